@@ -1,0 +1,1 @@
+//! A simulated Vulkan device that checks the calls it is given.
