@@ -1,0 +1,270 @@
+//! Answers queries about the physical device from the profile.
+
+use super::{Device, Outcome};
+use crate::driver::{In, Out, enumerate, find_out};
+use crate::{Profile, format};
+use ash::vk::{self, SampleCountFlags};
+use std::ffi::{CStr, CString};
+
+pub const VENDOR_ID: u32 = 0x1_5157;
+pub const DEVICE_ID: u32 = 1;
+pub const MAX_EXTENT: u32 = 16384;
+pub const MAX_LAYERS: u32 = 2048;
+pub const MAX_COLOR_ATTACHMENTS: u32 = 8;
+pub const MAP_ALIGNMENT: usize = 64;
+/// One to eight samples.
+pub const SAMPLE_COUNTS: SampleCountFlags = SampleCountFlags::from_raw(0b1111);
+
+impl Device {
+    fn properties(&self) -> vk::PhysicalDeviceProperties {
+        let profile = &self.profile;
+        let limits = vk::PhysicalDeviceLimits {
+            max_image_dimension1_d: MAX_EXTENT,
+            max_image_dimension2_d: MAX_EXTENT,
+            max_image_dimension3_d: MAX_EXTENT,
+            max_image_dimension_cube: MAX_EXTENT,
+            max_image_array_layers: MAX_LAYERS,
+            max_uniform_buffer_range: 65536,
+            max_storage_buffer_range: u32::MAX,
+            max_memory_allocation_count: profile.max_memory_allocation_count,
+            buffer_image_granularity: profile.buffer_image_granularity,
+            min_memory_map_alignment: MAP_ALIGNMENT,
+            min_texel_buffer_offset_alignment: 16,
+            min_uniform_buffer_offset_alignment: profile.buffer_alignment,
+            min_storage_buffer_offset_alignment: profile.buffer_alignment,
+            max_framebuffer_width: MAX_EXTENT,
+            max_framebuffer_height: MAX_EXTENT,
+            max_framebuffer_layers: MAX_LAYERS,
+            framebuffer_color_sample_counts: SAMPLE_COUNTS,
+            framebuffer_depth_sample_counts: SAMPLE_COUNTS,
+            framebuffer_stencil_sample_counts: SAMPLE_COUNTS,
+            max_color_attachments: MAX_COLOR_ATTACHMENTS,
+            max_per_stage_descriptor_input_attachments: MAX_COLOR_ATTACHMENTS,
+            max_viewports: 16,
+            timestamp_compute_and_graphics: vk::TRUE,
+            timestamp_period: 1.0,
+            optimal_buffer_copy_offset_alignment: 1,
+            optimal_buffer_copy_row_pitch_alignment: 1,
+            non_coherent_atom_size: profile.non_coherent_atom_size,
+            ..Default::default()
+        };
+        let properties = vk::PhysicalDeviceProperties {
+            api_version: vk::API_VERSION_1_3,
+            driver_version: 1,
+            vendor_id: VENDOR_ID,
+            device_id: DEVICE_ID,
+            device_type: vk::PhysicalDeviceType::VIRTUAL_GPU,
+            pipeline_cache_uuid: profile.pipeline_cache_uuid,
+            limits,
+            ..Default::default()
+        };
+        properties
+            .device_name(&CString::new(profile.name).unwrap_or_default())
+            .unwrap_or(properties)
+    }
+
+    pub fn get_properties(&mut self, out: Out<vk::PhysicalDeviceProperties>) -> Outcome {
+        out.set(self.properties())
+    }
+
+    pub unsafe fn get_properties2(&mut self, out: &mut vk::PhysicalDeviceProperties2) -> Outcome {
+        out.properties = self.properties();
+        let size = self.profile.max_memory_allocation_size;
+        // SAFETY: the chain is valid and writable.
+        unsafe {
+            if let Some(more) = find_out::<vk::PhysicalDeviceMaintenance3Properties>(out.p_next) {
+                more.max_memory_allocation_size = size;
+            }
+            if let Some(more) = find_out::<vk::PhysicalDeviceVulkan11Properties>(out.p_next) {
+                more.max_memory_allocation_size = size;
+            }
+            if let Some(more) = find_out::<vk::PhysicalDeviceMaintenance4Properties>(out.p_next) {
+                more.max_buffer_size = size;
+            }
+        }
+        Ok(())
+    }
+
+    pub unsafe fn get_features2(&mut self, out: &mut vk::PhysicalDeviceFeatures2) -> Outcome {
+        out.features = vk::PhysicalDeviceFeatures::default().image_cube_array(true);
+        // SAFETY: the chain is valid and writable.
+        unsafe {
+            if let Some(more) = find_out::<vk::PhysicalDeviceVulkan12Features>(out.p_next) {
+                *more = more
+                    .timeline_semaphore(true)
+                    .host_query_reset(true)
+                    .buffer_device_address(true);
+            }
+            if let Some(more) = find_out::<vk::PhysicalDeviceVulkan13Features>(out.p_next) {
+                *more = more.synchronization2(true).dynamic_rendering(true).maintenance4(true);
+            }
+            if let Some(more) =
+                find_out::<vk::PhysicalDeviceDynamicRenderingLocalReadFeaturesKHR>(out.p_next)
+            {
+                more.dynamic_rendering_local_read = self.profile.local_read.into();
+            }
+        }
+        Ok(())
+    }
+
+    pub unsafe fn enumerate_extensions(
+        &mut self,
+        _layer: *const std::ffi::c_char,
+        count: &mut u32,
+        out: *mut vk::ExtensionProperties,
+    ) -> Outcome {
+        let names: [(&CStr, bool); 3] = [
+            (ash::khr::swapchain::NAME, true),
+            (ash::khr::dynamic_rendering_local_read::NAME, self.profile.local_read),
+            (c"VK_KHR_unified_image_layouts", self.profile.unified_image_layouts),
+        ];
+        let present = names.iter().filter(|(_, present)| *present);
+        let extensions: Vec<_> = present
+            .filter_map(|(name, _)| {
+                vk::ExtensionProperties::default().spec_version(1).extension_name(name).ok()
+            })
+            .collect();
+        // SAFETY: `out` is null or has room for `count` items.
+        unsafe { enumerate(&extensions, count, out) }
+    }
+
+    pub fn get_memory_properties(
+        &mut self,
+        out: Out<vk::PhysicalDeviceMemoryProperties>,
+    ) -> Outcome {
+        out.set(self.memory_properties())
+    }
+
+    pub fn get_memory_properties2(
+        &mut self,
+        out: &mut vk::PhysicalDeviceMemoryProperties2,
+    ) -> Outcome {
+        out.memory_properties = self.memory_properties();
+        Ok(())
+    }
+
+    fn memory_properties(&self) -> vk::PhysicalDeviceMemoryProperties {
+        let heap = |flags| vk::MemoryHeap { size: self.profile.heap_size, flags };
+        let memory_type = |&property_flags| vk::MemoryType {
+            property_flags,
+            heap_index: Profile::heap_of(property_flags) as u32,
+        };
+        let types: Vec<_> = self.profile.memory_types.iter().map(memory_type).collect();
+        vk::PhysicalDeviceMemoryProperties::default().memory_types(&types).memory_heaps(&[
+            heap(vk::MemoryHeapFlags::DEVICE_LOCAL),
+            heap(vk::MemoryHeapFlags::empty()),
+        ])
+    }
+
+    pub unsafe fn get_queue_family_properties(
+        &mut self,
+        count: &mut u32,
+        out: *mut vk::QueueFamilyProperties,
+    ) -> Outcome {
+        let families = self.profile.families.iter().map(|family| vk::QueueFamilyProperties {
+            queue_flags: family.flags,
+            queue_count: family.queue_count,
+            timestamp_valid_bits: family.timestamp_valid_bits,
+            min_image_transfer_granularity: vk::Extent3D { width: 1, height: 1, depth: 1 },
+        });
+        // SAFETY: `out` is null or has room for `count` items.
+        unsafe { enumerate(&families.collect::<Vec<_>>(), count, out) }
+    }
+
+    pub(super) fn format_features(&self, format: vk::Format) -> vk::FormatFeatureFlags {
+        if self.profile.unsupported_formats.contains(&format) {
+            vk::FormatFeatureFlags::empty()
+        } else {
+            format::features(format)
+        }
+    }
+
+    fn format_properties(&self, format: vk::Format) -> vk::FormatProperties {
+        let features = self.format_features(format);
+        vk::FormatProperties::default()
+            .optimal_tiling_features(features)
+            .linear_tiling_features(features)
+    }
+
+    pub fn get_format_properties(
+        &mut self,
+        format: vk::Format,
+        out: Out<vk::FormatProperties>,
+    ) -> Outcome {
+        out.set(self.format_properties(format))
+    }
+
+    pub unsafe fn get_format_properties2(
+        &mut self,
+        format: vk::Format,
+        out: &mut vk::FormatProperties2,
+    ) -> Outcome {
+        out.format_properties = self.format_properties(format);
+        // SAFETY: the chain is valid and writable.
+        if let Some(more) = unsafe { find_out::<vk::FormatProperties3>(out.p_next) } {
+            let features =
+                vk::FormatFeatureFlags2::from_raw(self.format_features(format).as_raw().into());
+            *more = more.optimal_tiling_features(features).linear_tiling_features(features);
+        }
+        Ok(())
+    }
+
+    pub(super) fn image_limits(
+        &self,
+        format: vk::Format,
+        kind: vk::ImageType,
+        usage: vk::ImageUsageFlags,
+        flags: vk::ImageCreateFlags,
+    ) -> Option<vk::ImageFormatProperties> {
+        let usage = if flags.contains(vk::ImageCreateFlags::EXTENDED_USAGE) {
+            vk::ImageUsageFlags::empty()
+        } else {
+            usage
+        };
+        let (line, volume) = (kind == vk::ImageType::TYPE_1D, kind == vk::ImageType::TYPE_3D);
+        let single_sampled =
+            line || volume || flags.contains(vk::ImageCreateFlags::CUBE_COMPATIBLE);
+        format::supports_usage(self.format_features(format), usage).then_some(
+            vk::ImageFormatProperties {
+                max_extent: vk::Extent3D {
+                    width: MAX_EXTENT,
+                    height: if line { 1 } else { MAX_EXTENT },
+                    depth: if volume { MAX_EXTENT } else { 1 },
+                },
+                max_mip_levels: MAX_EXTENT.ilog2() + 1,
+                max_array_layers: if volume { 1 } else { MAX_LAYERS },
+                sample_counts: if single_sampled {
+                    SampleCountFlags::TYPE_1
+                } else {
+                    SAMPLE_COUNTS
+                },
+                max_resource_size: 1 << 40,
+            },
+        )
+    }
+
+    pub fn get_image_format_properties(
+        &mut self,
+        format: vk::Format,
+        kind: vk::ImageType,
+        _: vk::ImageTiling,
+        usage: vk::ImageUsageFlags,
+        flags: vk::ImageCreateFlags,
+        out: Out<vk::ImageFormatProperties>,
+    ) -> Outcome {
+        out.set(
+            self.image_limits(format, kind, usage, flags)
+                .ok_or(vk::Result::ERROR_FORMAT_NOT_SUPPORTED)?,
+        )
+    }
+
+    pub fn get_image_format_properties2(
+        &mut self,
+        info: In<vk::PhysicalDeviceImageFormatInfo2>,
+        out: &mut vk::ImageFormatProperties2,
+    ) -> Outcome {
+        let limits = self.image_limits(info.format, info.ty, info.usage, info.flags);
+        out.image_format_properties = limits.ok_or(vk::Result::ERROR_FORMAT_NOT_SUPPORTED)?;
+        Ok(())
+    }
+}

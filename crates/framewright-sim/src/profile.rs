@@ -1,0 +1,180 @@
+//! The kinds of device that can be simulated.
+
+use ash::vk::{self, MemoryPropertyFlags as Memory, QueueFlags};
+
+/// One queue family.
+#[derive(Clone, Copy, Debug)]
+pub struct QueueFamily {
+    /// What its queues can do.
+    pub flags: QueueFlags,
+    /// Its number of queues. A device has at most four in all.
+    pub queue_count: u32,
+    /// Valid bits of a timestamp; zero for none.
+    pub timestamp_valid_bits: u32,
+    /// Whether its queues can present.
+    pub can_present: bool,
+}
+
+impl QueueFamily {
+    /// A family with one queue that has timestamps, and presents if it has graphics.
+    pub fn new(flags: QueueFlags) -> Self {
+        let can_present = flags.contains(QueueFlags::GRAPHICS);
+        Self { flags, queue_count: 1, timestamp_valid_bits: 64, can_present }
+    }
+}
+
+/// The properties of a simulated device. Start from a constructor and alter any field.
+#[derive(Clone, Debug)]
+pub struct Profile {
+    /// The device name.
+    pub name: &'static str,
+    /// The queue families.
+    pub families: Vec<QueueFamily>,
+    /// The memory types. Device-local types use heap 0, the others heap 1.
+    pub memory_types: Vec<Memory>,
+    /// The size of each heap.
+    pub heap_size: u64,
+    /// `memoryTypeBits` of buffers.
+    pub buffer_memory_types: u32,
+    /// `memoryTypeBits` of colour images. Transient attachments also get the lazy types.
+    pub color_memory_types: u32,
+    /// `memoryTypeBits` of depth and stencil images. Transient attachments also get the lazy types.
+    pub depth_memory_types: u32,
+    /// The alignment of buffers.
+    pub buffer_alignment: u64,
+    /// The alignment of images.
+    pub image_alignment: u64,
+    /// `bufferImageGranularity`.
+    pub buffer_image_granularity: u64,
+    /// `nonCoherentAtomSize`.
+    pub non_coherent_atom_size: u64,
+    /// `maxMemoryAllocationSize`. Larger allocations fail for lack of device memory.
+    pub max_memory_allocation_size: u64,
+    /// `maxMemoryAllocationCount`.
+    pub max_memory_allocation_count: u32,
+    /// Resources of at least this many bytes require a dedicated allocation.
+    pub dedicated_from_size: u64,
+    /// Whether multisampled images require a dedicated allocation.
+    pub dedicated_multisampled: bool,
+    /// Formats without any feature.
+    pub unsupported_formats: Vec<vk::Format>,
+    /// Stages whose feature is off, and which may therefore not be named.
+    pub disabled_stages: vk::PipelineStageFlags2,
+    /// Whether `VK_KHR_dynamic_rendering_local_read` is enabled.
+    pub local_read: bool,
+    /// Whether `VK_KHR_unified_image_layouts` is listed. It changes no rule.
+    pub unified_image_layouts: bool,
+    /// `pipelineCacheUUID`.
+    pub pipeline_cache_uuid: [u8; vk::UUID_SIZE],
+}
+
+impl Profile {
+    /// One queue that does everything, and memory types that suit every resource.
+    pub fn single_queue() -> Self {
+        let host = Memory::HOST_VISIBLE | Memory::HOST_COHERENT;
+        let universal = QueueFlags::GRAPHICS | QueueFlags::COMPUTE | QueueFlags::TRANSFER;
+        Self {
+            name: "single queue",
+            families: vec![QueueFamily::new(universal)],
+            memory_types: vec![Memory::DEVICE_LOCAL, host, host | Memory::HOST_CACHED],
+            heap_size: 64 << 30,
+            buffer_memory_types: 0b111,
+            color_memory_types: 0b001,
+            depth_memory_types: 0b001,
+            buffer_alignment: 256,
+            image_alignment: 1024,
+            buffer_image_granularity: 1,
+            non_coherent_atom_size: 64,
+            max_memory_allocation_size: 16 << 30,
+            max_memory_allocation_count: 4096,
+            dedicated_from_size: u64::MAX,
+            dedicated_multisampled: false,
+            unsupported_formats: Vec::new(),
+            disabled_stages: vk::PipelineStageFlags2::NONE,
+            local_read: false,
+            unified_image_layouts: false,
+            pipeline_cache_uuid: *b"framewright-sim1",
+        }
+    }
+
+    /// Graphics (0), compute (1) and transfer (2) families with one queue each.
+    pub fn three_families() -> Self {
+        let mut profile =
+            Self { name: "three families", buffer_image_granularity: 1024, ..Self::single_queue() };
+        profile.families.push(QueueFamily::new(QueueFlags::COMPUTE | QueueFlags::TRANSFER));
+        profile.families.push(QueueFamily::new(QueueFlags::TRANSFER));
+        profile
+    }
+
+    /// Two queues in the graphics family (0), and a transfer family (1) without timestamps.
+    pub fn shared_family() -> Self {
+        let mut profile = Self { name: "shared family", ..Self::single_queue() };
+        profile.families[0].queue_count = 2;
+        let transfer = QueueFamily::new(QueueFlags::TRANSFER);
+        profile.families.push(QueueFamily { timestamp_valid_bits: 0, ..transfer });
+        profile
+    }
+
+    /// Three families and awkward memory: separate types for buffers (0), colour (1) and depth
+    /// (2), coherent (3) and non-coherent (4) host types, 64 KiB pages, allocations of at most
+    /// 256 MiB, and dedicated allocations for multisampled images and from 64 MiB.
+    pub fn disjoint_memory() -> Self {
+        let local = Memory::DEVICE_LOCAL;
+        let coherent = Memory::HOST_VISIBLE | Memory::HOST_COHERENT;
+        let cached = Memory::HOST_VISIBLE | Memory::HOST_CACHED;
+        Self {
+            name: "disjoint memory",
+            memory_types: vec![local, local, local, coherent, cached],
+            buffer_memory_types: 0b11001,
+            color_memory_types: 0b00010,
+            depth_memory_types: 0b00100,
+            buffer_image_granularity: 64 << 10,
+            non_coherent_atom_size: 256,
+            max_memory_allocation_size: 256 << 20,
+            dedicated_from_size: 64 << 20,
+            dedicated_multisampled: true,
+            ..Self::three_families()
+        }
+    }
+
+    /// One queue, a lazily allocated memory type (3), and local reads.
+    pub fn tiler() -> Self {
+        let mut profile = Self {
+            name: "tiler",
+            local_read: true,
+            buffer_image_granularity: 4096,
+            ..Self::single_queue()
+        };
+        profile.memory_types.push(Memory::DEVICE_LOCAL | Memory::LAZILY_ALLOCATED);
+        profile
+    }
+
+    /// Three families with unified image layouts.
+    pub fn unified_layouts() -> Self {
+        Self { name: "unified layouts", unified_image_layouts: true, ..Self::three_families() }
+    }
+
+    /// Every built-in profile.
+    pub fn all() -> Vec<Self> {
+        vec![
+            Self::single_queue(),
+            Self::three_families(),
+            Self::shared_family(),
+            Self::disjoint_memory(),
+            Self::tiler(),
+            Self::unified_layouts(),
+        ]
+    }
+
+    pub(crate) fn lazy_memory_types(&self) -> u32 {
+        let types = self.memory_types.iter().enumerate();
+        types
+            .filter(|(_, flags)| flags.contains(Memory::LAZILY_ALLOCATED))
+            .map(|(i, _)| 1 << i)
+            .sum()
+    }
+
+    pub(crate) fn heap_of(flags: Memory) -> usize {
+        usize::from(!flags.contains(Memory::DEVICE_LOCAL))
+    }
+}
