@@ -149,7 +149,7 @@ impl Sim {
     /// The barriers and waits of a clean run whose removal, each by itself, causes no violation.
     ///
     /// A barrier is needed only if something submitted relies on it, so a test should also perform
-    /// the accesses that final barriers prepare for. The time is quadratic in the length of the run.
+    /// the accesses that final barriers prepare for. The time is quadratic in the run length.
     ///
     /// # Panics
     /// If there is no log.

@@ -2,7 +2,7 @@
 
 use ash::vk::{ImageAspectFlags as Aspect, ImageLayout as Layout, ImageUsageFlags as Usage};
 
-/// The layout as one aspect sees it, so that synonyms compare equal ("Image Layout Matching Rules").
+/// The layout as one aspect sees it, with synonyms made equal ("Image Layout Matching Rules").
 pub fn canonical(layout: Layout, aspect: Aspect) -> Layout {
     let writable_if =
         |writable| if writable { Layout::ATTACHMENT_OPTIMAL } else { Layout::READ_ONLY_OPTIMAL };

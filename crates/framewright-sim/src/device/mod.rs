@@ -6,6 +6,7 @@
 mod barriers;
 mod buffers;
 mod commands;
+mod draw_state;
 mod faults;
 mod host;
 mod images;

@@ -244,11 +244,8 @@ impl Device {
         self.objects.stats.submit_calls += 1;
         let only_fence = [vk::SubmitInfo2::default()];
         // SAFETY: the array has `count` items.
-        let infos = if count == 0 && !fence.is_null() {
-            &only_fence
-        } else {
-            unsafe { slice(infos, count) }
-        };
+        let infos = unsafe { slice(infos, count) };
+        let infos = if infos.is_empty() && !fence.is_null() { &only_fence } else { infos };
         for (index, info) in infos.iter().enumerate() {
             let fence = if index + 1 == infos.len() { fence } else { vk::Fence::null() };
             // SAFETY: the submit info is valid.

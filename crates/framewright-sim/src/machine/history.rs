@@ -251,7 +251,7 @@ impl History {
     }
 
     pub fn add_read(&mut self, new: Read) {
-        // Reads of ended scopes are ordinary ones, and a later read stands for an equal earlier one.
+        // Reads of ended scopes become ordinary, and a read stands in for an equal earlier one.
         for read in self.reads.iter_mut().filter(|read| read.origin.scope != new.origin.scope) {
             read.origin.role = Role::None;
         }
