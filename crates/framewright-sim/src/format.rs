@@ -52,8 +52,7 @@ pub fn is_integer(format: vk::Format) -> bool {
 
 pub fn features(format: vk::Format) -> Feature {
     let Some((_, edge)) = block(format) else { return Feature::empty() };
-    let mut features =
-        Feature::SAMPLED_IMAGE | Feature::TRANSFER_SRC | Feature::TRANSFER_DST | Feature::BLIT_SRC;
+    let mut features = Feature::SAMPLED_IMAGE | Feature::TRANSFER_SRC | Feature::TRANSFER_DST | Feature::BLIT_SRC;
     if !is_integer(format) {
         features |= Feature::SAMPLED_IMAGE_FILTER_LINEAR;
     }
@@ -77,6 +76,5 @@ pub fn supports_usage(features: Feature, usage: ImageUsageFlags) -> bool {
         (ImageUsageFlags::DEPTH_STENCIL_ATTACHMENT, Feature::DEPTH_STENCIL_ATTACHMENT),
         (ImageUsageFlags::INPUT_ATTACHMENT, attachment),
     ];
-    !features.is_empty()
-        && needs.iter().all(|&(used, needed)| !usage.contains(used) || features.intersects(needed))
+    !features.is_empty() && needs.iter().all(|&(used, needed)| !usage.contains(used) || features.intersects(needed))
 }

@@ -99,8 +99,7 @@ impl Profile {
 
     /// Graphics (0), compute (1) and transfer (2) families with one queue each.
     pub fn three_families() -> Self {
-        let mut profile =
-            Self { name: "three families", buffer_image_granularity: 1024, ..Self::single_queue() };
+        let mut profile = Self { name: "three families", buffer_image_granularity: 1024, ..Self::single_queue() };
         profile.families.push(QueueFamily::new(QueueFlags::COMPUTE | QueueFlags::TRANSFER));
         profile.families.push(QueueFamily::new(QueueFlags::TRANSFER));
         profile
@@ -139,12 +138,8 @@ impl Profile {
 
     /// One queue, a lazily allocated memory type (3), and local reads.
     pub fn tiler() -> Self {
-        let mut profile = Self {
-            name: "tiler",
-            local_read: true,
-            buffer_image_granularity: 4096,
-            ..Self::single_queue()
-        };
+        let mut profile =
+            Self { name: "tiler", local_read: true, buffer_image_granularity: 4096, ..Self::single_queue() };
         profile.memory_types.push(Memory::DEVICE_LOCAL | Memory::LAZILY_ALLOCATED);
         profile
     }
@@ -168,10 +163,7 @@ impl Profile {
 
     pub(crate) fn lazy_memory_types(&self) -> u32 {
         let types = self.memory_types.iter().enumerate();
-        types
-            .filter(|(_, flags)| flags.contains(Memory::LAZILY_ALLOCATED))
-            .map(|(i, _)| 1 << i)
-            .sum()
+        types.filter(|(_, flags)| flags.contains(Memory::LAZILY_ALLOCATED)).map(|(i, _)| 1 << i).sum()
     }
 
     pub(crate) fn heap_of(flags: Memory) -> usize {

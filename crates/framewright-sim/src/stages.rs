@@ -60,12 +60,8 @@ const META: [(S, Stages); 5] = [
 ];
 
 /// The pipelines with several stages. Within each, a lower bit is logically earlier.
-const PIPELINES: [Stages; 4] = [
-    GRAPHICS & !(0b11 << 7),
-    GRAPHICS & !(0b11_1111 << 1),
-    INDIRECT | COMPUTE,
-    INDIRECT | RAY_TRACING,
-];
+const PIPELINES: [Stages; 4] =
+    [GRAPHICS & !(0b11 << 7), GRAPHICS & !(0b11_1111 << 1), INDIRECT | COMPUTE, INDIRECT | RAY_TRACING];
 
 /// The stages that can perform each access (VUID-VkMemoryBarrier2-srcAccessMask-03900 onwards).
 const PERFORMED_BY: [(A, Stages); 22] = [
@@ -157,8 +153,7 @@ pub fn expand_access(mut access: A) -> A {
         access |= WRITES;
     }
     if access.contains(A::SHADER_READ) {
-        access |=
-            A::SHADER_SAMPLED_READ | A::SHADER_STORAGE_READ | A::SHADER_BINDING_TABLE_READ_KHR;
+        access |= A::SHADER_SAMPLED_READ | A::SHADER_STORAGE_READ | A::SHADER_BINDING_TABLE_READ_KHR;
     }
     if access.contains(A::SHADER_WRITE) {
         access |= A::SHADER_STORAGE_WRITE;

@@ -33,54 +33,26 @@ impl Device {
             QueueCapability,
             "{mask:?} names a stage whose feature is off"
         );
-        ensure!(
-            stages::supported(mask, queue),
-            QueueCapability,
-            "a {queue:?} queue does not support all of {mask:?}"
-        );
+        ensure!(stages::supported(mask, queue), QueueCapability, "a {queue:?} queue does not support all of {mask:?}");
         Ok(())
     }
 
     /// Checks one side of a barrier. The ignored side of a transfer need not suit the queue.
-    fn check_side(
-        &self,
-        cmd: &CommandBuffer,
-        mask: Stages,
-        access: AccessFlags2,
-        ignored: bool,
-    ) -> Outcome {
-        let queue =
-            if ignored { QueueFlags::GRAPHICS | QueueFlags::COMPUTE } else { cmd.capabilities };
+    fn check_side(&self, cmd: &CommandBuffer, mask: Stages, access: AccessFlags2, ignored: bool) -> Outcome {
+        let queue = if ignored { QueueFlags::GRAPHICS | QueueFlags::COMPUTE } else { cmd.capabilities };
         self.check_stages(mask, queue)?;
-        let possible = stages::performable(stages::named(mask))
-            | AccessFlags2::MEMORY_READ
-            | AccessFlags2::MEMORY_WRITE;
-        ensure!(
-            possible.contains(access),
-            StageAccess,
-            "no stage of [{mask:?}] can perform {:?}",
-            access & !possible
-        );
+        let possible =
+            stages::performable(stages::named(mask)) | AccessFlags2::MEMORY_READ | AccessFlags2::MEMORY_WRITE;
+        ensure!(possible.contains(access), StageAccess, "no stage of [{mask:?}] can perform {:?}", access & !possible);
         Ok(())
     }
 
-    fn check_families(
-        &self,
-        cmd: &CommandBuffer,
-        barrier: &Barrier,
-        half: Half,
-        concurrent: bool,
-    ) -> Outcome {
+    fn check_families(&self, cmd: &CommandBuffer, barrier: &Barrier, half: Half, concurrent: bool) -> Outcome {
         let (src, dst) = (barrier.src_family, barrier.dst_family);
         let (own, other) = if half == Half::Release { (src, dst) } else { (dst, src) };
         let own_fits = own == cmd.family || concurrent && own == vk::QUEUE_FAMILY_IGNORED;
         let other_exists = is_external(other) || (other as usize) < self.profile.families.len();
-        ensure!(
-            own_fits && other_exists,
-            Ownership,
-            "family {} cannot transfer from {src} to {dst}",
-            cmd.family
-        );
+        ensure!(own_fits && other_exists, Ownership, "family {} cannot transfer from {src} to {dst}", cmd.family);
         ensure!(
             !(barrier.src_stages | barrier.dst_stages).contains(Stages::HOST),
             Ownership,
@@ -90,8 +62,7 @@ impl Device {
     }
 
     fn check_barrier(&self, cmd: &mut CommandBuffer, barrier: &Barrier) -> Outcome {
-        let concurrent =
-            barrier.region.as_ref().map_or(Ok(false), |region| self.use_resource(cmd, region))?;
+        let concurrent = barrier.region.as_ref().map_or(Ok(false), |region| self.use_resource(cmd, region))?;
         let half = barrier.half(cmd.family, concurrent);
         if let Some(half) = half {
             self.check_families(cmd, barrier, half, concurrent)?;
@@ -130,11 +101,7 @@ impl Device {
         Ok(())
     }
 
-    unsafe fn read_barriers(
-        &self,
-        cmd: &mut CommandBuffer,
-        info: &vk::DependencyInfo,
-    ) -> Outcome<Vec<Barrier>> {
+    unsafe fn read_barriers(&self, cmd: &mut CommandBuffer, info: &vk::DependencyInfo) -> Outcome<Vec<Barrier>> {
         // SAFETY: each array has its stated length.
         let (globals, buffers, images) = unsafe {
             (
@@ -159,9 +126,7 @@ impl Device {
         }
         for barrier in &barriers {
             let mut outcome = self.check_barrier(cmd, barrier);
-            if let (Err(super::Failure::Invalid(violation)), Some(region)) =
-                (&mut outcome, &barrier.region)
-            {
+            if let (Err(super::Failure::Invalid(violation)), Some(region)) = (&mut outcome, &barrier.region) {
                 violation.message += &format!(", for {}", self.objects.name(region.resource()));
             }
             outcome?;
@@ -169,20 +134,12 @@ impl Device {
         Ok(barriers)
     }
 
-    pub unsafe fn cmd_pipeline_barrier2(
-        &mut self,
-        handle: vk::CommandBuffer,
-        info: In<vk::DependencyInfo>,
-    ) -> Outcome {
+    pub unsafe fn cmd_pipeline_barrier2(&mut self, handle: vk::CommandBuffer, info: In<vk::DependencyInfo>) -> Outcome {
         self.record(handle, |device, cmd| {
             // SAFETY: the dependency info is valid.
             let barriers = unsafe { device.read_barriers(cmd, &info) }?;
             if let Some(scope) = &cmd.rendering {
-                ensure!(
-                    device.profile.local_read,
-                    Rendering,
-                    "a barrier inside rendering needs local read"
-                );
+                ensure!(device.profile.local_read, Rendering, "a barrier inside rendering needs local read");
                 scope.check_barriers(info.dependency_flags, &barriers)?;
             }
             cmd.log(|| Command::PipelineBarrier(info.dependency_flags, barriers.clone()));
@@ -192,12 +149,7 @@ impl Device {
         })
     }
 
-    pub fn create_event(
-        &mut self,
-        info: In<vk::EventCreateInfo>,
-        _: Allocator,
-        out: Out<vk::Event>,
-    ) -> Outcome {
+    pub fn create_event(&mut self, info: In<vk::EventCreateInfo>, _: Allocator, out: Out<vk::Event>) -> Outcome {
         self.fallible("vkCreateEvent", OUT_OF_MEMORY)?;
         let event = self.objects.create();
         self.events.insert(event, info.flags);
@@ -231,16 +183,8 @@ impl Device {
         Ok(id)
     }
 
-    unsafe fn read_event_barriers(
-        &self,
-        cmd: &mut CommandBuffer,
-        info: &vk::DependencyInfo,
-    ) -> Outcome<Vec<Barrier>> {
-        ensure!(
-            info.dependency_flags.is_empty(),
-            Event,
-            "the dependency flags of an event must be zero"
-        );
+    unsafe fn read_event_barriers(&self, cmd: &mut CommandBuffer, info: &vk::DependencyInfo) -> Outcome<Vec<Barrier>> {
+        ensure!(info.dependency_flags.is_empty(), Event, "the dependency flags of an event must be zero");
         // SAFETY: the dependency info is valid.
         let barriers = unsafe { self.read_barriers(cmd, info) }?;
         for barrier in &barriers {
@@ -249,11 +193,7 @@ impl Device {
                 Event,
                 "an event cannot name the HOST stage"
             );
-            ensure!(
-                !barrier.changes_family(),
-                Event,
-                "ownership transfers belong in pipeline barriers"
-            );
+            ensure!(!barrier.changes_family(), Event, "ownership transfers belong in pipeline barriers");
         }
         Ok(barriers)
     }
@@ -298,12 +238,7 @@ impl Device {
         })
     }
 
-    pub fn cmd_reset_event2(
-        &mut self,
-        handle: vk::CommandBuffer,
-        event: vk::Event,
-        mask: Stages,
-    ) -> Outcome {
+    pub fn cmd_reset_event2(&mut self, handle: vk::CommandBuffer, event: vk::Event, mask: Stages) -> Outcome {
         self.record(handle, |device, cmd| {
             let id = device.use_event(cmd, event)?;
             device.check_stages(mask, cmd.capabilities)?;

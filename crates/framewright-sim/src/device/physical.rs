@@ -58,9 +58,7 @@ impl Device {
             limits,
             ..Default::default()
         };
-        properties
-            .device_name(&CString::new(profile.name).unwrap_or_default())
-            .unwrap_or(properties)
+        properties.device_name(&CString::new(profile.name).unwrap_or_default()).unwrap_or(properties)
     }
 
     pub fn get_properties(&mut self, out: Out<vk::PhysicalDeviceProperties>) -> Outcome {
@@ -90,17 +88,12 @@ impl Device {
         // SAFETY: the chain is valid and writable.
         unsafe {
             if let Some(more) = find_out::<vk::PhysicalDeviceVulkan12Features>(out.p_next) {
-                *more = more
-                    .timeline_semaphore(true)
-                    .host_query_reset(true)
-                    .buffer_device_address(true);
+                *more = more.timeline_semaphore(true).host_query_reset(true).buffer_device_address(true);
             }
             if let Some(more) = find_out::<vk::PhysicalDeviceVulkan13Features>(out.p_next) {
                 *more = more.synchronization2(true).dynamic_rendering(true).maintenance4(true);
             }
-            if let Some(more) =
-                find_out::<vk::PhysicalDeviceDynamicRenderingLocalReadFeaturesKHR>(out.p_next)
-            {
+            if let Some(more) = find_out::<vk::PhysicalDeviceDynamicRenderingLocalReadFeaturesKHR>(out.p_next) {
                 more.dynamic_rendering_local_read = self.profile.local_read.into();
             }
         }
@@ -120,40 +113,29 @@ impl Device {
         ];
         let present = names.iter().filter(|(_, present)| *present);
         let extensions: Vec<_> = present
-            .filter_map(|(name, _)| {
-                vk::ExtensionProperties::default().spec_version(1).extension_name(name).ok()
-            })
+            .filter_map(|(name, _)| vk::ExtensionProperties::default().spec_version(1).extension_name(name).ok())
             .collect();
         // SAFETY: `out` is null or has room for `count` items.
         unsafe { enumerate(&extensions, count, out) }
     }
 
-    pub fn get_memory_properties(
-        &mut self,
-        out: Out<vk::PhysicalDeviceMemoryProperties>,
-    ) -> Outcome {
+    pub fn get_memory_properties(&mut self, out: Out<vk::PhysicalDeviceMemoryProperties>) -> Outcome {
         out.set(self.memory_properties())
     }
 
-    pub fn get_memory_properties2(
-        &mut self,
-        out: &mut vk::PhysicalDeviceMemoryProperties2,
-    ) -> Outcome {
+    pub fn get_memory_properties2(&mut self, out: &mut vk::PhysicalDeviceMemoryProperties2) -> Outcome {
         out.memory_properties = self.memory_properties();
         Ok(())
     }
 
     fn memory_properties(&self) -> vk::PhysicalDeviceMemoryProperties {
         let heap = |flags| vk::MemoryHeap { size: self.profile.heap_size, flags };
-        let memory_type = |&property_flags| vk::MemoryType {
-            property_flags,
-            heap_index: Profile::heap_of(property_flags) as u32,
-        };
+        let memory_type =
+            |&property_flags| vk::MemoryType { property_flags, heap_index: Profile::heap_of(property_flags) as u32 };
         let types: Vec<_> = self.profile.memory_types.iter().map(memory_type).collect();
-        vk::PhysicalDeviceMemoryProperties::default().memory_types(&types).memory_heaps(&[
-            heap(vk::MemoryHeapFlags::DEVICE_LOCAL),
-            heap(vk::MemoryHeapFlags::empty()),
-        ])
+        vk::PhysicalDeviceMemoryProperties::default()
+            .memory_types(&types)
+            .memory_heaps(&[heap(vk::MemoryHeapFlags::DEVICE_LOCAL), heap(vk::MemoryHeapFlags::empty())])
     }
 
     pub unsafe fn get_queue_family_properties(
@@ -181,29 +163,18 @@ impl Device {
 
     fn format_properties(&self, format: vk::Format) -> vk::FormatProperties {
         let features = self.format_features(format);
-        vk::FormatProperties::default()
-            .optimal_tiling_features(features)
-            .linear_tiling_features(features)
+        vk::FormatProperties::default().optimal_tiling_features(features).linear_tiling_features(features)
     }
 
-    pub fn get_format_properties(
-        &mut self,
-        format: vk::Format,
-        out: Out<vk::FormatProperties>,
-    ) -> Outcome {
+    pub fn get_format_properties(&mut self, format: vk::Format, out: Out<vk::FormatProperties>) -> Outcome {
         out.set(self.format_properties(format))
     }
 
-    pub unsafe fn get_format_properties2(
-        &mut self,
-        format: vk::Format,
-        out: &mut vk::FormatProperties2,
-    ) -> Outcome {
+    pub unsafe fn get_format_properties2(&mut self, format: vk::Format, out: &mut vk::FormatProperties2) -> Outcome {
         out.format_properties = self.format_properties(format);
         // SAFETY: the chain is valid and writable.
         if let Some(more) = unsafe { find_out::<vk::FormatProperties3>(out.p_next) } {
-            let features =
-                vk::FormatFeatureFlags2::from_raw(self.format_features(format).as_raw().into());
+            let features = vk::FormatFeatureFlags2::from_raw(self.format_features(format).as_raw().into());
             *more = more.optimal_tiling_features(features).linear_tiling_features(features);
         }
         Ok(())
@@ -216,31 +187,21 @@ impl Device {
         usage: vk::ImageUsageFlags,
         flags: vk::ImageCreateFlags,
     ) -> Option<vk::ImageFormatProperties> {
-        let usage = if flags.contains(vk::ImageCreateFlags::EXTENDED_USAGE) {
-            vk::ImageUsageFlags::empty()
-        } else {
-            usage
-        };
+        let usage =
+            if flags.contains(vk::ImageCreateFlags::EXTENDED_USAGE) { vk::ImageUsageFlags::empty() } else { usage };
         let (line, volume) = (kind == vk::ImageType::TYPE_1D, kind == vk::ImageType::TYPE_3D);
-        let single_sampled =
-            line || volume || flags.contains(vk::ImageCreateFlags::CUBE_COMPATIBLE);
-        format::supports_usage(self.format_features(format), usage).then_some(
-            vk::ImageFormatProperties {
-                max_extent: vk::Extent3D {
-                    width: MAX_EXTENT,
-                    height: if line { 1 } else { MAX_EXTENT },
-                    depth: if volume { MAX_EXTENT } else { 1 },
-                },
-                max_mip_levels: MAX_EXTENT.ilog2() + 1,
-                max_array_layers: if volume { 1 } else { MAX_LAYERS },
-                sample_counts: if single_sampled {
-                    SampleCountFlags::TYPE_1
-                } else {
-                    SAMPLE_COUNTS
-                },
-                max_resource_size: 1 << 40,
+        let single_sampled = line || volume || flags.contains(vk::ImageCreateFlags::CUBE_COMPATIBLE);
+        format::supports_usage(self.format_features(format), usage).then_some(vk::ImageFormatProperties {
+            max_extent: vk::Extent3D {
+                width: MAX_EXTENT,
+                height: if line { 1 } else { MAX_EXTENT },
+                depth: if volume { MAX_EXTENT } else { 1 },
             },
-        )
+            max_mip_levels: MAX_EXTENT.ilog2() + 1,
+            max_array_layers: if volume { 1 } else { MAX_LAYERS },
+            sample_counts: if single_sampled { SampleCountFlags::TYPE_1 } else { SAMPLE_COUNTS },
+            max_resource_size: 1 << 40,
+        })
     }
 
     pub fn get_image_format_properties(
@@ -252,10 +213,7 @@ impl Device {
         flags: vk::ImageCreateFlags,
         out: Out<vk::ImageFormatProperties>,
     ) -> Outcome {
-        out.set(
-            self.image_limits(format, kind, usage, flags)
-                .ok_or(vk::Result::ERROR_FORMAT_NOT_SUPPORTED)?,
-        )
+        out.set(self.image_limits(format, kind, usage, flags).ok_or(vk::Result::ERROR_FORMAT_NOT_SUPPORTED)?)
     }
 
     pub fn get_image_format_properties2(

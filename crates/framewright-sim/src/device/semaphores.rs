@@ -36,10 +36,7 @@ impl Semaphore {
         if value <= self.initial {
             return Some(None);
         }
-        self.signals
-            .get(self.signals.partition_point(|signal| signal.value < value))
-            .copied()
-            .map(Some)
+        self.signals.get(self.signals.partition_point(|signal| signal.value < value)).copied().map(Some)
     }
 }
 
@@ -59,8 +56,7 @@ impl Device {
 
     /// Whether a host that only polls finds the signal done.
     fn has_run(&self, signal: &Signal) -> bool {
-        self.is_complete(&signal.after)
-            || signal.after.iter().all(|&serial| self.lag_has_passed(serial))
+        self.is_complete(&signal.after) || signal.after.iter().all(|&serial| self.lag_has_passed(serial))
     }
 
     fn observe(&mut self, signal: Signal) {
@@ -73,16 +69,11 @@ impl Device {
     }
 
     /// The result of a wait that cannot end.
-    pub(super) fn time_out(
-        &mut self,
-        timeout: u64,
-        deadlock: impl FnOnce(&Self) -> Violation,
-    ) -> Outcome {
+    pub(super) fn time_out(&mut self, timeout: u64, deadlock: impl FnOnce(&Self) -> Violation) -> Outcome {
         if timeout >= PATIENT {
             self.report(deadlock(self));
         }
-        Err(if timeout == u64::MAX { vk::Result::ERROR_DEVICE_LOST } else { vk::Result::TIMEOUT }
-            .into())
+        Err(if timeout == u64::MAX { vk::Result::ERROR_DEVICE_LOST } else { vk::Result::TIMEOUT }.into())
     }
 
     pub unsafe fn create_semaphore(
@@ -93,26 +84,17 @@ impl Device {
     ) -> Outcome {
         self.fallible("vkCreateSemaphore", OUT_OF_MEMORY)?;
         // SAFETY: the chain is valid.
-        let kind = unsafe { find_in::<vk::SemaphoreTypeCreateInfo>(info.p_next) }
-            .copied()
-            .unwrap_or_default();
+        let kind = unsafe { find_in::<vk::SemaphoreTypeCreateInfo>(info.p_next) }.copied().unwrap_or_default();
         let timeline = kind.semaphore_type == vk::SemaphoreType::TIMELINE;
         let signals = VecDeque::with_capacity(if timeline { 64 } else { 1 });
         let handle = self.objects.create();
-        self.semaphores.insert(
-            handle,
-            Semaphore { timeline, initial: kind.initial_value, signals, signalled: false },
-        );
+        self.semaphores.insert(handle, Semaphore { timeline, initial: kind.initial_value, signals, signalled: false });
         out.set(handle)
     }
 
     pub fn destroy_semaphore(&mut self, semaphore: vk::Semaphore, _: Allocator) -> Outcome {
         self.destroy(semaphore)?;
-        self.semaphores
-            .take(semaphore)?
-            .signals
-            .iter()
-            .for_each(|signal| self.step(Step::Forget(signal.token)));
+        self.semaphores.take(semaphore)?.signals.iter().for_each(|signal| self.step(Step::Forget(signal.token)));
         Ok(())
     }
 
@@ -128,16 +110,9 @@ impl Device {
         if semaphore.timeline {
             let (last, value) = (semaphore.signals.back(), signal.value);
             let current = last.map_or(semaphore.initial, |last| last.value);
-            ensure!(
-                value > current,
-                Semaphore,
-                "{} goes from {current} to {value}",
-                self.name(handle)
-            );
+            ensure!(value > current, Semaphore, "{} goes from {current} to {value}", self.name(handle));
             let follows = |last: &Signal| {
-                (0..last.after.len()).all(|queue| {
-                    last.after[queue] <= signal.after[queue].max(self.completed[queue])
-                })
+                (0..last.after.len()).all(|queue| last.after[queue] <= signal.after[queue].max(self.completed[queue]))
             };
             if !last.is_none_or(follows) {
                 self.report(violation!(
@@ -150,11 +125,7 @@ impl Device {
         self.semaphores.get_mut(handle)?.signals.push_back(signal);
         loop {
             let semaphore = self.semaphores.get(handle)?;
-            if !semaphore
-                .signals
-                .get(1)
-                .is_some_and(|next| !semaphore.timeline || self.is_complete(&next.after))
-            {
+            if !semaphore.signals.get(1).is_some_and(|next| !semaphore.timeline || self.is_complete(&next.after)) {
                 return Ok(());
             }
             if let Some(old) = self.semaphores.get_mut(handle)?.signals.pop_front() {
@@ -183,10 +154,7 @@ impl Device {
         self.timeline(info.semaphore)?;
         let token = self.new_token();
         self.step(Step::Snapshot(token));
-        self.add_signal(
-            info.semaphore,
-            Signal { value: info.value, token, after: self.completed },
-        )?;
+        self.add_signal(info.semaphore, Signal { value: info.value, token, after: self.completed })?;
         self.run_ready_batches();
         Ok(())
     }
@@ -194,27 +162,18 @@ impl Device {
     pub fn get_semaphore_counter_value(&mut self, handle: vk::Semaphore, out: Out<u64>) -> Outcome {
         self.fallible("vkGetSemaphoreCounterValue", EXECUTION)?;
         let semaphore = self.timeline(handle)?;
-        let Some(&signal) = semaphore.signals.iter().rev().find(|signal| self.has_run(signal))
-        else {
+        let Some(&signal) = semaphore.signals.iter().rev().find(|signal| self.has_run(signal)) else {
             return out.set(semaphore.initial);
         };
         self.observe(signal);
         out.set(signal.value)
     }
 
-    pub unsafe fn wait_semaphores(
-        &mut self,
-        info: In<vk::SemaphoreWaitInfo>,
-        timeout: u64,
-    ) -> Outcome {
+    pub unsafe fn wait_semaphores(&mut self, info: In<vk::SemaphoreWaitInfo>, timeout: u64) -> Outcome {
         self.fallible("vkWaitSemaphores", EXECUTION)?;
         // SAFETY: both arrays have the stated length.
-        let (handles, values) = unsafe {
-            (
-                slice(info.p_semaphores, info.semaphore_count),
-                slice(info.p_values, info.semaphore_count),
-            )
-        };
+        let (handles, values) =
+            unsafe { (slice(info.p_semaphores, info.semaphore_count), slice(info.p_values, info.semaphore_count)) };
         ensure!(!handles.is_empty(), Semaphore, "there is no semaphore to wait for");
         let any = info.flags.contains(vk::SemaphoreWaitFlags::ANY);
         let mut unreached = None;
@@ -241,12 +200,7 @@ impl Device {
         })
     }
 
-    pub fn create_fence(
-        &mut self,
-        info: In<vk::FenceCreateInfo>,
-        _: Allocator,
-        out: Out<vk::Fence>,
-    ) -> Outcome {
+    pub fn create_fence(&mut self, info: In<vk::FenceCreateInfo>, _: Allocator, out: Out<vk::Fence>) -> Outcome {
         self.fallible("vkCreateFence", OUT_OF_MEMORY)?;
         let signalled = info.flags.contains(vk::FenceCreateFlags::SIGNALED);
         let fence = self.objects.create();
@@ -324,11 +278,7 @@ impl Device {
         }
         let Some(fence) = unreached else { return Ok(()) };
         self.time_out(timeout, |device| {
-            violation!(
-                Deadlock,
-                "the host waits for {}, which no work that can run signals",
-                device.name(fence)
-            )
+            violation!(Deadlock, "the host waits for {}, which no work that can run signals", device.name(fence))
         })
     }
 }

@@ -7,8 +7,8 @@ use crate::machine::{Effect, Op, Touch};
 use crate::region::each_aspect;
 use crate::{Command, Content, Region, format};
 use ash::vk::{
-    self, AccessFlags2, FormatFeatureFlags, ImageAspectFlags as Aspect, ImageLayout,
-    PipelineStageFlags2 as Stage, QueueFlags,
+    self, AccessFlags2, FormatFeatureFlags, ImageAspectFlags as Aspect, ImageLayout, PipelineStageFlags2 as Stage,
+    QueueFlags,
 };
 
 /// One end of a transfer, with the layout claimed for an image.
@@ -23,11 +23,7 @@ struct Transfer {
 
 impl Transfer {
     fn touch(&mut self, (region, layout): End, access: AccessFlags2, effect: Effect) {
-        self.touches.push(Touch {
-            layout,
-            effect,
-            ..Touch::new(self.name, region, self.stage, access)
-        });
+        self.touches.push(Touch { layout, effect, ..Touch::new(self.name, region, self.stage, access) });
     }
 
     fn write(&mut self, to: End, content: Content) {
@@ -70,8 +66,9 @@ impl Device {
                 device.use_for(cmd, touch, None)?;
                 match &touch.effect {
                     Effect::Keep => {}
-                    Effect::CopyFrom(from) => cmd
-                        .log(|| Command::Transfer(name, Some(from.clone()), touch.region.clone())),
+                    Effect::CopyFrom(from) => {
+                        cmd.log(|| Command::Transfer(name, Some(from.clone()), touch.region.clone()))
+                    }
                     _ => cmd.log(|| Command::Transfer(name, None, touch.region.clone())),
                 }
             }
@@ -101,10 +98,7 @@ impl Device {
         let region = self.image_region(handle, &range)?;
         let extent = self.images.get(handle)?.mip_extent(part.mip_level);
         let inside = |corner: &vk::Offset3D| {
-            [corner.x, corner.y, corner.z]
-                .iter()
-                .zip(extent)
-                .all(|(at, size)| (0..=size as i32).contains(at))
+            [corner.x, corner.y, corner.z].iter().zip(extent).all(|(at, size)| (0..=size as i32).contains(at))
         };
         ensure!(
             corners.iter().all(inside),
@@ -130,19 +124,11 @@ impl Device {
         self.transfer(handle, "vkCmdClearColorImage", Stage::CLEAR, |device, cmd, transfer| {
             cmd.require_queue(QueueFlags::GRAPHICS | QueueFlags::COMPUTE)?;
             let format = device.images.get(image)?.format;
-            let plain_color = format::aspects(format) == Aspect::COLOR
-                && format::block(format).is_some_and(|(_, edge)| edge == 1);
-            ensure!(
-                plain_color,
-                Usage,
-                "{} ({format:?}) cannot be cleared to a colour",
-                device.name(image)
-            );
+            let plain_color =
+                format::aspects(format) == Aspect::COLOR && format::block(format).is_some_and(|(_, edge)| edge == 1);
+            ensure!(plain_color, Usage, "{} ({format:?}) cannot be cleared to a colour", device.name(image));
             for range in ranges {
-                transfer.write(
-                    (device.image_region(image, range)?, Some(layout)),
-                    Content::Cleared(words),
-                );
+                transfer.write((device.image_region(image, range)?, Some(layout)), Content::Cleared(words));
             }
             Ok(())
         })
@@ -157,36 +143,24 @@ impl Device {
         count: u32,
         ranges: *const vk::ImageSubresourceRange,
     ) -> Outcome {
-        self.transfer(
-            handle,
-            "vkCmdClearDepthStencilImage",
-            Stage::CLEAR,
-            |device, cmd, transfer| {
-                cmd.require_queue(QueueFlags::GRAPHICS)?;
-                ensure!(
-                    device.images.get(image)?.aspects() != Aspect::COLOR,
-                    Usage,
-                    "{} has no depth or stencil",
-                    device.name(image)
-                );
-                // SAFETY: the array has `count` items.
-                for range in unsafe { slice(ranges, count) } {
-                    let region = device.image_region(image, range)?;
-                    for aspect in each_aspect(range.aspect_mask) {
-                        let word = if aspect == Aspect::DEPTH {
-                            value.depth.to_bits()
-                        } else {
-                            value.stencil
-                        };
-                        transfer.write(
-                            (region.with_aspects(aspect), Some(layout)),
-                            Content::Cleared([word, 0, 0, 0]),
-                        );
-                    }
+        self.transfer(handle, "vkCmdClearDepthStencilImage", Stage::CLEAR, |device, cmd, transfer| {
+            cmd.require_queue(QueueFlags::GRAPHICS)?;
+            ensure!(
+                device.images.get(image)?.aspects() != Aspect::COLOR,
+                Usage,
+                "{} has no depth or stencil",
+                device.name(image)
+            );
+            // SAFETY: the array has `count` items.
+            for range in unsafe { slice(ranges, count) } {
+                let region = device.image_region(image, range)?;
+                for aspect in each_aspect(range.aspect_mask) {
+                    let word = if aspect == Aspect::DEPTH { value.depth.to_bits() } else { value.stencil };
+                    transfer.write((region.with_aspects(aspect), Some(layout)), Content::Cleared([word, 0, 0, 0]));
                 }
-                Ok(())
-            },
-        )
+            }
+            Ok(())
+        })
     }
 
     pub fn cmd_fill_buffer(
@@ -203,13 +177,8 @@ impl Device {
             } else {
                 size
             };
-            ensure!(
-                (offset | size) & 3 == 0,
-                Range,
-                "offset {offset} and size {size} must be multiples of 4"
-            );
-            transfer
-                .write(device.buffer_end(buffer, offset, size)?, Content::Cleared([word, 0, 0, 0]));
+            ensure!((offset | size) & 3 == 0, Range, "offset {offset} and size {size} must be multiples of 4");
+            transfer.write(device.buffer_end(buffer, offset, size)?, Content::Cleared([word, 0, 0, 0]));
             Ok(())
         })
     }
@@ -280,32 +249,18 @@ impl Device {
             let [(from_bytes, from_edge), (to_bytes, to_edge)] =
                 [from, to].map(|image| format::block(image.format).unwrap_or((0, 1)));
             let both_color = from.aspects() | to.aspects() == Aspect::COLOR;
-            let compatible = from.samples == to.samples
-                && (from.format == to.format || both_color && from_bytes == to_bytes);
-            ensure!(
-                compatible,
-                Usage,
-                "{} and {} differ in texel size or samples",
-                device.name(src),
-                device.name(dst)
-            );
+            let compatible =
+                from.samples == to.samples && (from.format == to.format || both_color && from_bytes == to_bytes);
+            ensure!(compatible, Usage, "{} and {} differ in texel size or samples", device.name(src), device.name(dst));
             // SAFETY: the array has `count` items.
             for copy in unsafe { slice(copies, count) } {
                 // The extent is in source texels, and its depth counts layers of a flat image.
                 let extent_in = |kind, edge: u32| {
                     let scale = |size: u32| {
-                        if edge == from_edge {
-                            size
-                        } else {
-                            (size.div_ceil(from_edge) - 1) * edge + 1
-                        }
+                        if edge == from_edge { size } else { (size.div_ceil(from_edge) - 1) * edge + 1 }
                     };
                     let depth = if kind == vk::ImageType::TYPE_3D { copy.extent.depth } else { 1 };
-                    vk::Extent3D {
-                        width: scale(copy.extent.width),
-                        height: scale(copy.extent.height),
-                        depth,
-                    }
+                    vk::Extent3D { width: scale(copy.extent.width), height: scale(copy.extent.height), depth }
                 };
                 transfer.copy(
                     device.image_end(
@@ -345,16 +300,9 @@ impl Device {
                 (from.aspects() | to.aspects() == Aspect::COLOR, format::is_integer(from.format));
             let possible = (from.samples | to.samples) == vk::SampleCountFlags::TYPE_1
                 && device.format_features(to.format).contains(FormatFeatureFlags::BLIT_DST)
-                && (from.format == to.format
-                    || both_color && integer == format::is_integer(to.format))
+                && (from.format == to.format || both_color && integer == format::is_integer(to.format))
                 && (filter == vk::Filter::NEAREST || both_color && !integer);
-            ensure!(
-                possible,
-                Usage,
-                "{} cannot be blitted to {} with {filter:?}",
-                device.name(src),
-                device.name(dst)
-            );
+            ensure!(possible, Usage, "{} cannot be blitted to {} with {filter:?}", device.name(src), device.name(dst));
             // SAFETY: the array has `count` items.
             for blit in unsafe { slice(blits, count) } {
                 transfer.copy(
@@ -375,44 +323,27 @@ impl Device {
         layout: ImageLayout,
         copy: &vk::BufferImageCopy,
     ) -> Outcome<(End, End)> {
-        let (image, aspect, extent) =
-            (self.images.get(handle)?, copy.image_subresource.aspect_mask, copy.image_extent);
-        let image_end = self.image_end(
-            handle,
-            layout,
-            copy.image_subresource,
-            corners(copy.image_offset, extent),
-        )?;
+        let (image, aspect, extent) = (self.images.get(handle)?, copy.image_subresource.aspect_mask, copy.image_extent);
+        let image_end = self.image_end(handle, layout, copy.image_subresource, corners(copy.image_offset, extent))?;
         ensure!(
             image.samples.as_raw() == 1 && aspect.as_raw().is_power_of_two(),
             Usage,
             "a buffer copy takes one aspect and one sample of {}",
             self.name(handle)
         );
-        ensure!(
-            extent.width.min(extent.height).min(extent.depth) > 0,
-            Range,
-            "the extent is empty"
-        );
+        ensure!(extent.width.min(extent.height).min(extent.depth) > 0, Range, "the extent is empty");
         let (block_bytes, edge) = format::buffer_block(image.format, aspect).unwrap_or((1, 1));
         if aspect != Aspect::COLOR {
             cmd.require_queue(QueueFlags::GRAPHICS)?;
         }
-        let transfer_only =
-            !cmd.capabilities.intersects(QueueFlags::GRAPHICS | QueueFlags::COMPUTE);
+        let transfer_only = !cmd.capabilities.intersects(QueueFlags::GRAPHICS | QueueFlags::COMPUTE);
         let offset = copy.buffer_offset;
-        let aligned = offset.is_multiple_of(block_bytes)
-            && (offset & 3 == 0 || aspect == Aspect::COLOR && !transfer_only);
-        ensure!(
-            aligned,
-            Range,
-            "buffer offset {offset} is not aligned for {:?} on this queue",
-            image.format
-        );
+        let aligned =
+            offset.is_multiple_of(block_bytes) && (offset & 3 == 0 || aspect == Aspect::COLOR && !transfer_only);
+        ensure!(aligned, Range, "buffer offset {offset} is not aligned for {:?} on this queue", image.format);
         let pitch_fits = |pitch: u32, size: u32| pitch == 0 || pitch >= size;
         ensure!(
-            pitch_fits(copy.buffer_row_length, extent.width)
-                && pitch_fits(copy.buffer_image_height, extent.height),
+            pitch_fits(copy.buffer_row_length, extent.width) && pitch_fits(copy.buffer_image_height, extent.height),
             Range,
             "the buffer's rows or slices are smaller than the extent"
         );
@@ -420,11 +351,8 @@ impl Device {
         let blocks = |texels: u32| u64::from(texels.div_ceil(edge));
         let row = blocks(copy.buffer_row_length.max(extent.width));
         let slice = row * blocks(copy.buffer_image_height.max(extent.height));
-        let slices = u64::from(extent.depth)
-            * u64::from(copy.image_subresource.layer_count.min(image.layers));
-        let size =
-            ((slices - 1) * slice + (blocks(extent.height) - 1) * row + blocks(extent.width))
-                * block_bytes;
+        let slices = u64::from(extent.depth) * u64::from(copy.image_subresource.layer_count.min(image.layers));
+        let size = ((slices - 1) * slice + (blocks(extent.height) - 1) * row + blocks(extent.width)) * block_bytes;
         Ok((self.buffer_end(buffer, offset, size)?, image_end))
     }
 

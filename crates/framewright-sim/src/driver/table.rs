@@ -1,8 +1,6 @@
 //! The entry points, by name. Each row gives a Vulkan command and the method behind it.
 
-use super::{
-    Allocator, In, Out, PHYSICAL_DEVICE, dispatch, enumerate, is_null_mode, object_number,
-};
+use super::{Allocator, In, Out, PHYSICAL_DEVICE, dispatch, enumerate, is_null_mode, object_number};
 use ash::vk::{self, *};
 use std::ffi::{CStr, c_char};
 
@@ -332,8 +330,7 @@ unsafe extern "system" fn enumerate_physical_devices(
     let handle = instance.as_raw();
     let devices = [PhysicalDevice::from_raw(handle - object_number(handle) + PHYSICAL_DEVICE)];
     // SAFETY: `out` is null or has room for `count` items.
-    unsafe { enumerate(&devices, count, out) }
-        .map_or(vk::Result::INCOMPLETE, |()| vk::Result::SUCCESS)
+    unsafe { enumerate(&devices, count, out) }.map_or(vk::Result::INCOMPLETE, |()| vk::Result::SUCCESS)
 }
 
 /// The instance lives as long as its simulation, so there is nothing to free.
@@ -343,10 +340,7 @@ unsafe extern "system" fn destroy_instance(_: Instance, _: Allocator) {}
 ///
 /// # Safety
 /// `name` must be a C string.
-pub unsafe extern "system" fn get_instance_proc_addr(
-    _: Instance,
-    name: *const c_char,
-) -> PFN_vkVoidFunction {
+pub unsafe extern "system" fn get_instance_proc_addr(_: Instance, name: *const c_char) -> PFN_vkVoidFunction {
     // SAFETY: promised by the caller.
     let function = match unsafe { CStr::from_ptr(name) }.to_str().ok()? {
         "vkGetInstanceProcAddr" | "vkGetDeviceProcAddr" => get_instance_proc_addr as *const (),

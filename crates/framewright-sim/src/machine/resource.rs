@@ -125,12 +125,7 @@ impl Resource {
 
     /// The cells that alias some cells of another resource in the same memory. Linear and
     /// non-linear resources alias by whole pages ("Buffer-Image Granularity").
-    pub fn cells_aliasing(
-        &self,
-        other: &Self,
-        cells: &Range<u64>,
-        page: u64,
-    ) -> Option<Range<u64>> {
+    pub fn cells_aliasing(&self, other: &Self, cells: &Range<u64>, page: u64) -> Option<Range<u64>> {
         let page = if self.shape.linear == other.shape.linear { 1 } else { page };
         let bytes = other.bytes_of(cells);
         self.cells_in(&(bytes.start / page * page..bytes.end.next_multiple_of(page)))
