@@ -1,0 +1,269 @@
+//! Checks raster passes' attachments, and chooses each rendering scope's load and store ops.
+
+use smallvec::SmallVec;
+
+use super::validate::at_most;
+use crate::plan::{AttachmentPlan, Load, PassMapping, Plan, Rendering, Store};
+use crate::*;
+
+/// What all attachments of a pass have in common.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Target {
+    extent: Extent,
+    layers: u32,
+    samples: u32,
+}
+
+fn shape_of(graph: &Graph, plan: &Plan, index: usize) -> Target {
+    let (resource, (mips, layers)) =
+        (graph.resource(graph.uses()[index].resource), plan.uses[index].part.mips_and_layers());
+    Target { extent: resource.extent.mip(mips.start), layers: layers.len() as u32, samples: resource.samples }
+}
+
+fn attached(graph: &Graph, pass: PassId) -> impl Iterator<Item = usize> + Clone {
+    graph.uses_of(pass).filter(|&index| graph.uses()[index].role.is_attachment())
+}
+
+pub(super) fn target_of(graph: &Graph, plan: &Plan, pass: PassId) -> Target {
+    let common = attached(graph, pass).map(|index| shape_of(graph, plan, index)).reduce(|a, b| Target {
+        extent: Extent::new(a.extent.width.min(b.extent.width), a.extent.height.min(b.extent.height)),
+        layers: a.layers,
+        samples: a.samples.max(b.samples),
+    });
+    common.unwrap_or(Target { extent: Extent::default(), layers: 1, samples: 1 })
+}
+
+/// Whether two uses see the same subresources through the same format, in whichever aspects.
+pub(super) fn same_attachment(graph: &Graph, plan: &Plan, a: usize, b: usize) -> bool {
+    graph.uses()[a].resource == graph.uses()[b].resource
+        && plan.uses[a].part.mips_and_layers() == plan.uses[b].part.mips_and_layers()
+        && plan.uses[a].view_format == plan.uses[b].view_format
+}
+
+/// The attachment uses that a resolve reads: one, or two where depth and stencil are apart.
+/// The nth resolve from a colour image takes the nth attachment in that image.
+pub(super) fn sources_of(graph: &Graph, pass: PassId, resolve: usize) -> impl Iterator<Item = usize> {
+    let (uses, source) = (graph.uses(), graph.uses()[resolve].link);
+    let nth = (graph.uses_of(pass).start..resolve)
+        .filter(|&i| uses[i].role == Role::Resolve && uses[i].link == source)
+        .count();
+    let candidates =
+        attached(graph, pass).filter(move |&i| uses[i].role != Role::Resolve && uses[i].resource.0 == source);
+    let taken = move |&(position, index): &(usize, usize)| {
+        if uses[index].role == Role::Depth { nth == 0 } else { position == nth }
+    };
+    candidates.enumerate().filter(taken).map(|pair| pair.1)
+}
+
+pub(super) fn check(graph: &Graph, plan: &Plan) -> Result<(), GraphError> {
+    for pass in graph.pass_ids().filter(|pass| graph.passes()[pass.index()].kind == PassKind::Raster) {
+        let target = target_of(graph, plan, pass);
+        let colors = attached(graph, pass).filter(|&index| graph.uses()[index].role == Role::Color).count();
+        let limit = limits::COLOR_ATTACHMENTS.min(plan.abilities.max_color_attachments as usize);
+        at_most("colour attachments", colors as u64, limit as u64)
+            .map_err(|p| graph.error(Some(pass), None, None, p))?;
+        if target.extent.width == 0 && graph.outside_of(pass).is_none() {
+            let why = "a raster pass needs an attachment or a render area";
+            return Err(graph.error(Some(pass), None, None, Problem::BadAttachment { why }));
+        }
+        for index in attached(graph, pass) {
+            check_one(graph, plan, pass, target, index).map_err(|problem| {
+                graph.error(
+                    Some(pass),
+                    Some(graph.uses()[index].resource),
+                    Some(plan.uses[index].part.clone()),
+                    problem,
+                )
+            })?;
+        }
+    }
+    Ok(())
+}
+
+fn check_one(graph: &Graph, plan: &Plan, pass: PassId, target: Target, index: usize) -> Result<(), Problem> {
+    let (declared, filled, shape) = (&graph.uses()[index], &plan.uses[index], shape_of(graph, plan, index));
+    let mut depths = attached(graph, pass).filter(|&other| graph.uses()[other].role == Role::Depth);
+    let why = if filled.part.mips_and_layers().0.len() > 1 {
+        "an attachment is one mip; pick one"
+    } else if shape.layers != target.layers {
+        "the attachments of a pass must have the same number of layers"
+    } else if shape.layers > 32 && graph.passes()[pass.index()].multiview {
+        "multiview renders at most 32 layers"
+    } else if shape.extent != target.extent && filled.effect != Effect::Read && graph.outside_of(pass).is_none() {
+        return Err(Problem::AttachmentSize { this: shape.extent, others: target.extent });
+    } else if declared.role == Role::Depth && !depths.all(|other| same_attachment(graph, plan, index, other)) {
+        "a pass has one depth and stencil attachment"
+    } else if declared.role == Role::Resolve {
+        let sources: SmallVec<[_; 2]> = sources_of(graph, pass, index).collect();
+        let aspects: Aspects = sources.iter().map(|&source| plan.uses[source].part.aspects()).collect();
+        match sources.first() {
+            None => "the source of a resolve must be an attachment of the same pass, and is resolved once",
+            _ if shape.samples > 1 || target.samples == 1 => "a resolve goes from several samples to one",
+            Some(&source) if plan.uses[source].view_format != filled.view_format => "a resolve can't change the format",
+            _ if !aspects.contains(filled.part.aspects()) => "the pass resolves an aspect that it does not attach",
+            _ if declared.resolve_mode != ResolveMode::Usual && filled.part.aspects() != Aspects::DEPTH => {
+                "only depth alone resolves to its least or greatest sample"
+            }
+            _ => return Ok(()),
+        }
+    } else if shape.samples != target.samples {
+        "the attachments of a pass must have the same number of samples"
+    } else {
+        return Ok(());
+    };
+    Err(Problem::BadAttachment { why })
+}
+
+/// Checks the render areas, which are no part of a plan and may change between its executions.
+///
+/// # Errors
+/// If one is empty or reaches outside its attachments.
+pub fn check_areas(graph: &Graph, plan: &Plan) -> Result<(), GraphError> {
+    for step in plan.steps.iter().take_while(|_| !graph.areas.is_empty()) {
+        let Some(rendering) = &step.rendering else { continue };
+        let Some(Rect { origin, size }) = graph.area_of(step.passes[0]) else { continue };
+        let attachments = rendering.extent;
+        let limits = [attachments.width, attachments.height].map(|side| if side == 0 { i32::MAX as u32 } else { side });
+        if (0..2).any(|axis| size[axis] == 0 || origin[axis].saturating_add(size[axis]) > limits[axis]) {
+            return Err(graph.error(Some(step.passes[0]), None, None, Problem::AreaOutOfBounds { attachments }));
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn choose_ops(graph: &Graph, plan: &mut Plan) {
+    for step in 0..plan.steps.len() {
+        let passes = &plan.steps[step].passes;
+        if passes.first().is_some_and(|pass| graph.passes()[pass.index()].kind == PassKind::Raster) {
+            let rendering = rendering_of(graph, plan, passes);
+            count_traffic(graph, plan, &rendering);
+            let by_region = rendering.mappings.iter().filter(|mapping| mapping.barrier.is_some()).count() as u32;
+            plan.stats.barrier_points += by_region;
+            plan.stats.barrier_calls += by_region;
+            plan.stats.barriers += by_region;
+            plan.steps[step].rendering = Some(Box::new(rendering));
+        }
+    }
+}
+
+fn rendering_of(graph: &Graph, plan: &Plan, passes: &[PassId]) -> Rendering {
+    let Target { extent, layers, samples } = target_of(graph, plan, passes[0]);
+    let mut rendering = Rendering {
+        extent,
+        layers,
+        samples,
+        colors: SmallVec::new(),
+        depth: None,
+        stencil: None,
+        mappings: Vec::new(),
+    };
+    for (pass, index) in passes.iter().flat_map(|&pass| graph.uses_of(pass).map(move |index| (pass, index))) {
+        let (declared, filled) = (&graph.uses()[index], &plan.uses[index]);
+        if !matches!(declared.role, Role::Color | Role::Depth) && !filled.local {
+            continue;
+        }
+        let mut resolves = attached(graph, pass).filter(|&other| graph.uses()[other].role == Role::Resolve);
+        let resolve = resolves.find(|&other| sources_of(graph, pass, other).any(|source| source == index));
+        let poisoned = plan.options.poison && graph.resource(declared.resource).life == Life::Transient;
+        let load = match declared.effect {
+            _ if declared.clears => Load::Clear,
+            Effect::Read => Load::Load,
+            _ if poisoned => Load::Load,
+            Effect::Update if !filled.finds_nothing => Load::Load,
+            _ => Load::DontCare,
+        };
+        let fresh = AttachmentPlan { first_use: UseId(index as u32), load, store: Store::None, resolve: None };
+        for aspect in filled.part.aspects() {
+            let attachment = match aspect {
+                Aspects::DEPTH => rendering.depth.get_or_insert(fresh),
+                Aspects::STENCIL => rendering.stencil.get_or_insert(fresh),
+                _ => {
+                    let slot = slot_of(graph, plan, &rendering, index).unwrap_or_else(|| {
+                        rendering.colors.push(fresh);
+                        rendering.colors.len() - 1
+                    });
+                    &mut rendering.colors[slot]
+                }
+            };
+            if filled.effect != Effect::Read || attachment.store != Store::None {
+                let plane = usize::from(aspect == Aspects::STENCIL && graph.resource(declared.resource).planes() == 2);
+                attachment.store = filled.needed_by[plane].map_or(Store::DontCare, Store::Store);
+            }
+            let resolve = resolve.filter(|&target| plan.uses[target].part.aspects().contains(aspect));
+            attachment.resolve = resolve.map(|target| UseId(target as u32));
+        }
+    }
+    if passes.len() > 1 {
+        rendering.mappings = mappings_of(graph, plan, passes, &rendering);
+    }
+    rendering
+}
+
+fn slot_of(graph: &Graph, plan: &Plan, rendering: &Rendering, index: usize) -> Option<usize> {
+    rendering.colors.iter().position(|color| same_attachment(graph, plan, color.first_use.index(), index))
+}
+
+fn mappings_of(graph: &Graph, plan: &Plan, passes: &[PassId], rendering: &Rendering) -> Vec<PassMapping> {
+    let unmapped: SmallVec<[Option<u32>; 8]> = rendering.colors.iter().map(|_| None).collect();
+    // For each colour attachment and then depth: writes that no input read sees yet, and input reads since.
+    let mut unseen = [Scope::NONE; limits::COLOR_ATTACHMENTS + 1];
+    let mut read = [false; limits::COLOR_ATTACHMENTS + 1];
+    let mut mappings = Vec::with_capacity(passes.len());
+    for &pass in passes {
+        let (mut locations, mut color_inputs) = (unmapped.clone(), unmapped.clone());
+        let (mut depth_input, mut stencil_input, mut outputs, mut inputs) = (None, None, 0.., 0..);
+        let (mut source, mut destination) = (Scope::NONE, Scope::NONE);
+        for index in graph.uses_of(pass) {
+            let (role, filled) = (graph.uses()[index].role, &plan.uses[index]);
+            let input = if role == Role::PixelRead { inputs.next() } else { None };
+            let slot = slot_of(graph, plan, rendering, index).unwrap_or(limits::COLOR_ATTACHMENTS);
+            if filled.local {
+                *match filled.part.aspects() {
+                    Aspects::DEPTH => &mut depth_input,
+                    Aspects::STENCIL => &mut stencil_input,
+                    _ => &mut color_inputs[slot],
+                } = input;
+                if unseen[slot] != Scope::NONE {
+                    source |= std::mem::take(&mut unseen[slot]);
+                    destination |= filled.scope;
+                }
+                read[slot] = true;
+            } else if matches!(role, Role::Color | Role::Depth) && filled.effect != Effect::Read {
+                if role == Role::Color {
+                    locations[slot] = outputs.next();
+                }
+                if std::mem::take(&mut read[slot]) {
+                    source |= Scope::execution(Stages::FRAGMENT_SHADER);
+                    destination |= Scope::execution(filled.scope.stages);
+                }
+                unseen[slot] = Scope::new(filled.scope.stages, filled.scope.access.writes());
+            }
+        }
+        let barrier = (source != Scope::NONE).then_some((source, destination));
+        mappings.push(PassMapping { locations, color_inputs, depth_input, stencil_input, barrier });
+    }
+    let plain = |mapping: &PassMapping| {
+        let no_inputs = mapping.color_inputs == unmapped && mapping.depth_input.or(mapping.stencil_input).is_none();
+        no_inputs && mapping.locations.iter().zip(0..).all(|(location, slot)| *location == Some(slot))
+    };
+    if mappings.iter().all(plain) { Vec::new() } else { mappings }
+}
+
+fn count_traffic(graph: &Graph, plan: &mut Plan, rendering: &Rendering) {
+    let pixels =
+        u64::from(rendering.layers).saturating_mul(rendering.extent.width as u64 * rendering.extent.height as u64);
+    let stencil = rendering.stencil.iter().map(|attachment| (attachment, true));
+    for (attachment, is_stencil) in rendering.colors.iter().chain(&rendering.depth).map(|a| (a, false)).chain(stencil) {
+        let resource = graph.resource(graph.uses()[attachment.first_use.index()].resource);
+        let texel = resource.format.bytes(1, 1);
+        let texel = match resource.planes() {
+            _ if is_stencil => 1,
+            2 => (texel - 1).min(4),
+            _ => texel,
+        };
+        let (resolved, all) = (pixels * texel, pixels * texel * u64::from(rendering.samples));
+        plan.stats.attachment_bytes_loaded += if attachment.load == Load::Load { all } else { 0 };
+        plan.stats.attachment_bytes_stored += if matches!(attachment.store, Store::Store(_)) { all } else { 0 };
+        plan.stats.attachment_bytes_stored += if attachment.resolve.is_some() { resolved } else { 0 };
+    }
+}

@@ -1,0 +1,114 @@
+//! When each transient is in use, and which can't be in use at once.
+
+use std::ops::Range;
+
+use super::order::Order;
+use super::touches::Touches;
+use crate::plan::Plan;
+use crate::{Graph, Life, PassId, PerQueue, Queue};
+
+/// For each queue, the number of steps up to the last one there that has happened.
+pub(super) type Clock = PerQueue<u32>;
+
+pub(super) struct Lifetimes {
+    /// By step: how many barrier points hazards force before it. Empty with several queues.
+    pub segments: Vec<u32>,
+    /// By resource; empty with one queue.
+    pub across_queues: Vec<AcrossQueues>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct AcrossQueues {
+    /// What happens before every use.
+    pub start: Clock,
+    /// The last use on each queue.
+    pub end: Clock,
+    /// The first step from which on all steps happen after every use.
+    pub settled: u32,
+}
+
+pub(super) fn covers(later: &Clock, earlier: &Clock) -> bool {
+    Queue::ALL.iter().all(|&queue| later[queue] >= earlier[queue])
+}
+
+pub(super) fn find(plan: &mut Plan, touches: &Touches, order: &Order) -> Lifetimes {
+    plan.resources.iter_mut().for_each(|resource| resource.steps = None);
+    for step in 0..plan.steps.len() as u32 {
+        for touch in touches.of(step as usize) {
+            plan.resources[touch.resource.index()].steps.get_or_insert(step..step).end = step + 1;
+        }
+    }
+    if plan.steps.iter().any(|step| step.queue != Queue::Graphics) {
+        return Lifetimes { segments: Vec::new(), across_queues: across_queues(plan, touches, order) };
+    }
+    let (mut segments, mut links, mut current) =
+        (Vec::with_capacity(plan.steps.len()), order.links.iter().peekable(), 0);
+    for step in 0..plan.steps.len() as u32 {
+        let mut separated = false;
+        while let Some(link) = links.next_if(|link| link.to == step) {
+            separated |= link.separates() && segments[link.from as usize] == current;
+        }
+        current += u32::from(separated);
+        segments.push(current);
+    }
+    Lifetimes { segments, across_queues: Vec::new() }
+}
+
+fn across_queues(plan: &Plan, touches: &Touches, order: &Order) -> Vec<AcrossQueues> {
+    let unused = AcrossQueues { start: PerQueue([u32::MAX; 3]), end: Clock::default(), settled: 0 };
+    let mut lifetimes = vec![unused; plan.resources.len()];
+    let mut clocks: Vec<Clock> = Vec::with_capacity(plan.steps.len());
+    let mut lanes = PerQueue::<Vec<u32>>::default();
+    let mut links = order.links.iter().peekable();
+    for (step, number) in plan.steps.iter().zip(0..) {
+        let mut clock = lanes[step.queue].last().map_or_else(Clock::default, |&before| clocks[before as usize]);
+        while let Some(link) = links.next_if(|link| link.to == number) {
+            if link.separates() {
+                clock = PerQueue::from_fn(|queue| clock[queue].max(clocks[link.from as usize][queue]));
+            }
+        }
+        clock[step.queue] = number + 1;
+        for touch in touches.of(number as usize) {
+            let lifetime = &mut lifetimes[touch.resource.index()];
+            lifetime.start = PerQueue::from_fn(|queue| lifetime.start[queue].min(clock[queue]));
+            lifetime.end[step.queue] = number + 1;
+        }
+        clocks.push(clock);
+        lanes[step.queue].push(number);
+    }
+    for lifetime in &mut lifetimes {
+        let last_unordered = lanes.0.iter().filter_map(|lane| {
+            lane[..lane.partition_point(|&step| !covers(&clocks[step as usize], &lifetime.end))].last()
+        });
+        lifetime.settled = last_unordered.map(|step| step + 1).chain(lifetime.end.0).max().unwrap_or(0);
+    }
+    lifetimes
+}
+
+/// The most bytes in use at one time.
+pub(super) fn peak(spans: impl Iterator<Item = (Range<u32>, u64)>, times: usize) -> u64 {
+    let mut change = vec![0i64; times + 1];
+    for (span, bytes) in spans {
+        change[span.start as usize] += bytes as i64;
+        change[span.end as usize] -= bytes as i64;
+    }
+    let totals = change.iter().scan(0, |live, change| {
+        *live += change;
+        Some(*live as u64)
+    });
+    totals.max().unwrap_or(0)
+}
+
+pub(super) fn peak_live_bytes(graph: &Graph, plan: &Plan, passes: &[PassId]) -> u64 {
+    let mut spans = vec![None; plan.resources.len()];
+    for (&pass, time) in passes.iter().zip(0..) {
+        for declared in &graph.uses()[graph.uses_of(pass)] {
+            spans[declared.resource.index()].get_or_insert(time..time).end = time + 1;
+        }
+    }
+    let in_heap = spans
+        .into_iter()
+        .zip(&plan.resources)
+        .filter(|(_, r)| r.object.life == Life::Transient && !r.object.traits.lazy);
+    peak(in_heap.filter_map(|(span, resource)| Some((span?, resource.needs?.size))), passes.len())
+}

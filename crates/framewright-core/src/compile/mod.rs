@@ -1,0 +1,75 @@
+//! The phases, in the order in which they run. Each fills in more of the plan.
+
+mod attachments;
+mod contents;
+mod cull;
+mod layouts;
+mod lifetimes;
+mod merge;
+mod objects;
+mod order;
+mod overlap;
+mod pack;
+mod place;
+mod queues;
+mod resolve;
+mod schedule;
+mod synchronize;
+mod touches;
+mod validate;
+
+pub use attachments::check_areas;
+
+use crate::plan::{Plan, Stats};
+use crate::{Device, Graph, GraphError, Options, PerQueue, Queues};
+
+/// Compiles `graph` for `device`. The result depends on nothing else.
+///
+/// # Errors
+/// If the frame is misdeclared or past a [limit](crate::limits), or needs an object that the
+/// device can't create.
+pub fn compile(graph: &Graph, options: &Options, device: &mut impl Device) -> Result<Plan, GraphError> {
+    let _span = tracing::debug_span!("framewright::compile", passes = graph.passes().len()).entered();
+    let mut plan = Plan {
+        options: *options,
+        abilities: device.abilities(),
+        passes: Vec::new(),
+        uses: Vec::new(),
+        resources: Vec::new(),
+        steps: Vec::new(),
+        edges: Vec::new(),
+        blocks: Vec::new(),
+        barriers: Vec::new(),
+        commands: Vec::new(),
+        batches: Vec::new(),
+        events: 0,
+        heap_exit: PerQueue::default(),
+        final_states: Vec::new(),
+        stats: Stats::default(),
+    };
+    validate::check_resources(graph)?;
+    resolve::fill_in_uses(graph, &mut plan)?;
+    layouts::reconcile(graph, &mut plan)?;
+    attachments::check(graph, &plan)?;
+    contents::check(graph, &mut plan)?;
+    cull::keep_needed(graph, &mut plan);
+    queues::assign(graph, &mut plan);
+
+    let explicit = order::live_explicit_orders(graph, &plan);
+    let passes = schedule::honour_explicit_orders(graph, &mut plan, &explicit)?;
+    contents::trace_optional(graph, &mut plan, &passes);
+    merge::form_steps(graph, &mut plan, &passes, &explicit);
+    let mut touches = touches::gather(graph, &plan);
+    let mut order = order::find(graph, &plan, &touches, &explicit);
+    if options.queues == Queues::Automatic && queues::recall_those_without_overlap(&mut plan, &order) {
+        order = order::find(graph, &plan, &touches, &explicit);
+    }
+    objects::describe(graph, &mut plan, &order, device)?;
+
+    plan.stats.peak_live_bytes = lifetimes::peak_live_bytes(graph, &plan, &passes);
+    schedule::arrange_and_place(&mut plan, &mut touches, &mut order);
+    synchronize::add_barriers(graph, &mut plan, &touches, &order);
+    attachments::choose_ops(graph, &mut plan);
+    plan.edges = order.links.iter().filter_map(|link| link.edge()).collect();
+    Ok(plan)
+}

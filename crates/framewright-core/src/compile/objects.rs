@@ -1,0 +1,168 @@
+//! Infers each object's usage from the live passes, and asks the device what memory it needs.
+
+use super::order::Order;
+use super::validate::at_most;
+use crate::plan::Plan;
+use crate::*;
+
+/// Usage and create flags of either kind of object.
+#[derive(Clone, Copy, Default)]
+struct Usage {
+    image: ImageUsage,
+    flags: ImageFlags,
+    buffer: BufferUsage,
+}
+
+pub(super) fn describe(
+    graph: &Graph,
+    plan: &mut Plan,
+    order: &Order,
+    device: &mut impl Device,
+) -> Result<(), GraphError> {
+    // By resource: the one step that uses it, as long as it does so only to attach and drop it.
+    let mut confined = vec![None; graph.resources().len()];
+    let mut used = vec![false; confined.len()];
+    for (number, step) in plan.steps.iter().enumerate() {
+        if let Some(id) = step.poisons {
+            let object = &mut plan.resources[id.index()].object;
+            (object.image_usage, object.buffer_usage) = match object.is_image() {
+                true => (object.image_usage | ImageUsage::TRANSFER_DST, BufferUsage::empty()),
+                false => (ImageUsage::empty(), object.buffer_usage | BufferUsage::TRANSFER_DST),
+            };
+            used[id.index()] = true;
+        }
+        for (pass, index) in step.passes.iter().flat_map(|&pass| graph.uses_of(pass).map(move |index| (pass, index))) {
+            let (declared, filled) = (&graph.uses()[index], &plan.uses[index]);
+            let id = declared.resource;
+            let object = &mut plan.resources[id.index()].object;
+            add_usage(object, usage_of(graph, declared, filled)).map_err(|missing| {
+                let needed_by = format!("{:?} access", declared.role);
+                graph.error(Some(pass), Some(id), None, Problem::MissingUsage { missing, needed_by })
+            })?;
+            let first = !std::mem::replace(&mut used[id.index()], true);
+            let attached = matches!(declared.role, Role::Color | Role::Depth) || filled.local;
+            confined[id.index()] = (attached && (first || confined[id.index()] == Some(number))).then_some(number);
+        }
+    }
+    for exit in &graph.structure.exits {
+        let object = &mut plan.resources[exit.resource.index()].object;
+        // What follows an import is the engine's affair, but the transition to its layout is not.
+        let access = if object.pre_exists() { Accesses::empty() } else { exit.state.scope.access };
+        let usage = implied_usage(object, access, exit.state.layout);
+        add_usage(object, usage).map_err(|missing| {
+            graph.error(
+                None,
+                Some(exit.resource),
+                None,
+                Problem::MissingUsage { missing, needed_by: "its exit state".into() },
+            )
+        })?;
+    }
+
+    let several_families = plan.abilities.has_several_families();
+    for (id, resource) in graph.resource_ids().zip(&mut plan.resources) {
+        let object = &mut resource.object;
+        if object.pre_exists() || !used[id.index()] {
+            continue;
+        }
+        let attachment =
+            ImageUsage::COLOR_ATTACHMENT | ImageUsage::DEPTH_STENCIL_ATTACHMENT | ImageUsage::INPUT_ATTACHMENT;
+        object.traits.concurrent = several_families && (object.traits.concurrent || order.read_at_once[id.index()]);
+        object.traits.lazy = plan.abilities.lazy_memory
+            && object.life == Life::Transient
+            && confined[id.index()].is_some()
+            && attachment.contains(object.image_usage);
+        object.image_usage.set(ImageUsage::TRANSIENT_ATTACHMENT, object.traits.lazy);
+        let needs = match object.image_usage.is_empty() && object.buffer_usage.is_empty() {
+            true => Err(Problem::BadDescription { why: "no usage can be inferred from raw accesses; give it one" }),
+            false => device.memory_needs(id, object).map_err(|why| Problem::Unsupported { why }),
+        };
+        let largest = limits::BYTES.min(plan.abilities.max_block_bytes);
+        let needs = needs.and_then(|needs| at_most("bytes in one allocation", needs.size, largest).map(|()| needs));
+        resource.needs = Some(needs.map_err(|problem| {
+            let uses_it = |&pass: &PassId| graph.uses()[graph.uses_of(pass)].iter().any(|u| u.resource == id);
+            graph.error(
+                plan.steps.iter().flat_map(|step| step.passes.iter().copied()).find(uses_it),
+                Some(id),
+                None,
+                problem,
+            )
+        })?);
+    }
+    Ok(())
+}
+
+#[inline]
+fn usage_of(graph: &Graph, declared: &Use, filled: &plan::UsePlan) -> Usage {
+    let resource = graph.resource(declared.resource);
+    let mut usage = match declared.role {
+        Role::Raw => implied_usage(resource, filled.scope.access, filled.layout),
+        role if !resource.is_image() => {
+            Usage { buffer: role.buffer_usage(filled.effect).unwrap_or_default(), ..Usage::default() }
+        }
+        _ if filled.local => Usage { image: ImageUsage::INPUT_ATTACHMENT, ..Usage::default() },
+        Role::Resolve => implied_usage(resource, Accesses::empty(), Layout::ATTACHMENT_OPTIMAL),
+        role => Usage { image: role.image_usage(filled.effect).unwrap_or_default(), ..Usage::default() },
+    };
+    if filled.layout == Layout::DEPTH_STENCIL_READ_ONLY_OPTIMAL {
+        usage.image |= ImageUsage::DEPTH_STENCIL_ATTACHMENT;
+    }
+    if filled.view_format != resource.format {
+        usage.flags |= ImageFlags::MUTABLE_FORMAT;
+        usage.flags.set(ImageFlags::EXTENDED_USAGE, !resource.pre_exists());
+    }
+    usage.flags.set(ImageFlags::CUBE_COMPATIBLE, declared.view_kind == ViewKind::Cube);
+    usage
+}
+
+/// The usage that some accesses in some layout call for.
+fn implied_usage(resource: &Resource, access: Accesses, layout: Layout) -> Usage {
+    use {Accesses as A, BufferUsage as B, ImageUsage as I};
+    let attachment =
+        if resource.aspects() == Aspects::COLOR { I::COLOR_ATTACHMENT } else { I::DEPTH_STENCIL_ATTACHMENT };
+    let by_access = [
+        (A::TRANSFER_READ, I::TRANSFER_SRC, B::TRANSFER_SRC),
+        (A::TRANSFER_WRITE, I::TRANSFER_DST, B::TRANSFER_DST),
+        (A::SHADER_SAMPLED_READ, I::SAMPLED, B::UNIFORM_TEXEL_BUFFER),
+        (A::SHADER_STORAGE_READ | A::SHADER_STORAGE_WRITE | A::SHADER_WRITE, I::STORAGE, B::STORAGE_BUFFER),
+        (A::COLOR_ATTACHMENT_READ | A::COLOR_ATTACHMENT_WRITE, attachment, B::empty()),
+        (A::DEPTH_STENCIL_ATTACHMENT_READ | A::DEPTH_STENCIL_ATTACHMENT_WRITE, attachment, B::empty()),
+        (A::INPUT_ATTACHMENT_READ, I::INPUT_ATTACHMENT, B::empty()),
+        (A::UNIFORM_READ, I::empty(), B::UNIFORM_BUFFER),
+        (A::VERTEX_ATTRIBUTE_READ, I::empty(), B::VERTEX_BUFFER),
+        (A::INDEX_READ, I::empty(), B::INDEX_BUFFER),
+        (A::INDIRECT_COMMAND_READ, I::empty(), B::INDIRECT_BUFFER),
+    ];
+    let rows = by_access.iter().filter(|row| access.intersects(row.0));
+    if !resource.is_image() {
+        return Usage { buffer: rows.map(|row| row.2).collect(), ..Usage::default() };
+    }
+    let by_layout = match layout {
+        Layout::COLOR_ATTACHMENT_OPTIMAL => I::COLOR_ATTACHMENT,
+        Layout::ATTACHMENT_OPTIMAL => attachment,
+        Layout::DEPTH_STENCIL_ATTACHMENT_OPTIMAL | Layout::DEPTH_STENCIL_READ_ONLY_OPTIMAL => {
+            I::DEPTH_STENCIL_ATTACHMENT
+        }
+        Layout::SHADER_READ_ONLY_OPTIMAL if !resource.image_usage.contains(I::INPUT_ATTACHMENT) => I::SAMPLED,
+        Layout::TRANSFER_SRC_OPTIMAL => I::TRANSFER_SRC,
+        Layout::TRANSFER_DST_OPTIMAL => I::TRANSFER_DST,
+        _ => I::empty(),
+    };
+    Usage { image: by_layout | rows.map(|row| row.1).collect(), ..Usage::default() }
+}
+
+/// Adds to an object that is yet to be created. Names what an existing one lacks.
+#[inline]
+fn add_usage(object: &mut Resource, usage: Usage) -> Result<(), String> {
+    if !object.pre_exists() {
+        object.image_usage |= usage.image;
+        object.image_flags |= usage.flags;
+        object.buffer_usage |= usage.buffer;
+    }
+    match (usage.image - object.image_usage, usage.flags - object.image_flags, usage.buffer - object.buffer_usage) {
+        (missing, ..) if !missing.is_empty() => Err(format!("{missing} usage")),
+        (_, missing, _) if !missing.is_empty() => Err(format!("the {missing} flag")),
+        (.., missing) if !missing.is_empty() => Err(format!("{missing} usage")),
+        _ => Ok(()),
+    }
+}

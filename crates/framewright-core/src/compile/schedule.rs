@@ -1,0 +1,136 @@
+//! Puts the steps in their final order, and has them placed.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use smallvec::smallvec;
+
+use super::order::{self, Link, Order};
+use super::touches::{self, Touches};
+use super::{lifetimes, overlap, place};
+use crate::plan::{Plan, Step};
+use crate::{Budget, Graph, GraphError, PassId, Problem, Schedule};
+
+/// The live passes in declared order, changed as little as explicit orders allow.
+pub(super) fn honour_explicit_orders(
+    graph: &Graph,
+    plan: &mut Plan,
+    explicit: &[[PassId; 2]],
+) -> Result<Vec<PassId>, GraphError> {
+    let live: Vec<_> = graph.pass_ids().filter(|pass| plan.passes[pass.index()].kept.is_some()).collect();
+    if explicit.iter().all(|[first, then]| first < then) {
+        return Ok(live);
+    }
+    let alone =
+        |&pass: &PassId| Step { passes: smallvec![pass], queue: plan.passes[pass.index()].queue, ..Step::default() };
+    plan.steps = live.iter().map(alone).collect();
+    let links = order::find(graph, plan, &touches::gather(graph, plan), explicit).links;
+    plan.steps.clear();
+
+    let sorted = topological(live.len(), &links, u64::from);
+    if sorted.len() == live.len() {
+        return Ok(sorted.iter().map(|&step| live[step as usize]).collect());
+    }
+    let passes: Vec<_> = find_cycle(live.len(), &links, &sorted).iter().map(|&step| live[step]).collect();
+    let names = passes.iter().map(|&pass| graph.pass_name(pass).to_owned()).collect();
+    Err(graph.error(passes.first().copied(), None, None, Problem::Cycle { passes: names }))
+}
+
+/// Takes the ready step of the least rank until none is left. Steps in or behind a cycle are missing.
+fn topological(steps: usize, links: &[Link], mut rank: impl FnMut(u32) -> u64) -> Vec<u32> {
+    let mut waiting = vec![0u32; steps];
+    links.iter().for_each(|link| waiting[link.to as usize] += 1);
+    let mut forward: Vec<_> = links.iter().map(|link| (link.from, link.to)).collect();
+    forward.sort_unstable();
+    let free = (0..steps as u32).filter(|&step| waiting[step as usize] == 0);
+    let mut ready: BinaryHeap<_> = free.map(|step| Reverse((rank(step), step))).collect();
+    let mut sorted = Vec::with_capacity(steps);
+    while let Some(Reverse((_, step))) = ready.pop() {
+        sorted.push(step);
+        let after = &forward[forward.partition_point(|pair| pair.0 < step)..];
+        for &(_, next) in after.iter().take_while(|pair| pair.0 == step) {
+            waiting[next as usize] -= 1;
+            if waiting[next as usize] == 0 {
+                ready.push(Reverse((rank(next), next)));
+            }
+        }
+    }
+    sorted
+}
+
+fn find_cycle(steps: usize, links: &[Link], sorted: &[u32]) -> Vec<usize> {
+    let mut stuck = vec![true; steps];
+    sorted.iter().for_each(|&step| stuck[step as usize] = false);
+    // Every stuck step has a stuck predecessor, so walking back long enough ends up in a cycle.
+    let mut before = vec![0; steps];
+    links
+        .iter()
+        .filter(|link| stuck[link.from as usize])
+        .for_each(|link| before[link.to as usize] = link.from as usize);
+    let start = (0..steps).fold(stuck.iter().position(|&stuck| stuck).unwrap_or(0), |step, _| before[step]);
+    let mut cycle: Vec<_> =
+        std::iter::successors(Some(start), |&step| Some(before[step]).filter(|&next| next != start)).collect();
+    cycle.reverse();
+    let first = (0..cycle.len()).min_by_key(|&position| cycle[position]).unwrap_or(0);
+    cycle.rotate_left(first);
+    cycle
+}
+
+pub(super) fn arrange_and_place(plan: &mut Plan, touches: &mut Touches, order: &mut Order) {
+    let mut depth = vec![1; plan.steps.len()];
+    for link in &order.links {
+        depth[link.to as usize] = depth[link.to as usize].max(depth[link.from as usize] + u32::from(link.separates()));
+    }
+    plan.stats.longest_chain = depth.into_iter().max().unwrap_or(0);
+
+    match plan.options.schedule {
+        Schedule::Declared => {}
+        Schedule::Random(seed) => {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let sequence = topological(plan.steps.len(), &order.links, |_| random.u64(..));
+            permute(plan, touches, order, &sequence);
+        }
+        Schedule::Overlap(budget) => return overlap_and_place(plan, touches, order, budget),
+    }
+    let lifetimes = lifetimes::find(plan, touches, order);
+    place::in_heap(plan, &lifetimes, None);
+}
+
+fn overlap_and_place(plan: &mut Plan, touches: &mut Touches, order: &mut Order, budget: Budget) {
+    let peak = plan.stats.peak_live_bytes;
+    plan.stats.budget_bytes = match budget {
+        Budget::Default => Some(peak + peak / 100 * 35),
+        Budget::Bytes(bytes) => Some(bytes),
+        Budget::Unlimited => None,
+    };
+    let budget = plan.stats.budget_bytes.unwrap_or(u64::MAX);
+    let problem = overlap::Problem::new(plan, touches, order);
+    // Live bytes within the budget may still not pack into it, so leave more and more room.
+    for percent in [100, 97, 92, 85, 75] {
+        let cap = if percent == 100 { budget } else { budget / 100 * percent };
+        let (sequence, levels) = problem.solve(cap);
+        let back = permute(plan, touches, order, &sequence);
+        let lifetimes = lifetimes::find(plan, touches, order);
+        place::in_heap(plan, &lifetimes, Some(budget));
+        if plan.stats.heap_bytes <= budget {
+            return plan.stats.budget_limited = levels > plan.stats.longest_chain;
+        }
+        permute(plan, touches, order, &back);
+    }
+    let lifetimes = lifetimes::find(plan, touches, order);
+    place::in_heap(plan, &lifetimes, Some(budget));
+    plan.stats.budget_limited = true;
+}
+
+/// Reorders the steps, and gives the sequence that would undo it.
+fn permute(plan: &mut Plan, touches: &mut Touches, order: &mut Order, sequence: &[u32]) -> Vec<u32> {
+    let mut position = vec![0; sequence.len()];
+    sequence.iter().zip(0..).for_each(|(&step, to)| position[step as usize] = to);
+    plan.steps = sequence.iter().map(|&step| std::mem::take(&mut plan.steps[step as usize])).collect();
+    touches.by_step = sequence.iter().map(|&step| touches.by_step[step as usize].clone()).collect();
+    for link in &mut order.links {
+        (link.from, link.to) = (position[link.from as usize], position[link.to as usize]);
+    }
+    order.links.sort_by_key(|link| link.to);
+    position
+}

@@ -1,0 +1,234 @@
+//! Turns the drafts and waits into merged barriers, commands and batches.
+
+use smallvec::SmallVec;
+
+use super::lane::{Call, Draft, Lane, Lanes};
+use crate::plan::{Barrier, Batch, Command, Hazard, Plan};
+use crate::{Part, PerQueue, Queue};
+
+/// How many barriers on either side are searched for one that makes another needless.
+const SEARCH: usize = 32;
+
+pub(super) fn commands(plan: &mut Plan, Lanes { lanes, drafts, .. }: Lanes) {
+    let mut sorted: Vec<_> = drafts.iter().collect();
+    sorted.sort_by_key(|draft| {
+        (draft.queue, draft.gap, draft.call, if draft.call == Call::Split { draft.earliest } else { 0 })
+    });
+    drop_implied(&mut sorted);
+    plan.barriers.reserve(sorted.len());
+    plan.commands.reserve(2 * plan.steps.len() + 2);
+
+    let mut signals = PerQueue::from_fn(|queue| vec![None; lanes[queue].gaps.len()]);
+    for (queue, awaited) in lanes.0.iter().flat_map(|lane| &lane.gaps).flat_map(|gap| gap.waits.iter()) {
+        awaited.iter().for_each(|&gap| signals[queue][gap as usize] = Some(0));
+    }
+    let mut batches = Vec::new();
+    let mut rest = &mut sorted[..];
+    for queue in Queue::ALL {
+        let own;
+        (own, rest) = rest.split_at_mut(rest.partition_point(|draft| draft.queue == queue));
+        Emitter { plan, batches: &mut batches, queue, open: false }.lane(&lanes[queue], own, &mut signals[queue]);
+    }
+
+    // In the order of their first steps, every batch comes after those that it waits for.
+    let mut sequence: Vec<_> = (0..batches.len()).collect();
+    sequence.sort_by_key(|&batch| batches[batch].0);
+    let mut position = vec![0; batches.len()];
+    sequence.iter().zip(0..).for_each(|(&batch, to)| position[batch] = to);
+    for batch in sequence {
+        let batch = std::mem::take(&mut batches[batch].1);
+        let waits = PerQueue::from_fn(|queue| Some(position[signals[queue][batch.waits[queue]? as usize]?]));
+        plan.batches.push(Batch { waits, ..batch });
+    }
+    plan.stats.barriers = plan.barriers.len() as u32;
+}
+
+/// Drops barriers of execution alone, and global ones, that another within their reach implies.
+fn drop_implied(sorted: &mut Vec<&Draft>) {
+    let (mut dropped, mut relied_on) = (vec![false; sorted.len()], vec![false; sorted.len()]);
+    for (index, draft) in sorted.iter().enumerate() {
+        let moves = draft.layouts[0] != draft.layouts[1] || draft.families.is_some();
+        let execution = draft.source.access.is_empty() && draft.destination.access.is_empty();
+        if moves || relied_on[index] || !(execution || draft.cells.is_empty()) || draft.hazard == Hazard::FullBarrier {
+            continue;
+        }
+        let implies = |other: &Draft| {
+            let in_reach = match draft.call {
+                _ if !execution || draft.bound => (other.gap, other.call) == (draft.gap, draft.call),
+                _ => other.call == Call::Main && (draft.earliest..=draft.latest).contains(&other.gap),
+            };
+            let memory = other.cells.is_empty()
+                && other.source.includes(draft.source)
+                && other.destination.includes(draft.destination);
+            let order = other.source.stages.and_earlier().include(draft.source.stages)
+                && other.destination.stages.and_later().include(draft.destination.stages);
+            (other.queue, other.families) == (draft.queue, None)
+                && (other.hazard == Hazard::HeapEntry) == (draft.hazard == Hazard::HeapEntry)
+                && other.call != Call::Split
+                && in_reach
+                && if execution { order } else { memory }
+        };
+        let mut near = index.saturating_sub(SEARCH)..sorted.len().min(index + SEARCH);
+        if let Some(other) = near.find(|&other| other != index && !dropped[other] && implies(sorted[other])) {
+            (dropped[index], relied_on[other]) = (true, true);
+        }
+    }
+    let mut dropped = dropped.into_iter();
+    sorted.retain(|_| dropped.next() == Some(false));
+}
+
+struct Emitter<'a> {
+    plan: &'a mut Plan,
+    /// Each batch with its rank for submission. Its waits still name gaps.
+    batches: &'a mut Vec<(u32, Batch)>,
+    queue: Queue,
+    open: bool,
+}
+
+impl Emitter<'_> {
+    fn batch(&mut self, rank: u32) -> &mut Batch {
+        if !std::mem::replace(&mut self.open, true) {
+            let at = self.plan.commands.len() as u32;
+            self.batches.push((rank, Batch { queue: self.queue, commands: at..at, ..Batch::default() }));
+        }
+        let last = self.batches.len() - 1;
+        &mut self.batches[last].1
+    }
+
+    fn command(&mut self, rank: u32, command: Command) {
+        self.plan.stats.barrier_calls += u32::from(matches!(command, Command::Barriers(_) | Command::WaitEvent(..)));
+        self.batch(rank).commands.end += 1;
+        self.plan.commands.push(command);
+    }
+
+    fn lane(&mut self, lane: &Lane, drafts: &mut [&Draft], signals: &mut [Option<usize>]) {
+        let first_batch = self.batches.len();
+        let mut events = self.events(drafts);
+        let mut sets: Vec<_> = events.clone();
+        sets.sort_by_key(|event| std::cmp::Reverse(event.0));
+        events.reverse();
+        let gates_at = |at| lane.gates.iter().filter(move |gate| gate.0 == at).map(|gate| (gate.1, gate.2));
+        gates_at(None).for_each(|gate| self.batch(0).gates.push(gate));
+
+        let mut rest = drafts;
+        for (gap, number) in lane.gaps.iter().zip(0..) {
+            let next_step = lane.gaps.get(number as usize + 1).map(|next| next.step_before);
+            // What only serves other queues ranks with the step before it, and exits rank last.
+            let (tail_rank, rank) =
+                (if number == 0 { 0 } else { gap.step_before + 1 }, next_step.map_or(u32::MAX, |step| step + 1));
+            let mut take = |call| {
+                let count = rest.iter().take_while(|draft| (draft.gap, draft.call) <= (number, call)).count();
+                let taken;
+                (taken, rest) = std::mem::take(&mut rest).split_at_mut(count);
+                taken
+            };
+            let (tail, early, main, split) = (take(Call::Tail), take(Call::Early), take(Call::Main), take(Call::Split));
+            self.plan.stats.barrier_points += u32::from(tail.len() + early.len() + main.len() + split.len() > 0);
+            let waits = gap.waits.0.iter().any(Option::is_some) || gates_at(Some(number)).next().is_some();
+            let enters_heap = lane.heap_entry == Some(number);
+            let signalled = signals[number as usize].is_some();
+
+            // With nothing in between, the tail and the main barriers share a call before the signal.
+            let together = !tail.is_empty() && !waits && !enters_heap && early.is_empty();
+            self.call(tail_rank, tail, if together { main } else { &mut [] });
+            if signalled {
+                self.batch(tail_rank).awaited = true;
+                signals[number as usize] = Some(self.batches.len() - 1);
+            }
+            self.open &= !(signalled || waits);
+            if waits {
+                let batch = self.batch(rank);
+                batch.waits = gap.waits;
+                batch.gates.extend(gates_at(Some(number)));
+            }
+            if enters_heap {
+                self.batch(rank).enters_heap = true;
+                self.command(rank, Command::FlushHeap);
+            }
+            self.call(rank, early, &mut []);
+            if !together {
+                self.call(rank, main, &mut []);
+            }
+            while let Some((_, _, event, barriers)) = events.pop_if(|event| event.1 == number) {
+                self.command(rank, Command::WaitEvent(event, barriers));
+            }
+            while let Some((_, _, event, barriers)) = sets.pop_if(|event| event.0 == number) {
+                self.command(rank, Command::SetEvent(event, barriers));
+            }
+            next_step.into_iter().for_each(|step| self.command(rank, Command::Step(step)));
+        }
+        self.batches[first_batch..].last_mut().into_iter().for_each(|batch| batch.1.last = true);
+    }
+
+    /// For each pair of gaps with split barriers: the two gaps, the event and its barriers.
+    fn events(&mut self, drafts: &mut [&Draft]) -> Vec<(u32, u32, u32, std::ops::Range<u32>)> {
+        let groups = drafts.chunk_by_mut(|a, b| (a.gap, a.call, a.earliest) == (b.gap, b.call, b.earliest));
+        let events = groups.filter(|group| group[0].call == Call::Split).map(|group| {
+            let start = self.plan.barriers.len() as u32;
+            self.add_merged(group);
+            self.plan.events += 1;
+            (group[0].earliest, group[0].gap, self.plan.events - 1, start..self.plan.barriers.len() as u32)
+        });
+        events.collect()
+    }
+
+    fn call(&mut self, rank: u32, first: &mut [&Draft], second: &mut [&Draft]) {
+        let start = self.plan.barriers.len() as u32;
+        self.add_merged(first);
+        self.add_merged(second);
+        let end = self.plan.barriers.len() as u32;
+        if start < end {
+            self.command(rank, Command::Barriers(start..end));
+        }
+    }
+
+    fn add_merged(&mut self, drafts: &mut [&Draft]) {
+        drafts.sort_by(|a, b| {
+            a.resource.cmp(&b.resource).then_with(|| (a.kind(), a.cells.start).cmp(&(b.kind(), b.cells.start)))
+        });
+        // The two halves of a transfer must keep the same ranges, so neither is merged.
+        for alike in drafts.chunk_by(|a, b| a.resource == b.resource && a.families.is_none() && a.kind() == b.kind()) {
+            let first = self.plan.barriers.len();
+            for run in alike.chunk_by(|a, b| a.cells.end == b.cells.start) {
+                let (draft, cells) = (
+                    run.iter().min_by_key(|draft| draft.latest).unwrap_or(&run[0]),
+                    run[0].cells.start..run[run.len() - 1].cells.end,
+                );
+                let object =
+                    draft.resource.filter(|_| !cells.is_empty()).map(|id| &self.plan.resources[id.index()].object);
+                let parts: SmallVec<[_; 3]> = match object {
+                    Some(object) => Part::of_cells(object, cells).map(Some).collect(),
+                    None => [None].into_iter().collect(),
+                };
+                for part in parts {
+                    if !self.plan.barriers[first..]
+                        .iter_mut()
+                        .rev()
+                        .take(SEARCH)
+                        .any(|last| stack(&mut last.part, &part))
+                    {
+                        self.plan.barriers.push(barrier(draft, part));
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// Adds `next` to `part` if it is the same layers of the following mips.
+fn stack(part: &mut Option<Part>, next: &Option<Part>) -> bool {
+    match (part, next) {
+        (Some(Part::Texels { mips, layers, .. }), Some(Part::Texels { mips: more, layers: same, .. }))
+            if layers == same && mips.end == more.start =>
+        {
+            mips.end = more.end;
+            true
+        }
+        _ => false,
+    }
+}
+
+fn barrier(draft: &Draft, part: Option<Part>) -> Barrier {
+    let Draft { resource, source, destination, layouts, families, hazard, after, before, takes_over_from, .. } = *draft;
+    Barrier { resource, part, source, destination, layouts, families, hazard, after, before, takes_over_from }
+}

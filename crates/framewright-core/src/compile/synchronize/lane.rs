@@ -1,0 +1,241 @@
+//! Each queue's sequence of steps and gaps, the waits between queues, and the drafted barriers.
+//!
+//! Gap `n` lies before the queue's step `n`. It holds, in order: tail barriers, a signal, waits,
+//! early barriers and main barriers.
+
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+use super::Site;
+use crate::plan::{Hazard, Plan};
+use crate::{Layout, PassId, PerQueue, Queue, ResourceId, Scope, Stages};
+
+/// For each queue, one more than the last gap whose signal is known to have happened.
+type Clock = PerQueue<u32>;
+
+/// Where in its gap a barrier lies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Call {
+    /// Before the signal: for the sake of another queue.
+    Tail,
+    /// In a call before the main one, which builds on it.
+    Early,
+    Main,
+    /// Set as an event in its earliest gap, and awaited here.
+    Split,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Draft {
+    pub resource: Option<ResourceId>,
+    /// Empty for a global barrier.
+    pub cells: Range<u64>,
+    pub source: Scope,
+    pub destination: Scope,
+    pub layouts: [Layout; 2],
+    pub families: Option<[u32; 2]>,
+    pub hazard: Hazard,
+    pub after: Option<PassId>,
+    pub before: Option<PassId>,
+    pub takes_over_from: Option<ResourceId>,
+    pub queue: Queue,
+    pub earliest: u32,
+    pub latest: u32,
+    pub gap: u32,
+    pub call: Call,
+    /// It depends on a wait or on another barrier, so it can't become a tail or be split.
+    pub bound: bool,
+}
+
+impl Draft {
+    pub fn new(site: Site, resource: Option<ResourceId>, source: Scope, destination: Scope, hazard: Hazard) -> Self {
+        Self {
+            resource,
+            cells: 0..0,
+            source,
+            destination,
+            layouts: [Layout::UNDEFINED; 2],
+            families: None,
+            hazard,
+            after: None,
+            before: None,
+            takes_over_from: None,
+            queue: site.queue,
+            earliest: 0,
+            latest: site.gap,
+            gap: site.gap,
+            call: Call::Main,
+            bound: false,
+        }
+    }
+
+    /// All that must be equal for two barriers to become one.
+    pub fn kind(&self) -> impl Ord + use<> {
+        (self.resource, self.source, self.destination, self.layouts, self.families, self.hazard)
+    }
+
+    fn continues(&self, earlier: &Self) -> bool {
+        (earlier.cells.end == self.cells.start || self.cells.is_empty() && earlier.cells.is_empty())
+            && (self.queue, self.call) == (earlier.queue, earlier.call)
+            && self.kind() == earlier.kind()
+    }
+
+    fn absorb(&mut self, next: &Self) {
+        self.cells.end = next.cells.end;
+        self.bound |= next.bound;
+        self.gap = self.gap.max(next.gap);
+        if next.earliest > self.earliest {
+            (self.earliest, self.after) = (next.earliest, next.after);
+        }
+    }
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Gap {
+    /// The step before this gap.
+    pub step_before: u32,
+    pass_before: Option<PassId>,
+    /// What the signal in this gap knows.
+    clock: Clock,
+    /// The gap on each other queue whose signal is awaited here.
+    pub waits: PerQueue<Option<u32>>,
+}
+
+#[derive(Default)]
+pub(super) struct Lane {
+    pub gaps: Vec<Gap>,
+    /// Gated resources with their stages, by the gap in which they are awaited; `None` is before all.
+    pub gates: SmallVec<[(Option<u32>, ResourceId, Stages); 1]>,
+    /// The gap that holds the heap entries.
+    pub heap_entry: Option<u32>,
+    clock: Clock,
+    last_wait: u32,
+    last_point: Option<u32>,
+}
+
+pub(super) struct Lanes {
+    pub lanes: PerQueue<Lane>,
+    pub drafts: Vec<Draft>,
+    /// Drafts from here on are of the current touch.
+    merge_from: usize,
+    hoist: bool,
+    split: bool,
+}
+
+impl Lanes {
+    pub fn new(plan: &Plan, expected_drafts: usize) -> Self {
+        let mut lanes = PerQueue::from_fn(|_| Lane { gaps: vec![Gap::default()], ..Lane::default() });
+        lanes[Queue::Graphics].gaps.reserve(plan.steps.len());
+        let hoist = !plan.options.full_barriers;
+        let split = hoist && plan.options.split_barriers;
+        Self { lanes, drafts: Vec::with_capacity(expected_drafts), merge_from: 0, hoist, split }
+    }
+
+    pub fn current_gap(&self, queue: Queue) -> u32 {
+        self.lanes[queue].gaps.len() as u32 - 1
+    }
+
+    pub fn pass_before(&self, queue: Queue, gap: u32) -> Option<PassId> {
+        self.lanes[queue].gaps[gap as usize].pass_before
+    }
+
+    pub fn advance(&mut self, queue: Queue, step_before: u32, pass_before: Option<PassId>) {
+        let lane = &mut self.lanes[queue];
+        lane.gaps.push(Gap { step_before, pass_before, clock: lane.clock, waits: PerQueue::default() });
+    }
+
+    /// Whether semaphores already put `queue`'s next step behind all that `of` does before `gap`.
+    pub fn has_waited(&self, queue: Queue, of: Queue, gap: u32) -> bool {
+        self.lanes[queue].clock[of] > gap
+    }
+
+    pub fn last_wait(&self, queue: Queue) -> u32 {
+        self.lanes[queue].last_wait
+    }
+
+    /// Puts `site` behind all that `other` does before `gap`, unless it already is.
+    pub fn wait(&mut self, site: Site, other: Queue, gap: u32) {
+        if self.has_waited(site.queue, other, gap) {
+            return;
+        }
+        let mut known = self.lanes[other].gaps[gap as usize].clock;
+        known[other] = gap + 1;
+        let lane = &mut self.lanes[site.queue];
+        lane.clock = PerQueue::from_fn(|queue| lane.clock[queue].max(known[queue]));
+        lane.last_wait = site.gap;
+        let waits = &mut lane.gaps[site.gap as usize].waits;
+        *waits = PerQueue::from_fn(|queue| waits[queue].filter(|&awaited| awaited >= known[queue]));
+        waits[other] = Some(gap);
+    }
+
+    pub fn wait_for_all_so_far(&mut self, site: Site, other: Queue) {
+        if self.current_gap(other) > 0 {
+            self.wait(site, other, self.current_gap(other));
+        }
+    }
+
+    pub fn start_merging(&mut self) {
+        self.merge_from = self.drafts.len();
+    }
+
+    /// Adds drafts for some cells, or extends those of the cells just before. A release and its
+    /// acquire go in together, since their ranges must match. Gives the index of the last.
+    #[inline]
+    pub fn push<const N: usize>(&mut self, drafts: [Draft; N]) -> u32 {
+        match self.drafts[self.merge_from..].last_chunk_mut::<N>() {
+            Some(last) if drafts.iter().zip(&*last).all(|(next, last)| next.continues(last)) => {
+                last.iter_mut().zip(&drafts).for_each(|(last, next)| last.absorb(next));
+            }
+            _ => self.drafts.extend(drafts),
+        }
+        self.drafts.len() as u32 - 1
+    }
+
+    /// The gap whose signal is the first to follow both a barrier's transition and the write before it.
+    pub fn signal_after(&mut self, draft: u32) -> u32 {
+        let draft = &mut self.drafts[draft as usize];
+        let gated = self.lanes[draft.queue].gates.iter().any(|gate| gate.0 == Some(draft.earliest));
+        if draft.call == Call::Tail {
+            draft.gap
+        } else if draft.bound || gated || draft.call == Call::Split {
+            draft.gap + 1
+        } else {
+            // Done straight after the write, a transition holds up neither reader.
+            if draft.layouts[0] != draft.layouts[1] {
+                (draft.gap, draft.call) = (draft.earliest, Call::Tail);
+            }
+            draft.earliest
+        }
+    }
+
+    /// Places the drafts from `first` on, which `site` needs, and gives the gap that they went to.
+    pub fn settle(&mut self, site: Site, first: usize) -> u32 {
+        let lane = &mut self.lanes[site.queue];
+        let own = |draft: &&mut Draft| draft.queue == site.queue && matches!(draft.call, Call::Early | Call::Main);
+        let mut earliest = None;
+        for draft in self.drafts[first..].iter_mut().filter(own) {
+            let plain = !draft.bound && draft.families.is_none() && !draft.source.stages.is_empty();
+            let worth_it = draft.earliest < site.gap && site.gap < site.after && site.queue != Queue::Transfer;
+            if self.split && plain && worth_it && draft.call == Call::Main {
+                draft.call = Call::Split;
+            } else if draft.hazard != Hazard::HeapEntry || lane.heap_entry.is_none() {
+                earliest = earliest.max(Some(draft.earliest));
+            }
+        }
+        let last_point = lane.last_point.filter(|_| self.hoist);
+        let gap = last_point.filter(|_| last_point >= earliest).unwrap_or(site.gap);
+        for draft in self.drafts[first..].iter_mut().filter(own) {
+            (draft.gap, draft.call) = match (draft.hazard, last_point) {
+                (Hazard::HeapEntry, _) => (*lane.heap_entry.get_or_insert(gap), draft.call),
+                // At a point of its own, a flush needs no second call.
+                (Hazard::HandOffFlush, Some(point)) if (draft.earliest..gap).contains(&point) => (point, Call::Main),
+                _ => (gap, draft.call),
+            };
+        }
+        if earliest.is_some() {
+            lane.last_point = Some(gap);
+        }
+        gap
+    }
+}

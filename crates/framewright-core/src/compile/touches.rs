@@ -1,0 +1,146 @@
+//! Sums up what each step does to each run of cells. Depth and stencil count as one from here on:
+//! they share a layout, and writing either may rewrite the other.
+
+use std::ops::Range;
+
+use super::attachments::sources_of;
+use crate::plan::Plan;
+use crate::range_map::RangeMap;
+use crate::*;
+
+/// What one step does to some cells.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Action {
+    pub scope: Scope,
+    pub layout: Layout,
+    /// The first pass of the step to touch them.
+    pub pass: Option<PassId>,
+    /// A use by a foreign pass that leaves them in another state.
+    pub changed_by: Option<UseId>,
+    pub writes: bool,
+    /// Their contents must survive into the step.
+    pub keeps: bool,
+    pub unordered: bool,
+    /// The planes that are overwritten, a bit each.
+    pub overwritten: u8,
+}
+
+impl Action {
+    /// An action that belongs to no pass.
+    pub fn outside_passes(scope: Scope, layout: Layout, writes: bool, keeps: bool) -> Self {
+        Self { scope, layout, pass: None, changed_by: None, writes, keeps, unordered: false, overwritten: 0 }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Touch {
+    pub resource: ResourceId,
+    pub cells: Range<u64>,
+    pub action: Action,
+}
+
+/// Every step's touches. Those of one step don't overlap.
+pub(super) struct Touches {
+    pub all: Vec<Touch>,
+    pub by_step: Vec<Range<u32>>,
+}
+
+impl Touches {
+    pub fn of(&self, step: usize) -> &[Touch] {
+        &self.all[self.by_step[step].start as usize..self.by_step[step].end as usize]
+    }
+}
+
+pub(super) fn gather(graph: &Graph, plan: &Plan) -> Touches {
+    let mut all = Vec::with_capacity(graph.uses().len());
+    let mut by_step = Vec::with_capacity(plan.steps.len());
+    let mut last_step = vec![usize::MAX; graph.resources().len()];
+    for (number, step) in plan.steps.iter().enumerate() {
+        let (start, mut repeats) = (all.len(), false);
+        if let Some(id) = step.poisons {
+            let layout = if graph.resource(id).is_image() { Layout::TRANSFER_DST_OPTIMAL } else { Layout::UNDEFINED };
+            let action =
+                Action::outside_passes(Scope::new(Stages::CLEAR, Accesses::TRANSFER_WRITE), layout, true, false);
+            all.push(Touch { resource: id, cells: 0..graph.resource(id).cells(), action });
+        }
+        for &pass in &step.passes {
+            for index in graph.uses_of(pass) {
+                let declared = &graph.uses()[index];
+                let mut add = |index: usize, action| {
+                    let resource = graph.uses()[index].resource;
+                    repeats |= std::mem::replace(&mut last_step[resource.index()], number) == number;
+                    all.extend(plan.uses[index].part.cells(graph.resource(resource)).map(|cells| Touch {
+                        resource,
+                        cells,
+                        action,
+                    }));
+                };
+                add(index, action_of(graph, plan, pass, index));
+                // A resolve reads its source as a colour attachment, even if it is depth.
+                for source in
+                    (declared.role == Role::Resolve).then(|| sources_of(graph, pass, index)).into_iter().flatten()
+                {
+                    let scope = Scope::new(Stages::COLOR_ATTACHMENT_OUTPUT, Accesses::COLOR_ATTACHMENT_READ);
+                    add(source, Action { scope, ..action_of(graph, plan, pass, source) });
+                }
+            }
+        }
+        if repeats {
+            combine(graph, plan, &mut all, start);
+        }
+        by_step.push(start as u32..all.len() as u32);
+    }
+    Touches { all, by_step }
+}
+
+#[inline]
+fn action_of(graph: &Graph, plan: &Plan, pass: PassId, index: usize) -> Action {
+    let (declared, filled) = (&graph.uses()[index], &plan.uses[index]);
+    let resource = graph.resource(declared.resource);
+    let changed_by = graph.state_left_by(declared).map(|_| UseId(index as u32));
+    let overwritten = match filled.effect {
+        Effect::Overwrite => filled.part.planes(resource).map(|plane| 1 << plane).sum(),
+        _ => 0,
+    };
+    Action {
+        scope: filled.scope,
+        layout: filled.layout,
+        pass: Some(pass),
+        changed_by,
+        writes: filled.effect != Effect::Read || changed_by.is_some(),
+        keeps: keeps(plan, resource, overwritten) || declared.unordered,
+        unordered: declared.unordered && filled.effect != Effect::Read,
+        overwritten,
+    }
+}
+
+fn keeps(plan: &Plan, resource: &Resource, overwritten: u8) -> bool {
+    (overwritten.count_ones() as usize) < resource.planes() || (plan.options.poison && resource.life == Life::Transient)
+}
+
+/// Replaces the touches from `start` on with ones that don't overlap.
+fn combine(graph: &Graph, plan: &Plan, all: &mut Vec<Touch>, start: usize) {
+    let mut touches = all.split_off(start);
+    touches.sort_by_key(|touch| touch.resource);
+    for group in touches.chunk_by(|a, b| a.resource == b.resource) {
+        let (id, resource) = (group[0].resource, graph.resource(group[0].resource));
+        let mut sums = RangeMap::new(resource.cells(), None::<Action>);
+        for Touch { cells, action, .. } in group {
+            sums.update(cells.clone(), |_, sum| {
+                let Some(sum) = sum else { return *sum = Some(*action) };
+                sum.scope |= action.scope;
+                sum.writes |= action.writes;
+                sum.unordered &= action.unordered;
+                // Within a scope, only the first pass decides what comes in.
+                if sum.pass == action.pass {
+                    let other_plane =
+                        sum.overwritten ^ action.overwritten != 0 && sum.overwritten * action.overwritten != 0;
+                    sum.overwritten |= action.overwritten;
+                    sum.keeps =
+                        if other_plane { keeps(plan, resource, sum.overwritten) } else { sum.keeps || action.keeps };
+                }
+            });
+        }
+        all.extend(sums.iter().filter_map(|(cells, sum)| sum.map(|action| Touch { resource: id, cells, action })));
+    }
+}

@@ -1,0 +1,98 @@
+//! Checks the frame's size, its resources' descriptions, and their entry and exit states.
+
+use crate::graph::Boundary;
+use crate::{Aspects, Graph, GraphError, Layout, Part, Problem, Queue, Resource, Shape, Stages, limits};
+
+pub(super) fn check_resources(graph: &Graph) -> Result<(), GraphError> {
+    let structure = graph.structure()?;
+    let optional = graph.resources().iter().filter(|resource| resource.traits.optional).count();
+    for (what, found, limit) in [
+        ("passes", graph.passes().len(), limits::PASSES),
+        ("resources", graph.resources().len(), limits::RESOURCES),
+        ("uses", graph.uses().len(), limits::USES),
+        ("swapchains", optional, limits::OPTIONAL_RESOURCES),
+    ] {
+        at_most(what, found as u64, limit as u64).map_err(|problem| graph.error(None, None, None, problem))?;
+    }
+    for id in graph.resource_ids() {
+        graph.resource(id).check().map_err(|problem| graph.error(None, Some(id), None, problem))?;
+    }
+    for (boundaries, exits) in [(&structure.entries, false), (&structure.exits, true)] {
+        for boundary in boundaries {
+            let resource = graph.resource(boundary.resource);
+            let part = boundary.span.within(resource, Aspects::empty());
+            in_bounds(resource, &part)
+                .and_then(|()| check_state(resource, boundary, exits))
+                .map_err(|problem| graph.error(None, Some(boundary.resource), Some(part), problem))?;
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn at_most(what: &'static str, found: u64, limit: u64) -> Result<(), Problem> {
+    if found <= limit { Ok(()) } else { Err(Problem::OverLimit { what, found, limit }) }
+}
+
+#[inline]
+pub(super) fn in_bounds(resource: &Resource, part: &Part) -> Result<(), Problem> {
+    let whole = Part::whole(resource);
+    if whole.contains(part) { Ok(()) } else { Err(Problem::OutOfBounds { whole }) }
+}
+
+impl Resource {
+    /// Checks that the description makes sense on some device.
+    ///
+    /// # Errors
+    /// Says what does not.
+    pub fn check(&self) -> Result<(), Problem> {
+        let Self { extent, shape, .. } = *self;
+        let counts = [
+            ("size", if self.is_image() { 1 } else { self.size }),
+            ("width", extent.width.into()),
+            ("height", extent.height.into()),
+            ("depth", extent.depth.into()),
+            ("number of mips", self.mips.into()),
+            ("number of layers", self.layers.into()),
+            ("number of samples", self.samples.into()),
+        ];
+        if let Some(&(what, _)) = counts.iter().find(|count| count.1 == 0) {
+            return Err(Problem::ZeroSize { what });
+        }
+        let why = if self.is_image() && self.format.0 == 0 {
+            "its format is UNDEFINED"
+        } else if self.mips > extent.full_mips() {
+            "it has more mips than its extent allows"
+        } else if !self.samples.is_power_of_two() || self.samples > 64 {
+            "its number of samples must be a power of two, up to 64"
+        } else if self.samples > 1 && (shape != Shape::Image2d || self.mips > 1) {
+            "a multisampled image must be two-dimensional, with one mip"
+        } else if shape == Shape::Image3d && self.layers > 1 {
+            "a 3D image has one layer"
+        } else if (shape != Shape::Image3d && extent.depth > 1) || (shape == Shape::Image1d && extent.height > 1) {
+            "its extent has more dimensions than the image"
+        } else {
+            at_most("layers", self.layers.into(), limits::LAYERS.into())?;
+            return at_most("bytes", self.nominal_bytes(), limits::BYTES);
+        };
+        Err(Problem::BadDescription { why })
+    }
+}
+
+fn check_state(resource: &Resource, boundary: &Boundary, exits: bool) -> Result<(), Problem> {
+    let state = &boundary.state;
+    let no_layout = resource.is_image() && state.layout == Layout::UNDEFINED;
+    let why = if !exits && !resource.pre_exists() {
+        "only an imported resource has an entry state"
+    } else if exits && (no_layout || state.layout == Layout::PREINITIALIZED) {
+        "an image can't exit in the UNDEFINED or PREINITIALIZED layout; name the layout of its next use"
+    } else if no_layout && state.valid {
+        "an image in the UNDEFINED layout has no valid contents; name its layout, or mark the state discarded"
+    } else if state.scope.stages.is_empty() && !state.scope.access.is_empty() {
+        "its state has accesses but no stage"
+    } else if state.queue != Queue::Graphics && !(state.scope.stages - Stages::HOST).fit(state.queue) {
+        "its state names stages that its queue lacks"
+    } else {
+        return Ok(());
+    };
+    Err(Problem::BadState { why })
+}

@@ -1,0 +1,123 @@
+//! What can be wrong with a declaration.
+
+use std::fmt;
+
+use crate::{Extent, Format, Part, Role, Stages};
+
+/// A misdeclared frame: where the mistake is, what it is, and the likely mend.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct GraphError(Box<Details>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Details {
+    pass: Option<String>,
+    resource: Option<String>,
+    part: Option<Part>,
+    problem: Problem,
+}
+
+impl GraphError {
+    pub(crate) fn new(pass: Option<&str>, resource: Option<&str>, part: Option<Part>, problem: Problem) -> Self {
+        Self(Box::new(Details { pass: pass.map(Into::into), resource: resource.map(Into::into), part, problem }))
+    }
+
+    /// The name of the pass at fault.
+    pub fn pass(&self) -> Option<&str> {
+        self.0.pass.as_deref()
+    }
+
+    /// The name of the resource at fault.
+    pub fn resource(&self) -> Option<&str> {
+        self.0.resource.as_deref()
+    }
+
+    /// The part of the resource, unless it is the whole.
+    pub fn part(&self) -> Option<&Part> {
+        self.0.part.as_ref()
+    }
+
+    /// What is wrong.
+    pub fn problem(&self) -> &Problem {
+        &self.0.problem
+    }
+}
+
+impl fmt::Display for GraphError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let place = [
+            self.pass().map(|name| format!("pass {name:?}")),
+            self.resource().map(|name| format!("resource {name:?}")),
+            self.part().map(Part::to_string),
+        ];
+        let place: Vec<_> = place.into_iter().flatten().collect();
+        if !place.is_empty() {
+            write!(f, "{}: ", place.join(", "))?;
+        }
+        self.problem().fmt(f)
+    }
+}
+
+impl std::error::Error for GraphError {}
+
+/// The kinds of mistake.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's message is its documentation")]
+pub enum Problem {
+    #[error(
+        "its contents are undefined here; write it in an earlier pass, clear or discard it if it \
+         is an attachment, or mark the use `maybe_undefined` if they are never read"
+    )]
+    UndefinedContents,
+    #[error("it is exported, but no pass writes it")]
+    ExportedUnwritten,
+    #[error("the pinned contents were overwritten by pass {by:?}; read them earlier, or copy them")]
+    PinnedOverwritten { by: String },
+    #[error("the handle of {of} number {number} is from another frame; declare it in this one")]
+    ForeignHandle { of: &'static str, number: u32 },
+    #[error("format {format} can't serve as {role:?}; choose another format or access")]
+    FormatCannotServe { format: Format, role: Role },
+    #[error("{role:?} access needs {needs}")]
+    WrongShape { role: Role, needs: &'static str },
+    #[error("the object was created without {missing}, which {needed_by} needs; create it with that")]
+    MissingUsage { missing: String, needed_by: String },
+    #[error("the device can't create it: {why}")]
+    Unsupported { why: String },
+    #[error(
+        "the pass uses it both as {first:?} and as {second:?}, and the two conflict; use separate \
+         parts or passes, or one read-write access"
+    )]
+    ConflictingUses { first: Role, second: Role },
+    #[error("the part is empty or out of bounds; the resource has {whole}")]
+    OutOfBounds { whole: Part },
+    #[error("its {what} is zero")]
+    ZeroSize { what: &'static str },
+    #[error("{why}")]
+    BadDescription { why: &'static str },
+    #[error("the same object is already in the frame as {first:?}; import it once and share the handle")]
+    ImportedTwice { first: String },
+    #[error("it is used after its export; export it after its last pass")]
+    UsedAfterExport,
+    #[error("these passes must each run before the next, in a circle: {passes:?}; drop an explicit order")]
+    Cycle { passes: Vec<String> },
+    #[error("the pass did not declare this; add it to the pass's uses, with the same part and view")]
+    Undeclared,
+    #[error("{role:?} access is not possible in {kind} pass")]
+    WrongPassKind { role: Role, kind: &'static str },
+    #[error("this kind of pass has no default stage for {role:?} access; name the stage")]
+    NoStage { role: Role },
+    #[error("{role:?} access can't happen in {stages}")]
+    WrongStage { role: Role, stages: Stages },
+    #[error("{why}")]
+    BadView { why: &'static str },
+    #[error("{why}")]
+    BadAttachment { why: &'static str },
+    #[error("it is {this} but the pass renders {others}; make them equal, or give the pass a render area")]
+    AttachmentSize { this: Extent, others: Extent },
+    #[error("the render area is empty or reaches outside the attachments, which are {attachments}")]
+    AreaOutOfBounds { attachments: Extent },
+    #[error("{why}")]
+    BadState { why: &'static str },
+    #[error("{what}: {found} is more than the limit of {limit}")]
+    OverLimit { what: &'static str, found: u64, limit: u64 },
+}

@@ -1,0 +1,272 @@
+//! Adding to a [`Graph`].
+
+use super::handle::Start;
+use super::*;
+
+impl Graph {
+    /// Declares a resource of either kind.
+    #[inline]
+    pub fn add(&mut self, name: &str, resource: Resource) -> Handle {
+        let id = ResourceId(self.structure.resources.len() as u32);
+        self.structure.resources.push(resource);
+        self.resource_names.push(name);
+        self.handle(id)
+    }
+
+    /// Declares an image.
+    #[inline]
+    pub fn image(&mut self, name: &str, resource: Resource) -> Image {
+        Image(self.add(name, resource))
+    }
+
+    /// Declares a buffer.
+    #[inline]
+    pub fn buffer(&mut self, name: &str, resource: Resource) -> Buffer {
+        Buffer(self.add(name, resource))
+    }
+
+    /// Changes a description, as when a window has been resized.
+    pub fn resource_mut(&mut self, id: ResourceId) -> &mut Resource {
+        &mut self.structure.resources[id.index()]
+    }
+
+    /// Gives the state in which the frame finds part of an existing object. Later calls override
+    /// earlier ones. Parts with no state are [`State::UNDEFINED`].
+    pub fn enters(&mut self, handle: impl Into<Handle>, state: State) {
+        let handle = handle.into();
+        if let Some(resource) = self.own(&handle, None) {
+            self.enters_span(resource, handle.span, state);
+        }
+    }
+
+    /// As [`Graph::enters`], for a part that a plan reported.
+    #[inline]
+    pub fn enters_span(&mut self, resource: ResourceId, span: Span, state: State) {
+        self.structure.entries.push(Boundary { span, state, resource, closes_at: u32::MAX });
+    }
+
+    /// Forgets the entry states of the resources that `stale` picks.
+    pub fn forget_entries(&mut self, mut stale: impl FnMut(ResourceId) -> bool) {
+        self.structure.entries.retain(|entry| !stale(entry.resource));
+    }
+
+    /// Gives the state in which the frame must leave part of a resource. A transient becomes
+    /// [`Life::Exported`]. Later calls override earlier ones.
+    pub fn exits(&mut self, handle: impl Into<Handle>, state: State) {
+        self.add_exit(handle.into(), state, u32::MAX);
+    }
+
+    /// As [`Graph::exits`], and no pass declared from now on may use that part.
+    pub fn export(&mut self, handle: impl Into<Handle>, state: State) {
+        self.add_exit(handle.into(), state, self.passes().len() as u32);
+    }
+
+    fn add_exit(&mut self, handle: Handle, state: State, closes_at: u32) {
+        let Some(resource) = self.own(&handle, None) else { return };
+        let life = &mut self.resource_mut(resource).life;
+        if *life == Life::Transient {
+            *life = Life::Exported;
+        }
+        self.structure.exits.push(Boundary { span: handle.span, state, resource, closes_at });
+    }
+
+    /// Pins a handle to the contents that the passes declared so far leave. Using it after those
+    /// are overwritten is an error, where a plain handle would see the new ones.
+    pub fn pin<H: AsMut<Handle>>(&self, mut handle: H) -> H {
+        handle.as_mut().pinned_before = self.passes().len() as u32;
+        handle
+    }
+
+    /// Declares a render area for passes to share.
+    pub fn area(&mut self, rect: Rect, outside: Outside) -> AreaHandle {
+        self.areas.push(rect);
+        self.structure.outsides.push(outside);
+        AreaHandle { frame: self.frame, index: self.areas.len() as u32 - 1 }
+    }
+
+    /// Moves or resizes a render area. The plan stays the same.
+    pub fn set_area(&mut self, area: AreaHandle, rect: Rect) {
+        if self.owns_area(area, None) {
+            self.areas[area.index as usize] = rect;
+        }
+    }
+
+    /// Changes the value to which `pass` clears `image`. The plan stays the same.
+    pub fn set_clear_value(&mut self, pass: PassHandle, image: Image, value: ClearValue) {
+        let (Some(pass), Some(resource)) = (self.own_pass(pass), self.own(&image.0, None)) else { return };
+        let uses = &self.structure.uses[self.uses_of(pass)];
+        match uses.iter().find(|declared| declared.clears && declared.was_declared_with(&image.0)) {
+            Some(declared) => self.clear_values[declared.link as usize] = value,
+            None => self.misused(Some(pass), Some(resource), Problem::Undeclared),
+        }
+    }
+
+    /// Declares a pass, whose uses follow.
+    #[inline]
+    pub fn pass(&mut self, name: &str, kind: PassKind) -> PassDeclaration<'_> {
+        self.structure.passes.push(Pass {
+            first_use: self.structure.uses.len() as u32,
+            area: 0,
+            kind,
+            queue: Queue::Graphics,
+            side_effects: false,
+            adaptable: false,
+            multiview: false,
+            never_merge: false,
+            unused: [0; 2],
+        });
+        self.pass_names.push(name);
+        PassDeclaration { graph: self }
+    }
+
+    /// Makes all that `first` does complete and visible before `then` starts, if both run. This is
+    /// for dependencies that no declared resource shows, and costs a full barrier.
+    pub fn order(&mut self, first: PassHandle, then: PassHandle) {
+        if let (Some(first), Some(then)) = (self.own_pass(first), self.own_pass(then)) {
+            self.structure.orders.push([first, then]);
+        }
+    }
+
+    /// Records a mistake, for compiling to report. Only the first is kept.
+    #[cold]
+    pub fn misused(&mut self, pass: Option<PassId>, resource: Option<ResourceId>, problem: Problem) {
+        if self.misuse.is_none() {
+            self.misuse = Some(self.error(pass, resource, None, problem));
+        }
+    }
+
+    /// The resource that `handle` names. One from another frame is recorded as a mistake of `pass`.
+    #[inline]
+    pub fn own(&mut self, handle: &Handle, pass: Option<PassId>) -> Option<ResourceId> {
+        let resource = self.resource_of(handle);
+        if resource.is_none() {
+            self.misused(pass, None, Problem::ForeignHandle { of: "resource", number: handle.resource.0 });
+        }
+        resource
+    }
+
+    fn own_pass(&mut self, handle: PassHandle) -> Option<PassId> {
+        let pass = self.pass_of(handle);
+        if pass.is_none() {
+            self.misused(None, None, Problem::ForeignHandle { of: "pass", number: handle.id.0 });
+        }
+        pass
+    }
+
+    fn owns_area(&mut self, area: AreaHandle, pass: Option<PassId>) -> bool {
+        let own = area.frame == self.frame && (area.index as usize) < self.areas.len();
+        if !own {
+            self.misused(pass, None, Problem::ForeignHandle { of: "render area", number: area.index });
+        }
+        own
+    }
+}
+
+/// The pass that was declared last, open for its uses.
+#[derive(Debug)]
+pub struct PassDeclaration<'g> {
+    graph: &'g mut Graph,
+}
+
+impl PassDeclaration<'_> {
+    /// The pass's handle.
+    #[inline]
+    pub fn handle(&self) -> PassHandle {
+        PassHandle { frame: self.graph.frame, id: PassId(self.graph.passes().len() as u32 - 1) }
+    }
+
+    /// The pass's switches.
+    #[inline]
+    pub fn settings(&mut self) -> &mut Pass {
+        let id = self.handle().id;
+        &mut self.graph.structure.passes[id.index()]
+    }
+
+    /// The frame so far.
+    pub fn graph(&self) -> &Graph {
+        self.graph
+    }
+
+    #[inline]
+    fn push(&mut self, handle: Handle, access: Access, finish: impl FnOnce(&mut Use)) -> &mut Self {
+        let pass = self.handle().id;
+        if let Some(resource) = self.graph.own(&handle, Some(pass)) {
+            let mut declared = Use {
+                span: handle.span,
+                stages: access.stages,
+                resource,
+                pinned_before: handle.pinned_before,
+                link: 0,
+                view_format: handle.view_format,
+                role: access.role,
+                effect: access.effect,
+                aspects: handle.aspects,
+                view_kind: handle.view_kind,
+                resolve_mode: ResolveMode::Usual,
+                clears: false,
+                maybe_undefined: handle.maybe_undefined,
+                unordered: access.unordered,
+            };
+            finish(&mut declared);
+            self.graph.structure.uses.push(declared);
+        }
+        self
+    }
+
+    /// Adds a use.
+    #[inline]
+    pub fn uses(&mut self, handle: impl Into<Handle>, access: Access) -> &mut Self {
+        let linked = matches!(access.role, Role::Raw | Role::Resolve);
+        self.push(handle.into(), access, |declared| declared.link = if linked { u32::MAX } else { 0 })
+    }
+
+    /// Adds a use in Vulkan's own terms. The resource's usage flags must be given by hand.
+    pub fn uses_raw(&mut self, handle: impl Into<Handle>, effect: Effect, raw: RawAccess) -> &mut Self {
+        let link = self.graph.structure.raw.len() as u32;
+        self.graph.structure.raw.push(raw);
+        self.push(handle.into(), Access::new(Role::Raw, effect), |declared| declared.link = link)
+    }
+
+    /// Adds the next colour attachment.
+    #[inline]
+    pub fn color(&mut self, attachment: impl Into<Attachment>) -> &mut Self {
+        self.attach(attachment.into(), Role::Color)
+    }
+
+    /// Adds the depth or stencil attachment, for writing.
+    #[inline]
+    pub fn depth(&mut self, attachment: impl Into<Attachment>) -> &mut Self {
+        self.attach(attachment.into(), Role::Depth)
+    }
+
+    #[inline]
+    fn attach(&mut self, Attachment { image, start }: Attachment, role: Role) -> &mut Self {
+        let effect = if matches!(start, Start::Keep) { Effect::Update } else { Effect::Overwrite };
+        let link = self.graph.clear_values.len() as u32;
+        let clears = matches!(start, Start::Clear(_));
+        if let Start::Clear(value) = start {
+            self.graph.clear_values.push(value);
+        }
+        self.push(image.0, Access::new(role, effect), |declared| {
+            (declared.clears, declared.link) = (clears, if clears { link } else { 0 });
+        })
+    }
+
+    /// Resolves `source`, a multisampled attachment of this pass, into `target` at its end.
+    pub fn resolve(&mut self, source: Image, target: Image, mode: ResolveMode) -> &mut Self {
+        let pass = self.handle().id;
+        let Some(source) = self.graph.own(&source.0, Some(pass)) else { return self };
+        self.push(target.0, Access::new(Role::Resolve, Effect::Overwrite), |declared| {
+            (declared.link, declared.resolve_mode) = (source.0, mode);
+        })
+    }
+
+    /// Renders only within `area`.
+    pub fn within(&mut self, area: AreaHandle) -> &mut Self {
+        let pass = self.handle().id;
+        if self.graph.owns_area(area, Some(pass)) {
+            self.settings().area = area.index + 1;
+        }
+        self
+    }
+}

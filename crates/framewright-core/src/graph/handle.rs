@@ -1,0 +1,264 @@
+//! Handles: small values that name a pass, or a part of a resource, within one frame.
+
+use std::ops::Range;
+
+use bytemuck::NoUninit;
+
+use crate::{Aspects, Format, Span};
+
+macro_rules! ids {
+    ($($(#[$doc:meta])* $name:ident,)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, NoUninit)]
+        #[repr(transparent)]
+        pub struct $name(pub u32);
+
+        impl $name {
+            /// The number, for indexing.
+            #[inline]
+            pub fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+    )*};
+}
+
+ids! {
+    /// A pass's number, in declared order.
+    PassId,
+    /// A resource's number, in declared order.
+    ResourceId,
+    /// A use's number, in declared order across all passes.
+    UseId,
+}
+
+/// A declared pass.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PassHandle {
+    pub(crate) frame: u32,
+    /// Its number.
+    pub id: PassId,
+}
+
+/// A declared render area.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct AreaHandle {
+    pub(crate) frame: u32,
+    pub(crate) index: u32,
+}
+
+/// How a view shows its layers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, NoUninit)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
+#[repr(u8)]
+pub enum ViewKind {
+    /// An array if there are several layers.
+    #[default]
+    Plain,
+    /// An array even of one layer.
+    Array,
+    /// A cube for six layers, or an array of cubes for more.
+    Cube,
+}
+
+/// A part of an image or of a buffer, and the way to see it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Handle {
+    pub(crate) span: Span,
+    pub(crate) frame: u32,
+    pub(crate) resource: ResourceId,
+    pub(crate) pinned_before: u32,
+    pub(crate) view_format: Format,
+    pub(crate) aspects: Aspects,
+    pub(crate) view_kind: ViewKind,
+    pub(crate) maybe_undefined: bool,
+}
+
+pub(crate) const UNPINNED: u32 = u32::MAX;
+
+impl Handle {
+    #[inline]
+    pub(crate) fn whole(frame: u32, resource: ResourceId) -> Self {
+        Self {
+            span: Span::WHOLE,
+            frame,
+            resource,
+            pinned_before: UNPINNED,
+            view_format: Format::UNDEFINED,
+            aspects: Aspects::empty(),
+            view_kind: ViewKind::Plain,
+            maybe_undefined: false,
+        }
+    }
+}
+
+/// An image, or some of its subresources. It means whatever they hold when a pass uses it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Image(pub(crate) Handle);
+
+/// A buffer, or some of its bytes. It means whatever they hold when a pass uses it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Buffer(pub(crate) Handle);
+
+macro_rules! typed_handles {
+    ($($name:ident),*) => {$(
+        impl $name {
+            /// The resource's number.
+            #[inline]
+            pub fn id(self) -> ResourceId {
+                self.0.resource
+            }
+
+            /// Waives the check that the contents are defined: for data that is bound but never
+            /// read, and for writing part of something that nothing has written yet.
+            #[inline]
+            pub fn maybe_undefined(self) -> Self {
+                Self(Handle { maybe_undefined: true, ..self.0 })
+            }
+        }
+
+        impl From<$name> for Handle {
+            #[inline]
+            fn from(typed: $name) -> Self {
+                typed.0
+            }
+        }
+
+        impl AsMut<Handle> for $name {
+            fn as_mut(&mut self) -> &mut Handle {
+                &mut self.0
+            }
+        }
+    )*};
+}
+
+typed_handles!(Image, Buffer);
+
+impl AsMut<Handle> for Handle {
+    fn as_mut(&mut self) -> &mut Handle {
+        self
+    }
+}
+
+impl Image {
+    /// One mip level.
+    #[inline]
+    pub fn mip(self, level: u32) -> Self {
+        Self(Handle { span: self.0.span.with_mips(level, 1), ..self.0 })
+    }
+
+    /// Some mip levels, counted from the image's first.
+    #[inline]
+    pub fn mips(self, levels: Range<u32>) -> Self {
+        Self(Handle { span: self.0.span.with_mips(levels.start, levels.len() as u32), ..self.0 })
+    }
+
+    /// One array layer.
+    #[inline]
+    pub fn layer(self, layer: u32) -> Self {
+        Self(Handle { span: self.0.span.with_layers(layer, 1), ..self.0 })
+    }
+
+    /// Some array layers, counted from the image's first.
+    #[inline]
+    pub fn layers(self, layers: Range<u32>) -> Self {
+        Self(Handle { span: self.0.span.with_layers(layers.start, layers.len() as u32), ..self.0 })
+    }
+
+    /// Only these aspects. Otherwise shaders see depth, and other uses take every aspect.
+    #[inline]
+    pub fn aspects(self, aspects: Aspects) -> Self {
+        Self(Handle { aspects, ..self.0 })
+    }
+
+    /// Seen as an array or as a cube.
+    #[inline]
+    pub fn viewed_as(self, view_kind: ViewKind) -> Self {
+        Self(Handle { view_kind, ..self.0 })
+    }
+
+    /// Seen in another format with texels of the same size.
+    #[inline]
+    pub fn reinterpreted(self, view_format: Format) -> Self {
+        Self(Handle { view_format, ..self.0 })
+    }
+
+    /// Seen with sRGB encoding, or with none, whichever of the two formats the image has.
+    #[inline]
+    pub fn srgb(self, encoded: bool) -> Self {
+        self.reinterpreted(if encoded { SRGB_TWIN } else { UNORM_TWIN })
+    }
+
+    /// As an attachment that the pass clears first.
+    #[inline]
+    pub fn clear(self, value: impl Into<ClearValue>) -> Attachment {
+        Attachment { image: self, start: Start::Clear(value.into()) }
+    }
+
+    /// As an attachment whose earlier contents don't matter, because the pass covers every pixel.
+    #[inline]
+    pub fn discard(self) -> Attachment {
+        Attachment { image: self, start: Start::Discard }
+    }
+}
+
+/// Stand-ins for a view format that depends on the image's own.
+pub(crate) const SRGB_TWIN: Format = Format(u32::MAX);
+pub(crate) const UNORM_TWIN: Format = Format(u32::MAX - 1);
+
+impl Buffer {
+    /// Some bytes, counted from the buffer's first.
+    #[inline]
+    pub fn range(self, bytes: Range<u64>) -> Self {
+        let span = Span { first: bytes.start, count: bytes.end.saturating_sub(bytes.start) };
+        Self(Handle { span, ..self.0 })
+    }
+}
+
+/// Red, green, blue and alpha; or depth and stencil. It is converted to suit the format.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct ClearValue(pub [f64; 4]);
+
+impl<T: Into<f64>> From<[T; 4]> for ClearValue {
+    fn from(color: [T; 4]) -> Self {
+        Self(color.map(Into::into))
+    }
+}
+
+/// Depth or red. The other channels are zero.
+impl From<f32> for ClearValue {
+    fn from(first: f32) -> Self {
+        Self([first.into(), 0.0, 0.0, 0.0])
+    }
+}
+
+/// Depth and stencil.
+impl From<(f32, u32)> for ClearValue {
+    fn from((depth, stencil): (f32, u32)) -> Self {
+        Self([depth.into(), stencil.into(), 0.0, 0.0])
+    }
+}
+
+/// What a pass wants an attachment to hold when it starts.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Start {
+    Keep,
+    Clear(ClearValue),
+    Discard,
+}
+
+/// An image to render to. A bare [`Image`] keeps its contents; see [`Image::clear`] and
+/// [`Image::discard`] for the others.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Attachment {
+    pub(crate) image: Image,
+    pub(crate) start: Start,
+}
+
+impl From<Image> for Attachment {
+    #[inline]
+    fn from(image: Image) -> Self {
+        Self { image, start: Start::Keep }
+    }
+}

@@ -1,0 +1,406 @@
+//! The declaration of a frame: flat arrays that are cheap to fill, to clear and to compare.
+
+mod access;
+mod declare;
+mod handle;
+mod part;
+mod resource;
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use bytemuck::NoUninit;
+
+pub use access::{Access, Effect, RawAccess, Role, State};
+pub use declare::PassDeclaration;
+pub use handle::{
+    AreaHandle, Attachment, Buffer, ClearValue, Handle, Image, PassHandle, PassId, ResourceId, UseId, ViewKind,
+};
+pub(crate) use handle::{SRGB_TWIN, UNORM_TWIN, UNPINNED};
+pub use part::{Part, Span};
+pub use resource::{Extent, Life, Resource, Shape, Traits};
+
+use crate::{Aspects, Format, GraphError, Layout, Problem, Queue, Scope, Stages};
+
+/// What a pass records. It gives the default stage of the pass's shader accesses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, NoUninit)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
+#[repr(u8)]
+pub enum PassKind {
+    /// Draws, inside a rendering scope that is begun for it.
+    Raster,
+    /// Dispatches, and acceleration-structure builds.
+    Compute,
+    /// Traces rays with a ray-tracing pipeline.
+    RayTracing,
+    /// Copies, blits, clears and fills.
+    Transfer,
+    /// Anything, with barriers and render passes of its own.
+    Foreign,
+}
+
+/// A declared pass.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, NoUninit)]
+#[repr(C)]
+pub struct Pass {
+    pub(crate) first_use: u32,
+    /// The index of its render area plus one, or zero for whole attachments.
+    pub(crate) area: u32,
+    /// What it records.
+    pub kind: PassKind,
+    /// The queue on which it may run.
+    pub queue: Queue,
+    /// Does something that the graph can't see, so it is never culled.
+    pub side_effects: bool,
+    /// Its pipelines are built for whichever attachments its rendering scope has.
+    pub adaptable: bool,
+    /// Renders each layer of its attachments as one view.
+    pub multiview: bool,
+    /// Has a rendering scope to itself.
+    pub never_merge: bool,
+    unused: [u8; 2],
+}
+
+/// How the samples of a pixel become one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, NoUninit)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
+#[repr(u8)]
+pub enum ResolveMode {
+    /// The average for floating-point colour, and sample zero for all else.
+    #[default]
+    Usual,
+    /// The least depth. Not every device has it.
+    Min,
+    /// The greatest depth. Not every device has it.
+    Max,
+}
+
+/// One use of one resource by one pass, as declared.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, NoUninit)]
+#[repr(C)]
+pub struct Use {
+    pub(crate) span: Span,
+    pub(crate) stages: Stages,
+    /// The resource.
+    pub resource: ResourceId,
+    /// The first pass whose writes this use must not see, or `UNPINNED`.
+    pub(crate) pinned_before: u32,
+    /// The index of a raw access or of a clear value, or a resolve's source resource.
+    pub(crate) link: u32,
+    pub(crate) view_format: Format,
+    /// The route by which the pass reaches the resource.
+    pub role: Role,
+    pub(crate) effect: Effect,
+    pub(crate) aspects: Aspects,
+    /// How its view shows the layers.
+    pub view_kind: ViewKind,
+    /// For a resolve target, how it is resolved.
+    pub resolve_mode: ResolveMode,
+    /// Whether the pass clears this attachment.
+    pub clears: bool,
+    pub(crate) maybe_undefined: bool,
+    pub(crate) unordered: bool,
+}
+
+impl Use {
+    /// Whether `handle` is written just as this use's was.
+    #[inline]
+    pub fn was_declared_with(&self, handle: &Handle) -> bool {
+        self.resource == handle.resource
+            && self.span == handle.span
+            && (self.view_format, self.aspects, self.view_kind)
+                == (handle.view_format, handle.aspects, handle.view_kind)
+    }
+}
+
+/// The state of part of a resource before or after the frame.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, NoUninit)]
+#[repr(C)]
+pub(crate) struct Boundary {
+    pub span: Span,
+    pub state: State,
+    pub resource: ResourceId,
+    /// For an export, the first pass that may not use the resource any more.
+    pub closes_at: u32,
+}
+
+/// A rectangle of pixels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Rect {
+    /// The left and top edges.
+    pub origin: [u32; 2],
+    /// The width and height.
+    pub size: [u32; 2],
+}
+
+impl From<Extent> for Rect {
+    fn from(extent: Extent) -> Self {
+        Self { origin: [0, 0], size: [extent.width, extent.height] }
+    }
+}
+
+/// What becomes of the pixels outside a render area.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, NoUninit)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
+#[repr(u8)]
+pub enum Outside {
+    /// They keep their contents, as in an atlas.
+    Kept,
+    /// Nothing reads them, as with dynamic resolution.
+    Dead,
+}
+
+/// All of a declaration that can change its plan. Names, clear values and the exact render areas
+/// are left out, so frames that differ only in those share a plan.
+#[derive(Clone, Debug, Default)]
+pub struct Structure {
+    pub(crate) resources: Vec<Resource>,
+    pub(crate) passes: Vec<Pass>,
+    pub(crate) uses: Vec<Use>,
+    pub(crate) raw: Vec<RawAccess>,
+    pub(crate) entries: Vec<Boundary>,
+    pub(crate) exits: Vec<Boundary>,
+    pub(crate) orders: Vec<[PassId; 2]>,
+    pub(crate) outsides: Vec<Outside>,
+}
+
+impl PartialEq for Structure {
+    fn eq(&self, other: &Self) -> bool {
+        fn same<T: NoUninit>(a: &[T], b: &[T]) -> bool {
+            bytemuck::cast_slice::<T, u8>(a) == bytemuck::cast_slice::<T, u8>(b)
+        }
+        let Self { resources, passes, uses, raw, entries, exits, orders, outsides } = self;
+        uses.len() == other.uses.len()
+            && same(entries, &other.entries)
+            && same(exits, &other.exits)
+            && same(passes, &other.passes)
+            && same(resources, &other.resources)
+            && same(uses, &other.uses)
+            && same(raw, &other.raw)
+            && *orders == other.orders
+            && same(outsides, &other.outsides)
+    }
+}
+
+impl Eq for Structure {}
+
+/// Strings end to end.
+#[derive(Clone, Debug, Default)]
+struct Names {
+    text: String,
+    ends: Vec<usize>,
+}
+
+impl Names {
+    #[inline]
+    fn push(&mut self, name: &str) {
+        self.text.push_str(name);
+        self.ends.push(self.text.len());
+    }
+
+    fn get(&self, index: usize) -> &str {
+        let start = index.checked_sub(1).map_or(0, |before| self.ends[before]);
+        &self.text[start..self.ends[index]]
+    }
+
+    fn clear(&mut self) {
+        self.text.clear();
+        self.ends.clear();
+    }
+}
+
+/// A declared frame. Declaring never fails: mistakes are reported by [`compile`](crate::compile()).
+#[derive(Clone, Debug)]
+pub struct Graph {
+    /// Tells this frame's handles from those of others.
+    frame: u32,
+    pub(crate) structure: Structure,
+    resource_names: Names,
+    pass_names: Names,
+    clear_values: Vec<ClearValue>,
+    pub(crate) areas: Vec<Rect>,
+    /// The first mistake that the structure can't hold.
+    misuse: Option<GraphError>,
+}
+
+fn next_frame() -> u32 {
+    static NEXT: AtomicU32 = AtomicU32::new(0);
+    NEXT.fetch_add(1, Ordering::Relaxed)
+}
+
+impl Default for Graph {
+    fn default() -> Self {
+        Self {
+            frame: next_frame(),
+            structure: Structure::default(),
+            resource_names: Names::default(),
+            pass_names: Names::default(),
+            clear_values: Vec::new(),
+            areas: Vec::new(),
+            misuse: None,
+        }
+    }
+}
+
+impl Graph {
+    /// An empty frame.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Starts a new frame in the same memory. Earlier handles become foreign.
+    pub fn clear(&mut self) {
+        let Structure { resources, passes, uses, raw, entries, exits, orders, outsides } = &mut self.structure;
+        resources.clear();
+        passes.clear();
+        uses.clear();
+        raw.clear();
+        entries.clear();
+        exits.clear();
+        orders.clear();
+        outsides.clear();
+        self.resource_names.clear();
+        self.pass_names.clear();
+        self.clear_values.clear();
+        self.areas.clear();
+        self.misuse = None;
+        self.frame = next_frame();
+    }
+
+    /// The key under which a plan can be cached.
+    ///
+    /// # Errors
+    /// If a handle from another frame was used.
+    pub fn structure(&self) -> Result<&Structure, GraphError> {
+        self.misuse.clone().map_or(Ok(&self.structure), Err)
+    }
+
+    /// The resources, by [`ResourceId`].
+    pub fn resources(&self) -> &[Resource] {
+        &self.structure.resources
+    }
+
+    /// The passes, by [`PassId`].
+    pub fn passes(&self) -> &[Pass] {
+        &self.structure.passes
+    }
+
+    /// All passes' uses, by [`UseId`].
+    #[inline]
+    pub fn uses(&self) -> &[Use] {
+        &self.structure.uses
+    }
+
+    /// The indices of one pass's uses.
+    #[inline]
+    pub fn uses_of(&self, pass: PassId) -> Range<usize> {
+        let passes = &self.structure.passes;
+        let end = passes.get(pass.index() + 1).map_or(self.uses().len(), |next| next.first_use as usize);
+        passes[pass.index()].first_use as usize..end
+    }
+
+    /// Every pass's number, in declared order.
+    pub fn pass_ids(&self) -> impl DoubleEndedIterator<Item = PassId> + use<> {
+        (0..self.passes().len() as u32).map(PassId)
+    }
+
+    /// Every resource's number.
+    pub fn resource_ids(&self) -> impl Iterator<Item = ResourceId> + use<> {
+        (0..self.resources().len() as u32).map(ResourceId)
+    }
+
+    /// One resource.
+    #[inline]
+    pub fn resource(&self, id: ResourceId) -> &Resource {
+        &self.structure.resources[id.index()]
+    }
+
+    /// A resource's name.
+    pub fn resource_name(&self, id: ResourceId) -> &str {
+        self.resource_names.get(id.index())
+    }
+
+    /// A pass's name.
+    pub fn pass_name(&self, id: PassId) -> &str {
+        self.pass_names.get(id.index())
+    }
+
+    /// The first pass of this name.
+    pub fn find_pass(&self, name: &str) -> Option<PassId> {
+        self.pass_ids().find(|&id| self.pass_name(id) == name)
+    }
+
+    /// The first resource of this name.
+    pub fn find_resource(&self, name: &str) -> Option<ResourceId> {
+        self.resource_ids().find(|&id| self.resource_name(id) == name)
+    }
+
+    /// A handle to all of a resource.
+    pub fn handle(&self, id: ResourceId) -> Handle {
+        Handle::whole(self.frame, id)
+    }
+
+    /// The handle with which a use was declared.
+    pub fn handle_of(&self, id: UseId) -> Handle {
+        let Use { span, resource, pinned_before, view_format, aspects, view_kind, maybe_undefined, .. } =
+            self.uses()[id.index()];
+        Handle { span, frame: self.frame, resource, pinned_before, view_format, aspects, view_kind, maybe_undefined }
+    }
+
+    /// The resource that `handle` names, or `None` if it is from another frame.
+    #[inline]
+    pub fn resource_of(&self, handle: &Handle) -> Option<ResourceId> {
+        (handle.frame == self.frame && handle.resource.index() < self.resources().len()).then_some(handle.resource)
+    }
+
+    /// The pass that `handle` names, or `None` if it is from another frame.
+    pub fn pass_of(&self, handle: PassHandle) -> Option<PassId> {
+        (handle.frame == self.frame && handle.id.index() < self.passes().len()).then_some(handle.id)
+    }
+
+    /// The part that a handle of this frame names.
+    pub fn part_of(&self, handle: &Handle) -> Part {
+        handle.span.within(self.resource(handle.resource), handle.aspects)
+    }
+
+    /// The value to which a use clears its attachment, if it does.
+    #[inline]
+    pub fn clear_value(&self, id: UseId) -> Option<ClearValue> {
+        let declared = &self.uses()[id.index()];
+        declared.clears.then(|| self.clear_values[declared.link as usize])
+    }
+
+    /// A pass's render area, unless it renders to whole attachments.
+    #[inline]
+    pub fn area_of(&self, pass: PassId) -> Option<Rect> {
+        self.passes()[pass.index()].area.checked_sub(1).map(|index| self.areas[index as usize])
+    }
+
+    /// What becomes of the pixels outside a pass's render area, if it has one.
+    pub(crate) fn outside_of(&self, pass: PassId) -> Option<Outside> {
+        self.passes()[pass.index()].area.checked_sub(1).map(|index| self.structure.outsides[index as usize])
+    }
+
+    /// The scope and layout that a foreign pass leaves behind, if they are not those that it finds.
+    pub(crate) fn state_left_by(&self, declared: &Use) -> Option<(Scope, Layout)> {
+        let raw = (declared.role == Role::Raw).then(|| &self.structure.raw[declared.link as usize])?;
+        let layout = if self.resource(declared.resource).is_image() { raw.leaves_in } else { Layout::UNDEFINED };
+        ((raw.enters, raw.enters_in) != (raw.leaves, raw.leaves_in)).then_some((raw.leaves, layout))
+    }
+
+    /// An error that names a pass, a resource and a part of it, where they are given.
+    #[cold]
+    pub fn error(
+        &self,
+        pass: Option<PassId>,
+        resource: Option<ResourceId>,
+        part: Option<Part>,
+        problem: Problem,
+    ) -> GraphError {
+        let part = part.filter(|part| resource.is_none_or(|id| *part != Part::whole(self.resource(id))));
+        GraphError::new(pass.map(|id| self.pass_name(id)), resource.map(|id| self.resource_name(id)), part, problem)
+    }
+}

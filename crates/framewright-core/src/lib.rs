@@ -1,0 +1,37 @@
+//! The compiler of Framewright: declared passes in, a [`Plan`] of barriers, queues and aliased
+//! memory out. It needs no GPU. Engines use it through `framewright-vulkan`.
+//!
+//! ```
+//! use framewright_core::*;
+//!
+//! let format = Format::from_name("R8G8B8A8_UNORM").unwrap();
+//! let mut graph = Graph::new();
+//! let noise = graph.image("noise", Resource::image(format, Extent::new(256, 256)));
+//! let result = graph.image("result", Resource::image(format, Extent::new(256, 256)));
+//! graph.pass("generate", PassKind::Compute).uses(noise, Access::STORAGE_WRITE);
+//! graph.pass("draw", PassKind::Raster).uses(noise, Access::SAMPLED).color(result.discard());
+//! graph.export(result, State::sampled(Stages::FRAGMENT_SHADER));
+//!
+//! let plan = compile(&graph, &Options::default(), &mut NominalDevice::default())?;
+//! assert_eq!(plan.stats.barrier_points, 3);
+//! # Ok::<(), GraphError>(())
+//! ```
+
+#![forbid(unsafe_code)]
+
+mod compile;
+mod device;
+mod error;
+mod graph;
+mod options;
+pub mod plan;
+mod range_map;
+mod vocabulary;
+
+pub use compile::{check_areas, compile};
+pub use device::{Abilities, Device, MemoryNeeds, NominalDevice};
+pub use error::{GraphError, Problem};
+pub use graph::*;
+pub use options::{Budget, Options, Queues, Schedule, limits};
+pub use plan::Plan;
+pub use vocabulary::*;

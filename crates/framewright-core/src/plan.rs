@@ -1,0 +1,440 @@
+//! The result of compiling: plain data, with the reason for each decision.
+
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+use crate::{
+    Abilities, Effect, Extent, Format, Layout, MemoryNeeds, Options, Part, PassId, PerQueue, Queue, Resource,
+    ResourceId, Scope, Stages, State, UseId,
+};
+
+/// What runs, in which order, in which memory and behind which barriers. It holds no names:
+/// read it beside the [`Graph`](crate::Graph) that it was compiled from.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Plan {
+    /// The choices that it was compiled with.
+    pub options: Options,
+    /// The device that it was compiled for.
+    pub abilities: Abilities,
+    /// The fate of each declared pass.
+    pub passes: Vec<PassPlan>,
+    /// Each declared use, with all defaults filled in.
+    pub uses: Vec<UsePlan>,
+    /// The fate of each declared resource.
+    pub resources: Vec<ResourcePlan>,
+    /// The live passes and what else runs, in execution order.
+    pub steps: Vec<Step>,
+    /// Which pass must precede which, between steps.
+    pub edges: Vec<Edge>,
+    /// The blocks of memory that transients lie in.
+    pub blocks: Vec<Block>,
+    /// Every barrier outside rendering scopes.
+    pub barriers: Vec<Barrier>,
+    /// What to record, batch by batch.
+    pub commands: Vec<Command>,
+    /// The command buffers, in an order in which they can be submitted.
+    pub batches: Vec<Batch>,
+    /// The number of events that split barriers use.
+    pub events: u32,
+    /// The heap's last users on each queue, with the writes that no barrier has made available.
+    pub heap_exit: PerQueue<HeapUsers>,
+    /// The states in which the frame leaves all that is not transient, by resource.
+    pub final_states: Vec<FinalState>,
+    /// Totals.
+    pub stats: Stats,
+}
+
+impl Plan {
+    /// The live passes in execution order.
+    pub fn order(&self) -> impl Iterator<Item = PassId> + '_ {
+        self.steps.iter().flat_map(|step| step.passes.iter().copied())
+    }
+
+    /// The culled passes in declared order.
+    pub fn culled(&self) -> impl Iterator<Item = PassId> + '_ {
+        (0..self.passes.len() as u32).map(PassId).filter(|id| self.passes[id.index()].kept.is_none())
+    }
+
+    /// The states in which the frame leaves the parts of one resource.
+    pub fn final_states_of(&self, resource: ResourceId) -> &[FinalState] {
+        let start = self.final_states.partition_point(|state| state.resource < resource);
+        let length = self.final_states[start..].partition_point(|state| state.resource == resource);
+        &self.final_states[start..start + length]
+    }
+}
+
+/// The fate of one pass.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct PassPlan {
+    /// Why it runs; `None` if it is culled.
+    pub kept: Option<Kept>,
+    /// Where it runs.
+    pub queue: Queue,
+    /// Why it runs there.
+    pub queue_reason: QueueReason,
+    /// Why a raster pass does not share the rendering scope of the raster pass before it.
+    pub unmerged: Option<Unmerged>,
+    /// A bit for each optional resource, in declared order, without which it is skipped.
+    pub depends_on_optional: u32,
+}
+
+/// Why a pass runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kept {
+    /// It has side effects.
+    SideEffects,
+    /// Something needs what it writes to this resource.
+    Writes(ResourceId, Need),
+    /// Culling is off.
+    CullingOff,
+}
+
+/// Who needs some contents.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Need {
+    /// This later pass.
+    Pass(PassId),
+    /// Whatever follows the frame.
+    Result,
+}
+
+/// Why a pass runs on its queue.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum QueueReason {
+    /// Nothing asked for another.
+    #[default]
+    Unmarked,
+    /// It is marked for it.
+    Marked,
+    /// The compiler found graphics work for it to overlap.
+    Overlaps,
+    /// The options ask for a single queue.
+    SingleQueue,
+    /// The device lacks the queue that it is marked for.
+    NoSuchQueue,
+    /// The queue that it is marked for can't do what it does.
+    Unable,
+    /// All graphics work must come before it or after it.
+    NothingToOverlap,
+}
+
+/// Why a raster pass begins a rendering scope of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unmerged {
+    /// The options, or one of the two passes, forbid merging.
+    Forbidden,
+    /// The size, layers, samples, views or render area differ.
+    DifferentArea,
+    /// The two have no attachment in common.
+    NothingShared,
+    /// The attachments differ, and a pass is not adaptable or the device lacks local read.
+    DifferentAttachments,
+    /// Together they have more colour attachments than the device allows.
+    TooManyAttachments,
+    /// It clears this attachment, which the scope already holds.
+    Clears(ResourceId),
+    /// The scope ends by resolving into this.
+    Resolved(ResourceId),
+    /// They need a barrier between them, on this resource.
+    Hazard(ResourceId),
+    /// An explicit order needs a barrier between them.
+    Ordered,
+    /// One of them can be skipped while the other runs.
+    SkippedApart,
+}
+
+/// A use with all defaults filled in.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct UsePlan {
+    /// The part that it touches.
+    pub part: Part,
+    /// Its stages and accesses.
+    pub scope: Scope,
+    /// The layout of an image during the pass.
+    pub layout: Layout,
+    /// The format of an image's view.
+    pub view_format: Format,
+    /// What it does to the contents.
+    pub effect: Effect,
+    /// For a write, who needs its colour or depth or bytes, and who needs its stencil.
+    pub needed_by: [Option<Need>; 2],
+    /// Nothing has defined any of the contents that it finds.
+    pub finds_nothing: bool,
+    /// A pixel read that is served by an input attachment.
+    pub local: bool,
+}
+
+/// The fate of one resource.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ResourcePlan {
+    /// The description with its inferred usage, flags and sharing.
+    pub object: Resource,
+    /// The steps from its first use to its last; `None` if no live pass uses it.
+    pub steps: Option<Range<u32>>,
+    /// The device's needs, if the frame has to create it.
+    pub needs: Option<MemoryNeeds>,
+    /// Where a transient lies.
+    pub placement: Option<Placement>,
+    /// A bit for each optional resource without which its contents end up undefined.
+    pub spoiled_without: u32,
+}
+
+/// A place in the heap.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Placement {
+    /// The index in [`Plan::blocks`].
+    pub block: u32,
+    /// Bytes from the start of the block.
+    pub offset: u64,
+    /// Bytes taken, with any padding that keeps buffers and images apart.
+    pub size: u64,
+}
+
+/// One allocation of the heap.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Block {
+    /// Bytes.
+    pub size: u64,
+    /// A bit for each memory type that suits all that lies in it.
+    pub memory_types: u32,
+    /// It belongs to one object.
+    pub dedicated: bool,
+    /// It is lazily allocated, and so may never be backed.
+    pub lazy: bool,
+}
+
+/// Work with no barrier inside: one pass, several raster passes in one scope, or a poisoning.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Step {
+    /// Its passes, in order.
+    pub passes: SmallVec<[PassId; 4]>,
+    /// Where it runs.
+    pub queue: Queue,
+    /// The rendering scope of raster passes.
+    pub rendering: Option<Box<Rendering>>,
+    /// The transient to poison, for a step with no passes.
+    pub poisons: Option<ResourceId>,
+}
+
+/// A rendering scope.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Rendering {
+    /// The size that all attachments cover; zero if there are none.
+    pub extent: Extent,
+    /// Layers, or views with multiview.
+    pub layers: u32,
+    /// Samples a pixel.
+    pub samples: u32,
+    /// The colour attachments.
+    pub colors: SmallVec<[AttachmentPlan; 2]>,
+    /// The depth attachment.
+    pub depth: Option<AttachmentPlan>,
+    /// The stencil attachment.
+    pub stencil: Option<AttachmentPlan>,
+    /// How each pass sees the attachments. Empty if all see them just as they are.
+    pub mappings: Vec<PassMapping>,
+}
+
+/// One attachment of a rendering scope.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct AttachmentPlan {
+    /// Its first use in the scope, which gives its view, layout and clear value.
+    pub first_use: UseId,
+    /// How the scope begins.
+    pub load: Load,
+    /// How the scope ends.
+    pub store: Store,
+    /// The use that it is resolved into.
+    pub resolve: Option<UseId>,
+}
+
+/// A load op.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Load {
+    /// The pass keeps the contents.
+    Load,
+    /// The pass clears them.
+    Clear,
+    /// The pass discards them, or there are none.
+    DontCare,
+}
+
+/// A store op.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Store {
+    /// Something needs the contents.
+    Store(Need),
+    /// Nothing does.
+    DontCare,
+    /// The scope only reads them.
+    None,
+}
+
+/// How one pass of a merged scope sees its attachments.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PassMapping {
+    /// For each colour attachment, the fragment output that writes it.
+    pub locations: SmallVec<[Option<u32>; 8]>,
+    /// For each colour attachment, the input attachment index that reads it.
+    pub color_inputs: SmallVec<[Option<u32>; 8]>,
+    /// The input attachment index that reads depth.
+    pub depth_input: Option<u32>,
+    /// The input attachment index that reads stencil.
+    pub stencil_input: Option<u32>,
+    /// The by-region barrier before the pass, as source and destination.
+    pub barrier: Option<(Scope, Scope)>,
+}
+
+/// One pass must precede another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Edge {
+    /// The earlier pass.
+    pub from: PassId,
+    /// The later pass.
+    pub to: PassId,
+    /// Why.
+    pub hazard: Hazard,
+    /// On which resource.
+    pub resource: Option<ResourceId>,
+}
+
+/// Why something must wait.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Hazard {
+    /// A read follows a write.
+    ReadAfterWrite,
+    /// A write follows a read.
+    WriteAfterRead,
+    /// A write follows a write.
+    WriteAfterWrite,
+    /// Two reads need different layouts.
+    LayoutChange,
+    /// The contents move to another queue.
+    Ownership,
+    /// An explicit order.
+    Explicit,
+    /// Only the order of recording is kept: between side effects, or unordered writes.
+    Sequence,
+    /// An image with no contents needs its first layout.
+    FirstUse,
+    /// The resource takes over bytes from another.
+    HandOff,
+    /// The last writes to those bytes must be available before the transition that follows.
+    HandOffFlush,
+    /// The resource is the first in its bytes this frame, and takes over from earlier frames.
+    HeapEntry,
+    /// The resource must reach its exit state.
+    Exit,
+    /// The options ask for full barriers.
+    FullBarrier,
+}
+
+/// A memory, buffer or image barrier.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Barrier {
+    /// The resource that it is for.
+    pub resource: Option<ResourceId>,
+    /// The part that it names; `None` for a global barrier.
+    pub part: Option<Part>,
+    /// What it waits for. For [`Hazard::HeapEntry`] the backend fills this in.
+    pub source: Scope,
+    /// What waits for it.
+    pub destination: Scope,
+    /// The old and the new layout of an image.
+    pub layouts: [Layout; 2],
+    /// The releasing and the acquiring queue family of an ownership transfer.
+    pub families: Option<[u32; 2]>,
+    /// Why it is there.
+    pub hazard: Hazard,
+    /// The last pass that it waits for; `None` for work before the frame.
+    pub after: Option<PassId>,
+    /// The first pass that needs it; `None` for work after the frame.
+    pub before: Option<PassId>,
+    /// In a hand-off, the last resource to have been in those bytes.
+    pub takes_over_from: Option<ResourceId>,
+}
+
+/// One thing to record.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Command {
+    /// Make the unavailable writes of the heap's earlier users available, if there are any.
+    FlushHeap,
+    /// One pipeline barrier call with these of [`Plan::barriers`].
+    Barriers(Range<u32>),
+    /// Set this event with these barriers.
+    SetEvent(u32, Range<u32>),
+    /// Wait for this event with the same barriers.
+    WaitEvent(u32, Range<u32>),
+    /// Run this one of [`Plan::steps`].
+    Step(u32),
+}
+
+/// One command buffer, with its waits. Waits and signals between queues cover all stages.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Batch {
+    /// Where it runs.
+    pub queue: Queue,
+    /// Its [`Plan::commands`].
+    pub commands: Range<u32>,
+    /// The batch on each other queue that it waits for.
+    pub waits: PerQueue<Option<u32>>,
+    /// The gated resources that it is the first to use, and the stages that must wait.
+    pub gates: SmallVec<[(ResourceId, Stages); 1]>,
+    /// It holds heap entries, so it must wait for the heap's earlier users on other queues.
+    pub enters_heap: bool,
+    /// Another batch waits for it.
+    pub awaited: bool,
+    /// It is the last on its queue.
+    pub last: bool,
+}
+
+/// The last users of the heap on one queue.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct HeapUsers {
+    /// All their stages.
+    pub stages: Stages,
+    /// Their writes that are not yet available.
+    pub unflushed: Scope,
+}
+
+/// The state in which the frame leaves part of a resource.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FinalState {
+    /// The resource.
+    pub resource: ResourceId,
+    /// The part.
+    pub part: Part,
+    /// The state.
+    pub state: State,
+}
+
+/// Totals of a plan.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub struct Stats {
+    /// Bytes of all blocks that are not lazily allocated.
+    pub heap_bytes: u64,
+    /// The most transient bytes in use at one pass in declared order.
+    pub peak_live_bytes: u64,
+    /// Bytes that the transients would take with no aliasing.
+    pub unaliased_bytes: u64,
+    /// Bytes of attachments in lazily allocated memory, which the three above leave out.
+    pub lazy_bytes: u64,
+    /// Gaps before, between or after passes in which any barrier is issued.
+    pub barrier_points: u32,
+    /// Pipeline barrier calls and event waits.
+    pub barrier_calls: u32,
+    /// Memory, buffer and image barriers.
+    pub barriers: u32,
+    /// Steps in the longest chain of hazards.
+    pub longest_chain: u32,
+    /// Nominal bytes that rendering scopes load.
+    pub attachment_bytes_loaded: u64,
+    /// Nominal bytes that rendering scopes store and resolve.
+    pub attachment_bytes_stored: u64,
+    /// The memory budget of an overlapped schedule.
+    pub budget_bytes: Option<u64>,
+    /// The budget kept the schedule from reaching the longest chain.
+    pub budget_limited: bool,
+}
