@@ -22,10 +22,15 @@
 mod compile;
 mod device;
 mod error;
+#[cfg(feature = "serde")]
+pub mod file;
 mod graph;
 mod options;
 pub mod plan;
 mod range_map;
+#[cfg(feature = "serde")]
+mod text;
+mod timing;
 mod vocabulary;
 
 pub use compile::{check_areas, compile};
@@ -34,4 +39,5 @@ pub use error::{GraphError, Problem};
 pub use graph::*;
 pub use options::{Budget, Options, Queues, Schedule, limits};
 pub use plan::Plan;
+pub use timing::PassTiming;
 pub use vocabulary::*;

@@ -44,6 +44,8 @@ pub enum Role {
 
 /// What a use does to the contents.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, NoUninit)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
 #[repr(u8)]
 pub enum Effect {
     /// Reads them.

@@ -1,0 +1,192 @@
+//! From a [`Graph`] and its [`Plan`] to a frame file.
+
+use super::*;
+use crate::graph::Boundary;
+use crate::text::UniqueNames;
+use crate::*;
+
+impl FrameFile {
+    /// Saves a frame with the options, the device's abilities and the memory needs that `plan` was
+    /// compiled with, so that compiling the file gives an equal plan. A name that occurs more than
+    /// once gets `#2`, `#3` and so on.
+    ///
+    /// # Panics
+    /// May panic if `plan` was not compiled from `graph`.
+    pub fn capture(name: &str, graph: &Graph, plan: &Plan) -> Self {
+        let writer = Writer { graph, plan, names: UniqueNames::of(graph) };
+        let mut resources: Vec<_> = graph.resource_ids().map(|id| writer.resource(id)).collect();
+        for entry in &graph.structure.entries {
+            let resource = &mut resources[entry.resource.index()];
+            resource.enters.get_or_insert_default().push(writer.state(entry));
+            resource.life = if resource.life == FileLife::Output { FileLife::Imported } else { resource.life };
+        }
+        for exit in &graph.structure.exits {
+            resources[exit.resource.index()].exits.push(writer.state(exit));
+        }
+        let area = |(&Rect { origin, size }, &outside)| FileArea { origin, size, outside };
+        Self {
+            options: plan.options,
+            abilities: plan.abilities,
+            resources,
+            areas: graph.areas.iter().zip(&graph.structure.outsides).map(area).collect(),
+            passes: graph.pass_ids().map(|id| writer.pass(id)).collect(),
+            orders: graph.structure.orders.iter().map(|pair| pair.map(|id| writer.names.pass(id).into())).collect(),
+            ..Self::new(name)
+        }
+    }
+
+    /// The same frame with the GPU time of these passes.
+    ///
+    /// # Panics
+    /// If a timing is of a pass that the frame does not have.
+    pub fn with_timings(mut self, timings: &[PassTiming]) -> Self {
+        for &PassTiming { pass, queue, start_ns, end_ns } in timings {
+            self.passes[pass.index()].gpu = Some(FileTiming { queue, start_ns, end_ns: end_ns.max(start_ns) });
+        }
+        self
+    }
+}
+
+/// `value`, unless it is what a file means by leaving it out.
+fn unless<T: PartialEq>(usual: T, value: T) -> Option<T> {
+    (value != usual).then_some(value)
+}
+
+/// The `mips`, `layers` and `bytes` of a part.
+fn ranges(object: &Resource, span: Span) -> (Option<[u32; 2]>, Option<[u32; 2]>, Option<[u64; 2]>) {
+    match span.within(object, Aspects::empty()) {
+        Part::Bytes(bytes) => (None, None, unless([0, object.size], [bytes.start, bytes.end - bytes.start])),
+        Part::Texels { mips, layers, .. } => (
+            unless([0, object.mips], [mips.start, mips.end - mips.start]),
+            unless([0, object.layers], [layers.start, layers.end - layers.start]),
+            None,
+        ),
+    }
+}
+
+struct Writer<'a> {
+    graph: &'a Graph,
+    plan: &'a Plan,
+    names: UniqueNames<'a>,
+}
+
+impl Writer<'_> {
+    /// The name of the pass of this number. A limit past the last pass limits nothing.
+    fn limit(&self, pass: u32) -> Option<String> {
+        ((pass as usize) < self.graph.passes().len()).then(|| self.names.pass(PassId(pass)).into())
+    }
+
+    fn resource(&self, id: ResourceId) -> FileResource {
+        let object = self.graph.resource(id);
+        let Traits { concurrent, never_alias, gated, optional, host_visible, lazy } = object.traits;
+        let (is_image, exists) = (object.is_image(), object.pre_exists());
+        let memory = |MemoryNeeds { size, alignment, memory_types, dedicated }| FileMemory {
+            size,
+            alignment,
+            memory_types,
+            dedicated,
+        };
+        FileResource {
+            name: self.names.resource(id).into(),
+            kind: if is_image { ResourceKind::Image } else { ResourceKind::Buffer },
+            size: (!is_image).then_some(object.size),
+            format: is_image.then_some(object.format),
+            extent: is_image.then_some(object.extent),
+            dimensions: match object.shape {
+                Shape::Image1d => Some(1),
+                Shape::Image3d => Some(3),
+                Shape::Buffer | Shape::Image2d => None,
+            },
+            mips: unless(1, object.mips),
+            layers: unless(1, object.layers),
+            samples: unless(1, object.samples),
+            life: match object.life {
+                Life::Transient => FileLife::Transient,
+                Life::Exported => FileLife::Exported,
+                Life::Imported => FileLife::Output,
+                Life::Tracked => FileLife::Tracked,
+            },
+            image_usage: Some(object.image_usage).filter(|usage| !usage.is_empty() || (exists && is_image)),
+            image_flags: Some(object.image_flags).filter(|flags| !flags.is_empty() || (exists && is_image)),
+            buffer_usage: Some(object.buffer_usage).filter(|usage| !usage.is_empty() || (exists && !is_image)),
+            concurrent,
+            never_alias,
+            gated,
+            optional,
+            host_visible,
+            lazy,
+            enters: (object.life == Life::Tracked).then(Vec::new),
+            exits: Vec::new(),
+            memory: self.plan.resources[id.index()].needs.map(memory),
+        }
+    }
+
+    fn state(&self, &Boundary { span, state, resource, closes_at }: &Boundary) -> FileState {
+        let (mips, layers, bytes) = ranges(self.graph.resource(resource), span);
+        FileState {
+            mips,
+            layers,
+            bytes,
+            layout: state.layout,
+            stages: state.scope.stages,
+            access: state.scope.access,
+            queue: state.queue,
+            also_read_on: Queue::ALL.into_iter().filter(|&queue| state.also_read_on.contains(queue)).collect(),
+            foreign_family: unless(State::NO_FAMILY, state.foreign_family),
+            discarded: !state.valid,
+            closed_from: self.limit(closes_at),
+        }
+    }
+
+    fn pass(&self, id: PassId) -> FilePass {
+        let Pass { area, kind, queue, side_effects, adaptable, multiview, never_merge, .. } =
+            self.graph.passes()[id.index()];
+        FilePass {
+            name: self.names.pass(id).into(),
+            kind: Some(kind),
+            queue,
+            side_effects,
+            adaptable,
+            multiview,
+            never_merge,
+            area: (area as usize).checked_sub(1),
+            gpu: None,
+            uses: self.graph.uses_of(id).map(|index| self.used(UseId(index as u32))).collect(),
+        }
+    }
+
+    fn used(&self, id: UseId) -> FileUse {
+        let (declared, filled) = (&self.graph.uses()[id.index()], &self.plan.uses[id.index()]);
+        let Use { role, effect, link, .. } = *declared;
+        let (mips, layers, bytes) = ranges(self.graph.resource(declared.resource), declared.span);
+        let kind = UseKind { role, effect: role.word(effect).1 };
+        let names_stage = matches!(role, Role::Sampled | Role::Storage | Role::Uniform | Role::Transfer);
+        let raw = |RawAccess { enters, leaves, enters_in, leaves_in }| FileRaw {
+            stages: enters.stages,
+            access: enters.access,
+            layout: enters_in,
+            last_stages: unless(enters.stages, leaves.stages),
+            last_access: unless(enters.access, leaves.access),
+            last_layout: unless(enters_in, leaves_in),
+        };
+        FileUse {
+            resource: self.names.resource(declared.resource).into(),
+            kind,
+            effect: unless(kind.effect, effect),
+            stage: (names_stage || !declared.stages.is_empty()).then_some(filled.scope.stages),
+            mips,
+            layers,
+            bytes,
+            aspects: declared.aspects,
+            view: declared.view_kind,
+            view_format: (declared.view_format != Format::UNDEFINED).then_some(filled.view_format),
+            clear: self.graph.clear_value(id).map(|value| value.0.map(ClearNumber)),
+            from: (role == Role::Resolve).then(|| self.names.resource(ResourceId(link)).into()),
+            resolve_mode: declared.resolve_mode,
+            raw: (role == Role::Raw).then(|| raw(self.graph.structure.raw[link as usize])),
+            maybe_undefined: declared.maybe_undefined,
+            unordered: declared.unordered,
+            pinned_before: self.limit(declared.pinned_before),
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! What a file that is written by hand may leave unsaid.
+
+use super::{FileLife, FilePass, FileResource, FileUse};
+use crate::text::Quoted;
+use crate::*;
+
+const DRAW_SHADERS: Stages = Stages::VERTEX_SHADER
+    .union(Stages::TESSELLATION_CONTROL_SHADER)
+    .union(Stages::TESSELLATION_EVALUATION_SHADER)
+    .union(Stages::GEOMETRY_SHADER)
+    .union(Stages::TASK_SHADER_EXT)
+    .union(Stages::MESH_SHADER_EXT)
+    .union(Stages::PRE_RASTERIZATION_SHADERS)
+    .union(Stages::FRAGMENT_SHADER)
+    .union(Stages::ALL_GRAPHICS);
+
+impl FileUse {
+    fn is_in(&self, stages: Stages) -> bool {
+        self.stage.is_some_and(|own| own.intersects(stages))
+    }
+
+    pub(super) fn access(&self) -> Access {
+        let role = self.kind.role;
+        // A fixed-function access has its own stage, whichever shader it is said to lie beside.
+        let beside = match role {
+            Role::Color | Role::Depth | Role::Resolve => Stages::FRAGMENT_SHADER,
+            Role::Vertex | Role::Index => Stages::VERTEX_SHADER,
+            Role::Indirect => DRAW_SHADERS | Stages::COMPUTE_SHADER,
+            _ => Stages::empty(),
+        };
+        let stages = self.stage.unwrap_or_default() - beside;
+        Access { role, effect: self.effect.unwrap_or(self.kind.effect), stages, unordered: self.unordered }
+    }
+}
+
+impl FilePass {
+    pub(super) fn has_attachments(&self) -> bool {
+        self.uses.iter().any(|used| used.kind.role.is_attachment())
+    }
+
+    pub(super) fn infer_kind(&self) -> Result<PassKind, String> {
+        let draws = |used: &FileUse| matches!(used.kind.role, Role::Vertex | Role::Index) || used.is_in(DRAW_SHADERS);
+        let transfers = |used: &FileUse| used.kind.role == Role::Transfer;
+        let traces = |used: &FileUse| used.kind.role == Role::ShaderTable || used.is_in(Stages::RAY_TRACING_SHADER_KHR);
+        let no_draw =
+            self.uses.iter().find(|used| transfers(used) || traces(used) || used.is_in(Stages::COMPUTE_SHADER));
+        Ok(match (self.has_attachments(), self.uses.iter().any(draws), no_draw) {
+            (true, _, Some(used)) => {
+                return Err(format!(
+                    "it has attachments, so it can only draw, but its use of {} is {}; move that to a pass of its own",
+                    Quoted(&used.resource),
+                    if transfers(used) { "a transfer" } else { "not in a stage of a draw" },
+                ));
+            }
+            (true, ..) | (_, true, None) => PassKind::Raster,
+            (_, true, Some(_)) => PassKind::Foreign,
+            _ if self.uses.iter().any(traces) => PassKind::RayTracing,
+            _ if !self.uses.is_empty() && self.uses.iter().all(transfers) => PassKind::Transfer,
+            _ => PassKind::Compute,
+        })
+    }
+
+    /// Whether its transfer writes have no source, and so are fills or clears.
+    pub(super) fn only_fills(&self) -> bool {
+        !self.uses.iter().any(|used| (used.kind.role, used.kind.effect) == (Role::Transfer, Effect::Read))
+    }
+}
+
+/// Gives each existing object the usage and the entry state that the file leaves out.
+pub(super) fn complete_imports(graph: &mut Graph, described: &[FileResource], abilities: &Abilities) {
+    let mut inferred = graph.resources().to_vec();
+    let mut first_uses = vec![None; described.len()];
+    for used in graph.uses() {
+        let object = &mut inferred[used.resource.index()];
+        first_uses[used.resource.index()].get_or_insert(*used);
+        if !object.is_image() {
+            object.buffer_usage |= used.role.buffer_usage(used.effect).unwrap_or_default();
+            continue;
+        }
+        object.image_usage |= match used.role {
+            Role::Resolve if object.aspects() != Aspects::COLOR => ImageUsage::DEPTH_STENCIL_ATTACHMENT,
+            Role::PixelRead => ImageUsage::SAMPLED | ImageUsage::INPUT_ATTACHMENT,
+            role => role.image_usage(used.effect).unwrap_or_default(),
+        };
+        if ![Format::UNDEFINED, object.format].contains(&used.view_format) {
+            object.image_flags |= ImageFlags::MUTABLE_FORMAT;
+        }
+        if used.view_kind == ViewKind::Cube {
+            object.image_flags |= ImageFlags::CUBE_COMPATIBLE;
+        }
+    }
+    for (id, described) in graph.resource_ids().zip(described) {
+        let (object, inferred) = (graph.resource_mut(id), &inferred[id.index()]);
+        if !object.pre_exists() {
+            continue;
+        }
+        object.image_usage = described.image_usage.unwrap_or(inferred.image_usage);
+        object.image_flags = described.image_flags.unwrap_or(inferred.image_flags);
+        object.buffer_usage = described.buffer_usage.unwrap_or(inferred.buffer_usage);
+        if described.enters.is_none() && described.life != FileLife::Output {
+            let layout = match first_uses[id.index()] {
+                _ if !object.is_image() => Layout::UNDEFINED,
+                Some(first) if !abilities.unified_layouts => usual_layout(&first, object),
+                _ => Layout::GENERAL,
+            };
+            graph.enters_span(id, Span::WHOLE, State::idle(layout));
+        }
+    }
+}
+
+/// The layout in which an engine would keep an image for this use.
+fn usual_layout(used: &Use, image: &Resource) -> Layout {
+    let depth_attachment = image.image_usage.contains(ImageUsage::DEPTH_STENCIL_ATTACHMENT);
+    match (used.role, used.effect == Effect::Read) {
+        (Role::Storage | Role::Raw, _) => Layout::GENERAL,
+        (Role::Transfer, true) => Layout::TRANSFER_SRC_OPTIMAL,
+        (Role::Transfer, false) => Layout::TRANSFER_DST_OPTIMAL,
+        (_, true) if depth_attachment => Layout::DEPTH_STENCIL_READ_ONLY_OPTIMAL,
+        (_, false) if depth_attachment => Layout::DEPTH_STENCIL_ATTACHMENT_OPTIMAL,
+        (_, true) => Layout::SHADER_READ_ONLY_OPTIMAL,
+        (_, false) => Layout::COLOR_ATTACHMENT_OPTIMAL,
+    }
+}
