@@ -59,7 +59,9 @@ fn fill_in(
         }
         (Scope::new(stages, role.accesses(effect)), layout(role, effect, resource, abilities))
     };
-    if role.is_attachment() && effect == Effect::Overwrite && graph.outside_of(pass) == Some(Outside::Kept) {
+    // Other passes write the pixels outside the area, or the other elements of an unordered write.
+    let partial = if role.is_attachment() { graph.outside_of(pass) == Some(Outside::Kept) } else { declared.unordered };
+    if partial && effect == Effect::Overwrite {
         effect = Effect::Update;
     }
     Ok(UsePlan { part, scope, layout, view_format, effect, needed_by: [None; 2], finds_nothing: false, local: false })

@@ -108,8 +108,9 @@ fn action_of(graph: &Graph, plan: &Plan, pass: PassId, index: usize) -> Action {
         pass: Some(pass),
         changed_by,
         writes: filled.effect != Effect::Read || changed_by.is_some(),
-        keeps: keeps(plan, resource, overwritten) || declared.unordered,
-        unordered: declared.unordered && filled.effect != Effect::Read,
+        keeps: keeps(plan, resource, overwritten),
+        // Load and store ops may rewrite a whole attachment, so those writes always take turns.
+        unordered: declared.unordered && filled.effect != Effect::Read && !declared.role.is_attachment(),
         overwritten,
     }
 }

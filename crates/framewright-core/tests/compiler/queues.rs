@@ -1,0 +1,216 @@
+//! Work on several queues.
+
+use crate::rig::*;
+
+/// Graphics makes `input`, compute turns it into `output`, and graphics reads that after other work.
+fn round_trip() -> Graph {
+    let mut graph = Graph::new();
+    let [input, output] = images(&mut graph, ["input", "output"]);
+    dispatch(&mut graph, "make", &[], &[input]);
+    dispatch_on(Queue::Compute, &mut graph, "async", &[input], &[output]);
+    dispatch(&mut graph, "beside", &[], &[]);
+    dispatch(&mut graph, "use", &[output], &[]);
+    graph
+}
+
+#[test]
+fn contents_change_family_by_release_wait_and_acquire() {
+    expect![[r#"
+        == batch 0 on graphics
+        barrier
+          HeapEntry input: NONE -> COMPUTE/STORAGE_WRITE, UNDEFINED -> GENERAL
+        run make
+        barrier
+          Ownership input: COMPUTE/STORAGE_WRITE -> NONE, GENERAL -> READ_ONLY, family 0 -> 1
+        == batch 1 on compute, after 0
+        barrier
+          Ownership input: COMPUTE -> COMPUTE/SAMPLED_READ, GENERAL -> READ_ONLY, family 0 -> 1
+          HeapEntry output: NONE -> COMPUTE/STORAGE_WRITE, UNDEFINED -> GENERAL
+        run async
+        barrier
+          Ownership output: COMPUTE/STORAGE_WRITE -> NONE, GENERAL -> READ_ONLY, family 1 -> 0
+        == batch 2 on graphics
+        run beside
+        == batch 3 on graphics, after 1
+        barrier
+          Ownership output: COMPUTE -> COMPUTE/SAMPLED_READ, GENERAL -> READ_ONLY, family 1 -> 0
+        run use
+    "#]]
+    .assert_eq(&compiled(&round_trip()).script());
+}
+
+#[test]
+fn queues_of_one_family_transfer_nothing() {
+    let graph = round_trip();
+    expect![[r#"
+        == batch 0 on graphics
+        barrier
+          HeapEntry input: NONE -> COMPUTE/STORAGE_WRITE, UNDEFINED -> GENERAL
+        run make
+        barrier
+          LayoutChange input: COMPUTE/STORAGE_WRITE -> NONE, GENERAL -> READ_ONLY
+        == batch 1 on compute, after 0
+        barrier
+          HeapEntry output: NONE -> COMPUTE/STORAGE_WRITE, UNDEFINED -> GENERAL
+        run async
+        barrier
+          LayoutChange output: COMPUTE/STORAGE_WRITE -> NONE, GENERAL -> READ_ONLY
+        == batch 2 on graphics
+        run beside
+        == batch 3 on graphics, after 1
+        run use
+    "#]]
+    .assert_eq(&compiled_with(&graph, |_, device| device.families = PerQueue([Some(0); 3])).script());
+}
+
+#[test]
+fn a_device_with_one_queue_gets_the_plan_of_the_single_queue_switch() {
+    let graph = round_trip();
+    let lacking = compiled_with(&graph, |_, device| device.families = PerQueue([Some(0), None, None]));
+    let single = compiled_with(&graph, |options, _| options.queues = Queues::Single);
+    assert_eq!((lacking.script(), lacking.plan.batches.len()), (single.script(), 1));
+    assert_eq!(lacking.pass("async").queue_reason, QueueReason::NoSuchQueue);
+    assert_eq!(single.pass("async").queue_reason, QueueReason::SingleQueue);
+}
+
+#[test]
+fn dead_contents_need_a_wait_but_no_transfer() {
+    let mut graph = Graph::new();
+    let [t] = images(&mut graph, ["t"]);
+    kept(&mut graph, "first", Compute).uses(t, Access::STORAGE_WRITE);
+    dispatch_on(Queue::Compute, &mut graph, "overwrite", &[], &[t]);
+    dispatch_on(Queue::Compute, &mut graph, "read", &[t], &[]);
+    expect![[r#"
+        == batch 0 on graphics
+        barrier
+          HeapEntry t: NONE -> COMPUTE/STORAGE_WRITE, UNDEFINED -> GENERAL
+        run first
+        == batch 1 on compute, after 0
+        barrier
+          LayoutChange t: COMPUTE -> COMPUTE/STORAGE_WRITE, UNDEFINED -> GENERAL
+        run overwrite
+        barrier
+          ReadAfterWrite t: COMPUTE/STORAGE_WRITE -> COMPUTE/SAMPLED_READ, GENERAL -> READ_ONLY
+        run read
+    "#]]
+    .assert_eq(&compiled(&graph).script());
+}
+
+#[test]
+fn two_families_read_at_once_with_concurrent_sharing() {
+    let mut graph = Graph::new();
+    let [t] = images(&mut graph, ["t"]);
+    dispatch(&mut graph, "write", &[], &[t]);
+    dispatch(&mut graph, "read here", &[t], &[]);
+    dispatch_on(Queue::Compute, &mut graph, "read there", &[t], &[]);
+    let frame = compiled(&graph);
+    assert!(frame.resource("t").object.traits.concurrent);
+    expect![[r#"
+        == batch 0 on graphics
+        barrier
+          HeapEntry t: NONE -> COMPUTE/STORAGE_WRITE, UNDEFINED -> GENERAL
+        run write
+        barrier
+          ReadAfterWrite t: COMPUTE/STORAGE_WRITE -> COMPUTE/SAMPLED_READ, GENERAL -> READ_ONLY
+        == batch 1 on graphics
+        run read here
+        == batch 2 on compute, after 0
+        run read there
+    "#]]
+    .assert_eq(&frame.script());
+}
+
+#[test]
+fn an_exclusive_import_is_read_in_turn_and_comes_home() {
+    let mut graph = Graph::new();
+    let t = import(&mut graph, "t", State::sampled(Stages::COMPUTE_SHADER));
+    dispatch(&mut graph, "read here", &[t], &[]);
+    dispatch_on(Queue::Compute, &mut graph, "read there", &[t], &[]);
+    expect![[r#"
+        == batch 0 on graphics
+        run read here
+        barrier
+          Ownership t: COMPUTE -> NONE, family 0 -> 1
+        == batch 1 on compute, after 0
+        barrier
+          Ownership t: COMPUTE -> COMPUTE/SAMPLED_READ, family 0 -> 1
+        run read there
+        barrier
+          Ownership t: COMPUTE -> NONE, family 1 -> 0
+        == batch 2 on graphics, after 1
+        barrier
+          Ownership t: ALL_COMMANDS -> ALL_COMMANDS/MEMORY_READ|MEMORY_WRITE, family 1 -> 0
+    "#]]
+    .assert_eq(&compiled(&graph).script());
+}
+
+#[test]
+fn a_wait_that_another_implies_is_dropped() {
+    let mut graph = Graph::new();
+    let [a, b] = ["a", "b"].map(|name| graph.buffer(name, Resource::buffer(256)));
+    graph.resource_mut(a.id()).traits.concurrent = true;
+    graph.pass("upload", Transfer).uses(a, Access::TRANSFER_WRITE).settings().queue = Queue::Transfer;
+    let mut middle = graph.pass("async", Compute);
+    middle.uses(a, Access::STORAGE_READ).uses(b, Access::STORAGE_WRITE).settings().queue = Queue::Compute;
+    kept(&mut graph, "use", Compute).uses(a, Access::STORAGE_READ).uses(b, Access::STORAGE_READ);
+    expect![[r#"
+        == batch 0 on transfer
+        barrier
+          HeapEntry a (global): NONE -> ALL_TRANSFER/TRANSFER_WRITE
+        run upload
+        == batch 1 on compute, after 0
+        barrier
+          HeapEntry b (global): NONE -> COMPUTE/STORAGE_WRITE
+        run async
+        barrier
+          Ownership b: COMPUTE/STORAGE_WRITE -> NONE, family 1 -> 0
+        == batch 2 on graphics, after 1
+        barrier
+          Ownership b: COMPUTE -> COMPUTE/STORAGE_READ, family 1 -> 0
+        run use
+    "#]]
+    .assert_eq(&compiled(&graph).script());
+}
+
+#[test]
+fn bytes_are_shared_across_queues_only_by_happens_before() {
+    for ordered in [false, true] {
+        let mut graph = Graph::new();
+        let [x, y] = images(&mut graph, ["x", "y"]);
+        dispatch_on(Queue::Compute, &mut graph, "write x", &[], &[x]);
+        let read_x = dispatch_on(Queue::Compute, &mut graph, "read x", &[x], &[]);
+        let write_y = dispatch(&mut graph, "write y", &[], &[y]);
+        dispatch(&mut graph, "read y", &[y], &[]);
+        if ordered {
+            graph.order(read_x, write_y);
+        }
+        let frame = compiled(&graph);
+        assert_eq!(frame.share_bytes("x", "y"), ordered);
+        assert_eq!(frame.plan.batches.iter().any(|batch| batch.awaited), ordered);
+    }
+}
+
+#[test]
+fn the_compiler_moves_only_work_that_can_overlap() {
+    let mut graph = Graph::new();
+    let [depth, ao, shadow, lit] = images(&mut graph, ["depth", "ao", "shadow", "lit"]);
+    graph.pass("prepass", Raster).color(depth.clear(0.0));
+    dispatch(&mut graph, "ssao", &[depth], &[ao]);
+    graph.pass("shadow", Raster).color(shadow.clear(0.0));
+    dispatch(&mut graph, "light", &[ao, shadow], &[lit]);
+    graph.export(lit, SAMPLED_LATER);
+    let frame = compiled_with(&graph, |options, _| options.queues = Queues::Automatic);
+    let fate = |name| (frame.pass(name).queue, frame.pass(name).queue_reason);
+    assert_eq!(fate("ssao"), (Queue::Compute, QueueReason::Overlaps));
+    assert_eq!(fate("light"), (Queue::Graphics, QueueReason::NothingToOverlap));
+}
+
+#[test]
+fn a_mark_that_the_queue_cannot_serve_is_ignored() {
+    let mut graph = Graph::new();
+    let [t] = images(&mut graph, ["t"]);
+    let blit = Access::TRANSFER_WRITE.at(Stages::BLIT);
+    kept(&mut graph, "blit", Transfer).uses(t, blit).settings().queue = Queue::Transfer;
+    let pass = *compiled(&graph).pass("blit");
+    assert_eq!((pass.queue, pass.queue_reason), (Queue::Graphics, QueueReason::Unable));
+}
