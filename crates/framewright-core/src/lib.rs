@@ -21,6 +21,7 @@
 
 mod compile;
 mod device;
+pub mod dump;
 mod error;
 #[cfg(feature = "serde")]
 pub mod file;
@@ -28,7 +29,6 @@ mod graph;
 mod options;
 pub mod plan;
 mod range_map;
-#[cfg(feature = "serde")]
 mod text;
 mod timing;
 mod vocabulary;

@@ -1,0 +1,39 @@
+//! `framewright diff`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use framewright_core::dump::{Diff, Side};
+
+use crate::frame::Frame;
+use crate::options::OptionFlags;
+use crate::output::print;
+
+const DIFFERENT: u8 = 2;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The frame file before the change
+    old: PathBuf,
+    /// The frame file after it
+    new: PathBuf,
+    /// By how much a GPU time may change and still count as the same; `inf` ignores times
+    #[arg(long, value_name = "PERCENT", default_value_t = 10.0)]
+    time_tolerance: f64,
+    #[command(flatten)]
+    options: OptionFlags,
+}
+
+pub fn run(arguments: &Arguments) -> Result<ExitCode> {
+    ensure!(arguments.time_tolerance >= 0.0, "--time-tolerance must be zero or more");
+    let old = Frame::load(&arguments.old, &arguments.options)?;
+    let new = Frame::load(&arguments.new, &arguments.options)?;
+    let diff = Diff::new(
+        Side { graph: &old.graph, plan: &old.plan, timings: &old.timings() },
+        Side { graph: &new.graph, plan: &new.plan, timings: &new.timings() },
+        arguments.time_tolerance / 100.0,
+    );
+    print(&diff)?;
+    Ok(if diff.is_empty() { ExitCode::SUCCESS } else { ExitCode::from(DIFFERENT) })
+}

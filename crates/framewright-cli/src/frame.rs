@@ -1,0 +1,37 @@
+//! A frame file, read and compiled.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use framewright_core::file::FrameFile;
+use framewright_core::{Graph, PassTiming, Plan, check_areas, compile};
+
+use crate::options::OptionFlags;
+
+/// A frame file with its plan for the device that it describes.
+pub struct Frame {
+    pub file: FrameFile,
+    pub graph: Graph,
+    pub plan: Plan,
+}
+
+impl Frame {
+    /// `flags` take the place of the file's own options.
+    pub fn load(path: &Path, flags: &OptionFlags) -> Result<Self> {
+        let text = std::fs::read_to_string(path).with_context(|| format!("can't read {}", path.display()))?;
+        Self::compile(&text, flags).with_context(|| path.display().to_string())
+    }
+
+    fn compile(text: &str, flags: &OptionFlags) -> Result<Self> {
+        let file = FrameFile::parse(text)?;
+        let graph = file.graph()?;
+        let plan = compile(&graph, &flags.apply(file.options)?, &mut file.device())?;
+        check_areas(&graph, &plan)?;
+        Ok(Self { file, graph, plan })
+    }
+
+    /// The saved GPU times, unless flags have made this another plan than the one that was timed.
+    pub fn timings(&self) -> Vec<PassTiming> {
+        if self.plan.options == self.file.options { self.file.timings() } else { Vec::new() }
+    }
+}

@@ -1,0 +1,38 @@
+//! The `framewright` command.
+
+mod diff;
+mod frame;
+mod options;
+mod output;
+mod plan;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Tools for Framewright's frame files.
+#[derive(Parser)]
+#[command(name = "framewright", version)]
+enum Command {
+    /// Compile a frame with no GPU, and print its passes, barriers and memory, with reasons
+    Plan(plan::Arguments),
+    /// Show what changed between two frames. Exits 0 if nothing did, 2 if something did, 1 on an error
+    Diff(diff::Arguments),
+}
+
+fn main() -> ExitCode {
+    let result = match Command::try_parse() {
+        Ok(Command::Plan(arguments)) => plan::run(&arguments),
+        Ok(Command::Diff(arguments)) => diff::run(&arguments),
+        // Left to itself, clap exits with 2, which means that two frames differ.
+        Err(usage) => {
+            let _ = usage.print();
+            Ok(ExitCode::from(u8::from(usage.use_stderr())))
+        }
+    };
+    result.unwrap_or_else(|error| {
+        let _ = writeln!(std::io::stderr(), "error: {error:#}");
+        ExitCode::FAILURE
+    })
+}

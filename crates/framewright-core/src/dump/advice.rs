@@ -1,0 +1,127 @@
+//! What an engineer might change to make a frame cheaper.
+
+use std::cmp::Reverse;
+use std::fmt;
+
+use super::reasons::Narrator;
+use super::submissions::passes_in;
+use super::units::{Bytes, joined};
+use crate::plan::QueueReason;
+use crate::*;
+
+/// What a piece of advice is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
+pub enum AdviceKind {
+    /// A live pass writes something that nothing reads.
+    UnreadWrite,
+    /// The most transient bytes are in use during this pass.
+    MemoryPeak,
+    /// A pass for an async queue has nothing to run beside.
+    NoOverlap,
+}
+
+/// One thing that might be worth changing.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub struct Advice {
+    /// What it is about.
+    pub kind: AdviceKind,
+    /// The name of the pass that it concerns.
+    pub pass: String,
+    /// The advice, on one line.
+    pub text: String,
+}
+
+impl fmt::Display for Advice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}
+
+/// The pass that sets the memory peak, writes that nothing reads, and async passes that overlap nothing.
+pub fn advice(graph: &Graph, plan: &Plan) -> Vec<Advice> {
+    gather(&Narrator::new(graph, plan))
+}
+
+pub(super) fn gather(narrator: &Narrator<'_>) -> Vec<Advice> {
+    let about = |kind| move |(pass, text)| Advice { kind, pass: narrator.names.pass(pass).into(), text };
+    let peak = memory_peak(narrator).into_iter().map(about(AdviceKind::MemoryPeak));
+    let unread = unread_writes(narrator).into_iter().map(about(AdviceKind::UnreadWrite));
+    peak.chain(unread).chain(without_overlap(narrator).into_iter().map(about(AdviceKind::NoOverlap))).collect()
+}
+
+fn memory_peak(narrator: &Narrator<'_>) -> Option<(PassId, String)> {
+    let places = narrator.live_bytes().into_iter().enumerate();
+    let (place, bytes) = places.filter(|live| live.1 > 0).min_by_key(|live| Reverse(live.1))?;
+    let mut live: Vec<_> = narrator.in_heap().filter(|&(id, _)| narrator.lifetime(id).contains(&place)).collect();
+    live.sort_by_key(|&(_, size)| Reverse(size));
+    let largest = live.iter().take(3).map(|&(id, size)| format!("{} ({})", narrator.resource(id), Bytes(size)));
+    let pass = narrator.order[place];
+    let text = format!(
+        "{} sets the memory peak, with {} in use. To lower it, shrink or end earlier what is live there, led by {}",
+        narrator.pass(pass),
+        Bytes(bytes),
+        joined(largest, ", "),
+    );
+    Some((pass, text))
+}
+
+fn unread_writes(narrator: &Narrator<'_>) -> Vec<(PassId, String)> {
+    let uses = narrator.graph.uses();
+    let mut found = Vec::new();
+    for &pass in &narrator.order {
+        let resolves = uses[narrator.graph.uses_of(pass)].iter().filter(|used| used.role == Role::Resolve);
+        let resolved: Vec<_> = resolves.map(|used| ResourceId(used.link)).collect();
+        for write in narrator.writes_of(pass).filter(|&write| narrator.need_for(write).is_none()) {
+            let Use { resource, role, effect, .. } = uses[write];
+            let serves_own_pass =
+                matches!((role, effect), (Role::Depth | Role::BuildScratch, _) | (Role::Storage, Effect::Update));
+            if !serves_own_pass && !resolved.contains(&resource) {
+                let (name, fate) = (narrator.pass(pass), narrator.fate_of_write(pass, write));
+                found.push((pass, format!("{name} has an output that it could drop: {fate}")));
+            }
+        }
+    }
+    found
+}
+
+fn without_overlap(narrator: &Narrator<'_>) -> Vec<(PassId, String)> {
+    let plan = narrator.plan;
+    // By batch: the last batch on each queue that is sure to have begun before it, and on the others to have ended.
+    let mut clocks = Vec::<PerQueue<Option<usize>>>::with_capacity(plan.batches.len());
+    let (mut last, mut working) = (PerQueue::<Option<usize>>::default(), PerQueue::<Vec<usize>>::default());
+    for (number, batch) in plan.batches.iter().enumerate() {
+        let awaited = batch.waits.0.into_iter().flatten().map(|awaited| awaited as usize);
+        let earlier = awaited.chain(last[batch.queue].replace(number));
+        let mut clock = PerQueue::from_fn(|queue| earlier.clone().filter_map(|before| clocks[before][queue]).max());
+        clock[batch.queue] = Some(number);
+        clocks.push(clock);
+        working[batch.queue].extend(passes_in(plan, batch).next().map(|_| number));
+    }
+    let overlaps = |number: usize, queue: Queue| {
+        queue.others().any(|other| {
+            let not_before = working[other].partition_point(|&batch| Some(batch) <= clocks[number][other]);
+            working[other].get(not_before).is_some_and(|&batch| clocks[batch][queue] < Some(number))
+        })
+    };
+
+    let mut found = Vec::new();
+    for (number, batch) in plan.batches.iter().enumerate() {
+        let alone = batch.queue != Queue::Graphics && !overlaps(number, batch.queue);
+        for pass in passes_in(plan, batch) {
+            let marked = narrator.graph.passes()[pass.index()].queue;
+            let recalled = plan.passes[pass.index()].queue_reason == QueueReason::NothingToOverlap;
+            if alone || (recalled && marked != Queue::Graphics) {
+                let text = format!(
+                    "{} overlaps nothing in this frame on the {} queue: all work on other queues comes before or after \
+                     it. Leave it on graphics, or move independent work beside it",
+                    narrator.pass(pass),
+                    if alone { batch.queue } else { marked },
+                );
+                found.push((pass, text));
+            }
+        }
+    }
+    found
+}

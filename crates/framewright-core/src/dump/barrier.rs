@@ -1,0 +1,98 @@
+//! One barrier in words.
+
+use std::fmt;
+
+use crate::plan::{Barrier, Hazard};
+use crate::text::Quoted;
+use crate::{Graph, PassId, Plan};
+
+/// One barrier on one line with no control characters: its resource and range, the hazard, the
+/// passes that cause it, whose memory it takes over, and its layouts and masks. Its cost does not
+/// grow with the plan, so it suits a debug label.
+#[derive(Clone, Copy, Debug)]
+pub struct BarrierText<'a> {
+    graph: &'a Graph,
+    plan: &'a Plan,
+    barrier: &'a Barrier,
+}
+
+impl<'a> BarrierText<'a> {
+    /// Words `barrier`, which is one of `plan`'s.
+    pub fn new(graph: &'a Graph, plan: &'a Plan, barrier: &'a Barrier) -> Self {
+        Self { graph, plan, barrier }
+    }
+
+    /// Whether it names an image, and so has layouts.
+    pub(super) fn has_layouts(&self) -> bool {
+        let Barrier { resource, part, .. } = self.barrier;
+        part.is_some() && resource.is_some_and(|id| self.plan.resources[id.index()].object.is_image())
+    }
+
+    pub(super) fn reason(&self) -> String {
+        let Barrier { hazard, after, before, takes_over_from, .. } = *self.barrier;
+        let name = |pass: Option<PassId>, none: &str| {
+            pass.map_or_else(|| none.to_owned(), |id| format!("pass {}", Quoted(self.graph.pass_name(id))))
+        };
+        let next = name(before, "what follows the frame");
+        let since = after.map_or_else(String::new, |_| format!(" after {}", name(after, "")));
+        let old =
+            takes_over_from.map_or("an earlier resource".into(), |id| Quoted(self.graph.resource_name(id)).to_string());
+        match hazard {
+            Hazard::ReadAfterWrite
+            | Hazard::WriteAfterRead
+            | Hazard::WriteAfterWrite
+            | Hazard::Explicit
+            | Hazard::Sequence => format!("{next} waits for {}", name(after, "earlier work")),
+            Hazard::LayoutChange => format!("{next} needs this layout{since}"),
+            Hazard::Ownership => format!("the contents change queue family{since}, for {next}"),
+            Hazard::FirstUse => format!("{next} is the first to use it, and no contents are kept"),
+            Hazard::HandOff => format!("{next} takes over the memory of {old}{since}"),
+            Hazard::HandOffFlush => format!("writes to the memory of {old} must land before {next} takes it over"),
+            Hazard::HeapEntry => format!("{next} takes over its memory from earlier frames"),
+            Hazard::Exit => format!("it must reach its exit state{since}"),
+            Hazard::FullBarrier => format!("the options ask for one before {next}"),
+        }
+    }
+}
+
+impl fmt::Display for BarrierText<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Barrier { resource, part, source, destination, layouts, families, hazard, .. } = self.barrier;
+        match (resource.map(|id| Quoted(self.graph.resource_name(id))), part) {
+            (Some(name), Some(part)) => write!(f, "{name} ({part})")?,
+            (Some(name), None) => write!(f, "all memory, for {name}")?,
+            (None, _) => f.write_str("all memory")?,
+        }
+        write!(f, ": {}: {}", hazard_name(*hazard), self.reason())?;
+        match layouts {
+            _ if !self.has_layouts() => {}
+            [old, new] if old == new => write!(f, "; stays {old}")?,
+            [old, new] => write!(f, "; {old} -> {new}")?,
+        }
+        if let Some([from, to]) = families {
+            write!(f, "; family {from} -> {to}")?;
+        }
+        match hazard {
+            Hazard::HeapEntry => write!(f, "; the heap's last users -> {destination}"),
+            _ => write!(f, "; {source} -> {destination}"),
+        }
+    }
+}
+
+pub(super) fn hazard_name(hazard: Hazard) -> &'static str {
+    match hazard {
+        Hazard::ReadAfterWrite => "read after write",
+        Hazard::WriteAfterRead => "write after read",
+        Hazard::WriteAfterWrite => "write after write",
+        Hazard::LayoutChange => "layout change",
+        Hazard::Ownership => "ownership transfer",
+        Hazard::Explicit => "explicit order",
+        Hazard::Sequence => "recording order",
+        Hazard::FirstUse => "first use",
+        Hazard::HandOff => "hand-off",
+        Hazard::HandOffFlush => "flush before hand-off",
+        Hazard::HeapEntry => "heap entry",
+        Hazard::Exit => "exit",
+        Hazard::FullBarrier => "full barrier",
+    }
+}

@@ -1,0 +1,157 @@
+//! Fills in the [`Model`]'s passes and resources.
+
+use super::barrier::hazard_name;
+use super::model::*;
+use super::reasons::{self, Narrator};
+use super::{advice, submissions};
+use crate::plan::{AttachmentPlan, Block, FinalState, Placement, Rendering};
+use crate::*;
+
+impl Model {
+    pub fn new(graph: &Graph, plan: &Plan, timings: &[PassTiming]) -> Self {
+        let narrator = Narrator::new(graph, plan);
+        let names = &narrator.names;
+        let block = |&Block { size, memory_types, dedicated, lazy }| BlockEntry { size, memory_types, dedicated, lazy };
+        let edges = plan.edges.iter().map(|edge| EdgeEntry {
+            from: names.pass(edge.from).into(),
+            to: names.pass(edge.to).into(),
+            hazard: hazard_name(edge.hazard),
+            resource: edge.resource.map(|id| names.resource(id).into()),
+        });
+        let mut model = Self {
+            options: reasons::options(&plan.options),
+            stats: plan.stats,
+            passes: live_passes(&narrator, timings),
+            culled: plan.culled().map(|id| names.pass(id).into()).collect(),
+            culled_passes: plan.culled().map(|id| pass(&narrator, id)).collect(),
+            blocks: plan.blocks.iter().map(block).collect(),
+            edges: edges.collect(),
+            advice: advice::gather(&narrator),
+            ..Self::default()
+        };
+        (model.submissions, model.barriers) = submissions::describe(&narrator);
+        for id in graph.resource_ids() {
+            let mut entry = resource(&narrator, id);
+            if let Some(Placement { block, offset, size }) = plan.resources[id.index()].placement {
+                entry.placement = Some(model.placements.len());
+                model.placements.push(PlacementEntry { resource: entry.name.clone(), block, offset, size });
+            }
+            model.resources.push(entry);
+        }
+        model
+    }
+}
+
+fn live_passes(narrator: &Narrator<'_>, timings: &[PassTiming]) -> Vec<PassEntry> {
+    let Narrator { graph, plan, .. } = *narrator;
+    let origin = timings.iter().map(|timing| timing.start_ns).min().unwrap_or(0);
+    let mut times = vec![None; plan.passes.len()];
+    for timing in timings {
+        let start = timing.start_ns - origin;
+        times[timing.pass.index()] = Some([start, start + timing.duration_ns()]);
+    }
+    let optional: Vec<_> = graph.resource_ids().filter(|&id| graph.resource(id).traits.optional).collect();
+    let mut live_bytes = narrator.live_bytes().into_iter();
+    let mut entries = Vec::with_capacity(narrator.order.len());
+    for (step, number) in plan.steps.iter().zip(0..) {
+        for (position, &id) in step.passes.iter().enumerate() {
+            let (fate, rendering) = (&plan.passes[id.index()], step.rendering.as_deref());
+            let barrier = rendering.and_then(|rendering| rendering.mappings.get(position)?.barrier);
+            let needed = optional.iter().enumerate().filter(|(bit, _)| fate.depends_on_optional >> bit & 1 == 1);
+            entries.push(PassEntry {
+                queue: step.queue,
+                queue_reason: reasons::why_this_queue(fate.queue_reason),
+                step: Some(number),
+                scope_reason: match position {
+                    0 => fate.unmerged.map(|unmerged| narrator.why_unmerged(unmerged)),
+                    _ => Some(format!("shares the rendering scope of {}", narrator.pass(step.passes[0]))),
+                },
+                by_region_barrier: barrier.map(|(source, destination)| format!("{source} -> {destination}")),
+                skipped_without: needed.map(|(_, &id)| narrator.names.resource(id).into()).collect(),
+                live_bytes: live_bytes.next(),
+                gpu_ns: times[id.index()],
+                attachments: rendering.filter(|_| position == 0).map_or(Vec::new(), |r| attachments(narrator, r)),
+                ..pass(narrator, id)
+            });
+        }
+    }
+    entries
+}
+
+fn pass(narrator: &Narrator<'_>, id: PassId) -> PassEntry {
+    let declared = &narrator.graph.passes()[id.index()];
+    PassEntry {
+        name: narrator.names.pass(id).into(),
+        queue: declared.queue,
+        kind: match declared.kind {
+            PassKind::Raster => "raster",
+            PassKind::Compute => "compute",
+            PassKind::RayTracing => "ray_tracing",
+            PassKind::Transfer => "transfer",
+            PassKind::Foreign => "foreign",
+        },
+        reason: narrator.why_it_runs_or_not(id),
+        uses: narrator.graph.uses_of(id).map(|index| used(narrator, id, index)).collect(),
+        ..PassEntry::default()
+    }
+}
+
+fn part_unless_whole(object: &Resource, part: &Part) -> Option<String> {
+    (*part != Part::whole(object)).then(|| part.to_string())
+}
+
+fn used(narrator: &Narrator<'_>, pass: PassId, index: usize) -> UseEntry {
+    let (declared, filled) = (&narrator.graph.uses()[index], &narrator.plan.uses[index]);
+    let (object, writes) = (narrator.graph.resource(declared.resource), filled.effect != Effect::Read);
+    UseEntry {
+        resource: narrator.names.resource(declared.resource).into(),
+        word: declared.role.word(filled.effect).0,
+        reads: filled.effect != Effect::Overwrite,
+        writes,
+        part: part_unless_whole(object, &filled.part),
+        stages: filled.scope.stages.to_string(),
+        access: filled.scope.access.to_string(),
+        layout: object.is_image().then(|| filled.layout.to_string()),
+        reason: writes.then(|| narrator.fate_of_write(pass, index)),
+    }
+}
+
+fn attachments(narrator: &Narrator<'_>, rendering: &Rendering) -> Vec<AttachmentEntry> {
+    let name = |id: UseId| narrator.names.resource(narrator.graph.uses()[id.index()].resource).to_owned();
+    let entry = |(slot, attachment): (String, &AttachmentPlan)| {
+        let ((load, load_reason), (store, store_reason)) =
+            (narrator.load_op(attachment), narrator.store_op(attachment));
+        let (resource, resolves_to) = (name(attachment.first_use), attachment.resolve.map(name));
+        AttachmentEntry { slot, resource, load, load_reason, store, store_reason, resolves_to }
+    };
+    let colors = rendering.colors.iter().enumerate().map(|(slot, color)| (format!("color {slot}"), color));
+    let depth = rendering.depth.iter().map(|depth| ("depth".into(), depth));
+    let stencil = rendering.stencil.iter().map(|stencil| ("stencil".into(), stencil));
+    colors.chain(depth).chain(stencil).map(entry).collect()
+}
+
+fn resource(narrator: &Narrator<'_>, id: ResourceId) -> ResourceEntry {
+    let (object, lifetime) = (&narrator.plan.resources[id.index()].object, narrator.lifetime(id));
+    let pass_at = |place: usize| narrator.names.pass(narrator.order[place]).to_owned();
+    let final_state = |FinalState { part, state, .. }: &FinalState| {
+        let part = part_unless_whole(object, part).map_or(String::new(), |part| part + ": ");
+        let layout = if object.is_image() { format!("{}, ", state.layout) } else { String::new() };
+        let contents = if state.valid { "" } else { ", contents undefined" };
+        format!("{part}{layout}{} on {}{contents}", state.scope, state.queue)
+    };
+    ResourceEntry {
+        name: narrator.names.resource(id).into(),
+        description: object.to_string(),
+        life: match object.life {
+            Life::Transient => "transient",
+            Life::Exported => "exported",
+            Life::Imported => "imported",
+            Life::Tracked => "tracked",
+        },
+        usage: if object.is_image() { object.image_usage.to_string() } else { object.buffer_usage.to_string() },
+        reason: narrator.why_this_memory(id),
+        lifetime: (!lifetime.is_empty()).then(|| [pass_at(lifetime.start), pass_at(lifetime.end - 1)]),
+        final_states: narrator.plan.final_states_of(id).iter().map(final_state).collect(),
+        placement: None,
+    }
+}

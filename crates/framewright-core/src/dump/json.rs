@@ -1,0 +1,72 @@
+//! The dumps that are JSON.
+
+use std::fmt::{self, Display, Formatter};
+
+use serde_json::json;
+
+use super::model::Model;
+use crate::file::to_lines;
+use crate::{Graph, PassTiming, Plan, Queue};
+
+/// A whole plan as JSON, with a line for each pass, resource and barrier.
+#[derive(Clone, Debug)]
+pub struct Json(Model);
+
+impl Json {
+    /// Words `plan`. There need be no `timings`.
+    pub fn new(graph: &Graph, plan: &Plan, timings: &[PassTiming]) -> Self {
+        Self(Model::new(graph, plan, timings))
+    }
+}
+
+impl Display for Json {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        f.write_str(&to_lines(&self.0))
+    }
+}
+
+/// GPU times in the Chrome trace format, which Perfetto opens, with a track for each queue.
+#[derive(Clone, Copy, Debug)]
+pub struct ChromeTrace<'a> {
+    graph: &'a Graph,
+    timings: &'a [PassTiming],
+}
+
+impl<'a> ChromeTrace<'a> {
+    /// Traces `timings`, which may be of several frames of `graph`.
+    pub fn new(graph: &'a Graph, timings: &'a [PassTiming]) -> Self {
+        Self { graph, timings }
+    }
+}
+
+impl Display for ChromeTrace<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let mut timings = self.timings.to_vec();
+        timings.sort_by_key(|timing| timing.start_ns);
+        let origin = timings.first().map_or(0, |timing| timing.start_ns);
+        let microseconds = |ns: u64| ns as f64 / 1e3;
+        let mut events = vec![json!({"ph": "M", "pid": 1, "name": "process_name", "args": {"name": "GPU"}})];
+        // Passes with no barrier between them overlap, which the slices of one track may not do.
+        let mut tracks = Vec::<(Queue, u64)>::new();
+        for timing in timings {
+            let free = tracks.iter().position(|&(queue, end)| queue == timing.queue && end <= timing.start_ns);
+            let track = free.unwrap_or(tracks.len());
+            if free.is_none() {
+                let name = match tracks.iter().filter(|track| track.0 == timing.queue).count() {
+                    0 => format!("{} queue", timing.queue),
+                    others => format!("{} queue, overlap {others}", timing.queue),
+                };
+                events.push(
+                    json!({"ph": "M", "pid": 1, "tid": track + 2, "name": "thread_name", "args": {"name": name}}),
+                );
+                tracks.push((timing.queue, 0));
+            }
+            tracks[track].1 = timing.end_ns;
+            events.push(json!({
+                "ph": "X", "pid": 1, "tid": track + 2, "cat": "pass", "name": self.graph.pass_name(timing.pass),
+                "ts": microseconds(timing.start_ns - origin), "dur": microseconds(timing.duration_ns()),
+            }));
+        }
+        f.write_str(&to_lines(&json!({"displayTimeUnit": "ns", "traceEvents": events})))
+    }
+}

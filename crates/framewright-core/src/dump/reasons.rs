@@ -1,0 +1,218 @@
+//! The compiler's decisions in words.
+
+use std::ops::Range;
+
+use super::units::{Bytes, joined};
+use crate::plan::{AttachmentPlan, Kept, Load, Need, QueueReason, Store, Unmerged};
+use crate::text::{Quoted, UniqueNames};
+use crate::*;
+
+/// How many later uses of a resource are searched for what became of an unneeded write.
+const SEARCH: usize = 64;
+
+/// A plan with the look-ups that wording it takes.
+pub(super) struct Narrator<'a> {
+    pub graph: &'a Graph,
+    pub plan: &'a Plan,
+    pub names: UniqueNames<'a>,
+    /// The live passes in execution order.
+    pub order: Vec<PassId>,
+    /// By step, and for the end: how many passes come before it.
+    passes_before: Vec<usize>,
+    /// By resource: its uses in declared order.
+    users: Vec<Vec<(PassId, usize)>>,
+}
+
+impl<'a> Narrator<'a> {
+    pub fn new(graph: &'a Graph, plan: &'a Plan) -> Self {
+        let mut users = vec![Vec::new(); graph.resources().len()];
+        for pass in graph.pass_ids() {
+            graph.uses_of(pass).for_each(|index| users[graph.uses()[index].resource.index()].push((pass, index)));
+        }
+        let mut passes_before = vec![0];
+        plan.steps
+            .iter()
+            .for_each(|step| passes_before.push(passes_before[passes_before.len() - 1] + step.passes.len()));
+        Self { graph, plan, names: UniqueNames::of(graph), order: plan.order().collect(), passes_before, users }
+    }
+
+    pub fn pass(&self, id: PassId) -> Quoted<'_> {
+        Quoted(self.names.pass(id))
+    }
+
+    pub fn resource(&self, id: ResourceId) -> Quoted<'_> {
+        Quoted(self.names.resource(id))
+    }
+
+    /// The places in [`Narrator::order`] of these steps' passes.
+    pub fn places(&self, steps: Range<u32>) -> Range<usize> {
+        self.passes_before[steps.start as usize]..self.passes_before[steps.end as usize]
+    }
+
+    /// The places of the passes during which a resource is in use.
+    pub fn lifetime(&self, id: ResourceId) -> Range<usize> {
+        self.plan.resources[id.index()].steps.clone().map_or(0..0, |steps| self.places(steps))
+    }
+
+    /// Each transient that takes heap bytes, with their number.
+    pub fn in_heap(&self) -> impl Iterator<Item = (ResourceId, u64)> {
+        let backed = self.graph.resource_ids().zip(&self.plan.resources).filter(|pair| !pair.1.object.traits.lazy);
+        backed.filter_map(|(id, resource)| Some((id, resource.placement?.size)))
+    }
+
+    /// By place: the heap bytes in use.
+    pub fn live_bytes(&self) -> Vec<u64> {
+        let mut changes = vec![(0, 0); self.order.len() + 1];
+        for (id, size) in self.in_heap() {
+            let lifetime = self.lifetime(id);
+            changes[lifetime.start].0 += size;
+            changes[lifetime.end].1 += size;
+        }
+        let totals = changes[..self.order.len()].iter().scan(0, |live, (starting, ending)| {
+            *live = *live + starting - ending;
+            Some(*live)
+        });
+        totals.collect()
+    }
+
+    fn needer(&self, need: Need) -> String {
+        match need {
+            Need::Pass(pass) => self.pass(pass).to_string(),
+            Need::Result => "what follows the frame".into(),
+        }
+    }
+
+    pub fn writes_of(&self, pass: PassId) -> impl Iterator<Item = usize> {
+        self.graph.uses_of(pass).filter(|&index| self.plan.uses[index].effect != Effect::Read)
+    }
+
+    pub fn need_for(&self, write: usize) -> Option<Need> {
+        let (object, filled) = (self.graph.resource(self.graph.uses()[write].resource), &self.plan.uses[write]);
+        filled.part.planes(object).find_map(|plane| filled.needed_by[plane])
+    }
+
+    pub fn why_it_runs_or_not(&self, pass: PassId) -> String {
+        match self.plan.passes[pass.index()].kept {
+            Some(Kept::SideEffects) => "it has side effects".into(),
+            Some(Kept::CullingOff) => "culling is off".into(),
+            Some(Kept::Writes(id, need)) => {
+                format!("{} needs what it writes to {}", self.needer(need), self.resource(id))
+            }
+            None if self.writes_of(pass).next().is_none() => "it writes nothing, and has no side effects".into(),
+            None => joined(self.writes_of(pass).map(|write| self.fate_of_write(pass, write)), "; "),
+        }
+    }
+
+    pub fn fate_of_write(&self, pass: PassId, write: usize) -> String {
+        let id = self.graph.uses()[write].resource;
+        let (name, part) = (self.resource(id), &self.plan.uses[write].part);
+        if let Some(need) = self.need_for(write) {
+            return format!("{} needs it", self.needer(need));
+        }
+        let users = &self.users[id.index()];
+        for &(later, index) in users[users.partition_point(|user| user.0 <= pass)..].iter().take(SEARCH) {
+            let (other, runs) = (&self.plan.uses[index], self.plan.passes[later.index()].kept.is_some());
+            let same_aspect = part.aspects().is_empty() || part.aspects().intersects(other.part.aspects());
+            match (runs, other.effect == Effect::Overwrite) {
+                (true, true) if other.part.contains(part) => {
+                    return format!("{} overwrites {name} before a live pass reads it", self.pass(later));
+                }
+                (false, false) if same_aspect && other.part.meets(part) => {
+                    return format!("{name} is next read by {}, which is culled", self.pass(later));
+                }
+                _ => {}
+            }
+        }
+        format!("no live pass reads what it writes to {name}")
+    }
+
+    pub fn why_unmerged(&self, unmerged: Unmerged) -> String {
+        let why = match unmerged {
+            Unmerged::Forbidden => "the options, or one of the two passes, forbid it".into(),
+            Unmerged::DifferentArea => "their size, layers, samples, views or render area differ".into(),
+            Unmerged::NothingShared => "they have no attachment in common".into(),
+            Unmerged::DifferentAttachments => {
+                "their attachments differ, and one is not adaptable or the device lacks local read".into()
+            }
+            Unmerged::TooManyAttachments => "together they have more colour attachments than the device allows".into(),
+            Unmerged::Clears(id) => format!("it clears {}, which that scope already holds", self.resource(id)),
+            Unmerged::Resolved(id) => format!("that scope ends by resolving into {}", self.resource(id)),
+            Unmerged::Hazard(id) => format!("they need a barrier on {} between them", self.resource(id)),
+            Unmerged::Ordered => "an explicit order needs a barrier between them".into(),
+            Unmerged::SkippedApart => "one can be skipped while the other runs".to_owned(),
+        };
+        format!("not merged with the raster pass before it: {why}")
+    }
+
+    pub fn load_op(&self, attachment: &AttachmentPlan) -> (&'static str, &'static str) {
+        let discards = self.graph.uses()[attachment.first_use.index()].effect == Effect::Overwrite;
+        match attachment.load {
+            Load::Load if discards => ("LOAD", "the poison must show where nothing is drawn"),
+            Load::Load => ("LOAD", "the pass needs the contents"),
+            Load::Clear => ("CLEAR", "the pass clears it"),
+            Load::DontCare if discards => ("DONT_CARE", "the pass discards the contents"),
+            Load::DontCare => ("DONT_CARE", "nothing has written it yet"),
+        }
+    }
+
+    pub fn store_op(&self, attachment: &AttachmentPlan) -> (&'static str, String) {
+        match attachment.store {
+            Store::Store(need) => ("STORE", format!("{} needs it", self.needer(need))),
+            Store::DontCare => ("DONT_CARE", "nothing needs it afterwards".into()),
+            Store::None => ("NONE", "it is only read".into()),
+        }
+    }
+
+    pub fn why_this_memory(&self, id: ResourceId) -> &'static str {
+        let resource = &self.plan.resources[id.index()];
+        match resource.object.life {
+            Life::Imported | Life::Tracked => "it exists before the frame, outside the heap",
+            _ if self.users[id.index()].is_empty() => "no pass uses it, so it gets no memory",
+            _ if resource.steps.is_none() => "only culled passes use it, so it gets no memory",
+            Life::Exported => "it outlives the frame, so it lies outside the heap",
+            _ if resource.object.traits.lazy => {
+                "it never leaves one rendering scope, so its memory is lazily allocated"
+            }
+            _ if resource.needs.is_some_and(|needs| needs.dedicated) => "the device needs a block for it alone",
+            _ if resource.object.traits.never_alias => "it is marked never to share its bytes",
+            _ if !self.plan.options.alias => "aliasing is off, so it shares no bytes",
+            Life::Transient => "it may share bytes with whatever ends before it starts, or starts after it ends",
+        }
+    }
+}
+
+pub(super) fn why_this_queue(reason: QueueReason) -> Option<&'static str> {
+    Some(match reason {
+        QueueReason::Unmarked => return None,
+        QueueReason::Marked => "it is marked for this queue",
+        QueueReason::Overlaps => "there is graphics work for it to overlap",
+        QueueReason::SingleQueue => "it is marked for another queue, but the options ask for a single one",
+        QueueReason::NoSuchQueue => "the device lacks the queue that it would run on",
+        QueueReason::Unable => "the queue that it would run on can't do what it does",
+        QueueReason::NothingToOverlap => "on another queue it would have no graphics work to overlap",
+    })
+}
+
+pub(super) fn options(options: &Options) -> String {
+    let schedule = match options.schedule {
+        Schedule::Declared => "declared order".into(),
+        Schedule::Overlap(Budget::Default) => "overlapped order".into(),
+        Schedule::Overlap(Budget::Bytes(bytes)) => format!("overlapped order within {}", Bytes(bytes)),
+        Schedule::Overlap(Budget::Unlimited) => "overlapped order with no memory budget".into(),
+        Schedule::Random(seed) => format!("random order of seed {seed}"),
+    };
+    let queues = match options.queues {
+        Queues::Single => "one queue",
+        Queues::Marked => "async queues where marked",
+        Queues::Automatic => "async queues chosen automatically",
+    };
+    let switches = [
+        (!options.merge_passes, "no merging"),
+        (options.split_barriers, "split barriers"),
+        (!options.alias, "no aliasing"),
+        (!options.cull, "no culling"),
+        (options.full_barriers, "full barriers"),
+        (options.poison, "poisoning"),
+    ];
+    joined([&*schedule, queues].into_iter().chain(switches.iter().filter(|on| on.0).map(|on| on.1)), ", ")
+}
