@@ -2,54 +2,50 @@
 
 use std::ops::Range;
 
-use smallvec::{SmallVec, smallvec};
+/// The end of a run, and its value.
+type Run<T> = (u64, T);
 
-/// A resource that is only ever used whole stays one inline run.
+/// The most runs in a chunk, and so about the most that a change moves.
+const CHUNK: usize = if cfg!(test) { 4 } else { 64 };
+
 #[derive(Clone, Debug)]
-pub(crate) struct RangeMap<T> {
-    /// Each run's end and value, in order. Neighbours differ.
-    runs: SmallVec<[(u64, T); 1]>,
+pub(crate) enum RangeMap<T> {
+    /// A resource that is only ever used whole needs no allocation.
+    Uniform(Run<T>),
+    /// Chunks of runs, in order. No chunk is empty, and neighbouring runs differ.
+    Chunked(Vec<Vec<Run<T>>>),
 }
 
 impl<T: Copy + PartialEq> RangeMap<T> {
+    #[inline]
     pub fn new(length: u64, value: T) -> Self {
-        Self { runs: smallvec![(length, value)] }
-    }
-
-    fn start_of(&self, run: usize) -> u64 {
-        run.checked_sub(1).map_or(0, |before| self.runs[before].0)
+        Self::Uniform((length, value))
     }
 
     /// The runs that meet `range`, cut to it.
     #[inline]
-    pub fn within(&self, range: Range<u64>) -> impl Iterator<Item = (Range<u64>, &T)> {
-        let first = self.runs.partition_point(|run| run.0 <= range.start);
-        let mut start = range.start;
-        self.runs[first..].iter().map_while(move |(end, value)| {
-            let piece = start..range.end.min(*end);
-            start = piece.end;
-            (!piece.is_empty()).then_some((piece, value))
-        })
+    pub fn within(&self, range: Range<u64>) -> Within<'_, T> {
+        match self {
+            Self::Uniform(run) => Within { runs: std::slice::from_ref(run), later: &[], range },
+            Self::Chunked(chunks) => {
+                let chunk = chunk_at(chunks, range.start);
+                let first = chunks[chunk].partition_point(|run| run.0 <= range.start);
+                Within { runs: &chunks[chunk][first..], later: &chunks[chunk + 1..], range }
+            }
+        }
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = (Range<u64>, &T)> {
+    #[inline]
+    pub fn iter(&self) -> Within<'_, T> {
         self.within(0..u64::MAX)
     }
 
     /// Lets `change` alter each run that meets `range`, cut to it.
-    #[inline]
+    #[inline(always)]
     pub fn update(&mut self, range: Range<u64>, mut change: impl FnMut(Range<u64>, &mut T)) {
-        let changed = match &self.runs[..] {
-            [(length, _)] if range == (0..*length) => 0..1,
-            _ => self.isolate(&range),
-        };
-        let mut start = range.start;
-        for (end, value) in &mut self.runs[changed.clone()] {
-            change(start..*end, value);
-            start = *end;
-        }
-        if self.runs.len() > 1 {
-            self.coalesce(changed.start.saturating_sub(1)..self.runs.len().min(changed.end + 1));
+        match self {
+            Self::Uniform((length, value)) if range == (0..*length) => change(range, value),
+            _ => self.update_runs(range, &mut change),
         }
     }
 
@@ -58,33 +54,85 @@ impl<T: Copy + PartialEq> RangeMap<T> {
         self.update(range, |_, old| *old = value);
     }
 
-    /// Splits runs at both ends of `range`, and gives the indices of those inside.
-    fn isolate(&mut self, range: &Range<u64>) -> Range<usize> {
-        let first = self.split_at(range.start);
-        first..self.split_at(range.end)
-    }
-
-    /// The index of the run that starts at `point`, after making one.
-    fn split_at(&mut self, point: u64) -> usize {
-        let run = self.runs.partition_point(|run| run.0 <= point);
-        if self.start_of(run) == point {
-            return run;
-        }
-        self.runs.insert(run, (point, self.runs[run].1));
-        run + 1
-    }
-
-    fn coalesce(&mut self, runs: Range<usize>) {
-        let mut kept = runs.start;
-        for run in runs.start + 1..runs.end {
-            if self.runs[run].1 != self.runs[kept].1 {
-                kept += 1;
+    fn update_runs(&mut self, range: Range<u64>, change: &mut dyn FnMut(Range<u64>, &mut T)) {
+        let chunks = match self {
+            Self::Chunked(chunks) => chunks,
+            Self::Uniform(run) => {
+                *self = Self::Chunked(vec![vec![*run]]);
+                return self.update_runs(range, change);
             }
-            self.runs[kept] = self.runs[run];
+        };
+        // Bring the runs in the range, and one on either side, into one chunk.
+        let (first, last) = (chunk_at(chunks, range.start.saturating_sub(1)), chunk_at(chunks, range.end));
+        let mut runs = std::mem::take(&mut chunks[first]);
+        if first < last {
+            chunks.drain(first + 1..=last).for_each(|chunk| runs.extend(chunk));
         }
-        if kept + 1 < runs.end {
-            self.runs.drain(kept + 1..runs.end);
+
+        let changed = split_at(&mut runs, range.start)..split_at(&mut runs, range.end);
+        let mut start = range.start;
+        for (end, value) in &mut runs[changed.clone()] {
+            change(start..*end, value);
+            start = *end;
         }
+        coalesce(&mut runs, changed);
+
+        if runs.len() <= CHUNK {
+            chunks[first] = runs;
+        } else {
+            chunks.splice(first..=first, runs.chunks(CHUNK / 2 + 1).map(<[_]>::to_vec));
+        }
+    }
+}
+
+/// The index of the chunk that holds `point`, or of the last.
+#[inline]
+fn chunk_at<T>(chunks: &[Vec<Run<T>>], point: u64) -> usize {
+    chunks[..chunks.len() - 1].partition_point(|chunk| chunk[chunk.len() - 1].0 <= point)
+}
+
+/// The index of the run that starts at `point`, after making one.
+fn split_at<T: Copy>(runs: &mut Vec<Run<T>>, point: u64) -> usize {
+    let run = runs.partition_point(|run| run.0 < point);
+    if point > 0 && runs[run].0 > point {
+        runs.insert(run, (point, runs[run].1));
+    }
+    run + usize::from(point > 0)
+}
+
+/// Joins equal neighbours among the `changed` runs and those next to them.
+fn coalesce<T: Copy + PartialEq>(runs: &mut Vec<Run<T>>, changed: Range<usize>) {
+    let (mut kept, end) = (changed.start.saturating_sub(1), runs.len().min(changed.end + 1));
+    for run in kept + 1..end {
+        kept += usize::from(runs[run].1 != runs[kept].1);
+        runs[kept] = runs[run];
+    }
+    if kept + 1 < end {
+        runs.drain(kept + 1..end);
+    }
+}
+
+/// See [`RangeMap::within`].
+pub(crate) struct Within<'a, T> {
+    runs: &'a [Run<T>],
+    later: &'a [Vec<Run<T>>],
+    range: Range<u64>,
+}
+
+impl<'a, T> Iterator for Within<'a, T> {
+    type Item = (Range<u64>, &'a T);
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        if self.range.is_empty() {
+            return None;
+        }
+        if self.runs.is_empty() {
+            self.runs = self.later.split_off_first()?;
+        }
+        let (end, value) = self.runs.split_off_first()?;
+        let start = std::mem::replace(&mut self.range.start, *end);
+        Some((start..self.range.end.min(*end), value))
     }
 }
 

@@ -4,14 +4,14 @@ use std::ops::Range;
 
 use super::order::Order;
 use super::touches::Touches;
-use crate::plan::Plan;
+use crate::plan::{Plan, ResourcePlan};
 use crate::{Graph, Life, PassId, PerQueue, Queue};
 
 /// For each queue, the number of steps up to the last one there that has happened.
 pub(super) type Clock = PerQueue<u32>;
 
 pub(super) struct Lifetimes {
-    /// By step: how many barrier points hazards force before it. Empty with several queues.
+    /// By step: its segment, a run of steps with no hazard among them. Empty with several queues.
     pub segments: Vec<u32>,
     /// By resource; empty with one queue.
     pub across_queues: Vec<AcrossQueues>,
@@ -31,7 +31,8 @@ pub(super) fn covers(later: &Clock, earlier: &Clock) -> bool {
     Queue::ALL.iter().all(|&queue| later[queue] >= earlier[queue])
 }
 
-pub(super) fn find(plan: &mut Plan, touches: &Touches, order: &Order) -> Lifetimes {
+/// `levels` are the steps' segments, if the schedule has chosen them.
+pub(super) fn find(plan: &mut Plan, touches: &Touches, order: &Order, levels: Option<Vec<u32>>) -> Lifetimes {
     plan.resources.iter_mut().for_each(|resource| resource.steps = None);
     for step in 0..plan.steps.len() as u32 {
         for touch in touches.of(step as usize) {
@@ -41,17 +42,47 @@ pub(super) fn find(plan: &mut Plan, touches: &Touches, order: &Order) -> Lifetim
     if plan.steps.iter().any(|step| step.queue != Queue::Graphics) {
         return Lifetimes { segments: Vec::new(), across_queues: across_queues(plan, touches, order) };
     }
-    let (mut segments, mut links, mut current) =
-        (Vec::with_capacity(plan.steps.len()), order.links.iter().peekable(), 0);
-    for step in 0..plan.steps.len() as u32 {
-        let mut separated = false;
-        while let Some(link) = links.next_if(|link| link.to == step) {
-            separated |= link.separates() && segments[link.from as usize] == current;
+    Lifetimes { segments: levels.unwrap_or_else(|| segments(plan, order)), across_queues: Vec::new() }
+}
+
+/// Cuts the steps into segments where a hazard needs a barrier, and where bytes must change hands
+/// to keep the heap from growing.
+fn segments(plan: &Plan, order: &Order) -> Vec<u32> {
+    // By step: the bytes that start there, and those that ended just before.
+    let mut changes = vec![(0, 0); plan.steps.len() + 1];
+    for resource in &plan.resources {
+        if let (Some(steps), Some(bytes)) = (&resource.steps, heap_bytes(resource)) {
+            changes[steps.start as usize].0 += bytes;
+            changes[steps.end as usize].1 += bytes;
         }
-        current += u32::from(separated);
+    }
+    let (_, peak) = changes
+        .iter()
+        .fold((0, 0), |(live, peak), (starts, ended)| (live + starts - ended, u64::max(peak, live + starts - ended)));
+    // Segments that all reach the peak would be hard to pack.
+    let cap = peak - peak / 16;
+
+    let (mut segments, mut links) = (Vec::with_capacity(plan.steps.len()), order.links.iter().peekable());
+    let (mut current, mut live, mut live_in_segment) = (0, 0, 0);
+    for (step, &(starts, ended)) in (0..plan.steps.len() as u32).zip(&changes) {
+        live = live + starts - ended;
+        live_in_segment += starts;
+        let mut cut = starts > 0 && live_in_segment > cap.max(live);
+        while let Some(link) = links.next_if(|link| link.to == step) {
+            cut |= link.separates() && segments[link.from as usize] == current;
+        }
+        if cut {
+            (current, live_in_segment) = (current + 1, live);
+        }
         segments.push(current);
     }
-    Lifetimes { segments, across_queues: Vec::new() }
+    segments
+}
+
+/// The bytes that a resource takes in the heap, unless it lies outside it or in lazy memory.
+pub(super) fn heap_bytes(resource: &ResourcePlan) -> Option<u64> {
+    let in_heap = resource.object.life == Life::Transient && !resource.object.traits.lazy;
+    resource.needs.filter(|_| in_heap).map(|needs| needs.size)
 }
 
 fn across_queues(plan: &Plan, touches: &Touches, order: &Order) -> Vec<AcrossQueues> {
@@ -106,9 +137,6 @@ pub(super) fn peak_live_bytes(graph: &Graph, plan: &Plan, passes: &[PassId]) -> 
             spans[declared.resource.index()].get_or_insert(time..time).end = time + 1;
         }
     }
-    let in_heap = spans
-        .into_iter()
-        .zip(&plan.resources)
-        .filter(|(_, r)| r.object.life == Life::Transient && !r.object.traits.lazy);
-    peak(in_heap.filter_map(|(span, resource)| Some((span?, resource.needs?.size))), passes.len())
+    let spans = spans.into_iter().zip(&plan.resources);
+    peak(spans.filter_map(|(span, resource)| span.zip(heap_bytes(resource))), passes.len())
 }

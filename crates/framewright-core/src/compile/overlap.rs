@@ -6,13 +6,26 @@ use std::collections::BTreeSet;
 
 use smallvec::SmallVec;
 
+use super::lifetimes::heap_bytes;
 use super::order::Order;
 use super::touches::Touches;
-use crate::Life;
 use crate::plan::Plan;
 
-/// The ready steps that one level considers, which bounds the work on very wide frames.
-const REFUSALS_A_LEVEL: usize = 64;
+/// The steps that a level may refuse before it stops looking, which bounds the work on wide frames.
+const REFUSALS_A_LEVEL: usize = 12;
+
+/// An order of the steps, level by level.
+pub(super) struct Levels {
+    pub sequence: Vec<u32>,
+    /// The level of each step of the sequence.
+    pub levels: Vec<u32>,
+}
+
+impl Levels {
+    pub fn count(&self) -> u32 {
+        self.levels.last().map_or(0, |last| last + 1)
+    }
+}
 
 pub(super) struct Problem {
     /// By step: later steps, and whether they must be in a later level.
@@ -44,11 +57,11 @@ impl Problem {
         }
         for step in 0..steps {
             for touch in touches.of(step) {
-                let (resource, (bytes, users)) =
-                    (&plan.resources[touch.resource.index()], &mut problem.users[touch.resource.index()]);
-                let in_heap = resource.object.life == Life::Transient && !resource.object.traits.lazy;
-                if in_heap && users.last() != Some(&(step as u32)) {
-                    *bytes = resource.needs.map_or(0, |needs| needs.size as i64);
+                let (bytes, users) = &mut problem.users[touch.resource.index()];
+                if let Some(size) = heap_bytes(&plan.resources[touch.resource.index()])
+                    && users.last() != Some(&(step as u32))
+                {
+                    *bytes = size as i64;
                     users.push(step as u32);
                     problem.uses[step].push(touch.resource.0);
                 }
@@ -57,16 +70,21 @@ impl Problem {
         problem
     }
 
-    /// The best order found, and its number of levels.
-    pub fn solve(&self, cap: u64) -> (Vec<u32>, u32) {
+    fn rank(&self, step: u32) -> (Reverse<u32>, u32) {
+        (Reverse(self.height[step as usize]), step)
+    }
+
+    /// The order with the fewest levels that it finds.
+    pub fn solve(&self, cap: u64) -> Levels {
         let cap = cap.min(i64::MAX as u64 / 2) as i64;
         let fewest = self.height.iter().max().map_or(0, |height| height + 1);
-        let mut best = (Vec::new(), u32::MAX);
-        for lead in [0, 1, 2, 4, 8, u32::MAX] {
-            best = std::cmp::min_by_key(best, Run::new(self, cap).finish(lead), |outcome| outcome.1);
-            if best.1 == fewest {
+        let mut best = Run::new(self, cap, 0).finish();
+        for lead in [u32::MAX, 1, 2, 4, 8] {
+            // Far from the longest chain it is the cap that decides, and no lead helps much.
+            if best.count() == fewest || (lead != u32::MAX && best.count() > 2 * fewest) {
                 break;
             }
+            best = std::cmp::min_by_key(best, Run::new(self, cap, lead).finish(), Levels::count);
         }
         best
     }
@@ -77,6 +95,18 @@ impl Problem {
 struct Run<'p> {
     problem: &'p Problem,
     cap: i64,
+    /// A step that takes memory runs only when it is within so many levels of holding up the frame.
+    lead: u32,
+    order: Levels,
+    level: u32,
+    /// The steps that may join this level, those with the most levels to follow first.
+    ready: BTreeSet<(Reverse<u32>, u32)>,
+    /// The steps that this level refused, and those that become ready with the next.
+    refused: Vec<u32>,
+    released: Vec<u32>,
+    /// By step: the earlier steps that are not done, and the first level that the others allow.
+    waits_for: Vec<u32>,
+    earliest: Vec<u32>,
     done: Vec<bool>,
     /// By resource: how many of its users lie up to its last one that is not done.
     remaining: Vec<usize>,
@@ -88,7 +118,7 @@ struct Run<'p> {
 }
 
 impl<'p> Run<'p> {
-    fn new(problem: &'p Problem, cap: i64) -> Self {
+    fn new(problem: &'p Problem, cap: i64, lead: u32) -> Self {
         let mut profile = MaxTree::new(problem.height.len());
         for (bytes, users) in &problem.users {
             if let (Some(&first), Some(&last)) = (users.first(), users.last()) {
@@ -98,6 +128,14 @@ impl<'p> Run<'p> {
         Self {
             problem,
             cap: cap.max(profile.max()),
+            lead,
+            order: Levels { sequence: Vec::new(), levels: Vec::new() },
+            level: 0,
+            ready: BTreeSet::new(),
+            refused: Vec::new(),
+            released: (0..).zip(&problem.waits_for).filter(|step| *step.1 == 0).map(|step| step.0).collect(),
+            waits_for: problem.waits_for.clone(),
+            earliest: vec![0; problem.height.len()],
             done: vec![false; problem.height.len()],
             remaining: problem.users.iter().map(|(_, users)| users.len()).collect(),
             started: vec![false; problem.users.len()],
@@ -107,59 +145,68 @@ impl<'p> Run<'p> {
         }
     }
 
-    /// A step runs if it is within `lead` levels of holding up the frame, or costs no memory.
-    fn finish(mut self, lead: u32) -> (Vec<u32>, u32) {
-        let Problem { after, height, .. } = self.problem;
-        let mut waits_for = self.problem.waits_for.clone();
-        let mut earliest = vec![0; height.len()];
-        let key = |step: u32| (Reverse(height[step as usize]), step);
-        let mut ready: BTreeSet<_> =
-            (0..height.len() as u32).filter(|&s| waits_for[s as usize] == 0).map(key).collect();
-        let (mut sequence, mut level, mut oldest, mut put_off) = (Vec::with_capacity(height.len()), 0, 0, Vec::new());
-        while let Some(&(Reverse(tallest), _)) = ready.first() {
-            let (start, mut refusals, mut stalled) = (sequence.len(), 0, false);
-            self.live_in_level = self.live;
-            while self.done[oldest] {
-                oldest += 1;
-            }
-            let mut oldest_tried = false;
-            loop {
-                let step = match ready.first() {
-                    Some(&(_, step)) if refusals < REFUSALS_A_LEVEL => step,
-                    // The first step in the given order always fits into an empty level.
-                    _ if (stalled || sequence.len() == start) && !self.done[oldest] && !oldest_tried => {
-                        oldest_tried = true;
-                        oldest as u32
-                    }
-                    _ => break,
-                };
-                ready.remove(&key(step));
-                let urgent = oldest_tried || height[step as usize].saturating_add(lead) >= tallest;
-                if !self.take(step, urgent) {
-                    stalled |= urgent;
-                    refusals += 1;
-                    put_off.push(step);
-                    continue;
-                }
-                sequence.push(step);
-                for &(next, separated) in &after[step as usize] {
-                    earliest[next as usize] = earliest[next as usize].max(level + u32::from(separated));
-                    waits_for[next as usize] -= 1;
-                    match waits_for[next as usize] {
-                        0 if earliest[next as usize] > level => put_off.push(next),
-                        0 => drop(ready.insert(key(next))),
-                        _ => {}
-                    }
-                }
-            }
-            sequence[start..].sort_unstable();
-            ready.extend(put_off.drain(..).filter(|&step| !self.done[step as usize]).map(key));
-            level += 1;
+    fn finish(mut self) -> Levels {
+        let mut oldest = 0;
+        while oldest < self.done.len() {
+            let start = self.order.sequence.len();
+            self.fill_level(oldest as u32);
+            self.order.sequence[start..].sort_unstable();
+            self.order.levels.resize(self.order.sequence.len(), self.level);
+            self.level += 1;
+            oldest += self.done[oldest..].iter().take_while(|&&done| done).count();
         }
-        (sequence, level)
+        self.order
     }
 
-    fn take(&mut self, step: u32, urgent: bool) -> bool {
+    /// `oldest` is the first step in the given order that is not done.
+    fn fill_level(&mut self, oldest: u32) {
+        let (problem, start) = (self.problem, self.order.sequence.len());
+        let newly_ready = std::mem::take(&mut self.released);
+        let waiting = self.refused.drain(..).filter(|&step| !self.done[step as usize]);
+        self.ready.extend(waiting.chain(newly_ready.iter().copied()).map(|step| problem.rank(step)));
+        self.live_in_level = self.live;
+
+        let urgent_from = self.ready.first().map_or(0, |(Reverse(height), _)| height.saturating_sub(self.lead));
+        let is_urgent = |step: u32| problem.height[step as usize] >= urgent_from;
+        while self.refused.len() < REFUSALS_A_LEVEL
+            && let Some((_, step)) = self.ready.pop_first()
+        {
+            self.offer(step, is_urgent(step));
+        }
+        // Each step is offered at least once, since it may free the bytes that the others wait for.
+        for step in newly_ready {
+            if self.ready.remove(&problem.rank(step)) {
+                self.offer(step, is_urgent(step));
+            }
+        }
+        // The oldest step always fits into an empty level.
+        let stalled = self.order.sequence.len() == start || self.refused.iter().any(|&step| is_urgent(step));
+        if stalled && !self.done[oldest as usize] {
+            self.ready.remove(&problem.rank(oldest));
+            self.offer(oldest, true);
+        }
+    }
+
+    fn offer(&mut self, step: u32, urgent: bool) {
+        if !self.reserve(step, urgent) {
+            return self.refused.push(step);
+        }
+        self.done[step as usize] = true;
+        self.order.sequence.push(step);
+        for &(next, separated) in &self.problem.after[step as usize] {
+            let (earliest, waits_for) = (&mut self.earliest[next as usize], &mut self.waits_for[next as usize]);
+            *earliest = (self.level + u32::from(separated)).max(*earliest);
+            *waits_for -= 1;
+            match waits_for {
+                0 if *earliest > self.level => self.released.push(next),
+                0 => _ = self.ready.insert(self.problem.rank(next)),
+                _ => {}
+            }
+        }
+    }
+
+    /// Counts the step's bytes into this level, if they fit.
+    fn reserve(&mut self, step: u32, urgent: bool) -> bool {
         // Far below any sum of bytes, which the limits keep under 2^58.
         const GONE: i64 = -(1 << 60);
         let mut changes: SmallVec<[(usize, usize, i64); 12]> = SmallVec::new();
@@ -190,7 +237,6 @@ impl<'p> Run<'p> {
         for (&resource, remaining) in self.problem.uses[step as usize].iter().zip(remaining) {
             (self.started[resource as usize], self.remaining[resource as usize]) = (true, remaining);
         }
-        self.done[step as usize] = true;
         self.live_in_level += gained;
         self.live += gained - freed;
         true

@@ -1,10 +1,12 @@
 //! Packs items of known size and lifetime into as few bytes as it can find.
 //!
 //! A sweep through time comes first: it is fast, and perfect where sizes repeat. If it ends more
-//! than 1% above the lower bound, the largest items are placed first, each as low as it fits, and
-//! that is repeated with those that stuck out moved to the front.
+//! than 1% above the lower bound, the items are stacked from the bottom up instead, those of the
+//! most crowded times first. That is repeated, with the items that stuck out moved forward.
 
 use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::collections::binary_heap::PeekMut;
 use std::ops::Range;
 
 #[derive(Clone, Debug)]
@@ -14,38 +16,52 @@ pub(super) struct Item {
     pub span: Range<u32>,
 }
 
+/// What to aim for, and how hard to try.
+#[derive(Clone, Copy)]
+pub(super) struct Goal {
+    /// Bytes at which to stop trying.
+    pub bytes: u64,
+    pub rounds: usize,
+    /// No item crosses a multiple of this.
+    pub block_bytes: u64,
+}
+
 /// Past this many neighbours an item, only the sweep runs, which keeps the time about linear.
 const NEIGHBOURS_AN_ITEM: usize = 512;
 /// The neighbours an item that all rounds together may look at.
-const EFFORT_AN_ITEM: usize = 2048;
-const ROUNDS: usize = 48;
+const EFFORT_AN_ITEM: usize = 1024;
 
-/// No item crosses a multiple of `limit`. `apart(a, b)` is asked only if `a` starts first.
-pub(super) fn offsets(items: &[Item], apart: impl Fn(usize, usize) -> bool, lower_bound: u64, limit: u64) -> Vec<u64> {
+/// Items whose spans meet may share bytes only if `apart(a, b)`, where `a` starts first.
+pub(super) fn offsets(items: &[Item], apart: impl Fn(usize, usize) -> bool, goal: Goal) -> Vec<u64> {
     let top = |offsets: &[u64]| items.iter().zip(offsets).map(|(item, offset)| offset + item.size).max().unwrap_or(0);
-    let good_enough = lower_bound + lower_bound / 128;
     let mut by_start: Vec<_> = (0..items.len() as u32).collect();
     by_start.sort_by_key(|&item| items[item as usize].span.start);
 
-    let mut best = sweep(items, &by_start, limit);
+    let mut best = sweep(items, &by_start, goal.block_bytes);
     let mut best_top = top(&best);
-    let Some(neighbours) = (best_top > good_enough).then(|| Neighbours::find(items, &by_start, apart)).flatten() else {
+    let Some(neighbours) = (best_top > goal.bytes).then(|| Neighbours::find(items, &by_start, apart)).flatten() else {
         return best;
     };
     let mut sequence = by_start;
-    sequence.sort_by_key(|&item| Reverse((items[item as usize].size, items[item as usize].span.len())));
-    let mut offsets = vec![0; items.len()];
-    for _ in 0..ROUNDS.min(EFFORT_AN_ITEM * items.len() / neighbours.all.len().max(1)) {
-        lowest_fit(items, &sequence, &neighbours, limit, &mut offsets);
+    sequence.sort_by_key(|&item| Reverse((neighbours.crowding[item as usize], items[item as usize].span.len())));
+    let mut random = fastrand::Rng::with_seed(0);
+    for round in 0..goal.rounds.min(EFFORT_AN_ITEM * items.len() / neighbours.all.len().max(1)) {
+        let offsets = stack(items, &sequence, &neighbours, goal.block_bytes);
         let reached = top(&offsets);
+        // Chance, in every other round, keeps the same few items from taking turns for ever.
+        let fits = |item: u32| offsets[item as usize] + items[item as usize].size <= goal.bytes;
+        let mut places = 0..;
+        sequence.sort_by_cached_key(|&item| match places.next().unwrap_or(0) {
+            place if fits(item) => place + 1,
+            place if round % 2 == 1 => random.u32(..=place),
+            _ => 0,
+        });
         if reached < best_top {
-            best.copy_from_slice(&offsets);
-            best_top = reached;
+            (best, best_top) = (offsets, reached);
         }
-        if best_top <= good_enough {
+        if best_top <= goal.bytes {
             break;
         }
-        sequence.sort_by_key(|&item| offsets[item as usize] + items[item as usize].size <= good_enough);
     }
     best
 }
@@ -105,23 +121,31 @@ fn sweep(items: &[Item], by_start: &[u32], limit: u64) -> Vec<u64> {
 struct Neighbours {
     all: Vec<u32>,
     starts: Vec<usize>,
+    /// By item: the most bytes in use at one time of its span.
+    crowding: Vec<u64>,
 }
 
 impl Neighbours {
     fn find(items: &[Item], by_start: &[u32], apart: impl Fn(usize, usize) -> bool) -> Option<Self> {
         let (mut pairs, mut live, mut met) = (Vec::new(), Vec::<u32>::new(), 0);
-        let mut starts = vec![0; items.len() + 1];
+        let (mut starts, mut crowding) = (vec![0; items.len() + 1], vec![0; items.len()]);
         for &item in by_start {
             live.retain(|&other| items[other as usize].span.end > items[item as usize].span.start);
             met += 2 * live.len();
             if met > NEIGHBOURS_AN_ITEM * items.len() {
                 return None;
             }
-            for &other in live.iter().filter(|&&other| !apart(other as usize, item as usize)) {
-                pairs.push((other, item));
-                starts[other as usize] += 1;
-                starts[item as usize] += 1;
+            let first_pair = pairs.len();
+            pairs.extend(
+                live.iter().filter(|&&other| !apart(other as usize, item as usize)).map(|&other| (other, item)),
+            );
+            let others = || pairs[first_pair..].iter().map(|pair| pair.0 as usize);
+            let bytes = items[item as usize].size + others().map(|other| items[other].size).sum::<u64>();
+            for other in others() {
+                starts[other] += 1;
+                crowding[other] = bytes.max(crowding[other]);
             }
+            (starts[item as usize], crowding[item as usize]) = (others().len(), bytes);
             live.push(item);
         }
         (1..starts.len()).for_each(|item| starts[item] += starts[item - 1]);
@@ -130,33 +154,31 @@ impl Neighbours {
             starts[item as usize] -= 1;
             all[starts[item as usize]] = other;
         }
-        Some(Self { all, starts })
+        Some(Self { all, starts, crowding })
+    }
+
+    fn of(&self, item: usize) -> &[u32] {
+        &self.all[self.starts[item]..self.starts[item + 1]]
     }
 }
 
-fn lowest_fit(items: &[Item], sequence: &[u32], neighbours: &Neighbours, limit: u64, offsets: &mut [u64]) {
-    const UNPLACED: u64 = u64::MAX;
-    offsets.fill(UNPLACED);
-    let mut taken = Vec::new();
-    for index in sequence.iter().map(|&item| item as usize) {
-        let others =
-            neighbours.all[neighbours.starts[index]..neighbours.starts[index + 1]].iter().map(|&other| other as usize);
-        taken.clear();
-        taken.extend(
-            others
-                .filter(|&other| offsets[other] != UNPLACED)
-                .map(|other| (offsets[other], offsets[other] + items[other].size)),
-        );
-        taken.sort_unstable_by_key(|bytes| bytes.0);
-        let (item, mut offset) = (&items[index], 0);
-        for &(start, end) in &taken {
-            if offset + item.size <= start {
-                break;
-            }
-            if end > offset {
-                offset = fit(item, end, limit);
-            }
+/// Again and again places the item that can lie lowest; of several, the first in `sequence`.
+fn stack(items: &[Item], sequence: &[u32], neighbours: &Neighbours, limit: u64) -> Vec<u64> {
+    // By item: the top of its placed neighbours. The queue may hold an older, lower one.
+    let (mut floors, mut offsets) = (vec![0; items.len()], vec![0; items.len()]);
+    let key = |floor: u64, rank: u32| Reverse(u128::from(floor) << 32 | u128::from(rank));
+    let mut queue: BinaryHeap<_> = (0..items.len() as u32).map(|rank| key(0, rank)).collect();
+    while let Some(mut lowest) = queue.peek_mut() {
+        let rank = lowest.0 as u32;
+        let index = sequence[rank as usize] as usize;
+        if *lowest != key(floors[index], rank) {
+            *lowest = key(floors[index], rank);
+            continue;
         }
-        offsets[index] = offset;
+        PeekMut::pop(lowest);
+        offsets[index] = fit(&items[index], floors[index], limit);
+        let top = offsets[index] + items[index].size;
+        neighbours.of(index).iter().for_each(|&other| floors[other as usize] = top.max(floors[other as usize]));
     }
+    offsets
 }

@@ -1,7 +1,7 @@
 //! Gives each transient a block and an offset.
 
-use super::lifetimes::{self, Lifetimes};
-use super::pack::{self, Item};
+use super::lifetimes::{self, AcrossQueues, Lifetimes};
+use super::pack::{self, Goal, Item};
 use crate::plan::{Block, Placement, Plan};
 use crate::{Life, MemoryNeeds, ResourceId};
 
@@ -11,18 +11,20 @@ struct Class {
     members: Vec<(ResourceId, MemoryNeeds)>,
 }
 
-/// `budget` is how large the heap may grow to keep hand-offs at barrier points that are there anyway.
-pub(super) fn in_heap(plan: &mut Plan, lifetimes: &Lifetimes, budget: Option<u64>) {
-    let classes = classes(plan);
-    let at_points = !lifetimes.segments.is_empty() && plan.options.alias;
-    if at_points && budget.is_some() {
-        place_classes(plan, &classes, lifetimes, |_, _| true);
-        if Some(plan.stats.heap_bytes) <= budget {
-            return;
-        }
-    }
-    place_classes(plan, &classes, lifetimes, |coarse, fine| at_points && coarse <= fine);
+/// Which bytes to spend on keeping hand-offs at barrier points that are there anyway. That takes
+/// lifetimes stretched to whole segments.
+#[derive(Clone, Copy)]
+pub(super) enum Stretch {
+    /// Only if the peak of live bytes stays the same.
+    IfFree,
+    /// Whatever it costs. The heap should fit in this many bytes.
+    Within(u64),
 }
+
+/// Rounds of packing towards a bound that can nearly always be reached.
+const ROUNDS: usize = 48;
+/// With several queues the bound is only a guess, so more rounds would mostly be wasted.
+const ROUNDS_ACROSS_QUEUES: usize = 6;
 
 fn classes(plan: &Plan) -> Vec<Class> {
     let (mut shared, mut dedicated) = (Vec::<Class>::new(), Vec::new());
@@ -44,42 +46,17 @@ fn classes(plan: &Plan) -> Vec<Class> {
     shared
 }
 
-/// `prefer_coarse` is given the peaks with lifetimes stretched to barrier points, and without.
-fn place_classes(plan: &mut Plan, classes: &[Class], lifetimes: &Lifetimes, prefer_coarse: impl Fn(u64, u64) -> bool) {
+pub(super) fn in_heap(plan: &mut Plan, lifetimes: &Lifetimes, stretch: Stretch) {
     plan.blocks.clear();
     (plan.stats.heap_bytes, plan.stats.unaliased_bytes, plan.stats.lazy_bytes) = (0, 0, 0);
-    let (times, limit) = (plan.steps.len(), plan.abilities.max_block_bytes);
-    for class in classes {
-        let mut items = items_of(plan, class, lifetimes);
-        let peak_of = |items: &[Item]| match items {
-            [only] => only.size,
-            _ => lifetimes::peak(items.iter().map(|item| (item.span.clone(), item.size)), times),
+    let limit = plan.abilities.max_block_bytes;
+    for class in classes(plan) {
+        let items = items_of(plan, &class, lifetimes);
+        let offsets = match items.len() {
+            1 => vec![0],
+            _ if lifetimes.across_queues.is_empty() => pack_on_one_queue(plan, &items, &lifetimes.segments, stretch),
+            _ => pack_across_queues(plan, &class, &items, &lifetimes.across_queues),
         };
-        let mut peak = peak_of(&items);
-        if !lifetimes.segments.is_empty() {
-            let segment = |step: u32| lifetimes.segments[step as usize];
-            let stretch =
-                |item: &Item| Item { span: segment(item.span.start)..segment(item.span.end - 1) + 1, ..*item };
-            let coarse: Vec<_> = items.iter().map(stretch).collect();
-            let coarse_peak = peak_of(&coarse);
-            if prefer_coarse(coarse_peak, peak) {
-                (items, peak) = (coarse, coarse_peak);
-            }
-        }
-        // Of two items whose spans meet, one may still be known to end before the other starts.
-        let apart = |a: usize, b: usize| {
-            let [a, b] = [a, b].map(|item| class.members[item].0.index());
-            let (Some(early), Some(late)) = (lifetimes.across_queues.get(a), lifetimes.across_queues.get(b)) else {
-                return false;
-            };
-            let [a, b] = [a, b].map(|index| &plan.resources[index]);
-            let in_order = a.steps.as_ref().zip(b.steps.as_ref()).is_some_and(|(a, b)| a.end <= b.start);
-            let may_alias = plan.options.alias && !a.object.traits.never_alias && !b.object.traits.never_alias;
-            may_alias && in_order && lifetimes::covers(&late.start, &early.end)
-        };
-        let floor = if lifetimes.across_queues.is_empty() { peak } else { peak.min(plan.stats.peak_live_bytes) };
-        let offsets = pack::offsets(&items, apart, floor, limit);
-
         let first_block = plan.blocks.len();
         for ((&(id, needs), item), offset) in class.members.iter().zip(&items).zip(offsets) {
             let (block, offset) = (first_block + (offset / limit) as usize, offset % limit);
@@ -91,6 +68,46 @@ fn place_classes(plan: &mut Plan, classes: &[Class], lifetimes: &Lifetimes, pref
         let total = if class.block.lazy { &mut plan.stats.lazy_bytes } else { &mut plan.stats.heap_bytes };
         *total += plan.blocks[first_block..].iter().map(|block| block.size).sum::<u64>();
     }
+}
+
+fn peak_of(plan: &Plan, items: &[Item]) -> u64 {
+    lifetimes::peak(items.iter().map(|item| (item.span.clone(), item.size)), plan.steps.len())
+}
+
+fn goal(plan: &Plan, lower_bound: u64, rounds: usize) -> Goal {
+    Goal { bytes: lower_bound + lower_bound / 128, rounds, block_bytes: plan.abilities.max_block_bytes }
+}
+
+fn pack_on_one_queue(plan: &Plan, items: &[Item], segments: &[u32], stretch: Stretch) -> Vec<u64> {
+    let segment = |step: u32| segments[step as usize];
+    let stretched = |item: &Item| Item { span: segment(item.span.start)..segment(item.span.end - 1) + 1, ..*item };
+    let stretched: Vec<_> = items.iter().map(stretched).collect();
+    let (peak, stretched_peak) = (peak_of(plan, items), peak_of(plan, &stretched));
+    let (items, goal) = match stretch {
+        Stretch::IfFree if stretched_peak > peak => (items, goal(plan, peak, ROUNDS)),
+        Stretch::IfFree => (&stretched[..], goal(plan, peak, ROUNDS)),
+        Stretch::Within(bytes) => {
+            // With room to spare, a few percent are not worth many rounds.
+            let tight = goal(plan, stretched_peak, ROUNDS);
+            let loose = bytes.min(stretched_peak + stretched_peak / 32).max(stretched_peak);
+            (&stretched[..], Goal { bytes: loose, ..tight })
+        }
+    };
+    pack::offsets(items, |_, _| false, goal)
+}
+
+fn pack_across_queues(plan: &Plan, class: &Class, items: &[Item], lifetimes: &[AcrossQueues]) -> Vec<u64> {
+    // Of two items whose spans meet, one may still be known to end before the other starts.
+    let apart = |early: usize, late: usize| {
+        let [early, late] = [early, late].map(|item| class.members[item].0.index());
+        let [a, b] = [early, late].map(|index| &plan.resources[index]);
+        lifetimes::covers(&lifetimes[late].start, &lifetimes[early].end)
+            && a.steps.as_ref().zip(b.steps.as_ref()).is_some_and(|(a, b)| a.end <= b.start)
+            && plan.options.alias
+            && !(a.object.traits.never_alias || b.object.traits.never_alias)
+    };
+    let bound = peak_of(plan, items).min(plan.stats.peak_live_bytes);
+    pack::offsets(items, apart, goal(plan, bound, ROUNDS_ACROSS_QUEUES))
 }
 
 fn items_of(plan: &Plan, class: &Class, lifetimes: &Lifetimes) -> Vec<Item> {

@@ -6,10 +6,14 @@ use std::collections::BinaryHeap;
 use smallvec::smallvec;
 
 use super::order::{self, Link, Order};
+use super::place::Stretch;
 use super::touches::{self, Touches};
 use super::{lifetimes, overlap, place};
 use crate::plan::{Plan, Step};
 use crate::{Budget, Graph, GraphError, PassId, Problem, Schedule};
+
+/// How many caps on live bytes an overlapped schedule tries before it keeps the declared order.
+const ATTEMPTS: u32 = 4;
 
 /// The live passes in declared order, changed as little as explicit orders allow.
 pub(super) fn honour_explicit_orders(
@@ -90,10 +94,20 @@ pub(super) fn arrange_and_place(plan: &mut Plan, touches: &mut Touches, order: &
             let sequence = topological(plan.steps.len(), &order.links, |_| random.u64(..));
             permute(plan, touches, order, &sequence);
         }
-        Schedule::Overlap(budget) => return overlap_and_place(plan, touches, order, budget),
+        Schedule::Overlap(budget) if plan.options.alias => return overlap_and_place(plan, touches, order, budget),
+        Schedule::Overlap(budget) => {
+            // Turning aliasing off to bisect a glitch must not change the order too.
+            plan.options.alias = true;
+            overlap_and_place(plan, touches, order, budget);
+            plan.options.alias = false;
+        }
     }
-    let lifetimes = lifetimes::find(plan, touches, order);
-    place::in_heap(plan, &lifetimes, None);
+    place_as_ordered(plan, touches, order);
+}
+
+fn place_as_ordered(plan: &mut Plan, touches: &Touches, order: &Order) {
+    let lifetimes = lifetimes::find(plan, touches, order, None);
+    place::in_heap(plan, &lifetimes, Stretch::IfFree);
 }
 
 fn overlap_and_place(plan: &mut Plan, touches: &mut Touches, order: &mut Order, budget: Budget) {
@@ -105,20 +119,27 @@ fn overlap_and_place(plan: &mut Plan, touches: &mut Touches, order: &mut Order, 
     };
     let budget = plan.stats.budget_bytes.unwrap_or(u64::MAX);
     let problem = overlap::Problem::new(plan, touches, order);
-    // Live bytes within the budget may still not pack into it, so leave more and more room.
-    for percent in [100, 97, 92, 85, 75] {
-        let cap = if percent == 100 { budget } else { budget / 100 * percent };
-        let (sequence, levels) = problem.solve(cap);
-        let back = permute(plan, touches, order, &sequence);
-        let lifetimes = lifetimes::find(plan, touches, order);
-        place::in_heap(plan, &lifetimes, Some(budget));
-        if plan.stats.heap_bytes <= budget {
-            return plan.stats.budget_limited = levels > plan.stats.longest_chain;
+    let (mut cap, mut allowed) = (budget, budget);
+    for attempt in 0..ATTEMPTS {
+        let solution = problem.solve(cap);
+        let back = permute(plan, touches, order, &solution.sequence);
+        let limited = solution.count() > plan.stats.longest_chain;
+        let lifetimes = lifetimes::find(plan, touches, order, Some(solution.levels));
+        place::in_heap(plan, &lifetimes, Stretch::Within(allowed));
+        let heap = plan.stats.heap_bytes;
+        if heap <= allowed {
+            return plan.stats.budget_limited = limited;
         }
         permute(plan, touches, order, &back);
+        if attempt == 0 {
+            // Where not even the declared order fits the budget, any order that is no worse will do.
+            place_as_ordered(plan, touches, order);
+            allowed = allowed.max(plan.stats.heap_bytes);
+        }
+        // Live bytes within the cap did not pack into the budget, so leave more room.
+        cap = cap.saturating_sub(heap.saturating_sub(allowed).max(cap / 32) << attempt);
     }
-    let lifetimes = lifetimes::find(plan, touches, order);
-    place::in_heap(plan, &lifetimes, Some(budget));
+    place_as_ordered(plan, touches, order);
     plan.stats.budget_limited = true;
 }
 

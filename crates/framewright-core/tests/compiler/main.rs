@@ -5,6 +5,7 @@ mod barriers;
 mod boundaries;
 mod errors;
 mod merging;
+mod overlap;
 mod queues;
 mod rig;
 mod switches;

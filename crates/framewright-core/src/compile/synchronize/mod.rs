@@ -19,6 +19,9 @@ use hand_off::Heap;
 use lane::{Call, Draft, Lanes};
 use track::Track;
 
+/// A read that leaves more runs of cells than this has them joined, which keeps the time linear.
+const MANY_RUNS: usize = 16;
+
 /// Where an action happens.
 #[derive(Clone, Copy)]
 struct Site {
@@ -68,9 +71,14 @@ pub(super) fn add_barriers(graph: &Graph, plan: &mut Plan, touches: &Touches, or
                 sync.begin(site, touch.resource, &touch.action, &mut tracks);
             }
             sync.lanes.start_merging();
-            tracks[touch.resource.index()].update(touch.cells.clone(), |cells, track| {
+            let (tracks, mut runs) = (&mut tracks[touch.resource.index()], 0);
+            tracks.update(touch.cells.clone(), |cells, track| {
                 sync.act(site, touch.resource, cells, track, &touch.action);
+                runs += 1;
             });
+            if runs > MANY_RUNS && tracks.within(touch.cells.clone()).nth(MANY_RUNS).is_some() {
+                tracks.update(touch.cells.clone(), |_, track| sync.forget_barrier(site, track));
+            }
         }
         if let Some((earliest, hazard)) = full {
             sync.lanes.drafts.push(sync.full_barrier(site, earliest, hazard, pass));

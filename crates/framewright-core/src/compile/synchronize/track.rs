@@ -160,6 +160,18 @@ impl Synchronizer<'_> {
         track.last[queue].join(Last { stages: action.scope.stages, gap: after });
     }
 
+    /// After a read at `site`, gives up widening the barrier before it, so that cells which differ
+    /// only in that barrier become one run.
+    pub(super) fn forget_barrier(&self, site: Site, track: &mut Track) {
+        let scope = match track.source {
+            _ if track.home != site.queue => return,
+            Source::Barrier(draft) => self.lanes.drafts[draft as usize].destination,
+            Source::Seen { scope, .. } => scope,
+            Source::Idle | Source::Write { .. } => return,
+        };
+        track.source = Source::Seen { scope, gap: site.after };
+    }
+
     fn make_visible(&mut self, subject: &Subject, source: Scope, action: &Action, layout: Layout, gap: u32) -> Source {
         let mut draft = self.draft(subject, source, action, [layout; 2], Hazard::ReadAfterWrite);
         (draft.earliest, draft.after) = (gap, self.lanes.pass_before(subject.site.queue, gap));
