@@ -43,9 +43,19 @@ impl<T: Copy + PartialEq> RangeMap<T> {
     /// Lets `change` alter each run that meets `range`, cut to it.
     #[inline(always)]
     pub fn update(&mut self, range: Range<u64>, mut change: impl FnMut(Range<u64>, &mut T)) {
-        match self {
-            Self::Uniform((length, value)) if range == (0..*length) => change(range, value),
-            _ => self.update_runs(range, &mut change),
+        let whole = matches!(self, Self::Uniform((length, _)) if range == (0..*length));
+        let (chunk, changed) = if whole { (0, 0..1) } else { self.isolate(&range) };
+        let runs = match self {
+            Self::Uniform(run) => std::slice::from_mut(run),
+            Self::Chunked(chunks) => &mut chunks[chunk][changed.clone()],
+        };
+        let mut start = range.start;
+        for (end, value) in runs {
+            change(start..*end, value);
+            start = *end;
+        }
+        if let Self::Chunked(chunks) = self {
+            mend(chunks, chunk, changed);
         }
     }
 
@@ -54,34 +64,40 @@ impl<T: Copy + PartialEq> RangeMap<T> {
         self.update(range, |_, old| *old = value);
     }
 
-    fn update_runs(&mut self, range: Range<u64>, change: &mut dyn FnMut(Range<u64>, &mut T)) {
+    /// Splits runs at both ends of `range`, and brings those inside and their two neighbours into
+    /// one chunk. Gives that chunk, and the runs inside.
+    fn isolate(&mut self, range: &Range<u64>) -> (usize, Range<usize>) {
         let chunks = match self {
             Self::Chunked(chunks) => chunks,
             Self::Uniform(run) => {
                 *self = Self::Chunked(vec![vec![*run]]);
-                return self.update_runs(range, change);
+                return self.isolate(range);
             }
         };
-        // Bring the runs in the range, and one on either side, into one chunk.
         let (first, last) = (chunk_at(chunks, range.start.saturating_sub(1)), chunk_at(chunks, range.end));
-        let mut runs = std::mem::take(&mut chunks[first]);
         if first < last {
-            chunks.drain(first + 1..=last).for_each(|chunk| runs.extend(chunk));
+            chunks[first] = chunks[first..=last].concat();
+            chunks.drain(first + 1..=last);
         }
+        let runs = &mut chunks[first];
+        (first, split_at(runs, range.start)..split_at(runs, range.end))
+    }
+}
 
-        let changed = split_at(&mut runs, range.start)..split_at(&mut runs, range.end);
-        let mut start = range.start;
-        for (end, value) in &mut runs[changed.clone()] {
-            change(start..*end, value);
-            start = *end;
-        }
-        coalesce(&mut runs, changed);
-
-        if runs.len() <= CHUNK {
-            chunks[first] = runs;
-        } else {
-            chunks.splice(first..=first, runs.chunks(CHUNK / 2 + 1).map(<[_]>::to_vec));
-        }
+/// Joins equal neighbours among the `changed` runs and those next to them, and splits a long chunk.
+fn mend<T: Copy + PartialEq>(chunks: &mut Vec<Vec<Run<T>>>, chunk: usize, changed: Range<usize>) {
+    let runs = &mut chunks[chunk];
+    let (mut kept, end) = (changed.start.saturating_sub(1), runs.len().min(changed.end + 1));
+    for run in kept + 1..end {
+        kept += usize::from(runs[run].1 != runs[kept].1);
+        runs[kept] = runs[run];
+    }
+    if kept + 1 < end {
+        runs.drain(kept + 1..end);
+    }
+    if runs.len() > CHUNK {
+        let runs = std::mem::take(runs);
+        chunks.splice(chunk..=chunk, runs.chunks(CHUNK / 2 + 1).map(<[_]>::to_vec));
     }
 }
 
@@ -98,18 +114,6 @@ fn split_at<T: Copy>(runs: &mut Vec<Run<T>>, point: u64) -> usize {
         runs.insert(run, (point, runs[run].1));
     }
     run + usize::from(point > 0)
-}
-
-/// Joins equal neighbours among the `changed` runs and those next to them.
-fn coalesce<T: Copy + PartialEq>(runs: &mut Vec<Run<T>>, changed: Range<usize>) {
-    let (mut kept, end) = (changed.start.saturating_sub(1), runs.len().min(changed.end + 1));
-    for run in kept + 1..end {
-        kept += usize::from(runs[run].1 != runs[kept].1);
-        runs[kept] = runs[run];
-    }
-    if kept + 1 < end {
-        runs.drain(kept + 1..end);
-    }
 }
 
 /// See [`RangeMap::within`].

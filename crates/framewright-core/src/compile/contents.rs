@@ -1,9 +1,10 @@
 //! Follows contents forwards through the declared passes: what each use finds.
 
+use super::footprint::Footprint;
 use crate::graph::{Boundary, UNPINNED};
 use crate::plan::Plan;
 use crate::range_map::RangeMap;
-use crate::{Aspects, Effect, Graph, GraphError, Life, Part, PassId, Problem, Resource};
+use crate::{Aspects, Effect, Graph, GraphError, Life, Part, PassId, Problem, Resource, Use};
 
 #[derive(Clone, Copy, PartialEq)]
 struct Contents {
@@ -14,19 +15,30 @@ struct Contents {
     closes_at: u32,
 }
 
-fn each_run(resource: &Resource, part: &Part, mut visit: impl FnMut(std::ops::Range<u64>)) {
-    part.planes(resource).for_each(|plane| part.content_cells(resource, plane).for_each(&mut visit));
+impl Contents {
+    /// What is wrong with `pass` finding these contents through `declared`.
+    #[inline]
+    fn fault(&self, graph: &Graph, pass: PassId, declared: &Use) -> Option<Problem> {
+        let must_be_defined = declared.effect != Effect::Overwrite && !declared.maybe_undefined;
+        match self.writer {
+            _ if pass.0 >= self.closes_at => Some(Problem::UsedAfterExport),
+            Some(by) if by.0 >= declared.pinned_before => {
+                Some(Problem::PinnedOverwritten { by: graph.pass_name(by).into() })
+            }
+            _ if must_be_defined && !self.defined => Some(Problem::UndefinedContents),
+            _ => None,
+        }
+    }
 }
 
 /// Rejects reads of undefined or overwritten contents, and uses after export.
-pub(super) fn check(graph: &Graph, plan: &mut Plan) -> Result<(), GraphError> {
+pub(super) fn check(graph: &Graph, plan: &mut Plan, footprints: &[Footprint]) -> Result<(), GraphError> {
     let nothing = Contents { defined: false, writer: None, closes_at: u32::MAX };
     let new_map = |resource: &Resource| RangeMap::new(resource.cells() * resource.planes() as u64, nothing);
     let mut maps: Vec<_> = graph.resources().iter().map(new_map).collect();
     let mut apply = |boundary: &Boundary, change: &dyn Fn(&mut Contents)| {
-        let (resource, map) = (graph.resource(boundary.resource), &mut maps[boundary.resource.index()]);
-        let part = boundary.span.within(resource, Aspects::empty());
-        each_run(resource, &part, |run| map.update(run, |_, contents| change(contents)));
+        let map = &mut maps[boundary.resource.index()];
+        Footprint::of_boundary(graph, boundary).each_content_run(|run| map.update(run, |_, contents| change(contents)));
     };
     for entry in &graph.structure.entries {
         apply(entry, &|contents| contents.defined = entry.state.valid);
@@ -41,34 +53,27 @@ pub(super) fn check(graph: &Graph, plan: &mut Plan) -> Result<(), GraphError> {
 
     for pass in graph.pass_ids() {
         let uses = graph.uses_of(pass);
-        for (declared, filled) in graph.uses()[uses.clone()].iter().zip(&mut plan.uses[uses.clone()]) {
-            let (resource, map) = (graph.resource(declared.resource), &maps[declared.resource.index()]);
-            let must_be_defined = declared.effect != Effect::Overwrite && !declared.maybe_undefined;
-            let (mut finds_nothing, mut fault) = (true, None);
-            each_run(resource, &filled.part, |run| {
-                for (piece, contents) in map.within(run) {
-                    finds_nothing &= !contents.defined;
-                    let problem = match contents.writer {
-                        _ if pass.0 >= contents.closes_at => Problem::UsedAfterExport,
-                        Some(by) if by.0 >= declared.pinned_before => {
-                            Problem::PinnedOverwritten { by: graph.pass_name(by).into() }
+        let (declared, footprints) = (&graph.uses()[uses.clone()], &footprints[uses.clone()]);
+        for ((declared, footprint), filled) in declared.iter().zip(footprints).zip(&mut plan.uses[uses]) {
+            let (id, mut finds_nothing) = (declared.resource, true);
+            for plane in footprint.planes.clone() {
+                for run in footprint.cells_in(plane) {
+                    for (piece, contents) in maps[id.index()].within(run) {
+                        if let Some(problem) = contents.fault(graph, pass, declared) {
+                            return Err(graph.error(Some(pass), Some(id), part_at(graph.resource(id), piece), problem));
                         }
-                        _ if must_be_defined && !contents.defined => Problem::UndefinedContents,
-                        _ => continue,
-                    };
-                    fault.get_or_insert((piece, problem));
+                        finds_nothing &= !contents.defined;
+                    }
                 }
-            });
-            if let Some((piece, problem)) = fault {
-                return Err(graph.error(Some(pass), Some(declared.resource), part_at(resource, piece), problem));
             }
             filled.finds_nothing = finds_nothing;
         }
-        for (declared, filled) in graph.uses()[uses.clone()].iter().zip(&plan.uses[uses]) {
-            if filled.effect != Effect::Read {
-                let (id, writer) = (declared.resource, pinned[declared.resource.index()].then_some(pass));
-                each_run(graph.resource(id), &filled.part, |run| {
-                    maps[id.index()].update(run, |_, old| *old = Contents { defined: true, writer, ..*old });
+        for (declared, footprint) in declared.iter().zip(footprints) {
+            if declared.effect != Effect::Read {
+                let (map, writer) =
+                    (&mut maps[declared.resource.index()], pinned[declared.resource.index()].then_some(pass));
+                footprint.each_content_run(|run| {
+                    map.update(run, |_, old| *old = Contents { defined: true, writer, ..*old })
                 });
             }
         }

@@ -1,10 +1,11 @@
 //! Follows needs backwards from the frame's results, and keeps the passes that meet one.
 
+use super::footprint::Footprint;
 use crate::plan::{Kept, Need, PassPlan, Plan, ResourcePlan};
 use crate::range_map::RangeMap;
 use crate::{Effect, Graph, Life, Resource, Role};
 
-pub(super) fn keep_needed(graph: &Graph, plan: &mut Plan) {
+pub(super) fn keep_needed(graph: &Graph, plan: &mut Plan, footprints: &[Footprint]) {
     plan.passes = vec![PassPlan::default(); graph.passes().len()];
     let unused = |&object| ResourcePlan { object, steps: None, needs: None, placement: None, spoiled_without: 0 };
     plan.resources = graph.resources().iter().map(unused).collect();
@@ -16,21 +17,22 @@ pub(super) fn keep_needed(graph: &Graph, plan: &mut Plan) {
     let mut needs: Vec<_> = graph.resources().iter().map(needs_at_end).collect();
 
     for pass in graph.pass_ids().rev() {
-        let (declared, filled) = (&graph.uses()[graph.uses_of(pass)], &mut plan.uses[graph.uses_of(pass)]);
+        let uses = graph.uses_of(pass);
+        let (declared, footprints) = (&graph.uses()[uses.clone()], &footprints[uses.clone()]);
+        let filled = &mut plan.uses[uses];
         let mut kept = graph.passes()[pass.index()].side_effects.then_some(Kept::SideEffects);
-        for (declared, filled) in declared.iter().zip(&mut *filled) {
+        for ((declared, footprint), filled) in declared.iter().zip(footprints).zip(&mut *filled) {
             // Store ops also need to know what follows the last read within a rendering scope.
             if filled.effect == Effect::Read && !matches!(declared.role, Role::Depth | Role::PixelRead) {
                 continue;
             }
-            let (resource, map) = (graph.resource(declared.resource), &needs[declared.resource.index()]);
-            for plane in 0..resource.planes() {
-                let mut runs = filled.part.content_cells(resource, plane);
-                filled.needed_by[plane] = runs.find_map(|run| map.within(run).find_map(|piece| *piece.1));
-            }
-            if filled.effect != Effect::Read && kept.is_none() {
-                let need = filled.part.planes(resource).find_map(|plane| filled.needed_by[plane]);
-                kept = need.map(|need| Kept::Writes(declared.resource, need));
+            let map = &needs[declared.resource.index()];
+            for plane in 0..footprint.all_planes {
+                let need = footprint.cells_in(plane).find_map(|run| map.within(run).find_map(|piece| *piece.1));
+                filled.needed_by[usize::from(plane)] = need;
+                if filled.effect != Effect::Read && footprint.planes.contains(&plane) {
+                    kept = kept.or(need.map(|need| Kept::Writes(declared.resource, need)));
+                }
             }
         }
         kept = kept.or((!plan.options.cull).then_some(Kept::CullingOff));
@@ -38,18 +40,11 @@ pub(super) fn keep_needed(graph: &Graph, plan: &mut Plan) {
         if kept.is_none() {
             continue;
         }
-        for (declared, filled) in declared.iter().zip(&*filled) {
-            let (resource, map) = (graph.resource(declared.resource), &mut needs[declared.resource.index()]);
-            let own = Some(Need::Pass(pass));
-            for plane in filled.part.planes(resource) {
-                for run in filled.part.content_cells(resource, plane) {
-                    match filled.effect {
-                        // Another use by this same pass may need them.
-                        Effect::Overwrite => map.update(run, |_, need| *need = own.filter(|_| *need == own)),
-                        _ => map.set(run, own),
-                    }
-                }
-            }
+        let own = Some(Need::Pass(pass));
+        for ((declared, footprint), filled) in declared.iter().zip(footprints).zip(&*filled) {
+            let (map, keeps) = (&mut needs[declared.resource.index()], filled.effect != Effect::Overwrite);
+            // What a use overwrites, another use by this same pass may still need.
+            footprint.each_content_run(|run| map.update(run, |_, need| *need = own.filter(|_| keeps || *need == own)));
         }
     }
 }

@@ -60,7 +60,7 @@ fn segments(plan: &Plan, order: &Order) -> Vec<u32> {
         .iter()
         .fold((0, 0), |(live, peak), (starts, ended)| (live + starts - ended, u64::max(peak, live + starts - ended)));
     // Segments that all reach the peak would be hard to pack.
-    let cap = peak - peak / 16;
+    let cap = peak - peak / 8;
 
     let (mut segments, mut links) = (Vec::with_capacity(plan.steps.len()), order.links.iter().peekable());
     let (mut current, mut live, mut live_in_segment) = (0, 0, 0);

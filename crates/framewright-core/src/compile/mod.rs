@@ -3,6 +3,7 @@
 mod attachments;
 mod contents;
 mod cull;
+mod footprint;
 mod layouts;
 mod lifetimes;
 mod merge;
@@ -51,15 +52,16 @@ pub fn compile(graph: &Graph, options: &Options, device: &mut impl Device) -> Re
     resolve::fill_in_uses(graph, &mut plan)?;
     layouts::reconcile(graph, &mut plan)?;
     attachments::check(graph, &plan)?;
-    contents::check(graph, &mut plan)?;
-    cull::keep_needed(graph, &mut plan);
+    let footprints = footprint::of_uses(graph, &plan);
+    contents::check(graph, &mut plan, &footprints)?;
+    cull::keep_needed(graph, &mut plan, &footprints);
     queues::assign(graph, &mut plan);
 
     let explicit = order::live_explicit_orders(graph, &plan);
-    let passes = schedule::honour_explicit_orders(graph, &mut plan, &explicit)?;
+    let passes = schedule::honour_explicit_orders(graph, &mut plan, &footprints, &explicit)?;
     contents::trace_optional(graph, &mut plan, &passes);
     merge::form_steps(graph, &mut plan, &passes, &explicit);
-    let mut touches = touches::gather(graph, &plan);
+    let mut touches = touches::gather(graph, &plan, &footprints);
     let mut order = order::find(graph, &plan, &touches, &explicit);
     if options.queues == Queues::Automatic && queues::recall_those_without_overlap(&mut plan, &order) {
         order = order::find(graph, &plan, &touches, &explicit);
@@ -70,6 +72,7 @@ pub fn compile(graph: &Graph, options: &Options, device: &mut impl Device) -> Re
     schedule::arrange_and_place(&mut plan, &mut touches, &mut order);
     synchronize::add_barriers(graph, &mut plan, &touches, &order);
     attachments::choose_ops(graph, &mut plan);
-    plan.edges = order.links.iter().filter_map(|link| link.edge()).collect();
+    plan.edges.reserve_exact(order.links.len());
+    plan.edges.extend(order.links.iter().filter_map(|link| link.edge()));
     Ok(plan)
 }

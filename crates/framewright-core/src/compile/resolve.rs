@@ -10,26 +10,17 @@ pub(super) fn fill_in_uses(graph: &Graph, plan: &mut Plan) -> Result<(), GraphEr
     for pass in graph.pass_ids() {
         for declared in &graph.uses()[graph.uses_of(pass)] {
             let resource = graph.resource(declared.resource);
-            match fill_in(graph, pass, declared, resource, &plan.abilities) {
-                Ok(filled) => plan.uses.push(filled),
-                Err(problem) => {
-                    let part = declared.span.within(resource, declared.aspects);
-                    return Err(graph.error(Some(pass), Some(declared.resource), Some(part), problem));
-                }
-            }
+            add_use(graph, plan, pass, declared, resource).map_err(|problem| {
+                let part = declared.span.within(resource, declared.aspects);
+                graph.error(Some(pass), Some(declared.resource), Some(part), problem)
+            })?;
         }
     }
     Ok(())
 }
 
 #[inline]
-fn fill_in(
-    graph: &Graph,
-    pass: PassId,
-    declared: &Use,
-    resource: &Resource,
-    abilities: &Abilities,
-) -> Result<UsePlan, Problem> {
+fn add_use(graph: &Graph, plan: &mut Plan, pass: PassId, declared: &Use, resource: &Resource) -> Result<(), Problem> {
     let Use { role, mut effect, .. } = *declared;
     let kind = graph.passes()[pass.index()].kind;
     check_role(role, effect, kind, resource)?;
@@ -40,7 +31,9 @@ fn fill_in(
         false => declared.aspects,
     };
     let part = declared.span.within(resource, aspects);
-    in_bounds(resource, &part)?;
+    if declared.span != Span::WHOLE || !declared.aspects.is_empty() {
+        in_bounds(resource, &part)?;
+    }
     if seen_by_shader && aspects.bits().count_ones() > 1 {
         return Err(Problem::BadView { why: "a shader sees one aspect at a time; use depth and stencil apart" });
     }
@@ -57,14 +50,16 @@ fn fill_in(
         if stages.is_empty() {
             return Err(Problem::NoStage { role });
         }
-        (Scope::new(stages, role.accesses(effect)), layout(role, effect, resource, abilities))
+        (Scope::new(stages, role.accesses(effect)), layout(role, effect, resource, &plan.abilities))
     };
     // Other passes write the pixels outside the area, or the other elements of an unordered write.
     let partial = if role.is_attachment() { graph.outside_of(pass) == Some(Outside::Kept) } else { declared.unordered };
     if partial && effect == Effect::Overwrite {
         effect = Effect::Update;
     }
-    Ok(UsePlan { part, scope, layout, view_format, effect, needed_by: [None; 2], finds_nothing: false, local: false })
+    let (needed_by, finds_nothing, local) = ([None; 2], false, false);
+    plan.uses.push(UsePlan { part, scope, layout, view_format, effect, needed_by, finds_nothing, local });
+    Ok(())
 }
 
 #[inline]
@@ -80,9 +75,12 @@ fn check_role(role: Role, effect: Effect, kind: PassKind, resource: &Resource) -
         _ => {}
     }
     if !resource.is_image() {
-        return role.buffer_usage(effect).map(drop).ok_or(Problem::WrongShape { role, needs: "an image" });
+        let serves = role.buffer_usage(effect).is_some();
+        return if serves { Ok(()) } else { Err(Problem::WrongShape { role, needs: "an image" }) };
     }
-    role.image_usage(effect).ok_or(Problem::WrongShape { role, needs: "a buffer" })?;
+    if role.image_usage(effect).is_none() {
+        return Err(Problem::WrongShape { role, needs: "a buffer" });
+    }
     if draws && resource.shape == Shape::Image3d {
         return Err(Problem::WrongShape { role, needs: "an image that is not 3D" });
     }

@@ -5,6 +5,7 @@ use std::collections::BinaryHeap;
 
 use smallvec::smallvec;
 
+use super::footprint::Footprint;
 use super::order::{self, Link, Order};
 use super::place::Stretch;
 use super::touches::{self, Touches};
@@ -19,6 +20,7 @@ const ATTEMPTS: u32 = 4;
 pub(super) fn honour_explicit_orders(
     graph: &Graph,
     plan: &mut Plan,
+    footprints: &[Footprint],
     explicit: &[[PassId; 2]],
 ) -> Result<Vec<PassId>, GraphError> {
     let live: Vec<_> = graph.pass_ids().filter(|pass| plan.passes[pass.index()].kept.is_some()).collect();
@@ -28,7 +30,7 @@ pub(super) fn honour_explicit_orders(
     let alone =
         |&pass: &PassId| Step { passes: smallvec![pass], queue: plan.passes[pass.index()].queue, ..Step::default() };
     plan.steps = live.iter().map(alone).collect();
-    let links = order::find(graph, plan, &touches::gather(graph, plan), explicit).links;
+    let links = order::find(graph, plan, &touches::gather(graph, plan, footprints), explicit).links;
     plan.steps.clear();
 
     let sorted = topological(live.len(), &links, u64::from);

@@ -4,6 +4,7 @@
 use std::ops::Range;
 
 use super::attachments::sources_of;
+use super::footprint::Footprint;
 use crate::plan::Plan;
 use crate::range_map::RangeMap;
 use crate::*;
@@ -51,7 +52,7 @@ impl Touches {
     }
 }
 
-pub(super) fn gather(graph: &Graph, plan: &Plan) -> Touches {
+pub(super) fn gather(graph: &Graph, plan: &Plan, footprints: &[Footprint]) -> Touches {
     let mut all = Vec::with_capacity(graph.uses().len());
     let mut by_step = Vec::with_capacity(plan.steps.len());
     let mut last_step = vec![usize::MAX; graph.resources().len()];
@@ -65,23 +66,15 @@ pub(super) fn gather(graph: &Graph, plan: &Plan) -> Touches {
         }
         for &pass in &step.passes {
             for index in graph.uses_of(pass) {
-                let declared = &graph.uses()[index];
-                let mut add = |index: usize, action| {
-                    let resource = graph.uses()[index].resource;
-                    repeats |= std::mem::replace(&mut last_step[resource.index()], number) == number;
-                    all.extend(plan.uses[index].part.cells(graph.resource(resource)).map(|cells| Touch {
-                        resource,
-                        cells,
-                        action,
-                    }));
-                };
-                add(index, action_of(graph, plan, pass, index));
-                // A resolve reads its source as a colour attachment, even if it is depth.
-                for source in
-                    (declared.role == Role::Resolve).then(|| sources_of(graph, pass, index)).into_iter().flatten()
-                {
-                    let scope = Scope::new(Stages::COLOR_ATTACHMENT_OUTPUT, Accesses::COLOR_ATTACHMENT_READ);
-                    add(source, Action { scope, ..action_of(graph, plan, pass, source) });
+                let Use { resource, role, .. } = graph.uses()[index];
+                let action = action_of(graph, plan, pass, index, &footprints[index]);
+                repeats |= std::mem::replace(&mut last_step[resource.index()], number) == number;
+                for cells in footprints[index].cells() {
+                    all.push(Touch { resource, cells, action });
+                }
+                if role == Role::Resolve {
+                    all.extend(resolve_reads(graph, plan, footprints, pass, index));
+                    repeats = true;
                 }
             }
         }
@@ -93,13 +86,28 @@ pub(super) fn gather(graph: &Graph, plan: &Plan) -> Touches {
     Touches { all, by_step }
 }
 
-#[inline]
-fn action_of(graph: &Graph, plan: &Plan, pass: PassId, index: usize) -> Action {
+/// A resolve reads its source as a colour attachment, even if it is depth.
+fn resolve_reads(
+    graph: &Graph,
+    plan: &Plan,
+    footprints: &[Footprint],
+    pass: PassId,
+    resolve: usize,
+) -> impl Iterator<Item = Touch> {
+    let scope = Scope::new(Stages::COLOR_ATTACHMENT_OUTPUT, Accesses::COLOR_ATTACHMENT_READ);
+    sources_of(graph, pass, resolve).flat_map(move |source| {
+        let action = Action { scope, ..action_of(graph, plan, pass, source, &footprints[source]) };
+        footprints[source].cells().map(move |cells| Touch { resource: graph.uses()[source].resource, cells, action })
+    })
+}
+
+#[inline(always)]
+fn action_of(graph: &Graph, plan: &Plan, pass: PassId, index: usize, footprint: &Footprint) -> Action {
     let (declared, filled) = (&graph.uses()[index], &plan.uses[index]);
     let resource = graph.resource(declared.resource);
     let changed_by = graph.state_left_by(declared).map(|_| UseId(index as u32));
     let overwritten = match filled.effect {
-        Effect::Overwrite => filled.part.planes(resource).map(|plane| 1 << plane).sum(),
+        Effect::Overwrite => (1 << footprint.planes.end) - (1 << footprint.planes.start),
         _ => 0,
     };
     Action {
@@ -108,7 +116,7 @@ fn action_of(graph: &Graph, plan: &Plan, pass: PassId, index: usize) -> Action {
         pass: Some(pass),
         changed_by,
         writes: filled.effect != Effect::Read || changed_by.is_some(),
-        keeps: keeps(plan, resource, overwritten),
+        keeps: overwritten == 0 || keeps(plan, resource, overwritten),
         // Load and store ops may rewrite a whole attachment, so those writes always take turns.
         unordered: declared.unordered && filled.effect != Effect::Read && !declared.role.is_attachment(),
         overwritten,

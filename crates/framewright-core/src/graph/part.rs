@@ -129,34 +129,13 @@ impl Part {
         meet(&a.0, &b.0) && meet(&a.1, &b.1)
     }
 
-    /// The runs of cells that this covers. A cell is a byte, or one layer of one mip, in that order.
-    #[inline]
-    pub(crate) fn cells(&self, resource: &Resource) -> impl Iterator<Item = Range<u64>> + use<> {
-        let stride = u64::from(resource.layers);
-        let (start, length, runs) = match self {
-            Self::Bytes(bytes) => (bytes.start, bytes.end - bytes.start, 1),
-            Self::Texels { mips, layers, .. } => {
-                let start = u64::from(mips.start) * stride + u64::from(layers.start);
-                let (mips, layers) = (mips.len() as u64, layers.len() as u64);
-                if layers == stride { (start, mips * stride, 1) } else { (start, layers, mips) }
-            }
-        };
-        (0..runs).map(move |run| start + run * stride..start + run * stride + length)
-    }
-
-    /// As [`Part::cells`], with the stencil of a combined format as a second plane of cells.
-    #[inline]
-    pub(crate) fn content_cells(&self, resource: &Resource, plane: usize) -> impl Iterator<Item = Range<u64>> + use<> {
-        let offset = plane as u64 * resource.cells();
-        self.cells(resource).map(move |run| run.start + offset..run.end + offset)
-    }
-
     /// The planes of contents that this covers.
     #[inline]
     pub(crate) fn planes(&self, resource: &Resource) -> Range<usize> {
         match self.aspects() {
-            Aspects::STENCIL if resource.planes() == 2 => 1..2,
-            aspects => 0..(aspects.bits().count_ones() as usize).max(1),
+            Aspects::DEPTH => 0..1,
+            Aspects::STENCIL => resource.planes() - 1..resource.planes(),
+            _ => 0..resource.planes(),
         }
     }
 

@@ -3,6 +3,7 @@
 use super::lane::Call;
 use super::track::{ALL_READS, Last, Source, Subject, Track, chained};
 use super::{Action, Site, Synchronizer, Touches};
+use crate::compile::footprint::Footprint;
 use crate::plan::{FinalState, Hazard};
 use crate::range_map::RangeMap;
 use crate::*;
@@ -17,7 +18,7 @@ impl Synchronizer<'_> {
         for entry in &graph.structure.entries {
             let resource = graph.resource(entry.resource);
             let track = self.entering(resource, &entry.state);
-            for cells in entry.span.within(resource, Aspects::empty()).cells(resource) {
+            for cells in Footprint::of_boundary(graph, entry).cells() {
                 tracks[entry.resource.index()].set(cells, track);
             }
         }
@@ -92,7 +93,6 @@ impl Synchronizer<'_> {
     }
 
     /// Records the acquire half of a transfer from a family outside the frame, if one is due.
-    #[inline]
     pub(super) fn acquire_from_outside(
         &mut self,
         subject: &Subject,
@@ -141,10 +141,7 @@ impl Synchronizer<'_> {
             let resource = graph.resource(id);
             let mut wanted = RangeMap::new(resource.cells(), None);
             while let Some(exit) = exits.next_if(|exit| exit.resource == id) {
-                exit.span
-                    .within(resource, Aspects::empty())
-                    .cells(resource)
-                    .for_each(|cells| wanted.set(cells, Some(exit.state)));
+                Footprint::of_boundary(graph, exit).cells().for_each(|cells| wanted.set(cells, Some(exit.state)));
             }
             if resource.traits.optional && self.plan.resources[id.index()].steps.is_none() {
                 continue;

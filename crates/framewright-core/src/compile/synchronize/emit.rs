@@ -1,6 +1,6 @@
 //! Turns the drafts and waits into merged barriers, commands and batches.
 
-use smallvec::SmallVec;
+use std::ops::Range;
 
 use super::lane::{Call, Draft, Lane, Lanes};
 use crate::plan::{Barrier, Batch, Command, Hazard, Plan};
@@ -11,16 +11,21 @@ const SEARCH: usize = 32;
 
 pub(super) fn commands(plan: &mut Plan, Lanes { lanes, drafts, .. }: Lanes) {
     let mut sorted: Vec<_> = drafts.iter().collect();
-    sorted.sort_by_key(|draft| {
-        (draft.queue, draft.gap, draft.call, if draft.call == Call::Split { draft.earliest } else { 0 })
+    sorted.sort_by_cached_key(|draft| {
+        let set_in = if draft.call == Call::Split { draft.earliest } else { 0 };
+        // Gaps are far below 2^28.
+        (draft.queue as u64) << 62 | u64::from(draft.gap) << 32 | (draft.call as u64) << 28 | u64::from(set_in)
     });
     drop_implied(&mut sorted);
     plan.barriers.reserve(sorted.len());
     plan.commands.reserve(2 * plan.steps.len() + 2);
 
+    // By queue and gap: the batch that signals there, if another queue waits for it.
     let mut signals = PerQueue::from_fn(|queue| vec![None; lanes[queue].gaps.len()]);
-    for (queue, awaited) in lanes.0.iter().flat_map(|lane| &lane.gaps).flat_map(|gap| gap.waits.iter()) {
-        awaited.iter().for_each(|&gap| signals[queue][gap as usize] = Some(0));
+    for gap in lanes.0.iter().flat_map(|lane| &lane.gaps).filter(|gap| gap.waits != PerQueue::default()) {
+        for (queue, awaited) in gap.waits.iter() {
+            awaited.iter().for_each(|&gap| signals[queue][gap as usize] = Some(0));
+        }
     }
     let mut batches = Vec::new();
     let mut rest = &mut sorted[..];
@@ -116,14 +121,12 @@ impl Emitter<'_> {
             // What only serves other queues ranks with the step before it, and exits rank last.
             let (tail_rank, rank) =
                 (if number == 0 { 0 } else { gap.step_before + 1 }, next_step.map_or(u32::MAX, |step| step + 1));
-            let mut take = |call| {
-                let count = rest.iter().take_while(|draft| (draft.gap, draft.call) <= (number, call)).count();
-                let taken;
-                (taken, rest) = std::mem::take(&mut rest).split_at_mut(count);
-                taken
-            };
-            let (tail, early, main, split) = (take(Call::Tail), take(Call::Early), take(Call::Main), take(Call::Split));
-            self.plan.stats.barrier_points += u32::from(tail.len() + early.len() + main.len() + split.len() > 0);
+            let here;
+            (here, rest) = split_while(rest, |draft| draft.gap == number);
+            self.plan.stats.barrier_points += u32::from(!here.is_empty());
+            let (tail, here) = split_while(here, |draft| draft.call == Call::Tail);
+            let (early, here) = split_while(here, |draft| draft.call == Call::Early);
+            let (main, _) = split_while(here, |draft| draft.call == Call::Main);
             let waits = gap.waits.0.iter().any(Option::is_some) || gates_at(Some(number)).next().is_some();
             let enters_heap = lane.heap_entry == Some(number);
             let signalled = signals[number as usize].is_some();
@@ -161,7 +164,7 @@ impl Emitter<'_> {
     }
 
     /// For each pair of gaps with split barriers: the two gaps, the event and its barriers.
-    fn events(&mut self, drafts: &mut [&Draft]) -> Vec<(u32, u32, u32, std::ops::Range<u32>)> {
+    fn events(&mut self, drafts: &mut [&Draft]) -> Vec<(u32, u32, u32, Range<u32>)> {
         let groups = drafts.chunk_by_mut(|a, b| (a.gap, a.call, a.earliest) == (b.gap, b.call, b.earliest));
         let events = groups.filter(|group| group[0].call == Call::Split).map(|group| {
             let start = self.plan.barriers.len() as u32;
@@ -172,47 +175,64 @@ impl Emitter<'_> {
         events.collect()
     }
 
+    /// Records one call with the barriers of both slices, if there are any.
+    #[inline]
     fn call(&mut self, rank: u32, first: &mut [&Draft], second: &mut [&Draft]) {
+        if first.is_empty() {
+            return;
+        }
         let start = self.plan.barriers.len() as u32;
         self.add_merged(first);
-        self.add_merged(second);
-        let end = self.plan.barriers.len() as u32;
-        if start < end {
-            self.command(rank, Command::Barriers(start..end));
+        if !second.is_empty() {
+            self.add_merged(second);
         }
+        self.command(rank, Command::Barriers(start..self.plan.barriers.len() as u32));
     }
 
+    /// Adds the barriers of one call, with those that differ only in their cells joined.
     fn add_merged(&mut self, drafts: &mut [&Draft]) {
-        drafts.sort_by(|a, b| {
-            a.resource.cmp(&b.resource).then_with(|| (a.kind(), a.cells.start).cmp(&(b.kind(), b.cells.start)))
-        });
+        let in_detail = |draft: &Draft| (draft.kind(), draft.cells.start);
+        drafts.sort_by(|a, b| a.resource.cmp(&b.resource).then_with(|| in_detail(a).cmp(&in_detail(b))));
         // The two halves of a transfer must keep the same ranges, so neither is merged.
         for alike in drafts.chunk_by(|a, b| a.resource == b.resource && a.families.is_none() && a.kind() == b.kind()) {
             let first = self.plan.barriers.len();
+            if let [only] = alike {
+                self.add(only, only.cells.clone(), first);
+                continue;
+            }
             for run in alike.chunk_by(|a, b| a.cells.end == b.cells.start) {
-                let (draft, cells) = (
-                    run.iter().min_by_key(|draft| draft.latest).unwrap_or(&run[0]),
-                    run[0].cells.start..run[run.len() - 1].cells.end,
-                );
-                let object =
-                    draft.resource.filter(|_| !cells.is_empty()).map(|id| &self.plan.resources[id.index()].object);
-                let parts: SmallVec<[_; 3]> = match object {
-                    Some(object) => Part::of_cells(object, cells).map(Some).collect(),
-                    None => [None].into_iter().collect(),
-                };
-                for part in parts {
-                    if !self.plan.barriers[first..]
-                        .iter_mut()
-                        .rev()
-                        .take(SEARCH)
-                        .any(|last| stack(&mut last.part, &part))
-                    {
-                        self.plan.barriers.push(barrier(draft, part));
-                    }
-                }
+                let first_needed = run.iter().min_by_key(|draft| draft.latest).unwrap_or(&run[0]);
+                self.add(first_needed, run[0].cells.start..run[run.len() - 1].cells.end, first);
             }
         }
     }
+
+    /// Adds barriers like `draft` on `cells`. Those from `first_alike` on may be extended instead.
+    fn add(&mut self, draft: &Draft, cells: Range<u64>, first_alike: usize) {
+        let Plan { barriers, resources, .. } = self.plan;
+        let Some(id) = draft.resource.filter(|_| !cells.is_empty()) else {
+            return barriers.push(barrier(draft, None));
+        };
+        let object = &resources[id.index()].object;
+        if cells == (0..object.cells()) {
+            return barriers.push(barrier(draft, Some(Part::whole(object))));
+        }
+        for part in Part::of_cells(object, cells).map(Some) {
+            if !barriers[first_alike..].iter_mut().rev().take(SEARCH).any(|last| stack(&mut last.part, &part)) {
+                barriers.push(barrier(draft, part));
+            }
+        }
+    }
+}
+
+/// The drafts at the front that pass `test`, and the rest.
+#[inline]
+fn split_while<'s, 'd>(
+    drafts: &'s mut [&'d Draft],
+    test: impl Fn(&Draft) -> bool,
+) -> (&'s mut [&'d Draft], &'s mut [&'d Draft]) {
+    let count = drafts.iter().take_while(|draft| test(draft)).count();
+    drafts.split_at_mut(count)
 }
 
 /// Adds `next` to `part` if it is the same layers of the following mips.
@@ -228,6 +248,7 @@ fn stack(part: &mut Option<Part>, next: &Option<Part>) -> bool {
     }
 }
 
+#[inline]
 fn barrier(draft: &Draft, part: Option<Part>) -> Barrier {
     let Draft { resource, source, destination, layouts, families, hazard, after, before, takes_over_from, .. } = *draft;
     Barrier { resource, part, source, destination, layouts, families, hazard, after, before, takes_over_from }

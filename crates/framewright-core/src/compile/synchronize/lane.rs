@@ -187,7 +187,7 @@ impl Lanes {
             Some(last) if drafts.iter().zip(&*last).all(|(next, last)| next.continues(last)) => {
                 last.iter_mut().zip(&drafts).for_each(|(last, next)| last.absorb(next));
             }
-            _ => self.drafts.extend(drafts),
+            _ => self.drafts.extend_from_slice(&drafts),
         }
         self.drafts.len() as u32 - 1
     }

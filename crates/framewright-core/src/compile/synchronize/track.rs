@@ -96,7 +96,8 @@ impl Synchronizer<'_> {
     #[inline]
     pub(super) fn act(&mut self, site: Site, id: ResourceId, cells: Range<u64>, track: &mut Track, action: &Action) {
         let subject = Subject { site, id, cells };
-        let acquired = self.acquire_from_outside(&subject, track, action);
+        let from_outside = track.foreign_family != State::NO_FAMILY;
+        let acquired = if from_outside { self.acquire_from_outside(&subject, track, action) } else { None };
         let stays = track.layout == action.layout && !track.inherited;
         let at_home = track.home == site.queue;
         if stays && !action.writes && (at_home || !self.is_owned(id)) {
@@ -198,13 +199,13 @@ impl Synchronizer<'_> {
     ) -> Option<u32> {
         let (site, queue, abilities) = (subject.site, subject.site.queue, &self.plan.abilities);
         let keeps = action.keeps && track.defined;
-        let families = [abilities.family(track.home), abilities.family(queue)];
-        let changes_family = families[0] != families[1] && self.is_owned(subject.id);
+        let families = || [abilities.family(track.home), abilities.family(queue)];
+        let changes_family = track.home != queue && families()[0] != families()[1] && self.is_owned(subject.id);
         let same_layout = track.layout == action.layout && !changes_family;
         let layouts = [if keeps || same_layout { track.layout } else { Layout::UNDEFINED }, action.layout];
         let transitions = layouts[0] != layouts[1];
         if keeps && changes_family {
-            return Some(self.hand_over(subject, track, action, layouts, Some(families)));
+            return Some(self.hand_over(subject, track, action, layouts, Some(families())));
         }
         let only_at_home = track.home != queue && !track.is_used_off(track.home) && !self.is_owned(subject.id);
         if keeps && transitions && !action.writes && only_at_home && forced.is_none() {
@@ -212,12 +213,15 @@ impl Synchronizer<'_> {
         }
 
         let own = track.last[queue];
-        let mut waited = !own.stages.is_empty() && self.lanes.has_waited(queue, queue, own.gap);
-        for other in queue.others().filter(|&other| !track.last[other].stages.is_empty()) {
-            self.lanes.wait(site, other, track.last[other].gap);
-            waited = true;
+        let mut waited = false;
+        for other in Queue::ALL {
+            if other != queue && !track.last[other].stages.is_empty() {
+                self.lanes.wait(site, other, track.last[other].gap);
+                waited = true;
+            }
         }
         let follows_own = !own.stages.is_empty() && !self.lanes.has_waited(queue, queue, own.gap);
+        waited |= !own.stages.is_empty() && !follows_own;
         let (mut source, mut earliest) = match follows_own {
             false => (Scope::NONE, 0),
             true => {
