@@ -29,6 +29,8 @@ mod graph;
 mod options;
 pub mod plan;
 mod range_map;
+#[cfg(feature = "serde")]
+pub mod report;
 mod text;
 mod timing;
 mod vocabulary;

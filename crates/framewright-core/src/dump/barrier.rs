@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::plan::{Barrier, Hazard};
 use crate::text::Quoted;
-use crate::{Graph, PassId, Plan};
+use crate::{Graph, PassId, Plan, Scope};
 
 /// One barrier on one line with no control characters: its resource and range, the hazard, the
 /// passes that cause it, whose memory it takes over, and its layouts and masks. Its cost does not
@@ -29,7 +29,7 @@ impl<'a> BarrierText<'a> {
     }
 
     pub(super) fn reason(&self) -> String {
-        let Barrier { hazard, after, before, takes_over_from, .. } = *self.barrier;
+        let Barrier { hazard, after, before, takes_over_from, destination, .. } = *self.barrier;
         let name = |pass: Option<PassId>, none: &str| {
             pass.map_or_else(|| none.to_owned(), |id| format!("pass {}", Quoted(self.graph.pass_name(id))))
         };
@@ -44,7 +44,8 @@ impl<'a> BarrierText<'a> {
             | Hazard::Explicit
             | Hazard::Sequence => format!("{next} waits for {}", name(after, "earlier work")),
             Hazard::LayoutChange => format!("{next} needs this layout{since}"),
-            Hazard::Ownership => format!("the contents change queue family{since}, for {next}"),
+            Hazard::Ownership if destination == Scope::NONE => format!("it is released{since} for {next}"),
+            Hazard::Ownership => format!("it is acquired{since} for {next}"),
             Hazard::FirstUse => format!("{next} is the first to use it, and no contents are kept"),
             Hazard::HandOff => format!("{next} takes over the memory of {old}{since}"),
             Hazard::HandOffFlush => format!("writes to the memory of {old} must land before {next} takes it over"),

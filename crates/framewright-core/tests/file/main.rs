@@ -1,6 +1,8 @@
 //! Frame files: reading, refusing and saving them.
 
+mod capturing;
 mod reading;
+mod refusing;
 
 use framewright_core::file::FrameFile;
 use framewright_core::{Graph, Plan, compile};

@@ -1,3 +1,5 @@
+use framewright_core::*;
+
 use super::*;
 
 #[test]
@@ -27,4 +29,66 @@ fn random_frames_compile_and_survive_being_written() {
         assert_eq!(FrameFile::parse(&file.to_json()).unwrap(), file);
         assert_eq!(planned(&file.to_json()).unwrap().0.passes().len(), 3 * seed as usize + 1);
     }
+}
+
+#[test]
+fn key_order_line_ends_a_byte_order_mark_and_other_scripts_change_nothing() {
+    let text = text_of("streaming_msaa");
+    let sorted_keys = serde_json::from_str::<serde_json::Value>(&text).unwrap().to_string();
+    for variant in [sorted_keys, text.replace('\n', "\r\n"), format!("\u{feff}{text}"), text.replace("hdr", "高动态 é")]
+    {
+        assert_eq!(planned(&variant).unwrap().1, planned(&text).unwrap().1);
+    }
+}
+
+/// A frame of one pass with these uses.
+fn one_pass(uses: &str) -> (Graph, Plan) {
+    let resources = r#"[
+        {"name": "a", "kind": "image", "format": "R8_UNORM", "extent": [8, 8], "life": "imported"},
+        {"name": "z", "kind": "image", "format": "D32_SFLOAT", "extent": [8, 8], "life": "imported"},
+        {"name": "b", "kind": "buffer", "size": 64, "life": "imported"}]"#;
+    let passes = format!(r#"[{{"name": "p", "side_effects": true, "uses": [{uses}]}}]"#);
+    planned(&format!(r#"{{"version": 1, "resources": {resources}, "passes": {passes}}}"#)).unwrap()
+}
+
+#[test]
+fn the_kind_of_a_pass_follows_from_its_uses() {
+    let copy = r#"{"resource": "b", "as": "transfer_write"}"#;
+    for (uses, kind) in [
+        (r#"{"resource": "a", "as": "color_write", "stage": "fragment"}"#.into(), PassKind::Raster),
+        (r#"{"resource": "b", "as": "storage_write", "stage": "fragment"}"#.into(), PassKind::Raster),
+        (r#"{"resource": "b", "as": "indirect", "stage": "compute"}"#.into(), PassKind::Compute),
+        (r#"{"resource": "b", "as": "shader_table"}"#.into(), PassKind::RayTracing),
+        (copy.into(), PassKind::Transfer),
+        (format!(r#"{copy}, {{"resource": "a", "as": "sampled", "stage": "compute"}}"#), PassKind::Compute),
+        (format!(r#"{copy}, {{"resource": "a", "as": "sampled", "stage": "fragment"}}"#), PassKind::Foreign),
+        (String::new(), PassKind::Compute),
+    ] {
+        assert_eq!(one_pass(&uses).0.passes()[0].kind, kind, "{uses}");
+    }
+}
+
+#[test]
+fn a_transfer_write_with_no_source_clears() {
+    let write = r#"{"resource": "a", "as": "transfer_write"}"#;
+    assert_eq!(one_pass(write).1.uses[0].scope.stages, Stages::CLEAR);
+    let copy = format!(r#"{write}, {{"resource": "b", "as": "transfer_read"}}"#);
+    assert_eq!(one_pass(&copy).1.uses[0].scope.stages, Stages::ALL_TRANSFER);
+}
+
+#[test]
+fn an_import_needs_no_barrier_before_its_first_use() {
+    let of_color = ["sampled", "storage_read", "color_read_write", "transfer_read", "transfer_update"];
+    let of_depth = ["sampled", "depth_read", "depth_read_write"];
+    for (resource, word) in of_color.map(|word| ("a", word)).into_iter().chain(of_depth.map(|word| ("z", word))) {
+        let (_, plan) = one_pass(&format!(r#"{{"resource": "{resource}", "as": "{word}"}}"#));
+        assert_eq!(plan.barriers, [], "{resource} as {word}");
+    }
+}
+
+#[test]
+fn the_example_in_the_manual_plans() {
+    let manual = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/frame-file.md")).unwrap();
+    let example = manual.split("```json").nth(1).unwrap().split("```").next().unwrap();
+    assert_eq!(planned(example).unwrap().1.order().count(), 2);
 }

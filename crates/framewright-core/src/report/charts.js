@@ -1,0 +1,226 @@
+// The charts. All but the GPU times share one axis, with a column for each pass.
+
+const SIDE = 184;
+const MARGIN = { left: 14, right: 96 };
+const ROW = 18;
+
+class Charts {
+  /** `shown` is the set of passes and resources that a search leaves, if there is a search. */
+  constructor(width, fit, shown) {
+    const fitted = (width - SIDE - MARGIN.left - MARGIN.right) / Math.max(columns.length, 1);
+    this.columnWidth = Math.min(Math.max(fitted, fit ? 0.01 : 20), 120);
+    this.width = this.x(columns.length) + MARGIN.right;
+    this.viewWidth = width;
+    this.shown = shown;
+    /** For each item, the elements that stand for it. */
+    this.marks = new Map();
+    this.cursor = html("div", { id: "cursor", hidden: "" });
+    const parts = [this.names(), this.lanes(), timed.length && this.times(), this.heap(), this.grid(), this.cursor];
+    this.element = html("div", { id: "bands" }, parts);
+  }
+
+  x(column) {
+    return MARGIN.left + column * this.columnWidth;
+  }
+
+  middle(pass) {
+    return this.x(pass.column + 0.5);
+  }
+
+  /** An element that selects `item`. A search dims it unless it leaves all of `subjects`. */
+  mark(item, subjects, tooltip, tag, attributes, ...children) {
+    const element = svg(tag, attributes, children, svg("title", {}, tooltip));
+    element.classList.add("item");
+    if (this.shown && !subjects.every((subject) => this.shown.has(subject))) element.classList.add("dim");
+    element.item = item;
+    if (!this.marks.has(item)) this.marks.set(item, []);
+    this.marks.get(item).push(element);
+    return element;
+  }
+
+  /** A box of this height in the middle of a pass's column. */
+  box(pass, y, height, widest) {
+    const width = Math.min(this.columnWidth * 0.62, widest);
+    return { x: this.middle(pass) - width / 2, y: y - height / 2, width, height, rx: Math.min(3, width / 4) };
+  }
+
+  /** The columns from one pass to another, less `inset` of a column at each end. */
+  span([first, last], inset = 0) {
+    return { x: this.x(first.column + inset), width: (last.column + 1 - first.column - 2 * inset) * this.columnWidth };
+  }
+
+  barrierMark(barriers, subjects, y) {
+    const half = Math.min(3.6, this.columnWidth / 3);
+    const kind = barriers.some((barrier) => barrier.takes_over_from) ? "barrier hand-off" : "barrier";
+    const d = `M${this.x(barriers[0].gap)} ${y - 6}l${half} 6l${-half} 6l${-half} -6z`;
+    const tooltip = barriers.length === 1 ? barriers[0].text : counted(barriers.length, "barrier");
+    return this.mark({ type: "barriers", barriers }, subjects, tooltip, "path", { class: kind, d });
+  }
+
+  band(id, height, labels, drawing, width = this.width) {
+    const side = svg("svg", { class: "side", width: SIDE, height }, labels);
+    return html("div", { id, class: "band" }, side, svg("svg", { width, height }, drawing));
+  }
+
+  heading(text, keys = {}) {
+    const key = ([label, color]) => html("span", { class: "key", style: `--swatch: var(--${color})` }, label);
+    return html("h2", {}, html("span", {}, text, Object.entries(keys).map(key)));
+  }
+
+  label(text, y) {
+    return svg("text", { class: "faint end", x: SIDE - 10, y: y + 4 }, text);
+  }
+
+  names() {
+    const longest = greatest(columns.map((pass) => pass.name.length));
+    const height = Math.min(104, 26 + 4.8 * longest);
+    const every = Math.ceil(15 / this.columnWidth);
+    const name = (pass) => {
+      const transform = `translate(${this.middle(pass)} ${height - 6}) rotate(-45)`;
+      const attributes = { class: pass.culled ? "culled" : "", transform };
+      return this.mark(pass, [pass], pass.name, "text", attributes, clipped(pass.name, 128));
+    };
+    const named = columns.filter((pass) => pass.column % every === 0);
+    return this.band("names", height, this.label("passes, in execution order", height - 12), named.map(name));
+  }
+
+  lanes() {
+    const LANE = 58;
+    const y = (queue) => LANE * queues.indexOf(queue) + 40;
+    const submissions = plan.submissions.filter((submission) => submission.passes.length).map((submission) => {
+      const { passes, queue, name } = submission;
+      const box = { ...this.span([passes[0], passes.at(-1)], 0.04), y: y(queue) - 14, height: 28, rx: 6 };
+      return this.mark(submission, [], `submission ${name}`, "rect", { class: `submission ${queue}`, ...box });
+    });
+    const scopes = grouped(plan.passes, (pass) => pass.step).filter((passes) => passes.length > 1).map((passes) => {
+      const box = { ...this.span([passes[0], passes.at(-1)], 0.5), y: y(passes[0].queue) - 6, height: 12 };
+      const attributes = { class: `scope ${passes[0].queue}`, ...box };
+      return this.mark({ type: "scope", passes }, passes, "one rendering scope", "rect", attributes);
+    });
+    const edges = links.map((link) => {
+      const { from, to } = link;
+      const [x0, y0, x1, y1] = [this.middle(from), y(from.queue), this.middle(to), y(to.queue)];
+      const top = y0 - 9 - Math.min(38, 7 * Math.sqrt(to.column - from.column));
+      const bends = y0 === y1 ? `${x0} ${top} ${x1} ${top}` : `${x0} ${(y0 + y1) / 2} ${x1} ${(y0 + y1) / 2}`;
+      const [leaves, enters] = [y1 > y0 ? 9 : -9, y1 < y0 ? 9 : -9];
+      const carries = link.edges.some((edge) => edge.hazard === "read after write");
+      const kind = `edge ${carries ? "" : "order"} ${y0 === y1 ? "" : "across"}`;
+      const d = `M${x0} ${y0 + leaves}C${bends} ${x1} ${y1 + enters}`;
+      return this.mark(link, [from, to], `${from.name} → ${to.name}`, "path", { class: kind, d });
+    });
+    const nodes = columns.map((pass) => {
+      const box = this.box(pass, y(pass.culled ? "graphics" : pass.queue), 18, 56);
+      return this.mark(pass, [pass], pass.name, "rect", { class: `node ${pass.culled ? "culled" : pass.queue}`, ...box });
+    });
+    const points = grouped(plan.barriers, (barrier) => `${barrier.queue} ${barrier.gap}`);
+    const barriers = points.map((group) => this.barrierMark(group, [], y(group[0].queue)));
+    const labels = queues.map((queue) => this.label(`${queue} queue`, y(queue)));
+    return [
+      this.heading("Pass graph", { barriers: "barrier", "memory hand-off, or an edge between queues": "hand-off" }),
+      this.band("lanes", LANE * queues.length + 6, labels, [submissions, scopes, edges, nodes, barriers]),
+    ];
+  }
+
+  times() {
+    const width = Math.max(this.viewWidth - SIDE, 100);
+    const x = (ns) => MARGIN.left + (ns / Math.max(frameNs, 1)) * (width - 3 * MARGIN.left);
+    const [labels, bars] = [[], []];
+    let top = 22;
+    for (const queue of queues) {
+      // Passes that overlap on one queue take a row each.
+      const ends = [];
+      for (const pass of timed.filter((pass) => pass.queue === queue).sort((a, b) => a.gpu_ns[0] - b.gpu_ns[0])) {
+        const [start, end] = pass.gpu_ns;
+        const free = ends.findIndex((last) => last <= start);
+        const row = free < 0 ? Math.min(ends.length, 7) : free;
+        ends[row] = end;
+        const box = { x: x(start), y: top + row * ROW, width: Math.max(x(end) - x(start) - 1, 0.6), height: ROW - 2, rx: 2 };
+        bars.push(this.mark(pass, [pass], `${pass.name}: ${time(end - start)}`, "rect", { class: `node ${queue}`, ...box }));
+        bars.push(svg("text", { class: "inside on-fill", x: box.x + 3, y: box.y + 12 }, clipped(pass.name, box.width - 3)));
+      }
+      labels.push(this.label(`${queue} queue`, top + ROW / 2));
+      top += Math.max(ends.length, 1) * ROW + 4;
+    }
+    const ticks = [0, 0.25, 0.5, 0.75, 1].map((share) => {
+      const at = x(share * frameNs);
+      const label = svg("text", { class: share === 1 ? "faint end" : "faint", x: at, y: 14 }, time(share * frameNs));
+      return [svg("path", { class: "rule", d: `M${at} 18V${top}` }), label];
+    });
+    return [this.heading("GPU time"), this.band("times", top + 2, labels, [ticks, bars], width)];
+  }
+
+  heap() {
+    const [HEIGHT, TOP] = [170, 12];
+    // The blocks lie one above the other, those that are lazily allocated last.
+    const bases = [];
+    let total = 0;
+    for (const lazy of [false, true]) {
+      plan.blocks.forEach((block, index) => {
+        if (block.lazy === lazy) [bases[index], total] = [total, total + block.size];
+      });
+    }
+    if (!total) return [];
+    const y = (offset) => TOP + HEIGHT * (1 - offset / Math.max(total, plan.stats.peak_live_bytes));
+    const tenants = plan.resources.filter((resource) => resource.placement).map((resource, index) => {
+      const { block, offset, size } = resource.placement;
+      const [bottom, top] = [y(bases[block] + offset), y(bases[block] + offset + size)];
+      const box = { ...this.span(resource.lifetime), y: top, height: Math.max(bottom - top, 2), rx: 2 };
+      const attributes = { class: "tenant", style: `--hue: ${(210 + index * 137) % 360}`, ...box };
+      const place = { class: "inside", x: box.x + 4, y: top + box.height / 2 + 3.5 };
+      return [
+        this.mark(resource, [resource], `${resource.name}: ${bytes(size)}`, "rect", attributes),
+        box.height >= 11 && svg("text", place, clipped(resource.name, box.width - 4)),
+      ];
+    });
+    const steps = plan.passes.map((pass) => `V${y(pass.live_bytes)}H${this.x(pass.column + 1)}`).join("");
+    const across = (offset) => `M${this.x(0)} ${y(offset)}H${this.x(plan.passes.length)}`;
+    const drawing = [
+      bases.map((base) => svg("path", { class: "rule", d: across(base) })),
+      tenants,
+      svg("path", { class: "live", d: `M${this.x(0)} ${y(0)}${steps}` }),
+      svg("path", { class: "peak", d: across(plan.stats.peak_live_bytes) }),
+    ];
+    const labels = [0, 0.25, 0.5, 0.75, 1].map((share) => this.label(bytes(share * total), y(share * total)));
+    const keys = { "bytes in use": "ink", [`peak live in declared order, ${bytes(plan.stats.peak_live_bytes)}`]: "barrier" };
+    const heading = plan.blocks.length > 1 ? `Heap: offset in ${plan.blocks.length} stacked blocks` : "Heap: offset against time";
+    return [this.heading(heading, keys), this.band("heap", HEIGHT + 2 * TOP, labels, drawing)];
+  }
+
+  grid() {
+    const firstUse = (resource) => resource.uses[0]?.pass.column ?? columns.length;
+    const rows = plan.resources.filter((resource) => this.shown?.has(resource) ?? true);
+    rows.sort((a, b) => firstUse(a) - firstUse(b));
+    const y = (row) => 4 + ROW * (row + 0.5);
+    const labels = rows.map((resource, row) => {
+      const attributes = { class: resource.lifetime ? "end" : "end faint", x: SIDE - 10, y: y(row) + 4 };
+      const tooltip = `${resource.name}: ${resource.life} ${resource.description}`;
+      return this.mark(resource, [], tooltip, "text", attributes, clipped(resource.name, SIDE - 16));
+    });
+    const drawing = rows.map((resource, row) => {
+      const life = resource.lifetime && { class: "lifetime", ...this.span(resource.lifetime, 0.5), y: y(row) - 2, height: 4 };
+      return [
+        svg("path", { class: "rule", "stroke-opacity": 0.45, d: `M0 ${y(row + 0.5)}H${this.width}` }),
+        life && this.mark(resource, [], resource.name, "rect", life),
+        grouped(resource.uses, (use) => use.pass).map((uses) => this.cell(uses, y(row))),
+        grouped(resource.barriers, (barrier) => barrier.gap).map((barriers) => this.barrierMark(barriers, [], y(row))),
+      ];
+    });
+    const keys = { read: "read", "write (± keeps what was there)": "write", barrier: "barrier", "memory hand-off": "hand-off" };
+    return [this.heading("Accesses and barriers", keys), this.band("grid", ROW * rows.length + 8, labels, drawing)];
+  }
+
+  /** One pass's uses of one resource. */
+  cell(uses, y) {
+    const { pass, resource } = uses[0];
+    const [reads, writes] = [uses.some((use) => use.reads), uses.some((use) => use.writes)];
+    const box = this.box(pass, y, ROW - 5, 40);
+    const kind = `use ${writes ? "write" : "read"} ${pass.culled ? "culled" : ""}`;
+    const tooltip = `${pass.name}: ${resource.name} as ${uses.map((use) => use.as).join(", ")}`;
+    const letters = reads && writes ? "±" : writes ? "W" : "R";
+    const place = { class: `inside middle ${writes ? "on-fill" : ""}`, x: this.middle(pass), y: y + 3.7 };
+    return [
+      this.mark({ type: "cell", pass, resource, uses }, [pass], tooltip, "rect", { class: kind, ...box }),
+      box.width >= 11 && svg("text", place, letters),
+    ];
+  }
+}

@@ -1,0 +1,196 @@
+//! Plans in words: dumps, explanations, advice, diffs and traces.
+
+use framewright_core::dump::*;
+use framewright_core::file::FrameFile;
+use framewright_core::*;
+use serde_json::{Value, json};
+
+const TEXTBOOK: &str = include_str!("../../../frames/textbook.json");
+const DEFERRED: &str = include_str!("../../../frames/deferred_async.json");
+
+fn planned(text: &str, queues: Queues) -> (Graph, Plan) {
+    let file = FrameFile::parse(text).unwrap();
+    let graph = file.graph().unwrap();
+    let plan = compile(&graph, &Options { queues, ..file.options }, &mut file.device()).unwrap();
+    (graph, plan)
+}
+
+/// Compute passes as name, queue, buffers read and buffers written. `out` and `out2` are results.
+fn of_buffers(passes: &[(&str, &str, &[&str], &[&str])]) -> (Graph, Plan) {
+    let resources = ["a", "b", "c", "out", "out2"].map(|name| {
+        json!({"name": name, "kind": "buffer", "size": 1024, "life": if name.len() > 1 { "output" } else { "transient" }})
+    });
+    let passes = passes.iter().map(|(name, queue, reads, writes)| {
+        let reads = reads.iter().map(|name| json!({"resource": name, "as": "storage_read"}));
+        let writes = writes.iter().map(|name| json!({"resource": name, "as": "storage_write"}));
+        json!({"name": name, "queue": queue, "uses": reads.chain(writes).collect::<Value>()})
+    });
+    planned(
+        &json!({"version": 1, "resources": resources, "passes": passes.collect::<Value>()}).to_string(),
+        Queues::Marked,
+    )
+}
+
+#[track_caller]
+fn assert_says(text: impl ToString, parts: &[&str]) {
+    let text = text.to_string();
+    parts.iter().for_each(|part| assert!(text.contains(part), "no {part:?} in:\n{text}"));
+}
+
+#[test]
+fn a_barrier_says_what_why_and_how() {
+    let (graph, plan) = planned(TEXTBOOK, Queues::Single);
+    let lines: Vec<_> =
+        plan.barriers.iter().map(|barrier| BarrierText::new(&graph, &plan, barrier).to_string()).collect();
+    let sampled = "\"gbuffer\" (mip 0, layer 0): read after write: pass \"lighting\" waits for pass \"gbuffer\"; \
+         COLOR_ATTACHMENT_OPTIMAL -> SHADER_READ_ONLY_OPTIMAL; \
+         COLOR_ATTACHMENT_OUTPUT / COLOR_ATTACHMENT_WRITE -> COMPUTE_SHADER / SHADER_SAMPLED_READ";
+    assert_says(lines.join("\n"), &[sampled, r#"hand-off: pass "bloom" takes over the memory of"#]);
+}
+
+#[test]
+fn the_text_holds_each_barrier_once_in_recording_order() {
+    let (graph, plan) = planned(DEFERRED, Queues::Marked);
+    let commands = plan.batches.iter().flat_map(|batch| batch.commands.clone()).map(|n| &plan.commands[n as usize]);
+    let recorded =
+        commands.flat_map(|command| if let plan::Command::Barriers(range) = command { range.clone() } else { 0..0 });
+    let labels: Vec<_> =
+        recorded.map(|n| BarrierText::new(&graph, &plan, &plan.barriers[n as usize]).to_string()).collect();
+    let text = Text::new(&graph, &plan).to_string();
+    let dumped: Vec<_> = text.lines().map(str::trim).filter(|line| line.contains(" -> ")).collect();
+    assert_eq!((dumped.len(), dumped), (plan.barriers.len(), labels.iter().map(String::as_str).collect()));
+    assert_says(
+        text,
+        &["submission compute 1", "waits for graphics", "it is released", "it is acquired", "store STORE"],
+    );
+}
+
+#[test]
+fn a_culled_pass_says_what_became_of_its_writes() {
+    let (graph, plan) = of_buffers(&[
+        ("early", "graphics", &[], &["a"]),
+        ("late", "graphics", &[], &["a"]),
+        ("feeds", "graphics", &[], &["b"]),
+        ("dead end", "graphics", &["b"], &["c"]),
+        ("looks", "graphics", &["a"], &[]),
+        ("last", "graphics", &["a"], &["out"]),
+    ]);
+    let reasons = [
+        r#""early": "late" overwrites "a" before a live pass reads it"#,
+        r#""feeds": "b" is next read by "dead end", which is culled"#,
+        r#""dead end": no live pass reads what it writes to "c""#,
+        r#""looks": it writes nothing"#,
+    ];
+    assert_says(Text::new(&graph, &plan), &reasons);
+}
+
+#[test]
+fn an_explanation_covers_the_pass_and_the_resource_of_a_name() {
+    let (graph, plan) = planned(TEXTBOOK, Queues::Single);
+    let parts =
+        ["pass \"bloom\" (compute)", "must follow\n  \"lighting\": read after write on \"hdr\"", "resource \"bloom\""];
+    let story = Explanation::new(&graph, &plan, "bloom").unwrap().to_string();
+    assert_says(&story, &parts);
+    let sharers = story.split("shares bytes with").nth(1).unwrap().split("\n\n").next().unwrap();
+    assert!(sharers.contains("\"gbuffer\":") && !sharers.contains("\"hdr\":"), "{sharers}");
+    assert!(Explanation::new(&graph, &plan, "blom").is_none());
+}
+
+#[test]
+fn names_stay_on_their_line_and_keep_their_script() {
+    let (graph, plan) = planned(&TEXTBOOK.replace("bloom", r"a\n\u0000\u001b[0m\u202e\u0085हिंदी"), Queues::Single);
+    let (plain_graph, plain_plan) = planned(TEXTBOOK, Queues::Single);
+    let [text, plain] = [Text::new(&graph, &plan), Text::new(&plain_graph, &plain_plan)].map(|text| text.to_string());
+    assert_eq!(text, plain.replace("bloom", r"a\n\u{0}\u{1b}[0m\u{202e}\u{85}हिंदी"));
+}
+
+fn advised(frame: &(Graph, Plan), kind: AdviceKind) -> Vec<String> {
+    advice(&frame.0, &frame.1).into_iter().filter(|advice| advice.kind == kind).map(|advice| advice.pass).collect()
+}
+
+#[test]
+fn advice_finds_the_peak_and_unread_writes() {
+    assert_eq!(advised(&planned(TEXTBOOK, Queues::Single), AdviceKind::MemoryPeak), ["lighting"]);
+    let frame = of_buffers(&[("both", "graphics", &[], &["a", "b"]), ("last", "graphics", &["a"], &["out"])]);
+    assert_eq!(advised(&frame, AdviceKind::UnreadWrite), ["both"]);
+    let resolved = planned(include_str!("../../../frames/streaming_msaa.json"), Queues::Single);
+    assert_eq!(advised(&resolved, AdviceKind::UnreadWrite), [""; 0]);
+}
+
+#[test]
+fn advice_finds_async_passes_that_overlap_nothing() {
+    let mut passes: Vec<(_, _, &[_], &[_])> = vec![
+        ("first", "graphics", &[], &["a"]),
+        ("async", "compute", &["a"], &["b"]),
+        ("last", "graphics", &["b"], &["out"]),
+    ];
+    assert_eq!(advised(&of_buffers(&passes), AdviceKind::NoOverlap), ["async"]);
+    passes.insert(2, ("beside", "graphics", &[], &["out2"]));
+    assert_eq!(advised(&of_buffers(&passes), AdviceKind::NoOverlap), [""; 0]);
+}
+
+fn diff(old: &(Graph, Plan), new: &(Graph, Plan), times: [&[PassTiming]; 2]) -> Diff {
+    let old = Side { graph: &old.0, plan: &old.1, timings: times[0] };
+    Diff::new(old, Side { graph: &new.0, plan: &new.1, timings: times[1] }, 0.1)
+}
+
+#[test]
+fn a_diff_shows_only_what_changed() {
+    let old = planned(TEXTBOOK, Queues::Single);
+    assert!(diff(&old, &old, [&[]; 2]).is_empty());
+    let mut file = FrameFile::parse(TEXTBOOK).unwrap();
+    file.passes[5].side_effects = true;
+    let changes = diff(&old, &planned(&file.to_json(), Queues::Single), [&[]; 2]).to_string();
+    let lines = [
+        "~ live passes: 5 -> 6",
+        "- \"debug\" is culled",
+        "+ \"debug\" runs",
+        "+ before \"",
+        "+ \"debug_view\": transient",
+    ];
+    assert_says(&changes, &lines);
+    assert!(!changes.contains("\"present\" runs"), "{changes}");
+}
+
+#[test]
+fn a_diff_names_the_one_pass_that_moved() {
+    let mut passes: Vec<(_, _, &[_], &[_])> = vec![
+        ("one", "graphics", &[], &["a"]),
+        ("two", "graphics", &["a"], &["b"]),
+        ("three", "graphics", &["b"], &["out"]),
+        ("free", "graphics", &[], &["out2"]),
+    ];
+    let old = of_buffers(&passes);
+    passes.rotate_right(1);
+    let changes = diff(&old, &of_buffers(&passes), [&[]; 2]).to_string();
+    assert_eq!(
+        changes.lines().filter(|line| line.contains("now runs")).collect::<Vec<_>>(),
+        ["  ~ \"free\" now runs first"]
+    );
+}
+
+fn timing(pass: u32, start_ns: u64, end_ns: u64) -> PassTiming {
+    PassTiming { pass: PassId(pass), queue: Queue::Graphics, start_ns, end_ns }
+}
+
+#[test]
+fn a_diff_tells_time_from_noise() {
+    let frame = planned(TEXTBOOK, Queues::Single);
+    let old = [timing(0, 0, 1_000), timing(1, 1_000, 501_000)];
+    assert!(diff(&frame, &frame, [&old, &[timing(0, 7, 3_000), timing(1, 3_000, 540_000)]]).is_empty());
+    assert!(diff(&frame, &frame, [&old, &[]]).is_empty());
+    assert_says(
+        diff(&frame, &frame, [&old, &[timing(1, 0, 750_000)]]),
+        &["~ \"gbuffer\": 500.0 µs -> 750.0 µs (+50%)"],
+    );
+}
+
+#[test]
+fn a_trace_gives_overlapping_passes_a_track_each() {
+    let (graph, _) = planned(TEXTBOOK, Queues::Single);
+    let timings = [timing(2, 9_000, 9_500), timing(0, 5_000, 8_000), timing(1, 6_000, 9_000)];
+    let trace: Value = serde_json::from_str(&ChromeTrace::new(&graph, &timings).to_string()).unwrap();
+    let slices = trace["traceEvents"].as_array().unwrap().iter().filter(|event| event["ph"] == "X");
+    let slices: Value = slices.map(|event| json!([event["name"], event["tid"], event["ts"], event["dur"]])).collect();
+    assert_eq!(slices, json!([["depth", 2, 0.0, 3.0], ["gbuffer", 3, 1.0, 3.0], ["lighting", 2, 4.0, 0.5]]));
+}
