@@ -61,7 +61,14 @@ fn the_text_holds_each_barrier_once_in_recording_order() {
     assert_eq!((dumped.len(), dumped), (plan.barriers.len(), labels.iter().map(String::as_str).collect()));
     assert_says(
         text,
-        &["submission compute 1", "waits for graphics", "it is released", "it is acquired", "store STORE"],
+        &[
+            "submission compute 1",
+            "waits for graphics",
+            r#"waits for graphics 1: it acquires "scene_transforms""#,
+            "it is released",
+            "it is acquired",
+            "store STORE",
+        ],
     );
 }
 
@@ -113,6 +120,11 @@ fn advice_finds_the_peak_and_unread_writes() {
     assert_eq!(advised(&planned(TEXTBOOK, Queues::Single), AdviceKind::MemoryPeak), ["lighting"]);
     let frame = of_buffers(&[("both", "graphics", &[], &["a", "b"]), ("last", "graphics", &["a"], &["out"])]);
     assert_eq!(advised(&frame, AdviceKind::UnreadWrite), ["both"]);
+    let (graph, plan) = planned(DEFERRED, Queues::Single);
+    let unread: Vec<_> =
+        advice(&graph, &plan).into_iter().filter(|advice| advice.kind == AdviceKind::UnreadWrite).collect();
+    assert_says(format!("{unread:?}"), &["ssr_length", "ssr_confidence"]);
+    assert_eq!(unread.len(), 2);
     let resolved = planned(include_str!("../../../frames/streaming_msaa.json"), Queues::Single);
     assert_eq!(advised(&resolved, AdviceKind::UnreadWrite), [""; 0]);
 }

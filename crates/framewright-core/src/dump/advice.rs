@@ -17,7 +17,7 @@ pub enum AdviceKind {
     UnreadWrite,
     /// The most transient bytes are in use during this pass.
     MemoryPeak,
-    /// A pass for an async queue has nothing to run beside.
+    /// A run of passes for an async queue, from this one on, has nothing to run beside.
     NoOverlap,
 }
 
@@ -75,11 +75,14 @@ fn unread_writes(narrator: &Narrator<'_>) -> Vec<(PassId, String)> {
         let resolved: Vec<_> = resolves.map(|used| ResourceId(used.link)).collect();
         for write in narrator.writes_of(pass).filter(|&write| narrator.need_for(write).is_none()) {
             let Use { resource, role, effect, .. } = uses[write];
-            let serves_own_pass =
-                matches!((role, effect), (Role::Depth | Role::BuildScratch, _) | (Role::Storage, Effect::Update));
+            let updates_storage = (role, effect) == (Role::Storage, Effect::Update);
+            // An updated buffer is most often the pass's own counter.
+            let serves_own_pass = matches!(role, Role::Depth | Role::BuildScratch)
+                || (updates_storage && !narrator.graph.resource(resource).is_image());
             if !serves_own_pass && !resolved.contains(&resource) {
                 let (name, fate) = (narrator.pass(pass), narrator.fate_of_write(pass, write));
-                found.push((pass, format!("{name} has an output that it could drop: {fate}")));
+                let unless = if updates_storage { ", unless it reads it back" } else { "" };
+                found.push((pass, format!("{name} has an output that it could drop{unless}: {fate}")));
             }
         }
     }
@@ -109,17 +112,21 @@ fn without_overlap(narrator: &Narrator<'_>) -> Vec<(PassId, String)> {
     let mut found = Vec::new();
     for (number, batch) in plan.batches.iter().enumerate() {
         let alone = batch.queue != Queue::Graphics && !overlaps(number, batch.queue);
-        for pass in passes_in(plan, batch) {
-            let marked = narrator.graph.passes()[pass.index()].queue;
-            let recalled = plan.passes[pass.index()].queue_reason == QueueReason::NothingToOverlap;
-            if alone || (recalled && marked != Queue::Graphics) {
+        let wasted_queue = |pass: PassId| match plan.passes[pass.index()].queue_reason {
+            QueueReason::NothingToOverlap => narrator.graph.passes()[pass.index()].queue,
+            _ if alone => batch.queue,
+            _ => Queue::Graphics,
+        };
+        let passes: Vec<_> = passes_in(plan, batch).collect();
+        for run in passes.chunk_by(|&a, &b| wasted_queue(a) == wasted_queue(b)) {
+            let queue = wasted_queue(run[0]);
+            if queue != Queue::Graphics {
                 let text = format!(
-                    "{} overlaps nothing in this frame on the {} queue: all work on other queues comes before or after \
-                     it. Leave it on graphics, or move independent work beside it",
-                    narrator.pass(pass),
-                    if alone { batch.queue } else { marked },
+                    "on the {queue} queue, nothing in this frame overlaps {}. Stay on graphics, or move independent work \
+                     alongside",
+                    joined(run.iter().map(|&pass| narrator.pass(pass)), ", "),
                 );
-                found.push((pass, text));
+                found.push((run[0], text));
             }
         }
     }

@@ -7,7 +7,7 @@ use super::barrier::{BarrierText, hazard_name};
 use super::model::{BarrierEntry, CommandEntry, SubmissionEntry, WaitEntry};
 use super::reasons::Narrator;
 use crate::plan::{Barrier, Batch, Command, Edge};
-use crate::{PassId, PerQueue, Plan};
+use crate::{PassId, PerQueue, Plan, ResourceId};
 
 fn wide(range: &Range<u32>) -> Range<usize> {
     range.start as usize..range.end as usize
@@ -47,7 +47,7 @@ pub(super) fn describe(narrator: &Narrator<'_>) -> (Vec<SubmissionEntry>, Vec<Ba
 
         let on_queues = batch.waits.0.into_iter().flatten().map(|awaited| WaitEntry {
             on: submissions[awaited as usize].name.clone(),
-            reason: why_it_waits(narrator, causes.get(&[awaited, number]).copied()),
+            reason: why_it_waits(narrator, [awaited, number], &causes),
         });
         let on_gates = batch.gates.iter().map(|&(id, stages)| WaitEntry {
             on: narrator.resource(id).to_string(),
@@ -69,8 +69,20 @@ fn causes_of_waits(plan: &Plan) -> HashMap<[u32; 2], &Edge> {
     plan.edges.iter().rev().map(|edge| ([batch_of[edge.from.index()], batch_of[edge.to.index()]], edge)).collect()
 }
 
-fn why_it_waits(narrator: &Narrator<'_>, cause: Option<&Edge>) -> String {
-    match cause {
+/// A resource that one batch acquires from the queue family of an earlier one.
+fn acquired(plan: &Plan, batches: [u32; 2]) -> Option<ResourceId> {
+    let [earlier, later] = batches.map(|number| &plan.batches[number as usize]);
+    let families = Some([earlier, later].map(|batch| plan.abilities.family(batch.queue)));
+    let ranges = plan.commands[wide(&later.commands)].iter().map_while(|command| match command {
+        Command::Step(_) => None,
+        Command::Barriers(range) => Some(wide(range)),
+        _ => Some(0..0),
+    });
+    ranges.flat_map(|range| &plan.barriers[range]).find(|barrier| barrier.families == families)?.resource
+}
+
+fn why_it_waits(narrator: &Narrator<'_>, batches: [u32; 2], causes: &HashMap<[u32; 2], &Edge>) -> String {
+    match causes.get(&batches) {
         Some(edge) => {
             let on = edge.resource.map_or(String::new(), |id| format!(" on {}", narrator.resource(id)));
             format!(
@@ -81,7 +93,10 @@ fn why_it_waits(narrator: &Narrator<'_>, cause: Option<&Edge>) -> String {
             )
         }
         None if narrator.plan.options.full_barriers => "the options ask for full barriers".into(),
-        None => "a resource, or its memory, passes from that queue to this one".into(),
+        None => match acquired(narrator.plan, batches) {
+            Some(id) => format!("it acquires {}", narrator.resource(id)),
+            None => "a resource, or its memory, passes from that queue to this one".into(),
+        },
     }
 }
 

@@ -52,8 +52,11 @@ fn unless<T: PartialEq>(usual: T, value: T) -> Option<T> {
     (value != usual).then_some(value)
 }
 
+/// `[first, count]`, or all.
+type Run<T> = Option<[T; 2]>;
+
 /// The `mips`, `layers` and `bytes` of a part.
-fn ranges(object: &Resource, span: Span) -> (Option<[u32; 2]>, Option<[u32; 2]>, Option<[u64; 2]>) {
+fn ranges(object: &Resource, span: Span) -> (Run<u32>, Run<u32>, Run<u64>) {
     match span.within(object, Aspects::empty()) {
         Part::Bytes(bytes) => (None, None, unless([0, object.size], [bytes.start, bytes.end - bytes.start])),
         Part::Texels { mips, layers, .. } => (

@@ -16,7 +16,7 @@ class Charts {
     this.marks = new Map();
     this.cursor = html("div", { id: "cursor", hidden: "" });
     const parts = [this.names(), this.lanes(), timed.length && this.times(), this.heap(), this.grid(), this.cursor];
-    this.element = html("div", { id: "bands" }, parts);
+    this.element = html("div", { id: "bands", class: this.columnWidth < 8 ? "dense" : "" }, parts);
   }
 
   x(column) {
