@@ -1,16 +1,20 @@
 //! Times the compiler on frames of several shapes and sizes, and prints the least time of each.
 //!
-//! `cargo run --release -p framewright-core --example compile_time [SHAPE [PASSES [MODE]]]`
+//! `cargo run --release -p framewright-core --features serde --example compile_time`
+//!
+//! Arguments pick a shape, a number of passes and a mode; `all` picks every one.
 
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
+use framewright_core::file::FrameFile;
 use framewright_core::*;
 
 type Declare = fn(&mut Graph, u32);
 
-const SHAPES: [(&str, Declare); 7] = [
+const SHAPES: [(&str, Declare); 8] = [
     ("synthetic", synthetic),
+    ("random", |graph, passes| *graph = FrameFile::random(1, passes as usize - 1, 1024).graph().expect("valid")),
     ("mixed", mixed),
     ("wide", wide),
     ("layers", |graph, passes| layers(graph, passes, 2048)),
@@ -111,25 +115,35 @@ fn least_time(graph: &Graph, options: &Options) -> Result<Duration, GraphError> 
     Ok(least)
 }
 
-fn main() -> Result<(), GraphError> {
+fn main() -> Result<(), Box<dyn std::error::Error>> {
     let single = Options { queues: Queues::Single, ..Options::default() };
     let modes = [
         ("declared", single),
         ("overlap", Options { schedule: Schedule::Overlap(Budget::Default), ..single }),
-        ("random", Options { schedule: Schedule::Random(1), ..single }),
+        ("shuffled", Options { schedule: Schedule::Random(1), ..single }),
         ("async", Options { queues: Queues::Automatic, ..single }),
     ];
     let chosen = |position, name: &str| std::env::args().nth(position).is_none_or(|word| word == name || word == "all");
+    let print_row = |name: &str, graph: &Graph| {
+        print!("{name:<14}{:>7}", graph.passes().len());
+        for (mode, options) in modes.iter().filter(|mode| chosen(3, mode.0)) {
+            print!("  {mode} {:>8}", least_time(graph, options)?.as_micros());
+        }
+        println!();
+        Ok::<(), GraphError>(())
+    };
     println!("{:<14}{:>7}  microseconds", "shape", "passes");
+    for name in
+        ["textbook", "deferred_async", "forward_post", "streaming_msaa"].into_iter().filter(|name| chosen(1, name))
+    {
+        let text = std::fs::read_to_string(format!("{}/../../frames/{name}.json", env!("CARGO_MANIFEST_DIR")))?;
+        print_row(name, &FrameFile::parse(&text)?.graph()?)?;
+    }
     for (shape, declare) in SHAPES.into_iter().filter(|shape| chosen(1, shape.0)) {
         for passes in [100, 1_000, 10_000, 65_536].into_iter().filter(|passes| chosen(2, &passes.to_string())) {
             let mut graph = Graph::new();
             declare(&mut graph, passes);
-            print!("{shape:<14}{passes:>7}");
-            for (mode, options) in modes.iter().filter(|mode| chosen(3, mode.0)) {
-                print!("  {mode} {:>8}", least_time(&graph, options)?.as_micros());
-            }
-            println!();
+            print_row(shape, &graph)?;
         }
     }
     Ok(())

@@ -22,6 +22,15 @@ impl<T: Copy + PartialEq> RangeMap<T> {
         Self::Uniform((length, value))
     }
 
+    /// The one value, of a map that was never split.
+    #[inline]
+    pub fn uniform(&mut self) -> Option<&mut T> {
+        match self {
+            Self::Uniform((_, value)) => Some(value),
+            Self::Chunked(_) => None,
+        }
+    }
+
     /// The runs that meet `range`, cut to it.
     #[inline]
     pub fn within(&self, range: Range<u64>) -> Within<'_, T> {

@@ -158,6 +158,15 @@ fn several_queues_still_alias() {
 }
 
 #[test]
+fn overlap_on_several_queues_keeps_its_budget_or_says_so() {
+    let options = Options { schedule: Schedule::Overlap(Budget::Default), ..Options::default() };
+    let figures = Figures::measure("Overlap, default budget, marked queues", options, &mut NominalDevice::default());
+    assert!(
+        figures.engine.iter().chain(&figures.random).all(|stats| heap_ratio(stats) <= 1.35 || stats.budget_limited)
+    );
+}
+
+#[test]
 fn overlap_has_few_points_within_its_budget_or_says_so() {
     let options = one_queue(Schedule::Overlap(Budget::Default));
     let figures = Figures::measure("Overlap, default budget", options, &mut NominalDevice::default());

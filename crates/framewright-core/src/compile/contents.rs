@@ -1,7 +1,7 @@
 //! Follows contents forwards through the declared passes: what each use finds.
 
 use super::footprint::Footprint;
-use crate::graph::{Boundary, UNPINNED};
+use crate::graph::UNPINNED;
 use crate::plan::Plan;
 use crate::range_map::RangeMap;
 use crate::{Aspects, Effect, Graph, GraphError, Life, Part, PassId, Problem, Resource, Use};
@@ -16,18 +16,18 @@ struct Contents {
 }
 
 impl Contents {
-    /// What is wrong with `pass` finding these contents through `declared`.
+    /// Whether `pass` may find these contents through `declared`.
     #[inline]
-    fn fault(&self, graph: &Graph, pass: PassId, declared: &Use) -> Option<Problem> {
-        let must_be_defined = declared.effect != Effect::Overwrite && !declared.maybe_undefined;
-        match self.writer {
-            _ if pass.0 >= self.closes_at => Some(Problem::UsedAfterExport),
-            Some(by) if by.0 >= declared.pinned_before => {
-                Some(Problem::PinnedOverwritten { by: graph.pass_name(by).into() })
-            }
-            _ if must_be_defined && !self.defined => Some(Problem::UndefinedContents),
-            _ => None,
-        }
+    fn suit(&self, pass: PassId, declared: &Use) -> bool {
+        pass.0 < self.closes_at
+            && self.overwriter(declared).is_none()
+            && (self.defined || declared.effect == Effect::Overwrite || declared.maybe_undefined)
+    }
+
+    /// The pass that overwrote the contents to which `declared` is pinned.
+    #[inline]
+    fn overwriter(&self, declared: &Use) -> Option<PassId> {
+        self.writer.filter(|writer| writer.0 >= declared.pinned_before)
     }
 }
 
@@ -36,15 +36,13 @@ pub(super) fn check(graph: &Graph, plan: &mut Plan, footprints: &[Footprint]) ->
     let nothing = Contents { defined: false, writer: None, closes_at: u32::MAX };
     let new_map = |resource: &Resource| RangeMap::new(resource.cells() * resource.planes() as u64, nothing);
     let mut maps: Vec<_> = graph.resources().iter().map(new_map).collect();
-    let mut apply = |boundary: &Boundary, change: &dyn Fn(&mut Contents)| {
-        let map = &mut maps[boundary.resource.index()];
-        Footprint::of_boundary(graph, boundary).each_content_run(|run| map.update(run, |_, contents| change(contents)));
-    };
     for entry in &graph.structure.entries {
-        apply(entry, &|contents| contents.defined = entry.state.valid);
+        let map = &mut maps[entry.resource.index()];
+        Footprint::of_boundary(graph, entry).update(map, |contents| contents.defined = entry.state.valid);
     }
     for exit in &graph.structure.exits {
-        apply(exit, &|contents| contents.closes_at = contents.closes_at.min(exit.closes_at));
+        let map = &mut maps[exit.resource.index()];
+        Footprint::of_boundary(graph, exit).update(map, |old| old.closes_at = old.closes_at.min(exit.closes_at));
     }
     let mut pinned = vec![false; maps.len()];
     for declared in graph.uses().iter().filter(|declared| declared.pinned_before != UNPINNED) {
@@ -55,27 +53,15 @@ pub(super) fn check(graph: &Graph, plan: &mut Plan, footprints: &[Footprint]) ->
         let uses = graph.uses_of(pass);
         let (declared, footprints) = (&graph.uses()[uses.clone()], &footprints[uses.clone()]);
         for ((declared, footprint), filled) in declared.iter().zip(footprints).zip(&mut plan.uses[uses]) {
-            let (id, mut finds_nothing) = (declared.resource, true);
-            for plane in footprint.planes.clone() {
-                for run in footprint.cells_in(plane) {
-                    for (piece, contents) in maps[id.index()].within(run) {
-                        if let Some(problem) = contents.fault(graph, pass, declared) {
-                            return Err(graph.error(Some(pass), Some(id), part_at(graph.resource(id), piece), problem));
-                        }
-                        finds_nothing &= !contents.defined;
-                    }
-                }
-            }
-            filled.finds_nothing = finds_nothing;
+            let map = &mut maps[declared.resource.index()];
+            filled.finds_nothing = match map.uniform() {
+                Some(all) if all.suit(pass, declared) => !all.defined,
+                _ => check_each_run(graph, pass, declared, footprint, map)?,
+            };
         }
-        for (declared, footprint) in declared.iter().zip(footprints) {
-            if declared.effect != Effect::Read {
-                let (map, writer) =
-                    (&mut maps[declared.resource.index()], pinned[declared.resource.index()].then_some(pass));
-                footprint.each_content_run(|run| {
-                    map.update(run, |_, old| *old = Contents { defined: true, writer, ..*old })
-                });
-            }
+        for (declared, footprint) in declared.iter().zip(footprints).filter(|pair| pair.0.effect != Effect::Read) {
+            let (id, writer) = (declared.resource, pinned[declared.resource.index()].then_some(pass));
+            footprint.update(&mut maps[id.index()], |old| *old = Contents { defined: true, writer, ..*old });
         }
     }
 
@@ -86,6 +72,26 @@ pub(super) fn check(graph: &Graph, plan: &mut Plan, footprints: &[Footprint]) ->
         }
     }
     Ok(())
+}
+
+/// Checks all that a use finds, and says whether none of it is defined.
+fn check_each_run(
+    graph: &Graph,
+    pass: PassId,
+    declared: &Use,
+    footprint: &Footprint,
+    map: &RangeMap<Contents>,
+) -> Result<bool, GraphError> {
+    footprint.content_runs().flat_map(|run| map.within(run)).try_fold(true, |nothing, (cells, contents)| {
+        let problem = match contents.overwriter(declared) {
+            _ if contents.suit(pass, declared) => return Ok(nothing && !contents.defined),
+            _ if pass.0 >= contents.closes_at => Problem::UsedAfterExport,
+            Some(by) => Problem::PinnedOverwritten { by: graph.pass_name(by).into() },
+            None => Problem::UndefinedContents,
+        };
+        let id = declared.resource;
+        Err(graph.error(Some(pass), Some(id), part_at(graph.resource(id), cells), problem))
+    })
 }
 
 /// The first part of a run of content cells, to name in a message.

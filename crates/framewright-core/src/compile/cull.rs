@@ -26,9 +26,12 @@ pub(super) fn keep_needed(graph: &Graph, plan: &mut Plan, footprints: &[Footprin
             if filled.effect == Effect::Read && !matches!(declared.role, Role::Depth | Role::PixelRead) {
                 continue;
             }
-            let map = &needs[declared.resource.index()];
+            let map = &mut needs[declared.resource.index()];
             for plane in 0..footprint.all_planes {
-                let need = footprint.cells_in(plane).find_map(|run| map.within(run).find_map(|piece| *piece.1));
+                let need = match map.uniform() {
+                    Some(need) => *need,
+                    None => footprint.cells_in(plane).find_map(|run| map.within(run).find_map(|piece| *piece.1)),
+                };
                 filled.needed_by[usize::from(plane)] = need;
                 if filled.effect != Effect::Read && footprint.planes.contains(&plane) {
                     kept = kept.or(need.map(|need| Kept::Writes(declared.resource, need)));
@@ -44,7 +47,7 @@ pub(super) fn keep_needed(graph: &Graph, plan: &mut Plan, footprints: &[Footprin
         for ((declared, footprint), filled) in declared.iter().zip(footprints).zip(&*filled) {
             let (map, keeps) = (&mut needs[declared.resource.index()], filled.effect != Effect::Overwrite);
             // What a use overwrites, another use by this same pass may still need.
-            footprint.each_content_run(|run| map.update(run, |_, need| *need = own.filter(|_| keeps || *need == own)));
+            footprint.update(map, |need| *need = own.filter(|_| keeps || *need == own));
         }
     }
 }

@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use crate::graph::Boundary;
 use crate::plan::Plan;
+use crate::range_map::RangeMap;
 use crate::{Aspects, Graph, Part, Resource};
 
 /// Runs of cells of equal length, one for each mip unless they join up.
@@ -16,6 +17,8 @@ pub(super) struct Footprint {
     runs: u32,
     stride: u32,
     plane_cells: u64,
+    /// It covers every cell of every plane.
+    whole: bool,
     /// The planes that it covers.
     pub planes: Range<u8>,
     /// The planes that the resource has.
@@ -36,7 +39,9 @@ impl Footprint {
         };
         let (planes, all_planes) = (part.planes(resource), resource.planes() as u8);
         let planes = planes.start as u8..planes.end as u8;
-        Self { first, runs, stride, plane_cells: resource.cells(), planes, all_planes }
+        let plane_cells = resource.cells();
+        let whole = first == (0..plane_cells) && planes == (0..all_planes);
+        Self { first, runs, stride, plane_cells, whole, planes, all_planes }
     }
 
     /// Its runs in the first plane.
@@ -54,13 +59,17 @@ impl Footprint {
             .map(move |shift| start + shift..end + shift)
     }
 
-    /// Visits its runs in each plane that it covers.
-    #[inline(always)]
-    pub fn each_content_run(&self, mut visit: impl FnMut(Range<u64>)) {
-        for plane in self.planes.clone() {
-            for run in self.cells_in(plane) {
-                visit(run);
-            }
+    /// Its runs in each plane that it covers.
+    pub fn content_runs(&self) -> impl Iterator<Item = Range<u64>> {
+        self.planes.clone().flat_map(|plane| self.cells_in(plane))
+    }
+
+    /// Changes the contents that it covers.
+    #[inline]
+    pub fn update<T: Copy + PartialEq>(&self, contents: &mut RangeMap<T>, change: impl Fn(&mut T)) {
+        match contents.uniform() {
+            Some(all) if self.whole => change(all),
+            _ => self.content_runs().for_each(|run| contents.update(run, |_, value| change(value))),
         }
     }
 

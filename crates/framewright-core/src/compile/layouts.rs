@@ -1,8 +1,10 @@
 //! Where a pass uses one subresource in several ways: finds a layout for all, or the conflict.
 
+use std::ops::Range;
+
 use super::validate::at_most;
 use crate::plan::{Plan, UsePlan};
-use crate::{Aspects, Effect, Graph, GraphError, Layout, PassId, Problem, Role, Use, limits};
+use crate::{Aspects, Effect, Graph, GraphError, Layout, Part, PassId, Problem, Role, Use, limits};
 
 pub(super) fn reconcile(graph: &Graph, plan: &mut Plan) -> Result<(), GraphError> {
     let mut last_user = vec![u32::MAX; graph.resources().len()];
@@ -15,7 +17,7 @@ pub(super) fn reconcile(graph: &Graph, plan: &mut Plan) -> Result<(), GraphError
         if repeats {
             by_resource.clear();
             by_resource.extend(graph.uses_of(pass));
-            by_resource.sort_by_key(|&index| graph.uses()[index].resource);
+            by_resource.sort_by_key(|&index| (graph.uses()[index].resource, extent(&plan.uses[index].part).start));
             for group in by_resource.chunk_by(|&a, &b| graph.uses()[a].resource == graph.uses()[b].resource) {
                 reconcile_resource(graph, pass, group, &mut plan.uses)?;
             }
@@ -24,6 +26,15 @@ pub(super) fn reconcile(graph: &Graph, plan: &mut Plan) -> Result<(), GraphError
     Ok(())
 }
 
+/// The layers or the bytes of a part.
+fn extent(part: &Part) -> Range<u64> {
+    match part {
+        Part::Texels { layers, .. } => layers.start.into()..layers.end.into(),
+        Part::Bytes(bytes) => bytes.clone(),
+    }
+}
+
+/// `group` holds the pass's uses of one resource, by their first layer or byte.
 fn reconcile_resource(graph: &Graph, pass: PassId, group: &[usize], uses: &mut [UsePlan]) -> Result<(), GraphError> {
     let resource = Some(graph.uses()[group[0]].resource);
     at_most("uses by one pass", group.len() as u64, limits::USES_OF_ONE_RESOURCE as u64)
@@ -31,8 +42,12 @@ fn reconcile_resource(graph: &Graph, pass: PassId, group: &[usize], uses: &mut [
     // Layouts only move towards GENERAL, so this ends.
     let mut changed = true;
     while std::mem::take(&mut changed) {
-        for (position, &b) in group.iter().enumerate() {
-            for &a in &group[..position] {
+        for (position, &low) in group.iter().enumerate() {
+            for &high in &group[position + 1..] {
+                if extent(&uses[high].part).start >= extent(&uses[low].part).end {
+                    break;
+                }
+                let (a, b) = (low.min(high), low.max(high));
                 if !uses[a].part.meets(&uses[b].part) {
                     continue;
                 }

@@ -3,6 +3,7 @@
 use smallvec::{SmallVec, smallvec};
 
 use super::attachments::{Target, same_attachment, target_of};
+use super::order::ordered_before;
 use crate::plan::{Plan, Step, Unmerged};
 use crate::*;
 
@@ -13,10 +14,8 @@ pub(super) fn form_steps(graph: &Graph, plan: &mut Plan, passes: &[PassId], expl
     let mut open: Option<OpenScope> = None;
     for &pass in passes {
         let raster = graph.passes()[pass.index()].kind == PassKind::Raster;
-        let earlier = &explicit[explicit.partition_point(|pair| pair[1] < pass)..];
-        let mut earlier = earlier.iter().take_while(|pair| pair[1] == pass);
         let verdict = open.as_ref().filter(|_| raster).map(|scope| {
-            match earlier.any(|pair| step_of[pair[0].index()] == scope.step) {
+            match ordered_before(explicit, pass).any(|first| step_of[first.index()] == scope.step) {
                 true => Err(Unmerged::Ordered),
                 false => scope.admit(graph, plan, &marks, pass),
             }

@@ -1,6 +1,6 @@
 //! Finds which live step must precede which.
 
-use super::touches::Touches;
+use super::touches::{Action, Touches};
 use crate::plan::{Edge, Hazard, Plan};
 use crate::range_map::RangeMap;
 use crate::{Graph, Layout, PassId, Queue, ResourceId};
@@ -44,8 +44,7 @@ pub(super) fn live_explicit_orders(graph: &Graph, plan: &Plan) -> Vec<[PassId; 2
     for then in declared.chunk_by(|a, b| a[1] == b[1]).map(|pairs| pairs[0][1]).filter(|&then| is_live(then)) {
         pending.push(then);
         while let Some(pass) = pending.pop() {
-            let pairs = &declared[declared.partition_point(|pair| pair[1] < pass)..];
-            for &[first, _] in pairs.iter().take_while(|pair| pair[1] == pass) {
+            for first in ordered_before(&declared, pass) {
                 match reached_from[first.index()].replace(then) {
                     Some(seen) if seen == then => {}
                     _ if is_live(first) => live.push([first, then]),
@@ -55,6 +54,13 @@ pub(super) fn live_explicit_orders(graph: &Graph, plan: &Plan) -> Vec<[PassId; 2
         }
     }
     live
+}
+
+/// The passes that `orders`, which are sorted by the later pass, put directly before `pass`.
+#[inline]
+pub(super) fn ordered_before(orders: &[[PassId; 2]], pass: PassId) -> impl Iterator<Item = PassId> {
+    let from_pass = &orders[orders.partition_point(|pair| pair[1] < pass)..];
+    from_pass.iter().take_while(move |pair| pair[1] == pass).map(|pair| pair[0])
 }
 
 /// One step's access to some cells, and the earlier reads of the same contents.
@@ -84,6 +90,8 @@ struct Cell {
 const FAN: usize = 16;
 
 struct Finder {
+    /// [`FAN`], or no limit.
+    fan: usize,
     visits: Vec<Visit>,
     links: Vec<Link>,
     /// By earlier step: the later step of its last link, and a bit for each hazard between them.
@@ -129,9 +137,69 @@ impl Finder {
         count
     }
 
+    #[inline]
     fn push(&mut self, visit: Visit) -> Option<u32> {
         self.visits.push(visit);
         Some(self.visits.len() as u32 - 1)
+    }
+
+    #[inline]
+    fn write(&mut self, cell: &mut Cell, by: &Accessor) {
+        let Accessor { action, visit, resource, .. } = *by;
+        let joins = action.unordered && cell.unordered && cell.last_read.is_none() && cell.layout == action.layout;
+        if action.keeps && !joins {
+            self.link(cell.writer, visit, Hazard::ReadAfterWrite, resource);
+        }
+        self.link(cell.writer, visit, if joins { Hazard::Sequence } else { Hazard::WriteAfterWrite }, resource);
+        if let Some(read) = cell.last_read
+            && self.link_reads(cell, visit, Hazard::WriteAfterRead, resource) > self.fan
+        {
+            self.visits[read as usize].followed_by = by.index;
+        }
+        *cell = Cell { writer: by.index, unordered: action.unordered, ..by.fresh_cell() };
+    }
+
+    /// Says whether another queue reads the cell at the same time.
+    #[inline]
+    fn read(&mut self, cell: &mut Cell, by: &Accessor) -> bool {
+        self.link(cell.writer, by.visit, Hazard::ReadAfterWrite, by.resource);
+        let (read_before, same_layout) = (cell.last_read.is_some(), cell.layout == by.action.layout);
+        let other_queue = read_before && cell.queue != by.queue;
+        let hazard = match () {
+            _ if read_before && !same_layout => Some(Hazard::LayoutChange),
+            _ if other_queue && by.exclusive => Some(Hazard::Ownership),
+            _ => by.gathers.then_some(Hazard::Sequence),
+        };
+        if let Some(hazard) = hazard {
+            self.link_reads(cell, by.visit, hazard, by.resource);
+            let writer = cell.writer.filter(|_| !by.gathers);
+            *cell = Cell { writer, leader: by.index, last_read: by.index, ..by.fresh_cell() };
+        } else if read_before {
+            cell.last_read = self.push(Visit { earlier_read: cell.last_read, ..by.visit });
+        } else {
+            *cell = Cell { writer: cell.writer, last_read: by.index, ..by.fresh_cell() };
+        }
+        other_queue && same_layout
+    }
+}
+
+/// One touch, as each of its runs of cells sees it.
+struct Accessor<'a> {
+    action: &'a Action,
+    resource: Option<ResourceId>,
+    queue: Queue,
+    visit: Visit,
+    /// The index of the visit.
+    index: Option<u32>,
+    /// The resource belongs to one queue family at a time, even for reads.
+    exclusive: bool,
+    /// It reads so many runs that it becomes their leader.
+    gathers: bool,
+}
+
+impl Accessor<'_> {
+    fn fresh_cell(&self) -> Cell {
+        Cell { layout: self.action.layout, queue: self.queue, ..Cell::default() }
     }
 }
 
@@ -145,7 +213,8 @@ pub(super) fn find(graph: &Graph, plan: &Plan, touches: &Touches, explicit: &[[P
     let fan = if exact { usize::MAX } else { FAN };
 
     let mut finder = Finder {
-        visits: Vec::with_capacity(touches.all.len()),
+        fan,
+        visits: Vec::with_capacity(2 * touches.all.len()),
         links: Vec::with_capacity(touches.all.len()),
         linked: vec![(u32::MAX, 0); plan.steps.len()],
     };
@@ -156,55 +225,31 @@ pub(super) fn find(graph: &Graph, plan: &Plan, touches: &Touches, explicit: &[[P
 
     for (step, number) in plan.steps.iter().zip(0..) {
         for touch in touches.of(number as usize) {
-            let (action, id, map) = (&touch.action, Some(touch.resource), &mut cells[touch.resource.index()]);
+            let (action, map) = (&touch.action, &mut cells[touch.resource.index()]);
             let resource = graph.resource(touch.resource);
-            let exclusive = several_families && resource.pre_exists() && !resource.traits.concurrent;
-            let this = Visit { step: number, pass: action.pass, earlier_read: None, followed_by: None };
-            let first_visit = finder.push(this);
-            let gathers = !action.writes && map.within(touch.cells.clone()).nth(fan).is_some();
+            let visit = Visit { step: number, pass: action.pass, earlier_read: None, followed_by: None };
+            let by = Accessor {
+                action,
+                resource: Some(touch.resource),
+                queue: step.queue,
+                visit,
+                index: finder.push(visit),
+                exclusive: several_families && resource.pre_exists() && !resource.traits.concurrent,
+                gathers: !action.writes
+                    && map.uniform().is_none()
+                    && map.within(touch.cells.clone()).nth(fan).is_some(),
+            };
             map.update(touch.cells.clone(), |_, cell| {
-                let fresh = Cell { layout: action.layout, queue: step.queue, ..Cell::default() };
-                finder.link(cell.leader, this, Hazard::Sequence, id);
+                finder.link(cell.leader, visit, Hazard::Sequence, by.resource);
                 if action.writes {
-                    let joins =
-                        action.unordered && cell.unordered && cell.last_read.is_none() && cell.layout == action.layout;
-                    if action.keeps && !joins {
-                        finder.link(cell.writer, this, Hazard::ReadAfterWrite, id);
-                    }
-                    finder.link(cell.writer, this, if joins { Hazard::Sequence } else { Hazard::WriteAfterWrite }, id);
-                    if let (true, Some(read)) =
-                        (finder.link_reads(cell, this, Hazard::WriteAfterRead, id) > fan, cell.last_read)
-                    {
-                        finder.visits[read as usize].followed_by = first_visit;
-                    }
-                    return *cell = Cell { writer: first_visit, unordered: action.unordered, ..fresh };
+                    finder.write(cell, &by);
+                } else {
+                    read_at_once[touch.resource.index()] |= finder.read(cell, &by);
                 }
-                finder.link(cell.writer, this, Hazard::ReadAfterWrite, id);
-                let other_queue = cell.last_read.is_some() && cell.queue != step.queue;
-                let hazard = match cell.last_read {
-                    Some(_) if cell.layout != action.layout => Some(Hazard::LayoutChange),
-                    _ if other_queue && exclusive => Some(Hazard::Ownership),
-                    _ => gathers.then_some(Hazard::Sequence),
-                };
-                read_at_once[touch.resource.index()] |= other_queue && cell.layout == action.layout;
-                *cell = match (hazard, cell.last_read) {
-                    (Some(hazard), _) => {
-                        finder.link_reads(cell, this, hazard, id);
-                        Cell {
-                            writer: cell.writer.filter(|_| !gathers),
-                            leader: first_visit,
-                            last_read: first_visit,
-                            ..fresh
-                        }
-                    }
-                    (None, None) => Cell { writer: cell.writer, last_read: first_visit, ..fresh },
-                    (None, earlier_read) => Cell { last_read: finder.push(Visit { earlier_read, ..this }), ..*cell },
-                };
             });
         }
         for &pass in &step.passes {
-            let pairs = &explicit[explicit.partition_point(|pair| pair[1] < pass)..];
-            for &[first, _] in pairs.iter().take_while(|pair| pair[1] == pass) {
+            for first in ordered_before(explicit, pass) {
                 finder.link_steps(step_of[first.index()], number, [Some(first), Some(pass)], Hazard::Explicit, None);
             }
             // Side effects keep their declared order, unless explicit orders are about to change it.

@@ -28,8 +28,9 @@ pub(super) struct Goal {
 
 /// Past this many neighbours an item, only the sweep runs, which keeps the time about linear.
 const NEIGHBOURS_AN_ITEM: usize = 512;
-/// The neighbours an item that all rounds together may look at.
-const EFFORT_AN_ITEM: usize = 1024;
+/// The neighbours that all rounds together may look at: this many, and more for each item.
+const EFFORT: usize = 65_536;
+const EFFORT_AN_ITEM: usize = 256;
 
 /// Items whose spans meet may share bytes only if `apart(a, b)`, where `a` starts first.
 pub(super) fn offsets(items: &[Item], apart: impl Fn(usize, usize) -> bool, goal: Goal) -> Vec<u64> {
@@ -45,7 +46,8 @@ pub(super) fn offsets(items: &[Item], apart: impl Fn(usize, usize) -> bool, goal
     let mut sequence = by_start;
     sequence.sort_by_key(|&item| Reverse((neighbours.crowding[item as usize], items[item as usize].span.len())));
     let mut random = fastrand::Rng::with_seed(0);
-    for round in 0..goal.rounds.min(EFFORT_AN_ITEM * items.len() / neighbours.all.len().max(1)) {
+    let affordable = (EFFORT + EFFORT_AN_ITEM * items.len()).div_ceil(neighbours.all.len().max(1));
+    for round in 0..goal.rounds.min(affordable) {
         let offsets = stack(items, &sequence, &neighbours, goal.block_bytes);
         let reached = top(&offsets);
         // Chance, in every other round, keeps the same few items from taking turns for ever.

@@ -148,6 +148,26 @@ fn layers_written_one_by_one_share_their_barriers() {
 }
 
 #[test]
+fn many_runs_that_were_joined_still_reach_a_reader_in_another_stage() {
+    let mut graph = Graph::new();
+    let b = graph.buffer("b", Resource::buffer(40 * 256));
+    for range in (0..40).map(|start| b.range(start * 256..start * 256 + 256)) {
+        graph.pass("write", Compute).uses(range, Access::STORAGE_WRITE);
+        kept(&mut graph, "read", Compute).uses(range, Access::STORAGE_READ);
+    }
+    kept(&mut graph, "read all", Compute).uses(b, Access::STORAGE_READ);
+    kept(&mut graph, "copy all", Transfer).uses(b, Access::TRANSFER_READ);
+    let script = compiled(&graph).script();
+    expect![[r#"
+        run read all
+        barrier
+          ReadAfterWrite b: COMPUTE -> COMPUTE|ALL_TRANSFER/STORAGE_READ|TRANSFER_READ
+        run copy all
+    "#]]
+    .assert_eq(&script[script.find("run read all").unwrap()..]);
+}
+
+#[test]
 fn disjoint_buffer_ranges_do_not_wait_for_each_other() {
     let mut graph = Graph::new();
     let b = graph.buffer("b", Resource::buffer(512));

@@ -31,6 +31,16 @@ fn independent_chains_run_level_by_level() {
 }
 
 #[test]
+fn turning_aliasing_off_keeps_the_order() {
+    let graph = chains();
+    let budget = Budget::Bytes(8 * 16384);
+    let unaliased =
+        compiled_with(&graph, |options, _| (options.schedule, options.alias) = (Schedule::Overlap(budget), false));
+    assert!(unaliased.plan.order().eq(overlapped(&graph, budget).plan.order()));
+    assert_eq!(unaliased.plan.stats.heap_bytes, unaliased.plan.stats.unaliased_bytes);
+}
+
+#[test]
 fn the_budget_wins_and_the_plan_says_so() {
     let graph = chains();
     for (budget, most_bytes) in [(Budget::Default, 2 * 16384), (Budget::Bytes(8 * 16384), 8 * 16384)] {

@@ -38,6 +38,8 @@ struct Tenancy {
     inherited: PerQueue<Scope>,
     /// For each queue, whether a barrier has made its own last writes available.
     flushed: PerQueue<bool>,
+    /// Its own last users, summed up once it has ended, if its cells differ.
+    summary: Option<Box<Users>>,
 }
 
 pub(super) struct Heap {
@@ -58,7 +60,8 @@ impl Heap {
 
     fn users(&self, resources: impl Iterator<Item = ResourceId>, tracks: &[RangeMap<Track>]) -> Users {
         resources.fold(Users::default(), |mut all, id| {
-            let users = Users::of(&tracks[id.index()]);
+            let summary = self.tenancies[id.index()].summary.as_deref().copied();
+            let users = summary.unwrap_or_else(|| Users::of(&tracks[id.index()]));
             for queue in Queue::ALL {
                 all.last[queue].join(users.last[queue]);
                 if !self.tenancies[id.index()].flushed[queue] {
@@ -91,6 +94,11 @@ impl Synchronizer<'_> {
         let mut earlier = SmallVec::<[ResourceId; 4]>::new();
         let bytes = placement.offset..placement.offset + placement.size;
         self.heap.occupants[placement.block as usize].update(bytes, |_, occupant| earlier.extend(occupant.replace(id)));
+        for old in earlier.iter().map(|old| old.index()) {
+            if tracks[old].uniform().is_none() {
+                self.heap.tenancies[old].summary.get_or_insert_with(|| Box::new(Users::of(&tracks[old])));
+            }
+        }
         let users = self.heap.users(earlier.iter().copied(), tracks);
 
         let end = |old: &ResourceId| self.plan.resources[old.index()].steps.as_ref().map(|steps| steps.end);
