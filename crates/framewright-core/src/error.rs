@@ -118,6 +118,10 @@ pub enum Problem {
     AreaOutOfBounds { attachments: Extent },
     #[error("{why}")]
     BadState { why: &'static str },
+    #[error("{why}")]
+    BadTransfer { why: &'static str },
+    #[error("bindless slot {slot} already holds {by:?}; give each its own slot")]
+    SlotTaken { slot: u32, by: String },
     #[error("{what}: {found} is more than the limit of {limit}")]
     OverLimit { what: &'static str, found: u64, limit: u64 },
 }

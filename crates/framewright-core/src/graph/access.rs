@@ -126,6 +126,17 @@ impl Access {
         Self { stages, ..self }
     }
 
+    /// The route by which the pass reaches the resource.
+    pub const fn role(self) -> Role {
+        self.role
+    }
+
+    /// What this access to an acceleration structure does to the structures that it refers to.
+    pub fn of_held_structure(self) -> Self {
+        let stages = if self.effect == Effect::Read { self.stages } else { Stages::ACCELERATION_STRUCTURE_BUILD_KHR };
+        Self::STRUCTURE_READ.at(stages)
+    }
+
     /// A write that may overlap in time with neighbouring writes that say the same, with no
     /// barrier between them: they touch different elements, or use atomics.
     pub const fn unordered(self) -> Self {

@@ -39,6 +39,12 @@ impl Graph {
         }
     }
 
+    /// As [`Graph::enters`], and forgets an earlier state given for the very same part.
+    pub fn replace_entry(&mut self, handle: Handle, state: State) {
+        self.structure.entries.retain(|entry| (entry.resource, entry.span) != (handle.resource, handle.span));
+        self.enters(handle, state);
+    }
+
     /// As [`Graph::enters`], for a part that a plan reported.
     #[inline]
     pub fn enters_span(&mut self, resource: ResourceId, span: Span, state: State) {
@@ -119,6 +125,12 @@ impl Graph {
         PassDeclaration { graph: self }
     }
 
+    /// The pass that was declared last, for more uses. There must be one.
+    #[inline]
+    pub fn last_pass(&mut self) -> PassDeclaration<'_> {
+        PassDeclaration { graph: self }
+    }
+
     /// Makes all that `first` does complete and visible before `then` starts, if both run. This is
     /// for dependencies that no declared resource shows, and costs a full barrier.
     pub fn order(&mut self, first: PassHandle, then: PassHandle) {
@@ -145,7 +157,8 @@ impl Graph {
         resource
     }
 
-    fn own_pass(&mut self, handle: PassHandle) -> Option<PassId> {
+    /// The pass that `handle` names. One from another frame is recorded as a mistake.
+    pub fn own_pass(&mut self, handle: PassHandle) -> Option<PassId> {
         let pass = self.pass_of(handle);
         if pass.is_none() {
             self.misused(None, None, Problem::ForeignHandle { of: "pass", number: handle.id.0 });
@@ -182,9 +195,11 @@ impl PassDeclaration<'_> {
         &mut self.graph.structure.passes[id.index()]
     }
 
-    /// The frame so far.
-    pub fn graph(&self) -> &Graph {
-        self.graph
+    /// Adds to the pass's name.
+    pub fn extend_name(&mut self, suffix: std::fmt::Arguments) {
+        let Names { text, ends } = &mut self.graph.pass_names;
+        let _ = std::fmt::Write::write_fmt(text, suffix);
+        ends.last_mut().into_iter().for_each(|end| *end = text.len());
     }
 
     #[inline]

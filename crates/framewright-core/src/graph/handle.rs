@@ -135,6 +135,18 @@ macro_rules! typed_handles {
 
 typed_handles!(Image, Buffer);
 
+impl Handle {
+    /// The resource's number.
+    pub fn id(&self) -> ResourceId {
+        self.resource
+    }
+
+    /// The view that it asks for: its format, which is `UNDEFINED` for the image's own, and kind.
+    pub fn view(&self) -> (Format, ViewKind) {
+        (self.view_format, self.view_kind)
+    }
+}
+
 impl AsMut<Handle> for Handle {
     fn as_mut(&mut self) -> &mut Handle {
         self

@@ -343,6 +343,21 @@ impl Graph {
         Handle::whole(self.frame, id)
     }
 
+    /// A handle to all of a resource, if it is an image.
+    pub fn as_image(&self, id: ResourceId) -> Option<Image> {
+        self.resource(id).is_image().then(|| Image(self.handle(id)))
+    }
+
+    /// A handle to all of a resource, if it is a buffer.
+    pub fn as_buffer(&self, id: ResourceId) -> Option<Buffer> {
+        (!self.resource(id).is_image()).then(|| Buffer(self.handle(id)))
+    }
+
+    /// The handle of a pass.
+    pub fn pass_handle(&self, id: PassId) -> PassHandle {
+        PassHandle { frame: self.frame, id }
+    }
+
     /// The handle with which a use was declared.
     pub fn handle_of(&self, id: UseId) -> Handle {
         let Use { span, resource, pinned_before, view_format, aspects, view_kind, maybe_undefined, .. } =

@@ -1,0 +1,145 @@
+//! The instance, with the validation layer and its messages.
+
+use std::ffi::{CStr, c_void};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use ash::vk;
+
+use super::ContextDesc;
+use crate::error::Called;
+use crate::{Error, Result};
+
+const LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
+
+/// The layer's settings that make it check all the synchronization that it can.
+const SETTINGS: [(&CStr, bool); 6] = [
+    (c"validate_core", true),
+    (c"validate_sync", true),
+    (c"syncval_submit_time_validation", true),
+    (c"syncval_shader_accesses_heuristic", true),
+    (c"syncval_load_op_after_store_op_validation", true),
+    (c"enable_message_limit", false),
+];
+
+/// Every warning and error of the validation layer so far. Clones share one list.
+#[derive(Clone, Debug, Default)]
+pub struct Messages(Arc<Mutex<Vec<String>>>);
+
+impl Messages {
+    /// Takes the messages out.
+    pub fn take(&self) -> Vec<String> {
+        std::mem::take(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+}
+
+unsafe extern "system" fn keep_message(
+    _: vk::DebugUtilsMessageSeverityFlagsEXT,
+    _: vk::DebugUtilsMessageTypeFlagsEXT,
+    data: *const vk::DebugUtilsMessengerCallbackDataEXT<'_>,
+    list: *mut c_void,
+) -> vk::Bool32 {
+    // SAFETY: Vulkan passes valid data, and the list that the messenger was made with, which outlives it.
+    let (id, text, list) = unsafe {
+        ((*data).message_id_name_as_c_str(), (*data).message_as_c_str(), &*list.cast::<Mutex<Vec<String>>>())
+    };
+    let message =
+        format!("[{}] {}", id.unwrap_or_default().to_string_lossy(), text.unwrap_or_default().to_string_lossy());
+    list.lock().unwrap_or_else(PoisonError::into_inner).push(message);
+    vk::FALSE
+}
+
+pub(super) struct Instance {
+    pub entry: ash::Entry,
+    pub handle: ash::Instance,
+    pub debug_utils: bool,
+    pub messages: Messages,
+    messenger: Option<vk::DebugUtilsMessengerEXT>,
+}
+
+impl Instance {
+    pub fn new(desc: &ContextDesc) -> Result<Self> {
+        // SAFETY: the library that this loads is the system's Vulkan loader.
+        let entry = unsafe { ash::Entry::load() }
+            .map_err(|error| Error::Unsupported(format!("there is no Vulkan loader: {error}")))?;
+        let debug_utils = desc.validation || desc.debug_utils;
+        let mut extensions = match desc.display {
+            Some(display) => {
+                ash_window::enumerate_required_extensions(display).called("choosing surface extensions")?.to_vec()
+            }
+            None => Vec::new(),
+        };
+        extensions.extend(debug_utils.then_some(ash::ext::debug_utils::NAME.as_ptr()));
+
+        let values = SETTINGS.map(|(_, on)| vk::Bool32::from(on));
+        let settings: Vec<_> = (SETTINGS.iter().zip(&values))
+            .map(|((name, _), value)| vk::LayerSettingEXT {
+                value_count: 1,
+                p_values: std::ptr::from_ref(value).cast(),
+                ..vk::LayerSettingEXT::default()
+                    .layer_name(LAYER)
+                    .setting_name(name)
+                    .ty(vk::LayerSettingTypeEXT::BOOL32)
+            })
+            .collect();
+        let mut settings = vk::LayerSettingsCreateInfoEXT::default().settings(&settings);
+        let mut older = vk::ValidationFeaturesEXT::default()
+            .enabled_validation_features(&[vk::ValidationFeatureEnableEXT::SYNCHRONIZATION_VALIDATION]);
+        let (application, layers) = (
+            vk::ApplicationInfo::default().engine_name(c"Framewright").api_version(vk::API_VERSION_1_3),
+            [LAYER.as_ptr()],
+        );
+        let mut info = vk::InstanceCreateInfo::default().application_info(&application);
+        if desc.validation {
+            // SAFETY: the loader is valid.
+            let offered = unsafe { entry.enumerate_instance_extension_properties(Some(LAYER)) };
+            let offered =
+                offered.map_err(|_| Error::Unsupported("the Khronos validation layer is not installed".into()))?;
+            // Layers from before `VK_EXT_layer_settings` have one switch for all of it.
+            let has_settings = offered
+                .iter()
+                .any(|extension| extension.extension_name_as_c_str() == Ok(ash::ext::layer_settings::NAME));
+            extensions.push(
+                if has_settings { ash::ext::layer_settings::NAME } else { ash::ext::validation_features::NAME }
+                    .as_ptr(),
+            );
+            info = if has_settings { info.push_next(&mut settings) } else { info.push_next(&mut older) }
+                .enabled_layer_names(&layers);
+        }
+        // SAFETY: all that the info points to is alive.
+        let handle = match unsafe { entry.create_instance(&info.enabled_extension_names(&extensions), None) } {
+            Err(vk::Result::ERROR_INCOMPATIBLE_DRIVER) => {
+                return Err(Error::Unsupported("there is no Vulkan driver".into()));
+            }
+            made => made.called("vkCreateInstance")?,
+        };
+        let mut instance = Self { entry, handle, debug_utils, messages: Messages::default(), messenger: None };
+        if desc.validation {
+            use {vk::DebugUtilsMessageSeverityFlagsEXT as Severity, vk::DebugUtilsMessageTypeFlagsEXT as Type};
+            let info = vk::DebugUtilsMessengerCreateInfoEXT::default()
+                .message_severity(Severity::WARNING | Severity::ERROR)
+                .message_type(Type::GENERAL | Type::VALIDATION | Type::PERFORMANCE)
+                .pfn_user_callback(Some(keep_message))
+                .user_data(Arc::as_ptr(&instance.messages.0).cast_mut().cast());
+            // SAFETY: the extension is enabled, and the messenger is destroyed before the list.
+            let messenger = unsafe { instance.debug_api().create_debug_utils_messenger(&info, None) };
+            instance.messenger = Some(messenger.called("vkCreateDebugUtilsMessengerEXT")?);
+        }
+        Ok(instance)
+    }
+
+    fn debug_api(&self) -> ash::ext::debug_utils::Instance {
+        ash::ext::debug_utils::Instance::new(&self.entry, &self.handle)
+    }
+}
+
+impl Drop for Instance {
+    fn drop(&mut self) {
+        // SAFETY: its owner has destroyed all else that was made on it.
+        unsafe {
+            self.messenger
+                .iter()
+                .for_each(|&messenger| self.debug_api().destroy_debug_utils_messenger(messenger, None));
+            self.handle.destroy_instance(None);
+        }
+    }
+}

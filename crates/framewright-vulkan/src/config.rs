@@ -1,0 +1,103 @@
+//! What the engine tells the runtime.
+
+use ash::vk;
+use framewright_core::Options;
+
+/// One of the engine's queues.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct DeviceQueue {
+    /// The queue.
+    pub handle: vk::Queue,
+    /// Its family's index.
+    pub family: u32,
+}
+
+/// The optional things that the engine enabled. The runtime uses nothing else beyond Vulkan 1.3
+/// with `synchronization2`, `dynamicRendering` and `timelineSemaphore`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Features {
+    /// `VK_EXT_debug_utils`, for object names and labels.
+    pub debug_utils: bool,
+    /// `VK_KHR_swapchain`, with `VK_KHR_surface`.
+    pub swapchain: bool,
+    /// `bufferDeviceAddress`, on the device and in the allocator.
+    pub buffer_device_address: bool,
+    /// `hostQueryReset`, for timestamps.
+    pub host_query_reset: bool,
+    /// `VK_KHR_acceleration_structure`.
+    pub acceleration_structure: bool,
+    /// `VK_KHR_dynamic_rendering_local_read`.
+    pub local_read: bool,
+    /// `VK_KHR_unified_image_layouts`.
+    pub unified_image_layouts: bool,
+}
+
+/// The engine's device. All of it stays the engine's.
+#[derive(Clone)]
+pub struct DeviceDesc {
+    /// The loader.
+    pub entry: ash::Entry,
+    /// The instance.
+    pub instance: ash::Instance,
+    /// The physical device.
+    pub physical_device: vk::PhysicalDevice,
+    /// The device.
+    pub device: ash::Device,
+    /// A queue that can do graphics and compute. It also presents.
+    pub graphics: DeviceQueue,
+    /// Another queue, for async compute.
+    pub compute: Option<DeviceQueue>,
+    /// Another queue, for async transfers.
+    pub transfer: Option<DeviceQueue>,
+    /// What else is enabled.
+    pub features: Features,
+}
+
+/// What a debugger shows. Anything but `Off` takes effect only with [`Features::debug_utils`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Labels {
+    /// Nothing.
+    Off,
+    /// Object names, and a region for each pass and group.
+    #[default]
+    Passes,
+    /// Those, and each barrier in words.
+    Barriers,
+}
+
+/// How the runtime works. Any of it may change between frames.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Settings {
+    /// The compiler's options.
+    pub options: Options,
+    /// Preparing a frame waits until fewer than this many are on the GPU. Each graph counts as a
+    /// frame. Those recorded into the engine's command buffers are the engine's to pace. Default 2.
+    pub frames_in_flight: usize,
+    /// How many plans are kept. With 0 every frame is compiled anew. Default 16.
+    pub cached_plans: usize,
+    /// The frames after which unused plans, objects and heap bytes are given up. Default 240.
+    pub idle_frames: u64,
+    /// The most bytes that the heap may have.
+    pub heap_budget: Option<u64>,
+    /// What a debugger shows.
+    pub labels: Labels,
+    /// Time each pass on the GPU; see [`Runtime::timings`](crate::Runtime::timings).
+    pub timestamps: bool,
+    /// Keep [notices](crate::Runtime::notices) of views and addresses coming and going.
+    pub notices: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            options: Options::default(),
+            frames_in_flight: 2,
+            cached_plans: 16,
+            idle_frames: 240,
+            heap_budget: None,
+            labels: Labels::default(),
+            timestamps: false,
+            notices: false,
+        }
+    }
+}

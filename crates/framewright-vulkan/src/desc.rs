@@ -1,0 +1,190 @@
+//! Descriptions of images and buffers, and the engine's own objects.
+
+use ash::vk::{self, Handle as _};
+use framewright_core::{BufferUsage, Extent, Format, ImageFlags, ImageUsage, Life, Resource, Shape};
+
+use crate::ToVulkan;
+use crate::memory::ObjectId;
+
+/// The size of an image.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Size {
+    /// In texels.
+    Fixed(Extent),
+    /// As a multiple of the frame's [reference extent](crate::Frame::set_reference_extent), rounded up.
+    Relative(f32),
+}
+
+impl From<Extent> for Size {
+    fn from(extent: Extent) -> Self {
+        Self::Fixed(extent)
+    }
+}
+
+impl From<vk::Extent2D> for Size {
+    fn from(extent: vk::Extent2D) -> Self {
+        Self::Fixed(Extent::new(extent.width, extent.height))
+    }
+}
+
+/// An image. A transient's usage and create flags are inferred from the passes that use it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ImageDesc {
+    resource: Resource,
+    scale: Option<f32>,
+}
+
+impl ImageDesc {
+    /// A two-dimensional image with one mip, layer and sample.
+    #[inline]
+    pub fn new_2d(format: vk::Format, size: impl Into<Size>) -> Self {
+        let (extent, scale) = match size.into() {
+            Size::Fixed(extent) => (extent, None),
+            Size::Relative(scale) => (Extent::new(0, 0), Some(scale)),
+        };
+        Self { resource: Resource { shape: Shape::Image2d, ..Resource::image(Format::from_vk(format), extent) }, scale }
+    }
+
+    /// A row of texels.
+    pub fn new_1d(format: vk::Format, width: u32) -> Self {
+        Self::new_2d(format, Extent::new(width, 1)).with(|resource| resource.shape = Shape::Image1d)
+    }
+
+    /// A volume.
+    pub fn new_3d(format: vk::Format, extent: Extent) -> Self {
+        Self::new_2d(format, extent).with(|resource| resource.shape = Shape::Image3d)
+    }
+
+    #[inline]
+    fn with(mut self, change: impl FnOnce(&mut Resource)) -> Self {
+        change(&mut self.resource);
+        self
+    }
+
+    /// With this many mip levels.
+    pub fn mips(self, mips: u32) -> Self {
+        self.with(|resource| resource.mips = mips)
+    }
+
+    /// With this many array layers.
+    pub fn layers(self, layers: u32) -> Self {
+        self.with(|resource| resource.layers = layers)
+    }
+
+    /// With this many samples a texel.
+    pub fn samples(self, samples: u32) -> Self {
+        self.with(|resource| resource.samples = samples)
+    }
+
+    /// With this usage: all of it for a persistent or an external image, and beyond what is
+    /// inferred for a transient.
+    pub fn usage(self, usage: vk::ImageUsageFlags) -> Self {
+        self.with(|resource| resource.image_usage |= ImageUsage::from_vk(usage))
+    }
+
+    /// With these create flags, in the same way.
+    pub fn flags(self, flags: vk::ImageCreateFlags) -> Self {
+        self.with(|resource| resource.image_flags |= ImageFlags::from_vk(flags))
+    }
+
+    /// With concurrent sharing between the runtime's queue families, so that queues can read it
+    /// at once. For a transient the compiler decides this by itself.
+    pub fn concurrent(self) -> Self {
+        self.with(|resource| resource.traits.concurrent = true)
+    }
+
+    /// In bytes that nothing else in the frame uses.
+    pub fn never_alias(self) -> Self {
+        self.with(|resource| resource.traits.never_alias = true)
+    }
+
+    pub(crate) fn of(resource: Resource) -> Self {
+        Self { resource, scale: None }
+    }
+
+    #[inline]
+    pub(crate) fn is_relative(&self) -> bool {
+        self.scale.is_some()
+    }
+
+    #[inline]
+    pub(crate) fn resolve(&self, reference: Extent) -> Resource {
+        self.scale.map_or(self.resource, |scale| Resource { extent: reference.scaled(scale), ..self.resource })
+    }
+}
+
+/// A buffer. A transient's usage is inferred from the passes that use it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct BufferDesc(pub(crate) Resource);
+
+impl BufferDesc {
+    /// A buffer of this many bytes.
+    #[inline]
+    pub fn new(size: u64) -> Self {
+        Self(Resource::buffer(size))
+    }
+
+    /// With this usage: all of it for a persistent or an external buffer, and beyond what is
+    /// inferred for a transient. `SHADER_DEVICE_ADDRESS` gives it an address.
+    pub fn usage(mut self, usage: vk::BufferUsageFlags) -> Self {
+        self.0.buffer_usage |= BufferUsage::from_vk(usage);
+        self
+    }
+
+    /// As [`ImageDesc::concurrent`].
+    pub fn concurrent(mut self) -> Self {
+        self.0.traits.concurrent = true;
+        self
+    }
+
+    /// In bytes that nothing else in the frame uses.
+    pub fn never_alias(mut self) -> Self {
+        self.0.traits.never_alias = true;
+        self
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct External {
+    /// Drivers reuse handles, so cached views go by this.
+    pub id: ObjectId,
+    pub raw: u64,
+    pub resource: Resource,
+}
+
+impl External {
+    fn new(raw: u64, resource: Resource) -> Self {
+        Self { id: ObjectId::new(), raw, resource: Resource { life: Life::Imported, ..resource } }
+    }
+}
+
+/// One of the engine's images, ready to import. Make it once and keep it with the image: the
+/// runtime's cached views belong to this value and its copies.
+#[derive(Clone, Copy, Debug)]
+pub struct ExternalImage(pub(crate) External);
+
+impl ExternalImage {
+    /// Wraps `image`.
+    ///
+    /// # Safety
+    /// `image` is bound to memory on the runtime's device, and was created as `desc` says, with a
+    /// fixed size. It lives until the last frame that imports it is complete, and each import
+    /// gives its true state.
+    pub unsafe fn new(image: vk::Image, desc: ImageDesc) -> Self {
+        Self(External::new(image.as_raw(), desc.resource))
+    }
+}
+
+/// One of the engine's buffers, ready to import.
+#[derive(Clone, Copy, Debug)]
+pub struct ExternalBuffer(pub(crate) External);
+
+impl ExternalBuffer {
+    /// Wraps `buffer`.
+    ///
+    /// # Safety
+    /// As for [`ExternalImage::new`].
+    pub unsafe fn new(buffer: vk::Buffer, desc: BufferDesc) -> Self {
+        Self(External::new(buffer.as_raw(), desc.0))
+    }
+}

@@ -1,0 +1,148 @@
+//! A frame that is ready to record, and the three ways to do so.
+
+use ash::vk;
+use framewright_core::*;
+
+use super::BoundPlan;
+use super::session::Session;
+use crate::frame::Declaration;
+use crate::record::Lookup;
+use crate::{BufferSlice, Error, Frame, Notice, PipelineRequest, Recording, Result, Runtime, Ticket};
+
+/// One share of a frame's recording, to run once on any thread.
+pub struct Job<'j>(pub(super) &'j mut (dyn FnMut() + Send));
+
+impl Job<'_> {
+    /// Records this share.
+    pub fn run(&mut self) {
+        (self.0)();
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Workers<'p> {
+    pub count: usize,
+    pub run_all: &'p dyn Fn(&mut [Job<'_>]),
+}
+
+/// A frame with its plan and its objects, from [`Runtime::prepare`]. Dropping it changes nothing.
+#[must_use = "a prepared frame does nothing until it is submitted or recorded"]
+pub struct Prepared<'p, 'a, C, E> {
+    runtime: &'p mut Runtime,
+    frame: &'p mut Frame<'a, C, E>,
+    workers: Option<Workers<'p>>,
+}
+
+pub(super) fn pipelines(declaration: &Declaration, bound: &BoundPlan) -> impl Iterator<Item = PipelineRequest> {
+    let live = declaration.pipelines.iter().filter(|(pass, _)| bound.plan.passes[pass.index()].kept.is_some());
+    live.map(|(pass, name)| PipelineRequest {
+        name: declaration.text[name.clone()].into(),
+        rendering: bound.renderings.get(pass.index()).and_then(|layout| layout.as_deref().cloned()),
+    })
+}
+
+impl<'p, 'a, C, E: From<Error>> Prepared<'p, 'a, C, E> {
+    pub(super) fn new(runtime: &'p mut Runtime, frame: &'p mut Frame<'a, C, E>) -> Self {
+        Self { runtime, frame, workers: None }
+    }
+
+    /// The plan.
+    pub fn plan(&self) -> &Plan {
+        &self.runtime.plans.current().plan
+    }
+
+    /// What was declared.
+    pub fn graph(&self) -> &Graph {
+        self.frame.graph()
+    }
+
+    fn lookup(&self) -> Lookup<'_> {
+        Lookup { graph: self.graph(), bound: self.runtime.plans.current(), pass: None }
+    }
+
+    /// The view and layout with which some live pass uses `image`. A transient's view stays the
+    /// same while its plan is cached and the heap keeps its size.
+    ///
+    /// # Errors
+    /// If no live pass declares such a view, or it is of a swapchain, whose image is not acquired yet.
+    pub fn descriptor(&self, image: Image) -> Result<vk::DescriptorImageInfo> {
+        self.lookup().descriptor(image)
+    }
+
+    /// The buffer and address with which some live pass uses `buffer`. They are as stable as views.
+    ///
+    /// # Errors
+    /// If no live pass declares it.
+    pub fn buffer(&self, buffer: Buffer) -> Result<BufferSlice> {
+        self.lookup().buffer(buffer)
+    }
+
+    /// The pipelines that live passes named, each with the attachments that it must be built for.
+    pub fn pipelines(&self) -> impl Iterator<Item = PipelineRequest> {
+        pipelines(&self.frame.declaration, self.runtime.plans.current())
+    }
+
+    /// As [`Runtime::notices`]. All views and buffers that the frame uses have been announced by now.
+    pub fn notices(&mut self) -> impl Iterator<Item = Notice> {
+        self.runtime.notices()
+    }
+
+    /// Records the passes declared with [`run_anywhere`](crate::PassBuilder::run_anywhere) as up to
+    /// `jobs` jobs, after the others. `run_all` should run each on the engine's own workers, and
+    /// return when they are done. Swapchain images are then acquired before any recording.
+    /// It has no effect on [`record_into`](Self::record_into).
+    pub fn in_parallel(self, jobs: usize, run_all: &'p dyn Fn(&mut [Job<'_>])) -> Self
+    where
+        C: Sync,
+        E: Send,
+    {
+        Self { workers: Some(Workers { count: jobs.clamp(1, 256), run_all }), ..self }
+    }
+
+    /// Records the frame, submits it to the queues, and presents.
+    ///
+    /// # Errors
+    /// If a callback or a Vulkan call fails, or an earlier recording is still open.
+    pub fn submit(self, context: &mut C) -> Result<Ticket, E> {
+        self.runtime.executions.require_none_pending()?;
+        let recording = Session::begin(self.runtime, self.frame)?.record_batches(context, self.workers)?;
+        Ok(self.runtime.send(recording)?)
+    }
+
+    /// Records the frame into command buffers of the runtime's. The engine submits its
+    /// [batches](Runtime::batches), with any waits and signals of its own added, and then
+    /// [commits](Runtime::commit) it.
+    ///
+    /// # Errors
+    /// If a callback or a Vulkan call fails.
+    pub fn record_batches(self, context: &mut C) -> Result<Recording, E> {
+        Session::begin(self.runtime, self.frame)?.record_batches(context, self.workers)
+    }
+
+    /// Records the frame into the engine's command buffer. The engine submits that, then
+    /// [commits](Runtime::commit) the recording, and later says when it has [finished](Runtime::finished).
+    ///
+    /// # Errors
+    /// If the frame needs another queue, a swapchain or a semaphore; or if a callback fails, in
+    /// which case the command buffer holds part of the frame and must not be submitted.
+    ///
+    /// # Safety
+    /// `cmd` is a primary command buffer that is being recorded, outside any render pass. It is
+    /// submitted at most once, to the runtime's graphics queue, in the order of the recordings.
+    pub unsafe fn record_into(self, cmd: vk::CommandBuffer, context: &mut C) -> Result<Recording, E> {
+        let (plan, declaration) = (self.plan(), &self.frame.declaration);
+        let heap_users = &self.runtime.executions.frontier.heap_users;
+        let (values, reached) = (&self.runtime.executions.frontier.heap_values, &self.runtime.executions.reached);
+        let busy = |queue| !heap_users[queue].stages.is_empty() && values[queue] > Some(reached[queue]);
+        let why = if plan.batches.iter().any(|batch| batch.queue != Queue::Graphics) {
+            "this frame uses async queues, so it can't go into one command buffer; set `Queues::Single`, or use `record_batches`"
+        } else if plan.batches.iter().any(|batch| !batch.gates.is_empty()) || !declaration.signals.is_empty() {
+            "a command buffer can't wait for or signal semaphores; import the swapchain's image, or use `record_batches`"
+        } else if !plan.blocks.is_empty() && Queue::Graphics.others().any(busy) {
+            "an async queue is still using the heap, and a command buffer can't wait for it; wait for that frame first"
+        } else {
+            return Session::begin(self.runtime, self.frame)?.record_into(cmd, context);
+        };
+        Err(Error::Misuse(why).into())
+    }
+}

@@ -1,0 +1,197 @@
+//! Declaring one pass.
+
+use std::ops::Range;
+
+use framewright_core::*;
+
+use super::Frame;
+use crate::Pass;
+
+/// A pass that is open for its uses. Finish it with [`run`](Self::run), or drop it if it only
+/// clears or resolves.
+///
+/// Shader accesses are in the stage that the pass's kind suggests. In a raster pass that is the
+/// fragment shader, and for [`read`](Self::read) and [`uniform`](Self::uniform) the vertex shader
+/// too. For any other stage, use [`uses`](Self::uses) with [`Access::at`].
+pub struct PassBuilder<'f, 'a, C, E> {
+    frame: &'f mut Frame<'a, C, E>,
+}
+
+macro_rules! named_accesses {
+    ($($(#[$doc:meta])* $name:ident($what:ident: $handle:ty) = $access:ident;)*) => {$(
+        $(#[$doc])*
+        #[inline]
+        pub fn $name(self, $what: $handle) -> Self {
+            self.uses($what, Access::$access)
+        }
+    )*};
+}
+
+impl<'f, 'a, C, E> PassBuilder<'f, 'a, C, E> {
+    #[inline]
+    pub(super) fn new(frame: &'f mut Frame<'a, C, E>, name: &str, kind: PassKind) -> Self {
+        frame.take_due_snapshot();
+        frame.declaration.edit().pass(name, kind);
+        Self { frame }
+    }
+
+    #[inline]
+    fn with(self, change: impl FnOnce(&mut PassDeclaration<'_>)) -> Self {
+        change(&mut self.frame.declaration.graph.last_pass());
+        self
+    }
+
+    /// Adds any use. The methods below are short for the common ones.
+    #[inline]
+    pub fn uses(self, handle: impl Into<Handle>, access: Access) -> Self {
+        let (handle, declaration) = (handle.into(), &mut **self.frame.declaration);
+        let top = (access.role() == Role::Structure).then(|| declaration.graph.resource_of(&handle)).flatten();
+        let mut pass = declaration.graph.last_pass();
+        pass.uses(handle, access);
+        for &(_, bottom) in top.iter().flat_map(|&top| declaration.structures.iter().filter(move |pair| pair.0 == top))
+        {
+            pass.uses(bottom, access.of_held_structure());
+        }
+        self
+    }
+
+    named_accesses! {
+        /// Samples an image.
+        sample(image: Image) = SAMPLED;
+        /// Reads an image at the fragment's own pixel only. Where passes merge, it is an input
+        /// attachment, and otherwise it is sampled: [`Pass::is_input_attachment`] tells which.
+        read_pixel(image: Image) = PIXEL_READ;
+        /// Tests against depth or stencil without writing.
+        depth_test(image: Image) = DEPTH_TEST;
+        /// Reads a storage image or buffer.
+        read(storage: impl Into<Handle>) = STORAGE_READ;
+        /// Writes all of a storage image or buffer, and reads nothing that was there.
+        write(storage: impl Into<Handle>) = STORAGE_WRITE;
+        /// Reads and writes a storage image or buffer, or writes only some of it.
+        read_write(storage: impl Into<Handle>) = STORAGE_READ_WRITE;
+        /// Reads a uniform buffer.
+        uniform(buffer: Buffer) = UNIFORM;
+        /// Reads vertices.
+        vertices(buffer: Buffer) = VERTEX;
+        /// Reads indices.
+        indices(buffer: Buffer) = INDEX;
+        /// Reads the arguments or the count of indirect commands.
+        indirect(buffer: Buffer) = INDIRECT;
+        /// Copies or blits from an image or a buffer.
+        copy_from(source: impl Into<Handle>) = TRANSFER_READ;
+        /// Copies, blits, clears or fills all of an image or a buffer.
+        copy_to(target: impl Into<Handle>) = TRANSFER_WRITE;
+    }
+
+    /// Adds the next colour attachment. A bare image keeps its contents.
+    #[inline]
+    pub fn color(self, attachment: impl Into<Attachment>) -> Self {
+        self.with(|pass| _ = pass.color(attachment))
+    }
+
+    /// Adds the depth or stencil attachment, for writing. A bare image keeps its contents.
+    #[inline]
+    pub fn depth(self, attachment: impl Into<Attachment>) -> Self {
+        self.with(|pass| _ = pass.depth(attachment))
+    }
+
+    /// Resolves `source`, a multisampled attachment of this pass, into `target` at its end.
+    pub fn resolve(self, source: Image, target: Image, mode: ResolveMode) -> Self {
+        self.with(|pass| _ = pass.resolve(source, target, mode))
+    }
+
+    /// Adds a use by its stages, accesses and layout, for what no [`Access`] covers.
+    pub fn raw(self, handle: impl Into<Handle>, effect: Effect, state: impl Into<State>) -> Self {
+        let state = state.into();
+        self.raw_between(handle, effect, state, state)
+    }
+
+    /// Adds a use by a [foreign](Frame::foreign) pass. The runtime readies the resource for the
+    /// accesses and layout of `entry`. The pass's own barriers take it from there to `exit`, whose
+    /// accesses must be its last.
+    pub fn raw_between(
+        self,
+        handle: impl Into<Handle>,
+        effect: Effect,
+        entry: impl Into<State>,
+        exit: impl Into<State>,
+    ) -> Self {
+        let (entry, exit) = (entry.into(), exit.into());
+        let raw =
+            RawAccess { enters: entry.scope, leaves: exit.scope, enters_in: entry.layout, leaves_in: exit.layout };
+        self.with(|pass| _ = pass.uses_raw(handle, effect, raw))
+    }
+
+    /// Uses all that has been [assigned](Frame::assign_slot) to some bindless slots. If the pass
+    /// also uses one of those in a way that conflicts, that is an error.
+    pub fn slots(self, slots: Range<u32>, access: Access) -> Self {
+        let declaration = &mut **self.frame.declaration;
+        let assigned = &declaration.slots[declaration.slots.partition_point(|entry| entry.0 < slots.start)..];
+        for &(_, handle) in assigned.iter().take_while(|entry| entry.0 < slots.end) {
+            declaration.graph.last_pass().uses(handle, access);
+        }
+        self
+    }
+
+    /// Renders only within `area`.
+    pub fn within(self, area: AreaHandle) -> Self {
+        self.with(|pass| _ = pass.within(area))
+    }
+
+    /// Lets the pass run on an async queue, where the device has it. All that the callback records
+    /// must be possible there.
+    pub fn on(self, queue: Queue) -> Self {
+        self.with(|pass| pass.settings().queue = queue)
+    }
+
+    /// The pass does something that the graph can't see, so it is never culled.
+    pub fn side_effects(self) -> Self {
+        self.with(|pass| pass.settings().side_effects = true)
+    }
+
+    /// The pass builds its pipelines for whatever [`Pass::rendering`] says, so it may share a
+    /// rendering scope with adaptable neighbours that have other attachments.
+    pub fn adaptable(self) -> Self {
+        self.with(|pass| pass.settings().adaptable = true)
+    }
+
+    /// The pass has a rendering scope to itself.
+    pub fn never_merge(self) -> Self {
+        self.with(|pass| pass.settings().never_merge = true)
+    }
+
+    /// Renders each layer of the attachments as one view.
+    pub fn multiview(self) -> Self {
+        self.with(|pass| pass.settings().multiview = true)
+    }
+
+    /// Names a pipeline that the pass needs, for [`Prepared::pipelines`](crate::Prepared::pipelines).
+    pub fn pipeline(mut self, name: &str) -> Self {
+        let request = (self.handle().id, self.frame.declaration.keep_text(name));
+        self.frame.declaration.pipelines.push(request);
+        self
+    }
+
+    /// The pass's handle.
+    #[inline]
+    pub fn handle(&mut self) -> PassHandle {
+        self.frame.declaration.graph.last_pass().handle()
+    }
+
+    /// Sets what the pass records, on the thread that submits the frame.
+    #[inline]
+    pub fn run(mut self, callback: impl FnMut(&Pass<'_>, &mut C) -> Result<(), E> + 'a) -> PassHandle {
+        let handle = self.handle();
+        self.frame.callbacks.set(handle.id, callback);
+        handle
+    }
+
+    /// Sets what the pass records, on any thread if the frame is recorded
+    /// [in parallel](crate::Prepared::in_parallel).
+    #[inline]
+    pub fn run_anywhere(mut self, callback: impl Fn(&Pass<'_>, &C) -> Result<(), E> + Sync + 'a) -> PassHandle {
+        let handle = self.handle();
+        self.frame.callbacks.set_shared(handle.id, callback);
+        handle
+    }
+}

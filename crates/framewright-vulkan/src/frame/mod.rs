@@ -1,0 +1,160 @@
+//! Declaring a frame.
+
+mod builder;
+mod callbacks;
+mod declaration;
+mod ready_made;
+mod resources;
+mod snapshot;
+
+use std::mem::ManuallyDrop;
+use std::sync::mpsc::SyncSender;
+
+use framewright_core::*;
+
+pub use builder::PassBuilder;
+pub(crate) use callbacks::Callbacks;
+use declaration::Group;
+pub(crate) use declaration::{Binding, Declaration};
+pub(crate) use ready_made::clear;
+pub use resources::HistoryImages;
+pub use snapshot::Snapshot;
+
+use crate::{Error, Pass, RenderingLayout};
+
+/// Resources and passes, to [submit](crate::Runtime::submit) once and declare anew, or to keep and
+/// submit many times.
+///
+/// Callbacks may borrow for `'a`, share one `&mut C`, and fail with `E`. Declaring never fails:
+/// mistakes are reported when the frame is prepared.
+pub struct Frame<'a, C = (), E = Error> {
+    pub(crate) declaration: ManuallyDrop<Box<Declaration>>,
+    pub(crate) callbacks: Callbacks<'a, C, E>,
+    recycler: SyncSender<Box<Declaration>>,
+}
+
+/// A pipeline that a live pass named, and the rendering scope that it must be built for.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct PipelineRequest {
+    /// The name that the pass gave.
+    pub name: String,
+    /// The attachments, for a raster pass.
+    pub rendering: Option<RenderingLayout>,
+}
+
+impl<C, E> Drop for Frame<'_, C, E> {
+    fn drop(&mut self) {
+        // SAFETY: the field is not touched again.
+        let mut declaration = unsafe { ManuallyDrop::take(&mut self.declaration) };
+        declaration.arena = self.callbacks.take_arena();
+        // If the runtime has enough spare ones, or is gone, this one is freed.
+        let _ = self.recycler.try_send(declaration);
+    }
+}
+
+impl<'a, C, E> Frame<'a, C, E> {
+    pub(crate) fn new(mut declaration: Box<Declaration>, recycler: SyncSender<Box<Declaration>>) -> Self {
+        declaration.clear();
+        let callbacks = Callbacks::new(std::mem::take(&mut declaration.arena));
+        Self { declaration: ManuallyDrop::new(declaration), callbacks, recycler }
+    }
+
+    /// Declares a pass that draws. The runtime begins and ends rendering around its callback.
+    #[inline]
+    pub fn raster(&mut self, name: &str) -> PassBuilder<'_, 'a, C, E> {
+        PassBuilder::new(self, name, PassKind::Raster)
+    }
+
+    /// Declares a pass that dispatches, or builds acceleration structures.
+    #[inline]
+    pub fn compute(&mut self, name: &str) -> PassBuilder<'_, 'a, C, E> {
+        PassBuilder::new(self, name, PassKind::Compute)
+    }
+
+    /// Declares a pass that traces rays with a ray-tracing pipeline.
+    pub fn ray_tracing(&mut self, name: &str) -> PassBuilder<'_, 'a, C, E> {
+        PassBuilder::new(self, name, PassKind::RayTracing)
+    }
+
+    /// Declares a pass that copies, blits, clears or fills.
+    #[inline]
+    pub fn transfer(&mut self, name: &str) -> PassBuilder<'_, 'a, C, E> {
+        PassBuilder::new(self, name, PassKind::Transfer)
+    }
+
+    /// Declares a pass that records barriers or render passes of its own; see [`PassBuilder::raw_between`].
+    pub fn foreign(&mut self, name: &str) -> PassBuilder<'_, 'a, C, E> {
+        PassBuilder::new(self, name, PassKind::Foreign)
+    }
+
+    /// Sets or replaces the callback of a pass.
+    pub fn set_callback(&mut self, pass: PassHandle, callback: impl FnMut(&Pass<'_>, &mut C) -> Result<(), E> + 'a) {
+        if let Some(id) = self.declaration.graph.own_pass(pass) {
+            self.callbacks.set(id, callback);
+        }
+    }
+
+    /// Puts the passes that `declare` adds into a named region, for debuggers. Groups nest.
+    pub fn group<R>(&mut self, name: &str, declare: impl FnOnce(&mut Self) -> R) -> R {
+        let next_pass = |declaration: &Declaration| PassId(declaration.graph.passes().len() as u32);
+        let declaration = &mut **self.declaration;
+        let (name, parent) = (declaration.keep_text(name), declaration.group_of(next_pass(declaration)));
+        declaration.group_changes.push((next_pass(declaration), Some(declaration.groups.len())));
+        declaration.groups.push(Group { name, parent });
+        let result = declare(self);
+        let end = next_pass(&self.declaration);
+        self.declaration.group_changes.push((end, parent));
+        result
+    }
+
+    /// Makes all that `first` does complete and visible before `then` starts, if both run. This is
+    /// for dependencies that no declared resource shows, and costs a full barrier.
+    pub fn order(&mut self, first: PassHandle, then: PassHandle) {
+        self.declaration.edit().order(first, then);
+    }
+
+    /// Pins a handle to the contents that the passes declared so far leave. Using it after those
+    /// are overwritten is an error, where a plain handle would see the new ones.
+    pub fn pin<H: AsMut<Handle>>(&self, handle: H) -> H {
+        self.declaration.graph.pin(handle)
+    }
+
+    /// Declares a render area, for passes to render [`within`](PassBuilder::within).
+    pub fn area(&mut self, rect: impl Into<Rect>, outside: Outside) -> AreaHandle {
+        self.declaration.edit().area(rect.into(), outside)
+    }
+
+    /// Moves or resizes a render area. The plan and its objects stay the same.
+    pub fn set_area(&mut self, area: AreaHandle, rect: impl Into<Rect>) {
+        self.declaration.graph.set_area(area, rect.into());
+    }
+
+    /// Changes the value to which `pass` clears `image`. The plan stays the same.
+    pub fn set_clear_value(&mut self, pass: PassHandle, image: Image, value: impl Into<ClearValue>) {
+        self.declaration.graph.set_clear_value(pass, image, value.into());
+    }
+
+    /// What has been declared: with [`Frame::plan`], what dumps, reports and captures are made from.
+    pub fn graph(&self) -> &Graph {
+        &self.declaration.graph
+    }
+
+    /// The plan with which the frame was last prepared, unless it has changed since.
+    pub fn plan(&self) -> Option<&Plan> {
+        self.declaration.outcome.plan.as_deref().filter(|_| self.declaration.planned.is_some())
+    }
+
+    /// The states in which the frame's last recording leaves the parts of an import or an export.
+    pub fn final_states(&self, handle: impl Into<Handle>) -> impl Iterator<Item = (&Part, State)> {
+        let (id, missing) = (self.graph().resource_of(&handle.into()), self.declaration.outcome.missing);
+        self.plan().zip(id).into_iter().flat_map(move |(plan, id)| final_states(plan, id, missing))
+    }
+}
+
+/// A resource's final states, where the passes that depend on the `missing` swapchains were skipped.
+pub(crate) fn final_states(plan: &Plan, id: ResourceId, missing: u32) -> impl Iterator<Item = (&Part, State)> {
+    let spoiled = plan.resources[id.index()].spoiled_without & missing != 0;
+    plan.final_states_of(id)
+        .iter()
+        .map(move |last| (&last.part, if spoiled { last.state.discarded() } else { last.state }))
+}

@@ -1,0 +1,261 @@
+//! Declaring a frame's resources.
+
+use ash::vk;
+use framewright_core::*;
+
+use super::declaration::SemaphoreUse;
+use super::{Binding, Frame};
+use crate::desc::External;
+use crate::{
+    BufferDesc, ExternalBuffer, ExternalImage, History, ImageDesc, PersistentBuffer, PersistentImage, Swapchain,
+};
+
+/// The two images of a [`History`] in one frame.
+#[derive(Clone, Copy, Debug)]
+pub struct HistoryImages {
+    /// What the last frame wrote. On the first frame and after a resize it is undefined, which
+    /// [`Pass::is_defined`](crate::Pass::is_defined) tells.
+    pub previous: Image,
+    /// What this frame writes.
+    pub current: Image,
+}
+
+/// Stands in until the frame is prepared, when the runtime knows the description.
+fn placeholder(shape: Shape) -> Resource {
+    Resource { shape, life: Life::Tracked, ..Resource::buffer(0) }
+}
+
+/// Uploads come in powers of two, so that a changing length rarely needs another plan or buffer.
+fn upload_capacity(length: usize) -> u64 {
+    length.next_power_of_two().max(256) as u64
+}
+
+impl<C, E> Frame<'_, C, E> {
+    /// Declares a transient image: it lives in the heap, from its first use to its last.
+    #[inline]
+    pub fn image(&mut self, name: &str, desc: ImageDesc) -> Image {
+        let resource = desc.resolve(self.declaration.reference_extent);
+        let image = self.declaration.edit().image(name, resource);
+        if desc.is_relative() {
+            self.declaration.relative.push((image.id(), desc));
+        }
+        image
+    }
+
+    /// Declares a transient buffer.
+    #[inline]
+    pub fn buffer(&mut self, name: &str, desc: BufferDesc) -> Buffer {
+        self.declaration.edit().buffer(name, desc.0)
+    }
+
+    /// Sets the extent that [`Size::Relative`](crate::Size::Relative) refers to, for the images
+    /// declared so far too. A persistent image whose size changes loses its contents.
+    pub fn set_reference_extent(&mut self, extent: Extent) {
+        let declaration = &mut **self.declaration;
+        if std::mem::replace(&mut declaration.reference_extent, extent) != extent {
+            declaration.planned = None;
+            for (id, desc) in &declaration.relative {
+                declaration.graph.resource_mut(*id).extent = desc.resolve(extent).extent;
+            }
+        }
+    }
+
+    /// Brings in one of the engine's images, in the state `entry`. Whatever passes write to it is
+    /// a result of the frame. Unless it is given an [exit state](Frame::leave_in), it ends on the
+    /// queue on which it came, as [`Frame::final_states`] tells.
+    pub fn import_image(&mut self, name: &str, image: &ExternalImage, entry: impl Into<State>) -> Image {
+        let handle = self.declaration.edit().image(name, image.0.resource);
+        self.declaration.bind(handle.id(), Binding::External(image.0));
+        self.declaration.graph.enters(handle, entry.into());
+        handle
+    }
+
+    /// Brings in one of the engine's buffers, likewise.
+    pub fn import_buffer(&mut self, name: &str, buffer: &ExternalBuffer, entry: impl Into<State>) -> Buffer {
+        let handle = self.declaration.edit().buffer(name, buffer.0.resource);
+        self.declaration.bind(handle.id(), Binding::External(buffer.0));
+        self.declaration.graph.enters(handle, entry.into());
+        handle
+    }
+
+    /// Puts another image in an import's place, in a frame that is kept.
+    pub fn rebind_image(&mut self, import: Image, image: &ExternalImage) {
+        self.rebind(import.into(), image.0);
+    }
+
+    /// Puts another buffer in an import's place, in a frame that is kept.
+    pub fn rebind_buffer(&mut self, import: Buffer, buffer: &ExternalBuffer) {
+        self.rebind(import.into(), buffer.0);
+    }
+
+    fn rebind(&mut self, handle: Handle, external: External) {
+        let Some(id) = self.own_import(handle) else { return };
+        let old = *self.graph().resource(id);
+        let new =
+            Resource { traits: Traits { gated: old.traits.gated, ..external.resource.traits }, ..external.resource };
+        if new != old {
+            *self.declaration.edit().resource_mut(id) = new;
+        }
+        self.declaration.bind(id, Binding::External(external));
+    }
+
+    fn own_import(&mut self, handle: Handle) -> Option<ResourceId> {
+        let id = self.declaration.graph.own(&handle, None)?;
+        let resource = self.graph().resource(id);
+        if resource.life == Life::Imported && !resource.traits.optional {
+            return Some(id);
+        }
+        let why = "only an imported image or buffer can be given an object, an entry state or a semaphore to wait for";
+        self.declaration.edit().misused(None, Some(id), Problem::BadState { why });
+        None
+    }
+
+    /// Gives part of an import another entry state than the rest, or than it had before.
+    pub fn arrives_in(&mut self, part: impl Into<Handle>, entry: impl Into<State>) {
+        let handle = part.into();
+        if self.own_import(handle).is_some() {
+            self.declaration.edit().replace_entry(handle, entry.into());
+        }
+    }
+
+    /// Has the frame leave an import or a persistent resource, or part of one, in the state `exit`.
+    /// Passes declared later may still use it.
+    pub fn leave_in(&mut self, part: impl Into<Handle>, exit: impl Into<State>) {
+        self.declaration.edit().exits(part, exit.into());
+    }
+
+    /// Hands a resource on in the state `exit`; no pass declared later may use it. A transient gets
+    /// memory of its own and outlives the frame: see [`Runtime::take_image`](crate::Runtime::take_image).
+    pub fn export(&mut self, part: impl Into<Handle>, exit: impl Into<State>) {
+        self.take_due_snapshot();
+        self.declaration.edit().export(part, exit.into());
+    }
+
+    /// Has the first use of an import wait for a semaphore. `value` matters only to a timeline
+    /// semaphore. Calling it again for the same pair replaces the value.
+    ///
+    /// # Safety
+    /// The semaphore lives until the frame is complete, and may be waited for when it is submitted.
+    pub unsafe fn wait_for(&mut self, import: impl Into<Handle>, semaphore: vk::Semaphore, value: u64) {
+        let Some(resource) = self.own_import(import.into()) else { return };
+        if !self.graph().resource(resource).traits.gated {
+            self.declaration.edit().resource_mut(resource).traits.gated = true;
+        }
+        put(&mut self.declaration.waits, SemaphoreUse { resource, semaphore, value });
+    }
+
+    /// Signals a semaphore once a resource has reached its final state.
+    ///
+    /// # Safety
+    /// The semaphore lives until the frame is complete, and may be signalled with this value.
+    pub unsafe fn signal_after(&mut self, resource: impl Into<Handle>, semaphore: vk::Semaphore, value: u64) {
+        if let Some(resource) = self.declaration.graph.own(&resource.into(), None) {
+            put(&mut self.declaration.signals, SemaphoreUse { resource, semaphore, value });
+        }
+    }
+
+    /// Forgets all semaphores to wait for and to signal, in a frame that is kept.
+    pub fn clear_semaphores(&mut self) {
+        self.declaration.waits.clear();
+        self.declaration.signals.clear();
+    }
+
+    /// Brings in a persistent image, in the state in which the last frame left it.
+    pub fn persistent_image(&mut self, name: &str, image: PersistentImage) -> Image {
+        self.bound_image(name, Binding::Persistent(image.0))
+    }
+
+    /// Brings in a persistent buffer, likewise.
+    pub fn persistent_buffer(&mut self, name: &str, buffer: PersistentBuffer) -> Buffer {
+        let handle = self.declaration.edit().buffer(name, placeholder(Shape::Buffer));
+        self.declaration.bind(handle.id(), Binding::Persistent(buffer.0));
+        handle
+    }
+
+    /// Brings in both images of a history, under the two names given.
+    pub fn history(&mut self, [previous, current]: [&str; 2], history: History) -> HistoryImages {
+        HistoryImages {
+            previous: self.bound_image(previous, Binding::Persistent(history.0[1])).maybe_undefined(),
+            current: self.bound_image(current, Binding::Current(history.0)),
+        }
+    }
+
+    /// Declares a swapchain's next image, which is presented after the frame. It is acquired only
+    /// if a live pass uses it. If there is none to be had, the passes that depend on it are skipped.
+    pub fn present_to(&mut self, name: &str, swapchain: Swapchain) -> Image {
+        let image = self.bound_image(name, Binding::Swapchain(swapchain));
+        self.leave_in(image, State::PRESENT);
+        image
+    }
+
+    fn bound_image(&mut self, name: &str, binding: Binding) -> Image {
+        let image = self.declaration.edit().image(name, placeholder(Shape::Image2d));
+        self.declaration.bind(image.id(), binding);
+        image
+    }
+
+    /// Declares a buffer that holds a copy of `bytes`, for passes on any queue to read in any way.
+    pub fn upload(&mut self, name: &str, bytes: &[u8]) -> Buffer {
+        let buffer = self.declaration.edit().buffer(name, placeholder(Shape::Buffer));
+        self.declaration.graph.enters(buffer, State::idle(Layout::UNDEFINED));
+        self.declaration.bind(buffer.id(), Binding::Upload(0..0));
+        self.set_upload(buffer, bytes);
+        buffer
+    }
+
+    /// Replaces an upload's bytes, in a frame that is kept.
+    pub fn set_upload(&mut self, upload: Buffer, bytes: &[u8]) {
+        let declaration = &mut **self.declaration;
+        let Some(id) = declaration.graph.own(&upload.into(), None) else { return };
+        let (Some(Binding::Upload(old)), capacity) = (declaration.binding(id), declaration.graph.resource(id).size)
+        else {
+            return declaration.edit().misused(None, Some(id), Problem::BadState { why: "it is not an upload" });
+        };
+        let mut start = old.start;
+        if capacity == 0 || bytes.len() as u64 > capacity {
+            start = declaration.uploads.len();
+            declaration.uploads.resize(start + upload_capacity(bytes.len()) as usize, 0);
+            declaration.edit().resource_mut(id).size = upload_capacity(bytes.len());
+        }
+        declaration.uploads[start..start + bytes.len()].copy_from_slice(bytes);
+        declaration.bind(id, Binding::Upload(start..start + bytes.len()));
+    }
+
+    /// Declares a buffer for passes to write and the host to read afterwards, with
+    /// [`Runtime::take_buffer`](crate::Runtime::take_buffer) and [`Runtime::read`](crate::Runtime::read).
+    pub fn readback(&mut self, name: &str, size: u64) -> Buffer {
+        let traits = Traits { host_visible: true, ..Traits::default() };
+        let buffer = self.declaration.edit().buffer(name, Resource { traits, ..Resource::buffer(size) });
+        self.leave_in(buffer, State::HOST_READ);
+        buffer
+    }
+
+    /// Says that the acceleration structure in `top` refers to the one in `bottom`. Passes declared
+    /// from now on that build or trace through the first also read the second.
+    pub fn structure_holds(&mut self, top: Buffer, bottom: Buffer) {
+        if let Some(top) = self.declaration.graph.own(&top.into(), None) {
+            self.declaration.structures.push((top, bottom.into()));
+        }
+    }
+
+    /// Says what lies in one of the engine's bindless slots, for passes that declare
+    /// [slot ranges](super::PassBuilder::slots). Two things in one slot are an error.
+    pub fn assign_slot(&mut self, slot: u32, handle: impl Into<Handle>) {
+        let (handle, declaration) = (handle.into(), &mut **self.declaration);
+        let Some(id) = declaration.graph.own(&handle, None) else { return };
+        match declaration.slots.binary_search_by_key(&slot, |entry| entry.0) {
+            Err(at) => declaration.slots.insert(at, (slot, handle)),
+            Ok(at) if declaration.slots[at].1 == handle => {}
+            Ok(at) => {
+                let first = declaration.graph.resource_of(&declaration.slots[at].1).unwrap_or(id);
+                let problem = Problem::SlotTaken { slot, by: declaration.graph.resource_name(first).into() };
+                declaration.edit().misused(None, Some(id), problem);
+            }
+        }
+    }
+}
+
+fn put(list: &mut Vec<SemaphoreUse>, new: SemaphoreUse) {
+    list.retain(|old| (old.resource, old.semaphore) != (new.resource, new.semaphore));
+    list.push(new);
+}

@@ -1,0 +1,96 @@
+//! Reading an image back in the middle of a frame, without touching the passes.
+
+use ash::vk;
+use framewright_core::*;
+
+use super::Frame;
+use super::ready_made::{packed_format, read_texels};
+use crate::{Error, Result, ToVulkan};
+
+/// A copy of an image's first mip and layer, as tightly packed texels. Of depth and stencil, it
+/// holds depth.
+#[derive(Clone, Copy, Debug)]
+pub struct Snapshot {
+    /// The readback buffer, for [`Runtime::take_buffer`](crate::Runtime::take_buffer).
+    pub buffer: Buffer,
+    /// The texels' format.
+    pub format: vk::Format,
+    /// The image's size.
+    pub extent: Extent,
+}
+
+pub(crate) struct SnapshotRequest {
+    pass: String,
+    image: String,
+    /// The image and the buffer, once the copy is declared.
+    copy: Option<(Image, Buffer)>,
+    /// The copy's pass, until it has its callback.
+    bare_pass: Option<PassId>,
+}
+
+impl<C, E> Frame<'_, C, E> {
+    /// Asks for a copy of the image named `image`, as the pass named `pass` leaves it. Call this
+    /// before that pass is declared.
+    pub fn snapshot_after(&mut self, pass: &str, image: &str) {
+        self.declaration.snapshot =
+            Some(SnapshotRequest { pass: pass.into(), image: image.into(), copy: None, bare_pass: None });
+    }
+
+    /// The copy that was asked for, once the frame has been prepared.
+    pub fn snapshot(&self) -> Option<Snapshot> {
+        let (image, buffer) = self.declaration.snapshot.as_ref()?.copy?;
+        let resource = self.graph().resource(image.id());
+        let format = packed_format(resource.format.to_vk(), self.graph().part_of(&image.into()).aspects().to_vk());
+        Some(Snapshot { buffer, format, extent: resource.extent })
+    }
+
+    #[inline]
+    pub(super) fn take_due_snapshot(&mut self) {
+        if self.declaration.snapshot.is_some() {
+            self.declare_snapshot();
+        }
+    }
+
+    #[cold]
+    fn declare_snapshot(&mut self) {
+        let (graph, Some(request)) = (self.graph(), &self.declaration.snapshot) else { return };
+        let due = request.copy.is_none()
+            && graph.pass_ids().next_back().is_some_and(|last| graph.pass_name(last) == request.pass);
+        let Some(image) = due.then(|| graph.as_image(graph.find_resource(&request.image)?)).flatten() else { return };
+        let combined = graph.resource(image.id()).aspects() == Aspects::DEPTH | Aspects::STENCIL;
+        let image = if combined { image.aspects(Aspects::DEPTH) } else { image }.mip(0).layer(0);
+        let buffer = self.readback("snapshot", 1);
+        let mut pass = self.declaration.edit().pass("snapshot", PassKind::Transfer);
+        let id = pass.uses(image, Access::TRANSFER_READ).uses(buffer, Access::TRANSFER_WRITE).handle().id;
+        if let Some(request) = &mut self.declaration.snapshot {
+            (request.copy, request.bare_pass) = (Some((image, buffer)), Some(id));
+        }
+    }
+
+    /// Declares the copy if its pass was the last, and says if there was no such pass or image.
+    pub(crate) fn finish_snapshot(&mut self) -> Result<()>
+    where
+        E: From<Error>,
+    {
+        self.take_due_snapshot();
+        let Some(request) = &mut self.declaration.snapshot else { return Ok(()) };
+        let Some((image, buffer)) = request.copy else {
+            let (pass, image) = (&request.pass, &request.image);
+            return Err(Error::Unsupported(format!(
+                "the frame has no pass {pass:?} with an image {image:?} declared before it"
+            )));
+        };
+        if let Some(pass) = request.bare_pass.take() {
+            self.callbacks.set_shared(pass, move |pass, _| Ok(read_texels(pass, image, buffer)?));
+        }
+        Ok(())
+    }
+
+    /// Fits the buffer to the image, whose size may be known only now.
+    pub(crate) fn size_snapshot(&mut self) {
+        if let Some(Snapshot { buffer, format, extent }) = self.snapshot() {
+            let size = Resource::image(Format::from_vk(format), extent).nominal_bytes();
+            self.declaration.edit().resource_mut(buffer.id()).size = size;
+        }
+    }
+}

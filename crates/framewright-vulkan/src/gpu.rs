@@ -1,0 +1,173 @@
+//! The engine's device, with the facts and entry points that the runtime needs.
+
+use ash::vk::{self, Handle};
+use framewright_core::{Abilities, PerQueue, Queue, Resource, Shape};
+use smallvec::SmallVec;
+
+use crate::error::Called;
+use crate::{DeviceDesc, DeviceQueue, Error, Features, Result, ToVulkan};
+
+/// Every handle in here is valid for as long as the runtime lives, by [`crate::Runtime::new`]'s contract.
+pub(crate) struct Gpu {
+    pub instance: ash::Instance,
+    pub physical_device: vk::PhysicalDevice,
+    pub device: ash::Device,
+    pub features: Features,
+    pub abilities: Abilities,
+    pub queues: PerQueue<vk::Queue>,
+    pub memory: vk::PhysicalDeviceMemoryProperties,
+    pub max_buffer_bytes: u64,
+    pub timestamp_bits: PerQueue<u32>,
+    pub timestamp_period: f32,
+    pub debug: Option<ash::ext::debug_utils::Device>,
+    pub local_read: Option<ash::khr::dynamic_rendering_local_read::Device>,
+    pub presenting: Option<(ash::khr::surface::Instance, ash::khr::swapchain::Device)>,
+    distinct_families: SmallVec<[u32; 3]>,
+}
+
+impl Gpu {
+    /// # Safety
+    /// As for [`crate::Runtime::new`].
+    pub unsafe fn new(desc: &DeviceDesc) -> Result<Self> {
+        let DeviceDesc { entry, instance, device, physical_device, features, .. } = desc;
+        let mut maintenance3 = vk::PhysicalDeviceMaintenance3Properties::default();
+        let mut maintenance4 = vk::PhysicalDeviceMaintenance4Properties::default();
+        // SAFETY: the caller vouches for the handles.
+        let (properties, memory, family_properties) = unsafe {
+            (
+                instance.get_physical_device_properties(*physical_device),
+                instance.get_physical_device_memory_properties(*physical_device),
+                instance.get_physical_device_queue_family_properties(*physical_device),
+            )
+        };
+        if properties.api_version < vk::API_VERSION_1_3 {
+            return Err(Error::Unsupported("Framewright needs a Vulkan 1.3 device".into()));
+        }
+        let mut more =
+            vk::PhysicalDeviceProperties2::default().push_next(&mut maintenance3).push_next(&mut maintenance4);
+        // SAFETY: as above, and both structures are core in Vulkan 1.3.
+        unsafe { instance.get_physical_device_properties2(*physical_device, &mut more) };
+
+        // One queue under two names would wait for itself.
+        let compute = desc.compute.filter(|queue| queue.handle != desc.graphics.handle);
+        let transfer = desc.transfer.filter(|queue| queue.handle != desc.graphics.handle && Some(*queue) != compute);
+        let queues: PerQueue<Option<DeviceQueue>> = PerQueue([Some(desc.graphics), compute, transfer]);
+        let abilities_of = |queue: Queue| family_properties.get(queues[queue]?.family as usize);
+        let needed =
+            PerQueue([vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE, vk::QueueFlags::COMPUTE, Default::default()]);
+        for queue in Queue::ALL.into_iter().filter(|&queue| queues[queue].is_some()) {
+            if !abilities_of(queue).is_some_and(|family| family.queue_flags.contains(needed[queue])) {
+                return Err(Error::Unsupported(format!(
+                    "the family given for the {queue} queue can't do {queue} work"
+                )));
+            }
+        }
+        let mut distinct_families: SmallVec<[u32; 3]> = queues.0.iter().flatten().map(|queue| queue.family).collect();
+        distinct_families.sort_unstable();
+        distinct_families.dedup();
+
+        let lazy = |kind: &vk::MemoryType| kind.property_flags.contains(vk::MemoryPropertyFlags::LAZILY_ALLOCATED);
+        let abilities = Abilities {
+            families: PerQueue::from_fn(|queue| Some(queues[queue]?.family)),
+            buffer_image_granularity: properties.limits.buffer_image_granularity,
+            max_block_bytes: maintenance3.max_memory_allocation_size.min(1 << 60),
+            max_color_attachments: properties.limits.max_color_attachments,
+            lazy_memory: memory.memory_types_as_slice().iter().any(lazy),
+            local_read: features.local_read,
+            unified_layouts: features.unified_image_layouts,
+        };
+        Ok(Self {
+            instance: instance.clone(),
+            physical_device: *physical_device,
+            device: device.clone(),
+            features: *features,
+            abilities,
+            queues: PerQueue::from_fn(|queue| queues[queue].unwrap_or(desc.graphics).handle),
+            memory,
+            max_buffer_bytes: Some(maintenance4.max_buffer_size).filter(|&bytes| bytes > 0).unwrap_or(u64::MAX),
+            timestamp_bits: PerQueue::from_fn(|queue| {
+                abilities_of(queue).map_or(0, |family| family.timestamp_valid_bits)
+            }),
+            timestamp_period: properties.limits.timestamp_period,
+            debug: features.debug_utils.then(|| ash::ext::debug_utils::Device::new(instance, device)),
+            local_read: features
+                .local_read
+                .then(|| ash::khr::dynamic_rendering_local_read::Device::new(instance, device)),
+            presenting: features.swapchain.then(|| {
+                (ash::khr::surface::Instance::new(entry, instance), ash::khr::swapchain::Device::new(instance, device))
+            }),
+            distinct_families,
+        })
+    }
+
+    fn sharing(&self, resource: &Resource) -> (vk::SharingMode, &[u32]) {
+        match resource.traits.concurrent && self.distinct_families.len() > 1 {
+            true => (vk::SharingMode::CONCURRENT, &self.distinct_families),
+            false => (vk::SharingMode::EXCLUSIVE, &[]),
+        }
+    }
+
+    pub fn image_info(&self, resource: &Resource) -> vk::ImageCreateInfo<'_> {
+        let (sharing, families) = self.sharing(resource);
+        let image_type = match resource.shape {
+            Shape::Image1d => vk::ImageType::TYPE_1D,
+            Shape::Image3d => vk::ImageType::TYPE_3D,
+            Shape::Image2d | Shape::Buffer => vk::ImageType::TYPE_2D,
+        };
+        vk::ImageCreateInfo::default()
+            .flags(resource.image_flags.to_vk())
+            .image_type(image_type)
+            .format(resource.format.to_vk())
+            .extent(resource.extent.to_vk())
+            .mip_levels(resource.mips)
+            .array_layers(resource.layers)
+            .samples(vk::SampleCountFlags::from_raw(resource.samples))
+            .usage(resource.image_usage.to_vk())
+            .sharing_mode(sharing)
+            .queue_family_indices(families)
+    }
+
+    pub fn buffer_info(&self, resource: &Resource) -> vk::BufferCreateInfo<'_> {
+        let (sharing, families) = self.sharing(resource);
+        let info = vk::BufferCreateInfo::default().size(resource.size).usage(resource.buffer_usage.to_vk());
+        info.sharing_mode(sharing).queue_family_indices(families)
+    }
+
+    pub fn format_features(&self, format: vk::Format) -> vk::FormatFeatureFlags {
+        // SAFETY: the physical device is valid.
+        unsafe { self.instance.get_physical_device_format_properties(self.physical_device, format) }
+            .optimal_tiling_features
+    }
+
+    pub fn semaphore(&self, kind: vk::SemaphoreType, name: std::fmt::Arguments) -> Result<vk::Semaphore> {
+        let mut kind = vk::SemaphoreTypeCreateInfo::default().semaphore_type(kind);
+        let info = vk::SemaphoreCreateInfo::default().push_next(&mut kind);
+        // SAFETY: the device is valid, and has timeline semaphores.
+        let semaphore = unsafe { self.device.create_semaphore(&info, None) }.called("vkCreateSemaphore")?;
+        self.name(semaphore, name);
+        Ok(semaphore)
+    }
+
+    /// Names an object for debuggers. A failure to do so harms nothing, and is ignored.
+    pub fn name(&self, object: impl Handle, name: std::fmt::Arguments) {
+        if let Some(debug) = &self.debug {
+            let mut text = String::new();
+            let info =
+                vk::DebugUtilsObjectNameInfoEXT::default().object_handle(object).object_name(c_text(&mut text, name));
+            // SAFETY: callers pass live objects of this device that no other thread is using.
+            let _ = unsafe { debug.set_debug_utils_object_name(&info) };
+        }
+    }
+}
+
+/// Formats into `buffer` as a C string, with control characters escaped.
+pub(crate) fn c_text<'b>(buffer: &'b mut String, text: std::fmt::Arguments) -> &'b std::ffi::CStr {
+    use std::fmt::Write;
+    buffer.clear();
+    let _ = buffer.write_fmt(text);
+    while let Some((at, control)) = buffer.char_indices().find(|(_, character)| character.is_control()) {
+        buffer.replace_range(at..at + control.len_utf8(), &control.escape_debug().to_string());
+    }
+    buffer.push('\0');
+    std::ffi::CStr::from_bytes_until_nul(buffer.as_bytes()).unwrap_or_default()
+}

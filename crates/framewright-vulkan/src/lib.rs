@@ -1,0 +1,62 @@
+//! A Vulkan frame graph for engines written on [`ash`]. Declare passes and what they touch;
+//! Framewright decides what runs, in which order, in which memory and behind which barriers.
+//!
+//! ```no_run
+//! use framewright_vulkan::{ash::vk, gpu_allocator::vulkan::Allocator, *};
+//!
+//! fn render(runtime: &mut Runtime, allocator: &mut Allocator, window: Swapchain) -> Result<()> {
+//!     let Some(size) = runtime.swapchain_extent(window)? else { return Ok(()) };
+//!     let mut frame: Frame = runtime.frame();
+//!     let depth = frame.image("depth", ImageDesc::new_2d(vk::Format::D32_SFLOAT, size));
+//!     let ao = frame.image("ao", ImageDesc::new_2d(vk::Format::R8_UNORM, size / 2));
+//!     let screen = frame.present_to("screen", window);
+//!
+//!     frame.raster("prepass").depth(depth.clear(0.0)).run(|_pass, _| Ok(()));
+//!     frame.compute("ssao").sample(depth).write(ao).run(move |pass, _| {
+//!         let (_cmd, _depth, _ao) = (pass.cmd(), pass.view(depth)?, pass.view(ao)?);
+//!         Ok(()) // Record with ash here.
+//!     });
+//!     frame.raster("shade").depth_test(depth).sample(ao).color(screen.discard()).run(|_pass, _| Ok(()));
+//!
+//!     runtime.submit(&mut frame, allocator, &mut ())?;
+//!     Ok(())
+//! }
+//! ```
+//!
+//! Start at [`Runtime`] and [`Frame`]. Plans, dumps and frame files are in [`core`](mod@core).
+
+#[cfg(feature = "bootstrap")]
+pub mod bootstrap;
+mod config;
+mod convert;
+mod desc;
+mod error;
+mod execute;
+mod frame;
+mod gpu;
+mod memory;
+mod planner;
+mod record;
+mod runtime;
+mod swapchain;
+
+pub use {ash, framewright_core as core, gpu_allocator};
+
+pub use config::{DeviceDesc, DeviceQueue, Features, Labels, Settings};
+pub use convert::{RawState, ToVulkan};
+pub use desc::{BufferDesc, ExternalBuffer, ExternalImage, ImageDesc, Size};
+pub use error::{Error, Result};
+pub use execute::{Batch, Job, Prepared, Recording, Ticket};
+pub use frame::{Frame, HistoryImages, PassBuilder, PipelineRequest, Snapshot};
+pub use framewright_core::{
+    Access, Accesses, AreaHandle, Aspects, Attachment, Budget, Buffer, ClearValue, Effect, Extent, GraphError, Handle,
+    Image, Layout, Options, Outside, Part, PassHandle, PassTiming, Plan, Problem, Queue, Queues, Rect, ResolveMode,
+    Schedule, Scope, Stages, State, ViewKind,
+};
+pub use memory::{History, Notice, Persistent, PersistentBuffer, PersistentImage};
+pub use planner::{CompiledPlan, PlanRequest};
+pub use record::{BufferSlice, ImageSlice, Pass, PassEvent, PassHook, RenderingLayout};
+pub use runtime::{Counters, Runtime};
+pub use swapchain::{Swapchain, SwapchainDesc, SwapchainInfo};
+
+type HashMap<K, V> = std::collections::HashMap<K, V, foldhash::fast::FixedState>;

@@ -1,0 +1,175 @@
+//! What a callback is given.
+
+use ash::vk;
+use framewright_core::*;
+
+use super::{BufferSlice, ImageSlice, Lookup, RenderingLayout};
+use crate::execute::BoundPlan;
+use crate::gpu::Gpu;
+use crate::{Error, Result, ToVulkan};
+
+/// A pass that is being recorded. Its barriers are in place, and a raster pass's rendering has begun.
+///
+/// Asking for something that the pass did not declare is an error.
+pub struct Pass<'p> {
+    pub(super) gpu: &'p Gpu,
+    pub(super) graph: &'p Graph,
+    pub(super) bound: &'p BoundPlan,
+    pub(super) cmd: vk::CommandBuffer,
+    pub(super) id: PassId,
+    pub(super) area: Rect,
+}
+
+/// When a [`PassHook`] is called.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PassEvent {
+    /// After the pass's barriers, and before its rendering begins unless it is merged into an earlier pass's.
+    Before,
+    /// After the pass, and after its rendering ends unless a later pass is merged into it.
+    After,
+}
+
+/// Called around every pass, on the thread that records it.
+pub type PassHook = Box<dyn Fn(PassEvent, &Pass<'_>) + Send + Sync>;
+
+impl<'p> Pass<'p> {
+    /// The command buffer to record into. No state is carried into it from earlier passes for sure.
+    #[inline]
+    pub fn cmd(&self) -> vk::CommandBuffer {
+        self.cmd
+    }
+
+    /// The device.
+    #[inline]
+    pub fn device(&self) -> &'p ash::Device {
+        &self.gpu.device
+    }
+
+    /// The pass's number.
+    #[inline]
+    pub fn id(&self) -> PassId {
+        self.id
+    }
+
+    /// The pass's name.
+    pub fn name(&self) -> &'p str {
+        self.graph.pass_name(self.id)
+    }
+
+    /// The queue on which it runs.
+    pub fn queue(&self) -> Queue {
+        self.bound.plan.passes[self.id.index()].queue
+    }
+
+    /// The frame that it is part of.
+    pub fn graph(&self) -> &'p Graph {
+        self.graph
+    }
+
+    /// That frame's plan.
+    pub fn plan(&self) -> &'p Plan {
+        &self.bound.plan
+    }
+
+    #[inline]
+    fn lookup(&self) -> Lookup<'p> {
+        Lookup { graph: self.graph, bound: self.bound, pass: Some(self.id) }
+    }
+
+    /// The view of a part that the pass declared, or of one mip of a storage image that it declared.
+    ///
+    /// # Errors
+    /// If it did not.
+    #[inline]
+    pub fn view(&self, image: Image) -> Result<vk::ImageView> {
+        self.descriptor(image).map(|descriptor| descriptor.image_view)
+    }
+
+    /// That view with its layout, and no sampler.
+    ///
+    /// # Errors
+    /// As for [`Pass::view`].
+    #[inline]
+    pub fn descriptor(&self, image: Image) -> Result<vk::DescriptorImageInfo> {
+        self.lookup().descriptor(image)
+    }
+
+    /// The image under a handle, with its layout and size.
+    ///
+    /// # Errors
+    /// If no use of the pass covers that part.
+    pub fn image(&self, image: Image) -> Result<ImageSlice> {
+        self.lookup().image(image)
+    }
+
+    /// The buffer under a handle, with its range and address.
+    ///
+    /// # Errors
+    /// If no use of the pass covers that part.
+    #[inline]
+    pub fn buffer(&self, buffer: Buffer) -> Result<BufferSlice> {
+        self.lookup().buffer(buffer)
+    }
+
+    /// Whether anything has written what the pass finds there. For the previous image of a history
+    /// it is false on the first frame and after a resize.
+    ///
+    /// # Errors
+    /// If no use of the pass covers that part.
+    pub fn is_defined(&self, handle: impl Into<Handle>) -> Result<bool> {
+        Ok(!self.bound.plan.uses[self.lookup().covering(&handle.into())?.0].finds_nothing)
+    }
+
+    /// Whether a [pixel read](crate::PassBuilder::read_pixel) is served by an input attachment. The
+    /// pass's nth pixel read then has input attachment index n. Otherwise it must be sampled.
+    ///
+    /// # Errors
+    /// If the pass declared no such pixel read.
+    pub fn is_input_attachment(&self, image: Image) -> Result<bool> {
+        let handle = Handle::from(image);
+        let reads = |&index: &usize| {
+            self.graph.uses()[index].role == Role::PixelRead && self.graph.uses()[index].was_declared_with(&handle)
+        };
+        self.lookup().covering(&handle)?;
+        let index = self.graph.uses_of(self.id).find(reads).ok_or_else(|| self.error(&handle, Problem::Undeclared))?;
+        Ok(self.bound.plan.uses[index].local)
+    }
+
+    /// The attachments that the pass's pipelines must be built for.
+    ///
+    /// # Errors
+    /// If it is not a raster pass.
+    pub fn rendering(&self) -> Result<&'p RenderingLayout> {
+        let layout = self.bound.renderings.get(self.id.index()).and_then(Option::as_deref);
+        layout.ok_or(Error::Misuse("only a raster pass has a rendering layout"))
+    }
+
+    /// A raster pass's render area; empty for other passes.
+    pub fn area(&self) -> vk::Rect2D {
+        self.area.to_vk()
+    }
+
+    /// Sets the viewport and the scissor of a raster pass to its render area.
+    pub fn set_viewport_and_scissor(&self) {
+        let ([x, y], [width, height]) = (self.area.origin.map(|at| at as f32), self.area.size.map(|side| side as f32));
+        if width > 0.0 {
+            // SAFETY: the command buffer is recording a raster pass, whose area is within the device's limits.
+            unsafe {
+                self.gpu.device.cmd_set_viewport(
+                    self.cmd,
+                    0,
+                    &[vk::Viewport { x, y, width, height, min_depth: 0.0, max_depth: 1.0 }],
+                );
+                self.gpu.device.cmd_set_scissor(self.cmd, 0, &[self.area()]);
+            }
+        }
+    }
+
+    pub(crate) fn error(&self, handle: &Handle, problem: Problem) -> Error {
+        self.lookup().error(handle, problem)
+    }
+
+    pub(crate) fn format_features(&self, format: vk::Format) -> vk::FormatFeatureFlags {
+        self.gpu.format_features(format)
+    }
+}

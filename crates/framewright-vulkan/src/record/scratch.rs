@@ -1,0 +1,115 @@
+//! The command buffers and events of one execution, reused once it is complete.
+
+use std::ops::Range;
+
+use ash::vk;
+use framewright_core::{PerQueue, Plan, Queue};
+
+use super::Timestamps;
+use crate::Result;
+use crate::error::Called;
+use crate::gpu::Gpu;
+
+/// Some of a batch's commands, which one worker records into one command buffer.
+#[derive(Clone)]
+pub(crate) struct Segment {
+    pub batch: u32,
+    pub queue: Queue,
+    pub commands: Range<u32>,
+    pub worker: usize,
+    pub cmd: vk::CommandBuffer,
+}
+
+#[derive(Default)]
+struct Pool {
+    handle: vk::CommandPool,
+    buffers: Vec<vk::CommandBuffer>,
+    used: usize,
+}
+
+#[derive(Default)]
+pub(crate) struct Scratch {
+    /// By worker.
+    pools: Vec<PerQueue<Pool>>,
+    pub segments: Vec<Segment>,
+    pub events: Vec<vk::Event>,
+    /// How many of the events may be set.
+    events_used: usize,
+    pub timestamps: Timestamps,
+    /// The timeline value that each batch signals.
+    pub batch_values: Vec<u64>,
+    /// Room for a label.
+    pub text: String,
+    /// Objects made since this was last taken.
+    pub created: u64,
+}
+
+impl Scratch {
+    /// Gets ready for `plan`. Whatever used this before must be complete.
+    pub fn reset(&mut self, gpu: &Gpu, plan: &Plan, timed: bool) -> Result<()> {
+        self.segments.clear();
+        for pool in self.pools.iter_mut().flat_map(|pools| &mut pools.0).filter(|pool| pool.used > 0) {
+            // SAFETY: none of its command buffers is pending.
+            unsafe { gpu.device.reset_command_pool(pool.handle, Default::default()) }.called("vkResetCommandPool")?;
+            pool.used = 0;
+        }
+        for &event in &self.events[..self.events_used] {
+            // SAFETY: nothing pending waits for it.
+            unsafe { gpu.device.reset_event(event) }.called("vkResetEvent")?;
+        }
+        while self.events.len() < plan.events as usize {
+            // SAFETY: the device is valid.
+            let event = unsafe { gpu.device.create_event(&Default::default(), None) }.called("vkCreateEvent")?;
+            gpu.name(event, format_args!("split barrier {}", self.events.len()));
+            self.events.push(event);
+            self.created += 1;
+        }
+        self.events_used = plan.events as usize;
+        self.timestamps.reset(gpu, timed.then_some(plan), &mut self.created)
+    }
+
+    pub fn add_segment(
+        &mut self,
+        gpu: &Gpu,
+        batch: u32,
+        queue: Queue,
+        commands: Range<u32>,
+        worker: usize,
+    ) -> Result<()> {
+        self.pools.resize_with(self.pools.len().max(worker + 1), Default::default);
+        let pool = &mut self.pools[worker][queue];
+        if pool.handle == vk::CommandPool::null() {
+            let info = vk::CommandPoolCreateInfo::default()
+                .flags(vk::CommandPoolCreateFlags::TRANSIENT)
+                .queue_family_index(gpu.abilities.family(queue));
+            // SAFETY: the family is that of one of the device's queues.
+            pool.handle = unsafe { gpu.device.create_command_pool(&info, None) }.called("vkCreateCommandPool")?;
+            gpu.name(pool.handle, format_args!("Framewright {queue} pool {worker}"));
+            self.created += 1;
+        }
+        if pool.used == pool.buffers.len() {
+            let info = vk::CommandBufferAllocateInfo::default().command_pool(pool.handle).command_buffer_count(1);
+            // SAFETY: only this thread uses the pool now.
+            pool.buffers
+                .extend(unsafe { gpu.device.allocate_command_buffers(&info) }.called("vkAllocateCommandBuffers")?);
+            gpu.name(pool.buffers[pool.used], format_args!("Framewright {queue} commands {worker}.{}", pool.used));
+            self.created += 1;
+        }
+        self.segments.push(Segment { batch, queue, commands, worker, cmd: pool.buffers[pool.used] });
+        pool.used += 1;
+        Ok(())
+    }
+
+    /// Whatever used this must be complete.
+    pub fn destroy(&mut self, gpu: &Gpu) {
+        // SAFETY: as stated, and null handles are ignored.
+        unsafe {
+            self.pools
+                .drain(..)
+                .flat_map(|pools| pools.0)
+                .for_each(|pool| gpu.device.destroy_command_pool(pool.handle, None));
+            self.events.drain(..).for_each(|event| gpu.device.destroy_event(event, None));
+        }
+        self.timestamps.destroy(gpu);
+    }
+}
