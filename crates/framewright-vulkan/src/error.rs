@@ -55,6 +55,15 @@ pub enum Error {
         cause: Box<Error>,
     },
 
+    /// A file could not be read or written.
+    #[error("{}: {cause}", path.display())]
+    File {
+        /// The file.
+        path: std::path::PathBuf,
+        /// What failed.
+        cause: std::io::Error,
+    },
+
     /// A recording was voided when an earlier one was abandoned.
     #[error("the recording is void, because an earlier one was abandoned; do not submit it")]
     Voided,

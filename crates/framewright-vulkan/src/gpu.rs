@@ -17,6 +17,8 @@ pub(crate) struct Gpu {
     pub queues: PerQueue<vk::Queue>,
     pub memory: vk::PhysicalDeviceMemoryProperties,
     pub max_buffer_bytes: u64,
+    /// The vendor, device, driver version and pipeline cache UUID.
+    pub identity: Vec<u8>,
     pub timestamp_bits: PerQueue<u32>,
     pub timestamp_period: f32,
     pub debug: Option<ash::ext::debug_utils::Device>,
@@ -84,6 +86,11 @@ impl Gpu {
             abilities,
             queues: PerQueue::from_fn(|queue| queues[queue].unwrap_or(desc.graphics).handle),
             memory,
+            identity: [properties.vendor_id, properties.device_id, properties.driver_version]
+                .iter()
+                .flat_map(|number| number.to_le_bytes())
+                .chain(properties.pipeline_cache_uuid)
+                .collect(),
             max_buffer_bytes: Some(maintenance4.max_buffer_size).filter(|&bytes| bytes > 0).unwrap_or(u64::MAX),
             timestamp_bits: PerQueue::from_fn(|queue| {
                 abilities_of(queue).map_or(0, |family| family.timestamp_valid_bits)

@@ -35,6 +35,7 @@ mod execute;
 mod frame;
 mod gpu;
 mod memory;
+mod pipeline_store;
 mod planner;
 mod record;
 mod runtime;
@@ -54,6 +55,7 @@ pub use framewright_core::{
     Schedule, Scope, Stages, State, ViewKind,
 };
 pub use memory::{History, Notice, Persistent, PersistentBuffer, PersistentImage};
+pub use pipeline_store::{PipelineStore, StoreOrigin};
 pub use planner::{CompiledPlan, PlanRequest};
 pub use record::{BufferSlice, ImageSlice, Pass, PassEvent, PassHook, RenderingLayout};
 pub use runtime::{Counters, Runtime};
