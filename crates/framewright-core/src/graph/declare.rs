@@ -195,6 +195,11 @@ impl PassDeclaration<'_> {
         &mut self.graph.structure.passes[id.index()]
     }
 
+    /// The frame so far.
+    pub fn graph(&self) -> &Graph {
+        self.graph
+    }
+
     /// Adds to the pass's name.
     pub fn extend_name(&mut self, suffix: std::fmt::Arguments) {
         let Names { text, ends } = &mut self.graph.pass_names;
