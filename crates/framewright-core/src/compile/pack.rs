@@ -34,12 +34,11 @@ const EFFORT_AN_ITEM: usize = 256;
 
 /// Items whose spans meet may share bytes only if `apart(a, b)`, where `a` starts first.
 pub(super) fn offsets(items: &[Item], apart: impl Fn(usize, usize) -> bool, goal: Goal) -> Vec<u64> {
-    let top = |offsets: &[u64]| items.iter().zip(offsets).map(|(item, offset)| offset + item.size).max().unwrap_or(0);
     let mut by_start: Vec<_> = (0..items.len() as u32).collect();
     by_start.sort_by_key(|&item| items[item as usize].span.start);
 
     let mut best = sweep(items, &by_start, goal.block_bytes);
-    let mut best_top = top(&best);
+    let mut best_top = top(items, &best);
     let Some(neighbours) = (best_top > goal.bytes).then(|| Neighbours::find(items, &by_start, apart)).flatten() else {
         return best;
     };
@@ -49,9 +48,11 @@ pub(super) fn offsets(items: &[Item], apart: impl Fn(usize, usize) -> bool, goal
     let affordable = (EFFORT + EFFORT_AN_ITEM * items.len()).div_ceil(neighbours.all.len().max(1));
     for round in 0..goal.rounds.min(affordable) {
         let offsets = stack(items, &sequence, &neighbours, goal.block_bytes);
-        let reached = top(&offsets);
+        let reached = top(items, &offsets);
+        // The goal may be out of reach, so aim no more than a little below the best so far.
+        let aim = goal.bytes.max(best_top.min(reached) / 32 * 31);
+        let fits = |item: u32| offsets[item as usize] + items[item as usize].size <= aim;
         // Chance, in every other round, keeps the same few items from taking turns for ever.
-        let fits = |item: u32| offsets[item as usize] + items[item as usize].size <= goal.bytes;
         let mut places = 0..;
         sequence.sort_by_cached_key(|&item| match places.next().unwrap_or(0) {
             place if fits(item) => place + 1,
@@ -66,6 +67,11 @@ pub(super) fn offsets(items: &[Item], apart: impl Fn(usize, usize) -> bool, goal
         }
     }
     best
+}
+
+/// The bytes that a packing takes.
+pub(super) fn top(items: &[Item], offsets: &[u64]) -> u64 {
+    items.iter().zip(offsets).map(|(item, offset)| offset + item.size).max().unwrap_or(0)
 }
 
 /// The lowest offset from `from` on at which `item` may start.

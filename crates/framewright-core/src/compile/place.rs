@@ -15,7 +15,7 @@ struct Class {
 /// lifetimes stretched to whole segments.
 #[derive(Clone, Copy)]
 pub(super) enum Stretch {
-    /// Only if the peak of live bytes stays the same.
+    /// Only if the heap stays within 2% of the peak of live bytes.
     IfFree,
     /// Whatever it costs. The heap should fit in this many bytes.
     Within(u64),
@@ -24,7 +24,7 @@ pub(super) enum Stretch {
 /// Rounds of packing towards a bound that can nearly always be reached.
 const ROUNDS: usize = 48;
 /// With several queues the bound is only a guess, so more rounds would mostly be wasted.
-const ROUNDS_ACROSS_QUEUES: usize = 6;
+const ROUNDS_ACROSS_QUEUES: usize = 12;
 
 fn classes(plan: &Plan) -> Vec<Class> {
     let (mut shared, mut dedicated) = (Vec::<Class>::new(), Vec::new());
@@ -83,17 +83,22 @@ fn pack_on_one_queue(plan: &Plan, items: &[Item], segments: &[u32], stretch: Str
     let stretched = |item: &Item| Item { span: segment(item.span.start)..segment(item.span.end - 1) + 1, ..*item };
     let stretched: Vec<_> = items.iter().map(stretched).collect();
     let (peak, stretched_peak) = (peak_of(plan, items), peak_of(plan, &stretched));
-    let (items, goal) = match stretch {
-        Stretch::IfFree if stretched_peak > peak => (items, goal(plan, peak, ROUNDS)),
-        Stretch::IfFree => (&stretched[..], goal(plan, peak, ROUNDS)),
-        Stretch::Within(bytes) => {
-            // With room to spare, a few percent are not worth many rounds.
-            let tight = goal(plan, stretched_peak, ROUNDS);
-            let loose = bytes.min(stretched_peak + stretched_peak / 32).max(stretched_peak);
-            (&stretched[..], Goal { bytes: loose, ..tight })
+    let pack = |items: &[Item], goal| pack::offsets(items, |_, _| false, goal);
+    let tight = goal(plan, peak, ROUNDS);
+    match stretch {
+        Stretch::IfFree if stretched_peak > peak => pack(items, tight),
+        Stretch::IfFree => {
+            let offsets = pack(&stretched, tight);
+            match pack::top(items, &offsets) <= peak + peak / 50 {
+                true => offsets,
+                false => std::cmp::min_by_key(offsets, pack(items, tight), |offsets| pack::top(items, offsets)),
+            }
         }
-    };
-    pack::offsets(items, |_, _| false, goal)
+        // With room to spare, a few percent are not worth many rounds.
+        Stretch::Within(bytes) => {
+            pack(&stretched, Goal { bytes: bytes.clamp(stretched_peak, stretched_peak + stretched_peak / 32), ..tight })
+        }
+    }
 }
 
 fn pack_across_queues(plan: &Plan, class: &Class, items: &[Item], lifetimes: &[AcrossQueues]) -> Vec<u64> {
