@@ -19,11 +19,11 @@ impl Frame {
     /// `flags` take the place of the file's own options.
     pub fn load(path: &Path, flags: &OptionFlags) -> Result<Self> {
         let text = std::fs::read_to_string(path).with_context(|| format!("can't read {}", path.display()))?;
-        Self::compile(&text, flags).with_context(|| path.display().to_string())
+        let file = FrameFile::parse(&text).map_err(anyhow::Error::from);
+        file.and_then(|file| Self::compile(file, flags)).with_context(|| path.display().to_string())
     }
 
-    fn compile(text: &str, flags: &OptionFlags) -> Result<Self> {
-        let file = FrameFile::parse(text)?;
+    pub fn compile(file: FrameFile, flags: &OptionFlags) -> Result<Self> {
         let graph = file.graph()?;
         let plan = compile(&graph, &flags.apply(file.options)?, &mut file.device())?;
         check_areas(&graph, &plan)?;

@@ -1,0 +1,129 @@
+//! Turns a frame into one that generated passes can run on this device, and says what that changed.
+
+mod accesses;
+mod formats;
+mod sizes;
+
+use std::collections::{BTreeMap, HashMap};
+use std::fmt::{self, Display};
+
+use anyhow::{Context, Result};
+use framewright_core::file::{FileLife, FileResource, FileState, FrameFile, ResourceKind};
+use framewright_core::*;
+use framewright_vulkan::DeviceDesc;
+
+use super::contents::starts_valid;
+use crate::frame::Frame;
+use crate::options::OptionFlags;
+pub use sizes::Scale;
+
+/// Each way in which the replay departs from the file, with the passes or resources concerned.
+#[derive(Default)]
+pub struct Notes(BTreeMap<String, Vec<String>>);
+
+impl Notes {
+    pub fn add(&mut self, note: impl Into<String>, name: &str) {
+        self.0.entry(note.into()).or_default().push(name.into());
+    }
+}
+
+impl Display for Notes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const NAMED: usize = 6;
+        for (note, names) in &self.0 {
+            let mut names: Vec<_> = names.iter().map(|name| format!("{name:?}")).collect();
+            names.sort_unstable();
+            names.dedup();
+            if names.len() > NAMED {
+                names[NAMED] = format!("and {} more", names.len() - NAMED);
+                names.truncate(NAMED + 1);
+            }
+            writeln!(f, "Note: {note}: {}", names.join(", "))?;
+        }
+        Ok(())
+    }
+}
+
+/// Each resource's index, by name.
+type Numbers = HashMap<String, usize>;
+
+pub fn to_device(frame: Frame, device: &DeviceDesc, scale: Scale) -> Result<(Frame, Notes)> {
+    let (mut file, mut notes) = (frame.file.clone(), Notes::default());
+    file.options = frame.plan.options;
+    file.abilities = FrameFile::new("").abilities;
+    let numbers: Numbers = file.resources.iter().map(|resource| resource.name.clone()).zip(0..).collect();
+    accesses::simplify(&mut file, &frame, &mut notes)?;
+    file.resources.iter_mut().for_each(|resource| disown(resource, &mut notes));
+    sizes::fit(&mut file, &numbers, device, scale, &mut notes)?;
+    add_usage(&mut file)?;
+    let compiled =
+        |file| Frame::compile(file, &OptionFlags::default()).context("the frame can't be approximated for a replay");
+    let draft = compiled(file.clone())?;
+    formats::replace_missing(&mut file, &draft, &numbers, device, &mut notes)?;
+    Ok((compiled(file)?, notes))
+}
+
+/// Takes out what ties a resource to an engine, its window and its device.
+fn disown(resource: &mut FileResource, notes: &mut Notes) {
+    let name = &resource.name;
+    if resource.life == FileLife::Tracked {
+        resource.life = FileLife::Imported;
+        notes.add("persistent resources are imports, which return to their first queue", name);
+    }
+    if std::mem::take(&mut resource.gated) | std::mem::take(&mut resource.optional) {
+        notes.add("swapchain images, and imports that wait for a semaphore, are plain imports", name);
+    }
+    let entries = resource.enters.iter().flatten();
+    if entries.chain(&resource.exits).any(|state| state.foreign_family.is_some()) {
+        notes.add("nothing is handed to or from a queue family outside the frame", name);
+    }
+    // Each frame finds its imports as the work before it left them.
+    if matches!(resource.life, FileLife::Imported | FileLife::Output) {
+        resource.life = if starts_valid(resource) { FileLife::Imported } else { FileLife::Output };
+    }
+    (resource.enters, resource.memory, resource.lazy) = (None, None, false);
+    for exit in &mut resource.exits {
+        *exit = FileState { foreign_family: None, discarded: false, ..exit.clone() };
+        if !(Layout::UNDEFINED..=Layout::TRANSFER_DST_OPTIMAL).contains(&exit.layout) {
+            notes.add(format!("images exit in GENERAL in place of {}", exit.layout), name);
+            exit.layout = Layout::GENERAL;
+        }
+        if accesses::needs_extensions(exit.stages) {
+            notes.add(format!("resources exit to all stages in place of {}", exit.stages), name);
+            (exit.stages, exit.access) = (Scope::ALL.stages, Scope::ALL.access);
+        }
+    }
+}
+
+/// Gives each object the usage that its passes now need, and that it takes to fill it and read it back.
+fn add_usage(file: &mut FrameFile) -> Result<()> {
+    let plain_image = ImageUsage::from_bits_retain(0xff) - ImageUsage::TRANSIENT_ATTACHMENT;
+    let plain_buffer = BufferUsage::from_bits_retain(0x1ff);
+    let take = |resource: &mut FileResource| {
+        let flags = resource.image_flags.take().unwrap_or_default();
+        (
+            resource.image_usage.take().unwrap_or_default() & plain_image,
+            flags & (ImageFlags::MUTABLE_FORMAT | ImageFlags::CUBE_COMPATIBLE | ImageFlags::EXTENDED_USAGE),
+            resource.buffer_usage.take().unwrap_or_default() & plain_buffer,
+        )
+    };
+    let given: Vec<_> = file.resources.iter_mut().map(take).collect();
+    let graph = file.graph()?;
+    for ((resource, inferred), (mut image, flags, mut buffer)) in
+        file.resources.iter_mut().zip(graph.resources()).zip(given)
+    {
+        image.set(ImageUsage::TRANSFER_DST, image.contains(ImageUsage::TRANSFER_DST) || inferred.pre_exists());
+        if inferred.life != Life::Transient {
+            image |= ImageUsage::SAMPLED;
+            buffer |= BufferUsage::STORAGE_BUFFER;
+        }
+        match resource.kind {
+            ResourceKind::Buffer => resource.buffer_usage = Some(buffer | inferred.buffer_usage),
+            ResourceKind::Image => {
+                resource.image_usage = Some(image | inferred.image_usage);
+                resource.image_flags = Some(flags | inferred.image_flags);
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,244 @@
+//! The draws of a raster pass.
+//!
+//! The first covers the area: it makes the fragment shader's accesses, and defines the attachments
+//! that were discarded. Then come a draw for each test of depth or stencil, and points for all that
+//! is read before the rasterizer. Those paint over half of the pixels that they reach.
+
+use anyhow::Result;
+use framewright_core::{Aspects, Effect, Role, Stages};
+use framewright_vulkan::RenderingLayout;
+use framewright_vulkan::ash::vk;
+
+use super::pipelines::{Constants, Graphics, Paint, Program, Test};
+use super::shader::{Accessors, type_prefix};
+use super::{ELEMENT_BYTES, Generator, Touch, Work, features_of};
+
+/// The most indirect draws that are read from one buffer. Every device with multi-draw allows it.
+const MOST_INDIRECT_DRAWS: u64 = u16::MAX as u64;
+
+const CARRIED: &str = "layout(location = 0) flat";
+
+/// One triangle over the area for each instance, at depths that change with the seed.
+const TRIANGLE: &str = "uint id = 0u, hash = stir(seed, uint(gl_VertexIndex));
+    vec2 corner = vec2(gl_VertexIndex & 1, gl_VertexIndex >> 1) * 4.0 - 1.0;
+    gl_Position = vec4(corner, 0.25 + 0.5 * texel(hash).x, 1.0);
+    carried = uint(gl_InstanceIndex);";
+
+/// One point for each vertex, on the middle of a pixel.
+const POINT: &str = "uint id = uint(gl_VertexIndex), hash = stir(stir(seed, id), uint(gl_InstanceIndex));
+    vec2 middle = vec2(place(id, uvec3(width, height, 1)).xy) + 0.5;
+    gl_Position = vec4(middle / vec2(width, height) * 2.0 - 1.0, 0.5, 1.0);
+    gl_PointSize = 1.0;";
+
+/// A colour attachment of the pass.
+#[derive(Clone, Copy)]
+struct Color {
+    prefix: &'static str,
+    /// What it held, or was cleared to, is to show through.
+    kept: bool,
+    blends: bool,
+}
+
+/// What the draws of one pass share.
+struct Canvas<'w> {
+    work: &'w Work<'w>,
+    rendering: &'w RenderingLayout,
+    colors: Vec<Color>,
+    /// Width, height and layers.
+    area: [u32; 3],
+}
+
+#[derive(Default)]
+struct Draw {
+    /// It is the first, and leaves out no pixel.
+    covers: bool,
+    points: bool,
+    has_vertex_buffer: bool,
+    /// The vertex shader's accesses for points, and otherwise the fragment shader's.
+    accessors: Accessors,
+    threads: u64,
+    depth: Option<Test>,
+    stencil: Option<Test>,
+}
+
+fn keeps(touch: &Touch<'_>) -> bool {
+    touch.clears || (touch.filled.effect != Effect::Overwrite && !touch.blind)
+}
+
+impl Generator {
+    pub(super) fn draw(&mut self, work: &Work<'_>) -> Result<()> {
+        let color = |touch: &Touch<'_>| Color {
+            prefix: type_prefix(touch.filled.view_format, Aspects::COLOR),
+            kept: keeps(touch),
+            blends: features_of(&self.device, touch.filled.view_format)
+                .contains(vk::FormatFeatureFlags2::COLOR_ATTACHMENT_BLEND),
+        };
+        let mut attachments = work.touches.iter().filter(|touch| touch.role.is_attachment());
+        let layers = attachments.next().map_or(1, |touch| touch.filled.part.mips_and_layers().1.len() as u32);
+        let vk::Extent2D { width, height } = work.pass.area().extent;
+        let (rendering, colors) = (work.pass.rendering()?, work.with_role(Role::Color).map(color).collect());
+        let canvas = Canvas { work, rendering, colors, area: [width, height, layers] };
+        work.pass.set_viewport_and_scissor();
+        self.draw_triangles(&canvas)?;
+        self.draw_points(&canvas)
+    }
+
+    fn draw_triangles(&mut self, canvas: &Canvas<'_>) -> Result<()> {
+        let work = canvas.work;
+        let attached = |aspect| work.with_role(Role::Depth).find(|touch| touch.filled.part.aspects().contains(aspect));
+        let (depth, stencil) = (attached(Aspects::DEPTH), attached(Aspects::STENCIL));
+        let defines = |touch: &Touch<'_>| touch.writes() && !keeps(touch);
+        let define = |touch| defines(touch).then_some(Test { compare: vk::CompareOp::ALWAYS, writes: true });
+        // Testing both ways in turn keeps an import from settling at one end of its range.
+        let compare = [vk::CompareOp::LESS, vk::CompareOp::GREATER][work.seed("compare") as usize % 2];
+        let test = |touch: &Touch<'_>| keeps(touch).then_some(Test { compare, writes: touch.writes() });
+
+        let mut cover = Draw {
+            covers: true,
+            accessors: Accessors::of(work, Stages::FRAGMENT_SHADER)?,
+            depth: depth.and_then(define),
+            stencil: stencil.and_then(define),
+            ..Draw::default()
+        };
+        if canvas.colors.iter().all(|color| color.kept) && cover.stencil.is_none() {
+            cover.depth = cover.depth.or(depth.and_then(test).filter(|test| test.writes));
+        }
+        let mut draws = vec![cover];
+        draws.extend(depth.and_then(test).map(|test| Draw { depth: Some(test), ..Draw::default() }));
+        draws.extend(stencil.and_then(test).map(|test| Draw { stencil: Some(test), ..Draw::default() }));
+        if canvas.colors.iter().any(|color| color.kept && !color.blends) {
+            draws.push(Draw::default());
+        }
+        let pixels: u64 = canvas.area.into_iter().map(u64::from).product();
+        let layers = if canvas.rendering.view_mask == 0 { canvas.area[2] } else { 1 };
+        for (number, draw) in draws.into_iter().enumerate() {
+            // A small area is drawn several times over, to read large inputs in short loops.
+            let rounds = draw.accessors.fewest_threads().div_ceil(pixels);
+            self.bind_draw(canvas, &Draw { threads: rounds * pixels, ..draw }, work.seed(("triangle", number)))?;
+            // SAFETY: a pipeline for this rendering scope is bound, with all its state.
+            unsafe { work.pass.device().cmd_draw(work.pass.cmd(), 3, rounds as u32 * layers, 0, 0) };
+        }
+        Ok(())
+    }
+
+    fn draw_points(&mut self, canvas: &Canvas<'_>) -> Result<()> {
+        let work = canvas.work;
+        let (device, cmd) = (work.pass.device(), work.pass.cmd());
+        let accessors = Accessors::of(work, Stages::VERTEX_SHADER)?;
+        if !accessors.is_empty() {
+            let threads = accessors.threads();
+            self.bind_draw(canvas, &Draw { points: true, accessors, threads, ..Draw::default() }, work.seed("points"))?;
+            // SAFETY: a pipeline for this rendering scope is bound, with all its state.
+            unsafe { device.cmd_draw(cmd, threads as u32, 1, 0, 0) };
+        }
+        let fetched = |touch: &&Touch<'_>| matches!(touch.role, Role::Vertex | Role::Index | Role::Indirect);
+        for (number, touch) in work.touches.iter().filter(fetched).enumerate() {
+            let draw = Draw { points: true, has_vertex_buffer: touch.role == Role::Vertex, ..Draw::default() };
+            self.bind_draw(canvas, &draw, work.seed(("fetched", number)))?;
+            let buffer = work.buffer(touch)?;
+            let count = |bytes: u64| if touch.blind { 0 } else { buffer.size / bytes };
+            // SAFETY: as above. Each draw stays within its buffer; indices fetch no vertex, so any
+            // value will do; and all that writes indirect arguments writes small counts.
+            unsafe {
+                if touch.role == Role::Vertex {
+                    device.cmd_bind_vertex_buffers(cmd, 0, &[buffer.handle], &[buffer.offset]);
+                    device.cmd_draw(cmd, count(ELEMENT_BYTES) as u32, 1, 0, 0);
+                } else if touch.role == Role::Index {
+                    let (kind, bytes) = match work.limits.max_draw_indexed_index_value {
+                        u32::MAX => (vk::IndexType::UINT32, 4),
+                        _ => (vk::IndexType::UINT16, 2),
+                    };
+                    device.cmd_bind_index_buffer(cmd, buffer.handle, buffer.offset, kind);
+                    device.cmd_draw_indexed(cmd, count(bytes) as u32, 1, 0, 0, 0);
+                } else {
+                    let most = MOST_INDIRECT_DRAWS.min(work.limits.max_draw_indirect_count.into());
+                    let draws = count(ELEMENT_BYTES).min(most) as u32;
+                    device.cmd_draw_indirect(cmd, buffer.handle, buffer.offset, draws, ELEMENT_BYTES as u32);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn bind_draw(&mut self, canvas: &Canvas<'_>, draw: &Draw, seed: u32) -> Result<()> {
+        let (work, rendering) = (canvas.work, canvas.rendering);
+        let paint = |attachment: usize| {
+            let location = if rendering.remapped { rendering.locations[attachment] as usize } else { attachment };
+            match canvas.colors.get(location) {
+                None => Paint::Leave,
+                Some(color) if draw.covers && !color.kept => Paint::Replace,
+                Some(color) if color.blends => Paint::Blend,
+                Some(_) if draw.covers => Paint::Leave,
+                Some(_) => Paint::Replace,
+            }
+        };
+        let graphics = Graphics {
+            vertex: canvas.vertex_shader(draw),
+            fragment: canvas.fragment_shader(draw),
+            topology: if draw.points {
+                vk::PrimitiveTopology::POINT_LIST
+            } else {
+                vk::PrimitiveTopology::TRIANGLE_LIST
+            },
+            has_vertex_buffer: draw.has_vertex_buffer,
+            rendering: rendering.clone(),
+            paints: (0..rendering.color_formats.len()).map(paint).collect(),
+            depth: draw.depth,
+            stencil: draw.stencil,
+        };
+        let stage = if draw.points { vk::ShaderStageFlags::VERTEX } else { vk::ShaderStageFlags::FRAGMENT };
+        let (threads, tampered) = (draw.threads as u32, work.cue.tampered && draw.covers);
+        let constants = Constants { seed, threads, tampered, area: canvas.area };
+        self.bind(work, Program::Graphics(Box::new(graphics)), (&draw.accessors, stage), constants)?;
+        let faces = vk::StencilFaceFlags::FRONT_AND_BACK;
+        // SAFETY: the command buffer is recording on the graphics queue.
+        unsafe { work.pass.device().cmd_set_stencil_reference(work.pass.cmd(), faces, seed & 0xff) };
+        Ok(())
+    }
+}
+
+impl Canvas<'_> {
+    fn vertex_shader(&self, draw: &Draw) -> String {
+        let (mut interface, stage) = (format!("{CARRIED} out uint carried;"), Stages::VERTEX_SHADER);
+        if !draw.points {
+            let layered = self.area[2] > 1 && self.rendering.view_mask == 0;
+            let end = if layered { "gl_Layer = int(carried % layers);" } else { "" };
+            return Accessors::default().source(stage, &interface, TRIANGLE, end);
+        }
+        let mut begin = POINT.to_owned();
+        if draw.has_vertex_buffer {
+            interface += "layout(location = 0) in uvec4 fetched;";
+            begin += "hash = stir(hash, fetched);";
+        }
+        draw.accessors.source(stage, &interface, &begin, "carried = hash;")
+    }
+
+    fn fragment_shader(&self, draw: &Draw) -> String {
+        let (mut interface, mut end) = (format!("{CARRIED} in uint carried;\n"), String::new());
+        if draw.covers && draw.depth.is_some() {
+            end += "gl_FragDepth = texel(hash).x;\n";
+        } else if !draw.covers {
+            // The ledger then counts only the fragments that pass.
+            interface += "layout(early_fragment_tests) in;\n";
+            end += "if ((hash & 0x10000u) == 0u) discard;\n";
+        }
+        for (location, Color { prefix, .. }) in self.colors.iter().enumerate() {
+            interface += &format!("layout(location = {location}) out {prefix}vec4 color{location};\n");
+            end += &format!("color{location} = {prefix}texel(stir(hash, {location}u));\n");
+        }
+        if draw.points {
+            return Accessors::default().source(
+                Stages::FRAGMENT_SHADER,
+                &interface,
+                "uint id = 0u, hash = carried;",
+                &end,
+            );
+        }
+        let sheet = if self.rendering.view_mask == 0 { "carried" } else { "carried * layers + uint(gl_ViewIndex)" };
+        let begin = format!(
+            "uint sheet = {sheet};\nivec3 pixel = ivec3(gl_FragCoord.xy, sheet % layers);\n\
+             uint id = (sheet * height + uint(pixel.y)) * width + uint(pixel.x), hash = stir(seed, id);"
+        );
+        draw.accessors.source(Stages::FRAGMENT_SHADER, &interface, &begin, &end)
+    }
+}

@@ -1,0 +1,112 @@
+//! `framewright replay`: runs a frame file twice on the real driver, and compares what was read.
+
+mod adapt;
+mod contents;
+mod generate;
+mod ledger;
+mod objects;
+mod progress;
+mod run;
+mod verdict;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context as _, Result, anyhow, ensure};
+use framewright_core::{Options, Queues, Schedule};
+use framewright_vulkan::Settings;
+use framewright_vulkan::bootstrap::{Context, ContextDesc};
+
+use crate::frame::Frame;
+use crate::options::OptionFlags;
+use crate::output::print;
+use adapt::Scale;
+use contents::Contents;
+use generate::Generator;
+use run::{Run, Sabotage};
+use verdict::{Comparison, LayerReport};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The frame file
+    file: PathBuf,
+    /// How many frames to run
+    #[arg(long, value_name = "N", default_value_t = 4, value_parser = clap::value_parser!(u32).range(1..))]
+    frames: u32,
+    /// Shrink each side of the images, and the buffers to match: 1/2, 1/4, 1/8 and so on
+    #[arg(long, value_name = "FRACTION", default_value = "1")]
+    scale: Scale,
+    /// Enable VK_KHR_unified_image_layouts. The layer can then no longer find a wrong layout
+    #[arg(long)]
+    unified_layouts: bool,
+    /// To see the check fail: bind these two imports to the same memory in the run under test
+    #[arg(long, hide = true, num_args = 2, value_name = "IMPORT")]
+    overlap: Vec<String>,
+    /// To see the check fail: have this pass write one wrong value in the run under test
+    #[arg(long, hide = true, value_name = "PASS")]
+    tamper: Option<String>,
+    #[command(flatten)]
+    options: OptionFlags,
+}
+
+pub fn run(arguments: &Arguments) -> Result<ExitCode> {
+    let frame = Frame::load(&arguments.file, &arguments.options)?;
+    let desc = ContextDesc { validation: true, unified_layouts: arguments.unified_layouts, ..ContextDesc::default() };
+    let mut context = Context::new(desc, Settings { frames_in_flight: run::GRAPHS_IN_FLIGHT, ..Settings::default() })?;
+    let messages = context.messages();
+    let replayed = replay(&mut context, frame, arguments);
+    // The layer also has its say on what is left when the device goes.
+    drop(context);
+    let layer = LayerReport(messages.take());
+    if replayed.is_ok() || !layer.is_silent() {
+        print(&layer)?;
+    }
+    let data_is_right = replayed.with_context(|| arguments.file.display().to_string())?;
+    Ok(if data_is_right && layer.is_silent() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// Says whether the data was right.
+fn replay(context: &mut Context, frame: Frame, arguments: &Arguments) -> Result<bool> {
+    let device = &context.capabilities().name;
+    let unified = context.desc().features.unified_image_layouts;
+    ensure!(unified || !arguments.unified_layouts, "{device} has no VK_KHR_unified_image_layouts");
+    print(format_args!("Device: {device}{}\n", if unified { ", with unified layouts" } else { "" }))?;
+
+    let (frame, mut notes) = adapt::to_device(frame, context.desc(), arguments.scale)?;
+    let contents = Contents::of(&frame, &mut notes);
+    print(&notes)?;
+
+    let sabotage = sabotage(&frame, arguments)?;
+    let tested = frame.plan.options;
+    let serial = Options {
+        schedule: Schedule::Declared,
+        queues: Queues::Single,
+        merge_passes: false,
+        split_barriers: false,
+        alias: false,
+        cull: tested.cull,
+        full_barriers: true,
+        poison: false,
+    };
+    let mut generator = Generator::new(context.desc(), run::draws_between_readings(&frame, &contents))?;
+    let mut run = Run { context, generator: &mut generator, frame: &frame, contents: &contents };
+    let reference = run.frames("reference run", arguments.frames, serial, Sabotage::default())?;
+    let outcome = run.frames("run under test", arguments.frames, tested, sabotage)?;
+
+    let comparison = Comparison::new(&frame, &reference.fingerprints, &outcome.fingerprints);
+    print(format_args!("{outcome}{comparison}"))?;
+    Ok(comparison.agrees())
+}
+
+fn sabotage(frame: &Frame, arguments: &Arguments) -> Result<Sabotage> {
+    let graph = &frame.graph;
+    let import = |name: &String| {
+        let found = graph.find_resource(name).filter(|&id| graph.resource(id).pre_exists());
+        found.ok_or_else(|| anyhow!("no import is named {name:?}"))
+    };
+    let pass = |name: &String| graph.find_pass(name).ok_or_else(|| anyhow!("no pass is named {name:?}"));
+    Ok(Sabotage {
+        overlapped: arguments.overlap.iter().map(import).collect::<Result<_>>()?,
+        tampered: arguments.tamper.as_ref().map(pass).transpose()?,
+    })
+}

@@ -1,0 +1,87 @@
+//! What the two runs and the layer have to say.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::{self, Display};
+
+use framewright_core::Effect;
+
+use super::ledger::{Fingerprints, Reading, Subject};
+use crate::frame::Frame;
+
+/// The readings of the run under test, beside those of the reference run.
+pub struct Comparison<'f> {
+    frame: &'f Frame,
+    readings: BTreeSet<Reading>,
+    /// In the order of frames, and then of declared passes: the first is nearest to the cause.
+    wrong: Vec<Reading>,
+}
+
+impl<'f> Comparison<'f> {
+    pub fn new(frame: &'f Frame, reference: &Fingerprints, tested: &Fingerprints) -> Self {
+        let readings: BTreeSet<_> = reference.keys().chain(tested.keys()).copied().collect();
+        let wrong = readings.iter().filter(|&key| reference.get(key) != tested.get(key)).copied().collect();
+        Self { frame, readings, wrong }
+    }
+
+    pub fn agrees(&self) -> bool {
+        self.wrong.is_empty()
+    }
+}
+
+impl Display for Comparison<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Frame { graph, plan, .. } = self.frame;
+        let result = |reading: &Reading| match reading.subject {
+            Subject::Result(id) => Some(graph.resource_name(id)),
+            Subject::Pass(_) => None,
+        };
+        let Some(first) = self.wrong.first() else {
+            let results = self.readings.iter().filter_map(result).count();
+            let passes = self.readings.len() - results;
+            return writeln!(
+                f,
+                "Data: right; {passes} checksums of passes and {results} of results match the reference"
+            );
+        };
+        let (wrong, all) = (self.wrong.len(), self.readings.len());
+        writeln!(f, "Data: WRONG; {wrong} of {all} checksums differ from the reference")?;
+        if let Subject::Pass(pass) = first.subject {
+            let reads = graph.uses_of(pass).filter(|&index| plan.uses[index].effect != Effect::Overwrite);
+            let names: BTreeSet<_> = reads.map(|index| graph.resource_name(graph.uses()[index].resource)).collect();
+            let (name, frame) = (graph.pass_name(pass), first.frame);
+            writeln!(f, "  first in frame {frame}, in pass {name:?}, which reads {:?}", Vec::from_iter(names))?;
+        }
+        let results: BTreeSet<_> = self.wrong.iter().filter_map(result).collect();
+        results.iter().try_for_each(|name| writeln!(f, "  the result {name:?} is wrong"))
+    }
+}
+
+/// The validation layer's warnings and errors, each of which begins with its `[kind]`.
+pub struct LayerReport(pub Vec<String>);
+
+impl LayerReport {
+    pub fn is_silent(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+impl Display for LayerReport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const EXAMPLES: usize = 3;
+        if self.is_silent() {
+            return writeln!(f, "Validation: silent");
+        }
+        let mut kinds = BTreeMap::<_, Vec<_>>::new();
+        for message in &self.0 {
+            let (kind, text) = message.split_once("] ").unwrap_or(("", message));
+            kinds.entry(kind.trim_start_matches('[')).or_default().push(text);
+        }
+        writeln!(f, "Validation: NOT SILENT; the first messages of each kind follow")?;
+        for (kind, texts) in kinds {
+            writeln!(f, "  {} x {kind}", texts.len())?;
+            let mut lines = texts.iter().take(EXAMPLES).flat_map(|text| text.lines());
+            lines.try_for_each(|line| writeln!(f, "    {line}"))?;
+        }
+        Ok(())
+    }
+}
