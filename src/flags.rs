@@ -1,0 +1,108 @@
+//! The flags that every sample takes.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{Args, Command, FromArgMatches, ValueEnum, value_parser};
+use framewright_vulkan::ash::vk;
+use framewright_vulkan::{Extent, Labels, Options, Settings, SwapchainDesc};
+
+use crate::inspect::InspectFlags;
+use crate::planning::OptionFlags;
+
+/// For a sample with no flags of its own.
+#[derive(Args)]
+pub struct NoFlags {}
+
+/// The flags that every sample takes.
+#[derive(Args)]
+#[command(about = None, long_about = None, next_help_heading = "Running")]
+pub struct Flags {
+    /// Open no window; also chosen when there is no display
+    #[arg(long)]
+    pub headless: bool,
+    /// Stop after this many frames [default: 16 when headless]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
+    pub frames: Option<u64>,
+    /// Run headless, and save the last frame here [default when headless: SAMPLE.png]
+    #[arg(long, value_name = "FILE.png")]
+    pub output: Option<PathBuf>,
+    /// The size of the window or the picture
+    #[arg(long, value_name = "WxH", default_value = "1280x720", value_parser = parse_size)]
+    pub size: Extent,
+    /// How frames reach the window; fifo where the surface lacks the mode
+    #[arg(long, default_value = "fifo")]
+    present_mode: PresentMode,
+    /// The number of swapchain images, within the surface's limits
+    #[arg(long, value_name = "N", default_value_t = 3)]
+    images: u32,
+    /// Keep the list of pipelines and the driver's cache here, and build those pipelines before the first frame
+    #[arg(long, value_name = "FILE")]
+    pub pipeline_cache: Option<PathBuf>,
+    /// Run without the validation layer, to measure speed
+    #[arg(long)]
+    no_validation: bool,
+    #[command(flatten)]
+    planning: OptionFlags,
+    #[command(flatten)]
+    pub(crate) inspect: InspectFlags,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum PresentMode {
+    Fifo,
+    FifoRelaxed,
+    Mailbox,
+    Immediate,
+}
+
+impl Flags {
+    /// Reads these flags and a sample's own from the command line, or exits with a usage message.
+    pub fn parse<A: Args>(name: &'static str) -> (Self, A) {
+        // The planning flags are those of `framewright plan`, whose help speaks of a frame file.
+        let command = Self::augment_args(A::augment_args(Command::new(name)))
+            .mut_args(|flag| match flag.get_help_heading() {
+                Some(heading) if heading.starts_with("Planning") => flag.help_heading("Planning"),
+                _ => flag,
+            })
+            .mut_arg("queues", |flag| flag.help("Which passes leave the graphics queue [default: async]"));
+        let matches = command.about(None::<&str>).get_matches();
+        let both = Self::from_arg_matches(&matches).and_then(|flags| Ok((flags, A::from_arg_matches(&matches)?)));
+        both.unwrap_or_else(|error| error.exit())
+    }
+
+    /// Whether to run under the validation layer. RenderDoc takes its place.
+    pub fn validation(&self) -> bool {
+        !self.no_validation && self.inspect.capture.is_none()
+    }
+
+    /// The runtime's settings.
+    ///
+    /// # Errors
+    /// If the planning flags contradict each other.
+    pub fn settings(&self) -> Result<Settings> {
+        Ok(Settings {
+            options: self.planning.apply(Options::default())?,
+            labels: if self.inspect.capture.is_some() { Labels::Barriers } else { Labels::Passes },
+            timestamps: self.inspect.needs_timestamps(),
+            ..Settings::default()
+        })
+    }
+
+    /// The swapchain for a window of this size.
+    pub fn swapchain(&self, size: Extent) -> SwapchainDesc {
+        let present_mode = match self.present_mode {
+            PresentMode::Fifo => vk::PresentModeKHR::FIFO,
+            PresentMode::FifoRelaxed => vk::PresentModeKHR::FIFO_RELAXED,
+            PresentMode::Mailbox => vk::PresentModeKHR::MAILBOX,
+            PresentMode::Immediate => vk::PresentModeKHR::IMMEDIATE,
+        };
+        SwapchainDesc { present_mode, images: self.images, ..SwapchainDesc::new(size) }
+    }
+}
+
+fn parse_size(text: &str) -> Result<Extent, &'static str> {
+    let side = |text: &str| text.parse().ok().filter(|side| (1..=16_384).contains(side));
+    let size = text.split_once('x').and_then(|(width, height)| Some(Extent::new(side(width)?, side(height)?)));
+    size.ok_or("expected a width and a height from 1 to 16384, as in 1280x720")
+}
