@@ -17,6 +17,7 @@ pub struct NoFlags {}
 /// The flags that every sample takes.
 #[derive(Args)]
 #[command(about = None, long_about = None, next_help_heading = "Running")]
+#[group(skip)]
 pub struct Flags {
     /// Open no window; also chosen when there is no display
     #[arg(long)]
