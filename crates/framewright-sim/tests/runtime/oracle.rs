@@ -1,0 +1,88 @@
+//! What each use must find, worked out by running the script in declared order.
+
+use framewright_sim::Expect;
+use framewright_vulkan::{Aspects, Effect, Outside};
+
+use crate::script::{Piece, Script, Shape, Step, Use};
+use crate::ways::Form;
+
+/// The tag of each cell, where something is promised.
+#[derive(Clone, Debug)]
+pub struct Contents {
+    layers: u32,
+    tags: Vec<Option<u64>>,
+}
+
+impl Contents {
+    pub fn filled(shape: &Shape, tag: Option<u64>) -> Self {
+        Self { layers: shape.layers, tags: vec![tag; (2 * shape.mips * shape.layers) as usize] }
+    }
+
+    fn index(&self, cell: &Piece) -> usize {
+        2 * (cell.mips.start * self.layers + cell.layers.start) as usize + usize::from(cell.aspects == Aspects::STENCIL)
+    }
+
+    pub fn get(&self, cell: &Piece) -> Option<u64> {
+        self.tags[self.index(cell)]
+    }
+
+    pub fn set(&mut self, piece: &Piece, tag: Option<u64>) {
+        for cell in piece.cells() {
+            let index = self.index(&cell);
+            self.tags[index] = tag;
+        }
+    }
+
+    pub fn forget(&mut self) {
+        self.tags.fill(None);
+    }
+}
+
+pub fn expect(tag: Option<u64>) -> Expect {
+    tag.map_or(Expect::Anything, Expect::Tag)
+}
+
+/// The tag that a pass leaves in an item. Its decimal digits show all three numbers.
+pub fn tag(frame: u64, step: usize, item: usize) -> u64 {
+    frame * 1_000_000 + step as u64 * 1000 + item as u64
+}
+
+/// What is promised to one use.
+pub struct Promise {
+    /// For each of its cells.
+    pub finds: Vec<Expect>,
+    /// It keeps contents that nothing has defined.
+    pub maybe_undefined: bool,
+}
+
+fn promise(step: &Step, used: &Use, contents: &Contents) -> Promise {
+    let way = &used.way;
+    let clears = matches!(way.form, Form::Color { clears: true } | Form::Depth { clears: true });
+    let finds = |cell: Piece| match contents.get(&cell) {
+        // The simulator has one tag for all pixels, and keeps that of those outside the area.
+        before if clears && step.area == Some(Outside::Kept) => before.map_or(Expect::Defined, Expect::Tag),
+        _ if clears && step.area.is_some() => Expect::Defined,
+        _ if clears => Expect::Cleared,
+        _ if way.effect == Effect::Overwrite && !way.unordered => Expect::Anything,
+        before => expect(before),
+    };
+    let undefined = used.piece.cells().any(|cell| contents.get(&cell).is_none());
+    Promise {
+        finds: used.piece.cells().map(finds).collect(),
+        maybe_undefined: undefined && way.effect != Effect::Overwrite,
+    }
+}
+
+/// Takes each item's contents from the start of the frame to its end, and gives the promises by
+/// pass and use.
+pub fn run(script: &Script, frame: u64, contents: &mut [Contents]) -> Vec<Vec<Promise>> {
+    let run_step = |(number, step): (usize, &Step)| {
+        let promises = step.uses.iter().map(|used| promise(step, used, &contents[used.item])).collect();
+        for used in step.uses.iter().filter(|used| used.way.effect != Effect::Read) {
+            let writer = if let Form::Resolve(source) = used.way.form { source } else { used.item };
+            contents[used.item].set(&used.piece, Some(tag(frame, number, writer)));
+        }
+        promises
+    };
+    script.steps.iter().enumerate().map(run_step).collect()
+}

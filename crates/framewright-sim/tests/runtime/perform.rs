@@ -1,0 +1,223 @@
+//! Declares a script through the public API, with callbacks that perform every declared access.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use ash::vk::{self, Handle as _};
+use framewright_sim::{Access as Touch, Expect, Region, Sim, Target};
+use framewright_vulkan::core::PassKind;
+use framewright_vulkan::*;
+
+use crate::oracle::{Promise, tag};
+use crate::rig::Object;
+use crate::script::{Piece, Script, Shape, Use};
+use crate::ways::Form;
+
+/// The bytes of the undeclared buffer that each explicit order takes.
+pub const ORDER_BYTES: u64 = 4;
+
+/// A handle of either kind.
+#[derive(Clone, Copy)]
+pub enum Declared {
+    Image(Image),
+    Buffer(Buffer),
+}
+
+impl Declared {
+    /// Names only what differs from the whole, as an engine would.
+    pub fn narrowed(self, shape: &Shape, piece: &Piece) -> Self {
+        let whole = shape.whole();
+        match self {
+            _ if *piece == whole => self,
+            Self::Buffer(buffer) => Self::Buffer(buffer.range(shape.bytes(piece))),
+            Self::Image(image) => {
+                let image = if piece.mips == whole.mips { image } else { image.mips(piece.mips.clone()) };
+                let image = if piece.layers == whole.layers { image } else { image.layers(piece.layers.clone()) };
+                Self::Image(if piece.aspects == whole.aspects { image } else { image.aspects(piece.aspects) })
+            }
+        }
+    }
+
+    fn maybe_undefined(self) -> Self {
+        match self {
+            Self::Image(image) => Self::Image(image.maybe_undefined()),
+            Self::Buffer(buffer) => Self::Buffer(buffer.maybe_undefined()),
+        }
+    }
+
+    fn image(self) -> Image {
+        let Self::Image(image) = self else { panic!("a buffer is attached") };
+        image
+    }
+}
+
+impl From<Declared> for Handle {
+    fn from(declared: Declared) -> Self {
+        match declared {
+            Declared::Image(image) => image.into(),
+            Declared::Buffer(buffer) => buffer.into(),
+        }
+    }
+}
+
+pub fn touch(target: Target, scope: Scope, expect: Expect, tag: u64) -> Touch {
+    let touch = Touch::new(target, scope.stages.to_vk(), scope.access.to_vk()).expects(expect);
+    if scope.access.writes().is_empty() { touch } else { touch.writes(tag) }
+}
+
+/// One run of a script: the context of its callbacks.
+pub struct Turn<'s> {
+    pub sim: Sim,
+    pub script: &'s Script,
+    pub number: u64,
+    /// By item.
+    pub handles: Vec<Declared>,
+    pub promises: Vec<Vec<Promise>>,
+    /// The undeclared buffer, and the first of this frame's bytes in it.
+    pub hidden: (vk::Buffer, u64),
+    /// The window may give no image, so that passes with side effects may be skipped too.
+    pub may_skip: bool,
+    /// The pass whose callback fails.
+    pub fails: Option<usize>,
+    pub ran: Vec<AtomicBool>,
+}
+
+pub type ScriptFrame<'s> = Frame<'static, Turn<'s>>;
+
+pub const FAILURE: &str = "the callback was told to fail";
+
+impl<'s> Turn<'s> {
+    pub fn has_run(&self, step: usize) -> bool {
+        self.ran[step].load(Relaxed)
+    }
+
+    fn handle(&self, used: &Use, promise: &Promise) -> Declared {
+        let handle = self.handles[used.item].narrowed(&self.script.items[used.item].shape, &used.piece);
+        if promise.maybe_undefined { handle.maybe_undefined() } else { handle }
+    }
+
+    /// Declares the passes, the orders and the exit states.
+    pub fn declare(&self, frame: &mut ScriptFrame<'s>) {
+        let areas = [Outside::Kept, Outside::Dead].map(|outside| frame.area(Extent::new(4, 4), outside));
+        let mut passes = Vec::new();
+        for (number, step) in self.script.steps.iter().enumerate() {
+            let mut pass = match step.kind {
+                PassKind::Raster => frame.raster(&step.name),
+                PassKind::Compute => frame.compute(&step.name),
+                PassKind::RayTracing => frame.ray_tracing(&step.name),
+                PassKind::Transfer => frame.transfer(&step.name),
+                PassKind::Foreign => frame.foreign(&step.name),
+            };
+            for (used, promise) in step.uses.iter().zip(&self.promises[number]) {
+                let handle = self.handle(used, promise);
+                let attachment = |clears| match used.way.effect {
+                    _ if clears => handle.image().clear(0.5),
+                    Effect::Overwrite => handle.image().discard(),
+                    _ => handle.image().into(),
+                };
+                pass = match used.way.form {
+                    Form::Named(access) => {
+                        pass.uses(handle, if used.way.unordered { access.unordered() } else { access })
+                    }
+                    Form::Color { clears } => pass.color(attachment(clears)),
+                    Form::Depth { clears } => pass.depth(attachment(clears)),
+                    Form::Resolve(from) => pass.resolve(self.handles[from].image(), handle.image(), ResolveMode::Usual),
+                    Form::Raw([enters, leaves]) => pass.raw_between(handle, used.way.effect, enters, leaves),
+                };
+            }
+            pass = pass.on(step.queue);
+            if let Some(outside) = step.area {
+                pass = pass.within(areas[usize::from(outside == Outside::Dead)]);
+            }
+            pass = if step.side_effects { pass.side_effects() } else { pass };
+            pass = if step.adaptable { pass.adaptable() } else { pass };
+            pass = if step.never_merge { pass.never_merge() } else { pass };
+            pass = if step.multiview { pass.multiview() } else { pass };
+            passes.push(match step.portable {
+                true => pass.run_anywhere(move |pass, turn| turn.perform(pass, number)),
+                false => pass.run(move |pass, turn| turn.perform(pass, number)),
+            });
+        }
+        self.script.orders.iter().for_each(|&[first, then]| frame.order(passes[first], passes[then]));
+        for (item, handle) in self.script.items.iter().zip(&self.handles) {
+            item.exits.iter().for_each(|(piece, state)| frame.leave_in(handle.narrowed(&item.shape, piece), *state));
+        }
+    }
+
+    fn perform(&self, pass: &Pass<'_>, number: usize) -> Result<()> {
+        if self.fails == Some(number) {
+            return Err(Error::Misuse(FAILURE));
+        }
+        assert!(!self.ran[number].swap(true, Relaxed), "{} is recorded twice", pass.name());
+        let (mut first, mut last) = (self.hidden_touches(number), Vec::new());
+        let mut own_barriers = Vec::new();
+        let mut uses: Vec<_> = self.script.steps[number].uses.iter().zip(&self.promises[number]).collect();
+        uses.retain(|(used, _)| !matches!(used.way.form, Form::Resolve(_)));
+        uses.sort_by_key(|(used, _)| used.way.effect != Effect::Read);
+        for (used, promise) in uses {
+            let (shape, handle) = (&self.script.items[used.item].shape, self.handle(used, promise));
+            let (mut scope, tag) = (used.way.scope, tag(self.number, number, used.item));
+            let (object, layout) = match handle {
+                Declared::Image(image) => {
+                    let slice = pass.image(image)?;
+                    if used.way.form == Form::Named(Access::PIXEL_READ) && pass.is_input_attachment(image)? {
+                        scope.access = Accesses::INPUT_ATTACHMENT_READ;
+                    }
+                    self.check_view(pass, used, image, slice.handle)?;
+                    (Object(slice.handle.as_raw()), Layout::from_vk(slice.layout))
+                }
+                Declared::Buffer(buffer) => {
+                    let slice = pass.buffer(buffer)?;
+                    assert_eq!(slice.offset..slice.offset + slice.size, shape.bytes(&used.piece));
+                    (Object(slice.handle.as_raw()), Layout::UNDEFINED)
+                }
+            };
+            let changes = if let Form::Raw(states) = used.way.form { Some(states) } else { None };
+            let changes = changes.filter(|[enters, leaves]| enters != leaves);
+            for (cell, &finds) in used.piece.cells().zip(&promise.finds) {
+                let touch_first = touch(object.target(shape, &cell, layout), scope, finds, tag);
+                first.push(Touch { unordered: used.way.unordered, ..touch_first });
+                if let Some([_, leaves]) = changes {
+                    let finds = touch_first.tag.map_or(finds, Expect::Tag);
+                    last.push(touch(object.target(shape, &cell, leaves.layout), leaves.scope, finds, tag));
+                }
+            }
+            own_barriers.extend(changes.map(|states| (object, shape, &used.piece, states)));
+        }
+        self.sim.access_all(pass.cmd(), &first);
+        if !own_barriers.is_empty() {
+            for (object, shape, piece, states) in own_barriers {
+                object.barrier(&self.sim, pass.cmd(), shape, piece, states);
+            }
+            self.sim.access_all(pass.cmd(), &last);
+        }
+        Ok(())
+    }
+
+    /// A shader's view must show just what the use declared.
+    fn check_view(&self, pass: &Pass<'_>, used: &Use, handle: Image, image: vk::Image) -> Result<()> {
+        if matches!(used.way.form, Form::Named(access) if access.role() == core::Role::Sampled) {
+            let Piece { aspects, mips, layers } = used.piece.clone();
+            let declared = Region::Image { image, aspects: aspects.to_vk(), mips, layers };
+            assert_eq!(self.sim.view_region(pass.view(handle)?), declared);
+        }
+        Ok(())
+    }
+
+    /// The accesses that only the explicit orders protect.
+    fn hidden_touches(&self, number: usize) -> Vec<Touch> {
+        let storage = [Accesses::SHADER_STORAGE_WRITE, Accesses::SHADER_STORAGE_READ];
+        let (stages, accesses) = match self.script.steps[number].kind {
+            PassKind::Raster => (Stages::FRAGMENT_SHADER, storage),
+            PassKind::Compute | PassKind::RayTracing => (Stages::COMPUTE_SHADER, storage),
+            _ => (Stages::COPY, [Accesses::TRANSFER_WRITE, Accesses::TRANSFER_READ]),
+        };
+        let touches = self.script.orders.iter().zip(0..).filter_map(|(order, index)| {
+            let side = order.iter().position(|&step| step == number)?;
+            let target = Target::Buffer(self.hidden.0, self.hidden.1 + index * ORDER_BYTES, ORDER_BYTES);
+            let surely_written = side == 1 && self.script.steps[order[0]].side_effects && !self.may_skip;
+            let finds = if surely_written { Expect::Tag(self.number) } else { Expect::Anything };
+            Some(touch(target, Scope::new(stages, accesses[side]), finds, self.number))
+        });
+        touches.collect()
+    }
+}

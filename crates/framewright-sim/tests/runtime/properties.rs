@@ -1,0 +1,188 @@
+//! Random frames, checked by the simulator against the oracle.
+//!
+//! A seed stands for a device and some frames on it. `FRAMEWRIGHT_FRAMES=N` runs at least that
+//! many frames, and `FRAMEWRIGHT_SEED=N` runs one seed and prints its plans.
+
+use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use fastrand::Rng;
+use framewright_vulkan::core::plan::Hazard;
+use framewright_vulkan::*;
+
+use crate::generate::Dice;
+use crate::imports::Handover;
+use crate::perform::FAILURE;
+use crate::rig::profiles;
+use crate::script::{Origin, Script};
+use crate::world::{Outcome, Run, WayIn, World};
+
+pub fn number_from_env(name: &str) -> Option<u64> {
+    std::env::var(name).ok().map(|text| text.parse().unwrap_or_else(|_| panic!("{name} must be a number")))
+}
+
+/// How often each thing happened.
+#[derive(Default)]
+pub struct Tally(pub BTreeMap<&'static str, u64>);
+
+impl Tally {
+    pub fn add(&mut self, what: &'static str, count: impl TryInto<u64>) {
+        *self.0.entry(what).or_default() += count.try_into().ok().unwrap();
+    }
+
+    pub fn print(&self) {
+        self.0.iter().for_each(|(what, count)| println!("{count:>10}  {what}"));
+    }
+
+    fn add_frame(&mut self, run: Run, Outcome { plan, way_in, from_cache, skipped }: &Outcome) {
+        let barriers = |hazard| plan.barriers.iter().filter(|barrier| barrier.hazard == hazard).count();
+        self.add("frames abandoned", *way_in == WayIn::Abandon);
+        if *way_in == WayIn::Abandon {
+            return;
+        }
+        self.add("frames", 1);
+        self.add("frames as batches", *way_in == WayIn::Batches);
+        self.add("frames in the engine's command buffer", *way_in == WayIn::Into);
+        self.add("frames recorded in parallel", run.jobs > 0 && *way_in != WayIn::Into);
+        self.add("frames on several queues", plan.batches.iter().any(|batch| batch.queue != plan.batches[0].queue));
+        self.add("frames with a cached plan", *from_cache);
+        self.add("frames without their swapchain image", *skipped);
+        self.add("passes", plan.order().count());
+        self.add("passes culled", plan.culled().count());
+        self.add("passes merged", plan.steps.iter().map(|step| step.passes.len().saturating_sub(1)).sum::<usize>());
+        self.add("local reads", plan.uses.iter().filter(|used| used.local).count());
+        self.add("barriers", plan.barriers.len());
+        self.add("barriers that hand heap bytes on", barriers(Hazard::HandOff));
+        self.add("barriers that transfer ownership", barriers(Hazard::Ownership));
+        self.add("events", plan.events);
+    }
+}
+
+/// A random device, with the dice that go on to choose its frames.
+pub struct Scene {
+    pub dice: Dice,
+    pub world: World,
+}
+
+impl Scene {
+    pub fn new(seed: u64) -> Self {
+        let (mut dice, mut profiles) = (Dice(Rng::with_seed(seed)), profiles());
+        let profile = profiles.swap_remove((seed % profiles.len() as u64) as usize);
+        Self { world: World::new(profile, dice.roster()), dice }
+    }
+
+    fn outsider(&self) -> Option<u32> {
+        self.world.rig.outsider.map(|queue| queue.family)
+    }
+
+    pub fn script(&mut self) -> Script {
+        let outsider = self.outsider();
+        self.dice.script(&self.world.roster, outsider)
+    }
+
+    /// Gives the script's imports new objects: those that have none, and others by chance.
+    pub fn supply_imports(&mut self, script: &Script, chance: u32) {
+        for item in &script.items {
+            if let Origin::Import(index) = item.origin
+                && (self.world.imports[index].is_none() || self.dice.percent(chance))
+            {
+                let outsider = self.outsider();
+                let states = self.dice.entry_states(&item.shape, outsider);
+                let handover = self.dice.pick(&[Handover::UnderWay, Handover::UnderWay, Handover::Complete, Handover::Semaphore]);
+                self.world.renew(index, states, handover);
+            }
+        }
+    }
+
+    fn play(mut self, tally: &mut Tally) {
+        let dice = &mut self.dice;
+        self.world.rig.sim.set_lag(dice.pick(&[None, None, Some(0), Some(3)]));
+        self.world.rig.runtime.settings = Settings {
+            options: dice.options(),
+            frames_in_flight: dice.pick(&[1, 2, 3, 3, 8]),
+            cached_plans: dice.pick(&[0, 2, 16, 16, 16]),
+            idle_frames: dice.pick(&[2, 240, 240]),
+            timestamps: dice.percent(10),
+            ..Settings::default()
+        };
+        let mut scripts = vec![self.script(), self.script()];
+        scripts.push(if self.dice.percent(50) { self.script() } else { self.dice.variant(&scripts[0]) });
+        for _ in 0..10 {
+            let script = &scripts[self.dice.pick(&[0, 0, 1, 2])];
+            self.supply_imports(script, 20);
+            self.frame(script, tally);
+        }
+        self.world.finish();
+    }
+
+    fn frame(&mut self, script: &Script, tally: &mut Tally) {
+        let (dice, world) = (&mut self.dice, &mut self.world);
+        if dice.percent(10) {
+            world.rig.runtime.settings.options = dice.options();
+        }
+        let run = Run {
+            way_in: match dice.percent(4) {
+                true => WayIn::Abandon,
+                false => dice.pick(&[WayIn::Submit, WayIn::Submit, WayIn::Batches, WayIn::Into]),
+            },
+            jobs: if dice.percent(8) { dice.0.usize(1..4) } else { 0 },
+            fails: Some(dice.0.usize(..script.steps.len())).filter(|_| dice.percent(3)),
+            out_of_date: dice.percent(8),
+            reclaims_on: Some(dice.queue()).filter(|_| dice.percent(10)),
+        };
+        let heap_before = world.rig.runtime.counters().heap_bytes;
+        match world.run(script, run) {
+            Ok(outcome) => tally.add_frame(run, &outcome),
+            Err(Error::Misuse(FAILURE)) => tally.add("frames whose callback failed", 1),
+            Err(Error::Misuse(why)) if run.way_in == WayIn::Into && why.contains("command buffer") => {
+                tally.add("frames refused for one command buffer", 1)
+            }
+            Err(Error::Graph(error))
+                if matches!(error.problem(), Problem::Cycle { .. }) && script.orders.iter().any(|[a, b]| a > b) =>
+            {
+                tally.add("frames refused for a cycle of orders", 1)
+            }
+            Err(error) => panic!("{error}\n{:?}", world.rig.sim.violations()),
+        }
+        tally.add("heaps grown", heap_before > 0 && world.rig.runtime.counters().heap_bytes > heap_before);
+        if dice.percent(15) {
+            world.catch_up();
+        }
+    }
+}
+
+/// Whether a seed passes. With `dumps`, it prints each plan.
+fn passes(seed: u64, dumps: bool, tally: &mut Tally) -> bool {
+    let mut scene = Scene::new(seed);
+    scene.world.rig.sim.stop_logging();
+    if dumps {
+        println!("seed {seed} on {:?}", scene.world.rig.sim.profile().name);
+        scene.world.dumps = Some(|dump| println!("{dump}"));
+    }
+    catch_unwind(AssertUnwindSafe(|| scene.play(tally))).is_ok()
+}
+
+#[test]
+fn every_read_of_a_random_frame_finds_what_was_declared() {
+    let mut tally = Tally::default();
+    if let Some(seed) = number_from_env("FRAMEWRIGHT_SEED") {
+        return assert!(passes(seed, true, &mut tally));
+    }
+    let (frames, mut failed) = (number_from_env("FRAMEWRIGHT_FRAMES").unwrap_or(10_000), Vec::new());
+    for seed in number_from_env("FRAMEWRIGHT_FIRST_SEED").unwrap_or(0).. {
+        if tally.0.get("frames") >= Some(&frames) || failed.len() == 30 {
+            break;
+        }
+        tally.add("seeds", 1);
+        if !passes(seed, false, &mut tally) {
+            eprintln!("seed {seed} fails");
+            failed.push(seed);
+        }
+    }
+    tally.print();
+    if let Some(&seed) = failed.first() {
+        passes(seed, true, &mut tally);
+        panic!("seeds {failed:?} fail; run one alone with FRAMEWRIGHT_SEED={seed}");
+    }
+    assert!(tally.0.values().all(|&count| count > 0), "something never happened");
+}

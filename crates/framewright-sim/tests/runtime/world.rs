@@ -1,0 +1,347 @@
+//! An engine that runs scripts frame after frame, and knows what all that outlasts them must hold.
+
+use std::time::Duration;
+
+use ash::vk::{self, Handle as _};
+use framewright_sim::Profile;
+use framewright_vulkan::core::{NominalDevice, compile, dump};
+use framewright_vulkan::*;
+
+use crate::imports::{Handover, Import, use_after_exit};
+use crate::oracle::{self, Contents, expect};
+use crate::perform::{Declared, ORDER_BYTES, ScriptFrame, Turn};
+use crate::rig::{Moment, Object, Rig, call};
+use crate::script::{Item, Origin, Piece, Roster, SCREEN, SIDE, Script, Shape, Use};
+use crate::ways::Form;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum WayIn {
+    #[default]
+    Submit,
+    Batches,
+    /// Into the engine's command buffer, if the frame allows it.
+    Into,
+    /// Recorded, and then abandoned.
+    Abandon,
+}
+
+/// How one frame is run.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Run {
+    pub way_in: WayIn,
+    /// The number of recording threads, or 0.
+    pub jobs: usize,
+    /// The pass whose callback fails.
+    pub fails: Option<usize>,
+    /// The window goes out of date between preparing and recording.
+    pub out_of_date: bool,
+    /// A semaphore is signalled after each import, and this queue overwrites it.
+    pub reclaims_on: Option<Queue>,
+}
+
+/// What became of a frame.
+pub struct Outcome {
+    pub plan: Plan,
+    pub way_in: WayIn,
+    pub from_cache: bool,
+    /// The window gave no image.
+    pub skipped: bool,
+}
+
+#[derive(Clone, Copy)]
+enum Kept {
+    Image(PersistentImage),
+    Buffer(PersistentBuffer),
+}
+
+pub struct World {
+    pub rig: Rig,
+    pub roster: Roster,
+    pub imports: Vec<Option<Import>>,
+    persistents: Vec<(Kept, Contents)>,
+    history: History,
+    /// Previous and current.
+    history_contents: [Contents; 2],
+    pub surface: vk::SurfaceKHR,
+    pub swapchain: Swapchain,
+    hidden: (vk::Buffer, u64),
+    readbacks: Vec<(Ticket, PersistentBuffer, Shape, Contents)>,
+    /// The last frame in a command buffer of the engine's, until it is reported finished.
+    with_engine: Option<(Ticket, Moment)>,
+    pub frames: u64,
+    /// If present, gets a dump of each frame before it is recorded.
+    pub dumps: Option<fn(&str)>,
+}
+
+fn on_threads(jobs: &mut [Job<'_>]) {
+    std::thread::scope(|scope| jobs.iter_mut().for_each(|job| drop(scope.spawn(|| job.run()))));
+}
+
+impl World {
+    pub fn new(profile: Profile, roster: Roster) -> Self {
+        let mut rig = Rig::new(profile);
+        let mut create = |shape: &Shape| match shape.is_image() {
+            true => Kept::Image(rig.runtime.create_image(shape.image_desc(true))),
+            false => Kept::Buffer(rig.runtime.create_buffer(shape.buffer_desc(true))),
+        };
+        let persistents = roster.persistents.iter().map(|shape| (create(shape), Contents::filled(shape, None)));
+        let persistents = persistents.collect();
+        let surface = rig.sim.create_surface(SIDE, SIDE);
+        let usage = Shape::image(SCREEN).image_usage();
+        let desc = SwapchainDesc { usage, ..SwapchainDesc::new(Extent::new(SIDE, SIDE)) };
+        Self {
+            imports: roster.imports.iter().map(|_| None).collect(),
+            persistents,
+            history: rig.runtime.create_history(roster.history.image_desc(true)),
+            history_contents: [(); 2].map(|()| Contents::filled(&roster.history, None)),
+            surface,
+            swapchain: call!(rig.runtime.create_swapchain(surface, desc)).unwrap(),
+            hidden: (rig.create(&Shape { concurrent: true, ..Shape::buffer(1, 1 << 16) }).buffer(), 0),
+            readbacks: Vec::new(),
+            with_engine: None,
+            frames: 0,
+            dumps: None,
+            roster,
+            rig,
+        }
+    }
+
+    /// Puts a new object in an import's place.
+    pub fn renew(&mut self, import: usize, states: Vec<(Piece, State)>, handover: Handover) {
+        let tag = oracle::tag(self.frames, 998, import);
+        self.imports[import] = Some(Import::new(&mut self.rig, self.roster.imports[import], states, handover, tag));
+    }
+
+    /// The contents of what outlasts the frame.
+    fn contents_of(&mut self, origin: Origin) -> Option<&mut Contents> {
+        match origin {
+            Origin::Import(index) => self.imports[index].as_mut().map(|import| &mut import.contents),
+            Origin::Persistent(index) => Some(&mut self.persistents[index].1),
+            Origin::Previous => Some(&mut self.history_contents[0]),
+            Origin::Current => Some(&mut self.history_contents[1]),
+            _ => None,
+        }
+    }
+
+    fn declare_items(&self, script: &Script, frame: &mut ScriptFrame<'_>) -> Vec<Declared> {
+        let mut history = None;
+        let declare = |(index, item): (usize, &Item)| {
+            let (name, shape) = (&item.name, &item.shape);
+            let is_raw = |used: &Use| matches!(used.way.form, Form::Raw(_));
+            let every_usage = item.origin != Origin::Transient || script.uses_of(index).any(|(_, used)| is_raw(used));
+            let mut history = || *history.get_or_insert_with(|| frame.history(["previous", "current"], self.history));
+            match item.origin {
+                Origin::Previous => Declared::Image(history().previous),
+                Origin::Current => Declared::Image(history().current),
+                Origin::Import(index) => self.imports[index].as_ref().unwrap().declare(frame, name),
+                Origin::Persistent(index) => match self.persistents[index].0 {
+                    Kept::Image(image) => Declared::Image(frame.persistent_image(name, image)),
+                    Kept::Buffer(buffer) => Declared::Buffer(frame.persistent_buffer(name, buffer)),
+                },
+                Origin::Upload => Declared::Buffer(frame.upload(name, &vec![0; shape.size() as usize])),
+                Origin::Readback => Declared::Buffer(frame.readback(name, shape.size())),
+                Origin::Screen => Declared::Image(frame.present_to(name, self.swapchain)),
+                _ if shape.is_image() => Declared::Image(frame.image(name, shape.image_desc(every_usage))),
+                _ => Declared::Buffer(frame.buffer(name, shape.buffer_desc(every_usage))),
+            }
+        };
+        script.items.iter().enumerate().map(declare).collect()
+    }
+
+    /// Runs a frame, and does the engine's work after it. A frame that fails changes nothing.
+    pub fn run(&mut self, script: &Script, run: Run) -> Result<Outcome> {
+        self.frames += 1;
+        let upload_tag = oracle::tag(self.frames, 997, 0);
+        let mut contents: Vec<_> = (script.items.iter())
+            .map(|item| {
+                let fresh = || Contents::filled(&item.shape, (item.origin == Origin::Upload).then_some(upload_tag));
+                self.contents_of(item.origin).cloned().unwrap_or_else(fresh)
+            })
+            .collect();
+        let mut frame: ScriptFrame<'_> = self.rig.runtime.frame();
+        let mut turn = Turn {
+            sim: self.rig.sim.clone(),
+            script,
+            number: self.frames,
+            handles: self.declare_items(script, &mut frame),
+            promises: oracle::run(script, self.frames, &mut contents),
+            hidden: self.hidden,
+            may_skip: run.out_of_date,
+            fails: run.fails,
+            ran: script.steps.iter().map(|_| false.into()).collect(),
+        };
+        self.hidden.1 += script.orders.len() as u64 * ORDER_BYTES;
+        turn.declare(&mut frame);
+        let mut signals = vec![None; script.items.len()];
+        for ((item, &handle), signal) in script.items.iter().zip(&turn.handles).zip(&mut signals) {
+            let wanted = run.reclaims_on.is_some() || self.leaves_for_outsider(item).is_some();
+            if wanted && matches!(item.origin, Origin::Import(_)) {
+                let (semaphore, value) = *signal.insert(self.rig.moment());
+                call!(frame.signal_after(handle, semaphore, value));
+            }
+        }
+
+        let (ticket, outcome) = self.record(&mut frame, &mut turn, run, upload_tag)?;
+        self.rig.sim.assert_clean();
+        let Some(ticket) = ticket else { return Ok(outcome) };
+        for (number, step) in script.steps.iter().enumerate() {
+            assert!(turn.has_run(number) || !step.side_effects || outcome.skipped, "{} did not run", step.name);
+        }
+        let lacks_a_write = |item| outcome.skipped && script.writers_of(item).any(|step| !turn.has_run(step));
+        let mut exports = Vec::new();
+        for (index, (item, mut left)) in script.items.iter().zip(contents).enumerate() {
+            if lacks_a_write(index) {
+                left.forget();
+            }
+            let (handle, tag) = (turn.handles[index], oracle::tag(self.frames, 999, index));
+            let kept = match (item.origin, handle) {
+                (Origin::Persistent(index), _) => Some(self.persistents[index].0),
+                (Origin::Export(_), Declared::Image(image)) => {
+                    Some(Kept::Image(self.rig.runtime.take_image(&frame, image).unwrap()))
+                }
+                (Origin::Export(_) | Origin::Readback, Declared::Buffer(buffer)) => {
+                    Some(Kept::Buffer(self.rig.runtime.take_buffer(&frame, buffer).unwrap()))
+                }
+                _ => None,
+            };
+            let object = match item.origin {
+                Origin::Import(index) => self.imports[index].as_ref().map(|import| import.object),
+                _ => kept.map(|kept| self.object_of(kept)),
+            };
+            object.into_iter().for_each(|object| use_after_exit(&self.rig, item, object, &mut left, tag));
+            self.contents_of(item.origin).into_iter().for_each(|contents| contents.clone_from(&left));
+            match (item.origin, kept) {
+                (Origin::Export(place), Some(kept)) => exports.push((place, (kept, left))),
+                (Origin::Readback, Some(Kept::Buffer(buffer))) => self.readbacks.push((ticket, buffer, item.shape, left)),
+                (Origin::Import(place), _) => {
+                    let outside = self.leaves_for_outsider(item);
+                    let import = self.imports[place].as_mut().unwrap();
+                    import.carry(&self.rig, &item.name, frame.final_states(handle));
+                    match (signals[index], outside, run.reclaims_on) {
+                        (Some(signal), Some(exit), _) => self.imports[place].take().unwrap().take_outside(&self.rig, signal, exit),
+                        (Some(signal), _, Some(queue)) if item.exits.is_empty() => {
+                            import.overwrite_after(&self.rig, signal, queue, tag)
+                        }
+                        _ => {}
+                    }
+                }
+                _ => {}
+            }
+        }
+        for (place, export) in exports {
+            match std::mem::replace(&mut self.persistents[place], export).0 {
+                Kept::Image(image) => self.rig.runtime.release(image),
+                Kept::Buffer(buffer) => self.rig.runtime.release(buffer),
+            }
+        }
+        if let Some(current) = script.items.iter().position(|item| item.origin == Origin::Current) {
+            if lacks_a_write(current) {
+                self.history_contents.iter_mut().for_each(Contents::forget);
+            } else if script.writers_of(current).next().is_some() {
+                self.history_contents.reverse();
+            }
+        }
+        self.rig.sim.assert_clean();
+        Ok(outcome)
+    }
+
+    fn leaves_for_outsider(&self, item: &Item) -> Option<State> {
+        let outsider = self.rig.outsider?.family;
+        item.exits.last().map(|exit| exit.1).filter(|exit| exit.foreign_family == outsider)
+    }
+
+    fn object_of(&self, kept: Kept) -> Object {
+        Object(match kept {
+            Kept::Image(image) => self.rig.runtime.image_handle(image).unwrap().as_raw(),
+            Kept::Buffer(buffer) => self.rig.runtime.buffer_handle(buffer).unwrap().as_raw(),
+        })
+    }
+
+    /// Gives the ticket, unless the frame was abandoned.
+    fn record<'s>(
+        &mut self,
+        frame: &mut ScriptFrame<'s>,
+        turn: &mut Turn<'s>,
+        run: Run,
+        upload_tag: u64,
+    ) -> Result<(Option<Ticket>, Outcome)> {
+        let graphics = self.rig.queue(Queue::Graphics);
+        let cmd = (run.way_in == WayIn::Into).then(|| self.rig.begin(graphics));
+        let Rig { sim, runtime, allocator, .. } = &mut self.rig;
+        let skips = |runtime: &Runtime| runtime.swapchain_info(self.swapchain).unwrap().skipped;
+        let (skipped_before, hits_before) = (skips(runtime), runtime.counters().cache_hits);
+        let mut prepared = runtime.prepare(frame, allocator)?;
+        let plan = prepared.plan().clone();
+        if let Some(show) = self.dumps {
+            show(&format!("frame {}: {run:?}\n{}", self.frames, dump::Text::new(prepared.graph(), &plan)));
+        }
+        for used in turn.script.steps.iter().flat_map(|step| &step.uses) {
+            let item = &turn.script.items[used.item];
+            if let (Origin::Upload, Declared::Buffer(upload)) = (item.origin, turn.handles[used.item])
+                && let Ok(slice) = prepared.buffer(upload.range(item.shape.bytes(&used.piece)))
+            {
+                sim.host_write(slice.handle, 0, vk::WHOLE_SIZE, upload_tag);
+            }
+        }
+        sim.edit_surface(self.surface, |surface| surface.out_of_date |= run.out_of_date);
+        if run.jobs > 0 {
+            prepared = prepared.in_parallel(run.jobs, &on_threads);
+        }
+        let plain = plan.batches.iter().all(|batch| batch.queue == Queue::Graphics && batch.gates.is_empty());
+        let way_in = if cmd.is_some() && !plain { WayIn::Submit } else { run.way_in };
+        let ticket = match (way_in, cmd) {
+            (WayIn::Into, Some(cmd)) => {
+                let recording = call!(prepared.record_into(cmd, turn))?;
+                let done = self.rig.moment();
+                self.rig.send(graphics, cmd, &[], &[done]);
+                let ticket = self.rig.runtime.commit(recording)?;
+                self.with_engine = Some((ticket, done));
+                Some(ticket)
+            }
+            (WayIn::Batches, _) => {
+                let recording = prepared.record_batches(turn)?;
+                for batch in self.rig.runtime.batches(&recording) {
+                    self.rig.submit(self.rig.queue(batch.queue), batch.submit_info());
+                }
+                Some(self.rig.runtime.commit(recording)?)
+            }
+            (WayIn::Abandon, _) => {
+                let recording = prepared.record_batches(turn)?;
+                runtime.abandon(recording);
+                None
+            }
+            _ => Some(prepared.submit(turn)?),
+        };
+        let from_cache = self.rig.runtime.counters().cache_hits > hits_before;
+        if from_cache {
+            let measured = plan.resources.iter().map(|resource| resource.needs).collect();
+            let mut device = NominalDevice { abilities: plan.abilities, measured };
+            let fresh = compile(frame.graph(), &self.rig.runtime.settings.options, &mut device).unwrap();
+            assert!(fresh == plan, "the cached plan differs from a fresh one");
+        }
+        Ok((ticket, Outcome { plan, way_in, from_cache, skipped: skips(&self.rig.runtime) > skipped_before }))
+    }
+
+    /// Waits for the frames in the engine's command buffers and for those with readbacks, and reads these.
+    pub fn catch_up(&mut self) {
+        if let Some((ticket, done)) = self.with_engine.take() {
+            self.rig.wait(done);
+            call!(self.rig.runtime.finished(ticket));
+        }
+        for (ticket, readback, shape, contents) in self.readbacks.drain(..) {
+            assert!(self.rig.runtime.wait(ticket, Duration::MAX).unwrap());
+            let buffer = self.rig.runtime.buffer_handle(readback).unwrap();
+            for cell in shape.whole().cells().filter(|cell| contents.get(cell).is_some()) {
+                assert!(self.rig.runtime.read(readback).unwrap().is_some());
+                let bytes = shape.bytes(&cell);
+                self.rig.sim.host_read(buffer, bytes.start, bytes.end - bytes.start, expect(contents.get(&cell)));
+            }
+            self.rig.runtime.release(readback);
+        }
+    }
+
+    pub fn finish(mut self) {
+        self.catch_up();
+        self.rig.finish();
+    }
+}
