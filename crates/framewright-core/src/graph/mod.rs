@@ -400,7 +400,7 @@ impl Graph {
     }
 
     /// The scope and layout that a foreign pass leaves behind, if they are not those that it finds.
-    pub(crate) fn state_left_by(&self, declared: &Use) -> Option<(Scope, Layout)> {
+    pub fn state_left_by(&self, declared: &Use) -> Option<(Scope, Layout)> {
         let raw = (declared.role == Role::Raw).then(|| &self.structure.raw[declared.link as usize])?;
         let layout = if self.resource(declared.resource).is_image() { raw.leaves_in } else { Layout::UNDEFINED };
         ((raw.enters, raw.enters_in) != (raw.leaves, raw.leaves_in)).then_some((raw.leaves, layout))

@@ -209,7 +209,8 @@ impl Change<'_> {
             }
             (Some(Half::Acquire), Some(_)) => None,
             (Some(Half::Release), Some(_)) => ownership("repeats a release that was not acquired".into()),
-            (Some(Half::Release), None) if cell.owner.is_some_and(|owner| owner != self.family) => {
+            // Dead bytes have no layout to leave, so their release can be the use that takes them over.
+            (Some(Half::Release), None) if !aspect.is_empty() && cell.owner.is_some_and(|owner| owner != self.family) => {
                 ownership(format!("runs on family {}, but the owner is {:?}", self.family, cell.owner))
             }
             _ if barrier.old_layout == ImageLayout::UNDEFINED
@@ -228,7 +229,10 @@ impl Change<'_> {
         let barrier = self.barrier;
         match self.half {
             Some(Half::Acquire) => cell.owner = (!self.concurrent).then_some(self.family),
-            Some(Half::Release) if is_external(barrier.dst_family) => cell.owner = Some(barrier.dst_family),
+            Some(Half::Release) if is_external(barrier.dst_family) => {
+                cell.claim(self.family, self.concurrent);
+                cell.owner = Some(barrier.dst_family);
+            }
             _ => cell.claim(self.family, self.concurrent),
         }
         if barrier.changes_layout() && barrier.old_layout == ImageLayout::UNDEFINED {

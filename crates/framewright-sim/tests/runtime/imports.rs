@@ -58,7 +58,7 @@ impl Import {
             overwrite(rig, cmd, object, &shape, piece, tag);
             object.barrier(&rig.sim, cmd, &shape, piece, [COPIED_TO, local]);
             rig.sim.access(cmd, touch(object.target(&shape, piece, state.layout), state.scope, tag.into(), tag));
-            if queue != own && !shape.concurrent {
+            if queue != own && !shape.concurrent && state.valid {
                 object.barrier(&rig.sim, cmd, &shape, piece, [*state, State::idle(state.layout).owned_by(own.family)]);
             }
             let done = rig.moment();
@@ -121,6 +121,9 @@ impl Import {
     /// Has the family outside the frame acquire all of it, and read it.
     pub fn take_outside(&self, rig: &Rig, signal: Moment, exit: State) {
         let (queue, whole) = (rig.outsider.unwrap(), self.shape.whole());
+        if !exit.valid {
+            return;
+        }
         let cmd = rig.begin(queue);
         if !self.shape.concurrent {
             let released = State::idle(exit.layout).owned_by(rig.queue(exit.queue).family);

@@ -59,6 +59,8 @@ pub struct World {
     pub roster: Roster,
     pub imports: Vec<Option<Import>>,
     persistents: Vec<(Kept, Contents)>,
+    /// Persistent resources to release once the engine's own work on them is complete.
+    replaced: Vec<Kept>,
     history: History,
     /// Previous and current.
     history_contents: [Contents; 2],
@@ -92,6 +94,7 @@ impl World {
         Self {
             imports: roster.imports.iter().map(|_| None).collect(),
             persistents,
+            replaced: Vec::new(),
             history: rig.runtime.create_history(roster.history.image_desc(true)),
             history_contents: [(); 2].map(|()| Contents::filled(&roster.history, None)),
             surface,
@@ -158,6 +161,8 @@ impl World {
                 self.contents_of(item.origin).cloned().unwrap_or_else(fresh)
             })
             .collect();
+        let mut may_skip = run.out_of_date;
+        self.rig.sim.edit_surface(self.surface, |surface| may_skip |= surface.out_of_date);
         let mut frame: ScriptFrame<'_> = self.rig.runtime.frame();
         let mut turn = Turn {
             sim: self.rig.sim.clone(),
@@ -166,7 +171,7 @@ impl World {
             handles: self.declare_items(script, &mut frame),
             promises: oracle::run(script, self.frames, &mut contents),
             hidden: self.hidden,
-            may_skip: run.out_of_date,
+            may_skip,
             fails: run.fails,
             ran: script.steps.iter().map(|_| false.into()).collect(),
         };
@@ -229,10 +234,7 @@ impl World {
             }
         }
         for (place, export) in exports {
-            match std::mem::replace(&mut self.persistents[place], export).0 {
-                Kept::Image(image) => self.rig.runtime.release(image),
-                Kept::Buffer(buffer) => self.rig.runtime.release(buffer),
-            }
+            self.replaced.push(std::mem::replace(&mut self.persistents[place], export).0);
         }
         if let Some(current) = script.items.iter().position(|item| item.origin == Origin::Current) {
             if lacks_a_write(current) {
@@ -337,6 +339,13 @@ impl World {
                 self.rig.sim.host_read(buffer, bytes.start, bytes.end - bytes.start, expect(contents.get(&cell)));
             }
             self.rig.runtime.release(readback);
+        }
+        for kept in self.replaced.drain(..) {
+            self.rig.sim.finish_work();
+            match kept {
+                Kept::Image(image) => self.rig.runtime.release(image),
+                Kept::Buffer(buffer) => self.rig.runtime.release(buffer),
+            }
         }
     }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use ash::vk::{self, Handle};
 use framewright_core::plan::{Barrier, Hazard, HeapUsers};
-use framewright_core::{Part, PerQueue, Plan, Queue, ResourceId, Scope, Shape};
+use framewright_core::{Layout, Part, PerQueue, Plan, Queue, Resource, ResourceId, Scope, Shape};
 
 use crate::ToVulkan;
 use crate::convert::subresource_range;
@@ -40,6 +40,27 @@ macro_rules! scoped {
 
 pub(super) fn global(source: Scope, destination: Scope) -> vk::MemoryBarrier2<'static> {
     scoped!(vk::MemoryBarrier2, source, destination)
+}
+
+/// A transition behind all earlier work, and before all later work.
+pub(super) fn full_transition(
+    image: vk::Image,
+    resource: &Resource,
+    part: &Part,
+    [old, new]: [Layout; 2],
+) -> vk::ImageMemoryBarrier2<'static> {
+    let barrier = scoped!(vk::ImageMemoryBarrier2, Scope::ALL, Scope::ALL).image(image);
+    barrier.old_layout(old.to_vk()).new_layout(new.to_vk()).subresource_range(barrier_range(resource, part))
+}
+
+fn barrier_range(resource: &Resource, part: &Part) -> vk::ImageSubresourceRange {
+    let mut range = subresource_range(part);
+    range.aspect_mask = resource.aspects().to_vk();
+    // With maintenance9, the layers of a 3D image's barrier are its slices.
+    if resource.shape == Shape::Image3d {
+        range.layer_count = vk::REMAINING_ARRAY_LAYERS;
+    }
+    range
 }
 
 impl Barriers {
@@ -83,18 +104,14 @@ impl Barriers {
                     .size(bytes.end - bytes.start),
             ),
             Some(part) => {
-                let mut range = subresource_range(part);
-                // With maintenance9, the layers of a 3D image's barrier are its slices.
-                if barrier.resource.is_some_and(|id| plan.resources[id.index()].object.shape == Shape::Image3d) {
-                    range.layer_count = vk::REMAINING_ARRAY_LAYERS;
-                }
+                let range = barrier.resource.map(|id| barrier_range(&plan.resources[id.index()].object, part));
                 self.images.push(
                     scoped!(vk::ImageMemoryBarrier2, barrier.source, barrier.destination)
                         .src_queue_family_index(from)
                         .dst_queue_family_index(to)
                         .old_layout(barrier.layouts[0].to_vk())
                         .new_layout(barrier.layouts[1].to_vk())
-                        .subresource_range(range),
+                        .subresource_range(range.unwrap_or_default()),
                 );
             }
         }

@@ -7,7 +7,7 @@ use framewright_core::dump::BarrierText;
 use framewright_core::plan::{Barrier, Command, Hazard, Step};
 use framewright_core::*;
 
-use super::barriers::global;
+use super::barriers::{full_transition, global};
 use super::labels::{BARRIER, Labeller};
 use super::{ImageSlice, Pass, PassEvent, PassHook, Segment, Timestamps, rendering};
 use crate::error::Called;
@@ -112,9 +112,31 @@ impl Recorder<'_> {
         if missing == 0 {
             return record(&self.bound.barriers.dependency(barriers));
         }
-        let is_missing =
-            |id| self.declaration.swapchains().position(|pair| pair.0 == id).is_some_and(|bit| missing >> bit & 1 == 1);
-        self.bound.barriers.without(&self.bound.plan, barriers, is_missing, record);
+        self.bound.barriers.without(&self.bound.plan, barriers, |id| self.is_missing(id), record);
+    }
+
+    /// Whether this is a swapchain that gave no image.
+    fn is_missing(&self, id: ResourceId) -> bool {
+        let bit = self.declaration.swapchains().position(|pair| pair.0 == id);
+        bit.is_some_and(|bit| self.declaration.outcome.missing >> bit & 1 == 1)
+    }
+
+    /// Later barriers build on a skipped step's accesses, and on the barriers that a foreign pass
+    /// records itself. A barrier on everything takes their place.
+    #[cold]
+    fn stand_in_for(&self, cmd: vk::CommandBuffer, step: &Step) {
+        let (graph, bound) = (&self.declaration.graph, self.bound);
+        let transitions = step.passes.iter().flat_map(|&pass| graph.uses_of(pass)).filter_map(|index| {
+            let (declared, filled) = (&graph.uses()[index], &bound.plan.uses[index]);
+            let (_, left_in) = graph.state_left_by(declared)?;
+            let image = vk::Image::from_raw(bound.objects[declared.resource.index()].raw);
+            let changes = left_in != filled.layout && !self.is_missing(declared.resource);
+            changes.then(|| full_transition(image, graph.resource(declared.resource), &filled.part, [filled.layout, left_in]))
+        });
+        let (everything, transitions) = ([global(Scope::ALL, Scope::ALL)], transitions.collect::<Vec<_>>());
+        let info = vk::DependencyInfo::default().memory_barriers(&everything).image_memory_barriers(&transitions);
+        // SAFETY: the command buffer is recording outside any rendering, and the images are bound.
+        unsafe { self.gpu.device.cmd_pipeline_barrier2(cmd, &info) };
     }
 
     fn label(&self, labeller: &mut Labeller<'_>, queue: Queue, command: &Command) {
@@ -152,6 +174,7 @@ impl Recorder<'_> {
             return Ok(());
         };
         if missing != 0 && bound.plan.passes[first.index()].depends_on_optional & missing != 0 {
+            self.stand_in_for(cmd, step);
             return Ok(());
         }
         let mut pass = Pass { gpu: self.gpu, graph, bound, cmd, id: first, area: Extent::default().into() };

@@ -117,10 +117,9 @@ impl Emitter<'_> {
 
         let mut rest = drafts;
         for (gap, number) in lane.gaps.iter().zip(0..) {
-            let next_step = lane.gaps.get(number as usize + 1).map(|next| next.step_before);
+            let next = lane.gaps.get(number as usize + 1);
             // What only serves other queues ranks with the step before it, and exits rank last.
-            let (tail_rank, rank) =
-                (if number == 0 { 0 } else { gap.step_before + 1 }, next_step.map_or(u32::MAX, |step| step + 1));
+            let (tail_rank, rank) = (gap.rank, next.map_or(u32::MAX, |next| next.rank));
             let here;
             (here, rest) = split_while(rest, |draft| draft.gap == number);
             self.plan.stats.barrier_points += u32::from(!here.is_empty());
@@ -158,7 +157,7 @@ impl Emitter<'_> {
             while let Some((_, _, event, barriers)) = sets.pop_if(|event| event.0 == number) {
                 self.command(rank, Command::SetEvent(event, barriers));
             }
-            next_step.into_iter().for_each(|step| self.command(rank, Command::Step(step)));
+            next.and_then(|next| next.step_before).into_iter().for_each(|step| self.command(rank, Command::Step(step)));
         }
         self.batches[first_batch..].last_mut().into_iter().for_each(|batch| batch.1.last = true);
     }
@@ -193,8 +192,9 @@ impl Emitter<'_> {
     fn add_merged(&mut self, drafts: &mut [&Draft]) {
         let in_detail = |draft: &Draft| (draft.kind(), draft.cells.start);
         drafts.sort_by(|a, b| a.resource.cmp(&b.resource).then_with(|| in_detail(a).cmp(&in_detail(b))));
-        // The two halves of a transfer must keep the same ranges, so neither is merged.
-        for alike in drafts.chunk_by(|a, b| a.resource == b.resource && a.families.is_none() && a.kind() == b.kind()) {
+        // The two halves of a transfer within the frame must keep the same ranges, so neither is merged.
+        let merges = |draft: &Draft| draft.families.is_none() || draft.with_engine;
+        for alike in drafts.chunk_by(|a, b| a.resource == b.resource && merges(a) && a.kind() == b.kind()) {
             let first = self.plan.barriers.len();
             if let [only] = alike {
                 self.add(only, only.cells.clone(), first);

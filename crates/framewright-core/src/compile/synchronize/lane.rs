@@ -1,7 +1,7 @@
 //! Each queue's sequence of steps and gaps, the waits between queues, and the drafted barriers.
 //!
 //! Gap `n` lies before the queue's step `n`. It holds, in order: tail barriers, a signal, waits,
-//! early barriers and main barriers.
+//! early barriers and main barriers. An interlude is a step with no work, which opens another gap.
 
 use std::ops::Range;
 
@@ -46,6 +46,8 @@ pub(super) struct Draft {
     pub call: Call,
     /// It depends on a wait or on another barrier, so it can't become a tail or be split.
     pub bound: bool,
+    /// It is half of a transfer whose other half the engine records, for whole parts.
+    pub with_engine: bool,
 }
 
 impl Draft {
@@ -67,6 +69,7 @@ impl Draft {
             gap: site.gap,
             call: Call::Main,
             bound: false,
+            with_engine: false,
         }
     }
 
@@ -93,8 +96,10 @@ impl Draft {
 
 #[derive(Clone, Default)]
 pub(super) struct Gap {
-    /// The step before this gap.
-    pub step_before: u32,
+    /// The step before this gap, unless that is an interlude.
+    pub step_before: Option<u32>,
+    /// How many steps and interludes, on all queues, had been passed when this gap opened.
+    pub rank: u32,
     pass_before: Option<PassId>,
     /// What the signal in this gap knows.
     clock: Clock,
@@ -119,6 +124,7 @@ pub(super) struct Lanes {
     pub drafts: Vec<Draft>,
     /// Drafts from here on are of the current touch.
     merge_from: usize,
+    rank: u32,
     hoist: bool,
     split: bool,
 }
@@ -129,7 +135,7 @@ impl Lanes {
         lanes[Queue::Graphics].gaps.reserve(plan.steps.len());
         let hoist = !plan.options.full_barriers;
         let split = hoist && plan.options.split_barriers;
-        Self { lanes, drafts: Vec::with_capacity(expected_drafts), merge_from: 0, hoist, split }
+        Self { lanes, drafts: Vec::with_capacity(expected_drafts), merge_from: 0, rank: 0, hoist, split }
     }
 
     pub fn current_gap(&self, queue: Queue) -> u32 {
@@ -140,9 +146,10 @@ impl Lanes {
         self.lanes[queue].gaps[gap as usize].pass_before
     }
 
-    pub fn advance(&mut self, queue: Queue, step_before: u32, pass_before: Option<PassId>) {
+    pub fn advance(&mut self, queue: Queue, step_before: Option<u32>, pass_before: Option<PassId>) {
         let lane = &mut self.lanes[queue];
-        lane.gaps.push(Gap { step_before, pass_before, clock: lane.clock, waits: PerQueue::default() });
+        self.rank += 1;
+        lane.gaps.push(Gap { step_before, rank: self.rank, pass_before, clock: lane.clock, waits: PerQueue::default() });
     }
 
     /// Whether semaphores already put `queue`'s next step behind all that `of` does before `gap`.

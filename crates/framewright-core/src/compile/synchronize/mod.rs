@@ -4,8 +4,9 @@
 //! A barrier is drafted with the earliest gap in which it may lie. Once a step's barriers are all
 //! known, they move to the queue's last barrier point if they can, so that points are few.
 
-mod boundary;
 mod emit;
+mod entry;
+mod exit;
 mod hand_off;
 mod lane;
 mod track;
@@ -87,7 +88,7 @@ pub(super) fn add_barriers(graph: &Graph, plan: &mut Plan, touches: &Touches, or
         if full.is_some() {
             last_full_barrier[site.queue] = Some(placed_at);
         }
-        sync.lanes.advance(site.queue, number, step.passes.last().copied());
+        sync.lanes.advance(site.queue, Some(number), step.passes.last().copied());
         sites.push(site);
     }
 
@@ -107,6 +108,16 @@ impl Synchronizer<'_> {
         } else if resource.object.traits.gated {
             self.gate_at_first_use(site, id, action, &mut tracks[id.index()]);
         }
+    }
+
+    /// Puts the barriers and waits that `add` drafts before all that follows on `queue`.
+    fn interlude(&mut self, queue: Queue, add: impl FnOnce(&mut Self, Site)) {
+        let (gap, first_draft) = (self.lanes.current_gap(queue), self.lanes.drafts.len());
+        let site = Site { queue, gap, after: gap + 1 };
+        self.lanes.start_merging();
+        add(self, site);
+        self.lanes.settle(site, first_draft);
+        self.lanes.advance(queue, None, self.lanes.pass_before(queue, gap));
     }
 
     fn full_barrier(&self, site: Site, earliest: u32, hazard: Hazard, before: Option<PassId>) -> Draft {

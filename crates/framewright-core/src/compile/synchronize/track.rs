@@ -75,6 +75,11 @@ impl Track {
         unordered: false,
     };
 
+    /// Whether the cells have a state's layout, and its queue to themselves.
+    pub fn is_settled_in(&self, state: &State) -> bool {
+        self.layout == state.layout && self.home == state.queue && !self.is_used_off(state.queue)
+    }
+
     pub fn is_used_off(&self, queue: Queue) -> bool {
         queue.others().any(|other| !self.last[other].stages.is_empty())
     }
@@ -251,7 +256,7 @@ impl Synchronizer<'_> {
         (draft.earliest, draft.after, draft.bound) = (earliest, after, waited);
         if track.inherited {
             self.complete_hand_off(site, &mut draft, follows_own);
-        } else if !transitions && !keeps && source.access.is_empty() && forced.is_none() {
+        } else if !transitions && track.defined && source.access.is_empty() && forced.is_none() && is_blind(action) {
             draft.destination.access = Accesses::empty();
         }
         Some(self.lanes.push([draft]))
@@ -310,6 +315,12 @@ impl Synchronizer<'_> {
             ..Track::UNUSED
         };
     }
+}
+
+/// Whether an action reads nothing that was there. Attachments are read only after their load op.
+fn is_blind(action: &Action) -> bool {
+    let access = action.scope.access - Accesses::COLOR_ATTACHMENT_READ - Accesses::DEPTH_STENCIL_ATTACHMENT_READ;
+    !action.keeps && access == access.writes()
 }
 
 /// Source stages that chain with a wait on all commands, and wait for little else.
