@@ -109,14 +109,14 @@ fn an_outside_family_gets_its_half_of_each_transfer() {
     graph.exits(t, outside);
     expect![[r#"
         barrier
-          Ownership t: COMPUTE -> COMPUTE, family 7 -> 0
+          Ownership t: ALL_COMMANDS -> ALL_COMMANDS/MEMORY_READ|MEMORY_WRITE, family 7 -> 0
         barrier
-          LayoutChange t: COMPUTE -> COMPUTE/SAMPLED_READ, GENERAL -> READ_ONLY
+          LayoutChange t: ALL_COMMANDS -> COMPUTE/SAMPLED_READ, GENERAL -> READ_ONLY
         run read
         barrier
           Exit t: COMPUTE -> ALL_COMMANDS/MEMORY_READ|MEMORY_WRITE, READ_ONLY -> GENERAL
         barrier
-          Ownership t: ALL_COMMANDS -> NONE, family 0 -> 7
+          Ownership t: ALL_COMMANDS/MEMORY_WRITE -> NONE, family 0 -> 7
     "#]]
     .assert_eq(&compiled(&graph).script());
 }

@@ -210,7 +210,9 @@ impl Change<'_> {
             (Some(Half::Acquire), Some(_)) => None,
             (Some(Half::Release), Some(_)) => ownership("repeats a release that was not acquired".into()),
             // Dead bytes have no layout to leave, so their release can be the use that takes them over.
-            (Some(Half::Release), None) if !aspect.is_empty() && cell.owner.is_some_and(|owner| owner != self.family) => {
+            (Some(Half::Release), None)
+                if !aspect.is_empty() && cell.owner.is_some_and(|owner| owner != self.family) =>
+            {
                 ownership(format!("runs on family {}, but the owner is {:?}", self.family, cell.owner))
             }
             _ if barrier.old_layout == ImageLayout::UNDEFINED

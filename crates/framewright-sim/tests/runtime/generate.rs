@@ -215,7 +215,9 @@ impl Author<'_> {
         use PassKind::*;
         let previous = self.script.steps.last().filter(|step| step.kind == Raster).cloned();
         let continued = previous.filter(|_| self.dice.percent(45));
-        let kind = self.dice.pick(&[Raster, Raster, Raster, Compute, Compute, Compute, Transfer, Transfer, RayTracing, Foreign]);
+        let kind = self
+            .dice
+            .pick(&[Raster, Raster, Raster, Compute, Compute, Compute, Transfer, Transfer, RayTracing, Foreign]);
         let kind = if continued.is_some() { Raster } else { kind };
         let name = format!("{kind:?}{}", self.script.steps.len()).to_lowercase();
         let (step, dice) = (self.script.pass(&name, kind, &[]), &mut *self.dice);
@@ -254,13 +256,19 @@ impl Author<'_> {
                 (&[A::BUILD_INPUT, A::BUILD_SCRATCH, A::STRUCTURE_BUILD, A::STRUCTURE_UPDATE], &[S::COMPUTE_SHADER])
             }
             PassKind::Compute => (&[A::STORAGE_WRITE, A::STORAGE_WRITE, A::UNIFORM, A::INDIRECT], &[S::COMPUTE_SHADER]),
-            PassKind::RayTracing => (&[A::STRUCTURE_READ, A::SHADER_TABLE, A::STORAGE_WRITE], &[S::RAY_TRACING_SHADER_KHR]),
+            PassKind::RayTracing => {
+                (&[A::STRUCTURE_READ, A::SHADER_TABLE, A::STORAGE_WRITE], &[S::RAY_TRACING_SHADER_KHR])
+            }
             _ => (
                 &[A::TRANSFER_READ, A::TRANSFER_READ, A::TRANSFER_WRITE, A::TRANSFER_WRITE, A::TRANSFER_UPDATE],
                 &[S::COPY, S::COPY, S::BLIT, S::RESOLVE, S::CLEAR],
             ),
         };
-        let access = if kind == PassKind::Transfer || self.dice.percent(45) { self.dice.pick(own) } else { self.dice.pick(&shared) };
+        let access = if kind == PassKind::Transfer || self.dice.percent(45) {
+            self.dice.pick(own)
+        } else {
+            self.dice.pick(&shared)
+        };
         let (role, mut way, stage) = (access.role(), Way::named(access, kind), self.dice.pick(stages));
         let staged = matches!(role, Role::Sampled | Role::Storage | Role::Uniform | Role::Transfer);
         if staged && self.dice.percent(40) && !(stage == S::CLEAR && way.effect == Effect::Read) {
@@ -303,7 +311,8 @@ impl Author<'_> {
 
     /// A mip and some layers that match the canvas, of an image in one of these formats.
     fn on_canvas(&mut self, canvas: Canvas, formats: &[vk::Format], way: Way) -> Option<Use> {
-        let mip_of = |shape: &Shape| (0..shape.mips).find(|&mip| shape.extent.mip(mip) == Extent::new(canvas.side, canvas.side));
+        let mip_of =
+            |shape: &Shape| (0..shape.mips).find(|&mip| shape.extent.mip(mip) == Extent::new(canvas.side, canvas.side));
         let suits = |shape: &Shape| {
             formats.contains(&shape.format)
                 && mip_of(shape).is_some()
@@ -315,7 +324,11 @@ impl Author<'_> {
         let item = self.item(&way, fresh, suits)?;
         let shape = self.script.items[item].shape;
         let (mip, layer) = (mip_of(&shape)?, self.dice.0.u32(..=shape.layers - layers));
-        Some(Use { item, piece: Piece { aspects: shape.aspects(), mips: mip..mip + 1, layers: layer..layer + layers }, way })
+        Some(Use {
+            item,
+            piece: Piece { aspects: shape.aspects(), mips: mip..mip + 1, layers: layer..layer + layers },
+            way,
+        })
     }
 
     fn depth_way(&mut self) -> Way {
@@ -337,7 +350,9 @@ impl Author<'_> {
     fn carry_on(&mut self, previous: &Step) -> Option<Canvas> {
         (self.step().area, self.step().multiview) = (previous.area, previous.multiview);
         let (mut canvas, alike) = (None, self.dice.percent(50));
-        for old in previous.uses.iter().filter(|old| old.way.is_attachment() && !matches!(old.way.form, Form::Resolve(_))) {
+        for old in
+            previous.uses.iter().filter(|old| old.way.is_attachment() && !matches!(old.way.form, Form::Resolve(_)))
+        {
             let Shape { extent, samples, .. } = self.script.items[old.item].shape;
             let side = extent.mip(old.piece.mips.start).width;
             canvas = Some(Canvas { side, layers: old.piece.layers.len() as u32, samples });
@@ -362,7 +377,8 @@ impl Author<'_> {
             Some(previous) => self.carry_on(previous),
             None => {
                 let area = self.dice.pick(&[Outside::Kept, Outside::Dead]);
-                (self.step().area, self.step().multiview) = (self.dice.percent(15).then_some(area), self.dice.percent(5));
+                (self.step().area, self.step().multiview) =
+                    (self.dice.percent(15).then_some(area), self.dice.percent(5));
                 let (side, layers) = (self.dice.pick(&[SIDE, SIDE, SIDE, SIDE / 2]), self.dice.pick(&[1, 1, 1, 1, 2]));
                 Some(Canvas { side, layers, samples: self.dice.pick(&[1, 1, 1, 1, 4]) })
             }
@@ -382,7 +398,8 @@ impl Author<'_> {
             let formats: &[_] = if canvas.samples == 1 { &[COLOR, COLOR, COLOR, SCREEN] } else { &[COLOR] };
             self.on_canvas(canvas, formats, way).into_iter().for_each(|color| _ = self.offer(color));
         }
-        let has_depth = self.step().uses.iter().any(|used| used.way.is_attachment() && used.piece.aspects != Aspects::COLOR);
+        let has_depth =
+            self.step().uses.iter().any(|used| used.way.is_attachment() && used.piece.aspects != Aspects::COLOR);
         if !has_depth && self.dice.percent(50) {
             let way = self.depth_way();
             self.on_canvas(canvas, &[DEPTH, DEPTH_STENCIL], way).into_iter().for_each(|depth| self.attach_depth(depth));
@@ -393,7 +410,9 @@ impl Author<'_> {
         }
         let uses = self.step().uses.clone();
         let alone = |used: &&Use| uses.iter().filter(|other| other.item == used.item).count() == 1;
-        for source in uses.iter().filter(alone).filter(|used| used.way.is_attachment() && used.way.effect != Effect::Read) {
+        for source in
+            uses.iter().filter(alone).filter(|used| used.way.is_attachment() && used.way.effect != Effect::Read)
+        {
             if canvas.samples > 1 && self.dice.percent(60) {
                 let format = self.script.items[source.item].shape.format;
                 let target = self.on_canvas(Canvas { samples: 1, ..canvas }, &[format], Way::resolve(source.item));

@@ -95,7 +95,9 @@ impl Import {
         {
             let Some(tag) = self.contents.get(&cell) else { continue };
             let found = match self.shape.is_image() {
-                true => rig.sim.image_state(self.object.image(), cell.aspects.to_vk(), cell.mips.start, cell.layers.start),
+                true => {
+                    rig.sim.image_state(self.object.image(), cell.aspects.to_vk(), cell.mips.start, cell.layers.start)
+                }
                 false => rig.sim.buffer_state(self.object.buffer(), self.shape.bytes(&cell).start),
             };
             let owner = Some(state.foreign_family).filter(|&family| family != State::NO_FAMILY);

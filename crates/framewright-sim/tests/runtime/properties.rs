@@ -88,7 +88,8 @@ impl Scene {
             {
                 let outsider = self.outsider();
                 let states = self.dice.entry_states(&item.shape, outsider);
-                let handover = self.dice.pick(&[Handover::UnderWay, Handover::UnderWay, Handover::Complete, Handover::Semaphore]);
+                let handover =
+                    self.dice.pick(&[Handover::UnderWay, Handover::UnderWay, Handover::Complete, Handover::Semaphore]);
                 self.world.renew(index, states, handover);
             }
         }

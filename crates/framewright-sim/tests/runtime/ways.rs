@@ -10,8 +10,12 @@ use crate::script::Shape;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Form {
     Named(Access),
-    Color { clears: bool },
-    Depth { clears: bool },
+    Color {
+        clears: bool,
+    },
+    Depth {
+        clears: bool,
+    },
     /// The target of a resolve from this item.
     Resolve(usize),
     /// The states in which a foreign pass finds and leaves it.

@@ -217,13 +217,17 @@ impl World {
             self.contents_of(item.origin).into_iter().for_each(|contents| contents.clone_from(&left));
             match (item.origin, kept) {
                 (Origin::Export(place), Some(kept)) => exports.push((place, (kept, left))),
-                (Origin::Readback, Some(Kept::Buffer(buffer))) => self.readbacks.push((ticket, buffer, item.shape, left)),
+                (Origin::Readback, Some(Kept::Buffer(buffer))) => {
+                    self.readbacks.push((ticket, buffer, item.shape, left))
+                }
                 (Origin::Import(place), _) => {
                     let outside = self.leaves_for_outsider(item);
                     let import = self.imports[place].as_mut().unwrap();
                     import.carry(&self.rig, &item.name, frame.final_states(handle));
                     match (signals[index], outside, run.reclaims_on) {
-                        (Some(signal), Some(exit), _) => self.imports[place].take().unwrap().take_outside(&self.rig, signal, exit),
+                        (Some(signal), Some(exit), _) => {
+                            self.imports[place].take().unwrap().take_outside(&self.rig, signal, exit)
+                        }
                         (Some(signal), _, Some(queue)) if item.exits.is_empty() => {
                             import.overwrite_after(&self.rig, signal, queue, tag)
                         }

@@ -226,8 +226,10 @@ impl<'s, 'a, C, E: From<Error>> Session<'s, 'a, C, E> {
         };
         let ends_on =
             |resource| plan.final_states_of(resource).first().map_or(Queue::Graphics, |last| last.state.queue);
-        let spans_queues =
-            |resource| plan.final_states_of(resource).iter().any(|last| last.state.queue != ends_on(resource));
+        let is_last_used_on = |resource, queue| {
+            let mut finals = plan.final_states_of(resource).iter();
+            finals.any(|last| last.state.queue == queue || last.state.also_read_on.contains(queue))
+        };
 
         let mut segments = scratch.segments.iter().peekable();
         scratch.batch_values.clear();
@@ -274,16 +276,16 @@ impl<'s, 'a, C, E: From<Error>> Session<'s, 'a, C, E> {
         }
         for signal in &declaration.signals {
             let queue = ends_on(signal.resource);
+            // The last uses on another queue may lie before the frame, so they need a signal of their own.
+            let elsewhere = PerQueue::from_fn(|other| {
+                (other != queue && is_last_used_on(signal.resource, other)).then(|| {
+                    submits.begin(other);
+                    signal_next(submits, other)
+                })
+            });
             submits.begin(queue);
-            let everywhere = spans_queues(signal.resource)
-                || plan
-                    .final_states_of(signal.resource)
-                    .iter()
-                    .any(|last| last.state.also_read_on != Default::default());
-            for (batch, &value) in plan.batches.iter().zip(&scratch.batch_values) {
-                if everywhere && batch.last && batch.queue != queue {
-                    submits.wait(timelines[batch.queue], value, Stages::ALL_COMMANDS);
-                }
+            for (other, value) in elsewhere.iter() {
+                value.iter().for_each(|&value| submits.wait(timelines[other], value, Stages::ALL_COMMANDS));
             }
             submits.signal(signal.semaphore, signal.value);
             signal_next(submits, queue);

@@ -131,7 +131,9 @@ impl Recorder<'_> {
             let (_, left_in) = graph.state_left_by(declared)?;
             let image = vk::Image::from_raw(bound.objects[declared.resource.index()].raw);
             let changes = left_in != filled.layout && !self.is_missing(declared.resource);
-            changes.then(|| full_transition(image, graph.resource(declared.resource), &filled.part, [filled.layout, left_in]))
+            changes.then(|| {
+                full_transition(image, graph.resource(declared.resource), &filled.part, [filled.layout, left_in])
+            })
         });
         let (everything, transitions) = ([global(Scope::ALL, Scope::ALL)], transitions.collect::<Vec<_>>());
         let info = vk::DependencyInfo::default().memory_barriers(&everything).image_memory_barriers(&transitions);

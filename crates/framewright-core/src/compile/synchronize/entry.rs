@@ -144,7 +144,8 @@ impl Synchronizer<'_> {
             (track.layout, track.defined) = (Layout::UNDEFINED, false);
             // A release that may still be under way counts as a write.
             if !track.last[track.home].stages.is_empty() {
-                (track.source, track.unflushed) = (Source::Write { gap: track.last[track.home].gap, opener: None }, Accesses::MEMORY_WRITE);
+                (track.source, track.unflushed) =
+                    (Source::Write { gap: track.last[track.home].gap, opener: None }, Accesses::MEMORY_WRITE);
             }
             return None;
         }

@@ -104,7 +104,8 @@ impl Synchronizer<'_> {
         }
         // An ownership transfer can't name the host, and its two halves must agree on layouts.
         let releases = self.release_for(&subject(self.end_of(state.queue)), &state).is_some();
-        let moves_for_host = state.scope.stages.contains(Stages::HOST) && track.home != state.queue && self.is_owned(id);
+        let moves_for_host =
+            state.scope.stages.contains(Stages::HOST) && track.home != state.queue && self.is_owned(id);
         if !track.is_settled_in(&state) && (releases || moves_for_host) {
             self.interlude(state.queue, |sync, site| {
                 let gather = Action::outside_passes(Scope::ALL, state.layout, false, state.valid);

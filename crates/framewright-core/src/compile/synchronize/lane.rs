@@ -149,7 +149,13 @@ impl Lanes {
     pub fn advance(&mut self, queue: Queue, step_before: Option<u32>, pass_before: Option<PassId>) {
         let lane = &mut self.lanes[queue];
         self.rank += 1;
-        lane.gaps.push(Gap { step_before, rank: self.rank, pass_before, clock: lane.clock, waits: PerQueue::default() });
+        lane.gaps.push(Gap {
+            step_before,
+            rank: self.rank,
+            pass_before,
+            clock: lane.clock,
+            waits: PerQueue::default(),
+        });
     }
 
     /// Whether semaphores already put `queue`'s next step behind all that `of` does before `gap`.

@@ -256,10 +256,21 @@ impl Synchronizer<'_> {
         (draft.earliest, draft.after, draft.bound) = (earliest, after, waited);
         if track.inherited {
             self.complete_hand_off(site, &mut draft, follows_own);
-        } else if !transitions && track.defined && source.access.is_empty() && forced.is_none() && is_blind(action) {
+        } else if !transitions
+            && source.access.is_empty()
+            && forced.is_none()
+            && self.only_follows_reads(subject, track, action)
+        {
             draft.destination.access = Accesses::empty();
         }
         Some(self.lanes.push([draft]))
+    }
+
+    /// Whether an execution dependency on the last reads is enough for an action: it reads nothing
+    /// that was there, and those reads have seen all of it. Attachments are read after their load op.
+    fn only_follows_reads(&self, subject: &Subject, track: &Track, action: &Action) -> bool {
+        let access = action.scope.access - Accesses::COLOR_ATTACHMENT_READ - Accesses::DEPTH_STENCIL_ATTACHMENT_READ;
+        !action.keeps && access == access.writes() && track.defined && self.graph.resource(subject.id).planes() == 1
     }
 
     /// Has the home queue do the transition straight after its last access, and the release if
@@ -315,12 +326,6 @@ impl Synchronizer<'_> {
             ..Track::UNUSED
         };
     }
-}
-
-/// Whether an action reads nothing that was there. Attachments are read only after their load op.
-fn is_blind(action: &Action) -> bool {
-    let access = action.scope.access - Accesses::COLOR_ATTACHMENT_READ - Accesses::DEPTH_STENCIL_ATTACHMENT_READ;
-    !action.keeps && access == access.writes()
 }
 
 /// Source stages that chain with a wait on all commands, and wait for little else.
