@@ -48,6 +48,8 @@ pub struct Harness {
     target: Target,
     capture: Option<Capture>,
     size: Extent,
+    /// The size and the live passes of the frame before.
+    last_shown: Option<(Extent, usize)>,
     frames_drawn: u64,
     frames_wanted: u64,
     first_frame_began: Instant,
@@ -78,6 +80,7 @@ impl Harness {
             capture: flags.inspect.capture.as_deref().map(Capture::new).transpose()?,
             pipelines: Pipelines::new(&context)?,
             size: flags.size,
+            last_shown: None,
             frames_drawn: 0,
             frames_wanted: flags.frames.unwrap_or(if window.is_some() { u64::MAX } else { HEADLESS_FRAMES }),
             first_frame_began: Instant::now(),
@@ -160,7 +163,11 @@ impl Harness {
 
         let prepared = runtime.prepare(frame, allocator)?;
         let built = self.pipelines.build(prepared.pipelines())?;
+        let (size, passes) = (self.size, prepared.plan().order().count());
         let ticket = submit(prepared, &mut self.pipelines)?;
+        if self.window.is_some() && self.last_shown.replace((size, passes)) != Some((size, passes)) {
+            println!("showing      {size}, live passes {passes}");
+        }
 
         if self.frames_drawn == 0 {
             runtime.wait(ticket, Duration::MAX)?;

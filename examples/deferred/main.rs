@@ -1,0 +1,93 @@
+//! A deferred renderer. Its frame is in `passes.rs`.
+
+mod effects;
+mod mesh;
+mod overlay;
+mod passes;
+mod programs;
+mod scene;
+mod view;
+
+use anyhow::Result;
+use framewright_samples::{Harness, Sample, run};
+use framewright_vulkan::ash::vk;
+use framewright_vulkan::{History, ImageDesc, Size};
+use winit::event::{ElementState, KeyEvent, WindowEvent};
+use winit::keyboard::Key;
+use winit::window::Window;
+
+use effects::Effects;
+use overlay::Overlay;
+use scene::Scene;
+use view::View;
+
+#[derive(clap::Args)]
+struct Flags {
+    #[command(flatten)]
+    effects: Effects,
+    /// Draw the overlay in a headless picture too
+    #[arg(long)]
+    overlay: bool,
+    /// Change the resolution in every frame
+    #[arg(long, conflicts_with = "resolution")]
+    sweep: bool,
+}
+
+struct Deferred {
+    scene: Scene,
+    history: History,
+    effects: Effects,
+    sweep: bool,
+    overlay: Option<Overlay>,
+    previous_view: Option<View>,
+}
+
+fn main() -> Result<()> {
+    run("deferred", Deferred::new)
+}
+
+impl Deferred {
+    fn new(harness: &mut Harness, flags: Flags) -> Result<Self> {
+        programs::define(&mut harness.pipelines)?;
+        let usage = vk::ImageUsageFlags::STORAGE | vk::ImageUsageFlags::SAMPLED | vk::ImageUsageFlags::TRANSFER_SRC;
+        let picture = ImageDesc::new_2d(passes::HDR, Size::Relative(1.0)).usage(usage);
+        Ok(Self {
+            history: harness.context.runtime.create_history(picture),
+            overlay: (flags.overlay || harness.window().is_some()).then(|| Overlay::new(harness)).transpose()?,
+            scene: Scene::new(&mut harness.context)?,
+            effects: flags.effects,
+            sweep: flags.sweep,
+            previous_view: None,
+        })
+    }
+}
+
+impl Sample for Deferred {
+    fn draw(&mut self, harness: &mut Harness) -> Result<()> {
+        let (mut frame, screen) = harness.frame();
+        if self.sweep {
+            self.effects.resolution = 0.65 + 0.35 * (2.0 * harness.seconds()).sin();
+        }
+        if let Some(overlay) = &mut self.overlay {
+            overlay.update(harness, screen.size, &mut self.effects)?;
+        }
+        let scene = self.scene.declare(&mut frame, harness.seconds());
+        let view = View::new(harness, screen.size, &self.effects, scene.light_count, self.previous_view.as_ref());
+        self.previous_view = Some(view);
+
+        passes::declare(&mut frame, screen, scene, &view, self.history, &self.effects);
+        if let Some(overlay) = &mut self.overlay {
+            frame.raster("overlay").color(screen.image).run(|pass, _| overlay.record(pass));
+        }
+        harness.submit(&mut frame)?;
+        Ok(())
+    }
+
+    fn window_event(&mut self, window: &Window, event: &WindowEvent) {
+        let taken = self.overlay.as_mut().is_some_and(|overlay| overlay.takes(window, event));
+        if let WindowEvent::KeyboardInput { event: KeyEvent { logical_key, state, repeat, .. }, .. } = event {
+            let pressed = *state == ElementState::Pressed && !repeat && !taken;
+            self.effects.debug_view ^= pressed && matches!(logical_key.as_ref(), Key::Character("d" | "D"));
+        }
+    }
+}
