@@ -125,3 +125,8 @@ impl<S: Sample> Running<S> {
         Ok(())
     }
 }
+
+/// Compiles the examples in the manual, and runs the README's.
+#[cfg(doctest)]
+#[doc = concat!(include_str!("../README.md"), include_str!("../docs/guide.md"), include_str!("../docs/engine.md"))]
+struct Manual;

@@ -4,6 +4,7 @@ use ash::vk::{self, Handle};
 use framewright_core::{Abilities, PerQueue, Queue, Resource, Shape};
 use smallvec::SmallVec;
 
+use crate::c_text::CText;
 use crate::error::Called;
 use crate::{DeviceDesc, DeviceQueue, Error, Features, Result, ToVulkan};
 
@@ -158,23 +159,10 @@ impl Gpu {
     /// Names an object for debuggers. A failure to do so harms nothing, and is ignored.
     pub fn name(&self, object: impl Handle, name: std::fmt::Arguments) {
         if let Some(debug) = &self.debug {
-            let mut text = String::new();
-            let info =
-                vk::DebugUtilsObjectNameInfoEXT::default().object_handle(object).object_name(c_text(&mut text, name));
+            let name = CText::new(name);
+            let info = vk::DebugUtilsObjectNameInfoEXT::default().object_handle(object).object_name(name.as_c_str());
             // SAFETY: callers pass live objects of this device that no other thread is using.
             let _ = unsafe { debug.set_debug_utils_object_name(&info) };
         }
     }
-}
-
-/// Formats into `buffer` as a C string, with control characters escaped.
-pub(crate) fn c_text<'b>(buffer: &'b mut String, text: std::fmt::Arguments) -> &'b std::ffi::CStr {
-    use std::fmt::Write;
-    buffer.clear();
-    let _ = buffer.write_fmt(text);
-    while let Some((at, control)) = buffer.char_indices().find(|(_, character)| character.is_control()) {
-        buffer.replace_range(at..at + control.len_utf8(), &control.escape_debug().to_string());
-    }
-    buffer.push('\0');
-    std::ffi::CStr::from_bytes_until_nul(buffer.as_bytes()).unwrap_or_default()
 }

@@ -27,6 +27,7 @@
 
 #[cfg(feature = "bootstrap")]
 pub mod bootstrap;
+mod c_text;
 mod config;
 mod convert;
 mod desc;

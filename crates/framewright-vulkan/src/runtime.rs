@@ -265,8 +265,8 @@ impl Runtime {
         Ok(id)
     }
 
-    /// Changes a swapchain's size, present mode or anything else, from the next frame on. Call it
-    /// when the window is resized.
+    /// Changes a swapchain's size, present mode or anything else, from the next frame on, unless
+    /// [`Runtime::swapchain_extent`] has already told that frame's size. Call it when the window is resized.
     ///
     /// # Errors
     /// If the swapchain has been destroyed.

@@ -167,18 +167,19 @@ impl Part {
 
 impl fmt::Display for Part {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let name = |noun: &str, range: &Range<u32>| match range.len() {
-            1 => format!("{noun} {}", range.start),
-            _ => format!("{noun}s {range:?}"),
+        let (aspects, mips, layers) = match self {
+            Self::Bytes(bytes) => return write!(f, "bytes {bytes:?}"),
+            Self::Texels { aspects, mips, layers } => (aspects, mips, layers),
         };
-        match self {
-            Self::Bytes(bytes) => write!(f, "bytes {bytes:?}"),
-            Self::Texels { aspects, mips, layers } => {
-                if *aspects != Aspects::COLOR {
-                    write!(f, "{}, ", aspects.to_string().to_lowercase().replace('|', " and "))?;
-                }
-                write!(f, "{}, {}", name("mip", mips), name("layer", layers))
-            }
-        }
+        f.write_str(match (aspects.contains(Aspects::DEPTH), aspects.contains(Aspects::STENCIL)) {
+            (true, true) => "depth and stencil, ",
+            (true, false) => "depth, ",
+            (false, true) => "stencil, ",
+            (false, false) => "",
+        })?;
+        [("mip", mips), (", layer", layers)].iter().try_for_each(|(noun, range)| match range.len() {
+            1 => write!(f, "{noun} {}", range.start),
+            _ => write!(f, "{noun}s {range:?}"),
+        })
     }
 }

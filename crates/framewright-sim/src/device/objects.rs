@@ -179,7 +179,7 @@ impl Device {
     pub unsafe fn set_debug_utils_object_name(&mut self, info: In<vk::DebugUtilsObjectNameInfoEXT>) -> Outcome {
         self.fallible("vkSetDebugUtilsObjectNameEXT", super::faults::OUT_OF_MEMORY)?;
         let id = info.object_handle;
-        if id != 0 && object_number(id) < FIRST_OBJECT {
+        if self.null || (id != 0 && object_number(id) < FIRST_OBJECT) {
             return Ok(());
         }
         let object = self.objects.live.get_mut(&id).filter(|object| object.kind == info.object_type);

@@ -12,14 +12,25 @@ use crate::{Error, Result};
 const LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
 
 /// The layer's settings that make it check all the synchronization that it can.
-const SETTINGS: [(&CStr, bool); 6] = [
-    (c"validate_core", true),
-    (c"validate_sync", true),
-    (c"syncval_submit_time_validation", true),
-    (c"syncval_shader_accesses_heuristic", true),
-    (c"syncval_load_op_after_store_op_validation", true),
-    (c"enable_message_limit", false),
+static SETTINGS: [(&CStr, vk::Bool32); 5] = [
+    (c"validate_core", vk::TRUE),
+    (c"validate_sync", vk::TRUE),
+    (c"syncval_submit_time_validation", vk::TRUE),
+    (c"syncval_shader_accesses_heuristic", vk::TRUE),
+    (c"enable_message_limit", vk::FALSE),
 ];
+
+/// Layer 1.4.341 obeys this one, as a test shows, but calls it unknown if it is in the first list.
+static UNLISTED_SETTING: (&CStr, vk::Bool32) = (c"syncval_load_op_after_store_op_validation", vk::TRUE);
+
+fn setting((name, value): &'static (&CStr, vk::Bool32)) -> vk::LayerSettingEXT<'static> {
+    let named = vk::LayerSettingEXT::default().layer_name(LAYER).setting_name(name);
+    vk::LayerSettingEXT {
+        value_count: 1,
+        p_values: std::ptr::from_ref(value).cast(),
+        ..named.ty(vk::LayerSettingTypeEXT::BOOL32)
+    }
+}
 
 /// Every warning and error of the validation layer so far. Clones share one list.
 #[derive(Clone, Debug, Default)]
@@ -70,18 +81,9 @@ impl Instance {
         };
         extensions.extend(debug_utils.then_some(ash::ext::debug_utils::NAME.as_ptr()));
 
-        let values = SETTINGS.map(|(_, on)| vk::Bool32::from(on));
-        let settings: Vec<_> = (SETTINGS.iter().zip(&values))
-            .map(|((name, _), value)| vk::LayerSettingEXT {
-                value_count: 1,
-                p_values: std::ptr::from_ref(value).cast(),
-                ..vk::LayerSettingEXT::default()
-                    .layer_name(LAYER)
-                    .setting_name(name)
-                    .ty(vk::LayerSettingTypeEXT::BOOL32)
-            })
-            .collect();
-        let mut settings = vk::LayerSettingsCreateInfoEXT::default().settings(&settings);
+        let (listed, unlisted) = (SETTINGS.each_ref().map(setting), [setting(&UNLISTED_SETTING)]);
+        let mut listed = vk::LayerSettingsCreateInfoEXT::default().settings(&listed);
+        let mut unlisted = vk::LayerSettingsCreateInfoEXT::default().settings(&unlisted);
         let mut older = vk::ValidationFeaturesEXT::default()
             .enabled_validation_features(&[vk::ValidationFeatureEnableEXT::SYNCHRONIZATION_VALIDATION]);
         let (application, layers) = (
@@ -102,8 +104,12 @@ impl Instance {
                 if has_settings { ash::ext::layer_settings::NAME } else { ash::ext::validation_features::NAME }
                     .as_ptr(),
             );
-            info = if has_settings { info.push_next(&mut settings) } else { info.push_next(&mut older) }
-                .enabled_layer_names(&layers);
+            info = if has_settings {
+                info.push_next(&mut unlisted).push_next(&mut listed)
+            } else {
+                info.push_next(&mut older)
+            }
+            .enabled_layer_names(&layers);
         }
         // SAFETY: all that the info points to is alive.
         let handle = match unsafe { entry.create_instance(&info.enabled_extension_names(&extensions), None) } {

@@ -179,7 +179,7 @@ impl<'s, 'a, C, E: From<Error>> Session<'s, 'a, C, E> {
         let scratch = &mut self.execution.as_mut().ok_or(FINISHED)?.scratch;
         let Frame { declaration, callbacks, .. } = &mut *self.frame;
         let recorder = recorder(self.runtime, declaration, &scratch.events, &scratch.timestamps);
-        recorder.record(segment, own_buffer, &mut scratch.text, |pass| callbacks.call(pass, context))
+        recorder.record(segment, own_buffer, |pass| callbacks.call(pass, context))
     }
 
     fn record_on_workers(&mut self, workers: Workers<'_>, context: &C) -> Result<(), E> {
@@ -196,11 +196,9 @@ impl<'s, 'a, C, E: From<Error>> Session<'s, 'a, C, E> {
                     if outcome.is_none() {
                         // Stays if a callback panics and the engine's workers swallow that.
                         **outcome = Some(Err(Error::Misuse("a pass panicked on a worker").into()));
-                        let (mut own, mut text) =
-                            (scratch.segments.iter().filter(|segment| segment.worker == worker), String::new());
-                        **outcome = Some(own.try_for_each(|s| {
-                            recorder.record(s, true, &mut text, |pass| callbacks.call(pass, context))
-                        }));
+                        let mut own = scratch.segments.iter().filter(|segment| segment.worker == worker);
+                        **outcome =
+                            Some(own.try_for_each(|s| recorder.record(s, true, |pass| callbacks.call(pass, context))));
                     }
                 }
             })

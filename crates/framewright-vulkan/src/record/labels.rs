@@ -5,8 +5,8 @@ use std::fmt::Arguments;
 use ash::vk;
 use framewright_core::{PassId, PassKind};
 
+use crate::c_text::CText;
 use crate::frame::Declaration;
-use crate::gpu::c_text;
 
 pub(super) const GROUP: [f32; 4] = [0.55, 0.55, 0.6, 1.0];
 pub(super) const BARRIER: [f32; 4] = [0.9, 0.35, 0.3, 1.0];
@@ -15,24 +15,19 @@ pub(super) struct Labeller<'l> {
     api: &'l ash::ext::debug_utils::Device,
     cmd: vk::CommandBuffer,
     declaration: &'l Declaration,
-    text: &'l mut String,
     group: Option<usize>,
     depth: usize,
 }
 
 impl<'l> Labeller<'l> {
     /// `cmd` must be recording for as long as this lives.
-    pub fn new(
-        api: &'l ash::ext::debug_utils::Device,
-        cmd: vk::CommandBuffer,
-        declaration: &'l Declaration,
-        text: &'l mut String,
-    ) -> Self {
-        Self { api, cmd, declaration, text, group: None, depth: 0 }
+    pub fn new(api: &'l ash::ext::debug_utils::Device, cmd: vk::CommandBuffer, declaration: &'l Declaration) -> Self {
+        Self { api, cmd, declaration, group: None, depth: 0 }
     }
 
     pub fn begin(&mut self, name: Arguments, color: [f32; 4]) {
-        let label = vk::DebugUtilsLabelEXT::default().label_name(c_text(self.text, name)).color(color);
+        let name = CText::new(name);
+        let label = vk::DebugUtilsLabelEXT::default().label_name(name.as_c_str()).color(color);
         // SAFETY: the command buffer is recording.
         unsafe { self.api.cmd_begin_debug_utils_label(self.cmd, &label) };
         self.depth += 1;
@@ -45,7 +40,8 @@ impl<'l> Labeller<'l> {
     }
 
     pub fn insert(&mut self, name: Arguments, color: [f32; 4]) {
-        let label = vk::DebugUtilsLabelEXT::default().label_name(c_text(self.text, name)).color(color);
+        let name = CText::new(name);
+        let label = vk::DebugUtilsLabelEXT::default().label_name(name.as_c_str()).color(color);
         // SAFETY: the command buffer is recording.
         unsafe { self.api.cmd_insert_debug_utils_label(self.cmd, &label) };
     }

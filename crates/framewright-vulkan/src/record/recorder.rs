@@ -50,7 +50,6 @@ impl Recorder<'_> {
         &self,
         segment: &Segment,
         own_buffer: bool,
-        text: &mut String,
         mut call: impl FnMut(&Pass<'_>) -> Result<(), E>,
     ) -> Result<(), E> {
         let (device, cmd, plan) = (&self.gpu.device, segment.cmd, &*self.bound.plan);
@@ -60,7 +59,7 @@ impl Recorder<'_> {
             unsafe { device.begin_command_buffer(cmd, &info) }.called("vkBeginCommandBuffer")?;
         }
         let api = self.gpu.debug.as_ref().filter(|_| self.labels != Labels::Off);
-        let mut labeller = api.map(|api| Labeller::new(api, cmd, self.declaration, text));
+        let mut labeller = api.map(|api| Labeller::new(api, cmd, self.declaration));
         let watched = labeller.is_some() || self.hook.is_some() || self.timestamps.is_on();
 
         for command in &plan.commands[segment.commands.start as usize..segment.commands.end as usize] {
@@ -68,8 +67,8 @@ impl Recorder<'_> {
                 self.label(labeller, segment.queue, command);
             }
             match command {
-                // SAFETY: the command buffer is recording outside any rendering, and every object named is bound.
                 Command::Barriers(barriers) => {
+                    // SAFETY: the command buffer is recording outside any rendering, and every object named is bound.
                     self.depend(barriers, |info| unsafe { device.cmd_pipeline_barrier2(cmd, info) })
                 }
                 Command::Step(step) => {

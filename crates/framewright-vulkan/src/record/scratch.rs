@@ -38,8 +38,6 @@ pub(crate) struct Scratch {
     pub timestamps: Timestamps,
     /// The timeline value that each batch signals.
     pub batch_values: Vec<u64>,
-    /// Room for a label.
-    pub text: String,
     /// Objects made since this was last taken.
     pub created: u64,
 }

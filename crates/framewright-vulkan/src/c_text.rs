@@ -1,0 +1,34 @@
+//! Text for debuggers.
+
+use std::ffi::CStr;
+use std::fmt::{self, Write};
+
+use smallvec::SmallVec;
+
+/// A C string with control characters escaped, on the stack unless it is long.
+pub(crate) struct CText(SmallVec<[u8; 512]>);
+
+impl CText {
+    pub fn new(text: fmt::Arguments) -> Self {
+        let mut written = Self(SmallVec::new());
+        let _ = written.write_fmt(text);
+        written.0.push(0);
+        written
+    }
+
+    pub fn as_c_str(&self) -> &CStr {
+        CStr::from_bytes_until_nul(&self.0).unwrap_or_default()
+    }
+}
+
+impl Write for CText {
+    fn write_str(&mut self, mut text: &str) -> fmt::Result {
+        while let Some((at, control)) = text.char_indices().find(|(_, character)| character.is_control()) {
+            self.0.extend_from_slice(&text.as_bytes()[..at]);
+            self.0.extend(control.escape_debug().map(|ascii| ascii as u8));
+            text = &text[at + control.len_utf8()..];
+        }
+        self.0.extend_from_slice(text.as_bytes());
+        Ok(())
+    }
+}

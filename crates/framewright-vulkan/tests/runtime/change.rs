@@ -1,0 +1,184 @@
+//! Frames that change: sizes, toggled passes, and a heap that grows and shrinks.
+
+use crate::rig::*;
+
+fn run_chain(rig: &mut Rig<'_>, side: u32, length: usize) -> Result<Ticket> {
+    let mut frame = rig.frame();
+    let last = copy_chain(&mut frame, rgba(side), length, RED);
+    consume(&mut frame, last);
+    rig.submit(&mut frame)
+}
+
+#[test]
+fn the_heap_is_one_allocation_of_exactly_the_plans_size() {
+    on_sim(Profile::single_queue(), |rig, sim| {
+        run_chain(rig, 256, 5).unwrap();
+        assert_eq!(sim.stats().created_objects[&vk::ObjectType::DEVICE_MEMORY], 1);
+        assert_eq!(sim.stats().allocated_bytes, 2 * 256 * 256 * 4);
+        assert_eq!(rig.runtime.counters().heap_bytes, sim.stats().allocated_bytes);
+    });
+}
+
+#[test]
+fn aliased_images_keep_their_data_while_plans_alternate_and_the_heap_grows_in_flight() {
+    everywhere(|rig| {
+        let mut pending = Vec::new();
+        for (round, side) in [16, 32, 16, 64, 32, 16, 128, 16].into_iter().enumerate() {
+            let (color, bytes) = if round % 2 == 0 { (RED, [255, 0, 0, 255]) } else { (GREEN, [0, 255, 0, 255]) };
+            let mut frame = rig.frame();
+            let last = copy_chain(&mut frame, rgba(side), 4, color);
+            let readback = read_back(&mut frame, last, side.into());
+            let ticket = rig.submit(&mut frame).unwrap();
+            let stats = frame.plan().unwrap().stats;
+            assert!(stats.heap_bytes < stats.unaliased_bytes);
+            pending.push((ticket, rig.runtime.take_buffer(&frame, readback).unwrap(), bytes));
+        }
+        for (ticket, readback, bytes) in pending {
+            rig.wait(ticket);
+            rig.check_readback(readback, &bytes);
+        }
+    });
+}
+
+#[test]
+fn toggling_a_pass_off_and_on_hits_the_cache_and_makes_nothing() {
+    everywhere(|rig| {
+        [3, 2, 3, 2].into_iter().for_each(|length| _ = run_chain(rig, 32, length).unwrap());
+        let before = rig.runtime.counters();
+        [3, 2, 2, 3].into_iter().for_each(|length| _ = run_chain(rig, 32, length).unwrap());
+        let after = rig.runtime.counters();
+        assert_eq!((after.cache_misses, after.cache_hits - before.cache_hits), (2, 4));
+        assert_eq!(after.objects_created, before.objects_created);
+    });
+}
+
+#[test]
+fn a_kept_frame_follows_its_area_clear_value_and_reference_extent() {
+    everywhere(|rig| {
+        let mut frame = rig.frame();
+        frame.set_reference_extent(Extent::new(32, 32));
+        let half = frame.image("half", ImageDesc::new_2d(RGBA, Size::Relative(0.5)));
+        let area = frame.area(Extent::new(16, 16), Outside::Dead);
+        let pass = frame.raster("draw").color(half.clear(RED)).within(area).handle();
+        let corner = frame.readback("corner", 4);
+        frame.transfer("read").copy_from(half).copy_to(corner).run(move |pass, _| {
+            let (image, buffer) = (pass.image(half)?, pass.buffer(corner)?);
+            let region = vk::BufferImageCopy::default()
+                .image_subresource(image.first_mip())
+                .image_extent(Extent::new(1, 1).to_vk());
+            // SAFETY: one texel fits the buffer.
+            unsafe {
+                pass.device().cmd_copy_image_to_buffer(pass.cmd(), image.handle, image.layout, buffer.handle, &[region])
+            };
+            Ok(())
+        });
+        rig.expect_bytes(&mut frame, corner, &[255, 0, 0, 255]);
+
+        let before = rig.runtime.counters();
+        frame.set_area(area, Extent::new(9, 7));
+        frame.set_clear_value(pass, half, GREEN);
+        rig.expect_bytes(&mut frame, corner, &[0, 255, 0, 255]);
+        assert_eq!(rig.runtime.counters().cache_misses, 1);
+        assert_eq!(rig.runtime.counters().objects_created, before.objects_created);
+
+        frame.set_area(area, Extent::new(17, 16));
+        assert!(rig.submit(&mut frame).unwrap_err().to_string().contains("outside the attachments"));
+        frame.set_reference_extent(Extent::new(33, 32));
+        rig.expect_bytes(&mut frame, corner, &[0, 255, 0, 255]);
+        assert_eq!(frame.graph().resource(half.id()).extent, Extent::new(17, 16));
+    });
+}
+
+#[test]
+fn the_heap_grows_with_headroom_and_shrinks_when_idle() {
+    on_sim(Profile::single_queue(), |rig, sim| {
+        let need = |side: u64| 2 * side * side * 4;
+        rig.runtime.settings.idle_frames = 8;
+        run_chain(rig, 128, 2).unwrap();
+        run_chain(rig, 512, 2).unwrap();
+        assert_eq!(rig.runtime.counters().heap_bytes, need(512) + need(512) / 8);
+        run_chain(rig, 528, 2).unwrap();
+        assert_eq!(sim.stats().created_objects[&vk::ObjectType::DEVICE_MEMORY], 2);
+
+        (0..20).for_each(|_| _ = run_chain(rig, 128, 2).unwrap());
+        let counters = rig.runtime.counters();
+        assert_eq!((counters.heap_bytes, counters.cached_plans, counters.live_objects), (need(128), 1, 3));
+        assert_eq!(sim.stats().live_bytes, need(128));
+    });
+}
+
+#[test]
+fn a_reserved_heap_is_used_and_kept() {
+    everywhere(|rig| {
+        rig.runtime.settings.idle_frames = 2;
+        rig.runtime.reserve_heap(rig.allocator, 8 << 20).unwrap();
+        [256, 512, 16, 16, 16, 16, 16, 16].into_iter().for_each(|side| _ = run_chain(rig, side, 2).unwrap());
+        assert_eq!(rig.runtime.counters().heap_bytes, 8 << 20);
+        rig.runtime.reserve_heap(rig.allocator, 0).unwrap();
+        (0..4).for_each(|_| _ = run_chain(rig, 16, 2).unwrap());
+        assert!(rig.runtime.counters().heap_bytes < 1 << 20);
+    });
+}
+
+#[test]
+fn the_budget_is_obeyed_with_a_clear_error() {
+    everywhere(|rig| {
+        run_chain(rig, 1024, 2).unwrap();
+        rig.runtime.settings.heap_budget = Some(1 << 20);
+        let error = run_chain(rig, 1024, 2).unwrap_err();
+        assert!(matches!(error, Error::OverBudget { needed, budget: 0x10_0000 } if needed >= 8 << 20), "{error}");
+        run_chain(rig, 256, 2).unwrap();
+        assert!(rig.runtime.counters().heap_bytes <= 1 << 20);
+    });
+}
+
+#[test]
+fn a_soak_of_100_000_frames_with_resizes_and_toggles_stays_flat() {
+    on_sim(Profile::three_families(), |rig, sim| {
+        sim.stop_logging();
+        rig.runtime.settings.labels = Labels::Off;
+        let surface = sim.create_surface(64, 64);
+        // SAFETY: the surface lasts as long as the simulated device.
+        let window = unsafe { rig.runtime.create_swapchain(surface, SwapchainDesc::new(Extent::new(64, 64))) }.unwrap();
+        let history = rig.runtime.create_history(
+            ImageDesc::new_2d(RGBA, Size::Relative(1.0))
+                .usage(vk::ImageUsageFlags::STORAGE | vk::ImageUsageFlags::SAMPLED),
+        );
+        // The most of each that every stretch of 10,000 frames saw: Vulkan objects, their bytes, Rust bytes.
+        let mut peaks = [[0; 3]; 10];
+        let rust_bytes_before = crate::fast_path::live_bytes();
+        for number in 0..100_000u32 {
+            if number % 50 == 0 {
+                let extent = vk::Extent2D { width: 64 + number / 50 % 100, height: 64 + number / 5000 % 2 };
+                sim.edit_surface(surface, |surface| surface.extent = extent);
+            }
+            let mut frame = rig.frame();
+            frame.set_reference_extent(rig.runtime.swapchain_extent(window).unwrap().unwrap());
+            let (taa, screen) = (frame.history(["previous", "current"], history), frame.present_to("screen", window));
+            let mut scene = frame.image("scene", ImageDesc::new_2d(RGBA, Size::Relative(1.0)));
+            let constants = frame.upload("constants", &[0; 700][..1 + number as usize / 97 % 700]);
+            frame.raster("scene").uniform(constants).color(scene.clear(RED));
+            if number / 7 % 2 == 0 {
+                let blurred = frame.image("blurred", ImageDesc::new_2d(RGBA, Size::Relative(0.5)));
+                frame.compute("blur").on(Queue::Compute).sample(std::mem::replace(&mut scene, blurred)).write(blurred);
+            }
+            frame.compute("taa").sample(scene).sample(taa.previous).write(taa.current);
+            frame.raster("present").sample(taa.current).color(screen.discard());
+            rig.submit(&mut frame).unwrap();
+            if number % 10 == 0 {
+                let (stats, peak) = (sim.stats(), &mut peaks[number as usize / 10_000]);
+                let now = [
+                    stats.live_objects.values().sum(),
+                    stats.live_bytes,
+                    crate::fast_path::live_bytes().saturating_sub(rust_bytes_before),
+                ];
+                *peak = std::array::from_fn(|kind| peak[kind].max(now[kind]));
+            }
+        }
+        println!("peaks by stretch: {peaks:?}");
+        for kind in 0..3 {
+            let early = peaks[..3].iter().map(|peak| peak[kind]).max().unwrap();
+            assert!(peaks.iter().all(|peak| peak[kind] <= early + early / 10), "{peaks:?}");
+        }
+    });
+}

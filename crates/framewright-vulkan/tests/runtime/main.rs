@@ -1,0 +1,16 @@
+//! The runtime as an engine sees it, on the simulated device and on the real driver.
+
+mod change;
+mod embedding;
+mod fast_path;
+mod faults;
+mod instruments;
+mod layer;
+mod mistakes;
+mod persistent;
+mod pipelines;
+mod presenting;
+mod rig;
+mod threads;
+mod transfers;
+mod views;
