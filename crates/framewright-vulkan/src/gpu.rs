@@ -28,6 +28,21 @@ pub(crate) struct Gpu {
     distinct_families: SmallVec<[u32; 3]>,
 }
 
+/// RenderDoc reports version 1.2 for a 1.3 device that can't replay buffer addresses, such as
+/// lavapipe. That device still answers for the features of 1.3, which a true 1.2 device leaves alone.
+///
+/// # Safety
+/// `device` is of `instance`.
+pub(crate) unsafe fn has_vulkan_1_3(instance: &ash::Instance, device: vk::PhysicalDevice, reported: u32) -> bool {
+    let mut v13 = vk::PhysicalDeviceVulkan13Features::default();
+    if (vk::API_VERSION_1_2..vk::API_VERSION_1_3).contains(&reported) {
+        let mut features = vk::PhysicalDeviceFeatures2::default().push_next(&mut v13);
+        // SAFETY: the caller vouches for the handles, and a driver skips structures that it does not know.
+        unsafe { instance.get_physical_device_features2(device, &mut features) };
+    }
+    reported >= vk::API_VERSION_1_3 || v13.synchronization2 & v13.dynamic_rendering == vk::TRUE
+}
+
 impl Gpu {
     /// # Safety
     /// As for [`crate::Runtime::new`].
@@ -43,7 +58,8 @@ impl Gpu {
                 instance.get_physical_device_queue_family_properties(*physical_device),
             )
         };
-        if properties.api_version < vk::API_VERSION_1_3 {
+        // SAFETY: as above.
+        if !unsafe { has_vulkan_1_3(instance, *physical_device, properties.api_version) } {
             return Err(Error::Unsupported("Framewright needs a Vulkan 1.3 device".into()));
         }
         let mut more =

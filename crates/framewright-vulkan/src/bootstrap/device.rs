@@ -6,6 +6,7 @@ use ash::{ext, khr, vk};
 
 use super::{ContextDesc, Instance};
 use crate::error::Called;
+use crate::gpu::has_vulkan_1_3;
 use crate::{DeviceDesc, DeviceQueue, Error, Features, Result};
 
 /// What a [`Context`](super::Context)'s device has enabled beyond its [`Features`]. It also has
@@ -52,7 +53,9 @@ fn choose(instance: &ash::Instance) -> Result<(vk::PhysicalDevice, String)> {
             vk::PhysicalDeviceType::VIRTUAL_GPU,
         ];
         let rank = order.iter().position(|&kind| kind == properties.device_type).unwrap_or(order.len());
-        (properties.api_version >= vk::API_VERSION_1_3 && name.contains(&wanted)).then_some((rank, device, name))
+        // SAFETY: as above.
+        let is_new_enough = unsafe { has_vulkan_1_3(instance, device, properties.api_version) };
+        (is_new_enough && name.contains(&wanted)).then_some((rank, device, name))
     });
     let named = if wanted.is_empty() { String::new() } else { format!(" with {wanted:?} in its name") };
     let best = ranked.min_by_key(|device| device.0).map(|(_, device, name)| (device, name));
