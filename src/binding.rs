@@ -56,6 +56,21 @@ impl Pipelines {
         let pipeline = (defined.pipeline_for(rendering))
             .with_context(|| format!("pass {:?} binds {name:?} without `.pipeline({name:?})`", pass.name()))?;
         let point = if rendering.is_some() { vk::PipelineBindPoint::GRAPHICS } else { vk::PipelineBindPoint::COMPUTE };
+        self.bind_own(pass, name, (point, pipeline), bindings)
+    }
+
+    /// As [`Pipelines::bind`], with a pipeline that the sample built on the program's [layout](Pipelines::layout).
+    ///
+    /// # Errors
+    /// If the pass did not declare a binding, or the bindings don't fit the slots.
+    pub fn bind_own<'b>(
+        &self,
+        pass: &'b Pass<'_>,
+        name: &str,
+        (point, pipeline): (vk::PipelineBindPoint, vk::Pipeline),
+        bindings: &[Binding],
+    ) -> Result<Bound<'b>> {
+        let defined = self.defined(name)?;
         let descriptors = bindings.iter().map(|&binding| self.describe(pass, binding)).collect::<Result<Vec<_>>>()?;
         let slots = &defined.program.slots;
         ensure!(descriptors.iter().map(|(slot, _)| slot).eq(slots), "program {name:?} needs the bindings {slots:?}");

@@ -2,13 +2,18 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
-use clap::{Args, Command, FromArgMatches, ValueEnum, value_parser};
+use anyhow::{Context as _, Result};
+use clap::error::ErrorKind;
+use clap::{Arg, Args, Command, FromArgMatches, ValueEnum, value_parser};
 use framewright_vulkan::ash::vk;
+use framewright_vulkan::bootstrap::{Context, ContextDesc};
 use framewright_vulkan::{Extent, Labels, Options, Settings, SwapchainDesc};
+use raw_window_handle::RawDisplayHandle;
 
 use crate::inspect::InspectFlags;
 use crate::planning::OptionFlags;
+
+const HEADLESS_FRAMES: u64 = 16;
 
 /// For a sample with no flags of its own.
 #[derive(Args)]
@@ -60,6 +65,25 @@ enum PresentMode {
 impl Flags {
     /// Reads these flags and a sample's own from the command line, or exits with a usage message.
     pub fn parse<A: Args>(name: &'static str) -> (Self, A) {
+        Self::parse_with(name, |command| command)
+    }
+
+    /// As [`Flags::parse`], for a sample with a loop of its own. It refuses the flags that only a
+    /// [`Harness`](crate::Harness) can serve.
+    pub fn parse_without_harness(name: &'static str) -> Self {
+        let unserved = InspectFlags::augment_args(Command::new(name));
+        let is_unserved = |flag: &Arg| unserved.get_arguments().any(|other| other.get_id() == flag.get_id());
+        let hide = |flag: Arg| if is_unserved(&flag) { flag.hide(true) } else { flag };
+        let (flags, NoFlags {}) = Self::parse_with(name, |command| command.mut_args(hide));
+        let inspect = &flags.inspect;
+        if inspect.dump || inspect.needs_timestamps() || inspect.saves_anything() {
+            let why = "this sample runs without the harness, so it has no flags for looking into a frame";
+            Command::new(name).error(ErrorKind::UnknownArgument, why).exit();
+        }
+        flags
+    }
+
+    fn parse_with<A: Args>(name: &'static str, adjust: impl FnOnce(Command) -> Command) -> (Self, A) {
         // The planning flags are those of `framewright plan`, whose help speaks of a frame file.
         let command = Self::augment_args(A::augment_args(Command::new(name)))
             .mut_args(|flag| match flag.get_help_heading() {
@@ -67,7 +91,7 @@ impl Flags {
                 _ => flag,
             })
             .mut_arg("queues", |flag| flag.help("Which passes leave the graphics queue [default: async]"));
-        let matches = command.about(None::<&str>).get_matches();
+        let matches = adjust(command).about(None::<&str>).get_matches();
         let both = Self::from_arg_matches(&matches).and_then(|flags| Ok((flags, A::from_arg_matches(&matches)?)));
         both.unwrap_or_else(|error| error.exit())
     }
@@ -75,6 +99,27 @@ impl Flags {
     /// Whether to run under the validation layer. RenderDoc takes its place.
     pub fn validation(&self) -> bool {
         !self.no_validation && self.inspect.capture.is_none()
+    }
+
+    /// How many frames to draw with no window.
+    pub fn headless_frames(&self) -> u64 {
+        self.frames.unwrap_or(HEADLESS_FRAMES)
+    }
+
+    /// Where a sample of this name saves its picture.
+    pub fn output_path(&self, name: &str) -> PathBuf {
+        self.output.clone().unwrap_or_else(|| format!("{name}.png").into())
+    }
+
+    /// Makes a device and a runtime, and prints the device's name.
+    ///
+    /// # Errors
+    /// If there is no Vulkan.
+    pub fn create_context(&self, display: Option<RawDisplayHandle>) -> Result<Context> {
+        let desc = ContextDesc { validation: self.validation(), debug_utils: true, display, ..ContextDesc::default() };
+        let context = Context::new(desc, self.settings()?).context("no Vulkan; try scripts/with-vulkan")?;
+        println!("device       {}", context.capabilities().name);
+        Ok(context)
     }
 
     /// The runtime's settings.

@@ -1,12 +1,11 @@
 //! The device, the screen and the count of frames.
 
-use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result, ensure};
 use framewright_vulkan::ash::vk;
-use framewright_vulkan::bootstrap::{Context, ContextDesc};
+use framewright_vulkan::bootstrap::Context;
 use framewright_vulkan::*;
 use raw_window_handle::HasDisplayHandle;
 use winit::dpi::PhysicalSize;
@@ -15,7 +14,6 @@ use winit::window::Window;
 use crate::capture::Capture;
 use crate::{Flags, Frame, Pipelines, inspect, save_png};
 
-const HEADLESS_FRAMES: u64 = 16;
 const HEADLESS_FORMAT: vk::Format = vk::Format::R8G8B8A8_SRGB;
 const HEADLESS_FRAMES_A_SECOND: f32 = 60.0;
 
@@ -58,9 +56,7 @@ pub struct Harness {
 impl Harness {
     pub(crate) fn new(name: &'static str, flags: Flags, window: Option<Rc<Window>>) -> Result<Self> {
         let display = window.as_ref().map(|window| window.display_handle()).transpose()?.map(|handle| handle.as_raw());
-        let desc = ContextDesc { validation: flags.validation(), debug_utils: true, display, ..ContextDesc::default() };
-        let mut context = Context::new(desc, flags.settings()?).context("no Vulkan; try scripts/with-vulkan")?;
-        println!("device       {}", context.capabilities().name);
+        let mut context = flags.create_context(display)?;
         let target = match &window {
             Some(window) => {
                 let PhysicalSize { width, height } = window.inner_size();
@@ -82,7 +78,7 @@ impl Harness {
             size: flags.size,
             last_shown: None,
             frames_drawn: 0,
-            frames_wanted: flags.frames.unwrap_or(if window.is_some() { u64::MAX } else { HEADLESS_FRAMES }),
+            frames_wanted: if window.is_some() { flags.frames.unwrap_or(u64::MAX) } else { flags.headless_frames() },
             first_frame_began: Instant::now(),
             context,
             window,
@@ -245,7 +241,7 @@ impl Harness {
         let texels = runtime.take_buffer(&frame, texels)?;
         runtime.wait(ticket, Duration::MAX)?;
 
-        let path = self.flags.output.clone().unwrap_or_else(|| PathBuf::from(format!("{}.png", self.name)));
+        let path = self.flags.output_path(self.name);
         save_png(&path, HEADLESS_FORMAT, self.size, runtime.read(texels)?.context("the picture is not ready")?)
     }
 

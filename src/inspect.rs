@@ -17,7 +17,7 @@ use crate::{Frame, save_png};
 pub(crate) struct InspectFlags {
     /// Print the whole plan: barriers, memory, and the reasons for them
     #[arg(long)]
-    dump: bool,
+    pub dump: bool,
     /// Time each pass on the GPU, and print the times
     #[arg(long)]
     timings: bool,

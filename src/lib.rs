@@ -18,6 +18,7 @@ mod window;
 
 use anyhow::{Result, ensure};
 use clap::Args;
+use framewright_vulkan::bootstrap::Messages;
 use winit::event::WindowEvent;
 use winit::window::Window;
 
@@ -28,6 +29,7 @@ pub use inspect::print_summary;
 pub use picture::save_png;
 pub use pipelines::Pipelines;
 pub use program::{Blend, Program, Shader, Slot};
+pub use window::connect;
 
 /// A frame whose callbacks get the samples' pipelines, and may fail with any error.
 pub type Frame<'a> = framewright_vulkan::Frame<'a, Pipelines, anyhow::Error>;
@@ -63,9 +65,8 @@ pub fn run<A: Args, S: Sample>(name: &'static str, set_up: impl FnOnce(&mut Harn
         // SAFETY: the program has one thread so far.
         unsafe { capture::enable_layer() };
     }
-    let event_loop = if flags.headless || flags.output.is_some() { None } else { window::connect() };
     let set_up = |harness: &mut Harness| set_up(harness, own_flags);
-    match event_loop {
+    match connect(&flags) {
         Some(event_loop) => window::run(event_loop, name, flags, set_up),
         None => {
             let mut running = Running::start(Harness::new(name, flags, None)?, set_up)?;
@@ -117,13 +118,21 @@ impl<S: Sample> Running<S> {
         drop(sample);
         drop(harness);
 
-        let messages = messages.take();
-        messages.iter().for_each(|message| eprintln!("{message}\n"));
-        finished.and(destroyed)?;
-        ensure!(messages.is_empty(), "the validation layer had {} messages", messages.len());
-        println!("validation   {}", if validated { "no messages" } else { "off" });
-        Ok(())
+        conclude(finished.and(destroyed), &messages, validated)
     }
+}
+
+/// Prints what the validation layer has said. Call it once the device is gone.
+///
+/// # Errors
+/// If `outcome` is one, or there is any message.
+pub fn conclude(outcome: Result<()>, messages: &Messages, validated: bool) -> Result<()> {
+    let messages = messages.take();
+    messages.iter().for_each(|message| eprintln!("{message}\n"));
+    outcome?;
+    ensure!(messages.is_empty(), "the validation layer had {} messages", messages.len());
+    println!("validation   {}", if validated { "no messages" } else { "off" });
+    Ok(())
 }
 
 /// Compiles the examples in the manual, and runs the README's.

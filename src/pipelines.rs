@@ -102,6 +102,14 @@ impl Pipelines {
         Ok(())
     }
 
+    /// A program's layout, for a kind of pipeline that the sample builds itself.
+    ///
+    /// # Errors
+    /// If there is no such program.
+    pub fn layout(&self, name: &str) -> Result<vk::PipelineLayout> {
+        Ok(self.defined(name)?.layout)
+    }
+
     pub(crate) fn defined(&self, name: &str) -> Result<&Defined> {
         self.programs.get(name).with_context(|| format!("no program {name:?} has been defined"))
     }

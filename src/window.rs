@@ -12,8 +12,11 @@ use winit::window::{Window, WindowId};
 
 use crate::{Flags, Harness, Running, Sample};
 
-/// The display's event loop, if there is a display.
-pub(crate) fn connect() -> Option<EventLoop<()>> {
+/// The display's event loop, if the flags allow a window and there is a display.
+pub fn connect(flags: &Flags) -> Option<EventLoop<()>> {
+    if flags.headless || flags.output.is_some() {
+        return None;
+    }
     EventLoop::new().inspect_err(|_| eprintln!("there is no display to open a window on, so this runs headless")).ok()
 }
 
