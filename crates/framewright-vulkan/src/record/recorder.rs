@@ -57,6 +57,10 @@ impl Recorder<'_> {
             let info = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
             // SAFETY: its pool has been reset.
             unsafe { device.begin_command_buffer(cmd, &info) }.called("vkBeginCommandBuffer")?;
+            if self.labels != Labels::Off {
+                // RenderDoc forgets a command buffer's name whenever it is begun.
+                self.gpu.name(cmd, format_args!("Framewright {} batch {}", segment.queue, segment.batch));
+            }
         }
         let api = self.gpu.debug.as_ref().filter(|_| self.labels != Labels::Off);
         let mut labeller = api.map(|api| Labeller::new(api, cmd, self.declaration));
