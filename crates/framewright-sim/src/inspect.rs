@@ -120,9 +120,17 @@ impl Sim {
     /// # Panics
     /// If there is no log.
     pub fn try_mutation(&self, index: usize, mutation: Mutation) -> Vec<Violation> {
+        self.try_mutations(&[(index, mutation)])
+    }
+
+    /// As [`Sim::try_mutation`], with several barriers and waits mutated at once.
+    ///
+    /// # Panics
+    /// If there is no log.
+    pub fn try_mutations(&self, mutations: &[(usize, Mutation)]) -> Vec<Violation> {
         let device = self.simulation.lock();
         let mut machine = Machine::new(&device.profile);
-        machine.mutation = Some((index, mutation));
+        machine.mutations = mutations.iter().copied().collect();
         let log = device.log.as_ref().expect("checking again needs the log");
         log.journal.iter().for_each(|step| machine.step(step));
         machine.report.0

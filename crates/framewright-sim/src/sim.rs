@@ -181,7 +181,7 @@ impl Sim {
     /// Weakens a barrier or wait that has yet to be submitted. It replaces any earlier mutation.
     /// [`Sim::try_mutation`] does the same afterwards, without another run.
     pub fn mutate(&self, index: usize, mutation: Mutation) {
-        self.simulation.lock().machine.mutation = Some((index, mutation));
+        self.simulation.lock().machine.mutations = [(index, mutation)].into_iter().collect();
     }
 
     /// Drops the log and keeps none from now on, so that memory stays flat in a long run.

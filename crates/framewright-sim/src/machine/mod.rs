@@ -41,7 +41,8 @@ struct Queue {
 #[derive(Default)]
 pub struct Machine {
     pub report: Report,
-    pub mutation: Option<(usize, Mutation)>,
+    /// By the number of the barrier or wait.
+    pub mutations: HashMap<usize, Mutation>,
     /// The barriers and waits so far, if they are being listed.
     pub sync_points: Option<Vec<SyncPoint>>,
     sync_point_count: usize,
@@ -153,7 +154,7 @@ impl Machine {
                 label: self.label.as_deref().unwrap_or_default().to_owned(),
             });
         }
-        self.mutation.filter(|&(target, _)| target == index).map(|(_, mutation)| mutation)
+        self.mutations.get(&index).copied()
     }
 
     fn bind(&mut self, id: u64, placement: &Placement) {

@@ -28,7 +28,7 @@ pub struct Import {
     waits: Vec<Moment>,
 }
 
-const COPIED_TO: State = State::new(Scope::new(Stages::COPY, Accesses::TRANSFER_WRITE), Layout::TRANSFER_DST_OPTIMAL);
+pub const COPIED_TO: State = State::new(Scope::new(Stages::COPY, Accesses::TRANSFER_WRITE), Layout::TRANSFER_DST_OPTIMAL);
 
 /// Records a write of new contents, behind whatever the batch waits for.
 fn overwrite(rig: &Rig, cmd: vk::CommandBuffer, object: Object, shape: &Shape, piece: &Piece, tag: u64) {

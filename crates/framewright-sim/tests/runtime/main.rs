@@ -1,7 +1,9 @@
 //! The runtime on the simulated device.
 
+mod files;
 mod generate;
 mod imports;
+mod mutants;
 mod oracle;
 mod perform;
 mod properties;

@@ -34,7 +34,7 @@ impl Tally {
         self.0.iter().for_each(|(what, count)| println!("{count:>10}  {what}"));
     }
 
-    fn add_frame(&mut self, run: Run, Outcome { plan, way_in, from_cache, skipped }: &Outcome) {
+    fn add_frame(&mut self, run: Run, Outcome { plan, way_in, from_cache, skipped, .. }: &Outcome) {
         let barriers = |hazard| plan.barriers.iter().filter(|barrier| barrier.hazard == hazard).count();
         self.add("frames abandoned", *way_in == WayIn::Abandon);
         if *way_in == WayIn::Abandon {

@@ -89,7 +89,7 @@ impl Shape {
         if self.extent.depth == 1 {
             usage |= I::INPUT_ATTACHMENT | if color { I::COLOR_ATTACHMENT } else { I::DEPTH_STENCIL_ATTACHMENT };
         }
-        if color && self.samples == 1 && self.format != SCREEN {
+        if color && self.samples == 1 && ![SCREEN, vk::Format::R8G8B8A8_SRGB].contains(&self.format) {
             usage |= I::STORAGE;
         }
         usage
@@ -170,6 +170,12 @@ pub struct Roster {
     pub imports: Vec<Shape>,
     pub persistents: Vec<Shape>,
     pub history: Shape,
+}
+
+impl Default for Roster {
+    fn default() -> Self {
+        Self { imports: Vec::new(), persistents: Vec::new(), history: Shape::image(COLOR) }
+    }
 }
 
 /// A resource of a frame.

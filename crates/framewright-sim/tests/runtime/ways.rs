@@ -32,7 +32,7 @@ pub struct Way {
 }
 
 /// How an attachment starts.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Start {
     Keep,
     Clear,

@@ -1,5 +1,6 @@
 //! An engine that runs scripts frame after frame, and knows what all that outlasts them must hold.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use ash::vk::{self, Handle as _};
@@ -46,6 +47,8 @@ pub struct Outcome {
     pub from_cache: bool,
     /// The window gave no image.
     pub skipped: bool,
+    /// Which of the simulator's barriers and waits are the frame's.
+    pub sync_points: Range<usize>,
 }
 
 #[derive(Clone, Copy)]
@@ -193,6 +196,7 @@ impl World {
             assert!(turn.has_run(number) || !step.side_effects || outcome.skipped, "{} did not run", step.name);
         }
         let lacks_a_write = |item| outcome.skipped && script.writers_of(item).any(|step| !turn.has_run(step));
+        if self.dumps.is_some() { println!("DBG skipped {} {:?}", outcome.skipped, script.items.iter().zip(&contents).map(|(i,c)| format!("{} {:?} {:?}",i.name,i.exits,c)).collect::<Vec<_>>()); }
         let mut exports = Vec::new();
         for (index, (item, mut left)) in script.items.iter().zip(contents).enumerate() {
             if lacks_a_write(index) {
@@ -276,6 +280,7 @@ impl World {
         let Rig { sim, runtime, allocator, .. } = &mut self.rig;
         let skips = |runtime: &Runtime| runtime.swapchain_info(self.swapchain).unwrap().skipped;
         let (skipped_before, hits_before) = (skips(runtime), runtime.counters().cache_hits);
+        let first_point = sim.sync_points().len();
         let mut prepared = runtime.prepare(frame, allocator)?;
         let plan = prepared.plan().clone();
         if let Some(show) = self.dumps {
@@ -325,7 +330,8 @@ impl World {
             let fresh = compile(frame.graph(), &self.rig.runtime.settings.options, &mut device).unwrap();
             assert!(fresh == plan, "the cached plan differs from a fresh one");
         }
-        Ok((ticket, Outcome { plan, way_in, from_cache, skipped: skips(&self.rig.runtime) > skipped_before }))
+        let (skipped, sync_points) = (skips(&self.rig.runtime) > skipped_before, first_point..self.rig.sim.sync_points().len());
+        Ok((ticket, Outcome { plan, way_in, from_cache, skipped, sync_points }))
     }
 
     /// Waits for the frames in the engine's command buffers and for those with readbacks, and reads these.

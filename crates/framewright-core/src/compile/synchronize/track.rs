@@ -115,6 +115,9 @@ impl Synchronizer<'_> {
             } else {
                 self.take_exclusively(&subject, track, action, None)
             };
+            if let (Some(draft), Some(_)) = (opener, acquired) {
+                self.lanes.drafts[draft as usize].bound = true;
+            }
             self.record(site, track, action, opener);
         }
         track.touched = true;
