@@ -37,7 +37,11 @@ pub fn load(name: &str) -> (Roster, Script) {
     let (mut roster, mut script) = (Roster::default(), Script::default());
     for resource in &file.resources {
         let (shape, lasts) = (shape_of(resource), resource.life != FileLife::Transient);
-        script.add(&resource.name, shape, if lasts { Origin::Persistent(roster.persistents.len()) } else { Origin::Transient });
+        script.add(
+            &resource.name,
+            shape,
+            if lasts { Origin::Persistent(roster.persistents.len()) } else { Origin::Transient },
+        );
         roster.persistents.extend(lasts.then_some(shape));
     }
     let item_named = |name: &str| file.resources.iter().position(|resource| resource.name == name).unwrap();

@@ -28,7 +28,8 @@ pub struct Import {
     waits: Vec<Moment>,
 }
 
-pub const COPIED_TO: State = State::new(Scope::new(Stages::COPY, Accesses::TRANSFER_WRITE), Layout::TRANSFER_DST_OPTIMAL);
+pub const COPIED_TO: State =
+    State::new(Scope::new(Stages::COPY, Accesses::TRANSFER_WRITE), Layout::TRANSFER_DST_OPTIMAL);
 
 /// Records a write of new contents, behind whatever the batch waits for.
 fn overwrite(rig: &Rig, cmd: vk::CommandBuffer, object: Object, shape: &Shape, piece: &Piece, tag: u64) {
@@ -43,6 +44,7 @@ impl Import {
         let object = rig.create(&shape);
         let (mut contents, mut waits) = (Contents::filled(&shape, None), Vec::new());
         for (piece, state) in &mut states {
+            state.layout = if shape.is_image() { state.layout } else { Layout::UNDEFINED };
             contents.set(piece, state.valid.then_some(tag));
             let (own, family) = (rig.queue(state.queue), state.foreign_family);
             if family == vk::QUEUE_FAMILY_EXTERNAL {

@@ -3,11 +3,14 @@
 mod files;
 mod generate;
 mod imports;
+mod known_faults;
 mod mutants;
 mod oracle;
 mod perform;
 mod properties;
+mod regressions;
 mod rig;
 mod script;
+mod stage;
 mod ways;
 mod world;

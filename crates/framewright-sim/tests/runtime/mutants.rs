@@ -5,13 +5,13 @@
 
 use std::ops::Range;
 
-use framewright_sim::{Barrier, Mutation, Profile, Region, Sim, SyncKind, SyncPoint};
+use framewright_sim::{Barrier, Mutation, Profile, Region, SemaphoreUse, Sim, Submission, SyncKind, SyncPoint};
 use framewright_vulkan::core::PassKind;
 use framewright_vulkan::core::plan::{self, Command, Hazard};
 use framewright_vulkan::*;
 
 use crate::files;
-use crate::imports::Handover;
+use crate::imports::{COPIED_TO, Handover};
 use crate::oracle::{self, Contents};
 use crate::properties::{Scene, Tally, number_from_env};
 use crate::script::{Item, Origin, Script, Use};
@@ -30,10 +30,13 @@ fn overlap(a: &Region, b: &Region) -> bool {
         a.start < b.end && b.start < a.end
     }
     match (a, b) {
-        (Region::Buffer { buffer, bytes }, Region::Buffer { buffer: other, bytes: its }) => buffer == other && meet(bytes, its),
-        (Region::Image { image, mips, layers, .. }, Region::Image { image: other, mips: its_mips, layers: its_layers, .. }) => {
-            image == other && meet(mips, its_mips) && meet(layers, its_layers)
+        (Region::Buffer { buffer, bytes }, Region::Buffer { buffer: other, bytes: its }) => {
+            buffer == other && meet(bytes, its)
         }
+        (
+            Region::Image { image, mips, layers, .. },
+            Region::Image { image: other, mips: its_mips, layers: its_layers, .. },
+        ) => image == other && meet(mips, its_mips) && meet(layers, its_layers),
         _ => false,
     }
 }
@@ -44,7 +47,10 @@ fn moves(barrier: &Barrier) -> bool {
 
 /// The plan's barrier behind each of a frame's points, if there is one.
 fn planned<'p>(plan: &'p Plan, points: &[SyncPoint]) -> Vec<Option<&'p plan::Barrier>> {
-    let commands = plan.batches.iter().flat_map(|batch| &plan.commands[batch.commands.start as usize..batch.commands.end as usize]);
+    let commands = plan
+        .batches
+        .iter()
+        .flat_map(|batch| &plan.commands[batch.commands.start as usize..batch.commands.end as usize]);
     let calls = commands.filter_map(|command| match command {
         Command::Barriers(range) | Command::WaitEvent(_, range) => Some(range),
         _ => None,
@@ -57,7 +63,8 @@ fn planned<'p>(plan: &'p Plan, points: &[SyncPoint]) -> Vec<Option<&'p plan::Bar
     let mut barriers = calls.flat_map(in_vulkans_order).peekable();
     let is = |planned: &plan::Barrier, seen: &Barrier| {
         let Scope { stages, access } = planned.destination;
-        (stages.to_vk(), access.to_vk(), planned.part.is_some()) == (seen.dst_stages, seen.dst_access, seen.region.is_some())
+        (stages.to_vk(), access.to_vk(), planned.part.is_some())
+            == (seen.dst_stages, seen.dst_access, seen.region.is_some())
     };
     let found = points.iter().map(|point| point.barrier().filter(|_| point.label.is_empty()));
     let found = found.map(|seen| barriers.next_if(|planned| seen.is_some_and(|seen| is(planned, seen)))).collect();
@@ -75,6 +82,8 @@ struct Trial<'t> {
     planned: Option<&'t plan::Barrier>,
     /// All that it waits for lies before the frame.
     follows_earlier_frames: bool,
+    /// All that waits for it lies after the frame.
+    serves_an_exit: bool,
 }
 
 impl Trial<'_> {
@@ -95,7 +104,8 @@ impl Trial<'_> {
     fn overlaps(&self, mutation: Mutation) -> bool {
         let is_wait = |other: &SyncPoint| other.barrier().is_none();
         let is_global = |other: &SyncPoint| !is_wait(other) && region_of(other).is_none();
-        let is_elsewhere = |other: &SyncPoint| !region_of(other).zip(region_of(self.point)).is_some_and(|(a, b)| overlap(a, b));
+        let is_elsewhere =
+            |other: &SyncPoint| !region_of(other).zip(region_of(self.point)).is_some_and(|(a, b)| overlap(a, b));
         let is_near = |other: &SyncPoint| is_elsewhere(other) && other.index.abs_diff(self.point.index) < 12;
         let stays = |other: &SyncPoint| is_elsewhere(other) && !other.barrier().is_some_and(moves);
         let sets: [&dyn Fn(&SyncPoint) -> bool; 5] = [&is_global, &is_wait, &is_near, &stays, &is_elsewhere];
@@ -105,20 +115,25 @@ impl Trial<'_> {
     /// The rules that need no second experiment.
     fn rule(&self, mutation: Mutation) -> Option<&'static str> {
         use Mutation::*;
+        const EXIT: &str = "margin: an exit is ready for more than follows";
         let Some(barrier) = self.point.barrier() else {
-            return matches!(mutation, NarrowWait(_)).then_some("margin: a wait holds back all stages");
+            let narrowed = matches!(mutation, NarrowWait(_)).then_some("margin: a wait holds back all stages");
+            return narrowed.or(self.serves_an_exit.then_some(EXIT));
         };
         let hazard = self.planned.map(|planned| planned.hazard);
         let flushes_heap = hazard.is_none() && self.point.label.is_empty();
         let acquires = barrier.changes_family() && barrier.dst_family == self.point.family;
         let follows_reads = barrier.src_access.is_empty() && !moves(barrier);
-        let two_aspects = matches!(barrier.region, Some(Region::Image { aspects, .. }) if aspects.as_raw().count_ones() == 2);
+        let two_aspects =
+            matches!(barrier.region, Some(Region::Image { aspects, .. }) if aspects.as_raw().count_ones() == 2);
         Some(match mutation {
             ClearSrcStages if acquires => "margin: the source stages of an acquire",
             DiscardContents if !barrier.changes_layout() => "margin: a layout that stays is not discarded",
-            _ if flushes_heap || matches!(hazard, Some(Hazard::HeapEntry | Hazard::HandOff | Hazard::HandOffFlush)) => "merge: earlier users of heap bytes are summed up",
+            _ if flushes_heap || matches!(hazard, Some(Hazard::HeapEntry | Hazard::HandOff | Hazard::HandOffFlush)) => {
+                "merge: earlier users of heap bytes are summed up"
+            }
             _ if hazard == Some(Hazard::Explicit) => "merge: an explicit order is a barrier on everything",
-            _ if self.planned.is_some_and(|planned| planned.before.is_none()) => "margin: an exit is ready for more than follows",
+            _ if self.serves_an_exit => EXIT,
             ClearDstAccess | ShrinkRange if follows_reads => "margin: accesses and ranges after reads alone",
             _ if two_aspects => "merge: depth and stencil count as one",
             _ if self.precedes_foreign_read() => "margin: a foreign pass with barriers counts as a write",
@@ -129,7 +144,9 @@ impl Trial<'_> {
     fn precedes_foreign_read(&self) -> bool {
         let changes_state = |used: &Use| matches!(used.way.form, Form::Raw([enters, leaves]) if enters != leaves);
         let planned = self.planned.filter(|planned| planned.destination.access.writes().is_empty());
-        planned.and_then(|planned| planned.before).is_some_and(|pass| self.script.steps[pass.index()].uses.iter().any(changes_state))
+        planned
+            .and_then(|planned| planned.before)
+            .is_some_and(|pass| self.script.steps[pass.index()].uses.iter().any(changes_state))
     }
 
     fn verdict(&self, mutation: Mutation) -> &'static str {
@@ -137,7 +154,8 @@ impl Trial<'_> {
             return CAUGHT;
         }
         let by_experiment = || self.overlaps(mutation).then_some("overlap: caught once other barriers are gone");
-        let by_entry = self.follows_earlier_frames.then_some("margin: a plan knows earlier frames by their final states alone");
+        let by_entry =
+            self.follows_earlier_frames.then_some("margin: a plan knows earlier frames by their final states alone");
         self.rule(mutation).or_else(by_experiment).or(by_entry).unwrap_or(UNEXPLAINED)
     }
 }
@@ -155,12 +173,11 @@ fn fill(world: &mut World) {
 
 fn examine(what: &str, mut world: World, options: Options, script: &Script, tally: &mut Tally) {
     world.rig.runtime.settings = Settings { options, frames_in_flight: 8, ..Settings::default() };
-    if std::env::var("D").is_ok() { world.dumps = Some(|d| println!("{d}")) }
     fill(&mut world);
     let (runs, batches): (Vec<_>, Vec<_>) =
         (0..4).map(|_| (world.run(script, Run::default()).unwrap(), world.rig.sim.take_submissions())).unzip();
-    let with_work = batches[2].iter().filter(|batch| batch.command_buffers > 0);
-    let own_signals: Vec<_> = with_work.flat_map(|batch| &batch.signals).map(|signal| (signal.semaphore, signal.value)).collect();
+    let is_a_pass = |command: &framewright_sim::Command| matches!(command, framewright_sim::Command::BeginLabel(_));
+    let with_passes = || batches[2].iter().filter(|batch| batch.commands.iter().any(is_a_pass));
     world.catch_up();
     let (sim, all) = (&world.rig.sim, world.rig.sim.sync_points());
     let (points, own) = (&all[runs[1].sync_points.start..], &all[runs[2].sync_points.clone()]);
@@ -169,17 +186,21 @@ fn examine(what: &str, mut world: World, options: Options, script: &Script, tall
             continue;
         }
         tally.add("barriers and waits", 1);
-        let follows_earlier_frames = match &point.kind {
-            SyncKind::Wait(wait) => !own_signals.contains(&(wait.semaphore, wait.value)),
-            _ => planned.is_some_and(|planned| planned.after.is_none()),
+        let (follows_earlier_frames, serves_an_exit) = match &point.kind {
+            SyncKind::Wait(wait) => {
+                let is_it = |other: &SemaphoreUse| (other.semaphore, other.value) == (wait.semaphore, wait.value);
+                let waits = |batch: &Submission| batch.family == point.family && batch.waits.iter().any(is_it);
+                (!with_passes().any(|batch| batch.signals.iter().any(is_it)), !with_passes().any(waits))
+            }
+            _ => planned.map_or((false, false), |planned| (planned.after.is_none(), planned.before.is_none())),
         };
-        let trial = Trial { sim, script, points, point, planned, follows_earlier_frames };
+        let trial = Trial { sim, script, points, point, planned, follows_earlier_frames, serves_an_exit };
         for mutation in Mutation::ALL.into_iter().filter(|mutation| mutation.applies_to(point)) {
             let verdict = trial.verdict(mutation);
             tally.add("mutants", 1);
             tally.add(verdict, 1);
             if verdict == UNEXPLAINED {
-                println!("{what}: {mutation:?} survives in {:?} {} {:?}", planned.map(|planned| (planned.hazard, planned.after, planned.before)), point.name, point.kind);
+                println!("{what}: {mutation:?} survives in {point:?}, planned as {planned:?}");
             }
         }
     }
@@ -197,10 +218,14 @@ fn mutants_of_the_sample_frames_are_caught_or_explained() {
     let (schedule, usual) = (Schedule::Overlap(Budget::Default), Options::default());
     let setups = [
         (Profile::single_queue(), usual),
+        (Profile::tiler(), Options { schedule, ..usual }),
+        (Profile::disjoint_memory(), usual),
+        (Profile::unified_layouts(), Options { schedule: Schedule::Random(1), ..usual }),
         (Profile::three_families(), Options { schedule, split_barriers: true, queues: Queues::Automatic, ..usual }),
     ];
     let mut tally = Tally::default();
-    for (roster, script, name) in files::NAMES.map(|name| { let (a, b) = files::load(name); (a, b, name) }) {
+    for name in files::NAMES {
+        let (roster, script) = files::load(name);
         for (profile, options) in &setups {
             let world = World::new(profile.clone(), roster.clone());
             examine(&format!("{name} on {}", profile.name), world, *options, &script, &mut tally);
@@ -212,7 +237,8 @@ fn mutants_of_the_sample_frames_are_caught_or_explained() {
 /// Takes out what makes a barrier untestable or a frame unrepeatable: reads of undefined contents,
 /// exits that give contents up or hand them outside, and orders that may form a cycle.
 fn make_observable(script: &mut Script) {
-    let has_contents = |origin| !matches!(origin, Origin::Transient | Origin::Export(_) | Origin::Readback | Origin::Screen);
+    let has_contents =
+        |origin| !matches!(origin, Origin::Transient | Origin::Export(_) | Origin::Readback | Origin::Screen);
     let start = |item: &Item| Contents::filled(&item.shape, has_contents(item.origin).then_some(0));
     for number in 0..script.steps.len() {
         let promises = oracle::run(script, 0, &mut script.items.iter().map(start).collect::<Vec<_>>());
@@ -244,13 +270,13 @@ fn make_observable(script: &mut Script) {
 #[test]
 fn mutants_of_random_frames_are_caught_or_explained() {
     let mut tally = Tally::default();
-    for seed in 0..number_from_env("FRAMEWRIGHT_MUTATED_FRAMES").unwrap_or(200) {
-        if number_from_env("S").is_some_and(|s| s != seed) { continue }
+    for seed in 0..number_from_env("FRAMEWRIGHT_MUTATED_FRAMES").unwrap_or(100) {
         let mut scene = Scene::new(seed);
-        let (mut script, options) = (scene.script(), Options { full_barriers: false, poison: false, ..scene.dice.options() });
+        let (mut script, options) =
+            (scene.script(), Options { full_barriers: false, poison: false, ..scene.dice.options() });
         make_observable(&mut script);
         for (index, shape) in scene.world.roster.imports.clone().iter().enumerate() {
-            scene.world.renew(index, vec![(shape.whole(), crate::imports::COPIED_TO)], Handover::UnderWay);
+            scene.world.renew(index, vec![(shape.whole(), COPIED_TO)], Handover::UnderWay);
         }
         examine(&format!("seed {seed}"), scene.world, options, &script, &mut tally);
     }

@@ -1,5 +1,6 @@
 //! Declares a script through the public API, with callbacks that perform every declared access.
 
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use ash::vk::{self, Handle as _};
@@ -9,7 +10,7 @@ use framewright_vulkan::*;
 
 use crate::oracle::{Promise, tag};
 use crate::rig::Object;
-use crate::script::{Piece, Script, Shape, Use};
+use crate::script::{Origin, Piece, Script, Shape, Use};
 use crate::ways::Form;
 
 /// The bytes of the undeclared buffer that each explicit order takes.
@@ -79,6 +80,8 @@ pub struct Turn<'s> {
     /// The pass whose callback fails.
     pub fails: Option<usize>,
     pub ran: Vec<AtomicBool>,
+    /// The swapchain's image, once a pass has been given it.
+    pub screen: OnceLock<vk::Image>,
 }
 
 pub type ScriptFrame<'s> = Frame<'static, Turn<'s>>;
@@ -161,6 +164,9 @@ impl<'s> Turn<'s> {
                     let slice = pass.image(image)?;
                     if used.way.form == Form::Named(Access::PIXEL_READ) && pass.is_input_attachment(image)? {
                         scope.access = Accesses::INPUT_ATTACHMENT_READ;
+                    }
+                    if self.script.items[used.item].origin == Origin::Screen {
+                        self.screen.get_or_init(|| slice.handle);
                     }
                     self.check_view(pass, used, image, slice.handle)?;
                     (Object(slice.handle.as_raw()), Layout::from_vk(slice.layout))

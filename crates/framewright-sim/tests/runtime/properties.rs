@@ -1,7 +1,7 @@
 //! Random frames, checked by the simulator against the oracle.
 //!
 //! A seed stands for a device and some frames on it. `FRAMEWRIGHT_FRAMES=N` runs at least that
-//! many frames, and `FRAMEWRIGHT_SEED=N` runs one seed and prints its plans.
+//! many frames, from `FRAMEWRIGHT_FIRST_SEED` on. `FRAMEWRIGHT_SEED=N` runs one seed and prints its plans.
 
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -15,7 +15,7 @@ use crate::imports::Handover;
 use crate::perform::FAILURE;
 use crate::rig::profiles;
 use crate::script::{Origin, Script};
-use crate::world::{Outcome, Run, WayIn, World};
+use crate::world::{KeptFrame, Outcome, Run, WayIn, World};
 
 pub fn number_from_env(name: &str) -> Option<u64> {
     std::env::var(name).ok().map(|text| text.parse().unwrap_or_else(|_| panic!("{name} must be a number")))
@@ -34,7 +34,7 @@ impl Tally {
         self.0.iter().for_each(|(what, count)| println!("{count:>10}  {what}"));
     }
 
-    fn add_frame(&mut self, run: Run, Outcome { plan, way_in, from_cache, skipped, .. }: &Outcome) {
+    fn add_frame(&mut self, run: Run, Outcome { plan, way_in, from_cache, was_kept, skipped, .. }: &Outcome) {
         let barriers = |hazard| plan.barriers.iter().filter(|barrier| barrier.hazard == hazard).count();
         self.add("frames abandoned", *way_in == WayIn::Abandon);
         if *way_in == WayIn::Abandon {
@@ -46,6 +46,7 @@ impl Tally {
         self.add("frames recorded in parallel", run.jobs > 0 && *way_in != WayIn::Into);
         self.add("frames on several queues", plan.batches.iter().any(|batch| batch.queue != plan.batches[0].queue));
         self.add("frames with a cached plan", *from_cache);
+        self.add("frames submitted again without declaring", *was_kept);
         self.add("frames without their swapchain image", *skipped);
         self.add("passes", plan.order().count());
         self.add("passes culled", plan.culled().count());
@@ -108,15 +109,17 @@ impl Scene {
         };
         let mut scripts = vec![self.script(), self.script()];
         scripts.push(if self.dice.percent(50) { self.script() } else { self.dice.variant(&scripts[0]) });
+        let mut kept = [None, None, None];
         for _ in 0..10 {
-            let script = &scripts[self.dice.pick(&[0, 0, 1, 2])];
-            self.supply_imports(script, 20);
-            self.frame(script, tally);
+            let chosen = self.dice.pick(&[0, 0, 1, 2]);
+            kept[chosen].take_if(|_| self.dice.percent(50));
+            self.supply_imports(&scripts[chosen], 20);
+            self.frame(&scripts[chosen], &mut kept[chosen], tally);
         }
         self.world.finish();
     }
 
-    fn frame(&mut self, script: &Script, tally: &mut Tally) {
+    fn frame<'s>(&mut self, script: &'s Script, kept: &mut Option<KeptFrame<'s>>, tally: &mut Tally) {
         let (dice, world) = (&mut self.dice, &mut self.world);
         if dice.percent(10) {
             world.rig.runtime.settings.options = dice.options();
@@ -132,7 +135,7 @@ impl Scene {
             reclaims_on: Some(dice.queue()).filter(|_| dice.percent(10)),
         };
         let heap_before = world.rig.runtime.counters().heap_bytes;
-        match world.run(script, run) {
+        match world.run_kept(script, run, kept) {
             Ok(outcome) => tally.add_frame(run, &outcome),
             Err(Error::Misuse(FAILURE)) => tally.add("frames whose callback failed", 1),
             Err(Error::Misuse(why)) if run.way_in == WayIn::Into && why.contains("command buffer") => {
@@ -171,7 +174,7 @@ fn every_read_of_a_random_frame_finds_what_was_declared() {
     }
     let (frames, mut failed) = (number_from_env("FRAMEWRIGHT_FRAMES").unwrap_or(10_000), Vec::new());
     for seed in number_from_env("FRAMEWRIGHT_FIRST_SEED").unwrap_or(0).. {
-        if tally.0.get("frames") >= Some(&frames) || failed.len() == 30 {
+        if tally.0.get("frames") >= Some(&frames) || failed.len() == 10 {
             break;
         }
         tally.add("seeds", 1);

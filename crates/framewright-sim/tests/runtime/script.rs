@@ -43,12 +43,12 @@ impl Shape {
             | B::ACCELERATION_STRUCTURE_STORAGE_KHR.as_raw(),
     );
 
-    pub fn image(format: vk::Format) -> Self {
+    pub const fn image(format: vk::Format) -> Self {
         let extent = Extent::new(SIDE, SIDE);
         Self { format, extent, mips: 1, layers: 1, samples: 1, concurrent: false, never_alias: false }
     }
 
-    pub fn buffer(runs: u32, bytes_each: u32) -> Self {
+    pub const fn buffer(runs: u32, bytes_each: u32) -> Self {
         Self { extent: Extent::new(bytes_each, 1), layers: runs, ..Self::image(vk::Format::UNDEFINED) }
     }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use ash::vk::{self, Handle as _};
-use framewright_sim::Profile;
+use framewright_sim::{Content, Profile};
 use framewright_vulkan::core::{NominalDevice, compile, dump};
 use framewright_vulkan::*;
 
@@ -45,6 +45,7 @@ pub struct Outcome {
     pub plan: Plan,
     pub way_in: WayIn,
     pub from_cache: bool,
+    pub was_kept: bool,
     /// The window gave no image.
     pub skipped: bool,
     /// Which of the simulator's barriers and waits are the frame's.
@@ -57,6 +58,23 @@ enum Kept {
     Buffer(PersistentBuffer),
 }
 
+/// A declared frame, with all that its declaration depended on.
+pub struct KeptFrame<'s> {
+    frame: ScriptFrame<'s>,
+    handles: Vec<Declared>,
+    waivers: Vec<bool>,
+    exports_taken: u64,
+}
+
+/// A frame that has been submitted.
+struct Ended<'e, 's> {
+    frame: &'e ScriptFrame<'s>,
+    turn: &'e Turn<'s>,
+    ticket: Ticket,
+    skipped: bool,
+    reclaims_on: Option<Queue>,
+}
+
 pub struct World {
     pub rig: Rig,
     pub roster: Roster,
@@ -64,6 +82,7 @@ pub struct World {
     persistents: Vec<(Kept, Contents)>,
     /// Persistent resources to release once the engine's own work on them is complete.
     replaced: Vec<Kept>,
+    exports_taken: u64,
     history: History,
     /// Previous and current.
     history_contents: [Contents; 2],
@@ -98,6 +117,7 @@ impl World {
             imports: roster.imports.iter().map(|_| None).collect(),
             persistents,
             replaced: Vec::new(),
+            exports_taken: 0,
             history: rig.runtime.create_history(roster.history.image_desc(true)),
             history_contents: [(); 2].map(|()| Contents::filled(&roster.history, None)),
             surface,
@@ -156,6 +176,12 @@ impl World {
 
     /// Runs a frame, and does the engine's work after it. A frame that fails changes nothing.
     pub fn run(&mut self, script: &Script, run: Run) -> Result<Outcome> {
+        self.run_kept(script, run, &mut None)
+    }
+
+    /// As [`World::run`]. A frame in `kept` is submitted again in place of a new declaration, if it
+    /// would be declared alike.
+    pub fn run_kept<'s>(&mut self, script: &'s Script, run: Run, kept: &mut Option<KeptFrame<'s>>) -> Result<Outcome> {
         self.frames += 1;
         let upload_tag = oracle::tag(self.frames, 997, 0);
         let mut contents: Vec<_> = (script.items.iter())
@@ -166,83 +192,95 @@ impl World {
             .collect();
         let mut may_skip = run.out_of_date;
         self.rig.sim.edit_surface(self.surface, |surface| may_skip |= surface.out_of_date);
-        let mut frame: ScriptFrame<'_> = self.rig.runtime.frame();
         let mut turn = Turn {
             sim: self.rig.sim.clone(),
             script,
             number: self.frames,
-            handles: self.declare_items(script, &mut frame),
+            handles: Vec::new(),
             promises: oracle::run(script, self.frames, &mut contents),
             hidden: self.hidden,
             may_skip,
             fails: run.fails,
             ran: script.steps.iter().map(|_| false.into()).collect(),
+            screen: Default::default(),
         };
         self.hidden.1 += script.orders.len() as u64 * ORDER_BYTES;
-        turn.declare(&mut frame);
-        let mut signals = vec![None; script.items.len()];
-        for ((item, &handle), signal) in script.items.iter().zip(&turn.handles).zip(&mut signals) {
-            let wanted = run.reclaims_on.is_some() || self.leaves_for_outsider(item).is_some();
-            if wanted && matches!(item.origin, Origin::Import(_)) {
-                let (semaphore, value) = *signal.insert(self.rig.moment());
-                call!(frame.signal_after(handle, semaphore, value));
-            }
-        }
 
-        let (ticket, outcome) = self.record(&mut frame, &mut turn, run, upload_tag)?;
+        let waivers: Vec<_> = turn.promises.iter().flatten().map(|promise| promise.maybe_undefined).collect();
+        let has_imports = script.items.iter().any(|item| matches!(item.origin, Origin::Import(_)));
+        kept.take_if(|kept| has_imports || kept.waivers != waivers || kept.exports_taken != self.exports_taken);
+        let was_kept = kept.is_some();
+        let KeptFrame { frame, handles, .. } = kept.get_or_insert_with(|| {
+            let mut frame = self.rig.runtime.frame();
+            turn.handles = self.declare_items(script, &mut frame);
+            turn.declare(&mut frame);
+            KeptFrame { frame, handles: turn.handles.clone(), waivers, exports_taken: self.exports_taken }
+        });
+        turn.handles.clone_from(handles);
+        let signals: Vec<_> = (script.items.iter().zip(&turn.handles))
+            .map(|(item, &handle)| {
+                let wanted = run.reclaims_on.is_some() || self.leaves_for_outsider(item).is_some();
+                let signal = (wanted && matches!(item.origin, Origin::Import(_))).then(|| self.rig.moment());
+                signal.inspect(|&(semaphore, value)| call!(frame.signal_after(handle, semaphore, value)))
+            })
+            .collect();
+
+        let (ticket, outcome) = self.record(frame, &mut turn, run, upload_tag)?;
         self.rig.sim.assert_clean();
-        let Some(ticket) = ticket else { return Ok(outcome) };
-        for (number, step) in script.steps.iter().enumerate() {
-            assert!(turn.has_run(number) || !step.side_effects || outcome.skipped, "{} did not run", step.name);
+        if let Some(ticket) = ticket {
+            let ended = Ended { frame, turn: &turn, ticket, skipped: outcome.skipped, reclaims_on: run.reclaims_on };
+            self.follow_up(&ended, contents, &signals);
+            self.rig.sim.assert_clean();
         }
-        let lacks_a_write = |item| outcome.skipped && script.writers_of(item).any(|step| !turn.has_run(step));
-        if self.dumps.is_some() { println!("DBG skipped {} {:?}", outcome.skipped, script.items.iter().zip(&contents).map(|(i,c)| format!("{} {:?} {:?}",i.name,i.exits,c)).collect::<Vec<_>>()); }
+        Ok(Outcome { was_kept, ..outcome })
+    }
+
+    /// Checks what a frame has left, does the engine's work on it, and keeps what outlasts it.
+    fn follow_up(&mut self, ended: &Ended<'_, '_>, contents: Vec<Contents>, signals: &[Option<Moment>]) {
+        let Ended { frame, turn, ticket, skipped, .. } = *ended;
+        let script = turn.script;
+        for (number, step) in script.steps.iter().enumerate() {
+            assert!(turn.has_run(number) || !step.side_effects || skipped, "{} did not run", step.name);
+        }
+        let lacks_a_write = |item| skipped && script.writers_of(item).any(|step| !turn.has_run(step));
         let mut exports = Vec::new();
         for (index, (item, mut left)) in script.items.iter().zip(contents).enumerate() {
             if lacks_a_write(index) {
                 left.forget();
             }
             let (handle, tag) = (turn.handles[index], oracle::tag(self.frames, 999, index));
-            let kept = match (item.origin, handle) {
-                (Origin::Persistent(index), _) => Some(self.persistents[index].0),
-                (Origin::Export(_), Declared::Image(image)) => {
-                    Some(Kept::Image(self.rig.runtime.take_image(&frame, image).unwrap()))
+            match (item.origin, handle) {
+                (Origin::Import(place), _) => self.follow_import(ended, (index, place), left, signals[index]),
+                (Origin::Persistent(place), _) => {
+                    use_after_exit(&self.rig, item, self.object_of(self.persistents[place].0), &mut left, tag);
+                    self.persistents[place].1 = left;
                 }
-                (Origin::Export(_) | Origin::Readback, Declared::Buffer(buffer)) => {
-                    Some(Kept::Buffer(self.rig.runtime.take_buffer(&frame, buffer).unwrap()))
+                (Origin::Export(place), _) => {
+                    let kept = match handle {
+                        Declared::Image(image) => Kept::Image(self.rig.runtime.take_image(frame, image).unwrap()),
+                        Declared::Buffer(buffer) => Kept::Buffer(self.rig.runtime.take_buffer(frame, buffer).unwrap()),
+                    };
+                    use_after_exit(&self.rig, item, self.object_of(kept), &mut left, tag);
+                    exports.push((place, (kept, left)));
                 }
-                _ => None,
-            };
-            let object = match item.origin {
-                Origin::Import(index) => self.imports[index].as_ref().map(|import| import.object),
-                _ => kept.map(|kept| self.object_of(kept)),
-            };
-            object.into_iter().for_each(|object| use_after_exit(&self.rig, item, object, &mut left, tag));
-            self.contents_of(item.origin).into_iter().for_each(|contents| contents.clone_from(&left));
-            match (item.origin, kept) {
-                (Origin::Export(place), Some(kept)) => exports.push((place, (kept, left))),
-                (Origin::Readback, Some(Kept::Buffer(buffer))) => {
-                    self.readbacks.push((ticket, buffer, item.shape, left))
-                }
-                (Origin::Import(place), _) => {
-                    let outside = self.leaves_for_outsider(item);
-                    let import = self.imports[place].as_mut().unwrap();
-                    import.carry(&self.rig, &item.name, frame.final_states(handle));
-                    match (signals[index], outside, run.reclaims_on) {
-                        (Some(signal), Some(exit), _) => {
-                            self.imports[place].take().unwrap().take_outside(&self.rig, signal, exit)
-                        }
-                        (Some(signal), _, Some(queue)) if item.exits.is_empty() => {
-                            import.overwrite_after(&self.rig, signal, queue, tag)
-                        }
-                        _ => {}
+                (Origin::Readback, Declared::Buffer(buffer)) => self.readbacks.push((
+                    ticket,
+                    self.rig.runtime.take_buffer(frame, buffer).unwrap(),
+                    item.shape,
+                    left,
+                )),
+                (Origin::Screen, _) => {
+                    if let Some((&image, tag)) = turn.screen.get().zip(left.get(&item.shape.whole())) {
+                        let shown = self.rig.sim.image_state(image, vk::ImageAspectFlags::COLOR, 0, 0).content;
+                        assert_eq!(shown, Content::Tag(tag), "the wrong picture is presented");
                     }
                 }
-                _ => {}
+                (origin, _) => self.contents_of(origin).into_iter().for_each(|contents| contents.clone_from(&left)),
             }
         }
         for (place, export) in exports {
             self.replaced.push(std::mem::replace(&mut self.persistents[place], export).0);
+            self.exports_taken += 1;
         }
         if let Some(current) = script.items.iter().position(|item| item.origin == Origin::Current) {
             if lacks_a_write(current) {
@@ -251,8 +289,28 @@ impl World {
                 self.history_contents.reverse();
             }
         }
-        self.rig.sim.assert_clean();
-        Ok(outcome)
+    }
+
+    fn follow_import(
+        &mut self,
+        ended: &Ended<'_, '_>,
+        (index, place): (usize, usize),
+        left: Contents,
+        signal: Option<Moment>,
+    ) {
+        let (item, tag) = (&ended.turn.script.items[index], oracle::tag(self.frames, 999, index));
+        let mut import = self.imports[place].take().unwrap();
+        import.contents = left;
+        use_after_exit(&self.rig, item, import.object, &mut import.contents, tag);
+        import.carry(&self.rig, &item.name, ended.frame.final_states(ended.turn.handles[index]));
+        match (signal, self.leaves_for_outsider(item), ended.reclaims_on) {
+            (Some(signal), Some(exit), _) => return import.take_outside(&self.rig, signal, exit),
+            (Some(signal), _, Some(queue)) if item.exits.is_empty() => {
+                import.overwrite_after(&self.rig, signal, queue, tag)
+            }
+            _ => {}
+        }
+        self.imports[place] = Some(import);
     }
 
     fn leaves_for_outsider(&self, item: &Item) -> Option<State> {
@@ -330,8 +388,9 @@ impl World {
             let fresh = compile(frame.graph(), &self.rig.runtime.settings.options, &mut device).unwrap();
             assert!(fresh == plan, "the cached plan differs from a fresh one");
         }
-        let (skipped, sync_points) = (skips(&self.rig.runtime) > skipped_before, first_point..self.rig.sim.sync_points().len());
-        Ok((ticket, Outcome { plan, way_in, from_cache, skipped, sync_points }))
+        let (skipped, sync_points) =
+            (skips(&self.rig.runtime) > skipped_before, first_point..self.rig.sim.sync_points().len());
+        Ok((ticket, Outcome { plan, way_in, from_cache, was_kept: false, skipped, sync_points }))
     }
 
     /// Waits for the frames in the engine's command buffers and for those with readbacks, and reads these.

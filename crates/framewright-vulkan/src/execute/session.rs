@@ -133,15 +133,23 @@ impl<'s, 'a, C, E: From<Error>> Session<'s, 'a, C, E> {
         Ok(scratch.segments.len())
     }
 
-    /// Acquires the images that a batch is the first to use, and those without which they would be spoiled.
+    /// Acquires the images that a batch is the first to use or to depend on, and those without which
+    /// they would be spoiled.
     fn acquire_for(&mut self, plan: &Plan, batch: &Batch) -> Result<()> {
-        if batch.gates.is_empty() {
+        if self.frame.declaration.swapchains().count() == self.asked.count_ones() as usize {
             return Ok(());
         }
+        let commands = plan.commands[batch.commands.start as usize..batch.commands.end as usize].iter();
+        let mut wanted = commands.fold(0, |mask, command| match command {
+            Command::Step(step) => {
+                let first = plan.steps[*step as usize].passes.first();
+                mask | first.map_or(0, |pass| plan.passes[pass.index()].depends_on_optional)
+            }
+            _ => mask,
+        });
         let (declaration, runtime) = (&mut **self.frame.declaration, &mut *self.runtime);
         let images = &mut self.execution.as_mut().ok_or(FINISHED)?.images;
         let spoilers = |id: ResourceId| plan.resources[id.index()].spoiled_without;
-        let mut wanted = 0;
         for _ in declaration.swapchains() {
             for ((id, _), bit) in declaration.swapchains().zip(0..) {
                 let gated_here = batch.gates.iter().any(|gate| gate.0 == id);
