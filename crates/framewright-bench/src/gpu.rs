@@ -1,0 +1,102 @@
+//! The device, and a runtime on it.
+
+use std::time::Duration;
+
+use anyhow::{Context as _, Result};
+use framewright_sim::{Profile, Sim};
+use framewright_vulkan::bootstrap::{Context, ContextDesc};
+use framewright_vulkan::*;
+use gpu_allocator::vulkan::{Allocator, AllocatorCreateDesc};
+
+pub struct Gpu {
+    pub name: String,
+    pub desc: DeviceDesc,
+    /// `None` for a simulated device.
+    pub context: Option<Context>,
+    _simulation: Option<Sim>,
+}
+
+impl Gpu {
+    pub fn real(validation: bool) -> Result<Self> {
+        let context =
+            Context::new(ContextDesc { validation, debug_utils: true, ..Default::default() }, Settings::default())?;
+        let (name, desc) = (context.capabilities().name.clone(), context.desc().clone());
+        Ok(Self { name, desc, context: Some(context), _simulation: None })
+    }
+
+    pub fn simulated() -> Self {
+        let sim = Sim::null(Profile::three_families());
+        let queue = |family| DeviceQueue { handle: sim.queue(family, 0), family };
+        let desc = DeviceDesc {
+            entry: sim.entry().clone(),
+            instance: sim.instance().clone(),
+            physical_device: sim.physical_device(),
+            device: sim.device().clone(),
+            graphics: queue(0),
+            compute: Some(queue(1)),
+            transfer: Some(queue(2)),
+            features: Features { debug_utils: true, host_query_reset: true, ..Features::default() },
+        };
+        Self { name: "no driver".into(), desc, context: None, _simulation: Some(sim) }
+    }
+
+    pub fn allocator(&self) -> Result<Allocator> {
+        let desc = AllocatorCreateDesc {
+            instance: self.desc.instance.clone(),
+            device: self.desc.device.clone(),
+            physical_device: self.desc.physical_device,
+            debug_settings: Default::default(),
+            buffer_device_address: self.desc.features.buffer_device_address,
+            allocation_sizes: Default::default(),
+        };
+        Allocator::new(&desc).context("making an allocator")
+    }
+
+    /// Destroys the device, and gives all that the validation layer said.
+    pub fn finish(self) -> Vec<String> {
+        self.context.map(|context| context.messages()).map(|messages| messages.take()).unwrap_or_default()
+    }
+}
+
+/// The default settings without labels, which no other contender records.
+pub fn unlabelled(options: Options) -> Settings {
+    Settings { options, labels: Labels::Off, ..Settings::default() }
+}
+
+/// A runtime with an allocator of its own.
+pub struct Engine<'g> {
+    pub runtime: Runtime,
+    pub allocator: Allocator,
+    /// The last frame that was submitted.
+    pub ticket: Option<Ticket>,
+    _outlived_by: &'g Gpu,
+}
+
+impl<'g> Engine<'g> {
+    pub fn new(gpu: &'g Gpu, settings: Settings) -> Result<Self> {
+        // SAFETY: the device is as described, outlives the engine, and is used by one thread.
+        let runtime = unsafe { Runtime::new(&gpu.desc, settings) }?;
+        Ok(Self { runtime, allocator: gpu.allocator()?, ticket: None, _outlived_by: gpu })
+    }
+
+    #[inline]
+    pub fn submit(&mut self, frame: &mut Frame) -> Result<()> {
+        self.ticket = Some(self.runtime.submit(frame, &mut self.allocator, &mut ())?);
+        Ok(())
+    }
+
+    pub fn wait(&mut self) -> Result<()> {
+        if let Some(ticket) = self.ticket.take() {
+            self.runtime.wait(ticket, Duration::MAX)?;
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Engine<'_> {
+    fn drop(&mut self) {
+        if let Err(error) = self.runtime.destroy(&mut self.allocator) {
+            eprintln!("could not destroy a runtime: {error}");
+        }
+    }
+}

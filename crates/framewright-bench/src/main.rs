@@ -1,0 +1,92 @@
+//! Times Framewright beside hand-written ash and other frame graphs, and prints Markdown tables.
+
+mod allocations;
+mod contenders;
+mod gpu;
+mod measure;
+mod raw;
+mod sections;
+mod table;
+mod workload;
+
+use anyhow::{Result, ensure};
+use clap::{Parser, ValueEnum};
+
+use gpu::Gpu;
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Section {
+    /// CPU time a frame, beside hand-written ash and the peers.
+    Frames,
+    /// The compiler alone.
+    Compile,
+    /// Transient memory, with the driver's sizes.
+    Memory,
+    /// Recording heavy passes on four threads.
+    Parallel,
+    /// Labels, timestamps, resizing, toggling passes and other changes.
+    Changes,
+    /// GPU time under each schedule, and with async compute.
+    Gpu,
+}
+
+/// Times Framewright beside hand-written ash and other frame graphs.
+#[derive(Parser)]
+struct Args {
+    /// What to measure; everything by default.
+    sections: Vec<Section>,
+    /// How many times each thing is timed.
+    #[arg(long, default_value_t = 101, value_parser = clap::value_parser!(u32).range(1..))]
+    samples: u32,
+    /// The seed of the random frames; a new one by default.
+    #[arg(long)]
+    seed: Option<u64>,
+    /// Only the frames whose names hold this text.
+    #[arg(long, default_value = "")]
+    frame: String,
+    /// Only the contenders and cases whose names hold this text.
+    #[arg(long, default_value = "")]
+    case: String,
+    /// Use a simulated device that ignores commands, so that a profile shows no driver.
+    #[arg(long, conflicts_with = "validate")]
+    no_driver: bool,
+    /// Run under the validation layer, and fail on any message. The times then mean nothing.
+    #[arg(long)]
+    validate: bool,
+}
+
+/// What all sections share.
+struct Bench {
+    gpu: Gpu,
+    args: Args,
+    seed: u64,
+}
+
+impl Bench {
+    /// Those of `workloads` that were asked for.
+    fn chosen(&self, mut workloads: Vec<workload::Workload>) -> Vec<workload::Workload> {
+        workloads.retain(|workload| workload.name.contains(&self.args.frame));
+        workloads
+    }
+}
+
+fn main() -> Result<()> {
+    let args = Args::parse();
+    let gpu = if args.no_driver { Gpu::simulated() } else { Gpu::real(args.validate)? };
+    let bench = Bench { gpu, seed: args.seed.unwrap_or_else(|| fastrand::u64(..1_000_000)), args };
+    println!("{}; seed {}; medians of {} samples", bench.gpu.name, bench.seed, bench.args.samples);
+    let sections = if bench.args.sections.is_empty() { Section::value_variants() } else { &bench.args.sections };
+    for section in sections {
+        match section {
+            Section::Frames => sections::frames::run(&bench),
+            Section::Compile => sections::compile::run(&bench),
+            Section::Memory => sections::memory::run(&bench),
+            Section::Parallel => sections::parallel::run(&bench),
+            Section::Changes => sections::changes::run(&bench),
+            Section::Gpu => sections::gpu_time::run(&bench),
+        }?;
+    }
+    let messages = bench.gpu.finish();
+    ensure!(messages.is_empty(), "the validation layer gave {} messages:\n{}", messages.len(), messages.join("\n"));
+    Ok(())
+}

@@ -1,0 +1,72 @@
+//! Timing several things in turn, so that all see the same machine.
+
+use std::time::Instant;
+
+use anyhow::Result;
+
+use crate::allocations;
+
+/// One way to run a frame.
+pub trait Contender {
+    /// Declares, records and submits a frame. This is what is timed.
+    fn submit(&mut self) -> Result<()>;
+
+    /// Waits until that frame is complete.
+    fn wait(&mut self) -> Result<()>;
+
+    /// The Vulkan objects that it has made so far, if it counts them.
+    fn objects_made(&self) -> Option<u64> {
+        None
+    }
+}
+
+/// What a frame costs.
+#[derive(Clone, Copy)]
+pub struct Cost {
+    /// The median.
+    pub micros: f64,
+    /// The mean of Rust allocations.
+    pub allocations: f64,
+    /// The mean of Vulkan objects made.
+    pub objects: Option<f64>,
+}
+
+/// Frames that each contender runs before any is timed.
+const WARM_UP: usize = 8;
+/// A turn is one frame to warm the processor's caches, and then at most this many timed ones.
+const TURN: usize = 10;
+
+/// Times `samples` frames of each contender, in turns, with one frame in flight.
+pub fn in_turns(contenders: &mut [Box<dyn Contender + '_>], samples: u32) -> Result<Vec<Cost>> {
+    let samples = samples as usize;
+    let untimed = |contender: &mut dyn Contender| contender.submit().and_then(|()| contender.wait());
+    for contender in contenders.iter_mut() {
+        (0..WARM_UP.min(samples)).try_for_each(|_| untimed(contender.as_mut()))?;
+    }
+    let mut tallies: Vec<_> = contenders.iter().map(|_| (Vec::with_capacity(samples), 0, Some(0))).collect();
+    for done in (0..samples).step_by(TURN) {
+        for (contender, (times, allocated, made)) in contenders.iter_mut().zip(&mut tallies) {
+            untimed(contender.as_mut())?;
+            for _ in done..samples.min(done + TURN) {
+                let (objects, allocations, start) = (contender.objects_made(), allocations::so_far(), Instant::now());
+                contender.submit()?;
+                times.push(start.elapsed().as_secs_f64() * 1e6);
+                *allocated += allocations::so_far() - allocations;
+                *made = made.zip(objects).zip(contender.objects_made()).map(|((sum, old), new)| sum + new - old);
+                contender.wait()?;
+            }
+        }
+    }
+    let mean = |sum: u64| sum as f64 / samples as f64;
+    let cost = |(times, allocated, made): (_, _, Option<u64>)| Cost {
+        micros: median(times),
+        allocations: mean(allocated),
+        objects: made.map(mean),
+    };
+    Ok(tallies.into_iter().map(cost).collect())
+}
+
+pub fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}

@@ -1,0 +1,11 @@
+//! Plain ash: objects, command buffers, rendering scopes and a compute pipeline.
+
+mod commands;
+mod kernel;
+mod objects;
+mod scopes;
+
+pub use commands::{Commands, Timeline};
+pub use kernel::Kernel;
+pub use objects::{Objects, Views, subresources};
+pub use scopes::Scope;

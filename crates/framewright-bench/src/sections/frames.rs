@@ -1,0 +1,109 @@
+//! CPU time from declaring a frame to the return of its submit, for each contender.
+
+use anyhow::Result;
+use framewright_vulkan::Settings;
+
+use crate::Bench;
+use crate::contenders::by_hand::ByHand;
+use crate::contenders::framewright::{Between, Framewright};
+#[cfg(feature = "peers")]
+use crate::contenders::{vk_graph::VkGraph, vulkano::Vulkano};
+use crate::gpu::{Gpu, unlabelled};
+use crate::measure::{Contender, Cost, in_turns};
+use crate::table::{NONE, Table, figure, judged};
+use crate::workload::{Workload, one_queue};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Way {
+    ByHand,
+    Kept,
+    Declared,
+    Compiled,
+    VulkanoKept,
+    VulkanoDeclared,
+    VkGraph,
+}
+
+const WAYS: [(Way, &str); 7] = [
+    (Way::ByHand, "ash by hand"),
+    (Way::Kept, "compiled once"),
+    (Way::Declared, "declared anew"),
+    (Way::Compiled, "compiled anew"),
+    (Way::VulkanoKept, "vulkano once"),
+    (Way::VulkanoDeclared, "vulkano anew"),
+    (Way::VkGraph, "vk-graph"),
+];
+
+/// `None` for a peer that is not built in, or has no driver to run on.
+fn contender<'g>(gpu: &'g Gpu, workload: &Workload, way: Way) -> Result<Option<Box<dyn Contender + 'g>>> {
+    let usual = unlabelled(one_queue());
+    let ours = |settings, between| Framewright::new(gpu, settings, between, std::slice::from_ref(workload));
+    Ok(Some(match way {
+        Way::ByHand => Box::new(ByHand::new(gpu, workload)?),
+        Way::Kept => Box::new(ours(usual, Between::Keep)?),
+        Way::Declared => Box::new(ours(usual, Between::Declare)?),
+        Way::Compiled => Box::new(ours(Settings { cached_plans: 0, ..usual }, Between::Declare)?),
+        #[cfg(feature = "peers")]
+        Way::VulkanoKept | Way::VulkanoDeclared if gpu.context.is_some() => {
+            Box::new(Vulkano::new(gpu, workload, way == Way::VulkanoDeclared)?)
+        }
+        #[cfg(feature = "peers")]
+        Way::VkGraph if gpu.context.is_some() => Box::new(VkGraph::new(gpu, workload)?),
+        _ => return Ok(None),
+    }))
+}
+
+pub fn run(bench: &Bench) -> Result<()> {
+    let heads = || ["Frame", "Passes"].into_iter().chain(WAYS.map(|way| way.1));
+    let mut times = Table::new("CPU µs a frame", heads());
+    let mut counts = Table::new("Rust allocations / Vulkan objects made, a frame", heads());
+    let mut targets = Table::new(
+        "Against the targets, which hold from 64 passes up",
+        [
+            "Frame",
+            "Fastest peer anew / declared anew (≥ 3)",
+            "Compiled once / by hand (≤ 1.05)",
+            "Overhead, compiled once / vulkano once (≤ 0.5)",
+            "Overhead, compiled anew / vulkano anew (≤ 0.5)",
+        ],
+    );
+    for workload in bench.chosen(Workload::standard(bench.seed)?) {
+        let (mut ways, mut contenders) = (Vec::new(), Vec::new());
+        for (way, _) in WAYS.into_iter().filter(|way| way.1.contains(&bench.args.case)) {
+            if let Some(contender) = contender(&bench.gpu, &workload, way)? {
+                ways.push(way);
+                contenders.push(contender);
+            }
+        }
+        let costs = in_turns(&mut contenders, bench.args.samples)?;
+        let cost = |way| ways.iter().position(|&other| other == way).map(|index| costs[index]);
+        let row = |cell: fn(Cost) -> String| {
+            let cells = WAYS.map(|(way, _)| cost(way).map_or(NONE.into(), cell));
+            [workload.passes.len().to_string()].into_iter().chain(cells)
+        };
+        times.row(&workload.name, row(|cost| figure(cost.micros)));
+        counts.row(
+            &workload.name,
+            row(|cost| format!("{} / {}", figure(cost.allocations), cost.objects.map_or(NONE.into(), figure))),
+        );
+        targets.row(&workload.name, ratios(|way| cost(way).map(|cost| cost.micros), workload.passes.len() >= 64));
+    }
+    [times, targets, counts].into_iter().for_each(Table::print);
+    Ok(())
+}
+
+fn ratios(time: impl Fn(Way) -> Option<f64>, has_targets: bool) -> [String; 4] {
+    let overhead = |way| Some(time(way)? - time(Way::ByHand)?);
+    let fastest_anew = [Way::VulkanoDeclared, Way::VkGraph].into_iter().filter_map(&time).reduce(f64::min);
+    let cell = |above: Option<f64>, below: Option<f64>, met: fn(f64, f64) -> bool| match above.zip(below) {
+        Some((above, below)) if below > 0.0 => judged(above / below, !has_targets || met(above, below)),
+        Some(_) => "the peer has none".into(),
+        None => NONE.into(),
+    };
+    [
+        cell(fastest_anew, time(Way::Declared), |peer, ours| peer >= 3.0 * ours),
+        cell(time(Way::Kept), time(Way::ByHand), |ours, by_hand| ours <= 1.05 * by_hand),
+        cell(overhead(Way::Kept), overhead(Way::VulkanoKept), |ours, peer| ours <= 0.5 * peer),
+        cell(overhead(Way::Compiled), overhead(Way::VulkanoDeclared), |ours, peer| ours <= 0.5 * peer),
+    ]
+}

@@ -1,0 +1,80 @@
+//! Independent chains of compute passes through Framewright, declared chain by chain.
+
+use anyhow::{Result, ensure};
+use framewright_vulkan::core::plan::Stats;
+use framewright_vulkan::*;
+
+use super::{Stopwatch, Timed};
+use crate::gpu::{Engine, Gpu, unlabelled};
+use crate::raw::Kernel;
+
+/// Each pass samples the image of the one before it in its chain, and writes its own.
+#[derive(Clone, Copy)]
+pub struct Shape {
+    pub chains: usize,
+    pub length: usize,
+    pub extent: Extent,
+    pub rounds: u32,
+    /// One pass feeds all chains and one follows them, and every second chain is marked for async compute.
+    pub forked: bool,
+}
+
+pub struct Chains<'c> {
+    frame: Frame<'c>,
+    engine: Engine<'c>,
+    /// Those of the last frame's plan.
+    pub stats: Stats,
+}
+
+impl<'c> Chains<'c> {
+    pub fn new(gpu: &'c Gpu, kernel: &'c Kernel, shape: Shape, options: Options) -> Result<Self> {
+        let mut engine = Engine::new(gpu, unlabelled(options))?;
+        let mut frame: Frame = engine.runtime.frame();
+        let desc = ImageDesc::new_2d(Kernel::FORMAT, shape.extent);
+        let results = if shape.forked { 1 } else { shape.chains };
+        let result_desc = desc.usage(ash::vk::ImageUsageFlags::STORAGE | ash::vk::ImageUsageFlags::SAMPLED);
+        let results: Vec<_> =
+            (0..results).map(|_| frame.persistent_image("result", engine.runtime.create_image(result_desc))).collect();
+        // The shader reads the first source; the pass waits for them all.
+        let mut add = |sources: &[Image], target: Option<Image>, queue| {
+            let (target, source) = (target.unwrap_or_else(|| frame.image("link", desc)), sources.first().copied());
+            let pass = frame.compute("work").on(queue).write(target);
+            sources.iter().fold(pass, |pass, &source| pass.sample(source)).run(move |pass, _| {
+                let images = (pass.descriptor(target)?, source.map(|source| pass.descriptor(source)).transpose()?);
+                // SAFETY: the pass has declared both images.
+                unsafe { kernel.dispatch(pass.cmd(), images, shape.extent, shape.rounds) };
+                Ok(())
+            });
+            target
+        };
+        let root = shape.forked.then(|| add(&[], None, Queue::Graphics));
+        let mut ends = Vec::new();
+        for chain in 0..shape.chains {
+            let queue = if shape.forked && chain % 2 == 1 { Queue::Compute } else { Queue::Graphics };
+            ends.extend((1..=shape.length).fold(root, |source, position| {
+                let result = (!shape.forked && position == shape.length).then(|| results[chain]);
+                Some(add(source.as_slice(), result, queue))
+            }));
+        }
+        if shape.forked {
+            add(&ends, Some(results[0]), Queue::Graphics);
+        }
+        Ok(Self { frame, engine, stats: Stats::default() })
+    }
+}
+
+impl Timed for Chains<'_> {
+    fn run(&mut self, stopwatch: &mut Stopwatch) -> Result<f64> {
+        let Engine { runtime, allocator, .. } = &mut self.engine;
+        let prepared = runtime.prepare(&mut self.frame, allocator)?;
+        self.stats = prepared.plan().stats;
+        let recording = prepared.record_batches(&mut ())?;
+        let batches: Vec<_> = runtime.batches(&recording).collect();
+        let ends = [batches.first(), batches.last()].map(|batch| batch.map(|batch| batch.queue));
+        ensure!(ends == [Some(Queue::Graphics); 2], "the frame must begin and end on the graphics queue");
+        // SAFETY: they are the recording's, and the frame forks from the first and joins in the last.
+        let time = unsafe { stopwatch.time(&batches) }?;
+        runtime.commit(recording)?;
+        Ok(time)
+    }
+}

@@ -1,0 +1,8 @@
+//! One module for each thing that is measured.
+
+pub mod changes;
+pub mod compile;
+pub mod frames;
+pub mod gpu_time;
+pub mod memory;
+pub mod parallel;

@@ -1,0 +1,75 @@
+//! Recording heavy passes on one thread and on four.
+
+use anyhow::Result;
+use framewright_vulkan::*;
+use rayon_core::{ThreadPool, ThreadPoolBuilder};
+
+use crate::Bench;
+use crate::gpu::{Engine, unlabelled};
+use crate::measure::{Contender, in_turns};
+use crate::raw::Kernel;
+use crate::table::{Table, figure, judged};
+
+const THREADS: usize = 4;
+const PASSES: usize = 64;
+
+struct Heavy<'h> {
+    engine: Engine<'h>,
+    kernel: &'h Kernel<'h>,
+    /// How many times each pass binds a pipeline, pushes descriptors and constants, and dispatches.
+    dispatches: u32,
+    pool: Option<&'h ThreadPool>,
+}
+
+impl Contender for Heavy<'_> {
+    fn submit(&mut self) -> Result<()> {
+        let (kernel, dispatches, extent) = (self.kernel, self.dispatches, Extent::new(8, 8));
+        let mut frame: Frame = self.engine.runtime.frame();
+        for _ in 0..PASSES {
+            let target = frame.image("target", ImageDesc::new_2d(Kernel::FORMAT, extent).never_alias());
+            frame.compute("heavy").write(target).side_effects().run_anywhere(move |pass, _| {
+                let images = (pass.descriptor(target)?, None);
+                // SAFETY: the pass has declared the image. Its dispatches all write the same values.
+                (0..dispatches).for_each(|_| unsafe { kernel.dispatch(pass.cmd(), images, extent, 1) });
+                Ok(())
+            });
+        }
+        let Some(pool) = self.pool else { return self.engine.submit(&mut frame) };
+        let run_all = |jobs: &mut [Job<'_>]| {
+            pool.in_place_scope(|scope| {
+                let Some((own, others)) = jobs.split_first_mut() else { return };
+                others.iter_mut().for_each(|job| scope.spawn(|_| job.run()));
+                own.run();
+            });
+        };
+        let prepared = self.engine.runtime.prepare(&mut frame, &mut self.engine.allocator)?;
+        self.engine.ticket = Some(prepared.in_parallel(THREADS, &run_all).submit(&mut ())?);
+        Ok(())
+    }
+
+    fn wait(&mut self) -> Result<()> {
+        self.engine.wait()
+    }
+}
+
+pub fn run(bench: &Bench) -> Result<()> {
+    let (kernel, pool) = (Kernel::new(&bench.gpu)?, ThreadPoolBuilder::new().num_threads(THREADS - 1).build()?);
+    let heads = ["Dispatches a pass", "One thread", "Four threads", "Gain (≥ 3)"];
+    let mut table = Table::new(&format!("Recording {PASSES} heavy passes, CPU µs a frame"), heads);
+    // The layer takes two dispatches that write one image for a hazard, even where the values agree.
+    let weights: &[u32] = if bench.args.validate { &[1] } else { &[100, 1000] };
+    for &dispatches in weights {
+        let contender = |pool| -> Result<Box<dyn Contender>> {
+            let engine = Engine::new(&bench.gpu, unlabelled(Options::default()))?;
+            Ok(Box::new(Heavy { engine, kernel: &kernel, dispatches, pool }))
+        };
+        let costs = in_turns(&mut [contender(None)?, contender(Some(&pool))?], bench.args.samples)?;
+        let gain = costs[0].micros / costs[1].micros;
+        table.row(
+            &dispatches.to_string(),
+            [figure(costs[0].micros), figure(costs[1].micros), judged(gain, gain >= 3.0)],
+        );
+    }
+    table.print();
+    Ok(())
+}

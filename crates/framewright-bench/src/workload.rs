@@ -1,0 +1,141 @@
+//! Frames as plain lists, which every contender declares in its own way.
+
+use anyhow::Result;
+use framewright_vulkan::core::file::FrameFile;
+use framewright_vulkan::core::*;
+
+/// A frame with no pass to cull, since only Framewright would cull it.
+#[derive(Clone)]
+pub struct Workload {
+    pub name: String,
+    pub resources: Vec<WorkResource>,
+    pub passes: Vec<WorkPass>,
+}
+
+#[derive(Clone)]
+pub struct WorkResource {
+    pub name: String,
+    /// With all the usage that the frame needs.
+    pub object: Resource,
+    /// Its contents last from frame to frame.
+    pub persistent: bool,
+}
+
+#[derive(Clone)]
+pub struct WorkPass {
+    pub name: String,
+    pub kind: PassKind,
+    pub side_effects: bool,
+    pub uses: Vec<WorkUse>,
+}
+
+#[derive(Clone)]
+pub struct WorkUse {
+    pub resource: usize,
+    /// `None` for all of the resource.
+    pub part: Option<Part>,
+    pub role: Role,
+    pub effect: Effect,
+    pub stages: Stages,
+    pub clears: bool,
+}
+
+/// The declared order on the graphics queue, which is all that the peers are asked for.
+pub fn one_queue() -> Options {
+    Options { queues: Queues::Single, ..Options::default() }
+}
+
+fn rgba(side: u32) -> Resource {
+    let format = framewright_vulkan::ToVulkan::from_vk(ash::vk::Format::R8G8B8A8_UNORM);
+    Resource::image(format, Extent::new(side, side))
+}
+
+impl Workload {
+    /// The live passes of `graph`, and the resources that they use.
+    fn of(name: String, graph: &Graph) -> Result<Self> {
+        let plan = compile(graph, &one_queue(), &mut NominalDevice::default())?;
+        let used: Vec<_> = graph.resource_ids().filter(|id| plan.resources[id.index()].steps.is_some()).collect();
+        let resource = |&id: &ResourceId| WorkResource {
+            name: graph.resource_name(id).into(),
+            object: plan.resources[id.index()].object,
+            persistent: graph.resource(id).life != Life::Transient,
+        };
+        let use_at = |index: usize| {
+            let (declared, filled) = (&graph.uses()[index], &plan.uses[index]);
+            WorkUse {
+                resource: used.partition_point(|&id| id < declared.resource),
+                part: Some(filled.part.clone()).filter(|part| *part != Part::whole(graph.resource(declared.resource))),
+                role: declared.role,
+                effect: filled.effect,
+                stages: filled.scope.stages,
+                clears: declared.clears,
+            }
+        };
+        let pass = |id: PassId| WorkPass {
+            name: graph.pass_name(id).into(),
+            kind: graph.passes()[id.index()].kind,
+            side_effects: graph.passes()[id.index()].side_effects,
+            uses: graph.uses_of(id).map(use_at).collect(),
+        };
+        Ok(Self { name, resources: used.iter().map(resource).collect(), passes: plan.order().map(pass).collect() })
+    }
+
+    /// Pass i writes the 64x64 image i as storage, and samples images i-1, i/2 and i-7.
+    pub fn synthetic(passes: usize) -> Result<Self> {
+        let mut graph = Graph::new();
+        let images: Vec<_> = (0..passes).map(|i| graph.image(&format!("image {i}"), rgba(64))).collect();
+        for (i, &target) in images.iter().enumerate() {
+            let mut pass = graph.pass(&format!("pass {i}"), PassKind::Compute);
+            pass.uses(target, Access::STORAGE_WRITE).settings().side_effects = i + 1 == passes;
+            for &source in std::collections::BTreeSet::from([i.wrapping_sub(1), i / 2, i.wrapping_sub(7)]).range(..i) {
+                pass.uses(images[source], Access::SAMPLED);
+            }
+        }
+        Self::of(format!("synthetic {passes}"), &graph)
+    }
+
+    /// A random frame in which every pass is kept, with images of up to `side` texels across.
+    pub fn random(seed: u64, passes: usize, side: u32) -> Result<Self> {
+        let mut file = FrameFile::random(seed, passes - 1, side);
+        let plan = compile(&file.graph()?, &one_queue(), &mut NominalDevice::default())?;
+        plan.culled().for_each(|pass| file.passes[pass.index()].side_effects = true);
+        Self::of(format!("random {passes}"), &file.graph()?)
+    }
+
+    /// An array of 64 layers and 8 mips, each drawn from the mip above it, and then sampled whole.
+    pub fn mips_and_layers() -> Result<Self> {
+        let (mut graph, mips, layers) = (Graph::new(), 8, 64);
+        let array = graph.image("array", Resource { mips, layers, ..rgba(128) });
+        for (layer, mip) in (0..layers).flat_map(|layer| (0..mips).map(move |mip| (layer, mip))) {
+            let mut pass = graph.pass("reduce", PassKind::Raster);
+            pass.color(array.layer(layer).mip(mip).discard());
+            if mip > 0 {
+                pass.uses(array.layer(layer).mip(mip - 1), Access::SAMPLED);
+            }
+        }
+        graph.pass("read", PassKind::Compute).uses(array, Access::SAMPLED).settings().side_effects = true;
+        Self::of("8 mips x 64 layers".into(), &graph)
+    }
+
+    /// The frames in the repository's `frames` folder.
+    pub fn shipped() -> Result<Vec<Self>> {
+        let texts = [
+            include_str!("../../../frames/textbook.json"),
+            include_str!("../../../frames/streaming_msaa.json"),
+            include_str!("../../../frames/deferred_async.json"),
+            include_str!("../../../frames/forward_post.json"),
+        ];
+        let read = |text| {
+            let file = FrameFile::parse(text)?;
+            Self::of(file.name.clone(), &file.graph()?)
+        };
+        texts.into_iter().map(read).collect()
+    }
+
+    /// The synthetic frames, the shipped ones, and random ones.
+    pub fn standard(seed: u64) -> Result<Vec<Self>> {
+        let synthetic = [16, 64, 256, 1024].map(Self::synthetic);
+        let random = [64, 256, 1024].map(|passes| Self::random(seed, passes, 256));
+        synthetic.into_iter().chain(Self::shipped()?.into_iter().map(Ok)).chain(random).collect()
+    }
+}
