@@ -24,8 +24,11 @@ pub(super) fn form_steps(graph: &Graph, plan: &mut Plan, passes: &[PassId], expl
             plan.steps.last_mut().into_iter().for_each(|step| step.passes.push(pass));
         } else {
             plan.passes[pass.index()].unmerged = verdict.and_then(Result::err);
-            open.take().into_iter().for_each(|scope| scope.close(graph, plan));
-            open = raster.then(|| OpenScope::new(graph, plan, pass));
+            // A scope is large, so it is moved only if there is one.
+            if raster || open.is_some() {
+                open.take().into_iter().for_each(|scope| scope.close(graph, plan));
+                open = raster.then(|| OpenScope::new(graph, plan, pass));
+            }
             let queue = plan.passes[pass.index()].queue;
             plan.steps.push(Step { passes: smallvec![pass], queue, ..Step::default() });
         }

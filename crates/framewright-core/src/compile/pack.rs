@@ -135,32 +135,39 @@ struct Neighbours {
 
 impl Neighbours {
     fn find(items: &[Item], by_start: &[u32], apart: impl Fn(usize, usize) -> bool) -> Option<Self> {
-        let (mut pairs, mut live, mut met) = (Vec::new(), Vec::<u32>::new(), 0);
+        // Each item's neighbours that start before it, end to end in the order of `by_start`.
+        let (mut earlier, mut counts) = (Vec::<u32>::new(), Vec::with_capacity(items.len()));
         let (mut starts, mut crowding) = (vec![0; items.len() + 1], vec![0; items.len()]);
+        let (mut live, mut met) = (Vec::<(u32, u32)>::new(), 0);
         for &item in by_start {
-            live.retain(|&other| items[other as usize].span.end > items[item as usize].span.start);
+            let (Item { size, span, .. }, first) = (&items[item as usize], earlier.len());
+            live.retain(|&(_, end)| end > span.start);
             met += 2 * live.len();
             if met > NEIGHBOURS_AN_ITEM * items.len() {
                 return None;
             }
-            let first_pair = pairs.len();
-            pairs.extend(
-                live.iter().filter(|&&other| !apart(other as usize, item as usize)).map(|&other| (other, item)),
-            );
-            let others = || pairs[first_pair..].iter().map(|pair| pair.0 as usize);
-            let bytes = items[item as usize].size + others().map(|other| items[other].size).sum::<u64>();
-            for other in others() {
-                starts[other] += 1;
-                crowding[other] = bytes.max(crowding[other]);
+            earlier.extend(live.iter().map(|other| other.0).filter(|&other| !apart(other as usize, item as usize)));
+            let others = &earlier[first..];
+            let bytes = size + others.iter().map(|&other| items[other as usize].size).sum::<u64>();
+            for &other in others {
+                starts[other as usize] += 1;
+                crowding[other as usize] = bytes.max(crowding[other as usize]);
             }
-            (starts[item as usize], crowding[item as usize]) = (others().len(), bytes);
-            live.push(item);
+            (starts[item as usize], crowding[item as usize]) = (others.len(), bytes);
+            counts.push(others.len());
+            live.push((item, span.end));
         }
         (1..starts.len()).for_each(|item| starts[item] += starts[item - 1]);
-        let mut all = vec![0; pairs.len() * 2];
-        for (item, other) in pairs.into_iter().flat_map(|(a, b)| [(a, b), (b, a)]) {
-            starts[item as usize] -= 1;
-            all[starts[item as usize]] = other;
+        let (mut all, mut rest) = (vec![0; earlier.len() * 2], &earlier[..]);
+        for (&item, count) in by_start.iter().zip(counts) {
+            let others;
+            (others, rest) = rest.split_at(count);
+            starts[item as usize] -= count;
+            all[starts[item as usize]..][..count].copy_from_slice(others);
+            for &other in others {
+                starts[other as usize] -= 1;
+                all[starts[other as usize]] = item;
+            }
         }
         Some(Self { all, starts, crowding })
     }
@@ -170,23 +177,66 @@ impl Neighbours {
     }
 }
 
+/// The top of an item's highest placed neighbour, and that neighbour.
+#[derive(Clone, Copy, Default)]
+struct Floor {
+    top: u64,
+    item: u32,
+}
+
+/// For each placed item, a linked list of the ranks that wait for the stack to reach its top.
+struct Waiting {
+    first: Vec<u32>,
+    next: Vec<u32>,
+}
+
+impl Waiting {
+    const END: u32 = u32::MAX;
+
+    fn push(&mut self, on: u32, rank: u32) {
+        self.next[rank as usize] = std::mem::replace(&mut self.first[on as usize], rank);
+    }
+
+    fn pop(&mut self, on: u32) -> Option<u32> {
+        let rank = Some(self.first[on as usize]).filter(|&rank| rank != Self::END)?;
+        self.first[on as usize] = self.next[rank as usize];
+        Some(rank)
+    }
+}
+
 /// Again and again places the item that can lie lowest; of several, the first in `sequence`.
 fn stack(items: &[Item], sequence: &[u32], neighbours: &Neighbours, limit: u64) -> Vec<u64> {
-    // By item: the top of its placed neighbours. The queue may hold an older, lower one.
-    let (mut floors, mut offsets) = (vec![0; items.len()], vec![0; items.len()]);
-    let key = |floor: u64, rank: u32| Reverse(u128::from(floor) << 32 | u128::from(rank));
-    let mut queue: BinaryHeap<_> = (0..items.len() as u32).map(|rank| key(0, rank)).collect();
-    while let Some(mut lowest) = queue.peek_mut() {
-        let rank = lowest.0 as u32;
-        let index = sequence[rank as usize] as usize;
-        if *lowest != key(floors[index], rank) {
-            *lowest = key(floors[index], rank);
-            continue;
+    let (mut floors, mut offsets) = (vec![Floor::default(); items.len()], vec![0; items.len()]);
+    let mut waiting = Waiting { first: vec![Waiting::END; items.len()], next: vec![Waiting::END; items.len()] };
+    let mut tops = BinaryHeap::with_capacity(items.len());
+    // The ranks in `sequence` of the items whose floor is at `level`.
+    let (mut level, mut lowest) = (0, Vec::from_iter(0..items.len() as u32));
+    loop {
+        for rank in lowest.drain(..) {
+            let item = sequence[rank as usize];
+            let index = item as usize;
+            if floors[index].top > level {
+                waiting.push(floors[index].item, rank);
+                continue;
+            }
+            offsets[index] = fit(&items[index], level, limit);
+            let raised = Floor { top: offsets[index] + items[index].size, item };
+            tops.push(Reverse((raised.top, item)));
+            for &other in neighbours.of(index) {
+                let floor = &mut floors[other as usize];
+                *floor = std::hint::select_unpredictable(raised.top > floor.top, raised, *floor);
+            }
         }
-        PeekMut::pop(lowest);
-        offsets[index] = fit(&items[index], floors[index], limit);
-        let top = offsets[index] + items[index].size;
-        neighbours.of(index).iter().for_each(|&other| floors[other as usize] = top.max(floors[other as usize]));
+        let Some(&Reverse((next_level, _))) = tops.peek() else { return offsets };
+        level = next_level;
+        while let Some(Reverse((_, below))) = tops.peek_mut().filter(|top| top.0.0 == level).map(PeekMut::pop) {
+            while let Some(rank) = waiting.pop(below) {
+                match floors[sequence[rank as usize] as usize] {
+                    Floor { top, item } if top > level => waiting.push(item, rank),
+                    _ => lowest.push(rank),
+                }
+            }
+        }
+        lowest.sort_unstable();
     }
-    offsets
 }
