@@ -64,6 +64,7 @@ pub enum ViewKind {
 
 /// A part of an image or of a buffer, and the way to see it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C)]
 pub struct Handle {
     pub(crate) span: Span,
     pub(crate) frame: u32,
@@ -73,6 +74,8 @@ pub struct Handle {
     pub(crate) aspects: Aspects,
     pub(crate) view_kind: ViewKind,
     pub(crate) maybe_undefined: bool,
+    /// With padding in its place, a handle is copied in overlapping pieces, which stalls.
+    pub(crate) unused: [u8; 5],
 }
 
 pub(crate) const UNPINNED: u32 = u32::MAX;
@@ -89,6 +92,7 @@ impl Handle {
             aspects: Aspects::empty(),
             view_kind: ViewKind::Plain,
             maybe_undefined: false,
+            unused: [0; 5],
         }
     }
 }

@@ -92,8 +92,9 @@ pub struct Use {
     pub(crate) view_format: Format,
     /// The route by which the pass reaches the resource.
     pub role: Role,
-    pub(crate) effect: Effect,
+    // Side by side, this and the view's kind are copied from a handle with a wide load that stalls.
     pub(crate) aspects: Aspects,
+    pub(crate) effect: Effect,
     /// How its view shows the layers.
     pub view_kind: ViewKind,
     /// For a resolve target, how it is resolved.
@@ -362,7 +363,7 @@ impl Graph {
     pub fn handle_of(&self, id: UseId) -> Handle {
         let Use { span, resource, pinned_before, view_format, aspects, view_kind, maybe_undefined, .. } =
             self.uses()[id.index()];
-        Handle { span, frame: self.frame, resource, pinned_before, view_format, aspects, view_kind, maybe_undefined }
+        Handle { span, pinned_before, view_format, aspects, view_kind, maybe_undefined, ..self.handle(resource) }
     }
 
     /// The resource that `handle` names, or `None` if it is from another frame.

@@ -1,6 +1,7 @@
 //! Descriptions of images and buffers.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::ops::Div;
 
 use bytemuck::NoUninit;
@@ -106,7 +107,7 @@ pub struct Traits {
 }
 
 /// All that is needed to create an image or a buffer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, NoUninit)]
+#[derive(Clone, Copy, Debug, Eq, NoUninit)]
 #[repr(C)]
 pub struct Resource {
     /// A buffer's bytes; 0 for an image.
@@ -133,6 +134,21 @@ pub struct Resource {
     pub life: Life,
     /// Switches.
     pub traits: Traits,
+}
+
+// Descriptions are keys in several caches, and bytes compare and hash far faster than fields.
+impl PartialEq for Resource {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        bytemuck::bytes_of(self) == bytemuck::bytes_of(other)
+    }
+}
+
+impl Hash for Resource {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write(bytemuck::bytes_of(self));
+    }
 }
 
 impl Resource {
@@ -173,6 +189,7 @@ impl Resource {
     }
 
     /// The aspects of an image; none for a buffer.
+    #[inline]
     pub fn aspects(&self) -> Aspects {
         if self.is_image() { self.format.aspects() } else { Aspects::empty() }
     }

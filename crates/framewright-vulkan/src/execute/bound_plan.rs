@@ -100,12 +100,11 @@ impl BoundPlan {
         if !self.uses.starts.is_empty() {
             return false;
         }
-        let live = graph.pass_ids().filter(|pass| self.plan.passes[pass.index()].kept.is_some());
-        let uses: Vec<_> = live
-            .flat_map(|pass| graph.uses_of(pass))
-            .map(|index| (graph.uses()[index].resource, index as u32))
-            .collect();
-        self.uses = ByResource::new(self.plan.resources.len(), uses.into_iter());
+        let mut uses = Vec::with_capacity(graph.uses().len());
+        for pass in graph.pass_ids().filter(|pass| self.plan.passes[pass.index()].kept.is_some()) {
+            uses.extend(graph.uses_of(pass).map(|index| (graph.uses()[index].resource, index as u32)));
+        }
+        self.uses = ByResource::new(self.plan.resources.len(), uses.iter().copied());
         self.renderings = RenderingLayout::of_passes(graph, &self.plan);
         true
     }
@@ -118,12 +117,11 @@ impl BoundPlan {
         if self.objects[id.index()].stamp == found.stamp {
             return Ok(());
         }
-        let resource = found.resource;
+        let (resource, mut last) = (found.resource, found.first_view.clone());
         let bound =
             Bound { id: Some(object), stamp: found.stamp, raw: found.raw, address: found.address, size: resource.size };
         self.objects[id.index()] = Bound::default();
         let transfers = ImageUsage::TRANSFER_SRC | ImageUsage::TRANSFER_DST;
-        let mut last: Option<(ViewKey, vk::ImageView)> = None;
         for index in self.uses.of(id).filter(|_| !transfers.contains(resource.image_usage)) {
             let (declared, filled) = (&graph.uses()[index], &self.plan.uses[index]);
             let Part::Texels { mut aspects, mips, layers } = filled.part.clone() else { break };
@@ -142,8 +140,10 @@ impl BoundPlan {
                 Some((known, view)) if *known == key(mips.clone()) => *view,
                 _ => last.insert((key(mips.clone()), objects.view(object, key(mips.clone()))?)).1,
             };
-            for mip in mips.clone().filter(|_| mips.len() > 1 && matches!(declared.role, Role::Storage | Role::Raw)) {
-                self.mip_views.insert((index as u32, mip), objects.view(object, key(mip..mip + 1))?);
+            if mips.len() > 1 && matches!(declared.role, Role::Storage | Role::Raw) {
+                for mip in mips {
+                    self.mip_views.insert((index as u32, mip), objects.view(object, key(mip..mip + 1))?);
+                }
             }
         }
         self.barriers.set_object(id, bound.raw);

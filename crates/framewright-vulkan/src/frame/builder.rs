@@ -45,12 +45,9 @@ impl<'f, 'a, C, E> PassBuilder<'f, 'a, C, E> {
     #[inline]
     pub fn uses(self, handle: impl Into<Handle>, access: Access) -> Self {
         let (handle, declaration) = (handle.into(), &mut **self.frame.declaration);
-        let top = (access.role() == Role::Structure).then(|| declaration.graph.resource_of(&handle)).flatten();
-        let mut pass = declaration.graph.last_pass();
-        pass.uses(handle, access);
-        for &(_, bottom) in top.iter().flat_map(|&top| declaration.structures.iter().filter(move |pair| pair.0 == top))
-        {
-            pass.uses(bottom, access.of_held_structure());
+        declaration.graph.last_pass().uses(handle, access);
+        if access.role() == Role::Structure {
+            declaration.use_held_structures(handle, access);
         }
         self
     }

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use ash::vk;
-use framewright_core::{Extent, Graph, Handle, PassId, Plan, ResourceId};
+use framewright_core::{Access, Extent, Graph, Handle, PassId, Plan, ResourceId};
 
 use super::callbacks::Arena;
 use super::snapshot::SnapshotRequest;
@@ -95,6 +95,15 @@ impl Declaration {
     pub fn edit(&mut self) -> &mut Graph {
         self.planned = None;
         &mut self.graph
+    }
+
+    /// Has the last pass use the acceleration structures that `top` holds.
+    #[cold]
+    pub fn use_held_structures(&mut self, top: Handle, access: Access) {
+        let top = self.graph.resource_of(&top);
+        for &(_, bottom) in self.structures.iter().filter(|pair| Some(pair.0) == top) {
+            self.graph.last_pass().uses(bottom, access.of_held_structure());
+        }
     }
 
     pub fn keep_text(&mut self, text: &str) -> Range<usize> {

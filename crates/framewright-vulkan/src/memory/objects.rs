@@ -70,6 +70,8 @@ pub(crate) struct Object {
     pub allocation: Option<Allocation>,
     owner: Owner,
     views: HashMap<ViewKey, vk::ImageView>,
+    /// One of them. Most images have no other, so binding a plan need not look theirs up.
+    pub first_view: Option<(ViewKey, vk::ImageView)>,
     name: String,
 }
 
@@ -123,6 +125,7 @@ impl Objects {
             allocation: None,
             owner,
             views,
+            first_view: None,
             name,
         };
         self.all.entry(id).insert_entry(object).into_mut()
@@ -260,7 +263,10 @@ impl Objects {
         self.gpu.name(view, format_args!("{} ({})", object.name, key.part));
         self.created += 1;
         self.notify(Notice::ViewCreated { view, image, usage });
-        self.all.entry(id).and_modify(|object| _ = object.views.insert(key, view));
+        self.all.entry(id).and_modify(|object| {
+            object.first_view.get_or_insert((key.clone(), view));
+            object.views.insert(key, view);
+        });
         Ok(view)
     }
 

@@ -167,11 +167,16 @@ impl Barriers {
     #[inline]
     pub fn dependency(&self, barriers: &Range<u32>) -> vk::DependencyInfo<'_> {
         let (start, end) = (self.before[barriers.start as usize], self.before[barriers.end as usize]);
-        let of = |kind: usize| start[kind] as usize..end[kind] as usize;
-        vk::DependencyInfo::default()
-            .memory_barriers(&self.globals[of(0)])
-            .buffer_memory_barriers(&self.buffers[of(1)])
-            .image_memory_barriers(&self.images[of(2)])
+        // The counts are within the arrays, so this spares each call six bounds checks.
+        vk::DependencyInfo {
+            memory_barrier_count: end[0] - start[0],
+            p_memory_barriers: self.globals.as_ptr().wrapping_add(start[0] as usize),
+            buffer_memory_barrier_count: end[1] - start[1],
+            p_buffer_memory_barriers: self.buffers.as_ptr().wrapping_add(start[1] as usize),
+            image_memory_barrier_count: end[2] - start[2],
+            p_image_memory_barriers: self.images.as_ptr().wrapping_add(start[2] as usize),
+            ..Default::default()
+        }
     }
 
     /// As [`Barriers::dependency`], where some images are not to be had. Their barriers keep only

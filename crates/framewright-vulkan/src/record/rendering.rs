@@ -92,7 +92,7 @@ impl RenderingLayout {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn attachment_info(
     graph: &Graph,
     bound: &BoundPlan,
@@ -139,7 +139,9 @@ pub(super) fn begin(
     area: Rect,
 ) {
     let info_of = |attachment| attachment_info(graph, bound, attachment);
-    let colors: SmallVec<[_; limits::COLOR_ATTACHMENTS]> = rendering.colors.iter().map(info_of).collect();
+    // Collecting would copy the whole inline array.
+    let mut colors = SmallVec::<[_; limits::COLOR_ATTACHMENTS]>::new();
+    rendering.colors.iter().for_each(|color| colors.push(info_of(color)));
     let (depth, stencil) = (rendering.depth.as_ref().map(info_of), rendering.stencil.as_ref().map(info_of));
     let mut info = vk::RenderingInfo::default()
         .render_area(area.to_vk())
