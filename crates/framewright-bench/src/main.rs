@@ -47,6 +47,9 @@ struct Args {
     /// Only the contenders and cases whose names hold this text.
     #[arg(long, default_value = "")]
     case: String,
+    /// Rounds of arithmetic a texel, in the passes that are timed on the GPU.
+    #[arg(long, default_value_t = 100)]
+    rounds: u32,
     /// Use a simulated device that ignores commands, so that a profile shows no driver.
     #[arg(long, conflicts_with = "validate")]
     no_driver: bool,

@@ -33,7 +33,7 @@ pub struct WorkPass {
 pub struct WorkUse {
     pub resource: usize,
     /// `None` for all of the resource.
-    pub part: Option<Part>,
+    pub part: Option<Box<Part>>,
     pub role: Role,
     pub effect: Effect,
     pub stages: Stages,
@@ -53,7 +53,7 @@ fn rgba(side: u32) -> Resource {
 impl Workload {
     /// The live passes of `graph`, and the resources that they use.
     fn of(name: String, graph: &Graph) -> Result<Self> {
-        let plan = compile(graph, &one_queue(), &mut NominalDevice::default())?;
+        let plan = compile(graph, &Options { alias: false, ..one_queue() }, &mut NominalDevice::default())?;
         let used: Vec<_> = graph.resource_ids().filter(|id| plan.resources[id.index()].steps.is_some()).collect();
         let resource = |&id: &ResourceId| WorkResource {
             name: graph.resource_name(id).into(),
@@ -64,7 +64,9 @@ impl Workload {
             let (declared, filled) = (&graph.uses()[index], &plan.uses[index]);
             WorkUse {
                 resource: used.partition_point(|&id| id < declared.resource),
-                part: Some(filled.part.clone()).filter(|part| *part != Part::whole(graph.resource(declared.resource))),
+                part: Some(filled.part.clone())
+                    .filter(|part| *part != Part::whole(graph.resource(declared.resource)))
+                    .map(Box::new),
                 role: declared.role,
                 effect: filled.effect,
                 stages: filled.scope.stages,
@@ -94,12 +96,16 @@ impl Workload {
         Self::of(format!("synthetic {passes}"), &graph)
     }
 
-    /// A random frame in which every pass is kept, with images of up to `side` texels across.
+    /// A random frame of about `passes` live passes, with images of up to `side` texels across.
     pub fn random(seed: u64, passes: usize, side: u32) -> Result<Self> {
-        let mut file = FrameFile::random(seed, passes - 1, side);
-        let plan = compile(&file.graph()?, &one_queue(), &mut NominalDevice::default())?;
-        plan.culled().for_each(|pass| file.passes[pass.index()].side_effects = true);
-        Self::of(format!("random {passes}"), &file.graph()?)
+        let of_length = |length| Self::of(format!("random {passes}"), &FrameFile::random(seed, length, side).graph()?);
+        // Many of a random frame's passes are culled, so look for the length that leaves enough.
+        let (mut short, mut long) = (passes - 2, 6 * passes);
+        while long - short > passes.div_ceil(64) {
+            let middle = (short + long) / 2;
+            *(if of_length(middle)?.passes.len() < passes { &mut short } else { &mut long }) = middle;
+        }
+        of_length(long)
     }
 
     /// An array of 64 layers and 8 mips, each drawn from the mip above it, and then sampled whole.

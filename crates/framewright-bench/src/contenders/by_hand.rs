@@ -11,7 +11,7 @@ use framewright_vulkan::{Options, Part, Plan, Queue, ToVulkan};
 use super::framewright::first_plans;
 use crate::gpu::Gpu;
 use crate::measure::Contender;
-use crate::raw::{Commands, Objects, Scope, Timeline, Views, subresources};
+use crate::raw::{Commands, Fence, Objects, Scope, Timeline, Views, subresources};
 use crate::workload::{Workload, one_queue};
 
 enum Call {
@@ -110,11 +110,17 @@ pub struct ByHand<'g> {
     views: Views,
     objects: Objects<'g>,
     commands: Commands<'g>,
-    done: Timeline<'g>,
+    done: Done<'g>,
+}
+
+/// How the host learns that a frame is complete. Drivers differ in which is cheaper.
+pub enum Done<'g> {
+    Fence(Fence<'g>),
+    Timeline(Timeline<'g>),
 }
 
 impl<'g> ByHand<'g> {
-    pub fn new(gpu: &'g Gpu, workload: &Workload) -> Result<Self> {
+    pub fn new(gpu: &'g Gpu, workload: &Workload, done: Done<'g>) -> Result<Self> {
         let plans = first_plans(gpu, workload, Options { alias: false, ..one_queue() })?;
         let mut by_hand = Self {
             gpu,
@@ -122,7 +128,7 @@ impl<'g> ByHand<'g> {
             views: Views::new(&gpu.desc.device),
             objects: Objects::new(gpu, plans[2].1.resources.iter().map(|resource| resource.object))?,
             commands: Commands::new(gpu)?,
-            done: Timeline::new(gpu)?,
+            done,
         };
         for planned in &plans {
             by_hand.script = Script::new(planned, &by_hand.objects, &mut by_hand.views)?;
@@ -146,13 +152,19 @@ impl Contender for ByHand<'_> {
                 }
             }
         })?];
-        let signals = [self.done.advance()];
-        let info = vk::SubmitInfo2::default().command_buffer_infos(&commands).signal_semaphore_infos(&signals);
+        let (signal, fence) = match &mut self.done {
+            Done::Fence(fence) => (None, fence.handle),
+            Done::Timeline(timeline) => (Some(timeline.advance()), vk::Fence::null()),
+        };
+        let info = vk::SubmitInfo2::default().command_buffer_infos(&commands).signal_semaphore_infos(signal.as_slice());
         // SAFETY: the buffer is recorded, and only this thread uses the queue.
-        Ok(unsafe { device.queue_submit2(self.gpu.desc.graphics.handle, &[info], vk::Fence::null()) }?)
+        Ok(unsafe { device.queue_submit2(self.gpu.desc.graphics.handle, &[info], fence) }?)
     }
 
     fn wait(&mut self) -> Result<()> {
-        self.done.wait()
+        match &self.done {
+            Done::Fence(fence) => fence.wait_and_reset(),
+            Done::Timeline(timeline) => timeline.wait(),
+        }
     }
 }

@@ -6,7 +6,9 @@ use framewright_vulkan::*;
 
 use crate::gpu::{Engine, Gpu, unlabelled};
 use crate::measure::Contender;
-use crate::workload::{WorkResource, WorkUse, Workload};
+use crate::workload::{WorkPass, WorkResource, WorkUse, Workload};
+
+type Builder<'f> = PassBuilder<'f, 'static, (), Error>;
 
 enum Source {
     Image(ImageDesc),
@@ -22,15 +24,13 @@ enum Declared {
 }
 
 impl Declared {
-    #[inline]
-    fn part(self, used: &WorkUse) -> Self {
-        match (self, &used.part) {
-            (_, None) => self,
+    fn part(self, part: Option<&Part>) -> Self {
+        match (self, part) {
             (Self::Image(image), Some(Part::Texels { aspects, mips, layers })) => {
                 Self::Image(image.aspects(*aspects).mips(mips.clone()).layers(layers.clone()))
             }
             (Self::Buffer(buffer), Some(Part::Bytes(bytes))) => Self::Buffer(buffer.range(bytes.clone())),
-            _ => unreachable!("images have texels, and buffers have bytes"),
+            _ => self,
         }
     }
 
@@ -98,13 +98,18 @@ impl Declarer {
     fn resources(&mut self, runtime: &Runtime) -> Frame<'static> {
         let mut frame = runtime.frame();
         self.handles.clear();
-        let declare = |(source, WorkResource { name, .. }): (&Source, &WorkResource)| match *source {
-            Source::Image(desc) => Declared::Image(frame.image(name, desc)),
-            Source::Buffer(desc) => Declared::Buffer(frame.buffer(name, desc)),
-            Source::PersistentImage(image) => Declared::Image(frame.persistent_image(name, image).maybe_undefined()),
-            Source::PersistentBuffer(buffer) => Declared::Buffer(frame.persistent_buffer(name, buffer)),
-        };
-        self.handles.extend(self.sources.iter().zip(&self.workload.resources).map(declare));
+        for (source, WorkResource { name, .. }) in self.sources.iter().zip(&self.workload.resources) {
+            match source {
+                Source::Image(desc) => self.handles.push(Declared::Image(frame.image(name, *desc))),
+                Source::Buffer(desc) => self.handles.push(Declared::Buffer(frame.buffer(name, *desc))),
+                Source::PersistentImage(image) => {
+                    self.handles.push(Declared::Image(frame.persistent_image(name, *image).maybe_undefined()));
+                }
+                Source::PersistentBuffer(buffer) => {
+                    self.handles.push(Declared::Buffer(frame.persistent_buffer(name, *buffer)));
+                }
+            }
+        }
         frame
     }
 
@@ -125,20 +130,10 @@ impl Declarer {
                 PassKind::Transfer => frame.transfer(&work.name),
                 _ => frame.compute(&work.name),
             };
-            let mut last_color = None;
             for used in &work.uses {
-                pass = match (self.handles[used.resource].part(used), used.role, last_color) {
-                    (Declared::Image(image), Role::Color, _) => {
-                        last_color = Some(image);
-                        pass.color(attachment(image, used))
-                    }
-                    (Declared::Image(image), Role::Depth, _) if used.effect != Effect::Read => {
-                        pass.depth(attachment(image, used))
-                    }
-                    (Declared::Image(image), Role::Resolve, Some(source)) => {
-                        pass.resolve(source, image, ResolveMode::Usual)
-                    }
-                    (declared, role, _) => pass.uses(declared.handle(), Access::new(role, used.effect).at(used.stages)),
+                pass = match used.role.is_attachment() || used.part.is_some() {
+                    false => pass.uses(self.handles[used.resource].handle(), access(used)),
+                    true => self.add_part_or_attachment(pass, work, used),
                 };
             }
             if work.side_effects {
@@ -148,15 +143,30 @@ impl Declarer {
         }
         frame
     }
+
+    fn add_part_or_attachment<'f>(&self, pass: Builder<'f>, work: &WorkPass, used: &WorkUse) -> Builder<'f> {
+        let declared = |used: &WorkUse| self.handles[used.resource].part(used.part.as_deref());
+        let attachment = |image: Image| match used.effect {
+            _ if used.clears => image.clear(0.0),
+            Effect::Overwrite => image.discard(),
+            _ => image.into(),
+        };
+        match (declared(used), used.role) {
+            (Declared::Image(image), Role::Color) => pass.color(attachment(image)),
+            (Declared::Image(image), Role::Depth) if used.effect != Effect::Read => pass.depth(attachment(image)),
+            (Declared::Image(image), Role::Resolve) => {
+                let source = work.uses.iter().find(|source| source.role == Role::Color).map(declared);
+                let Some(Declared::Image(source)) = source else { unreachable!("only colour is resolved") };
+                pass.resolve(source, image, ResolveMode::Usual)
+            }
+            (other, _) => pass.uses(other.handle(), access(used)),
+        }
+    }
 }
 
 #[inline]
-fn attachment(image: Image, used: &WorkUse) -> Attachment {
-    match used.effect {
-        _ if used.clears => image.clear(0.0),
-        Effect::Overwrite => image.discard(),
-        _ => image.into(),
-    }
+fn access(used: &WorkUse) -> Access {
+    Access::new(used.role, used.effect).at(used.stages)
 }
 
 /// What happens between one frame and the next.

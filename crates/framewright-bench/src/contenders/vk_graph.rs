@@ -132,7 +132,7 @@ fn touches(uses: &[WorkUse]) -> Result<Vec<Touch>> {
         used.role == Role::Sampled && uses.iter().any(tests)
     };
     let touch = |used: &WorkUse| {
-        let range = used.part.as_ref().filter(|part| matches!(part, Part::Texels { .. })).map(subresources);
+        let range = used.part.as_deref().filter(|part| matches!(part, Part::Texels { .. })).map(subresources);
         Ok(Touch { resource: used.resource, range, access: access(used)? })
     };
     uses.iter().filter(|used| !is_tested(used)).map(touch).collect()

@@ -1,4 +1,4 @@
-//! A command buffer in a pool of its own, and a timeline semaphore.
+//! A command buffer in a pool of its own, a fence, and a timeline semaphore.
 
 use anyhow::Result;
 use ash::vk;
@@ -45,6 +45,37 @@ impl Drop for Commands<'_> {
     fn drop(&mut self) {
         // SAFETY: the buffer is not pending.
         unsafe { self.device.destroy_command_pool(self.pool, None) };
+    }
+}
+
+/// No pending work may use it when it is dropped.
+pub struct Fence<'g> {
+    device: &'g ash::Device,
+    pub handle: vk::Fence,
+}
+
+impl<'g> Fence<'g> {
+    pub fn new(gpu: &'g Gpu) -> Result<Self> {
+        // SAFETY: the device is valid.
+        Ok(Self {
+            device: &gpu.desc.device,
+            handle: unsafe { gpu.desc.device.create_fence(&Default::default(), None) }?,
+        })
+    }
+
+    pub fn wait_and_reset(&self) -> Result<()> {
+        // SAFETY: the fence is of this device, and nothing uses it after the wait.
+        unsafe {
+            self.device.wait_for_fences(&[self.handle], true, u64::MAX)?;
+            Ok(self.device.reset_fences(&[self.handle])?)
+        }
+    }
+}
+
+impl Drop for Fence<'_> {
+    fn drop(&mut self) {
+        // SAFETY: no pending work uses it.
+        unsafe { self.device.destroy_fence(self.handle, None) };
     }
 }
 

@@ -5,7 +5,7 @@ mod kernel;
 mod objects;
 mod scopes;
 
-pub use commands::{Commands, Timeline};
+pub use commands::{Commands, Fence, Timeline};
 pub use kernel::Kernel;
 pub use objects::{Objects, Views, subresources};
 pub use scopes::Scope;

@@ -6,7 +6,7 @@ use framewright_vulkan::core::*;
 use crate::Bench;
 use crate::contenders::framewright::Declarer;
 use crate::gpu::{Engine, unlabelled};
-use crate::measure::{Contender, in_turns};
+use crate::measure::{Contender, in_turns, median};
 use crate::table::{NONE, Table, figure, judged};
 use crate::workload::{Workload, one_queue};
 
@@ -23,31 +23,48 @@ impl Contender for Compile<'_> {
     }
 }
 
-pub fn run(bench: &Bench) -> Result<()> {
+/// The times of one frame in declared order, overlapped, and with async queues.
+fn times(bench: &Bench, workload: Workload, samples: u32) -> Result<Vec<f64>> {
     let modes = [
         one_queue(),
         Options { schedule: Schedule::Overlap(Budget::Default), ..one_queue() },
         Options { queues: Queues::Automatic, ..one_queue() },
     ];
-    let heads = ["Frame", "Declared order (≤ 50 at 100)", "Over a tenth of the passes (≤ 15)", "Overlap", "Async"];
-    let mut table = Table::new("Compiling alone, µs", heads);
     let mut engine = Engine::new(&bench.gpu, unlabelled(one_queue()))?;
-    let sizes = [100, 1_000, 10_000];
-    for family in [sizes.map(Workload::synthetic), sizes.map(|passes| Workload::random(bench.seed, passes, 1024))] {
-        let mut smaller: Option<f64> = None;
-        for workload in bench.chosen(family.into_iter().collect::<Result<_>>()?) {
-            // Nothing has written the persistent resources here, and these frames read none.
-            let mut declarer = Declarer::new(&mut engine.runtime, workload.clone());
-            let mut frame = declarer.frame(&engine.runtime);
-            engine.runtime.request_plan(&mut frame)?;
-            let mut contenders = modes.map(|options| Box::new(Compile(frame.graph(), options)) as Box<dyn Contender>);
-            let costs = in_turns(&mut contenders, bench.args.samples)?;
-            let declared = costs[0].micros;
-            let missed = if workload.passes.len() == 100 && declared > 50.0 { " miss" } else { "" };
+    let mut frame = Declarer::new(&mut engine.runtime, workload).frame(&engine.runtime);
+    // This fills in the descriptions of the persistent resources.
+    engine.runtime.request_plan(&mut frame)?;
+    let mut contenders = modes.map(|options| Box::new(Compile(frame.graph(), options)) as Box<dyn Contender>);
+    Ok(in_turns(&mut contenders, samples)?.iter().map(|cost| cost.micros).collect())
+}
+
+pub fn run(bench: &Bench) -> Result<()> {
+    let heads = ["Frame", "Declared order (≤ 50 at 100)", "Growth (≤ 15)", "Slowest seed", "Overlap", "Async"];
+    let mut table = Table::new("Compiling alone, µs", heads);
+    for (family, is_random) in [("synthetic", false), ("random", true)] {
+        let mut smaller = None;
+        // The packer's work differs much between random frames, so each size takes the median of several.
+        for (passes, seeds) in [(100, 31), (1_000, 9), (10_000, 3)] {
+            let (name, seeds) = (format!("{family} {passes}"), if is_random { seeds } else { 1 });
+            if !name.contains(&bench.args.frame) {
+                continue;
+            }
+            let samples = bench.args.samples.div_ceil(seeds * (1 + passes as u32 / 1_000));
+            let of_seed = |number| match is_random {
+                true => times(bench, Workload::random(bench.seed.wrapping_add(number), passes, 1024)?, samples),
+                false => times(bench, Workload::synthetic(passes)?, samples),
+            };
+            let all = (0..seeds.into()).map(of_seed).collect::<Result<Vec<_>>>()?;
+            let [declared, overlap, queues] =
+                [0, 1, 2].map(|mode| median(all.iter().map(|times| times[mode]).collect()));
             let growth = smaller.replace(declared).map(|smaller| declared / smaller);
-            let cells =
-                [figure(declared) + missed, growth.map_or(NONE.into(), |growth| judged(growth, growth <= 15.0))];
-            table.row(&workload.name, cells.into_iter().chain(costs[1..].iter().map(|cost| figure(cost.micros))));
+            let slowest = all.iter().map(|times| times[0]).reduce(f64::max).filter(|_| is_random);
+            let cells = [
+                figure(declared) + if passes == 100 && declared > 50.0 { " miss" } else { "" },
+                growth.map_or(NONE.into(), |growth| judged(growth, growth <= 15.0)),
+                slowest.map_or(NONE.into(), figure),
+            ];
+            table.row(&name, cells.into_iter().chain([overlap, queues].map(figure)));
         }
     }
     table.print();

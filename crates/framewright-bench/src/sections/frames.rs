@@ -1,22 +1,25 @@
 //! CPU time from declaring a frame to the return of its submit, for each contender.
 
 use anyhow::Result;
-use framewright_vulkan::Settings;
+use framewright_vulkan::{Options, Settings};
 
 use crate::Bench;
-use crate::contenders::by_hand::ByHand;
-use crate::contenders::framewright::{Between, Framewright};
+use crate::contenders::by_hand::{ByHand, Done};
+use crate::contenders::framewright::{Between, Framewright, first_plans};
 #[cfg(feature = "peers")]
 use crate::contenders::{vk_graph::VkGraph, vulkano::Vulkano};
 use crate::gpu::{Gpu, unlabelled};
 use crate::measure::{Contender, Cost, in_turns};
+use crate::raw::{Fence, Timeline};
 use crate::table::{NONE, Table, figure, judged};
 use crate::workload::{Workload, one_queue};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Way {
-    ByHand,
+    WithFence,
+    WithTimeline,
     Kept,
+    KeptUnaliased,
     Declared,
     Compiled,
     VulkanoKept,
@@ -24,9 +27,11 @@ enum Way {
     VkGraph,
 }
 
-const WAYS: [(Way, &str); 7] = [
-    (Way::ByHand, "ash by hand"),
+const WAYS: [(Way, &str); 9] = [
+    (Way::WithFence, "ash, fence"),
+    (Way::WithTimeline, "ash, timeline"),
     (Way::Kept, "compiled once"),
+    (Way::KeptUnaliased, "once, no aliasing"),
     (Way::Declared, "declared anew"),
     (Way::Compiled, "compiled anew"),
     (Way::VulkanoKept, "vulkano once"),
@@ -39,7 +44,9 @@ fn contender<'g>(gpu: &'g Gpu, workload: &Workload, way: Way) -> Result<Option<B
     let usual = unlabelled(one_queue());
     let ours = |settings, between| Framewright::new(gpu, settings, between, std::slice::from_ref(workload));
     Ok(Some(match way {
-        Way::ByHand => Box::new(ByHand::new(gpu, workload)?),
+        Way::WithFence => Box::new(ByHand::new(gpu, workload, Done::Fence(Fence::new(gpu)?))?),
+        Way::WithTimeline => Box::new(ByHand::new(gpu, workload, Done::Timeline(Timeline::new(gpu)?))?),
+        Way::KeptUnaliased => Box::new(ours(unlabelled(Options { alias: false, ..one_queue() }), Between::Keep)?),
         Way::Kept => Box::new(ours(usual, Between::Keep)?),
         Way::Declared => Box::new(ours(usual, Between::Declare)?),
         Way::Compiled => Box::new(ours(Settings { cached_plans: 0, ..usual }, Between::Declare)?),
@@ -67,6 +74,8 @@ pub fn run(bench: &Bench) -> Result<()> {
             "Overhead, compiled anew / vulkano anew (≤ 0.5)",
         ],
     );
+    let mut barriers =
+        Table::new("Barrier calls / barriers, a frame", ["Frame", "With aliasing", "Without, as by hand"]);
     for workload in bench.chosen(Workload::standard(bench.seed)?) {
         let (mut ways, mut contenders) = (Vec::new(), Vec::new());
         for (way, _) in WAYS.into_iter().filter(|way| way.1.contains(&bench.args.case)) {
@@ -86,15 +95,26 @@ pub fn run(bench: &Bench) -> Result<()> {
             &workload.name,
             row(|cost| format!("{} / {}", figure(cost.allocations), cost.objects.map_or(NONE.into(), figure))),
         );
+        barriers.row(
+            &workload.name,
+            [count_barriers(&bench.gpu, &workload, true)?, count_barriers(&bench.gpu, &workload, false)?],
+        );
         targets.row(&workload.name, ratios(|way| cost(way).map(|cost| cost.micros), workload.passes.len() >= 64));
     }
-    [times, targets, counts].into_iter().for_each(Table::print);
+    [times, targets, counts, barriers].into_iter().for_each(Table::print);
     Ok(())
 }
 
+fn count_barriers(gpu: &Gpu, workload: &Workload, alias: bool) -> Result<String> {
+    let [.., (_, plan)] = first_plans(gpu, workload, Options { alias, ..one_queue() })?;
+    Ok(format!("{} / {}", plan.stats.barrier_calls, plan.stats.barriers))
+}
+
 fn ratios(time: impl Fn(Way) -> Option<f64>, has_targets: bool) -> [String; 4] {
-    let overhead = |way| Some(time(way)? - time(Way::ByHand)?);
-    let fastest_anew = [Way::VulkanoDeclared, Way::VkGraph].into_iter().filter_map(&time).reduce(f64::min);
+    let fastest = |ways: [Way; 2]| ways.into_iter().filter_map(&time).reduce(f64::min);
+    let (by_hand, fastest_anew) =
+        (fastest([Way::WithFence, Way::WithTimeline]), fastest([Way::VulkanoDeclared, Way::VkGraph]));
+    let overhead = |way| Some(time(way)? - by_hand?);
     let cell = |above: Option<f64>, below: Option<f64>, met: fn(f64, f64) -> bool| match above.zip(below) {
         Some((above, below)) if below > 0.0 => judged(above / below, !has_targets || met(above, below)),
         Some(_) => "the peer has none".into(),
@@ -102,7 +122,7 @@ fn ratios(time: impl Fn(Way) -> Option<f64>, has_targets: bool) -> [String; 4] {
     };
     [
         cell(fastest_anew, time(Way::Declared), |peer, ours| peer >= 3.0 * ours),
-        cell(time(Way::Kept), time(Way::ByHand), |ours, by_hand| ours <= 1.05 * by_hand),
+        cell(time(Way::Kept), by_hand, |ours, by_hand| ours <= 1.05 * by_hand),
         cell(overhead(Way::Kept), overhead(Way::VulkanoKept), |ours, peer| ours <= 0.5 * peer),
         cell(overhead(Way::Compiled), overhead(Way::VulkanoDeclared), |ours, peer| ours <= 0.5 * peer),
     ]

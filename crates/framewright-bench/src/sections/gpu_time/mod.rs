@@ -16,8 +16,6 @@ use chains::{Chains, Shape};
 use stopwatch::Stopwatch;
 
 const SIZES: [Extent; 3] = [Extent::new(240, 136), Extent::new(480, 272), Extent::new(1920, 1080)];
-/// Rounds of arithmetic a texel.
-const ROUNDS: u32 = 100;
 
 /// A frame whose GPU time can be taken.
 trait Timed {
@@ -62,7 +60,7 @@ fn schedules(bench: &Bench, kernel: &Kernel, sizes: &[Extent]) -> Result<()> {
     let heads = || ["Schedule".into()].into_iter().chain(sizes.iter().map(name));
     let mut rows = vec![Vec::new(); cases.len() + 3];
     for &extent in sizes {
-        let shape = Shape { chains: 8, length: 8, extent, rounds: ROUNDS, forked: false };
+        let shape = Shape { chains: 8, length: 8, extent, rounds: bench.args.rounds, forked: false };
         let mut ours =
             cases.iter().map(|case| Chains::new(&bench.gpu, kernel, shape, case.1)).collect::<Result<Vec<_>>>()?;
         let mut by_hand = Levelled::new(&bench.gpu, kernel, shape)?;
@@ -94,7 +92,7 @@ fn queues(bench: &Bench, kernel: &Kernel, sizes: &[Extent]) -> Result<()> {
     let heads = ["Pass size", "One queue", "Two queues", "Gain (aim 1.45)", "One queue, overlap"];
     let mut table = Table::new("2 chains of 32 compute passes, one marked for async compute: GPU µs", heads);
     for &extent in sizes {
-        let shape = Shape { chains: 2, length: 32, extent, rounds: ROUNDS, forked: true };
+        let shape = Shape { chains: 2, length: 32, extent, rounds: bench.args.rounds, forked: true };
         let [one, two, overlap] = cases.map(|options| Chains::new(&bench.gpu, kernel, shape, options));
         let times = in_turns(bench, &mut [&mut one?, &mut two?, &mut overlap?])?;
         let gain = times[0] / times[1];
