@@ -59,9 +59,11 @@ pub(super) fn gather(graph: &Graph, plan: &Plan, footprints: &[Footprint]) -> To
     for (number, step) in plan.steps.iter().enumerate() {
         let (start, mut repeats) = (all.len(), false);
         if let Some(id) = step.poisons {
-            let layout = if graph.resource(id).is_image() { Layout::TRANSFER_DST_OPTIMAL } else { Layout::UNDEFINED };
-            let action =
-                Action::outside_passes(Scope::new(Stages::CLEAR, Accesses::TRANSFER_WRITE), layout, true, false);
+            let (stages, layout) = match graph.resource(id).is_image() {
+                true => (Stages::CLEAR, Layout::TRANSFER_DST_OPTIMAL),
+                false => (Stages::FILL, Layout::UNDEFINED),
+            };
+            let action = Action::outside_passes(Scope::new(stages, Accesses::TRANSFER_WRITE), layout, true, false);
             all.push(Touch { resource: id, cells: 0..graph.resource(id).cells(), action });
         }
         for &pass in &step.passes {

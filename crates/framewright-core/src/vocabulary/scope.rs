@@ -74,6 +74,9 @@ impl Stages {
     /// Both depth-test stages.
     pub const FRAGMENT_TESTS: Self = Self::EARLY_FRAGMENT_TESTS.union(Self::LATE_FRAGMENT_TESTS);
 
+    /// The stages to name for a buffer fill. It runs in the first, but older validation layers count it as a copy.
+    pub const FILL: Self = Self::CLEAR.union(Self::COPY);
+
     /// The stages of a draw with a vertex shader, in logical order.
     const DRAW_ORDER: [Self; 8] = [
         Self::DRAW_INDIRECT,

@@ -36,7 +36,7 @@ impl<C, E: From<Error>> PassBuilder<'_, '_, C, E> {
 
     /// Fills a buffer with a 32-bit word.
     pub fn fill_buffer(self, buffer: Buffer, word: u32) -> PassHandle {
-        self.uses(buffer, CLEAR).finish(move |pass| {
+        self.uses(buffer, Access::TRANSFER_WRITE.at(Stages::FILL)).finish(move |pass| {
             let target = pass.buffer(buffer)?;
             require(
                 pass,
