@@ -73,11 +73,12 @@ impl Flags {
     pub fn parse_without_harness(name: &'static str) -> Self {
         let unserved = InspectFlags::augment_args(Command::new(name));
         let is_unserved = |flag: &Arg| unserved.get_arguments().any(|other| other.get_id() == flag.get_id());
-        let hide = |flag: Arg| if is_unserved(&flag) { flag.hide(true) } else { flag };
+        let hide =
+            |flag: Arg| if is_unserved(&flag) || flag.get_id() == "pipeline_cache" { flag.hide(true) } else { flag };
         let (flags, NoFlags {}) = Self::parse_with(name, |command| command.mut_args(hide));
         let inspect = &flags.inspect;
-        if inspect.dump || inspect.needs_timestamps() || inspect.saves_anything() {
-            let why = "this sample runs without the harness, so it has no flags for looking into a frame";
+        if inspect.dump || inspect.needs_timestamps() || inspect.saves_anything() || flags.pipeline_cache.is_some() {
+            let why = "this sample runs without the harness, so it has no flags for looking into a frame or for a pipeline cache";
             Command::new(name).error(ErrorKind::UnknownArgument, why).exit();
         }
         flags
