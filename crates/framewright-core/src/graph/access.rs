@@ -340,7 +340,9 @@ impl State {
     }
 
     /// The same, owned by a queue family outside the frame. The frame records its own half of the
-    /// ownership transfer, with this layout as both the old and the new one.
+    /// ownership transfer, with this layout as both the old and the new one. For a family of the same
+    /// device, that half runs on [`State::queue`] and covers just the part that has this state, with
+    /// neighbours in an equal state joined. A discarded state takes no transfer.
     pub const fn owned_by(self, foreign_family: u32) -> Self {
         Self { foreign_family, ..self }
     }

@@ -92,6 +92,16 @@ check!(an_external_owner_must_give_back, single_queue, Ownership, |rig, right| {
     rig.begin(0).buffer_barrier(acquire).access(bytes(buffer, READ).expects(1)).submit();
 });
 
+check!(bytes_that_another_family_releases_are_lost, three_families, Ownership, |rig, right| {
+    let (buffer, releaser) = (rig.buffer(), pick(right, 0, 2));
+    rig.begin(0).access(bytes(buffer, WRITE).writes(1)).submit();
+    rig.sim.finish_work();
+    let transfer = |to| on_buffer(buffer, NOTHING, to).src_queue_family_index(releaser).dst_queue_family_index(1);
+    rig.begin(releaser).buffer_barrier(transfer(NOTHING)).submit();
+    rig.sim.finish_work();
+    rig.begin(1).buffer_barrier(transfer(READ)).access(bytes(buffer, READ).expects(1)).submit();
+});
+
 check!(concurrent_sharing_lists_the_family, three_families, Ownership, |rig, right| {
     rig.begin(pick(right, 1, 2)).access(bytes(shared_buffer(rig), (S::COPY, A::TRANSFER_READ)));
 });

@@ -158,7 +158,8 @@ impl Author<'_> {
             (roster.history, Origin::Current, 20),
             (Shape::buffer(2, 256), Origin::Upload, 20),
             (Shape::buffer(2, 256), Origin::Readback, 15),
-            (Shape::image(SCREEN), Origin::Screen, 40),
+            (Shape::image(SCREEN), Origin::Screen(0), 40),
+            (Shape::image(SCREEN), Origin::Screen(1), 15),
         ];
         for (shape, origin, chance) in imports.chain(kept).chain(others) {
             if self.dice.percent(chance) {
@@ -204,7 +205,15 @@ impl Author<'_> {
             let both_read = ways.iter().all(|way| way.effect == Effect::Read && !matches!(way.form, Form::Raw(_)));
             let both_attached = ways.iter().all(Way::is_attachment);
             let aspects_apart = both_attached && !old.piece.aspects.intersects(new.piece.aspects);
-            old.item != new.item || !old.piece.meets(&new.piece) || aspects_apart || (both_read && !both_attached)
+            let is = |way: &Way, effect| {
+                matches!(way.form, Form::Named(access) if access.role() == Role::Storage) && way.effect == effect
+            };
+            let read_beside_update = is(&old.way, Effect::Update) && is(&new.way, Effect::Read) && !old.way.unordered;
+            old.item != new.item
+                || read_beside_update
+                || !old.piece.meets(&new.piece)
+                || aspects_apart
+                || (both_read && !both_attached)
         };
         let fits = self.step().uses.iter().all(agrees);
         self.step().uses.extend(fits.then_some(new));
@@ -250,6 +259,8 @@ impl Author<'_> {
                     S::TASK_SHADER_EXT,
                     S::MESH_SHADER_EXT,
                     S::PRE_RASTERIZATION_SHADERS,
+                    S::ALL_GRAPHICS,
+                    S::ALL_COMMANDS,
                 ],
             ),
             PassKind::Compute if self.dice.percent(15) => {

@@ -313,7 +313,7 @@ fn clear_the_screen() -> Script {
 #[test]
 fn the_present_semaphore_goes_with_the_image_not_with_the_frame() {
     let mut world = World::plain(Profile::single_queue());
-    world.rig.sim.edit_surface(world.surface, |surface| surface.acquire_order = [0, 1, 0, 0].into());
+    world.rig.sim.edit_surface(world.surfaces[0], |surface| surface.acquire_order = [0, 1, 0, 0].into());
     let signals = [(); 4].map(|()| world.play(&clear_the_screen()).batches[0].signals[0].semaphore);
     assert!(signals[0] != signals[1] && signals[2..] == [signals[0]; 2]);
     world.finish();
@@ -329,7 +329,7 @@ fn frames_that_are_dropped_or_draw_nothing_never_run_the_swapchain_dry() {
         world.play(&empty);
     }
     world.play(&clear_the_screen());
-    let info = world.rig.runtime.swapchain_info(world.swapchain).unwrap();
+    let info = world.rig.runtime.swapchain_info(world.swapchains[0]).unwrap();
     assert_eq!((info.presented, info.skipped), (1, 0));
     world.finish();
 }
@@ -340,14 +340,14 @@ fn a_pass_with_no_callback_still_clears_and_presents() {
     let mut world = World::plain(Profile::single_queue());
     let Rig { sim, runtime, allocator, .. } = &mut world.rig;
     let mut frame: Frame = runtime.frame();
-    let screen = frame.present_to("screen", world.swapchain);
+    let screen = frame.present_to("screen", world.swapchains[0]);
     frame.raster("clear").color(screen.clear(1.0));
     runtime.submit(&mut frame, allocator, &mut ()).unwrap();
     let last = sim.sync_points().pop().unwrap();
     let Some(Region::Image { image, aspects, .. }) = last.barrier().unwrap().region else { unreachable!() };
     let state = sim.image_state(image, aspects, 0, 0);
     assert_eq!((state.layout, state.content), (L::PRESENT_SRC_KHR, Content::Cleared([1f32.to_bits(), 0, 0, 0])));
-    assert_eq!(runtime.swapchain_info(world.swapchain).unwrap().presented, 1);
+    assert_eq!(runtime.swapchain_info(world.swapchains[0]).unwrap().presented, 1);
     world.finish();
 }
 

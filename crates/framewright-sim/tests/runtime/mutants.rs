@@ -199,6 +199,7 @@ fn examine(what: &str, mut world: World, options: Options, script: &Script, tall
             let verdict = trial.verdict(mutation);
             tally.add("mutants", 1);
             tally.add(verdict, 1);
+            tally.add("barriers and waits that can be dropped whole", mutation == Mutation::Drop && verdict != CAUGHT);
             if verdict == UNEXPLAINED {
                 println!("{what}: {mutation:?} survives in {point:?}, planned as {planned:?}");
             }
@@ -238,7 +239,7 @@ fn mutants_of_the_sample_frames_are_caught_or_explained() {
 /// exits that give contents up or hand them outside, and orders that may form a cycle.
 fn make_observable(script: &mut Script) {
     let has_contents =
-        |origin| !matches!(origin, Origin::Transient | Origin::Export(_) | Origin::Readback | Origin::Screen);
+        |origin| !matches!(origin, Origin::Transient | Origin::Export(_) | Origin::Readback | Origin::Screen(_));
     let start = |item: &Item| Contents::filled(&item.shape, has_contents(item.origin).then_some(0));
     for number in 0..script.steps.len() {
         let promises = oracle::run(script, 0, &mut script.items.iter().map(start).collect::<Vec<_>>());

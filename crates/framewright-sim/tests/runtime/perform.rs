@@ -80,8 +80,8 @@ pub struct Turn<'s> {
     /// The pass whose callback fails.
     pub fails: Option<usize>,
     pub ran: Vec<AtomicBool>,
-    /// The swapchain's image, once a pass has been given it.
-    pub screen: OnceLock<vk::Image>,
+    /// Each window's image, once a pass has been given it.
+    pub screens: [OnceLock<vk::Image>; 2],
 }
 
 pub type ScriptFrame<'s> = Frame<'static, Turn<'s>>;
@@ -165,8 +165,8 @@ impl<'s> Turn<'s> {
                     if used.way.form == Form::Named(Access::PIXEL_READ) && pass.is_input_attachment(image)? {
                         scope.access = Accesses::INPUT_ATTACHMENT_READ;
                     }
-                    if self.script.items[used.item].origin == Origin::Screen {
-                        self.screen.get_or_init(|| slice.handle);
+                    if let Origin::Screen(window) = self.script.items[used.item].origin {
+                        self.screens[window].get_or_init(|| slice.handle);
                     }
                     self.check_view(pass, used, image, slice.handle)?;
                     (Object(slice.handle.as_raw()), Layout::from_vk(slice.layout))

@@ -131,7 +131,7 @@ impl Scene {
             },
             jobs: if dice.percent(8) { dice.0.usize(1..4) } else { 0 },
             fails: Some(dice.0.usize(..script.steps.len())).filter(|_| dice.percent(3)),
-            out_of_date: dice.percent(8),
+            out_of_date: Some(dice.0.usize(..2)).filter(|_| dice.percent(14)),
             reclaims_on: Some(dice.queue()).filter(|_| dice.percent(10)),
         };
         let heap_before = world.rig.runtime.counters().heap_bytes;

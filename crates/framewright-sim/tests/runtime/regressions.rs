@@ -118,7 +118,7 @@ fn clearing_stencil_that_was_never_read_sees_the_last_write() {
 }
 
 const NO_IMAGE: Run =
-    Run { way_in: crate::world::WayIn::Submit, jobs: 0, fails: None, out_of_date: true, reclaims_on: None };
+    Run { way_in: crate::world::WayIn::Submit, jobs: 0, fails: None, out_of_date: Some(0), reclaims_on: None };
 
 #[test]
 fn a_skipped_foreign_pass_still_leaves_the_layout_that_it_declared() {

@@ -161,7 +161,8 @@ pub enum Origin {
     Current,
     Upload,
     Readback,
-    Screen,
+    /// One of two windows.
+    Screen(usize),
 }
 
 /// The shapes of what outlasts a frame.

@@ -28,7 +28,7 @@ impl Script {
     }
 
     pub fn screen(&mut self) -> usize {
-        self.add("screen", Shape::image(SCREEN), Origin::Screen)
+        self.add("screen", Shape::image(SCREEN), Origin::Screen(0))
     }
 
     /// Adds a pass that is never culled or merged. One that draws to nothing gets a render area.

@@ -101,10 +101,12 @@ impl Way {
         Self::new(Form::Named(access), effect, stages, accesses)
     }
 
-    /// A named access in other stages.
+    /// A named access in other stages. Only a raster pass may name all of them.
     pub fn at(mut self, stages: S) -> Self {
         if let Form::Named(access) = &mut self.form {
-            (*access, self.scope.stages) = (access.at(stages), stages);
+            let every_shader = stages.intersects(S::ALL_GRAPHICS | S::ALL_COMMANDS);
+            *access = access.at(stages);
+            self.scope.stages = if every_shader { S::PRE_RASTERIZATION_SHADERS | S::FRAGMENT_SHADER } else { stages };
         }
         self
     }

@@ -34,8 +34,8 @@ pub struct Run {
     pub jobs: usize,
     /// The pass whose callback fails.
     pub fails: Option<usize>,
-    /// The window goes out of date between preparing and recording.
-    pub out_of_date: bool,
+    /// The window that goes out of date between preparing and recording.
+    pub out_of_date: Option<usize>,
     /// A semaphore is signalled after each import, and this queue overwrites it.
     pub reclaims_on: Option<Queue>,
 }
@@ -86,8 +86,8 @@ pub struct World {
     history: History,
     /// Previous and current.
     history_contents: [Contents; 2],
-    pub surface: vk::SurfaceKHR,
-    pub swapchain: Swapchain,
+    pub surfaces: [vk::SurfaceKHR; 2],
+    pub swapchains: [Swapchain; 2],
     hidden: (vk::Buffer, u64),
     readbacks: Vec<(Ticket, PersistentBuffer, Shape, Contents)>,
     /// The last frame in a command buffer of the engine's, until it is reported finished.
@@ -110,7 +110,7 @@ impl World {
         };
         let persistents = roster.persistents.iter().map(|shape| (create(shape), Contents::filled(shape, None)));
         let persistents = persistents.collect();
-        let surface = rig.sim.create_surface(SIDE, SIDE);
+        let surfaces = [(); 2].map(|()| rig.sim.create_surface(SIDE, SIDE));
         let usage = Shape::image(SCREEN).image_usage();
         let desc = SwapchainDesc { usage, ..SwapchainDesc::new(Extent::new(SIDE, SIDE)) };
         Self {
@@ -120,8 +120,8 @@ impl World {
             exports_taken: 0,
             history: rig.runtime.create_history(roster.history.image_desc(true)),
             history_contents: [(); 2].map(|()| Contents::filled(&roster.history, None)),
-            surface,
-            swapchain: call!(rig.runtime.create_swapchain(surface, desc)).unwrap(),
+            surfaces,
+            swapchains: surfaces.map(|surface| call!(rig.runtime.create_swapchain(surface, desc.clone())).unwrap()),
             hidden: (rig.create(&Shape { concurrent: true, ..Shape::buffer(1, 1 << 16) }).buffer(), 0),
             readbacks: Vec::new(),
             with_engine: None,
@@ -166,7 +166,7 @@ impl World {
                 },
                 Origin::Upload => Declared::Buffer(frame.upload(name, &vec![0; shape.size() as usize])),
                 Origin::Readback => Declared::Buffer(frame.readback(name, shape.size())),
-                Origin::Screen => Declared::Image(frame.present_to(name, self.swapchain)),
+                Origin::Screen(window) => Declared::Image(frame.present_to(name, self.swapchains[window])),
                 _ if shape.is_image() => Declared::Image(frame.image(name, shape.image_desc(every_usage))),
                 _ => Declared::Buffer(frame.buffer(name, shape.buffer_desc(every_usage))),
             }
@@ -190,8 +190,10 @@ impl World {
                 self.contents_of(item.origin).cloned().unwrap_or_else(fresh)
             })
             .collect();
-        let mut may_skip = run.out_of_date;
-        self.rig.sim.edit_surface(self.surface, |surface| may_skip |= surface.out_of_date);
+        let mut may_skip = run.out_of_date.is_some();
+        for surface in self.surfaces {
+            self.rig.sim.edit_surface(surface, |surface| may_skip |= surface.out_of_date);
+        }
         let mut turn = Turn {
             sim: self.rig.sim.clone(),
             script,
@@ -202,7 +204,7 @@ impl World {
             may_skip,
             fails: run.fails,
             ran: script.steps.iter().map(|_| false.into()).collect(),
-            screen: Default::default(),
+            screens: Default::default(),
         };
         self.hidden.1 += script.orders.len() as u64 * ORDER_BYTES;
 
@@ -269,8 +271,8 @@ impl World {
                     item.shape,
                     left,
                 )),
-                (Origin::Screen, _) => {
-                    if let Some((&image, tag)) = turn.screen.get().zip(left.get(&item.shape.whole())) {
+                (Origin::Screen(window), _) => {
+                    if let Some((&image, tag)) = turn.screens[window].get().zip(left.get(&item.shape.whole())) {
                         let shown = self.rig.sim.image_state(image, vk::ImageAspectFlags::COLOR, 0, 0).content;
                         assert_eq!(shown, Content::Tag(tag), "the wrong picture is presented");
                     }
@@ -336,7 +338,8 @@ impl World {
         let graphics = self.rig.queue(Queue::Graphics);
         let cmd = (run.way_in == WayIn::Into).then(|| self.rig.begin(graphics));
         let Rig { sim, runtime, allocator, .. } = &mut self.rig;
-        let skips = |runtime: &Runtime| runtime.swapchain_info(self.swapchain).unwrap().skipped;
+        let skips =
+            |runtime: &Runtime| self.swapchains.map(|swapchain| runtime.swapchain_info(swapchain).unwrap().skipped);
         let (skipped_before, hits_before) = (skips(runtime), runtime.counters().cache_hits);
         let first_point = sim.sync_points().len();
         let mut prepared = runtime.prepare(frame, allocator)?;
@@ -352,7 +355,9 @@ impl World {
                 sim.host_write(slice.handle, 0, vk::WHOLE_SIZE, upload_tag);
             }
         }
-        sim.edit_surface(self.surface, |surface| surface.out_of_date |= run.out_of_date);
+        if let Some(window) = run.out_of_date {
+            sim.edit_surface(self.surfaces[window], |surface| surface.out_of_date = true);
+        }
         if run.jobs > 0 {
             prepared = prepared.in_parallel(run.jobs, &on_threads);
         }
@@ -389,7 +394,7 @@ impl World {
             assert!(fresh == plan, "the cached plan differs from a fresh one");
         }
         let (skipped, sync_points) =
-            (skips(&self.rig.runtime) > skipped_before, first_point..self.rig.sim.sync_points().len());
+            (skips(&self.rig.runtime) != skipped_before, first_point..self.rig.sim.sync_points().len());
         Ok((ticket, Outcome { plan, way_in, from_cache, was_kept: false, skipped, sync_points }))
     }
 
