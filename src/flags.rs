@@ -118,7 +118,8 @@ impl Flags {
     /// If there is no Vulkan.
     pub fn create_context(&self, display: Option<RawDisplayHandle>) -> Result<Context> {
         let desc = ContextDesc { validation: self.validation(), debug_utils: true, display, ..ContextDesc::default() };
-        let context = Context::new(desc, self.settings()?).context("no Vulkan; try scripts/with-vulkan")?;
+        let context =
+            Context::new(desc, self.settings()?).context("can't start Vulkan; scripts/with-vulkan provides it")?;
         println!("device       {}", context.capabilities().name);
         Ok(context)
     }

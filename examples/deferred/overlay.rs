@@ -97,7 +97,7 @@ impl Drop for Overlay {
 }
 
 fn show(egui: &egui::Context, effects: &mut Effects, counters: Counters) {
-    egui::Window::new("Passes").resizable(false).show(egui, |ui| {
+    egui::Window::new("Passes").resizable(false).anchor(egui::Align2::LEFT_TOP, [16.0, 16.0]).show(egui, |ui| {
         ui.checkbox(&mut effects.shadows, "Shadows");
         ui.checkbox(&mut effects.ssao, "Ambient occlusion");
         ui.checkbox(&mut effects.reflections, "Reflections");
