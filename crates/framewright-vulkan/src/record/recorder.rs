@@ -66,7 +66,8 @@ impl Recorder<'_> {
         let mut labeller = api.map(|api| Labeller::new(api, cmd, self.declaration));
         let watched = labeller.is_some() || self.hook.is_some() || self.timestamps.is_on();
 
-        for command in &plan.commands[segment.commands.start as usize..segment.commands.end as usize] {
+        let commands = &plan.commands[segment.commands.start as usize..segment.commands.end as usize];
+        for command in commands {
             if let Some(labeller) = labeller.as_mut().filter(|_| self.labels == Labels::Barriers) {
                 self.label(labeller, segment.queue, command);
             }
@@ -99,6 +100,15 @@ impl Recorder<'_> {
                         };
                     }
                 }
+            }
+        }
+        for command in commands.iter().filter(|_| plan.events > 0) {
+            // The host resets events too, but synchronization validation misses that, and would
+            // take an event's next use for this one.
+            if let Command::WaitEvent(event, _) = command {
+                let after_all = vk::PipelineStageFlags2::ALL_COMMANDS;
+                // SAFETY: it is outside any rendering, and follows the event's only wait.
+                unsafe { device.cmd_reset_event2(cmd, self.events[*event as usize], after_all) };
             }
         }
         drop(labeller);
