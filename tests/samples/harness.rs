@@ -38,3 +38,13 @@ fn bad_input_fails_and_names_its_cause() {
         assert!(error.contains(cause), "{arguments}: {error}");
     }
 }
+
+#[test]
+fn any_validation_message_fails_the_run() {
+    // The layer's advice on best practices stands in for a fault.
+    let mut launch = Launch::new("triangle", "--size 8x8");
+    let advice = "VK_VALIDATION_FEATURE_ENABLE_BEST_PRACTICES_EXT:VALIDATION_CHECK_ENABLE_VENDOR_SPECIFIC_NVIDIA";
+    launch.command.env("VK_LAYER_ENABLES", advice);
+    let error = launch.error();
+    assert!(error.contains("BestPractices") && error.contains("the validation layer had"), "{error}");
+}
