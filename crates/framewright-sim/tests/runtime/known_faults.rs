@@ -17,13 +17,13 @@ use crate::world::WayIn;
 /// <https://github.com/gfx-rs/wgpu/issues/8853>
 #[test]
 fn two_passes_on_one_attachment_get_a_barrier_though_the_layout_stays() {
-    let cases: [(_, fn(Start) -> Way, _); 2] =
-        [(COLOR, Way::color, A::COLOR_ATTACHMENT_WRITE), (DEPTH, Way::depth, A::DEPTH_STENCIL_ATTACHMENT_WRITE)];
-    for (format, way, write) in cases {
+    let color = (COLOR, [Start::Clear, Start::Keep].map(Way::color), A::COLOR_ATTACHMENT_WRITE);
+    let depth = (DEPTH, [Start::Clear, Start::Keep].map(Way::depth), A::DEPTH_STENCIL_ATTACHMENT_WRITE);
+    for (format, [clear, keep], write) in [color, depth] {
         let mut script = Script::default();
         let t = script.transient("t", format);
-        script.kept("a", Raster, &[(t, way(Start::Clear))]);
-        script.kept("b", Raster, &[(t, way(Start::Keep))]);
+        script.kept("a", Raster, &[(t, clear)]);
+        script.kept("b", Raster, &[(t, keep)]);
         let sent = play(Profile::single_queue(), &script);
         let between = sent.barriers("t")[1];
         assert!(!between.changes_layout() && between.src_access == write && between.dst_access.contains(write));

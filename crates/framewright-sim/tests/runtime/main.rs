@@ -1,7 +1,8 @@
 //! The runtime on the simulated device.
 
+mod author;
+mod dice;
 mod files;
-mod generate;
 mod imports;
 mod known_faults;
 mod mutants;

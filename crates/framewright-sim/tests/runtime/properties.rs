@@ -10,7 +10,8 @@ use fastrand::Rng;
 use framewright_vulkan::core::plan::Hazard;
 use framewright_vulkan::*;
 
-use crate::generate::Dice;
+use crate::author::compose;
+use crate::dice::Dice;
 use crate::imports::Handover;
 use crate::perform::FAILURE;
 use crate::rig::profiles;
@@ -78,7 +79,7 @@ impl Scene {
 
     pub fn script(&mut self) -> Script {
         let outsider = self.outsider();
-        self.dice.script(&self.world.roster, outsider)
+        compose(&mut self.dice, &self.world.roster, outsider)
     }
 
     /// Gives the script's imports new objects: those that have none, and others by chance.

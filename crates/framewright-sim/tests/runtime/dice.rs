@@ -1,0 +1,114 @@
+//! Draws shapes, states and options from a seed.
+
+use std::ops::Range;
+
+use ash::vk;
+use fastrand::Rng;
+use framewright_vulkan::core::PassKind;
+use framewright_vulkan::*;
+
+use crate::author::STARTS;
+use crate::script::*;
+use crate::ways::{Form, Way, states_for};
+
+pub struct Dice(pub Rng);
+
+impl Dice {
+    pub fn percent(&mut self, chance: u32) -> bool {
+        self.0.u32(..100) < chance
+    }
+
+    pub fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
+        choices[self.0.usize(..choices.len())].clone()
+    }
+
+    fn range(&mut self, count: u32) -> Range<u32> {
+        let start = self.0.u32(..count);
+        if self.percent(50) { 0..count } else { start..self.0.u32(start + 1..=count) }
+    }
+
+    pub fn piece(&mut self, shape: &Shape) -> Piece {
+        Piece { aspects: shape.aspects(), mips: self.range(shape.mips), layers: self.range(shape.layers) }
+    }
+
+    pub fn shape(&mut self) -> Shape {
+        let mut shape = Shape::image(self.pick(&[COLOR, COLOR, COLOR, DEPTH, DEPTH_STENCIL]));
+        match self.0.u32(..20) {
+            0..7 => shape = Shape::buffer(self.pick(&[1, 1, 2, 4, 4, 24]), self.pick(&[256, 1024, 4096])),
+            7..12 => (shape.mips, shape.layers) = self.pick(&[(3, 1), (1, 3), (2, 2), (3, 2), (2, 10)]),
+            12 => shape.samples = 4,
+            13 => shape.extent = shape.extent / 2,
+            14 => shape = Shape { extent: Extent { depth: 4, ..shape.extent }, mips: 2, ..Shape::image(COLOR) },
+            _ => {}
+        }
+        Shape { concurrent: self.percent(20), never_alias: self.percent(3), ..shape }
+    }
+
+    pub fn roster(&mut self) -> Roster {
+        let history = Shape { mips: self.pick(&[1, 2]), concurrent: self.percent(20), ..Shape::image(COLOR) };
+        Roster { imports: vec![self.shape(), self.shape()], persistents: vec![self.shape(), self.shape()], history }
+    }
+
+    pub fn queue(&mut self) -> Queue {
+        self.pick(&[Queue::Graphics, Queue::Graphics, Queue::Compute, Queue::Transfer])
+    }
+
+    pub fn state(&mut self, shape: &Shape) -> State {
+        let queue = self.queue();
+        let state = self.pick(&states_for(shape, queue));
+        if self.percent(8) { state.discarded() } else { state }
+    }
+
+    /// Entry states for pieces that don't overlap. `outsider` is a family that the runtime lacks.
+    pub fn entry_states(&mut self, shape: &Shape, outsider: Option<u32>) -> Vec<(Piece, State)> {
+        let whole = shape.whole();
+        if let Some(family) = outsider.filter(|_| self.percent(30)) {
+            return vec![(whole, self.state(shape).owned_by(family))];
+        }
+        let (mip, layer) = (self.0.u32(..shape.mips), self.0.u32(..shape.layers));
+        let mut pieces = match self.percent(50) {
+            true => vec![whole],
+            false => vec![
+                Piece { mips: 0..mip, ..whole.clone() },
+                Piece { mips: mip..shape.mips, layers: 0..layer, ..whole.clone() },
+                Piece { mips: mip..shape.mips, layers: layer..shape.layers, ..whole },
+            ],
+        };
+        pieces.retain(|piece| piece.cells().next().is_some() && self.percent(92));
+        let family = if self.percent(10) { vk::QUEUE_FAMILY_EXTERNAL } else { State::NO_FAMILY };
+        pieces.into_iter().map(|piece| (piece, self.state(shape).owned_by(family))).collect()
+    }
+
+    pub fn options(&mut self) -> Options {
+        let (random, budget) = (Schedule::Random(self.0.u64(..)), Budget::Bytes(self.0.u64(..40_000)));
+        let overlap = Schedule::Overlap(self.pick(&[Budget::Default, Budget::Unlimited, budget]));
+        Options {
+            schedule: self.pick(&[Schedule::Declared, Schedule::Declared, overlap, random]),
+            queues: self.pick(&[Queues::Single, Queues::Marked, Queues::Marked, Queues::Automatic]),
+            merge_passes: self.percent(90),
+            split_barriers: self.percent(30),
+            alias: self.percent(90),
+            cull: self.percent(85),
+            full_barriers: self.percent(5),
+            poison: self.percent(8),
+        }
+    }
+
+    /// A script that differs from another in one detail, which a plan's key must not overlook.
+    pub fn variant(&mut self, script: &Script) -> Script {
+        let mut script = script.clone();
+        let chosen = self.0.usize(..script.steps.len());
+        let step = &mut script.steps[chosen];
+        match self.0.u32(..5) {
+            0 => step.side_effects ^= true,
+            1 => step.queue = self.queue(),
+            2 => step.never_merge ^= true,
+            3 if step.kind == PassKind::Raster => step.area = Some(self.pick(&[Outside::Kept, Outside::Dead])),
+            _ => {
+                let colors = step.uses.iter_mut().filter(|used| matches!(used.way.form, Form::Color { .. }));
+                colors.for_each(|used| used.way = Way::color(self.pick(&STARTS)));
+            }
+        }
+        script
+    }
+}
