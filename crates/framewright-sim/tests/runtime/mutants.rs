@@ -106,9 +106,11 @@ impl Trial<'_> {
         let is_global = |other: &SyncPoint| !is_wait(other) && region_of(other).is_none();
         let is_elsewhere =
             |other: &SyncPoint| !region_of(other).zip(region_of(self.point)).is_some_and(|(a, b)| overlap(a, b));
-        let is_near = |other: &SyncPoint| is_elsewhere(other) && other.index.abs_diff(self.point.index) < 12;
+        let within =
+            |places| move |other: &SyncPoint| is_elsewhere(other) && other.index.abs_diff(self.point.index) <= places;
         let stays = |other: &SyncPoint| is_elsewhere(other) && !other.barrier().is_some_and(moves);
-        let sets: [&dyn Fn(&SyncPoint) -> bool; 5] = [&is_global, &is_wait, &is_near, &stays, &is_elsewhere];
+        let sets: [&dyn Fn(&SyncPoint) -> bool; 6] =
+            [&is_global, &is_wait, &within(3), &within(12), &stays, &is_elsewhere];
         sets.into_iter().any(|covers| self.is_caught_without(mutation, covers))
     }
 
@@ -136,17 +138,17 @@ impl Trial<'_> {
             _ if self.serves_an_exit => EXIT,
             ClearDstAccess | ShrinkRange if follows_reads => "margin: accesses and ranges after reads alone",
             _ if two_aspects => "merge: depth and stencil count as one",
-            _ if self.precedes_foreign_read() => "margin: a foreign pass with barriers counts as a write",
+            _ if self.is_beside_a_foreign_read() => "margin: a foreign pass with barriers counts as a write",
             _ => return None,
         })
     }
 
-    fn precedes_foreign_read(&self) -> bool {
+    /// Whether it lies between reads, of which one is by a foreign pass with barriers of its own.
+    fn is_beside_a_foreign_read(&self) -> bool {
         let changes_state = |used: &Use| matches!(used.way.form, Form::Raw([enters, leaves]) if enters != leaves);
-        let planned = self.planned.filter(|planned| planned.destination.access.writes().is_empty());
-        planned
-            .and_then(|planned| planned.before)
-            .is_some_and(|pass| self.script.steps[pass.index()].uses.iter().any(changes_state))
+        let planned = self.planned.filter(|planned| (planned.source | planned.destination).access.writes().is_empty());
+        let mut passes = planned.into_iter().flat_map(|planned| [planned.after, planned.before]).flatten();
+        passes.any(|pass| self.script.steps[pass.index()].uses.iter().any(changes_state))
     }
 
     fn verdict(&self, mutation: Mutation) -> &'static str {
@@ -271,8 +273,10 @@ fn make_observable(script: &mut Script) {
 #[test]
 fn mutants_of_random_frames_are_caught_or_explained() {
     let mut tally = Tally::default();
-    for seed in 0..number_from_env("FRAMEWRIGHT_MUTATED_FRAMES").unwrap_or(100) {
+    let only = number_from_env("FRAMEWRIGHT_SEED");
+    for seed in only.map_or(0..number_from_env("FRAMEWRIGHT_MUTATED_FRAMES").unwrap_or(100), |seed| seed..seed + 1) {
         let mut scene = Scene::new(seed);
+        scene.world.dumps = only.is_some();
         let (mut script, options) =
             (scene.script(), Options { full_barriers: false, poison: false, ..scene.dice.options() });
         make_observable(&mut script);

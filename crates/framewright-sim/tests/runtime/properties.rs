@@ -162,7 +162,7 @@ fn passes(seed: u64, dumps: bool, tally: &mut Tally) -> bool {
     scene.world.rig.sim.stop_logging();
     if dumps {
         println!("seed {seed} on {:?}", scene.world.rig.sim.profile().name);
-        scene.world.dumps = Some(|dump| println!("{dump}"));
+        scene.world.dumps = true;
     }
     catch_unwind(AssertUnwindSafe(|| scene.play(tally))).is_ok()
 }

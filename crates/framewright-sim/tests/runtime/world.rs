@@ -93,8 +93,8 @@ pub struct World {
     /// The last frame in a command buffer of the engine's, until it is reported finished.
     with_engine: Option<(Ticket, Moment)>,
     pub frames: u64,
-    /// If present, gets a dump of each frame before it is recorded.
-    pub dumps: Option<fn(&str)>,
+    /// Whether each frame's plan is printed.
+    pub dumps: bool,
 }
 
 fn on_threads(jobs: &mut [Job<'_>]) {
@@ -126,7 +126,7 @@ impl World {
             readbacks: Vec::new(),
             with_engine: None,
             frames: 0,
-            dumps: None,
+            dumps: false,
             roster,
             rig,
         }
@@ -344,8 +344,8 @@ impl World {
         let first_point = sim.sync_points().len();
         let mut prepared = runtime.prepare(frame, allocator)?;
         let plan = prepared.plan().clone();
-        if let Some(show) = self.dumps {
-            show(&format!("frame {}: {run:?}\n{}", self.frames, dump::Text::new(prepared.graph(), &plan)));
+        if self.dumps {
+            println!("frame {}: {run:?}\n{}", self.frames, dump::Text::new(prepared.graph(), &plan));
         }
         for used in turn.script.steps.iter().flat_map(|step| &step.uses) {
             let item = &turn.script.items[used.item];
