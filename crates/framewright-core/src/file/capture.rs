@@ -112,7 +112,7 @@ impl Writer<'_> {
             image_usage: Some(object.image_usage).filter(|usage| !usage.is_empty() || (exists && is_image)),
             image_flags: Some(object.image_flags).filter(|flags| !flags.is_empty() || (exists && is_image)),
             buffer_usage: Some(object.buffer_usage).filter(|usage| !usage.is_empty() || (exists && !is_image)),
-            concurrent,
+            concurrent: (concurrent || exists).then_some(concurrent),
             never_alias,
             gated,
             optional,

@@ -235,7 +235,7 @@ impl FileResource {
             image_usage: self.image_usage.unwrap_or_default(),
             image_flags: self.image_flags.unwrap_or_default(),
             buffer_usage: self.buffer_usage.unwrap_or_default(),
-            traits: Traits { concurrent, never_alias, gated, optional, host_visible, lazy },
+            traits: Traits { concurrent: concurrent == Some(true), never_alias, gated, optional, host_visible, lazy },
             ..object
         })
     }

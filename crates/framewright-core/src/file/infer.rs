@@ -66,7 +66,7 @@ impl FilePass {
     }
 }
 
-/// Gives each existing object the usage and the entry state that the file leaves out.
+/// Gives each existing object the usage, the sharing and the entry state that the file leaves out.
 pub(super) fn complete_imports(graph: &mut Graph, described: &[FileResource], abilities: &Abilities) {
     let mut inferred = graph.resources().to_vec();
     let mut first_uses = vec![None; described.len()];
@@ -89,6 +89,7 @@ pub(super) fn complete_imports(graph: &mut Graph, described: &[FileResource], ab
             object.image_flags |= ImageFlags::CUBE_COMPATIBLE;
         }
     }
+    let shared = only_read_on_several_queues(graph);
     for (id, described) in graph.resource_ids().zip(described) {
         let (object, inferred) = (graph.resource_mut(id), &inferred[id.index()]);
         if !object.pre_exists() {
@@ -97,6 +98,7 @@ pub(super) fn complete_imports(graph: &mut Graph, described: &[FileResource], ab
         object.image_usage = described.image_usage.unwrap_or(inferred.image_usage);
         object.image_flags = described.image_flags.unwrap_or(inferred.image_flags);
         object.buffer_usage = described.buffer_usage.unwrap_or(inferred.buffer_usage);
+        object.traits.concurrent = described.concurrent.unwrap_or(shared[id.index()]);
         if described.enters.is_none() && described.life != FileLife::Output {
             let layout = match first_uses[id.index()] {
                 _ if !object.is_image() => Layout::UNDEFINED,
@@ -106,6 +108,24 @@ pub(super) fn complete_imports(graph: &mut Graph, described: &[FileResource], ab
             graph.enters_span(id, Span::WHOLE, State::idle(layout));
         }
     }
+}
+
+/// By resource. An engine would share such an object, or its readers would have to take turns.
+fn only_read_on_several_queues(graph: &Graph) -> Vec<bool> {
+    let mut queues = vec![(None, false); graph.resources().len()];
+    for pass in graph.pass_ids() {
+        let queue = graph.passes()[pass.index()].queue;
+        for used in &graph.uses()[graph.uses_of(pass)] {
+            let (first, several) = &mut queues[used.resource.index()];
+            *several |= *first.get_or_insert(queue) != queue;
+        }
+    }
+    graph
+        .uses()
+        .iter()
+        .filter(|used| used.effect != Effect::Read)
+        .for_each(|used| queues[used.resource.index()].1 = false);
+    queues.into_iter().map(|(_, several)| several).collect()
 }
 
 /// The layout in which an engine would keep an image for this use.

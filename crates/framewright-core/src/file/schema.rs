@@ -74,9 +74,9 @@ pub struct FileResource {
     /// The same for a buffer's usage.
     #[serde(default, skip_serializing_if = "is_default")]
     pub buffer_usage: Option<BufferUsage>,
-    /// See [`Traits::concurrent`].
+    /// See [`Traits::concurrent`]. If absent, an import has it when passes for several queues only read it.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub concurrent: bool,
+    pub concurrent: Option<bool>,
     /// See [`Traits::never_alias`].
     #[serde(default, skip_serializing_if = "is_default")]
     pub never_alias: bool,

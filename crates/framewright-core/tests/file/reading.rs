@@ -92,3 +92,18 @@ fn the_example_in_the_manual_plans() {
     let example = manual.split("```json").nth(1).unwrap().split("```").next().unwrap();
     assert_eq!(planned(example).unwrap().1.order().count(), 2);
 }
+
+#[test]
+fn an_import_that_several_queues_only_read_is_shared_unless_the_file_says_otherwise() {
+    let is_shared = |setting: &str, second_use: &str| {
+        let text = format!(
+            r#"{{"version": 1, "name": "n", "resources": [{{"name": "b", "kind": "buffer", "size": 4, "life": "imported"{setting}}}],
+                "passes": [{{"name": "p", "queue": "graphics", "uses": [{{"resource": "b", "as": "storage_read", "stage": "compute"}}]}},
+                           {{"name": "q", "queue": "compute", "uses": [{{"resource": "b", "as": "{second_use}", "stage": "compute"}}]}}]}}"#
+        );
+        FrameFile::parse(&text).unwrap().graph().unwrap().resources()[0].traits.concurrent
+    };
+    assert!(is_shared("", "storage_read"));
+    assert!(!is_shared("", "storage_read_write"));
+    assert!(!is_shared(r#", "concurrent": false"#, "storage_read"));
+}

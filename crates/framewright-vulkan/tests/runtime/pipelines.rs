@@ -90,6 +90,14 @@ fn the_store_comes_back_whole() {
 }
 
 #[test]
+fn a_store_in_the_first_format_still_opens() {
+    on_sim(Profile::tiler(), |rig, _| {
+        let saved = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("tests/runtime/FWPIPES1.bin");
+        assert_eq!(reopen(rig, &saved), (StoreOrigin::Loaded, requests(rig)));
+    });
+}
+
+#[test]
 fn a_stale_or_damaged_store_is_dropped() {
     let path = fresh_path("damaged");
     on_sim(Profile::tiler(), |rig, _| drop(save(rig, &path)));
