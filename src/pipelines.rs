@@ -166,7 +166,7 @@ impl Pipelines {
 
 impl Drop for Pipelines {
     fn drop(&mut self) {
-        self.store.take().into_iter().for_each(PipelineStore::destroy);
+        self.store = None;
         // SAFETY: the device is idle, and these are not used again.
         unsafe {
             for defined in self.programs.values() {

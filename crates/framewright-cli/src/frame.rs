@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use framewright_core::file::FrameFile;
-use framewright_core::{Graph, PassTiming, Plan, check_areas, compile};
+use framewright_core::{Extent, Graph, PassTiming, Plan, check_values, compile};
 
 use crate::options::OptionFlags;
 
@@ -26,7 +26,7 @@ impl Frame {
     pub fn compile(file: FrameFile, flags: &OptionFlags) -> Result<Self> {
         let graph = file.graph()?;
         let plan = compile(&graph, &flags.apply(file.options)?, &mut file.device())?;
-        check_areas(&graph, &plan)?;
+        check_values(&graph, &plan, Extent::new(i32::MAX as u32, i32::MAX as u32))?;
         Ok(Self { file, graph, plan })
     }
 

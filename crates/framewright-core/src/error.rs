@@ -114,12 +114,16 @@ pub enum Problem {
     BadAttachment { why: &'static str },
     #[error("it is {this} but the pass renders {others}; make them equal, or give the pass a render area")]
     AttachmentSize { this: Extent, others: Extent },
-    #[error("the render area is empty or reaches outside the attachments, which are {attachments}")]
+    #[error("the render area is empty or reaches outside the attachments, which allow {attachments}")]
     AreaOutOfBounds { attachments: Extent },
     #[error("{why}")]
     BadState { why: &'static str },
     #[error("{why}")]
     BadTransfer { why: &'static str },
+    #[error("the device does not support {why}")]
+    BeyondDevice { why: String },
+    #[error("it is declared to lie in {place} after a pass has used that; say so before the pass")]
+    DeclaredLate { place: &'static str },
     #[error("bindless slot {slot} already holds {by:?}; give each its own slot")]
     SlotTaken { slot: u32, by: String },
     #[error("{what}: {found} is more than the limit of {limit}")]

@@ -35,7 +35,7 @@ mod text;
 mod timing;
 mod vocabulary;
 
-pub use compile::{check_areas, compile};
+pub use compile::{check_values, compile};
 pub use device::{Abilities, Device, MemoryNeeds, NominalDevice};
 pub use error::{GraphError, Problem};
 pub use graph::*;

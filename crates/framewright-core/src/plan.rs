@@ -176,8 +176,6 @@ pub struct ResourcePlan {
     pub needs: Option<MemoryNeeds>,
     /// Where a transient lies.
     pub placement: Option<Placement>,
-    /// A bit for each optional resource without which its contents end up undefined.
-    pub spoiled_without: u32,
 }
 
 /// A place in the heap.
@@ -407,6 +405,8 @@ pub struct FinalState {
     pub part: Part,
     /// The state.
     pub state: State,
+    /// A bit for each optional resource without which the contents end up undefined.
+    pub spoiled_without: u32,
 }
 
 /// Totals of a plan.

@@ -64,7 +64,7 @@ fn the_text_holds_each_barrier_once_in_recording_order() {
         &[
             "submission compute 1",
             "waits for graphics",
-            r#"waits for graphics 1: it acquires "scene_transforms""#,
+            r#"it acquires "sun_draws""#,
             "it is released",
             "it is acquired",
             "store STORE",

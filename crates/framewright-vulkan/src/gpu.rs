@@ -1,12 +1,19 @@
 //! The engine's device, with the facts and entry points that the runtime needs.
 
 use ash::vk::{self, Handle};
-use framewright_core::{Abilities, PerQueue, Queue, Resource, Shape};
+use framewright_core::{Abilities, Extent, PerQueue, Queue, Resource, Shape};
 use smallvec::SmallVec;
 
 use crate::c_text::CText;
 use crate::error::Called;
 use crate::{DeviceDesc, DeviceQueue, Error, Features, Result, ToVulkan};
+
+pub(crate) struct Limits {
+    pub buffer_bytes: u64,
+    pub render_area: Extent,
+    pub views: u32,
+    pub depth_resolves: vk::ResolveModeFlags,
+}
 
 /// Every handle in here is valid for as long as the runtime lives, by [`crate::Runtime::new`]'s contract.
 pub(crate) struct Gpu {
@@ -17,7 +24,7 @@ pub(crate) struct Gpu {
     pub abilities: Abilities,
     pub queues: PerQueue<vk::Queue>,
     pub memory: vk::PhysicalDeviceMemoryProperties,
-    pub max_buffer_bytes: u64,
+    pub limits: Limits,
     /// The vendor, device, driver version and pipeline cache UUID.
     pub identity: Vec<u8>,
     pub timestamp_bits: PerQueue<u32>,
@@ -49,6 +56,8 @@ impl Gpu {
     pub unsafe fn new(desc: &DeviceDesc) -> Result<Self> {
         let DeviceDesc { entry, instance, device, physical_device, features, .. } = desc;
         let mut maintenance3 = vk::PhysicalDeviceMaintenance3Properties::default();
+        let mut multiview = vk::PhysicalDeviceMultiviewProperties::default();
+        let mut resolves = vk::PhysicalDeviceDepthStencilResolveProperties::default();
         let mut maintenance4 = vk::PhysicalDeviceMaintenance4Properties::default();
         // SAFETY: the caller vouches for the handles.
         let (properties, memory, family_properties) = unsafe {
@@ -62,8 +71,11 @@ impl Gpu {
         if !unsafe { has_vulkan_1_3(instance, *physical_device, properties.api_version) } {
             return Err(Error::Unsupported("Framewright needs a Vulkan 1.3 device".into()));
         }
-        let mut more =
-            vk::PhysicalDeviceProperties2::default().push_next(&mut maintenance3).push_next(&mut maintenance4);
+        let mut more = vk::PhysicalDeviceProperties2::default()
+            .push_next(&mut maintenance3)
+            .push_next(&mut maintenance4)
+            .push_next(&mut multiview)
+            .push_next(&mut resolves);
         // SAFETY: as above, and both structures are core in Vulkan 1.3.
         unsafe { instance.get_physical_device_properties2(*physical_device, &mut more) };
 
@@ -108,7 +120,16 @@ impl Gpu {
                 .flat_map(|number| number.to_le_bytes())
                 .chain(properties.pipeline_cache_uuid)
                 .collect(),
-            max_buffer_bytes: Some(maintenance4.max_buffer_size).filter(|&bytes| bytes > 0).unwrap_or(u64::MAX),
+            limits: Limits {
+                buffer_bytes: Some(maintenance4.max_buffer_size).filter(|&bytes| bytes > 0).unwrap_or(u64::MAX),
+                render_area: Extent::new(
+                    properties.limits.max_framebuffer_width,
+                    properties.limits.max_framebuffer_height,
+                ),
+                // Every Vulkan 1.3 device has at least six.
+                views: multiview.max_multiview_view_count.max(6),
+                depth_resolves: resolves.supported_depth_resolve_modes,
+            },
             timestamp_bits: PerQueue::from_fn(|queue| {
                 abilities_of(queue).map_or(0, |family| family.timestamp_valid_bits)
             }),

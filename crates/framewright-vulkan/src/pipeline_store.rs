@@ -29,13 +29,14 @@ pub enum StoreOrigin {
 }
 
 /// Keeps a list of pipelines and a `VkPipelineCache` across runs, so that an engine can build its
-/// pipelines before a frame needs them. End it with [`PipelineStore::destroy`].
+/// pipelines before a frame needs them. Drop it before the device is destroyed.
 pub struct PipelineStore {
     gpu: Arc<Gpu>,
     path: PathBuf,
     cache: vk::PipelineCache,
     pipelines: Vec<PipelineRequest>,
     origin: StoreOrigin,
+    _loan: Arc<()>,
 }
 
 impl PipelineStore {
@@ -58,7 +59,7 @@ impl PipelineStore {
         // SAFETY: the data is empty, or all of what this very driver gave.
         let cache = unsafe { gpu.device.create_pipeline_cache(&info, None) }.called("vkCreatePipelineCache")?;
         gpu.name(cache, format_args!("Framewright pipeline cache"));
-        Ok(Self { gpu, path, cache, pipelines, origin })
+        Ok(Self { gpu, path, cache, pipelines, origin, _loan: runtime.loan.clone() })
     }
 
     /// What was found on opening.
@@ -98,9 +99,11 @@ impl PipelineStore {
         let file = encode(&self.gpu.identity, &self.pipelines, &data);
         replace(&self.path, &file).map_err(|cause| Error::File { path: self.path.clone(), cause })
     }
+}
 
-    /// Destroys the cache, without saving. No pipeline may be being created with it.
-    pub fn destroy(self) {
+/// Destroys the cache, without saving.
+impl Drop for PipelineStore {
+    fn drop(&mut self) {
         // SAFETY: the store owns the cache, and pipelines don't depend on it once they exist.
         unsafe { self.gpu.device.destroy_pipeline_cache(self.cache, None) };
     }

@@ -10,6 +10,13 @@ use crate::{HashMap, Result, ToVulkan};
 
 /// The most that any device asks of the address of build scratch or of a shader binding table.
 const ADDRESS_ALIGNMENT: u64 = 256;
+/// The numbers of the YCbCr formats.
+const MULTI_PLANAR: [std::ops::Range<u32>; 4] = [
+    1_000_156_000..1_000_156_007,
+    1_000_156_009..1_000_156_017,
+    1_000_156_019..1_000_156_034,
+    1_000_330_000..1_000_330_004,
+];
 /// Answers are forgotten past this many, so that ever new sizes can't pile up.
 const REMEMBERED: usize = 4096;
 
@@ -91,6 +98,9 @@ impl Planner {
 
     fn check_image(&self, object: &Resource, info: &vk::ImageCreateInfo) -> Result<(), String> {
         let Gpu { instance, physical_device, .. } = &*self.gpu;
+        if MULTI_PLANAR.iter().any(|formats| formats.contains(&object.format.0)) {
+            return Err("YCbCr formats need a sampler conversion, so such an image must be the engine's own".into());
+        }
         let limits_with = |usage: ImageUsage| {
             // SAFETY: the physical device is valid, and the usage is not empty.
             unsafe {
@@ -138,8 +148,8 @@ impl Planner {
             Err("it needs a device address, and `Features::buffer_device_address` is off".into())
         } else if usage.intersects(builds) && !features.acceleration_structure {
             Err("it serves an acceleration structure, and `Features::acceleration_structure` is off".into())
-        } else if object.size > self.gpu.max_buffer_bytes {
-            Err(format!("it has {} bytes, and the most is {}", object.size, self.gpu.max_buffer_bytes))
+        } else if object.size > self.gpu.limits.buffer_bytes {
+            Err(format!("it has {} bytes, and the most is {}", object.size, self.gpu.limits.buffer_bytes))
         } else {
             Ok(())
         }
@@ -162,6 +172,7 @@ pub struct PlanRequest {
     pub(crate) graph: Graph,
     pub(crate) options: Options,
     pub(crate) planner: Planner,
+    pub(crate) _loan: Arc<()>,
 }
 
 impl PlanRequest {
@@ -171,6 +182,7 @@ impl PlanRequest {
     /// If it is misdeclared.
     pub fn compile(mut self) -> Result<CompiledPlan> {
         let plan = compile(&self.graph, &self.options, &mut self.planner)?;
+        crate::execute::check_plan(&self.planner.gpu, &self.graph, &plan)?;
         Ok(CompiledPlan { structure: self.graph.structure()?.clone(), plan, gpu: self.planner.gpu })
     }
 }

@@ -13,7 +13,7 @@ use crate::error::Called;
 use crate::execute::{Executions, PlanCache};
 use crate::frame::Declaration;
 use crate::gpu::Gpu;
-use crate::memory::{Heap, Key, Objects, Persistents};
+use crate::memory::{Heap, Key, Objects, Persistents, Progress};
 use crate::planner::Planner;
 use crate::swapchain::{Chain, Swapchains};
 use crate::*;
@@ -50,7 +50,10 @@ pub struct Counters {
 pub struct Runtime {
     /// How it works.
     pub settings: Settings,
+    pub(crate) id: u64,
     pub(crate) gpu: Arc<Gpu>,
+    /// Shared with all that calls the device by itself: plan requests and pipeline stores.
+    pub(crate) loan: Arc<()>,
     pub(crate) planner: Planner,
     pub(crate) plans: PlanCache,
     pub(crate) objects: Objects,
@@ -80,7 +83,8 @@ impl Runtime {
     /// If the device is older than Vulkan 1.3, a queue can't do its work, or a Vulkan call fails.
     ///
     /// # Safety
-    /// All that `desc` holds is valid and as described, and stays so until [`Runtime::destroy`].
+    /// All that `desc` holds is valid and as described, and stays so until [`Runtime::destroy`] and
+    /// for as long as any [`PlanRequest`] or [`PipelineStore`] lives.
     /// The device has `synchronization2`, `dynamicRendering` and `timelineSemaphore` enabled. No
     /// other thread uses the queues during a call that submits or presents. Every call is given
     /// the same allocator, which is of this device.
@@ -89,6 +93,8 @@ impl Runtime {
         let gpu = Arc::new(unsafe { Gpu::new(desc) }?);
         Ok(Self {
             settings,
+            id: crate::memory::unique(),
+            loan: Arc::new(()),
             executions: Executions::new(gpu.clone())?,
             planner: Planner::new(gpu.clone()),
             objects: Objects::new(gpu.clone()),
@@ -141,8 +147,9 @@ impl Runtime {
     /// # Errors
     /// If the device is lost.
     pub fn is_complete(&mut self, ticket: Ticket) -> Result<bool> {
+        self.executions.send_committed(&mut self.swapchains)?;
         self.executions.poll(&mut self.swapchains)?;
-        Ok(ticket.0 <= self.executions.completed)
+        Ok(ticket.0 <= self.executions.completed.all)
     }
 
     /// Waits until a frame and all before it are complete, and says whether that was within `timeout`.
@@ -200,33 +207,48 @@ impl Runtime {
         taken.ok_or(Error::Misuse("an export can be taken once, after its frame and before the next is prepared"))
     }
 
-    /// A persistent image's handle, for use outside any frame. Gives `None` until a frame has used it.
-    /// The engine must leave it in the state in which the last frame did.
+    /// A persistent image's handle, for the engine's own commands on the graphics queue. They must
+    /// leave it in the state in which the last frame did, and be submitted before the second frame
+    /// after its release or resize. Gives `None` until a frame that uses it has been prepared.
     pub fn image_handle(&self, image: PersistentImage) -> Option<vk::Image> {
-        Some(vk::Handle::from_raw(self.objects[self.persistents.get(image.0).ok()?.object?].raw))
+        self.expose(image.0).map(vk::Handle::from_raw)
     }
 
     /// A persistent buffer's handle, likewise.
     pub fn buffer_handle(&self, buffer: PersistentBuffer) -> Option<vk::Buffer> {
-        Some(vk::Handle::from_raw(self.objects[self.persistents.get(buffer.0).ok()?.object?].raw))
+        self.expose(buffer.0).map(vk::Handle::from_raw)
     }
 
-    /// A readback's bytes, or `None` while the GPU is not done with it. It never blocks.
+    fn expose(&self, key: Key) -> Option<u64> {
+        let entry = self.persistents.get(key).ok()?;
+        entry.exposed.set(true);
+        Some(self.objects[entry.object.or(entry.incoming)?].raw)
+    }
+
+    /// A readback's bytes, or `None` while the GPU is not done with it. It never blocks. Ranges
+    /// that no pass wrote are zero.
     ///
     /// # Errors
-    /// If the buffer is not a readback, or its frame was abandoned or skipped the pass that writes it.
+    /// If the buffer is not a readback, or no pass that writes it ran.
     pub fn read(&mut self, readback: PersistentBuffer) -> Result<Option<&[u8]>> {
+        self.executions.send_committed(&mut self.swapchains)?;
         self.executions.poll(&mut self.swapchains)?;
         let entry = self.persistents.get(readback.0)?;
-        let object = entry.object.map(|id| &self.objects[id]).filter(|object| object.resource.traits.host_visible);
+        let object = entry.object.and_then(|id| self.objects.get_mut(id));
+        let object = object.filter(|object| object.resource.traits.host_visible);
         let object = object.ok_or(Error::Misuse("only a readback buffer can be read"))?;
         if !entry.states.iter().any(|(_, state)| state.valid) {
             return Err(Error::Misuse("nothing wrote the readback: its frame was abandoned, or its pass was skipped"));
         }
-        let allocation = object.allocation.as_ref().filter(|_| object.last_used <= self.executions.completed);
-        Ok(allocation
-            .and_then(|allocation| allocation.mapped_slice())
-            .map(|bytes| &bytes[..object.resource.size as usize]))
+        let allocation = object.allocation.as_mut().filter(|_| object.last_used <= self.executions.completed.all);
+        let Some(mapped) = allocation.and_then(|allocation| allocation.mapped_slice_mut()) else { return Ok(None) };
+        // The buffer may have served an earlier frame.
+        for (span, _) in entry.states.iter().filter(|(_, state)| !state.valid) {
+            if let Part::Bytes(bytes) = span.within(&object.resource, Aspects::empty()) {
+                mapped[bytes.start as usize..bytes.end as usize].fill(0);
+            }
+        }
+        Ok(Some(&mapped[..object.resource.size as usize]))
     }
 
     /// Allocates the heap now, and keeps it at least this large. Zero lets it shrink again.
@@ -334,7 +356,12 @@ impl Runtime {
         self.complete_declaration(frame)?;
         let (graph, options) = (frame.graph(), self.settings.options);
         let missing = self.plans.find(graph.structure()?, &options).is_none();
-        Ok(missing.then(|| PlanRequest { graph: graph.clone(), options, planner: self.planner.clone() }))
+        Ok(missing.then(|| PlanRequest {
+            graph: graph.clone(),
+            options,
+            planner: self.planner.clone(),
+            _loan: self.loan.clone(),
+        }))
     }
 
     /// Puts a plan that was compiled elsewhere into the cache.
@@ -398,7 +425,7 @@ impl Runtime {
         self.swapchains.destroy(&self.gpu, &mut self.objects);
         self.heap.retire_all(&mut self.objects);
         self.objects.retire_all();
-        self.objects.collect(allocator, u64::MAX);
+        self.objects.collect(allocator, Progress::DONE);
         (self.heap, self.persistents, self.plans) = Default::default();
         self.destroyed = true;
         Ok(())

@@ -8,7 +8,8 @@ use crate::gpu::Gpu;
 use crate::memory::{Garbage, ObjectId, Objects, ViewKey};
 use crate::{Error, Result, ToVulkan};
 
-/// A window that gives no image for this long, being hidden perhaps, is skipped for the frame.
+/// A window that gives no image for this long, being hidden perhaps, is skipped, and is not waited
+/// for again until it has one ready.
 const ACQUIRE_TIMEOUT_NS: u64 = 500_000_000;
 
 /// A swapchain that the runtime keeps up to date.
@@ -87,6 +88,7 @@ pub(crate) struct Chain {
     outstanding: u32,
     pub stale: bool,
     lost: bool,
+    timed_out: bool,
     /// The engine has been told the extent for the coming frame, so it must not change.
     pub promised: bool,
 }
@@ -124,6 +126,7 @@ impl Chain {
             outstanding: 0,
             stale: true,
             lost: false,
+            timed_out: false,
             promised: false,
         })
     }
@@ -240,8 +243,10 @@ impl Chain {
     pub fn retire(&mut self, objects: &mut Objects) {
         self.images.drain(..).for_each(|id| objects.retire(id));
         if self.handle != vk::SwapchainKHR::null() {
-            objects
-                .discard(2, Garbage::Swapchain(std::mem::take(&mut self.handle), std::mem::take(&mut self.rendered)));
+            objects.discard_behind_graphics(Garbage::Swapchain(
+                std::mem::take(&mut self.handle),
+                std::mem::take(&mut self.rendered),
+            ));
         }
     }
 
@@ -253,8 +258,9 @@ impl Chain {
         let ready = spare
             .pop()
             .map_or_else(|| gpu.semaphore(vk::SemaphoreType::BINARY, format_args!("swapchain image acquired")), Ok)?;
+        let timeout = if std::mem::take(&mut self.timed_out) { 0 } else { ACQUIRE_TIMEOUT_NS };
         // SAFETY: the swapchain is not retired, and no signal or wait on a spare semaphore is pending.
-        match unsafe { apis(gpu)?.1.acquire_next_image(self.handle, ACQUIRE_TIMEOUT_NS, ready, vk::Fence::null()) } {
+        match unsafe { apis(gpu)?.1.acquire_next_image(self.handle, timeout, ready, vk::Fence::null()) } {
             Ok((index, suboptimal)) => {
                 self.outstanding += 1;
                 self.note_suboptimal(gpu, suboptimal);
@@ -303,7 +309,7 @@ impl Chain {
                 self.stale = true
             }
             vk::Result::ERROR_SURFACE_LOST_KHR => self.lost = true,
-            vk::Result::TIMEOUT | vk::Result::NOT_READY => {}
+            vk::Result::TIMEOUT | vk::Result::NOT_READY => self.timed_out = true,
             other => return Err(other),
         }
         Ok(())

@@ -114,18 +114,25 @@ fn check_one(graph: &Graph, plan: &Plan, pass: PassId, target: Target, index: us
     Err(Problem::BadAttachment { why })
 }
 
-/// Checks the render areas, which are no part of a plan and may change between its executions.
+/// Checks render areas and clear values, which are no part of a plan and may change between its
+/// executions. `largest` is the device's largest render area.
 ///
 /// # Errors
-/// If one is empty or reaches outside its attachments.
-pub fn check_areas(graph: &Graph, plan: &Plan) -> Result<(), GraphError> {
-    for step in plan.steps.iter().take_while(|_| !graph.areas.is_empty()) {
+/// If an area is empty or reaches outside its attachments, or a depth is outside 0 to 1.
+pub fn check_values(graph: &Graph, plan: &Plan, largest: Extent) -> Result<(), GraphError> {
+    for step in plan.steps.iter().take_while(|_| graph.has_values()) {
         let Some(rendering) = &step.rendering else { continue };
-        let Some(Rect { origin, size }) = graph.area_of(step.passes[0]) else { continue };
-        let attachments = rendering.extent;
-        let limits = [attachments.width, attachments.height].map(|side| if side == 0 { i32::MAX as u32 } else { side });
+        let pass = step.passes[0];
+        let depth = rendering.depth.and_then(|depth| Some((depth.first_use, graph.clear_value(depth.first_use)?)));
+        if let Some((id, _)) = depth.filter(|(_, value)| !(0.0..=1.0).contains(&value.0[0])) {
+            let problem = Problem::BadAttachment { why: "depth must be cleared to a value from 0 to 1" };
+            return Err(graph.error(Some(pass), Some(graph.uses()[id.index()].resource), None, problem));
+        }
+        let Some(Rect { origin, size }) = graph.area_of(pass) else { continue };
+        let attachments = if rendering.extent.width == 0 { largest } else { rendering.extent };
+        let limits = [attachments.width, attachments.height];
         if (0..2).any(|axis| size[axis] == 0 || origin[axis].saturating_add(size[axis]) > limits[axis]) {
-            return Err(graph.error(Some(step.passes[0]), None, None, Problem::AreaOutOfBounds { attachments }));
+            return Err(graph.error(Some(pass), None, None, Problem::AreaOutOfBounds { attachments }));
         }
     }
     Ok(())

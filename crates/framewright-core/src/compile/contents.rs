@@ -103,32 +103,3 @@ fn part_at(resource: &Resource, run: std::ops::Range<u64>) -> Option<Part> {
     }
     Some(part)
 }
-
-/// Finds the passes that can't run without each optional resource, and what they leave undefined.
-pub(super) fn trace_optional(graph: &Graph, plan: &mut Plan, live: &[PassId]) {
-    let mut tainted = vec![0u32; graph.resources().len()];
-    let optional = graph.resource_ids().filter(|&id| graph.resource(id).traits.optional);
-    if optional.enumerate().map(|(bit, id)| tainted[id.index()] = 1 << bit).count() == 0 {
-        return;
-    }
-    for &pass in live {
-        let uses = || graph.uses()[graph.uses_of(pass)].iter().zip(&plan.uses[graph.uses_of(pass)]);
-        let depends = uses()
-            .filter(|(declared, filled)| {
-                filled.effect != Effect::Overwrite || graph.resource(declared.resource).traits.optional
-            })
-            .fold(0, |mask, (declared, _)| mask | tainted[declared.resource.index()]);
-        plan.passes[pass.index()].depends_on_optional = depends;
-        for (declared, filled) in uses().filter(|(_, filled)| filled.effect != Effect::Read) {
-            let (resource, index) = (graph.resource(declared.resource), declared.resource.index());
-            let replaces = filled.effect == Effect::Overwrite && filled.part == Part::whole(resource);
-            let defines = filled.effect == Effect::Overwrite || filled.finds_nothing || resource.traits.optional;
-            let spoiled = &mut plan.resources[index].spoiled_without;
-            if replaces {
-                (tainted[index], *spoiled) = (0, 0);
-            }
-            tainted[index] |= depends;
-            *spoiled |= if defines { depends } else { 0 };
-        }
-    }
-}

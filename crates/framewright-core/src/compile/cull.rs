@@ -7,7 +7,7 @@ use crate::{Effect, Graph, Life, Resource, Role};
 
 pub(super) fn keep_needed(graph: &Graph, plan: &mut Plan, footprints: &[Footprint]) {
     plan.passes = vec![PassPlan::default(); graph.passes().len()];
-    let unused = |&object| ResourcePlan { object, steps: None, needs: None, placement: None, spoiled_without: 0 };
+    let unused = |&object| ResourcePlan { object, steps: None, needs: None, placement: None };
     plan.resources = graph.resources().iter().map(unused).collect();
 
     let needs_at_end = |resource: &Resource| {

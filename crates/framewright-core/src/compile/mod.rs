@@ -8,6 +8,7 @@ mod layouts;
 mod lifetimes;
 mod merge;
 mod objects;
+mod optional;
 mod order;
 mod overlap;
 mod pack;
@@ -19,7 +20,7 @@ mod synchronize;
 mod touches;
 mod validate;
 
-pub use attachments::check_areas;
+pub use attachments::check_values;
 
 use crate::plan::{Plan, Stats};
 use crate::{Device, Graph, GraphError, Options, PerQueue, Queues};
@@ -59,7 +60,7 @@ pub fn compile(graph: &Graph, options: &Options, device: &mut impl Device) -> Re
 
     let explicit = order::live_explicit_orders(graph, &plan);
     let passes = schedule::honour_explicit_orders(graph, &mut plan, &footprints, &explicit)?;
-    contents::trace_optional(graph, &mut plan, &passes);
+    let spoils = optional::trace(graph, &mut plan, &footprints, &passes);
     merge::form_steps(graph, &mut plan, &passes, &explicit);
     let mut touches = touches::gather(graph, &plan, &footprints);
     let mut order = order::find(graph, &plan, &touches, &explicit);
@@ -71,6 +72,7 @@ pub fn compile(graph: &Graph, options: &Options, device: &mut impl Device) -> Re
     plan.stats.peak_live_bytes = lifetimes::peak_live_bytes(graph, &plan, &passes);
     schedule::arrange_and_place(&mut plan, &mut touches, &mut order);
     synchronize::add_barriers(graph, &mut plan, &touches, &order);
+    optional::mark_final_states(graph, &mut plan, &spoils);
     attachments::choose_ops(graph, &mut plan);
     plan.edges.reserve_exact(order.links.len());
     plan.edges.extend(order.links.iter().filter_map(|link| link.edge()));

@@ -123,9 +123,7 @@ fn view_format(declared: &Use, resource: &Resource, part: &Part) -> Result<Forma
         UNORM_TWIN => twin("_SRGB", "_UNORM")?,
         other => other,
     };
-    let colours = own.aspects() == Aspects::COLOR && wanted.aspects() == Aspects::COLOR;
-    let same_blocks = [1, 120].iter().all(|&side| own.bytes(side, side) == wanted.bytes(side, side));
-    if wanted == own || (colours && same_blocks) {
+    if own.has_texels_of(wanted) {
         return Ok(wanted);
     }
     Err(Problem::BadView { why: "a view's format must be a colour format with texels of the same size" })
@@ -142,6 +140,8 @@ fn raw_access(graph: &Graph, declared: &Use, resource: &Resource, kind: PassKind
         return Err(Problem::WrongStage { role: Role::Raw, stages: Stages::HOST });
     } else if unusable(raw.enters_in) || unusable(raw.leaves_in) {
         "a pass can't use an image in the UNDEFINED or PREINITIALIZED layout"
+    } else if !raw.enters.is_possible() || !raw.leaves.is_possible() {
+        "it has an access that none of its stages can make"
     } else if declared.effect == Effect::Read && !(raw.enters.access | raw.leaves.access).writes().is_empty() {
         "it is declared as a read, but its accesses include a write"
     } else if kind != PassKind::Foreign && (raw.enters, raw.enters_in) != (raw.leaves, raw.leaves_in) {

@@ -118,15 +118,23 @@ fn action_of(graph: &Graph, plan: &Plan, pass: PassId, index: usize, footprint: 
         pass: Some(pass),
         changed_by,
         writes: filled.effect != Effect::Read || changed_by.is_some(),
-        keeps: overwritten == 0 || keeps(plan, resource, overwritten),
+        keeps: overwritten == 0 || keeps(plan, Some(pass), resource, overwritten),
         // Load and store ops may rewrite a whole attachment, so those writes always take turns.
         unordered: declared.unordered && filled.effect != Effect::Read && !declared.role.is_attachment(),
         overwritten,
     }
 }
 
-fn keeps(plan: &Plan, resource: &Resource, overwritten: u8) -> bool {
-    (overwritten.count_ones() as usize) < resource.planes() || (plan.options.poison && resource.life == Life::Transient)
+/// Whether contents must survive into a pass although it overwrites some planes: poison must, and so
+/// must what outlasts the frame if the pass may be skipped.
+fn keeps(plan: &Plan, pass: Option<PassId>, resource: &Resource, overwritten: u8) -> bool {
+    (overwritten.count_ones() as usize) < resource.planes()
+        || match resource.life {
+            Life::Transient => plan.options.poison,
+            _ => {
+                !resource.traits.optional && pass.is_some_and(|pass| plan.passes[pass.index()].depends_on_optional != 0)
+            }
+        }
 }
 
 /// Replaces the touches from `start` on with ones that don't overlap.
@@ -147,8 +155,11 @@ fn combine(graph: &Graph, plan: &Plan, all: &mut Vec<Touch>, start: usize) {
                     let other_plane =
                         sum.overwritten ^ action.overwritten != 0 && sum.overwritten * action.overwritten != 0;
                     sum.overwritten |= action.overwritten;
-                    sum.keeps =
-                        if other_plane { keeps(plan, resource, sum.overwritten) } else { sum.keeps || action.keeps };
+                    sum.keeps = if other_plane {
+                        keeps(plan, sum.pass, resource, sum.overwritten)
+                    } else {
+                        sum.keeps || action.keeps
+                    };
                 }
             });
         }

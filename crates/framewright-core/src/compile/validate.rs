@@ -1,7 +1,7 @@
 //! Checks the frame's size, its resources' descriptions, and their entry and exit states.
 
 use crate::graph::Boundary;
-use crate::{Aspects, Graph, GraphError, Layout, Part, Problem, Queue, Resource, Shape, Stages, limits};
+use crate::{Aspects, Graph, GraphError, ImageFlags, Layout, Part, Problem, Queue, Resource, Shape, Stages, limits};
 
 pub(super) fn check_resources(graph: &Graph) -> Result<(), GraphError> {
     let structure = graph.structure()?;
@@ -66,6 +66,10 @@ impl Resource {
             "its number of samples must be a power of two, up to 64"
         } else if self.samples > 1 && (shape != Shape::Image2d || self.mips > 1) {
             "a multisampled image must be two-dimensional, with one mip"
+        } else if self.image_flags.contains(ImageFlags::CUBE_COMPATIBLE)
+            && (shape != Shape::Image2d || extent.width != extent.height || self.layers < 6 || self.samples > 1)
+        {
+            "a cube-compatible image needs at least six square layers, with one sample"
         } else if shape == Shape::Image3d && self.layers > 1 {
             "a 3D image has one layer"
         } else if (shape != Shape::Image3d && extent.depth > 1) || (shape == Shape::Image1d && extent.height > 1) {
@@ -85,6 +89,8 @@ fn check_state(resource: &Resource, boundary: &Boundary, exits: bool) -> Result<
         "only an imported resource has an entry state"
     } else if exits && (no_layout || state.layout == Layout::PREINITIALIZED) {
         "an image can't exit in the UNDEFINED or PREINITIALIZED layout; name the layout of its next use"
+    } else if !state.scope.is_possible() && !state.scope.stages.is_empty() {
+        "its state has an access that none of its stages can make"
     } else if no_layout && state.valid {
         "an image in the UNDEFINED layout has no valid contents; name its layout, or mark the state discarded"
     } else if state.scope.stages.is_empty() && !state.scope.access.is_empty() {

@@ -4,15 +4,8 @@ use super::{FileLife, FilePass, FileResource, FileUse};
 use crate::text::Quoted;
 use crate::*;
 
-const DRAW_SHADERS: Stages = Stages::VERTEX_SHADER
-    .union(Stages::TESSELLATION_CONTROL_SHADER)
-    .union(Stages::TESSELLATION_EVALUATION_SHADER)
-    .union(Stages::GEOMETRY_SHADER)
-    .union(Stages::TASK_SHADER_EXT)
-    .union(Stages::MESH_SHADER_EXT)
-    .union(Stages::PRE_RASTERIZATION_SHADERS)
-    .union(Stages::FRAGMENT_SHADER)
-    .union(Stages::ALL_GRAPHICS);
+const DRAW_SHADERS: Stages =
+    Stages::SHADERS.difference(Stages::COMPUTE_SHADER).difference(Stages::RAY_TRACING_SHADER_KHR);
 
 impl FileUse {
     fn is_in(&self, stages: Stages) -> bool {

@@ -191,17 +191,7 @@ impl Role {
 
     /// The stages that a use may name.
     pub(crate) fn possible_stages(self, effect: Effect) -> Stages {
-        let shaders = Stages::VERTEX_SHADER
-            | Stages::TESSELLATION_CONTROL_SHADER
-            | Stages::TESSELLATION_EVALUATION_SHADER
-            | Stages::GEOMETRY_SHADER
-            | Stages::TASK_SHADER_EXT
-            | Stages::MESH_SHADER_EXT
-            | Stages::PRE_RASTERIZATION_SHADERS
-            | Stages::FRAGMENT_SHADER
-            | Stages::COMPUTE_SHADER
-            | Stages::RAY_TRACING_SHADER_KHR
-            | Stages::ALL_GRAPHICS;
+        let shaders = Stages::SHADERS;
         let build = Stages::ACCELERATION_STRUCTURE_BUILD_KHR;
         let transfers = Stages::ALL_TRANSFER | Stages::COPY | Stages::BLIT | Stages::RESOLVE;
         match (self, effect) {

@@ -303,6 +303,11 @@ impl Graph {
         passes[pass.index()].first_use as usize..end
     }
 
+    /// The pass whose uses include this index.
+    pub fn pass_of_use(&self, index: usize) -> PassId {
+        PassId(self.passes().partition_point(|pass| pass.first_use as usize <= index) as u32 - 1)
+    }
+
     /// Every pass's number, in declared order.
     pub fn pass_ids(&self) -> impl DoubleEndedIterator<Item = PassId> + use<> {
         (0..self.passes().len() as u32).map(PassId)
@@ -393,6 +398,10 @@ impl Graph {
     #[inline]
     pub fn area_of(&self, pass: PassId) -> Option<Rect> {
         self.passes()[pass.index()].area.checked_sub(1).map(|index| self.areas[index as usize])
+    }
+
+    pub(crate) fn has_values(&self) -> bool {
+        !self.areas.is_empty() || !self.clear_values.is_empty()
     }
 
     /// What becomes of the pixels outside a pass's render area, if it has one.

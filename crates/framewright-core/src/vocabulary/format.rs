@@ -70,6 +70,12 @@ impl Format {
         }
     }
 
+    /// Whether the two are the same, or colour formats whose texel blocks have the same size and shape.
+    pub fn has_texels_of(self, other: Self) -> bool {
+        let block = |format: Self| format.row().map_or((4, [1, 1]), |row| (row.2, row.3));
+        self == other || (self.aspects() | other.aspects() == Aspects::COLOR && block(self) == block(other))
+    }
+
     /// The nominal bytes of a tightly packed plane. A format with no name counts 4 a texel.
     pub fn bytes(self, width: u32, height: u32) -> u64 {
         let (bytes, block) = self.row().map_or((4, [1, 1]), |row| (row.2, row.3));

@@ -77,6 +77,19 @@ impl Stages {
     /// The stages to name for a buffer fill. It runs in the first, but older validation layers count it as a copy.
     pub const FILL: Self = Self::CLEAR.union(Self::COPY);
 
+    /// Every stage that runs shaders.
+    pub(crate) const SHADERS: Self = Self::VERTEX_SHADER
+        .union(Self::TESSELLATION_CONTROL_SHADER)
+        .union(Self::TESSELLATION_EVALUATION_SHADER)
+        .union(Self::GEOMETRY_SHADER)
+        .union(Self::TASK_SHADER_EXT)
+        .union(Self::MESH_SHADER_EXT)
+        .union(Self::PRE_RASTERIZATION_SHADERS)
+        .union(Self::FRAGMENT_SHADER)
+        .union(Self::COMPUTE_SHADER)
+        .union(Self::RAY_TRACING_SHADER_KHR)
+        .union(Self::ALL_GRAPHICS);
+
     /// The stages of a draw with a vertex shader, in logical order.
     const DRAW_ORDER: [Self; 8] = [
         Self::DRAW_INDIRECT,
@@ -195,6 +208,42 @@ impl Scope {
     /// The stages alone, for a dependency of execution only.
     pub const fn execution(stages: Stages) -> Self {
         Self::new(stages, Accesses::empty())
+    }
+
+    /// Whether each access has a stage that can make it, as far as both have names here.
+    pub(crate) fn is_possible(self) -> bool {
+        use {Accesses as A, Stages as S};
+        let build = S::ACCELERATION_STRUCTURE_BUILD_KHR;
+        let shaders = S::SHADERS;
+        let storage = A::SHADER_WRITE | A::SHADER_SAMPLED_READ | A::SHADER_STORAGE_READ | A::SHADER_STORAGE_WRITE;
+        let draw = |stages| stages | S::ALL_GRAPHICS;
+        let makers = [
+            (A::INDIRECT_COMMAND_READ, draw(S::DRAW_INDIRECT) | build),
+            (A::INDEX_READ, draw(S::INDEX_INPUT | S::VERTEX_INPUT)),
+            (A::VERTEX_ATTRIBUTE_READ, draw(S::VERTEX_ATTRIBUTE_INPUT | S::VERTEX_INPUT)),
+            (A::UNIFORM_READ | storage, shaders),
+            (A::SHADER_READ | A::ACCELERATION_STRUCTURE_READ_KHR, shaders | build),
+            (A::ACCELERATION_STRUCTURE_WRITE_KHR, build),
+            (A::INPUT_ATTACHMENT_READ, draw(S::FRAGMENT_SHADER)),
+            (
+                A::COLOR_ATTACHMENT_READ | A::COLOR_ATTACHMENT_WRITE,
+                draw(S::COLOR_ATTACHMENT_OUTPUT | S::FRAGMENT_SHADER),
+            ),
+            (
+                A::DEPTH_STENCIL_ATTACHMENT_READ | A::DEPTH_STENCIL_ATTACHMENT_WRITE,
+                draw(S::FRAGMENT_TESTS | S::FRAGMENT_SHADER),
+            ),
+            (A::TRANSFER_READ | A::TRANSFER_WRITE, S::ALL_TRANSFER | S::TRANSFERS | build),
+        ];
+        let mut named = self.stages.iter_names();
+        named.by_ref().for_each(drop);
+        let any = self.stages.contains(S::ALL_COMMANDS) || !named.remaining().is_empty();
+        let on_host = !self.access.intersects(A::HOST_READ | A::HOST_WRITE) || self.stages.contains(S::HOST);
+        on_host
+            && (any
+                || makers
+                    .iter()
+                    .all(|&(access, stages)| !self.access.intersects(access) || self.stages.intersects(stages)))
     }
 
     pub(crate) fn includes(self, other: Self) -> bool {

@@ -84,6 +84,8 @@ struct Trial<'t> {
     follows_earlier_frames: bool,
     /// All that waits for it lies after the frame.
     serves_an_exit: bool,
+    /// The pass that waits for it depends on a swapchain image.
+    precedes_skippable: bool,
 }
 
 impl Trial<'_> {
@@ -131,6 +133,7 @@ impl Trial<'_> {
         Some(match mutation {
             ClearSrcStages if acquires => "margin: the source stages of an acquire",
             DiscardContents if !barrier.changes_layout() => "margin: a layout that stays is not discarded",
+            DiscardContents if self.precedes_skippable => "margin: contents are kept for a pass that may be skipped",
             _ if flushes_heap || matches!(hazard, Some(Hazard::HeapEntry | Hazard::HandOff | Hazard::HandOffFlush)) => {
                 "merge: earlier users of heap bytes are summed up"
             }
@@ -196,7 +199,10 @@ fn examine(what: &str, mut world: World, options: Options, script: &Script, tall
             }
             _ => planned.map_or((false, false), |planned| (planned.after.is_none(), planned.before.is_none())),
         };
-        let trial = Trial { sim, script, points, point, planned, follows_earlier_frames, serves_an_exit };
+        let waiter = planned.and_then(|planned| planned.before);
+        let precedes_skippable = waiter.is_some_and(|pass| runs[2].plan.passes[pass.index()].depends_on_optional != 0);
+        let trial =
+            Trial { sim, script, points, point, planned, follows_earlier_frames, serves_an_exit, precedes_skippable };
         for mutation in Mutation::ALL.into_iter().filter(|mutation| mutation.applies_to(point)) {
             let verdict = trial.verdict(mutation);
             tally.add("mutants", 1);

@@ -34,7 +34,8 @@ pub struct ContextDesc {
 /// A runtime with all that it needs. It takes the best device with Vulkan 1.3, or the first whose
 /// name holds the text of `FRAMEWRIGHT_DEVICE`, with its async queues and its optional features.
 ///
-/// Dropping it waits for the device and destroys everything.
+/// Dropping it waits for the device and destroys everything. If a plan request or a pipeline store
+/// is still alive, the device is leaked for its sake.
 pub struct Context {
     /// The runtime.
     pub runtime: Runtime,
@@ -43,7 +44,7 @@ pub struct Context {
     desc: DeviceDesc,
     capabilities: Capabilities,
     surfaces: Vec<vk::SurfaceKHR>,
-    instance: Instance,
+    instance: ManuallyDrop<Instance>,
 }
 
 impl Context {
@@ -70,7 +71,7 @@ impl Context {
             });
         // SAFETY: nothing made on the device is left.
         let (runtime, allocator) = parts.inspect_err(|_| unsafe { desc.device.destroy_device(None) })?;
-        Ok(Self { runtime, allocator, desc, capabilities, surfaces: Vec::new(), instance })
+        Ok(Self { runtime, allocator, desc, capabilities, surfaces: Vec::new(), instance: ManuallyDrop::new(instance) })
     }
 
     /// The device.
@@ -127,12 +128,16 @@ impl Drop for Context {
         if let Err(error) = self.runtime.destroy(&mut self.allocator) {
             return tracing::error!(%error, "could not wait for the device; it is leaked");
         }
+        if std::sync::Arc::strong_count(&self.runtime.loan) > 1 {
+            return tracing::error!("a plan request or a pipeline store outlives its context; the device is leaked");
+        }
         let surfaces = ash::khr::surface::Instance::new(&self.desc.entry, &self.desc.instance);
         // SAFETY: the queues are idle, and the runtime has destroyed all that it made.
         unsafe {
             ManuallyDrop::drop(&mut self.allocator);
             self.desc.device.destroy_device(None);
             self.surfaces.iter().for_each(|&surface| surfaces.destroy_surface(surface, None));
+            ManuallyDrop::drop(&mut self.instance);
         }
     }
 }

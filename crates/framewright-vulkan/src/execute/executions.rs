@@ -13,6 +13,7 @@ use super::recording::Undo;
 use super::submits::Submits;
 use crate::error::Called;
 use crate::gpu::Gpu;
+use crate::memory::Progress;
 use crate::record::Scratch;
 use crate::swapchain::{Acquired, Swapchains};
 use crate::{Error, Result};
@@ -30,8 +31,9 @@ pub(super) enum Phase {
     Committed,
     /// In the engine's command buffer, and complete when the engine says so.
     WithEngine,
-    /// Abandoned, or reported finished.
-    Over,
+    /// Reported finished by the engine.
+    Finished,
+    Abandoned,
 }
 
 #[derive(Default)]
@@ -70,8 +72,9 @@ pub(crate) struct Executions {
     pub(super) active: VecDeque<Box<Execution>>,
     #[expect(clippy::vec_box, reason = "they move to and from `active`")]
     pub(super) spare: Vec<Box<Execution>>,
-    /// This execution and all before it are complete.
-    pub completed: u64,
+    pub completed: Progress,
+    /// Recordings that were committed along with a later one, and whose tokens are still out.
+    pub(super) implied: Vec<u64>,
     pub timings: (u64, Vec<PassTiming>),
     pub created: u64,
 }
@@ -79,8 +82,18 @@ pub(crate) struct Executions {
 impl Executions {
     pub fn new(gpu: Arc<Gpu>) -> Result<Self> {
         let (timelines, frontier, reached, active, spare, timings) = Default::default();
-        let mut executions =
-            Self { gpu, timelines, frontier, reached, active, spare, completed: 0, timings, created: 0 };
+        let mut executions = Self {
+            gpu,
+            timelines,
+            frontier,
+            reached,
+            active,
+            spare,
+            completed: Progress::default(),
+            implied: Vec::new(),
+            timings,
+            created: 0,
+        };
         for queue in
             Queue::ALL.into_iter().filter(|&queue| executions.gpu.abilities.serving(queue) == queue).collect::<Vec<_>>()
         {
@@ -89,10 +102,6 @@ impl Executions {
             executions.timelines[queue] = made.inspect_err(|_| executions.destroy(&mut Swapchains::default()))?;
         }
         Ok(executions)
-    }
-
-    pub(super) fn find(&mut self, serial: u64) -> Option<&mut Execution> {
-        self.active.iter_mut().rev().find(|execution| execution.serial == serial).map(|execution| &mut **execution)
     }
 
     pub fn require_none_pending(&self) -> Result<()> {
@@ -133,7 +142,7 @@ impl Executions {
         for execution in self.active.iter().take_while(|execution| execution.serial <= ticket.0) {
             match execution.phase {
                 Phase::Committed => values = later_of(values, execution.values),
-                Phase::Over => {}
+                Phase::Finished | Phase::Abandoned => {}
                 Phase::Recorded => {
                     return Err(Error::Misuse("a wait for a recording that is not committed would never end"));
                 }
@@ -183,11 +192,16 @@ impl Executions {
             let ran = oldest.phase == Phase::Committed
                 && oldest.images.is_empty()
                 && later_of(self.reached, oldest.values) == self.reached;
-            let Some(mut execution) = (ran || oldest.phase == Phase::Over).then(|| self.active.pop_front()).flatten()
+            let Some(mut execution) = (ran || matches!(oldest.phase, Phase::Finished | Phase::Abandoned))
+                .then(|| self.active.pop_front())
+                .flatten()
             else {
                 break;
             };
-            self.completed = execution.serial;
+            self.completed.all = execution.serial;
+            if execution.phase == Phase::Finished || (ran && execution.values[Queue::Graphics] > 0) {
+                self.completed.graphics = execution.serial;
+            }
             swapchains.spare_semaphores.append(&mut execution.awaited);
             if execution.scratch.timestamps.read(&self.gpu, &mut self.timings.1) {
                 self.timings.0 = execution.serial;
@@ -198,7 +212,7 @@ impl Executions {
 
     /// The queues must be idle, or the device lost.
     pub fn destroy(&mut self, swapchains: &mut Swapchains) {
-        self.completed = self.active.back().map_or(self.completed, |last| last.serial);
+        self.completed = Progress::DONE;
         for mut execution in self.active.drain(..).chain(self.spare.drain(..)) {
             swapchains
                 .spare_semaphores

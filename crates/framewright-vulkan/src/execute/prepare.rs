@@ -8,6 +8,9 @@ use crate::frame::{Binding, Declaration};
 use crate::memory::{Key, ObjectId, unique};
 use crate::{Error, Frame, Labels, Result, Runtime};
 
+/// In place of a plan's id: only what the runtime fills in has changed since the frame had a plan.
+const UNVERIFIED: u64 = 0;
+
 impl Runtime {
     /// Finds or compiles the frame's plan, and gives each resource its object and views. If
     /// [`frames_in_flight`](crate::Settings::frames_in_flight) frames are on the GPU, it first waits
@@ -24,11 +27,11 @@ impl Runtime {
         self.complete_declaration(frame)?;
         let declaration = &mut **frame.declaration;
         self.select_plan(declaration)?;
-        check_areas(&declaration.graph, &self.plans.current().plan)?;
+        check_values(&declaration.graph, &self.plans.current().plan, self.gpu.limits.render_area)?;
 
         self.executions.send_committed(&mut self.swapchains)?;
         self.executions.throttle(self.settings.frames_in_flight, &mut self.swapchains)?;
-        self.persistents.release_unclaimed(&mut self.objects);
+        self.persistents.start_frame(&mut self.objects, self.executions.completed.all);
         self.evict_idle();
         self.objects.collect(allocator, self.executions.completed);
 
@@ -60,7 +63,7 @@ impl Runtime {
         let Declaration { graph, bindings, planned, reference_extent, relative, .. } = &mut **frame.declaration;
         let tracked = |binding: &Binding| matches!(binding, Binding::Persistent(_) | Binding::Current(_));
         if bindings.iter().any(|bound| tracked(&bound.1)) {
-            *planned = None;
+            *planned = planned.and(Some(UNVERIFIED));
             graph.forget_entries(|id| {
                 bindings.binary_search_by_key(&id, |bound| bound.0).is_ok_and(|at| tracked(&bindings[at].1))
             });
@@ -74,6 +77,10 @@ impl Runtime {
                     let entry = self.persistents.get(key)?;
                     any_relative = any_relative.or(entry.desc.is_relative().then_some(*id));
                     let resource = entry.desc.resolve(*reference_extent);
+                    if resource.traits.host_visible {
+                        let why = "a readback can't be brought into another frame; copy to it from a persistent buffer";
+                        return Err(graph.error(None, Some(*id), None, Problem::BadState { why }).into());
+                    }
                     if entry.object.is_some_and(|object| self.objects[object].resource == resource) {
                         entry.states.iter().for_each(|&(span, state)| graph.enters_span(*id, span, state));
                     }
@@ -92,7 +99,7 @@ impl Runtime {
                 }
             };
             if std::mem::replace(graph.resource_mut(*id), resource) != resource {
-                *planned = None;
+                *planned = planned.and(Some(UNVERIFIED));
             }
         }
         if let Some(id) = any_relative.filter(|_| *reference_extent == Extent::default()) {
@@ -128,6 +135,7 @@ impl Runtime {
             self.counters.cache_hits += 1;
         } else {
             let plan = compile(graph, options, &mut self.planner)?;
+            super::limits::check_plan(&self.gpu, graph, &plan)?;
             self.plans.insert(structure.clone(), plan, self.settings.cached_plans, &mut self.objects);
             self.counters.cache_misses += 1;
         }
@@ -206,7 +214,7 @@ impl Runtime {
             let current = self.plans.current_mut();
             current.bind(graph, &mut self.objects, *id, object)?;
             if let Binding::Upload(bytes) = binding {
-                current.objects[id.index()].size = bytes.len().max(1) as u64;
+                current.objects[id.index()].size = bytes.len() as u64;
             }
         }
         outcome.exports.clear();
@@ -258,22 +266,22 @@ impl Runtime {
         upload: bool,
     ) -> Result<ObjectId> {
         let parts = (&mut self.objects, &mut self.planner, allocator);
-        self.persistents.idle_object(parts, (name, resource), upload, self.executions.completed)
+        self.persistents.idle_object(parts, (name, resource), upload, self.executions.completed.all)
     }
 
     /// A persistent resource's object, made anew if there is none of the right size.
     fn materialize(&mut self, key: Key, name: &str, reference: Extent, allocator: &mut Allocator) -> Result<ObjectId> {
-        let entry = self.persistents.get(key)?;
-        let (resource, old) = (entry.desc.resolve(reference), entry.object);
-        if let Some(object) = old.filter(|&object| self.objects[object].resource == resource) {
+        let entry = self.persistents.get_mut(key)?;
+        let resource = entry.desc.resolve(reference);
+        let fits = |object: &ObjectId| self.objects[*object].resource == resource;
+        let (fitting, unused) =
+            (entry.object.filter(fits).or(entry.incoming.filter(fits)), entry.incoming.take_if(|id| !fits(id)));
+        unused.into_iter().for_each(|id| self.objects.retire(id));
+        if let Some(object) = fitting {
             return Ok(object);
         }
         let object = self.idle_object(allocator, name, &resource, false)?;
-        old.into_iter().for_each(|old| self.objects.retire(old));
-        let entry = self.persistents.get_mut(key)?;
-        entry.object = Some(object);
-        entry.states.clear();
-        Ok(object)
+        Ok(*self.persistents.get_mut(key)?.incoming.insert(object))
     }
 
     /// Plans share objects, and names are no part of a plan, so either may have changed.

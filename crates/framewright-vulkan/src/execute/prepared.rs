@@ -134,8 +134,10 @@ impl<'p, 'a, C, E: From<Error>> Prepared<'p, 'a, C, E> {
         let heap_users = &self.runtime.executions.frontier.heap_users;
         let (values, reached) = (&self.runtime.executions.frontier.heap_values, &self.runtime.executions.reached);
         let busy = |queue| !heap_users[queue].stages.is_empty() && values[queue] > Some(reached[queue]);
-        let why = if plan.batches.iter().any(|batch| batch.queue != Queue::Graphics) {
+        let why = if plan.steps.iter().any(|step| step.queue != Queue::Graphics) {
             "this frame uses async queues, so it can't go into one command buffer; set `Queues::Single`, or use `record_batches`"
+        } else if plan.batches.iter().any(|batch| batch.queue != Queue::Graphics) {
+            "a resource enters or leaves this frame on an async queue, which one command buffer can't arrange; have the frame before `leave_in` a state on the graphics queue, or use `record_batches`"
         } else if plan.batches.iter().any(|batch| !batch.gates.is_empty()) || !declaration.signals.is_empty() {
             "a command buffer can't wait for or signal semaphores; import the swapchain's image, or use `record_batches`"
         } else if !plan.blocks.is_empty() && Queue::Graphics.others().any(busy) {

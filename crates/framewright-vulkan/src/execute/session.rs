@@ -149,7 +149,7 @@ impl<'s, 'a, C, E: From<Error>> Session<'s, 'a, C, E> {
         });
         let (declaration, runtime) = (&mut **self.frame.declaration, &mut *self.runtime);
         let images = &mut self.execution.as_mut().ok_or(FINISHED)?.images;
-        let spoilers = |id: ResourceId| plan.resources[id.index()].spoiled_without;
+        let spoilers = |id: ResourceId| plan.final_states_of(id).first().map_or(0, |last| last.spoiled_without);
         for _ in declaration.swapchains() {
             for ((id, _), bit) in declaration.swapchains().zip(0..) {
                 let gated_here = batch.gates.iter().any(|gate| gate.0 == id);

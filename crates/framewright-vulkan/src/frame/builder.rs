@@ -44,11 +44,7 @@ impl<'f, 'a, C, E> PassBuilder<'f, 'a, C, E> {
     /// Adds any use. The methods below are short for the common ones.
     #[inline]
     pub fn uses(self, handle: impl Into<Handle>, access: Access) -> Self {
-        let (handle, declaration) = (handle.into(), &mut **self.frame.declaration);
-        declaration.graph.last_pass().uses(handle, access);
-        if access.role() == Role::Structure {
-            declaration.use_held_structures(handle, access);
-        }
+        self.frame.declaration.add_use(handle.into(), access);
         self
     }
 
@@ -123,10 +119,10 @@ impl<'f, 'a, C, E> PassBuilder<'f, 'a, C, E> {
     /// also uses one of those in a way that conflicts, that is an error.
     pub fn slots(self, slots: Range<u32>, access: Access) -> Self {
         let declaration = &mut **self.frame.declaration;
-        let assigned = &declaration.slots[declaration.slots.partition_point(|entry| entry.0 < slots.start)..];
-        for &(_, handle) in assigned.iter().take_while(|entry| entry.0 < slots.end) {
-            declaration.graph.last_pass().uses(handle, access);
-        }
+        let [start, end] =
+            [slots.start, slots.end].map(|slot| declaration.slots.partition_point(|entry| entry.0 < slot));
+        (start..end).for_each(|at| declaration.add_use(declaration.slots[at].1, access));
+        declaration.used_slots.push(slots);
         self
     }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use ash::vk;
-use framewright_core::{Access, Extent, Graph, Handle, PassId, Plan, ResourceId};
+use framewright_core::{Access, Extent, Graph, Handle, PassId, Plan, ResourceId, Role};
 
 use super::callbacks::Arena;
 use super::snapshot::SnapshotRequest;
@@ -50,6 +50,9 @@ pub(crate) struct Declaration {
     pub structures: Vec<(ResourceId, Handle)>,
     /// What lies in each bindless slot, by slot.
     pub slots: Vec<(u32, Handle)>,
+    /// The structures and the slots that passes have used, whose contents can't change any more.
+    pub used_structures: Vec<ResourceId>,
+    pub used_slots: Vec<Range<u32>>,
     /// The names of groups and pipelines.
     pub text: String,
     pub groups: Vec<Group>,
@@ -82,6 +85,8 @@ impl Declaration {
         self.signals.clear();
         self.structures.clear();
         self.slots.clear();
+        self.used_structures.clear();
+        self.used_slots.clear();
         self.text.clear();
         self.groups.clear();
         self.group_changes.clear();
@@ -97,11 +102,19 @@ impl Declaration {
         &mut self.graph
     }
 
-    /// Has the last pass use the acceleration structures that `top` holds.
+    /// Adds a use to the last pass, with those of the acceleration structures that it holds.
+    #[inline]
+    pub fn add_use(&mut self, handle: Handle, access: Access) {
+        self.graph.last_pass().uses(handle, access);
+        if access.role() == Role::Structure {
+            self.use_held_structures(handle.id(), access);
+        }
+    }
+
     #[cold]
-    pub fn use_held_structures(&mut self, top: Handle, access: Access) {
-        let top = self.graph.resource_of(&top);
-        for &(_, bottom) in self.structures.iter().filter(|pair| Some(pair.0) == top) {
+    fn use_held_structures(&mut self, top: ResourceId, access: Access) {
+        self.used_structures.push(top);
+        for &(_, bottom) in self.structures.iter().filter(|pair| pair.0 == top) {
             self.graph.last_pass().uses(bottom, access.of_held_structure());
         }
     }

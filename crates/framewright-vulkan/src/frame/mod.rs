@@ -153,8 +153,8 @@ impl<'a, C, E> Frame<'a, C, E> {
 
 /// A resource's final states, where the passes that depend on the `missing` swapchains were skipped.
 pub(crate) fn final_states(plan: &Plan, id: ResourceId, missing: u32) -> impl Iterator<Item = (&Part, State)> {
-    let spoiled = plan.resources[id.index()].spoiled_without & missing != 0;
-    plan.final_states_of(id)
-        .iter()
-        .map(move |last| (&last.part, if spoiled { last.state.discarded() } else { last.state }))
+    let states = plan.final_states_of(id).iter();
+    states.map(move |last| {
+        (&last.part, if last.spoiled_without & missing == 0 { last.state } else { last.state.discarded() })
+    })
 }

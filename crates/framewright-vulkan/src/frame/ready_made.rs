@@ -23,12 +23,10 @@ impl<C, E: From<Error>> PassBuilder<'_, '_, C, E> {
         let value = value.into();
         self.uses(image, CLEAR).finish(move |pass| {
             let target = pass.image(image)?;
-            require(
-                pass,
-                image,
-                Format::from_vk(target.format).class() != FormatClass::Compressed,
-                "a compressed image can't be cleared",
-            )?;
+            let format = Format::from_vk(target.format);
+            let in_range = !format.aspects().contains(Aspects::DEPTH) || (0.0..=1.0).contains(&value.0[0]);
+            require(pass, image, format.class() != FormatClass::Compressed, "a compressed image can't be cleared")?;
+            require(pass, image, in_range, "depth must be cleared to a value from 0 to 1")?;
             clear(pass.device(), pass.cmd(), &target, value);
             Ok(())
         })
@@ -66,10 +64,10 @@ impl<C, E: From<Error>> PassBuilder<'_, '_, C, E> {
     pub fn copy_image(self, source: Image, target: Image) -> PassHandle {
         self.uses(source, COPY_FROM).uses(target, COPY_TO).finish(move |pass| {
             let (from, to) = (one_mip(pass, source)?, one_mip(pass, target)?);
-            let shape = |image: &ImageSlice| {
-                (image.extent, image.range.layer_count, image.range.aspect_mask, image.samples, packed_bytes(image))
-            };
-            let formats_fit = from.format == to.format || from.range.aspect_mask == vk::ImageAspectFlags::COLOR;
+            let shape =
+                |image: &ImageSlice| (image.extent, image.range.layer_count, image.range.aspect_mask, image.samples);
+            let [first, second] = [source, target].map(|image| pass.graph().resource(image.id()));
+            let formats_fit = first.shape == second.shape && first.format.has_texels_of(second.format);
             require(
                 pass,
                 target,
@@ -100,7 +98,7 @@ impl<C, E: From<Error>> PassBuilder<'_, '_, C, E> {
         })
     }
 
-    /// Copies one mip out as tightly packed texels.
+    /// Fills `target` with one mip, as tightly packed texels.
     pub fn copy_image_to_buffer(self, source: Image, target: Buffer) -> PassHandle {
         self.uses(source, COPY_FROM).uses(target, COPY_TO).finish(move |pass| read_texels(pass, source, target))
     }
@@ -117,6 +115,12 @@ impl<C, E: From<Error>> PassBuilder<'_, '_, C, E> {
             };
             let linear =
                 if filter == vk::Filter::NEAREST { Feature::empty() } else { Feature::SAMPLED_IMAGE_FILTER_LINEAR };
+            require(
+                pass,
+                source,
+                filter.as_raw() <= vk::Filter::LINEAR.as_raw(),
+                "a blit's filter is NEAREST or LINEAR",
+            )?;
             let exact = from.format == to.format && filter == vk::Filter::NEAREST;
             let alike = class(&from) == class(&to) && (from.range.aspect_mask == vk::ImageAspectFlags::COLOR || exact);
             let fit = alike && from.range.layer_count == to.range.layer_count && from.samples.max(to.samples) == 1;
@@ -214,6 +218,8 @@ fn texel_copy(pass: &Pass<'_>, buffer: Buffer, image: Image) -> Result<(vk::Buff
 
 pub(super) fn read_texels(pass: &Pass<'_>, source: Image, target: Buffer) -> Result<()> {
     let (buffer, image, region) = texel_copy(pass, target, source)?;
+    let fills = pass.buffer(target)?.size == packed_bytes(&image);
+    require(pass, target, fills, "it is larger than the image's texels, and a copy fills its target; copy to a range")?;
     // SAFETY: the buffer has room for the texels, and the image is in the layout given.
     unsafe { pass.device().cmd_copy_image_to_buffer(pass.cmd(), image.handle, image.layout, buffer, &[region]) };
     Ok(())

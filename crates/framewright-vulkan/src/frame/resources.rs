@@ -156,7 +156,9 @@ impl<C, E> Frame<'_, C, E> {
 
     /// Forgets all semaphores to wait for and to signal, in a frame that is kept.
     pub fn clear_semaphores(&mut self) {
-        self.declaration.waits.clear();
+        while let Some(wait) = self.declaration.waits.pop() {
+            self.declaration.edit().resource_mut(wait.resource).traits.gated = false;
+        }
         self.declaration.signals.clear();
     }
 
@@ -230,20 +232,30 @@ impl<C, E> Frame<'_, C, E> {
         buffer
     }
 
-    /// Says that the acceleration structure in `top` refers to the one in `bottom`. Passes declared
-    /// from now on that build or trace through the first also read the second.
+    /// Says that the acceleration structure in `top` refers to the one in `bottom`. Passes that build
+    /// or trace through the first also read the second. Call this before declaring them.
     pub fn structure_holds(&mut self, top: Buffer, bottom: Buffer) {
-        if let Some(top) = self.declaration.graph.own(&top.into(), None) {
-            self.declaration.structures.push((top, bottom.into()));
+        let (bottom, declaration) = (Handle::from(bottom), &mut **self.declaration);
+        let (Some(top), Some(id)) = (declaration.graph.own(&top.into(), None), declaration.graph.own(&bottom, None))
+        else {
+            return;
+        };
+        if declaration.used_structures.contains(&top) {
+            declaration.edit().misused(None, Some(id), Problem::DeclaredLate { place: "an acceleration structure" });
         }
+        declaration.structures.push((top, bottom));
     }
 
     /// Says what lies in one of the engine's bindless slots, for passes that declare
-    /// [slot ranges](super::PassBuilder::slots). Two things in one slot are an error.
+    /// [slot ranges](super::PassBuilder::slots). Call this before declaring them. Two things in one
+    /// slot are an error.
     pub fn assign_slot(&mut self, slot: u32, handle: impl Into<Handle>) {
         let (handle, declaration) = (handle.into(), &mut **self.declaration);
         let Some(id) = declaration.graph.own(&handle, None) else { return };
         match declaration.slots.binary_search_by_key(&slot, |entry| entry.0) {
+            Err(_) if declaration.used_slots.iter().any(|used| used.contains(&slot)) => {
+                declaration.edit().misused(None, Some(id), Problem::DeclaredLate { place: "a bindless slot" });
+            }
             Err(at) => declaration.slots.insert(at, (slot, handle)),
             Ok(at) if declaration.slots[at].1 == handle => {}
             Ok(at) => {

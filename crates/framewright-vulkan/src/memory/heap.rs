@@ -19,8 +19,6 @@ struct HeapBlock {
     allocation: Allocation,
     memory_type: u32,
     lazy: bool,
-    /// It never shrinks below this.
-    reserved: u64,
     /// The last execution that needed most of it.
     last_filled: u64,
 }
@@ -47,6 +45,8 @@ struct Tenants {
 pub(crate) struct Heap {
     blocks: Vec<HeapBlock>,
     tenants: HashMap<Spot, Tenants>,
+    /// The memory type whose block is never smaller than some bytes.
+    reserved: (u32, u64),
 }
 
 impl Heap {
@@ -86,6 +86,7 @@ impl Heap {
     ) -> Result<BlockClaims> {
         let (needed, budget) = (plan.stats.heap_bytes, budget.unwrap_or(u64::MAX));
         let mut spare = budget.checked_sub(needed).ok_or(Error::OverBudget { needed, budget })?;
+        self.reserved.1 = self.reserved.1.min(budget);
         let mut claims = BlockClaims::new();
         for wanted in &plan.blocks {
             if wanted.dedicated {
@@ -102,7 +103,8 @@ impl Heap {
                     self.replace(gpu, objects, allocator, suitable, Block { size, ..*wanted })?
                 }
             };
-            spare -= if wanted.lazy { 0 } else { self.blocks[index].allocation.size() - wanted.size };
+            spare =
+                spare.saturating_sub(if wanted.lazy { 0 } else { self.blocks[index].allocation.size() - wanted.size });
             claims.push(self.blocks[index].stamp);
         }
         if self.shared_bytes() > budget {
@@ -128,12 +130,14 @@ impl Heap {
         old: Option<usize>,
         wanted: Block,
     ) -> Result<usize> {
-        let (stamp, reserved) = old.map_or((0, 0), |old| (self.blocks[old].stamp, self.blocks[old].reserved));
+        let stamp = old.map_or(0, |old| self.blocks[old].stamp);
         let memory_type = old.map_or(wanted.memory_types.trailing_zeros(), |old| self.blocks[old].memory_type);
+        let least = if memory_type == self.reserved.0 { self.reserved.1 } else { 0 };
+        let reserves = !self.blocks.iter().any(|block| block.memory_type == memory_type && block.stamp != stamp);
+        let size = if reserves { wanted.size.max(least) } else { wanted.size };
         // The old block goes first, so that where the new one finds no room, a later try may.
         self.retire_blocks(objects, |block| block.stamp == stamp);
-        let requirements =
-            vk::MemoryRequirements { size: wanted.size, alignment: 1, memory_type_bits: 1 << memory_type };
+        let requirements = vk::MemoryRequirements { size, alignment: 1, memory_type_bits: 1 << memory_type };
         // Dedicated to no object: a block of exactly this size, in which anything can be bound.
         let exact = AllocationScheme::DedicatedBuffer(vk::Buffer::null());
         let allocation = allocate(allocator, "Framewright heap", requirements, MemoryLocation::Unknown, exact, false)?;
@@ -145,7 +149,6 @@ impl Heap {
             allocation,
             memory_type,
             lazy: wanted.lazy,
-            reserved,
             last_filled: objects.now,
         });
         Ok(self.blocks.len() - 1)
@@ -158,13 +161,12 @@ impl Heap {
         allocator: &mut Allocator,
         wanted: Block,
     ) -> Result<()> {
-        let index = match self.suitable(&wanted, &[]) {
-            Some(index) if self.blocks[index].allocation.size() >= wanted.size => index,
-            None if wanted.size == 0 => return Ok(()),
-            old => self.replace(gpu, objects, allocator, old, wanted)?,
-        };
-        self.blocks[index].reserved = wanted.size;
-        Ok(())
+        let old = self.suitable(&wanted, &[]);
+        let (memory_type, size) = old.map_or((wanted.memory_types.trailing_zeros(), 0), |old| {
+            (self.blocks[old].memory_type, self.blocks[old].allocation.size())
+        });
+        self.reserved = (memory_type, wanted.size);
+        if size < wanted.size { self.replace(gpu, objects, allocator, old, wanted).map(drop) } else { Ok(()) }
     }
 
     /// The object for one of a plan's transients. `binding` is the same for all of one plan's.
@@ -194,7 +196,10 @@ impl Heap {
 
     /// Gives up the objects that nothing has used since `cutoff`, and the blocks that nothing has filled.
     pub fn evict_before(&mut self, objects: &mut Objects, cutoff: u64) {
-        self.retire_blocks(objects, |block| block.last_filled < cutoff && block.reserved == 0);
+        let reserved = self.reserved;
+        self.retire_blocks(objects, |block| {
+            block.last_filled < cutoff && (block.memory_type, block.allocation.size()) != reserved
+        });
         self.tenants.retain(|_, tenants| {
             while let Some(&id) = tenants.objects.last().filter(|&&id| objects[id].last_used < cutoff) {
                 tenants.objects.pop();
@@ -212,7 +217,7 @@ impl Heap {
         for block in self.blocks.extract_if(.., |block| goes(block)) {
             let tenants = self.tenants.extract_if(|spot, _| spot.block == block.stamp);
             tenants.flat_map(|(_, tenants)| tenants.objects).for_each(|id| objects.retire(id));
-            objects.discard(0, Garbage::Memory(block.allocation));
+            objects.discard(Garbage::Memory(block.allocation));
         }
     }
 }

@@ -6,9 +6,9 @@ mod persistent;
 
 pub(crate) use heap::{BlockClaims, Heap};
 pub use objects::Notice;
-pub(crate) use objects::{Garbage, ObjectId, Objects, ViewKey};
+pub(crate) use objects::{Garbage, ObjectId, Objects, Progress, ViewKey};
 pub use persistent::{History, Persistent, PersistentBuffer, PersistentImage};
-pub(crate) use persistent::{Key, Persistents, States};
+pub(crate) use persistent::{Key, Persistents};
 
 use ash::vk;
 use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, AllocationScheme, Allocator};

@@ -82,11 +82,28 @@ pub(crate) enum Garbage {
     Swapchain(vk::SwapchainKHR, Vec<vk::Semaphore>),
 }
 
+/// How far the GPU has come.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Progress {
+    /// This execution and all before it are complete.
+    pub all: u64,
+    /// The last of those that had work on the graphics queue.
+    pub graphics: u64,
+}
+
+impl Progress {
+    pub const DONE: Self = Self { all: u64::MAX, graphics: u64::MAX };
+
+    fn has_reached(self, due: Self) -> bool {
+        self.all >= due.all && self.graphics >= due.graphics
+    }
+}
+
 pub(crate) struct Objects {
     gpu: Arc<Gpu>,
     all: HashMap<ObjectId, Object>,
-    /// Each with the execution that must be complete first.
-    garbage: Vec<(u64, Garbage)>,
+    /// Each with what must be complete first.
+    garbage: Vec<(Progress, Garbage)>,
     /// The execution that is being prepared, or will be next.
     pub now: u64,
     pub notices: Option<Vec<Notice>>,
@@ -300,31 +317,46 @@ impl Objects {
     /// Destroys an object and its views once all executions so far are complete.
     pub fn retire(&mut self, id: ObjectId) {
         if let Some(object) = self.all.remove(&id) {
-            self.discard(0, Garbage::Object(Box::new(object)));
+            self.discard(Garbage::Object(Box::new(object)));
         }
     }
 
-    /// Destroys something once all executions so far, and `later` more, are complete.
-    pub fn discard(&mut self, later: u64, garbage: Garbage) {
-        self.garbage.push((self.now - 1 + later, garbage));
+    /// As [`Objects::retire`], and behind the engine's own commands if it has had the handle.
+    pub fn retire_persistent(&mut self, id: ObjectId, exposed: bool) {
+        match self.all.remove(&id).map(|object| Garbage::Object(Box::new(object))) {
+            Some(garbage) if exposed => self.discard_behind_graphics(garbage),
+            garbage => garbage.into_iter().for_each(|garbage| self.discard(garbage)),
+        }
+    }
+
+    /// Destroys something once all executions so far are complete.
+    pub fn discard(&mut self, garbage: Garbage) {
+        self.garbage.push((Progress { all: self.now - 1, graphics: 0 }, garbage));
+    }
+
+    /// Destroys something that presents or the engine's own commands may be using, once graphics
+    /// work from after the coming frame is complete.
+    pub fn discard_behind_graphics(&mut self, garbage: Garbage) {
+        self.garbage.push((Progress { all: self.now - 1, graphics: self.now + 1 }, garbage));
     }
 
     /// Drops the views of the engine's objects that no frame has imported since `cutoff`.
     pub fn forget_imports_before(&mut self, cutoff: u64) {
         let idle = self.all.extract_if(|_, object| object.owner == Owner::Engine && object.last_used < cutoff);
-        self.garbage.extend(idle.map(|(_, object)| (object.last_used, Garbage::Object(Box::new(object)))));
+        let due = |object: &Object| Progress { all: object.last_used, graphics: 0 };
+        self.garbage.extend(idle.map(|(_, object)| (due(&object), Garbage::Object(Box::new(object)))));
     }
 
     pub fn retire_all(&mut self) {
-        let objects = self.all.drain().map(|(_, object)| (0, Garbage::Object(Box::new(object))));
+        let objects = self.all.drain().map(|(_, object)| (Progress::default(), Garbage::Object(Box::new(object))));
         self.garbage.splice(0..0, objects);
     }
 
-    /// Destroys what no execution after `completed` can use.
+    /// Destroys what the GPU is done with.
     #[inline]
-    pub fn collect(&mut self, allocator: &mut Allocator, completed: u64) {
-        if self.garbage.iter().any(|garbage| garbage.0 <= completed) {
-            let due: Vec<_> = self.garbage.extract_if(.., |garbage| garbage.0 <= completed).collect();
+    pub fn collect(&mut self, allocator: &mut Allocator, progress: Progress) {
+        if self.garbage.iter().any(|garbage| progress.has_reached(garbage.0)) {
+            let due: Vec<_> = self.garbage.extract_if(.., |garbage| progress.has_reached(garbage.0)).collect();
             due.into_iter().for_each(|(_, garbage)| self.destroy(allocator, garbage));
         }
     }
@@ -333,12 +365,12 @@ impl Objects {
     pub fn collect_swapchains(&mut self, allocator: &mut Allocator) {
         for (due, garbage) in &mut self.garbage {
             match garbage {
-                Garbage::Object(object) if object.owner == Owner::Swapchain => *due = 0,
-                Garbage::Swapchain(..) => *due = 0,
+                Garbage::Object(object) if object.owner == Owner::Swapchain => *due = Progress::default(),
+                Garbage::Swapchain(..) => *due = Progress::default(),
                 _ => {}
             }
         }
-        self.collect(allocator, 0);
+        self.collect(allocator, Progress::default());
     }
 
     fn destroy(&mut self, allocator: &mut Allocator, garbage: Garbage) {

@@ -1,5 +1,8 @@
 //! Objects outside the heap: those that last across frames, exports, and uploads.
 
+use std::cell::Cell;
+use std::collections::VecDeque;
+
 use framewright_core::{Life, Resource, Span, State};
 use gpu_allocator::MemoryLocation;
 use gpu_allocator::vulkan::Allocator;
@@ -53,6 +56,10 @@ pub(crate) struct Entry {
     pub desc: ImageDesc,
     /// Made when a frame first needs it.
     pub object: Option<ObjectId>,
+    /// One of another size, which takes over only when a frame that uses it has been recorded.
+    pub incoming: Option<ObjectId>,
+    /// The engine has had the object's handle, so commands of its own may use it.
+    pub exposed: Cell<bool>,
     /// Parts with no state are undefined.
     pub states: States,
 }
@@ -62,8 +69,10 @@ pub(crate) struct Persistents {
     entries: HashMap<Key, Entry>,
     /// The last frame's exports that the engine has not taken.
     unclaimed: Vec<Key>,
-    /// Objects to use again once the GPU is done with them.
-    spare: HashMap<(Resource, bool), Vec<ObjectId>>,
+    /// The execution that was last prepared.
+    started: u64,
+    /// Objects to use again once the GPU is done with them, oldest first.
+    spare: HashMap<(Resource, bool), VecDeque<ObjectId>>,
 }
 
 const RELEASED: Error = Error::Misuse("a persistent resource was released, or belongs to another runtime");
@@ -71,7 +80,10 @@ const RELEASED: Error = Error::Misuse("a persistent resource was released, or be
 impl Persistents {
     pub fn add(&mut self, desc: ImageDesc) -> Key {
         let key = Key(unique());
-        self.entries.insert(key, Entry { desc, object: None, states: States::new() });
+        self.entries.insert(
+            key,
+            Entry { desc, object: None, incoming: None, exposed: Cell::new(false), states: States::new() },
+        );
         key
     }
 
@@ -102,23 +114,42 @@ impl Persistents {
         self.unclaimed.iter().position(|&other| other == key).map(|at| self.unclaimed.swap_remove(at)).is_some()
     }
 
-    pub fn release_unclaimed(&mut self, objects: &mut Objects) {
+    /// Takes back the last frame's exports that nobody took, and its spare objects if it was never recorded.
+    pub fn start_frame(&mut self, objects: &mut Objects, completed: u64) {
         while let Some(key) = self.unclaimed.pop() {
             self.release(objects, key);
+        }
+        let now = objects.now;
+        if std::mem::replace(&mut self.started, now) != now {
+            return;
+        }
+        for spare in self.spare.values_mut() {
+            for &id in &*spare {
+                objects
+                    .get_mut(id)
+                    .filter(|object| object.last_used == now)
+                    .into_iter()
+                    .for_each(|object| object.last_used = completed);
+            }
+            spare.make_contiguous().sort_unstable_by_key(|&id| objects[id].last_used);
         }
     }
 
     pub fn release(&mut self, objects: &mut Objects, key: Key) {
-        match self.entries.remove(&key).and_then(|entry| entry.object) {
+        let Some(Entry { object, incoming, exposed, .. }) = self.entries.remove(&key) else { return };
+        incoming.into_iter().for_each(|id| objects.retire(id));
+        match object {
             // The next frame is likely to export the same again.
-            Some(id) if objects[id].resource.life == Life::Exported => self.give_back(objects, id, false),
-            Some(id) => objects.retire(id),
+            Some(id) if objects[id].resource.life == Life::Exported && !exposed.get() => {
+                self.give_back(objects, id, false)
+            }
+            Some(id) => objects.retire_persistent(id, exposed.get()),
             None => {}
         }
     }
 
     pub fn give_back(&mut self, objects: &Objects, id: ObjectId, upload: bool) {
-        self.spare.entry((objects[id].resource, upload)).or_default().push(id);
+        self.spare.entry((objects[id].resource, upload)).or_default().push_back(id);
     }
 
     /// An object that no execution after `completed` uses: a spare one, or else a new one.
@@ -130,7 +161,7 @@ impl Persistents {
         completed: u64,
     ) -> Result<ObjectId> {
         let spare = self.spare.get_mut(&(*resource, upload)).and_then(|spare| {
-            spare.iter().position(|&id| objects[id].last_used <= completed).map(|at| spare.swap_remove(at))
+            spare.front().is_some_and(|&id| objects[id].last_used <= completed).then(|| spare.pop_front())?
         });
         if let Some(id) = spare {
             return Ok(id);

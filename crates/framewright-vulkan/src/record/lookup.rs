@@ -158,11 +158,13 @@ impl Lookup<'_> {
     pub fn buffer(&self, buffer: Buffer) -> Result<BufferSlice> {
         let (_, part) = self.covering(&buffer.into())?;
         let bound = &self.bound.objects[buffer.id().index()];
-        match part {
-            Part::Bytes(bytes) if bytes.start < bound.size => Ok(BufferSlice {
+        // An upload's buffer may be larger than its bytes.
+        let whole = part == Part::whole(self.graph.resource(buffer.id()));
+        match if whole { Part::Bytes(0..bound.size) } else { part } {
+            Part::Bytes(bytes) if bytes.end <= bound.size && !bytes.is_empty() => Ok(BufferSlice {
                 handle: vk::Buffer::from_raw(bound.raw),
                 offset: bytes.start,
-                size: bytes.end.min(bound.size) - bytes.start,
+                size: bytes.end - bytes.start,
                 address: if bound.address == 0 { 0 } else { bound.address + bytes.start },
             }),
             _ => Err(self.error(&buffer.into(), Problem::OutOfBounds { whole: Part::Bytes(0..bound.size) })),

@@ -74,6 +74,9 @@ fn a_kept_frame_follows_its_area_clear_value_and_reference_extent() {
         });
         rig.expect_bytes(&mut frame, corner, &[255, 0, 0, 255]);
 
+        // This leaves a readback buffer to spare.
+        let ticket = rig.submit(&mut frame).unwrap();
+        rig.wait(ticket);
         let before = rig.runtime.counters();
         frame.set_area(area, Extent::new(9, 7));
         frame.set_clear_value(pass, half, GREEN);
@@ -112,7 +115,7 @@ fn a_reserved_heap_is_used_and_kept() {
     everywhere(|rig| {
         rig.runtime.settings.idle_frames = 2;
         rig.runtime.reserve_heap(rig.allocator, 8 << 20).unwrap();
-        [256, 512, 16, 16, 16, 16, 16, 16].into_iter().for_each(|side| _ = run_chain(rig, side, 2).unwrap());
+        [256, 2048, 512, 16, 16, 16, 16, 16, 16].into_iter().for_each(|side| _ = run_chain(rig, side, 2).unwrap());
         assert_eq!(rig.runtime.counters().heap_bytes, 8 << 20);
         rig.runtime.reserve_heap(rig.allocator, 0).unwrap();
         (0..4).for_each(|_| _ = run_chain(rig, 16, 2).unwrap());

@@ -302,3 +302,33 @@ fn one_struct_owns_the_runtime_the_swapchain_the_allocator_and_the_context() {
     engine.runtime.destroy(&mut engine.allocator).unwrap();
     sim.assert_clean();
 }
+
+#[test]
+fn committing_a_recording_commits_the_earlier_ones() {
+    everywhere(|rig| {
+        let record = |rig: &mut Rig<'_>, cmd| {
+            [RED, GREEN].map(|color| {
+                let mut frame = rig.frame();
+                let last = copy_chain(&mut frame, rgba(8), 1, color);
+                consume(&mut frame, last);
+                record_into(rig, &mut frame, cmd).unwrap()
+            })
+        };
+        in_engine_commands(rig, record, |rig, [first, second]| {
+            let second = rig.runtime.commit(second).unwrap();
+            assert!(rig.runtime.commit(first).unwrap() < second);
+        });
+    });
+}
+
+#[test]
+fn a_store_or_a_request_that_outlives_its_context_stays_usable() {
+    let mut context = bootstrap::Context::new(Default::default(), Settings::default()).unwrap();
+    let mut frame: Frame = context.runtime.frame();
+    let last = copy_chain(&mut frame, rgba(8), 1, RED);
+    consume(&mut frame, last);
+    let request = context.runtime.request_plan(&mut frame).unwrap().unwrap();
+    let store = PipelineStore::open(&context.runtime, std::env::temp_dir().join("framewright-never-saved")).unwrap();
+    drop((context, store));
+    assert!(request.compile().is_ok());
+}

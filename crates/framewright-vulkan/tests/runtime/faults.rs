@@ -195,3 +195,32 @@ fn a_dropped_runtime_leaks_rather_than_destroy_what_the_gpu_uses() {
     assert_eq!(sim.stats().live_objects, live);
     sim.assert_clean();
 }
+
+#[test]
+fn frames_that_keep_failing_pile_nothing_up() {
+    on_sim(Profile::single_queue(), |rig, sim| {
+        for _ in 0..100 {
+            let mut frame = rig.frame();
+            let (upload, readback) = (frame.upload("upload", &[1; 4]), frame.readback("readback", 4));
+            frame.compute("fails").read(upload).write(readback).run(|_, _| Err(Error::Misuse("the test's own")));
+            rig.submit(&mut frame).unwrap_err();
+        }
+        assert_eq!(sim.stats().created_objects[&vk::ObjectType::BUFFER], 2);
+    });
+}
+
+#[test]
+fn polling_sends_the_rest_of_a_frame_that_was_submitted_in_part() {
+    on_sim(Profile::three_families(), |rig, sim| {
+        let mut frame = rig.frame();
+        let (buffer, readback) = (frame.buffer("buffer", BufferDesc::new(4)), frame.readback("readback", 4));
+        frame.transfer("fill").on(Queue::Transfer).fill_buffer(buffer, 1);
+        frame.transfer("read").copy_buffer(buffer, readback);
+        let recording = rig.runtime.prepare(&mut frame, rig.allocator).unwrap().record_batches(&mut ()).unwrap();
+        sim.fail_call(sim.fallible_call_count() + 1, vk::Result::ERROR_OUT_OF_HOST_MEMORY);
+        let Err(Error::PartlySubmitted { ticket, .. }) = rig.runtime.commit_first(recording, 0) else { panic!() };
+        assert!(!rig.runtime.is_complete(ticket).unwrap());
+        sim.finish_work();
+        assert!(rig.runtime.is_complete(ticket).unwrap());
+    });
+}

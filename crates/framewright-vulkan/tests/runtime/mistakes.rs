@@ -107,3 +107,104 @@ fn sizes_that_do_not_fit_are_named() {
         refused(rig, |frame| frame.snapshot_after("nowhere", "nothing"), r#"no pass "nowhere""#);
     });
 }
+
+#[test]
+fn what_would_be_an_invalid_call_or_a_wrong_result_is_refused() {
+    fn of(frame: &mut Frame<'_>, format: vk::Format) -> Image {
+        frame.image("image", ImageDesc::new_2d(format, Extent::new(4, 4)))
+    }
+    type Declare = fn(&mut Frame<'_>);
+    let cases: [(Declare, &str); 11] = [
+        (
+            |frame| {
+                let image = of(frame, RGBA);
+                frame.compute("pass").write(image.srgb(true)).side_effects();
+            },
+            "does not support Storage access through a R8G8B8A8_SRGB view",
+        ),
+        (
+            |frame| {
+                let area = frame.area(Extent::new(1 << 20, 1), Outside::Dead);
+                frame.raster("pass").within(area).side_effects();
+            },
+            "the render area is empty or reaches outside",
+        ),
+        (
+            |frame| {
+                let depth = of(frame, vk::Format::D32_SFLOAT);
+                frame.raster("pass").depth(depth.clear(-1.0)).side_effects();
+            },
+            "from 0 to 1",
+        ),
+        (
+            |frame| {
+                let (source, target) = (of(frame, vk::Format::R8_UNORM), of(frame, vk::Format::BC3_UNORM_BLOCK));
+                frame.transfer("pass").side_effects().copy_image(source.maybe_undefined(), target);
+            },
+            "differs from the source",
+        ),
+        (
+            |frame| {
+                let image = of(frame, vk::Format::G8_B8R8_2PLANE_420_UNORM);
+                consume(frame, image.maybe_undefined());
+            },
+            "YCbCr",
+        ),
+        (|frame| _ = frame.image("image", rgba(4).flags(vk::ImageCreateFlags::CUBE_COMPATIBLE)), "six square layers"),
+        (
+            |frame| {
+                let image = copy_chain(frame, rgba(4), 0, RED);
+                frame.export(image, State::PRESENT);
+            },
+            "only a swapchain's image",
+        ),
+        (
+            |frame| {
+                let (image, scope) = (of(frame, RGBA), Scope::new(Stages::COPY, Accesses::COLOR_ATTACHMENT_WRITE));
+                frame.foreign("pass").raw(image, Effect::Overwrite, State::new(scope, Layout::GENERAL));
+            },
+            "none of its stages can make",
+        ),
+        (
+            |frame| {
+                let image = copy_chain(frame, rgba(4), 0, RED);
+                read_back(frame, image, 5);
+            },
+            "a copy fills its target",
+        ),
+        (
+            |frame| {
+                let image = copy_chain(frame, rgba(4), 0, RED);
+                frame.compute("pass").slots(0..4, Access::SAMPLED).side_effects();
+                frame.assign_slot(3, image);
+            },
+            "a bindless slot after a pass has used that",
+        ),
+        (
+            |frame| {
+                let upload = frame.upload("upload", &[0; 16]).range(0..200);
+                frame.compute("pass").read(upload).side_effects().run(move |pass, _| pass.buffer(upload).map(drop));
+            },
+            "the resource has bytes 0..16",
+        ),
+    ];
+    everywhere(|rig| cases.iter().for_each(|(declare, expected)| refused(rig, declare, expected)));
+}
+
+#[test]
+fn a_readback_shows_nothing_of_earlier_frames_and_joins_no_later_one() {
+    everywhere(|rig| {
+        let mut taken = [8, 4].into_iter().map(|written| {
+            let mut frame = rig.frame();
+            let readback = frame.readback("readback", 8);
+            frame.transfer("fill").fill_buffer(readback.range(0..written), 0x0101_0101);
+            let ticket = rig.submit(&mut frame).unwrap();
+            rig.wait(ticket);
+            (written == 4).then(|| rig.runtime.take_buffer(&frame, readback).unwrap())
+        });
+        let readback = taken.find_map(|taken| taken).unwrap();
+        refused(rig, |frame| _ = frame.persistent_buffer("again", readback), "a readback can't be brought");
+        let bytes = rig.runtime.read(readback).unwrap().unwrap();
+        assert!(rig.sim.is_some() || bytes == [1, 1, 1, 1, 0, 0, 0, 0], "{bytes:?}");
+    });
+}

@@ -90,3 +90,68 @@ fn a_persistent_buffer_crosses_queues_between_frames_and_is_released_in_flight()
         rig.check_readback(readback, &[1, 2, 3, 4]);
     });
 }
+
+#[test]
+fn a_resize_that_is_dropped_or_abandoned_loses_nothing() {
+    everywhere(|rig| {
+        let stored = rig.runtime.create_image(ImageDesc::new_2d(RGBA, Size::Relative(1.0)).usage(TRANSFERS));
+        let declare = |rig: &Rig<'_>, side| {
+            let mut frame = rig.frame();
+            frame.set_reference_extent(Extent::new(side, side));
+            (frame.persistent_image("stored", stored), frame)
+        };
+        for (side, color) in [(8, GREEN), (16, RED), (32, RED)] {
+            let (image, mut frame) = declare(rig, side);
+            frame.transfer("clear").clear_image(image, color);
+            let prepared = rig.runtime.prepare(&mut frame, rig.allocator).unwrap();
+            match side {
+                8 => drop(prepared.submit(&mut ()).unwrap()),
+                16 => drop(prepared),
+                _ => {
+                    let recording = prepared.record_batches(&mut ()).unwrap();
+                    rig.runtime.abandon(recording);
+                }
+            }
+        }
+        let (image, mut frame) = declare(rig, 8);
+        let readback = read_back(&mut frame, image, 8);
+        rig.expect_bytes(&mut frame, readback, &[0, 255, 0, 255]);
+    });
+}
+
+#[test]
+fn the_next_frame_follows_a_write_that_was_left_for_the_host() {
+    everywhere(|rig| {
+        let usage = vk::BufferUsageFlags::TRANSFER_SRC | vk::BufferUsageFlags::TRANSFER_DST;
+        let stored = rig.runtime.create_buffer(BufferDesc::new(64).usage(usage));
+        let mut frame = rig.frame();
+        let buffer = frame.persistent_buffer("stored", stored);
+        frame.transfer("fill").fill_buffer(buffer, 0x0101_0101);
+        frame.leave_in(buffer, State::HOST_READ);
+        rig.submit(&mut frame).unwrap();
+        let mut frame = rig.frame();
+        let (buffer, readback) = (frame.persistent_buffer("stored", stored), frame.readback("readback", 64));
+        frame.transfer("read").copy_buffer(buffer, readback);
+        rig.expect_bytes(&mut frame, readback, &[1]);
+    });
+}
+
+#[test]
+fn an_export_whose_handle_the_engine_took_is_not_reused_or_destroyed_under_it() {
+    on_sim(Profile::single_queue(), |rig, sim| {
+        let export = |rig: &mut Rig<'_>| {
+            let mut frame = rig.frame();
+            let buffer = frame.readback("buffer", 64);
+            frame.transfer("fill").fill_buffer(buffer, 1);
+            let ticket = rig.submit(&mut frame).unwrap();
+            rig.wait(ticket);
+            rig.runtime.take_buffer(&frame, buffer).unwrap()
+        };
+        let first = export(rig);
+        let handle = rig.runtime.buffer_handle(first).unwrap();
+        rig.runtime.release(first);
+        let second = export(rig);
+        assert_ne!(rig.runtime.buffer_handle(second), Some(handle));
+        assert_eq!(sim.stats().live_objects[&vk::ObjectType::BUFFER], 2);
+    });
+}

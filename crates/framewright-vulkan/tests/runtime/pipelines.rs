@@ -66,14 +66,12 @@ fn save(rig: &mut Rig<'_>, path: &PathBuf) -> Vec<PipelineRequest> {
     assert_eq!(store.origin(), StoreOrigin::New);
     assert_eq!(requests.iter().chain(&requests).filter(|request| store.note(request)).count(), 4);
     store.save().unwrap();
-    store.destroy();
     requests
 }
 
 fn reopen(rig: &Rig<'_>, path: &PathBuf) -> (StoreOrigin, Vec<PipelineRequest>) {
     let store = PipelineStore::open(rig.runtime, path).unwrap();
     let found = (store.origin(), store.pipelines().to_vec());
-    store.destroy();
     found
 }
 

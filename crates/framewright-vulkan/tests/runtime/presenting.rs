@@ -196,3 +196,67 @@ fn each_images_view_is_announced_when_the_swapchain_is_made() {
         assert_eq!(rig.runtime.notices().count(), 0);
     });
 }
+
+#[test]
+fn a_skipped_pass_leaves_a_persistent_image_as_it_was() {
+    on_sim(Profile::three_families(), |rig, sim| {
+        let (surface, window) = open_window(rig, sim);
+        let stored = rig.runtime.create_image(
+            rgba(64).layers(3).usage(vk::ImageUsageFlags::COLOR_ATTACHMENT | vk::ImageUsageFlags::SAMPLED),
+        );
+        let mut frame = rig.frame();
+        let image = frame.persistent_image("stored", stored);
+        frame.raster("fill").color(image.layers(0..2).clear(RED));
+        rig.submit(&mut frame).unwrap();
+
+        let mut frame = rig.frame();
+        let (image, screen) = (frame.persistent_image("stored", stored), frame.present_to("screen", window));
+        consume(&mut frame, image.layers(0..2));
+        frame
+            .raster("draw")
+            .color(screen.discard())
+            .color(image.layer(1).clear(GREEN))
+            .color(image.layer(2).clear(GREEN));
+        sim.edit_surface(surface, |surface| surface.out_of_date = true);
+        rig.submit(&mut frame).unwrap();
+        let valid = |(part, state): (&Part, State)| part.mips_and_layers().1.map(move |_| state.valid);
+        assert_eq!(frame.final_states(image).flat_map(valid).collect::<Vec<_>>(), [true, true, false]);
+        let kept =
+            sim.image_state(rig.runtime.image_handle(stored).unwrap(), vk::ImageAspectFlags::COLOR, 0, 1).content;
+        assert_eq!(kept, framewright_sim::Content::Cleared(RED.map(f32::to_bits)));
+        rig.submit(&mut frame).unwrap();
+        assert!(frame.final_states(image).all(|(_, state)| state.valid));
+    });
+}
+
+#[test]
+fn another_graph_does_not_change_the_extent_that_was_promised() {
+    on_sim(Profile::single_queue(), |rig, sim| {
+        let (surface, window) = open_window(rig, sim);
+        sim.edit_surface(surface, |surface| surface.application_chooses_extent = true);
+        let size = rig.runtime.swapchain_extent(window).unwrap().unwrap();
+        rig.runtime.configure_swapchain(window, |desc| desc.extent = size / 2).unwrap();
+        rig.submit(&mut rig.frame()).unwrap();
+        let mut frame = rig.frame();
+        let screen = frame.present_to("screen", window);
+        frame.raster("draw").color(screen.discard());
+        rig.submit(&mut frame).unwrap();
+        assert_eq!(frame.graph().resource(screen.id()).extent, size);
+        assert_eq!(rig.runtime.swapchain_extent(window).unwrap(), Some(size / 2));
+    });
+}
+
+#[test]
+fn an_old_swapchain_stays_until_graphics_work_behind_its_presents_is_complete() {
+    on_sim(Profile::single_queue(), |rig, sim| {
+        let (_, window) = open_window(rig, sim);
+        let swapchains = || sim.stats().live_objects[&vk::ObjectType::SWAPCHAIN_KHR];
+        clear_window(rig, window);
+        rig.runtime.configure_swapchain(window, |desc| desc.images = 4).unwrap();
+        rig.runtime.swapchain_extent(window).unwrap();
+        (0..6).for_each(|_| _ = rig.submit(&mut rig.frame()).unwrap());
+        assert_eq!(swapchains(), 2);
+        (0..3).for_each(|_| clear_window(rig, window));
+        assert_eq!(swapchains(), 1);
+    });
+}

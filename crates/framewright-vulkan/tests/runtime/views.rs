@@ -99,7 +99,8 @@ fn tracing_through_a_top_level_structure_keeps_its_bottom_levels_alive_and_in_or
         frame.structure_holds(top, bottom);
         frame.compute("build bottom").uses(bottom, Access::STRUCTURE_BUILD).uses(first_scratch, Access::BUILD_SCRATCH);
         frame.compute("build top").uses(top, Access::STRUCTURE_BUILD).uses(second_scratch, Access::BUILD_SCRATCH);
-        frame.ray_tracing("trace").uses(top, Access::STRUCTURE_READ).side_effects();
+        frame.assign_slot(0, top);
+        frame.ray_tracing("trace").slots(0..1, Access::STRUCTURE_READ).side_effects();
         rig.submit(&mut frame).unwrap();
         let plan = frame.plan().unwrap();
         let barrier = plan

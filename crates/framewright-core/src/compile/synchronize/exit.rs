@@ -34,7 +34,12 @@ impl Synchronizer<'_> {
                 });
             }
             for (cells, &state) in reached.iter() {
-                finals.extend(Part::of_cells(resource, cells).map(|part| FinalState { resource: id, part, state }));
+                finals.extend(Part::of_cells(resource, cells).map(|part| FinalState {
+                    resource: id,
+                    part,
+                    state,
+                    spoiled_without: 0,
+                }));
             }
         }
         for queue in Queue::ALL {
@@ -130,7 +135,11 @@ impl Synchronizer<'_> {
         let presents = state.layout == Layout::PRESENT_SRC_KHR && self.graph.resource(id).traits.optional;
         // The stages of a family outside the frame are not this queue's.
         let for_anything = !presents && (state.scope == Scope::NONE || state.foreign_family != State::NO_FAMILY);
-        let scope = if for_anything { Scope::ALL } else { state.scope };
+        let mut scope = if for_anything { Scope::ALL } else { state.scope };
+        // Later work can follow a transition only through a stage of the device.
+        if to_host && track.layout != state.layout {
+            scope.stages |= Stages::ALL_COMMANDS;
+        }
         let action = Action::outside_passes(scope, state.layout, false, state.valid);
 
         // The engine's next write will wait for the exit stages alone, so they must follow all else.
@@ -147,7 +156,8 @@ impl Synchronizer<'_> {
         if for_anything {
             state.scope = ALL_READS;
         } else if to_host {
-            state.scope = Scope::execution(Stages::ALL_COMMANDS);
+            // Nothing on the device chains from a barrier to the host.
+            state.scope = Scope::new(Stages::ALL_COMMANDS, Accesses::MEMORY_WRITE);
         }
         state
     }
