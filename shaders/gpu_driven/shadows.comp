@@ -7,10 +7,10 @@ layout(binding = 1) uniform sampler2D depth;
 layout(binding = 2) uniform sampler2D normals;
 layout(binding = 3, r32f) writeonly uniform image2D sunlight;
 
-const int STEPS = 24;
-const float STRIDE = 0.1;
+const int STEPS = 40;
+const float STRIDE = 0.06;
 // How deep a surface is taken to be.
-const float THICKNESS = 0.35;
+const float THICKNESS = 0.45;
 
 void main() {
     ivec2 pixel = ivec2(gl_GlobalInvocationID.xy), size = imageSize(sunlight);
@@ -24,7 +24,7 @@ void main() {
         ivec2 there = min(ivec2((clip.xy / clip.w * 0.5 + 0.5) * vec2(size)), size - 1);
         vec3 seen = world_position(there, size, texelFetch(depth, there, 0).r);
         float behind = distance(at, view.eye) - distance(seen, view.eye);
-        if (behind > 0.02 && behind < THICKNESS) lit = 0.0;
+        lit *= 1.0 - 0.4 * smoothstep(0.02, 0.2, behind) * (1.0 - smoothstep(0.2, THICKNESS, behind));
     }
     imageStore(sunlight, pixel, vec4(lit));
 }
