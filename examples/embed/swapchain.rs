@@ -94,6 +94,7 @@ impl Swapchain {
             }
         }
         self.stale = false;
+        println!("showing      {}", wishes.extent);
         Ok(())
     }
 

@@ -4,6 +4,7 @@
 mod deferred;
 mod harness;
 mod renderdoc;
+mod techniques;
 mod window;
 
 use std::collections::HashSet;

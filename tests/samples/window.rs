@@ -1,4 +1,4 @@
-//! `deferred` in a window, on an X server of the test's own. It needs `Xvfb` and `xdotool`.
+//! A sample in a window, on an X server of the test's own. It needs `Xvfb` and `xdotool`.
 
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Stdio};
@@ -39,40 +39,74 @@ impl Drop for Process {
     }
 }
 
+/// A sample that runs in a window.
+pub struct Windowed {
+    sample: Process,
+    server: Process,
+    display: String,
+    _folder: TempDir,
+}
+
+impl Windowed {
+    pub fn start(sample: &str, arguments: &str) -> Self {
+        let server =
+            Process::start(Command::new("Xvfb").args("-displayfd 1 -terminate -screen 0 800x600x24".split(' ')));
+        let display = format!(":{}", server.line_with(""));
+        let Launch { mut command, folder } = Launch::new(sample, arguments);
+        let sample = Process::start(command.env("DISPLAY", &display).env("WINIT_X11_SCALE_FACTOR", "1"));
+        Self { sample, server, display, _folder: folder }
+    }
+
+    pub fn line_with(&self, text: &str) -> String {
+        self.sample.line_with(text)
+    }
+
+    /// Runs commands in which `%1` is the window.
+    pub fn xdotool(&self, commands: &str) {
+        let run = |commands: &str| {
+            let mut command = Command::new("xdotool");
+            printed(
+                command.env("DISPLAY", &self.display).args(commands.split(' ')).output().expect("can't run xdotool"),
+            )
+        };
+        run(&commands.replace("%1", run("search --name Framewright").trim()));
+    }
+
+    pub fn resize(&self, width: u32, height: u32) {
+        self.xdotool(&format!("windowsize %1 {width} {height}"));
+        self.line_with(&format!("showing      {width}x{height}"));
+    }
+
+    /// Closes the window, and gives the line that sums up the passes.
+    pub fn close_silently(mut self) -> String {
+        self.xdotool("windowfocus --sync %1 keydown Escape");
+        let passes = self.line_with("passes  ");
+        assert!(self.line_with("validation  ").ends_with("no messages"));
+        assert!(self.sample.child.wait().unwrap().success());
+        // With its last client gone, the server tidies up and ends.
+        self.server.child.wait().unwrap();
+        passes
+    }
+}
+
 #[test]
 fn a_window_is_silent_through_resizes_hiding_and_switches() {
-    let mut server =
-        Process::start(Command::new("Xvfb").args("-displayfd 1 -terminate -screen 0 800x600x24".split(' ')));
-    let display = format!(":{}", server.line_with(""));
-    let mut launch = Launch::new("deferred", "--size 320x240");
-    let mut sample = Process::start(launch.command.env("DISPLAY", &display).env("WINIT_X11_SCALE_FACTOR", "1"));
-    let xdotool = |commands: &str| {
-        let mut command = Command::new("xdotool");
-        printed(command.env("DISPLAY", &display).args(commands.split(' ')).output().expect("can't run xdotool"))
-    };
+    let sample = Windowed::start("deferred", "--size 320x240");
     sample.line_with("320x240, live passes 22");
-    let window = xdotool("search --name Framewright");
-    let window = window.trim();
 
     for (width, height) in [(500, 300), (97, 211), (1, 1), (333, 280)] {
-        xdotool(&format!("windowsize {window} {width} {height}"));
-        sample.line_with(&format!("{width}x{height},"));
+        sample.resize(width, height);
     }
     // Faster than frames are drawn, and then while it is hidden.
-    (0..20).for_each(|step| _ = xdotool(&format!("windowsize {window} {} {}", 200 + 7 * step, 300 - 5 * step)));
-    xdotool(&format!("windowunmap --sync {window} windowsize {window} 400 300 windowmap --sync {window}"));
+    (0..20).for_each(|step| sample.xdotool(&format!("windowsize %1 {} {}", 200 + 7 * step, 300 - 5 * step)));
+    sample.xdotool("windowunmap --sync %1 windowsize %1 400 300 windowmap --sync %1");
     sample.line_with("400x300, live passes 22");
 
-    xdotool(&format!("windowfocus --sync {window} key d"));
+    sample.xdotool("windowfocus --sync %1 key d");
     sample.line_with("400x300, live passes 24");
     // The overlay's first switch trades the two shadow passes for one that clears a texel.
-    xdotool(&format!("mousemove --window {window} 60 65 click 1"));
+    sample.xdotool("mousemove --window %1 60 65 click 1");
     sample.line_with("400x300, live passes 23");
 
-    xdotool("keydown Escape");
-    assert!(sample.line_with("passes  ").ends_with("2 culled: shadow map, shadows"));
-    assert!(sample.line_with("validation  ").ends_with("no messages"));
-    assert!(sample.child.wait().unwrap().success());
-    // With its last client gone, the server tidies up and ends.
-    server.child.wait().unwrap();
+    assert!(sample.close_silently().ends_with("2 culled: shadow map, shadows"));
 }
