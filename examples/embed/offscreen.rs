@@ -47,7 +47,11 @@ pub fn run(context: &mut Context, renderer: &mut Renderer, flags: &Flags) -> Res
         renderer.bloom.sums_up = is_last;
         // SAFETY: the image is as described, and lives until the device is idle.
         unsafe {
-            renderer.draw(context, number as f32 / 60.0, &target, |cmd| is_last.then(|| read_back(cmd)).unwrap_or(()))
+            renderer.draw(context, number as f32 / 60.0, &target, |cmd| {
+                if is_last {
+                    read_back(cmd)
+                }
+            })
         }
     });
 

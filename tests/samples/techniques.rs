@@ -69,8 +69,8 @@ fn mesh_shaders_draw_what_vertex_shaders_draw() {
 
 #[test]
 fn a_toggle_compiles_no_plan_on_the_frames_thread() {
-    let [usual, toggled, fallbacks] = ["", "--toggle-at 1", "--no-mesh-shaders --no-ray-tracing"]
-        .map(|options| headless("gpu_driven", &format!("--frames 4 {options}")));
+    let [usual, toggled, fallbacks] = ["", "--toggle-at 2", "--no-mesh-shaders --no-ray-tracing"]
+        .map(|options| headless("gpu_driven", &format!("--frames 5 {options}")));
     assert!(toggled.picture("last.png") == fallbacks.picture("last.png"));
     let plans = |run: &Run| run.line("runtime").split(", ").nth(1).unwrap().to_owned();
     assert_eq!(plans(&toggled), plans(&usual));
@@ -78,7 +78,7 @@ fn a_toggle_compiles_no_plan_on_the_frames_thread() {
     let features = usual.line("features");
     let traces = features.contains("ray tracing on");
     assert_eq!(usual.picture("last.png") != fallbacks.picture("last.png"), traces);
-    assert_eq!(toggled.printed.contains("adopted in frame 2"), traces || features.contains("mesh shaders on"));
+    assert_eq!(toggled.printed.contains("adopted in frame 3"), traces || features.contains("mesh shaders on"));
 }
 
 fn resize_back_and_forth(window: &Windowed) {
