@@ -71,8 +71,7 @@ fn save(rig: &mut Rig<'_>, path: &PathBuf) -> Vec<PipelineRequest> {
 
 fn reopen(rig: &Rig<'_>, path: &PathBuf) -> (StoreOrigin, Vec<PipelineRequest>) {
     let store = PipelineStore::open(rig.runtime, path).unwrap();
-    let found = (store.origin(), store.pipelines().to_vec());
-    found
+    (store.origin(), store.pipelines().to_vec())
 }
 
 #[test]
