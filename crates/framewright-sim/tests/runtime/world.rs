@@ -373,14 +373,14 @@ impl World {
                 Some(ticket)
             }
             (WayIn::Batches, _) => {
-                let recording = prepared.record_batches(turn)?;
+                let recording = call!(prepared.record_batches(turn))?;
                 for batch in self.rig.runtime.batches(&recording) {
                     self.rig.submit(self.rig.queue(batch.queue), batch.submit_info());
                 }
                 Some(self.rig.runtime.commit(recording)?)
             }
             (WayIn::Abandon, _) => {
-                let recording = prepared.record_batches(turn)?;
+                let recording = call!(prepared.record_batches(turn))?;
                 runtime.abandon(recording);
                 None
             }

@@ -115,7 +115,11 @@ impl<'p, 'a, C, E: From<Error>> Prepared<'p, 'a, C, E> {
     ///
     /// # Errors
     /// If a callback or a Vulkan call fails.
-    pub fn record_batches(self, context: &mut C) -> Result<Recording, E> {
+    ///
+    /// # Safety
+    /// The recording is committed only once its batches have been submitted, each once and in
+    /// order, and is abandoned only if none of them has.
+    pub unsafe fn record_batches(self, context: &mut C) -> Result<Recording, E> {
         Session::begin(self.runtime, self.frame)?.record_batches(context, self.workers)
     }
 
@@ -129,6 +133,7 @@ impl<'p, 'a, C, E: From<Error>> Prepared<'p, 'a, C, E> {
     /// # Safety
     /// `cmd` is a primary command buffer that is being recorded, outside any render pass. It is
     /// submitted at most once, to the runtime's graphics queue, in the order of the recordings.
+    /// The recording is committed only once it has been, and is abandoned only if it has not.
     pub unsafe fn record_into(self, cmd: vk::CommandBuffer, context: &mut C) -> Result<Recording, E> {
         let (plan, declaration) = (self.plan(), &self.frame.declaration);
         let heap_users = &self.runtime.executions.frontier.heap_users;

@@ -165,7 +165,7 @@ fn abandoning_a_recording_voids_later_ones_and_restores_state() {
             let mut frame = rig.frame();
             let image = frame.persistent_image("stored", stored);
             frame.transfer("clear").on(queue).clear_image(image, color);
-            rig.runtime.prepare(&mut frame, rig.allocator).unwrap().record_batches(&mut ()).unwrap()
+            rig.record(&mut frame).unwrap()
         };
         let kept = record_clear(rig, GREEN, Queue::Compute);
         let (abandoned, voided) = (record_clear(rig, RED, Queue::Graphics), record_clear(rig, RED, Queue::Compute));

@@ -216,7 +216,7 @@ fn polling_sends_the_rest_of_a_frame_that_was_submitted_in_part() {
         let (buffer, readback) = (frame.buffer("buffer", BufferDesc::new(4)), frame.readback("readback", 4));
         frame.transfer("fill").on(Queue::Transfer).fill_buffer(buffer, 1);
         frame.transfer("read").copy_buffer(buffer, readback);
-        let recording = rig.runtime.prepare(&mut frame, rig.allocator).unwrap().record_batches(&mut ()).unwrap();
+        let recording = rig.record(&mut frame).unwrap();
         sim.fail_call(sim.fallible_call_count() + 1, vk::Result::ERROR_OUT_OF_HOST_MEMORY);
         let Err(Error::PartlySubmitted { ticket, .. }) = rig.runtime.commit_first(recording, 0) else { panic!() };
         assert!(!rig.runtime.is_complete(ticket).unwrap());

@@ -103,12 +103,11 @@ fn a_resize_that_is_dropped_or_abandoned_loses_nothing() {
         for (side, color) in [(8, GREEN), (16, RED), (32, RED)] {
             let (image, mut frame) = declare(rig, side);
             frame.transfer("clear").clear_image(image, color);
-            let prepared = rig.runtime.prepare(&mut frame, rig.allocator).unwrap();
             match side {
-                8 => drop(prepared.submit(&mut ()).unwrap()),
-                16 => drop(prepared),
+                8 => drop(rig.submit(&mut frame).unwrap()),
+                16 => drop(rig.runtime.prepare(&mut frame, rig.allocator).unwrap()),
                 _ => {
-                    let recording = prepared.record_batches(&mut ()).unwrap();
+                    let recording = rig.record(&mut frame).unwrap();
                     rig.runtime.abandon(recording);
                 }
             }

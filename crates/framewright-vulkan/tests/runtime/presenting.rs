@@ -74,7 +74,7 @@ fn a_dropped_or_failed_frame_leaves_its_image_for_the_next() {
             let screen = frame.present_to("screen", window);
             let outcome = move || if round % 2 == 0 { Ok(()) } else { Err(Error::Misuse("the test's own")) };
             frame.raster("draw").color(screen.clear(RED)).run(move |_, _| outcome());
-            let recorded = rig.runtime.prepare(&mut frame, rig.allocator).unwrap().record_batches(&mut ());
+            let recorded = rig.record(&mut frame);
             assert_eq!(recorded.map(|recording| rig.runtime.abandon(recording)).is_ok(), round % 2 == 0);
         }
         let acquires =
@@ -99,7 +99,7 @@ fn a_swapchain_can_be_destroyed_with_an_image_held_while_another_goes_on() {
             let screen = frame.present_to("screen", window);
             frame.raster("draw").color(screen.clear(RED));
         }
-        let recording = rig.runtime.prepare(&mut frame, rig.allocator).unwrap().record_batches(&mut ()).unwrap();
+        let recording = rig.record(&mut frame).unwrap();
         rig.runtime.abandon(recording);
         rig.runtime.destroy_swapchain(windows[0], rig.allocator).unwrap();
         assert!(rig.submit(&mut frame).unwrap_err().to_string().contains("was destroyed"));

@@ -111,6 +111,11 @@ impl Rig<'_> {
         self.runtime.submit(frame, self.allocator, &mut ())
     }
 
+    pub fn record(&mut self, frame: &mut Frame<'_>) -> Result<Recording> {
+        // SAFETY: the tests commit what they submit, and abandon the rest.
+        unsafe { self.runtime.prepare(frame, self.allocator)?.record_batches(&mut ()) }
+    }
+
     #[track_caller]
     pub fn wait(&mut self, ticket: Ticket) {
         assert!(self.runtime.wait(ticket, Duration::from_secs(60)).unwrap());

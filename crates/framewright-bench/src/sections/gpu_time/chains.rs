@@ -68,7 +68,8 @@ impl Timed for Chains<'_> {
         let Engine { runtime, allocator, .. } = &mut self.engine;
         let prepared = runtime.prepare(&mut self.frame, allocator)?;
         self.stats = prepared.plan().stats;
-        let recording = prepared.record_batches(&mut ())?;
+        // SAFETY: its batches are submitted below, and then it is committed.
+        let recording = unsafe { prepared.record_batches(&mut ()) }?;
         let batches: Vec<_> = runtime.batches(&recording).collect();
         let ends = [batches.first(), batches.last()].map(|batch| batch.map(|batch| batch.queue));
         ensure!(ends == [Some(Queue::Graphics); 2], "the frame must begin and end on the graphics queue");
