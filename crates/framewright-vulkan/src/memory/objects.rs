@@ -277,7 +277,10 @@ impl Objects {
         }
         // SAFETY: the image is live and bound, and the compiler has checked the range and the format.
         let view = unsafe { self.gpu.device.create_image_view(&info, None) }.called("vkCreateImageView")?;
-        self.gpu.name(view, format_args!("{} ({})", object.name, key.part));
+        // Otherwise it is named along with its image, if labels are on.
+        if !object.name.is_empty() {
+            self.gpu.name(view, format_args!("{} ({})", object.name, key.part));
+        }
         self.created += 1;
         self.notify(Notice::ViewCreated { view, image, usage });
         self.all.entry(id).and_modify(|object| {
