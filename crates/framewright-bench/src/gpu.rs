@@ -1,7 +1,5 @@
 //! The device, and a runtime on it.
 
-use std::time::Duration;
-
 use anyhow::{Context as _, Result};
 use framewright_sim::{Profile, Sim};
 use framewright_vulkan::bootstrap::{Context, ContextDesc};
@@ -85,11 +83,9 @@ impl<'g> Engine<'g> {
         Ok(())
     }
 
-    pub fn wait(&mut self) -> Result<()> {
-        if let Some(ticket) = self.ticket.take() {
-            self.runtime.wait(ticket, Duration::MAX)?;
-        }
-        Ok(())
+    /// Whether all its frames are complete.
+    pub fn poll(&mut self) -> Result<bool> {
+        Ok(self.ticket.map_or(Ok(true), |ticket| self.runtime.is_complete(ticket))?)
     }
 }
 

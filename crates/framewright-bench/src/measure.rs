@@ -11,13 +11,22 @@ pub trait Contender {
     /// Declares, records and submits a frame. This is what is timed.
     fn submit(&mut self) -> Result<()>;
 
-    /// Waits until that frame is complete.
-    fn wait(&mut self) -> Result<()>;
+    /// Says whether that frame is complete, without waiting. If so, it tidies up after it.
+    fn poll(&mut self) -> Result<bool>;
 
     /// The Vulkan objects that it has made so far, if it counts them.
     fn objects_made(&self) -> Option<u64> {
         None
     }
+}
+
+/// Spins until the last frame is complete. After a sleep the next would start on a cold processor,
+/// and whether a wait sleeps depends on what is waited for.
+pub fn finish(contender: &mut dyn Contender) -> Result<()> {
+    while !contender.poll()? {
+        std::thread::yield_now();
+    }
+    Ok(())
 }
 
 /// What a frame costs.
@@ -39,7 +48,7 @@ const TURN: usize = 10;
 /// Times `samples` frames of each contender, in turns, with one frame in flight.
 pub fn in_turns(contenders: &mut [Box<dyn Contender + '_>], samples: u32) -> Result<Vec<Cost>> {
     let samples = samples as usize;
-    let untimed = |contender: &mut dyn Contender| contender.submit().and_then(|()| contender.wait());
+    let untimed = |contender: &mut dyn Contender| contender.submit().and_then(|()| finish(contender));
     for contender in contenders.iter_mut() {
         (0..WARM_UP.min(samples)).try_for_each(|_| untimed(contender.as_mut()))?;
     }
@@ -53,7 +62,7 @@ pub fn in_turns(contenders: &mut [Box<dyn Contender + '_>], samples: u32) -> Res
                 times.push(start.elapsed().as_secs_f64() * 1e6);
                 *allocated += allocations::so_far() - allocations;
                 *made = made.zip(objects).zip(contender.objects_made()).map(|((sum, old), new)| sum + new - old);
-                contender.wait()?;
+                finish(contender.as_mut())?;
             }
         }
     }

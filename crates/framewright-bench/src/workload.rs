@@ -14,7 +14,6 @@ pub struct Workload {
 
 #[derive(Clone)]
 pub struct WorkResource {
-    pub name: String,
     /// With all the usage that the frame needs.
     pub object: Resource,
     /// Its contents last from frame to frame.
@@ -23,7 +22,6 @@ pub struct WorkResource {
 
 #[derive(Clone)]
 pub struct WorkPass {
-    pub name: String,
     pub kind: PassKind,
     pub side_effects: bool,
     pub uses: Vec<WorkUse>,
@@ -56,7 +54,6 @@ impl Workload {
         let plan = compile(graph, &Options { alias: false, ..one_queue() }, &mut NominalDevice::default())?;
         let used: Vec<_> = graph.resource_ids().filter(|id| plan.resources[id.index()].steps.is_some()).collect();
         let resource = |&id: &ResourceId| WorkResource {
-            name: graph.resource_name(id).into(),
             object: plan.resources[id.index()].object,
             persistent: graph.resource(id).life != Life::Transient,
         };
@@ -74,7 +71,6 @@ impl Workload {
             }
         };
         let pass = |id: PassId| WorkPass {
-            name: graph.pass_name(id).into(),
             kind: graph.passes()[id.index()].kind,
             side_effects: graph.passes()[id.index()].side_effects,
             uses: graph.uses_of(id).map(use_at).collect(),
@@ -85,9 +81,9 @@ impl Workload {
     /// Pass i writes the 64x64 image i as storage, and samples images i-1, i/2 and i-7.
     pub fn synthetic(passes: usize) -> Result<Self> {
         let mut graph = Graph::new();
-        let images: Vec<_> = (0..passes).map(|i| graph.image(&format!("image {i}"), rgba(64))).collect();
+        let images: Vec<_> = (0..passes).map(|_| graph.image("image", rgba(64))).collect();
         for (i, &target) in images.iter().enumerate() {
-            let mut pass = graph.pass(&format!("pass {i}"), PassKind::Compute);
+            let mut pass = graph.pass("pass", PassKind::Compute);
             pass.uses(target, Access::STORAGE_WRITE).settings().side_effects = i + 1 == passes;
             for &source in std::collections::BTreeSet::from([i.wrapping_sub(1), i / 2, i.wrapping_sub(7)]).range(..i) {
                 pass.uses(images[source], Access::SAMPLED);

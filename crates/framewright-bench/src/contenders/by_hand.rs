@@ -10,7 +10,7 @@ use framewright_vulkan::{Options, Part, Plan, Queue, ToVulkan};
 
 use super::framewright::first_plans;
 use crate::gpu::Gpu;
-use crate::measure::Contender;
+use crate::measure::{Contender, finish};
 use crate::raw::{Commands, Fence, Objects, Scope, Timeline, Views, subresources};
 use crate::workload::{Workload, one_queue};
 
@@ -133,7 +133,7 @@ impl<'g> ByHand<'g> {
         for planned in &plans {
             by_hand.script = Script::new(planned, &by_hand.objects, &mut by_hand.views)?;
             by_hand.submit()?;
-            by_hand.wait()?;
+            finish(&mut by_hand)?;
         }
         Ok(by_hand)
     }
@@ -161,10 +161,10 @@ impl Contender for ByHand<'_> {
         Ok(unsafe { device.queue_submit2(self.gpu.desc.graphics.handle, &[info], fence) }?)
     }
 
-    fn wait(&mut self) -> Result<()> {
+    fn poll(&mut self) -> Result<bool> {
         match &self.done {
-            Done::Fence(fence) => fence.wait_and_reset(),
-            Done::Timeline(timeline) => timeline.wait(),
+            Done::Fence(fence) => fence.reset_if_signalled(),
+            Done::Timeline(timeline) => timeline.is_reached(),
         }
     }
 }

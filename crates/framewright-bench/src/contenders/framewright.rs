@@ -98,15 +98,15 @@ impl Declarer {
     fn resources(&mut self, runtime: &Runtime) -> Frame<'static> {
         let mut frame = runtime.frame();
         self.handles.clear();
-        for (source, WorkResource { name, .. }) in self.sources.iter().zip(&self.workload.resources) {
+        for source in &self.sources {
             match source {
-                Source::Image(desc) => self.handles.push(Declared::Image(frame.image(name, *desc))),
-                Source::Buffer(desc) => self.handles.push(Declared::Buffer(frame.buffer(name, *desc))),
+                Source::Image(desc) => self.handles.push(Declared::Image(frame.image("image", *desc))),
+                Source::Buffer(desc) => self.handles.push(Declared::Buffer(frame.buffer("buffer", *desc))),
                 Source::PersistentImage(image) => {
-                    self.handles.push(Declared::Image(frame.persistent_image(name, *image).maybe_undefined()));
+                    self.handles.push(Declared::Image(frame.persistent_image("image", *image).maybe_undefined()));
                 }
                 Source::PersistentBuffer(buffer) => {
-                    self.handles.push(Declared::Buffer(frame.persistent_buffer(name, *buffer)));
+                    self.handles.push(Declared::Buffer(frame.persistent_buffer("buffer", *buffer)));
                 }
             }
         }
@@ -126,9 +126,9 @@ impl Declarer {
         let mut frame = self.resources(runtime);
         for work in &self.workload.passes {
             let mut pass = match work.kind {
-                PassKind::Raster => frame.raster(&work.name),
-                PassKind::Transfer => frame.transfer(&work.name),
-                _ => frame.compute(&work.name),
+                PassKind::Raster => frame.raster("pass"),
+                PassKind::Transfer => frame.transfer("pass"),
+                _ => frame.compute("pass"),
             };
             for used in &work.uses {
                 pass = match used.role.is_attachment() || used.part.is_some() {
@@ -198,7 +198,6 @@ impl<'g> Framewright<'g> {
             engine.submit(&mut declarer.first_frame(&engine.runtime))?;
             declarers.push(declarer);
         }
-        engine.wait()?;
         Ok(Self { engine, between, declarers, kept: None, frames: 0 })
     }
 
@@ -222,8 +221,8 @@ impl Contender for Framewright<'_> {
         Ok(())
     }
 
-    fn wait(&mut self) -> Result<()> {
-        self.engine.wait()
+    fn poll(&mut self) -> Result<bool> {
+        self.engine.poll()
     }
 
     fn objects_made(&self) -> Option<u64> {

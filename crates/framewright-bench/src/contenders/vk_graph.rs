@@ -96,14 +96,10 @@ impl Contender for VkGraph {
         Ok(())
     }
 
-    fn wait(&mut self) -> Result<()> {
-        if let Some(mut fence) = self.fence.take() {
-            // Its own wait sleeps, after which the next frame would start on a cold processor.
-            // SAFETY: the fence is of this device, and has been submitted.
-            unsafe { fence.device.wait_for_fences(&[fence.handle], true, u64::MAX) }?;
-            fence.wait()?;
-        }
-        Ok(())
+    fn poll(&mut self) -> Result<bool> {
+        let complete = self.fence.as_ref().map_or(Ok(true), Fence::status)?;
+        self.fence.take_if(|_| complete);
+        Ok(complete)
     }
 }
 

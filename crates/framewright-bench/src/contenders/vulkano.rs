@@ -5,6 +5,7 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context as _, Result, anyhow, bail};
 use ash::vk;
@@ -15,7 +16,7 @@ use vulkano::device::{Device, DeviceCreateInfo, DeviceFeatures, Queue, QueueCrea
 use vulkano::image::{Image, ImageCreateInfo};
 use vulkano::instance::Instance;
 use vulkano::memory::allocator::DeviceLayout;
-use vulkano::{VulkanLibrary, VulkanObject};
+use vulkano::{VulkanError, VulkanLibrary, VulkanObject};
 use vulkano_taskgraph::command_buffer::RecordingCommandBuffer;
 use vulkano_taskgraph::graph::{CompileInfo, ExecutableTaskGraph, NodeId, ResourceMap, TaskGraph};
 use vulkano_taskgraph::resource::{AccessTypes, Flight, ImageLayoutType, Resources};
@@ -165,10 +166,13 @@ impl Contender for Vulkano {
         Ok(unsafe { executable.execute(ResourceMap::new(executable)?, &self.world, || {}) }?)
     }
 
-    fn wait(&mut self) -> Result<()> {
-        self.resources.flight(self.flight)?.wait(None)?;
+    fn poll(&mut self) -> Result<bool> {
+        match self.resources.flight(self.flight)?.wait(Some(Duration::ZERO)) {
+            Err(VulkanError::Timeout) => return Ok(false),
+            waited => waited?,
+        }
         self.executable.take_if(|_| self.declares_anew);
-        Ok(())
+        Ok(true)
     }
 }
 

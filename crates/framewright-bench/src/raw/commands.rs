@@ -63,11 +63,15 @@ impl<'g> Fence<'g> {
         })
     }
 
-    pub fn wait_and_reset(&self) -> Result<()> {
-        // SAFETY: the fence is of this device, and nothing uses it after the wait.
+    /// Says whether it was.
+    pub fn reset_if_signalled(&self) -> Result<bool> {
+        // SAFETY: the fence is of this device, and nothing uses it once it is signalled.
         unsafe {
-            self.device.wait_for_fences(&[self.handle], true, u64::MAX)?;
-            Ok(self.device.reset_fences(&[self.handle])?)
+            let signalled = self.device.get_fence_status(self.handle)?;
+            if signalled {
+                self.device.reset_fences(&[self.handle])?;
+            }
+            Ok(signalled)
         }
     }
 }
@@ -109,12 +113,10 @@ impl<'g> Timeline<'g> {
         Ok(unsafe { self.device.signal_semaphore(&info) }?)
     }
 
-    /// Waits for the present value.
-    pub fn wait(&self) -> Result<()> {
-        let (semaphores, values) = ([self.semaphore], [self.value]);
-        let info = vk::SemaphoreWaitInfo::default().semaphores(&semaphores).values(&values);
+    /// Whether the present value has been signalled.
+    pub fn is_reached(&self) -> Result<bool> {
         // SAFETY: the semaphore is a timeline of this device.
-        Ok(unsafe { self.device.wait_semaphores(&info, u64::MAX) }?)
+        Ok(unsafe { self.device.get_semaphore_counter_value(self.semaphore) }? >= self.value)
     }
 }
 

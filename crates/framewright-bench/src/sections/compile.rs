@@ -18,8 +18,8 @@ impl Contender for Compile<'_> {
         Ok(())
     }
 
-    fn wait(&mut self) -> Result<()> {
-        Ok(())
+    fn poll(&mut self) -> Result<bool> {
+        Ok(true)
     }
 }
 

@@ -47,8 +47,8 @@ impl Contender for Heavy<'_> {
         Ok(())
     }
 
-    fn wait(&mut self) -> Result<()> {
-        self.engine.wait()
+    fn poll(&mut self) -> Result<bool> {
+        self.engine.poll()
     }
 }
 
