@@ -24,6 +24,8 @@ impl Gpu {
 
     pub fn simulated() -> Self {
         let sim = Sim::null(Profile::three_families());
+        // Work is complete as soon as it is polled for.
+        sim.set_lag(Some(0));
         let queue = |family| DeviceQueue { handle: sim.queue(family, 0), family };
         let desc = DeviceDesc {
             entry: sim.entry().clone(),
