@@ -1,13 +1,14 @@
 //! Running a frame: finding its plan and objects, recording it, and following it to completion.
 
 mod bound_plan;
+mod encoder;
 mod executions;
 mod limits;
 mod plan_cache;
 mod prepare;
 mod prepared;
 mod recording;
-mod session;
+
 mod submits;
 
 pub(crate) use bound_plan::{BoundPlan, ByResource};

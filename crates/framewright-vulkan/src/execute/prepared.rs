@@ -4,7 +4,7 @@ use ash::vk;
 use framewright_core::*;
 
 use super::BoundPlan;
-use super::session::Session;
+use super::encoder::Encoder;
 use crate::frame::Declaration;
 use crate::record::Lookup;
 use crate::{BufferSlice, Error, Frame, Notice, PipelineRequest, Recording, Result, Runtime, Ticket};
@@ -105,7 +105,7 @@ impl<'p, 'a, C, E: From<Error>> Prepared<'p, 'a, C, E> {
     /// If a callback or a Vulkan call fails, or an earlier recording is still open.
     pub fn submit(self, context: &mut C) -> Result<Ticket, E> {
         self.runtime.executions.require_none_pending()?;
-        let recording = Session::begin(self.runtime, self.frame)?.record_batches(context, self.workers)?;
+        let recording = Encoder::begin(self.runtime, self.frame)?.record_batches(context, self.workers)?;
         Ok(self.runtime.send(recording)?)
     }
 
@@ -120,7 +120,7 @@ impl<'p, 'a, C, E: From<Error>> Prepared<'p, 'a, C, E> {
     /// The recording is committed only once its batches have been submitted, each once and in
     /// order, and is abandoned only if none of them has.
     pub unsafe fn record_batches(self, context: &mut C) -> Result<Recording, E> {
-        Session::begin(self.runtime, self.frame)?.record_batches(context, self.workers)
+        Encoder::begin(self.runtime, self.frame)?.record_batches(context, self.workers)
     }
 
     /// Records the frame into the engine's command buffer. The engine submits that, then
@@ -148,7 +148,7 @@ impl<'p, 'a, C, E: From<Error>> Prepared<'p, 'a, C, E> {
         } else if !plan.blocks.is_empty() && Queue::Graphics.others().any(busy) {
             "an async queue is still using the heap, and a command buffer can't wait for it; wait for that frame first"
         } else {
-            return Session::begin(self.runtime, self.frame)?.record_into(cmd, context);
+            return Encoder::begin(self.runtime, self.frame)?.record_into(cmd, context);
         };
         Err(Error::Misuse(why).into())
     }

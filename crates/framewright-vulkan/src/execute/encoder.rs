@@ -13,16 +13,16 @@ use crate::{Error, Frame, Labels, Recording, Result, Runtime};
 
 /// Until it is finished, nothing that outlasts it has changed. Dropping it, after an error or in a
 /// panic, keeps its acquired images for the next frame.
-pub(super) struct Session<'s, 'a, C, E> {
+pub(super) struct Encoder<'s, 'a, C, E> {
     runtime: &'s mut Runtime,
     frame: &'s mut Frame<'a, C, E>,
-    /// Taken when the session is finished.
+    /// Taken when the encoder is finished.
     execution: Option<Box<Execution>>,
     /// A bit for each swapchain that has been asked for an image.
     asked: u32,
 }
 
-impl<C, E> Drop for Session<'_, '_, C, E> {
+impl<C, E> Drop for Encoder<'_, '_, C, E> {
     fn drop(&mut self) {
         if let Some(mut execution) = self.execution.take() {
             execution.images.drain(..).for_each(|image| self.runtime.swapchains.hold(image));
@@ -46,7 +46,7 @@ impl<T> Portable<T> {
     }
 }
 
-impl<'s, 'a, C, E: From<Error>> Session<'s, 'a, C, E> {
+impl<'s, 'a, C, E: From<Error>> Encoder<'s, 'a, C, E> {
     pub fn begin(runtime: &'s mut Runtime, frame: &'s mut Frame<'a, C, E>) -> Result<Self> {
         let mut execution = runtime.executions.spare.pop().unwrap_or_default();
         execution.submits.clear();
@@ -54,8 +54,8 @@ impl<'s, 'a, C, E: From<Error>> Session<'s, 'a, C, E> {
         current.barriers.follow(&current.plan, &runtime.executions.frontier.heap_users);
         let reset = execution.scratch.reset(&runtime.gpu, &current.plan, runtime.settings.timestamps);
         frame.declaration.outcome.missing = 0;
-        let session = Self { runtime, frame, execution: Some(execution), asked: 0 };
-        reset.map(|()| session)
+        let encoder = Self { runtime, frame, execution: Some(execution), asked: 0 };
+        reset.map(|()| encoder)
     }
 
     pub fn record_into(mut self, cmd: vk::CommandBuffer, context: &mut C) -> Result<Recording, E> {

@@ -1,0 +1,64 @@
+//! What the runtime can tell of its work: counters, notices, timings and the pass hook.
+
+use framewright_core::PassTiming;
+
+use crate::{Notice, PassHook, PipelineRequest, Runtime, Ticket};
+
+/// Running totals, and the present size of things.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Counters {
+    /// Frames recorded.
+    pub frames: u64,
+    /// Frames whose plan was in the cache.
+    pub cache_hits: u64,
+    /// Frames that had to be compiled.
+    pub cache_misses: u64,
+    /// Barriers recorded.
+    pub barriers: u64,
+    /// Images, buffers, views, heap blocks, swapchains, command buffers, pools and events made.
+    pub objects_created: u64,
+    /// Pipelines that newly compiled plans named, and that were not [marked warm](Runtime::mark_warm).
+    pub pipelines_not_warmed: u64,
+    /// Images and buffers known now.
+    pub live_objects: usize,
+    /// Plans in the cache now.
+    pub cached_plans: usize,
+    /// The heap's bytes now, as passed to `vkAllocateMemory`, without lazily allocated memory.
+    pub heap_bytes: u64,
+}
+
+impl Runtime {
+    /// Says that the engine has built a pipeline, for [`Counters::pipelines_not_warmed`].
+    pub fn mark_warm(&mut self, pipeline: PipelineRequest) {
+        self.warm.insert(pipeline);
+    }
+
+    /// Takes the notices since the last call, oldest first. They are kept only with [`Settings::notices`].
+    pub fn notices(&mut self) -> impl Iterator<Item = Notice> {
+        self.objects.notices.iter_mut().flat_map(|notices| notices.drain(..))
+    }
+
+    /// Has `hook` called before and after each pass is recorded, for profilers and crash markers.
+    pub fn set_pass_hook(&mut self, hook: Option<PassHook>) {
+        self.hook = hook;
+    }
+
+    /// The GPU times of the latest timed frame that is known to be complete, with its ticket. They
+    /// need [`Settings::timestamps`]. Reading them never blocks.
+    pub fn timings(&self) -> Option<(Ticket, &[PassTiming])> {
+        let (serial, timings) = &self.executions.timings;
+        (*serial > 0).then_some((Ticket(*serial), timings))
+    }
+
+    /// Running totals, and the present size of things.
+    pub fn counters(&self) -> Counters {
+        Counters {
+            objects_created: self.objects.created + self.executions.created,
+            live_objects: self.objects.len(),
+            cached_plans: self.plans.len(),
+            heap_bytes: self.heap.bytes(&self.objects),
+            ..self.counters
+        }
+    }
+}

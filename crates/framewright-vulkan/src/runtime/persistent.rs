@@ -1,0 +1,101 @@
+//! Resources that outlive a frame: making, taking, reading and releasing them.
+
+use ash::vk;
+use framewright_core::{Aspects, Buffer, Handle, Image, Part};
+
+use crate::frame::Declaration;
+use crate::memory::Key;
+use crate::{
+    BufferDesc, Error, Frame, History, ImageDesc, Persistent, PersistentBuffer, PersistentImage, Result, Runtime,
+};
+
+impl Runtime {
+    /// Makes an image that lasts across frames. `desc` must give all its usage. It gets memory when
+    /// a frame first uses it, and starts undefined.
+    pub fn create_image(&mut self, desc: ImageDesc) -> PersistentImage {
+        PersistentImage(self.persistents.add(desc))
+    }
+
+    /// Makes a buffer that lasts across frames, likewise.
+    pub fn create_buffer(&mut self, desc: BufferDesc) -> PersistentBuffer {
+        PersistentBuffer(self.persistents.add(ImageDesc::of(desc.0)))
+    }
+
+    /// Makes a pair of images for the previous and the current frame, likewise.
+    pub fn create_history(&mut self, desc: ImageDesc) -> History {
+        History([self.persistents.add(desc), self.persistents.add(desc)])
+    }
+
+    /// Gives up a persistent resource. It is destroyed or reused once the GPU is done with it.
+    pub fn release(&mut self, resource: impl Into<Persistent>) {
+        resource.into().0.into_iter().for_each(|key| self.persistents.release(&mut self.objects, key));
+    }
+
+    /// Takes ownership of a transient that `frame` exported. Exports that are not taken before the
+    /// next frame is prepared are released.
+    ///
+    /// # Errors
+    /// If it is not an export of the last frame, or has been taken.
+    pub fn take_image<C, E>(&mut self, frame: &Frame<'_, C, E>, image: Image) -> Result<PersistentImage> {
+        self.take(&frame.declaration, image.into()).map(PersistentImage)
+    }
+
+    /// Takes ownership of an exported buffer or a [readback](Frame::readback), likewise.
+    ///
+    /// # Errors
+    /// As for [`Runtime::take_image`].
+    pub fn take_buffer<C, E>(&mut self, frame: &Frame<'_, C, E>, buffer: Buffer) -> Result<PersistentBuffer> {
+        self.take(&frame.declaration, buffer.into()).map(PersistentBuffer)
+    }
+
+    fn take(&mut self, declaration: &Declaration, handle: Handle) -> Result<Key> {
+        let id = declaration.graph.resource_of(&handle);
+        let export = declaration.outcome.exports.iter().find(|export| Some(export.0) == id);
+        let taken = export.map(|export| export.1).filter(|&key| self.persistents.claim(key));
+        taken.ok_or(Error::Misuse("an export can be taken once, after its frame and before the next is prepared"))
+    }
+
+    /// A persistent image's handle, for the engine's own commands on the graphics queue. They must
+    /// leave it in the state in which the last frame did, and be submitted before the second frame
+    /// after its release or resize. Gives `None` until a frame that uses it has been prepared.
+    pub fn image_handle(&self, image: PersistentImage) -> Option<vk::Image> {
+        self.expose(image.0).map(vk::Handle::from_raw)
+    }
+
+    /// A persistent buffer's handle, likewise.
+    pub fn buffer_handle(&self, buffer: PersistentBuffer) -> Option<vk::Buffer> {
+        self.expose(buffer.0).map(vk::Handle::from_raw)
+    }
+
+    fn expose(&self, key: Key) -> Option<u64> {
+        let entry = self.persistents.get(key).ok()?;
+        entry.exposed.set(true);
+        Some(self.objects[entry.object.or(entry.incoming)?].raw)
+    }
+
+    /// A readback's bytes, or `None` while the GPU is not done with it. It never blocks. Ranges
+    /// that no pass wrote are zero.
+    ///
+    /// # Errors
+    /// If the buffer is not a readback, or no pass that writes it ran.
+    pub fn read(&mut self, readback: PersistentBuffer) -> Result<Option<&[u8]>> {
+        self.executions.send_committed(&mut self.swapchains)?;
+        self.executions.poll(&mut self.swapchains)?;
+        let entry = self.persistents.get(readback.0)?;
+        let object = entry.object.and_then(|id| self.objects.get_mut(id));
+        let object = object.filter(|object| object.resource.traits.host_visible);
+        let object = object.ok_or(Error::Misuse("only a readback buffer can be read"))?;
+        if !entry.states.iter().any(|(_, state)| state.valid) {
+            return Err(Error::Misuse("nothing wrote the readback: its frame was abandoned, or its pass was skipped"));
+        }
+        let allocation = object.allocation.as_mut().filter(|_| object.last_used <= self.executions.completed.all);
+        let Some(mapped) = allocation.and_then(|allocation| allocation.mapped_slice_mut()) else { return Ok(None) };
+        // The buffer may have served an earlier frame.
+        for (span, _) in entry.states.iter().filter(|(_, state)| !state.valid) {
+            if let Part::Bytes(bytes) = span.within(&object.resource, Aspects::empty()) {
+                mapped[bytes.start as usize..bytes.end as usize].fill(0);
+            }
+        }
+        Ok(Some(&mapped[..object.resource.size as usize]))
+    }
+}

@@ -1,0 +1,73 @@
+//! Making, configuring and destroying swapchains.
+
+use ash::vk;
+use framewright_core::Extent;
+use gpu_allocator::vulkan::Allocator;
+
+use crate::swapchain::Chain;
+use crate::{Result, Runtime, Swapchain, SwapchainDesc, SwapchainInfo};
+
+impl Runtime {
+    /// Makes a swapchain, which the runtime recreates whenever it goes out of date.
+    ///
+    /// # Errors
+    /// If the graphics queue can't present to the surface, or the surface lacks the usage.
+    ///
+    /// # Safety
+    /// `surface` is of the runtime's instance, has no other swapchain, and lives until
+    /// [`Runtime::destroy_swapchain`] or [`Runtime::destroy`].
+    pub unsafe fn create_swapchain(&mut self, surface: vk::SurfaceKHR, desc: SwapchainDesc) -> Result<Swapchain> {
+        self.apply_settings()?;
+        // SAFETY: the caller's contract is the same.
+        let mut chain = unsafe { Chain::new(&self.gpu, surface, desc) }?;
+        chain.refresh(&self.gpu, &mut self.objects).inspect_err(|_| chain.retire(&mut self.objects))?;
+        let id = chain.id;
+        self.swapchains.chains.push(chain);
+        Ok(id)
+    }
+
+    /// Changes a swapchain's size, present mode or anything else, from the next frame on, unless
+    /// [`Runtime::swapchain_extent`] has already told that frame's size. Call it when the window is resized.
+    ///
+    /// # Errors
+    /// If the swapchain has been destroyed.
+    pub fn configure_swapchain(&mut self, swapchain: Swapchain, change: impl FnOnce(&mut SwapchainDesc)) -> Result<()> {
+        let chain = self.swapchains.get(swapchain)?;
+        let old = chain.desc.clone();
+        change(&mut chain.desc);
+        chain.stale |= chain.desc != old;
+        Ok(())
+    }
+
+    /// The size that the swapchain's image will have in the next frame, after recreating it if that
+    /// is due. Gives `None` while the window is minimized.
+    ///
+    /// # Errors
+    /// If the surface is lost, or recreating fails.
+    pub fn swapchain_extent(&mut self, swapchain: Swapchain) -> Result<Option<Extent>> {
+        let chain = self.swapchains.get(swapchain)?;
+        chain.promised = chain.refresh(&self.gpu, &mut self.objects)?;
+        Ok(chain.promised.then_some(chain.resource.extent))
+    }
+
+    /// A swapchain's format and the like.
+    ///
+    /// # Errors
+    /// If it has been destroyed.
+    pub fn swapchain_info(&self, swapchain: Swapchain) -> Result<SwapchainInfo> {
+        Ok(self.swapchains.chains[self.swapchains.position(swapchain)?].info)
+    }
+
+    /// Waits for the queues to be idle, and destroys a swapchain, so that its surface can go.
+    ///
+    /// # Errors
+    /// If a recording is neither committed nor abandoned, or waiting fails.
+    pub fn destroy_swapchain(&mut self, swapchain: Swapchain, allocator: &mut Allocator) -> Result<()> {
+        let position = self.swapchains.position(swapchain)?;
+        self.executions.require_none_pending()?;
+        self.drain()?;
+        self.swapchains.chains.remove(position).retire(&mut self.objects);
+        self.objects.collect_swapchains(allocator);
+        Ok(())
+    }
+}
