@@ -34,7 +34,8 @@ impl Runtime {
         self.warm.insert(pipeline);
     }
 
-    /// Takes the notices since the last call, oldest first. They are kept only with [`Settings::notices`].
+    /// Takes the notices since the last call, oldest first. They are kept only with
+    /// [`Settings::notices`](crate::Settings::notices).
     pub fn notices(&mut self) -> impl Iterator<Item = Notice> {
         self.objects.notices.iter_mut().flat_map(|notices| notices.drain(..))
     }
@@ -45,7 +46,7 @@ impl Runtime {
     }
 
     /// The GPU times of the latest timed frame that is known to be complete, with its ticket. They
-    /// need [`Settings::timestamps`]. Reading them never blocks.
+    /// need [`Settings::timestamps`](crate::Settings::timestamps). Reading them never blocks.
     pub fn timings(&self) -> Option<(Ticket, &[PassTiming])> {
         let (serial, timings) = &self.executions.timings;
         (*serial > 0).then_some((Ticket(*serial), timings))
