@@ -159,3 +159,13 @@ fn a_pass_that_depends_on_the_screen_is_skipped_even_if_it_is_submitted_first() 
     assert!(world.run(&script, NO_IMAGE).unwrap().skipped);
     repeat(world, &reader, Run::default());
 }
+
+#[test]
+fn a_foreign_pass_that_only_reads_defines_nothing() {
+    let mut world = World::importing(Profile::single_queue(), BUFFER, vec![], Handover::UnderWay);
+    let mut script = with_import(BUFFER);
+    let reads = [Stages::VERTEX_SHADER, Stages::COMPUTE_SHADER].map(State::sampled);
+    script.kept("foreign", Foreign, &[(0, Way::raw(Effect::Read, reads))]);
+    assert!(!world.play(&script).outcome.plan.final_states[0].state.valid);
+    world.finish();
+}

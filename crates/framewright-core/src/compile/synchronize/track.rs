@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::lane::{Call, Draft};
 use super::{Action, Site, Synchronizer};
 use crate::plan::Hazard;
-use crate::{Accesses, Layout, PerQueue, Queue, ResourceId, Scope, Stages, State};
+use crate::{Accesses, Effect, Layout, PerQueue, Queue, ResourceId, Scope, Stages, State};
 
 /// The accesses on one queue that the next write must wait for.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -305,6 +305,8 @@ impl Synchronizer<'_> {
     /// Sets the state that an exclusive action leaves.
     pub(super) fn record(&mut self, site: Site, track: &mut Track, action: &Action, opener: Option<u32>) {
         let left = action.changed_by.and_then(|id| self.graph.state_left_by(&self.graph.uses()[id.index()]));
+        // A foreign pass's own barriers count as a write, but define nothing.
+        let only_reads = action.changed_by.is_some_and(|id| self.plan.uses[id.index()].effect == Effect::Read);
         let (scope, layout) = left.unwrap_or((action.scope, action.layout));
         let (mut last, unflushed) = (PerQueue::<Last>::default(), scope.access.writes());
         last[site.queue] = Last { stages: scope.stages, gap: site.after };
@@ -323,7 +325,7 @@ impl Synchronizer<'_> {
             layout,
             home,
             origin: track.origin,
-            defined: action.writes || (track.defined && action.keeps),
+            defined: (action.writes && !only_reads) || (track.defined && action.keeps),
             unordered: action.unordered,
             touched: true,
             ..Track::UNUSED
