@@ -81,7 +81,7 @@ fn one_barrier_serves_every_reader_and_the_next_writer_waits_for_all() {
         run indirect
         run uniform
         barrier
-          WriteAfterRead b: DRAW_INDIRECT|COMPUTE -> ALL_TRANSFER
+          WriteAfterRead b: DRAW_INDIRECT|COMPUTE -> ALL_TRANSFER/TRANSFER_WRITE
         run fill
     "#]]
     .assert_eq(&compiled(&graph).script());

@@ -273,7 +273,12 @@ impl Synchronizer<'_> {
     /// that was there, and those reads have seen all of it. Attachments are read after their load op.
     fn only_follows_reads(&self, subject: &Subject, track: &Track, action: &Action) -> bool {
         let access = action.scope.access - Accesses::COLOR_ATTACHMENT_READ - Accesses::DEPTH_STENCIL_ATTACHMENT_READ;
-        !action.keeps && access == access.writes() && track.defined && self.graph.resource(subject.id).planes() == 1
+        // Draws and dispatches take only the bytes that their arguments name.
+        let choosy = Stages::DRAW_INDIRECT | Stages::INDEX_INPUT | Stages::VERTEX_ATTRIBUTE_INPUT;
+        let seen_in_full =
+            self.graph.resource(subject.id).planes() == 1 && !track.last[subject.site.queue].stages.intersects(choosy);
+        // The reads of an entry state may never have been made.
+        !action.keeps && access == access.writes() && track.defined && track.touched && seen_in_full
     }
 
     /// Has the home queue do the transition straight after its last access, and the release if
