@@ -4,12 +4,29 @@ use std::ops::Range;
 
 use super::lane::{Call, Draft, Lane, Lanes};
 use crate::plan::{Barrier, Batch, Command, Hazard, Plan};
-use crate::{Part, PerQueue, Queue};
+use crate::{Part, PerQueue, Queue, Resource};
 
 /// How many barriers on either side are searched for one that makes another needless.
 const SEARCH: usize = 32;
 
-pub(super) fn commands(plan: &mut Plan, Lanes { lanes, drafts, .. }: Lanes) {
+pub(super) fn commands(plan: &mut Plan, Lanes { lanes, mut drafts, .. }: Lanes) {
+    // By queue and gap: the batch that signals there, if another queue waits for it.
+    let mut signals = PerQueue::from_fn(|queue| vec![None; lanes[queue].gaps.len()]);
+    for gap in lanes.0.iter().flat_map(|lane| &lane.gaps).filter(|gap| gap.waits != PerQueue::default()) {
+        for (queue, awaited) in gap.waits.iter() {
+            awaited.iter().for_each(|&gap| signals[queue][gap as usize] = Some(0));
+        }
+    }
+    for queue in Queue::ALL.into_iter().filter(|_| plan.options.split_barriers) {
+        let starts_batch = |&gap: &u32| signals[queue][gap as usize].is_some() || lanes[queue].waits_in(gap);
+        let batch_starts: Vec<_> = (1..lanes[queue].gaps.len() as u32).filter(starts_batch).collect();
+        for draft in drafts.iter_mut().filter(|draft| (draft.queue, draft.call) == (queue, Call::Split)) {
+            if !can_be_validated(plan, draft, &batch_starts) {
+                draft.call = Call::Main;
+            }
+        }
+    }
+
     let mut sorted: Vec<_> = drafts.iter().collect();
     sorted.sort_by_cached_key(|draft| {
         let set_in = if draft.call == Call::Split { draft.earliest } else { 0 };
@@ -20,13 +37,6 @@ pub(super) fn commands(plan: &mut Plan, Lanes { lanes, drafts, .. }: Lanes) {
     plan.barriers.reserve(sorted.len());
     plan.commands.reserve(2 * plan.steps.len() + 2);
 
-    // By queue and gap: the batch that signals there, if another queue waits for it.
-    let mut signals = PerQueue::from_fn(|queue| vec![None; lanes[queue].gaps.len()]);
-    for gap in lanes.0.iter().flat_map(|lane| &lane.gaps).filter(|gap| gap.waits != PerQueue::default()) {
-        for (queue, awaited) in gap.waits.iter() {
-            awaited.iter().for_each(|&gap| signals[queue][gap as usize] = Some(0));
-        }
-    }
     let mut batches = Vec::new();
     let mut rest = &mut sorted[..];
     for queue in Queue::ALL {
@@ -46,6 +56,16 @@ pub(super) fn commands(plan: &mut Plan, Lanes { lanes, drafts, .. }: Lanes) {
         plan.batches.push(Batch { waits, ..batch });
     }
     plan.stats.barriers = plan.barriers.len() as u32;
+}
+
+/// Synchronization validation reports hazards that are not there for an event that is for part of an
+/// image, that is awaited in a later batch, or that changes a layout after the queue's first batch.
+fn can_be_validated(plan: &Plan, split: &Draft, batch_starts: &[u32]) -> bool {
+    let object = split.resource.map(|id| &plan.resources[id.index()].object);
+    let partial = |image: &Resource| image.is_image() && !split.cells.is_empty() && split.cells != (0..image.cells());
+    let batch_of = |gap: u32| batch_starts.partition_point(|&start| start <= gap);
+    let allowed_batch = if split.layouts[0] == split.layouts[1] { batch_of(split.earliest) } else { 0 };
+    !object.is_some_and(partial) && batch_of(split.gap) == allowed_batch
 }
 
 /// Drops barriers of execution alone, and global ones, that another within their reach implies.
@@ -126,7 +146,7 @@ impl Emitter<'_> {
             let (tail, here) = split_while(here, |draft| draft.call == Call::Tail);
             let (early, here) = split_while(here, |draft| draft.call == Call::Early);
             let (main, _) = split_while(here, |draft| draft.call == Call::Main);
-            let waits = gap.waits.0.iter().any(Option::is_some) || gates_at(Some(number)).next().is_some();
+            let waits = lane.waits_in(number);
             let enters_heap = lane.heap_entry == Some(number);
             let signalled = signals[number as usize].is_some();
 

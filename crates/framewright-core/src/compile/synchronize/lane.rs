@@ -119,6 +119,13 @@ pub(super) struct Lane {
     last_point: Option<u32>,
 }
 
+impl Lane {
+    /// Whether a semaphore is awaited in this gap.
+    pub fn waits_in(&self, gap: u32) -> bool {
+        self.gaps[gap as usize].waits != PerQueue::default() || self.gates.iter().any(|gate| gate.0 == Some(gap))
+    }
+}
+
 pub(super) struct Lanes {
     pub lanes: PerQueue<Lane>,
     pub drafts: Vec<Draft>,
