@@ -52,7 +52,7 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let frame = Frame::load(&arguments.file, &arguments.options)?;
     let desc = ContextDesc { validation: true, unified_layouts: arguments.unified_layouts, ..ContextDesc::default() };
-    let mut context = Context::new(desc, Settings { frames_in_flight: run::GRAPHS_IN_FLIGHT, ..Settings::default() })?;
+    let mut context = Context::new(desc, Settings::default())?;
     let messages = context.messages();
     let replayed = replay(&mut context, frame, arguments);
     // The layer also has its say on what is left when the device goes.
@@ -78,6 +78,12 @@ fn replay(context: &mut Context, frame: Frame, arguments: &Arguments) -> Result<
 
     let sabotage = sabotage(&frame, arguments)?;
     let tested = frame.plan.options;
+    // The layer checks an event's layout transition against the reads of an earlier frame that is
+    // still in flight, as if nothing had been written since, and may crash on the difference.
+    context.runtime.settings.frames_in_flight = if tested.split_barriers { 1 } else { run::GRAPHS_IN_FLIGHT };
+    if tested.split_barriers {
+        print("Note: one frame is in flight at a time, since the layer can't follow split barriers across frames\n")?;
+    }
     let serial = Options {
         schedule: Schedule::Declared,
         queues: Queues::Single,

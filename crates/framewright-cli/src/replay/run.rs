@@ -101,16 +101,8 @@ impl Import {
 
     fn follow(&mut self, graph: &Declared<'_>, id: ResourceId) {
         let states = graph.final_states(graph.graph().handle(id));
-        self.states = states.map(|(part, state)| (part.clone(), still_in_flight(state))).collect();
+        self.states = states.map(|(part, state)| (part.clone(), state)).collect();
     }
-}
-
-/// A state with no stage of the device promises that the frame is complete, which no one has waited for.
-fn still_in_flight(mut state: State) -> State {
-    if (state.scope.stages - Stages::HOST).is_empty() {
-        state.scope = Scope::new(Stages::ALL_COMMANDS, Accesses::MEMORY_READ);
-    }
-    state
 }
 
 fn select(graph: &Graph, id: ResourceId, part: &Part, aspects: Aspects) -> Handle {

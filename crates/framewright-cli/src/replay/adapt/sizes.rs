@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use anyhow::{Result, ensure};
 use framewright_core::file::{FileArea, FilePass, FileUse, FrameFile};
-use framewright_core::{Extent, Role};
+use framewright_core::{Effect, Extent, Role};
 use framewright_vulkan::DeviceDesc;
 
 use super::{Notes, Numbers};
@@ -120,12 +120,16 @@ fn widen_areas(file: &mut FrameFile, numbers: &Numbers, Scale(halvings): Scale, 
             let extent = file.resources[numbers[&used.resource]].extent?.mip(used.mips.map_or(0, |[first, _]| first));
             Some([extent.width, extent.height])
         };
-        let sizes: BTreeSet<_> = attachments.filter_map(size_of).collect();
-        ensure!(sizes.len() <= 1, "pass {:?} can't be replayed: its attachments differ in size", pass.name);
+        let common = attachments.clone().filter_map(size_of).reduce(|a, b| [a[0].min(b[0]), a[1].min(b[1])]);
+        ensure!(
+            attachments.filter(|used| used.kind.effect != Effect::Read).all(|used| size_of(used) == common),
+            "pass {:?} can't be replayed: it writes an attachment that is larger than another",
+            pass.name
+        );
         let Some(index) = &mut pass.area else { continue };
         let old = old_areas[*index];
         let shrunk = old.size.map(|side| (side >> halvings).max(1));
-        let size = sizes.first().copied().unwrap_or(shrunk);
+        let size = common.unwrap_or(shrunk);
         if size != shrunk {
             notes.add("render areas are widened to their attachments", &pass.name);
         }

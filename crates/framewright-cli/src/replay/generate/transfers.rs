@@ -235,6 +235,17 @@ fn copy_from(work: &Work<'_>, source: &Touch<'_>, target: vk::Buffer, offset: u6
     Ok(())
 }
 
+/// A value from 0 to 1 that the format holds as it is. Two queues of one device may round others differently.
+fn exact_value(format: Format, random: u8) -> f32 {
+    let name = format.to_string();
+    let steps = match () {
+        _ if name.contains("FLOAT") => 16,
+        _ if name.contains("UNORM") && !name.contains("PACK") => 15,
+        _ => 1,
+    };
+    f32::from(random % (steps + 1)) / f32::from(steps)
+}
+
 fn clear(work: &Work<'_>, target: &Touch<'_>, seed: u32) -> Result<()> {
     let (device, cmd) = (work.pass.device(), work.pass.cmd());
     if !target.resource.is_image() {
@@ -245,7 +256,7 @@ fn clear(work: &Work<'_>, target: &Touch<'_>, seed: u32) -> Result<()> {
     }
     let image = work.pass.image(work.image(target)?)?;
     let (handle, layout, ranges) = (image.handle, image.layout, [image.range]);
-    let float32 = seed.to_le_bytes().map(|byte| f32::from(byte) / 255.0);
+    let float32 = seed.to_le_bytes().map(|byte| exact_value(target.resource.format, byte));
     let color = match target.resource.format.class() {
         FormatClass::Float => vk::ClearColorValue { float32 },
         _ => vk::ClearColorValue { uint32: [seed & 127, seed >> 8 & 127, seed >> 16 & 127, 1] },

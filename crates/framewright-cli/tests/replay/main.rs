@@ -1,0 +1,167 @@
+//! `framewright replay`, run as a user runs it. These need Vulkan: see `scripts/with-vulkan`.
+
+use std::process::{Command, Output};
+
+use framewright_core::file::FrameFile;
+use tempfile::NamedTempFile;
+
+/// Between them, each schedule and each switch that changes the barriers.
+const PLANS: [&str; 2] =
+    ["--schedule declared --queues async --poison", "--schedule overlap --queues auto --split-barriers"];
+
+fn path(relative: &str) -> String {
+    format!("{}/{relative}.json", env!("CARGO_MANIFEST_DIR"))
+}
+
+fn saved(json: &str) -> NamedTempFile {
+    let file = NamedTempFile::new().unwrap();
+    std::fs::write(&file, json).unwrap();
+    file
+}
+
+/// The exit code, and all that was printed.
+fn replay(file: impl AsRef<std::ffi::OsStr>, flags: &str) -> (Option<i32>, String) {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_framewright"));
+    let Output { status, stdout, stderr } =
+        command.arg("replay").arg(file).args(flags.split_whitespace()).output().unwrap();
+    (status.code(), String::from_utf8([stdout, stderr].concat()).unwrap())
+}
+
+#[track_caller]
+fn expect((code, printed): (Option<i32>, String), wanted_code: i32, wanted: &[&str]) -> String {
+    assert_eq!(code, Some(wanted_code), "{printed}");
+    wanted.iter().for_each(|text| assert!(printed.contains(text), "{text:?} is not in:\n{printed}"));
+    printed
+}
+
+#[track_caller]
+fn passes(file: impl AsRef<std::ffi::OsStr>, flags: &str) -> String {
+    expect(replay(file, flags), 0, &["Device: ", " to graphics (family ", "Data: right", "Validation: silent"])
+}
+
+fn example_passes(name: &str, live_passes: usize) {
+    for plan in PLANS {
+        let printed = passes(path(&format!("../../frames/{name}")), &format!("--scale 1/16 --frames 3 {plan}"));
+        assert!(printed.contains(&format!("Frames: 3, with {live_passes} live passes")), "{printed}");
+    }
+}
+
+#[test]
+fn textbook() {
+    example_passes("textbook", 5);
+}
+
+#[test]
+fn deferred_async() {
+    example_passes("deferred_async", 38);
+}
+
+#[test]
+fn forward_post() {
+    example_passes("forward_post", 74);
+}
+
+#[test]
+fn streaming_msaa() {
+    example_passes("streaming_msaa", 12);
+}
+
+#[test]
+fn random_frames() {
+    let plans = PLANS.into_iter().chain(["--schedule random --seed 1", "--schedule overlap --poison --no-cull"]);
+    for (plan, seed) in plans.zip(0..) {
+        passes(saved(&FrameFile::random(seed, 30, 32).to_json()).path(), plan);
+    }
+}
+
+#[test]
+fn every_access_is_made_with_no_approximation() {
+    for plan in PLANS.into_iter().chain([""]) {
+        let printed = passes(path("tests/replay/every_access"), plan);
+        let notes = usize::from(plan.contains("--split-barriers"));
+        assert!(printed.contains("16 live passes") && printed.matches("Note:").count() == notes, "{printed}");
+    }
+}
+
+#[test]
+fn the_layer_can_follow_events_and_partial_reads() {
+    for plan in ["--split-barriers", "--split-barriers --queues async", ""] {
+        passes(path("tests/replay/hard_to_validate"), &format!("--frames 10 {plan}"));
+    }
+}
+
+#[test]
+fn a_long_run_checks_every_frame() {
+    let printed = passes(path("../../frames/textbook"), "--scale 1/64 --frames 21");
+    assert!(printed.contains("105 checksums of passes and 11 of results"), "{printed}");
+}
+
+#[test]
+fn what_only_an_engine_can_run_is_approximated_and_named() {
+    let notes = [
+        r#"ray-tracing passes run as compute passes: "trace""#,
+        r#"are storage buffers: "build", "trace""#,
+        r#"raw accesses are made as sampling, storage or transfers: "denoise""#,
+        r#"accesses in MESH_SHADER_EXT are made in VERTEX_SHADER: "meshlets""#,
+        r#"hazards: "count more", "count""#,
+        r#"widened to their attachments: "meshlets""#,
+        r#"bound, but not compared: "counts", "previous""#,
+        r#"in place of PRESENT_SRC_KHR: "screen""#,
+        r#"lacks R8G8B8_UNORM with TRANSFER_DST|SAMPLED|STORAGE usage, so R8G8B8A8_UNORM stands in: "traced""#,
+    ];
+    expect(replay(path("tests/replay/captured"), "--poison"), 0, &notes);
+}
+
+#[test]
+fn what_cannot_be_approximated_is_refused() {
+    let file = saved(
+        r#"{"version": 1, "resources": [
+            {"name": "samples", "kind": "image", "format": "R8_UNORM", "extent": [4, 4], "samples": 4, "life": "imported"},
+            {"name": "bytes", "kind": "buffer", "size": 64, "life": "output"}],
+        "passes": [{"name": "copy", "uses": [
+            {"resource": "samples", "as": "transfer_read"}, {"resource": "bytes", "as": "transfer_write"}]}]}"#,
+    );
+    expect(replay(file.path(), ""), 1, &[r#"pass "copy" can't be replayed: it reads the multisampled "samples""#]);
+    expect(replay(file.path(), "--scale 1/3"), 1, &["expected 1, 1/2, 1/4"]);
+}
+
+#[test]
+fn one_wrong_texel_is_found_in_its_first_reader_and_reaches_the_result() {
+    for (writer, reader) in [("depth", "lighting"), ("lighting", "bloom"), ("bloom", "present")] {
+        let (code, printed) = replay(path("../../frames/textbook"), &format!("--scale 1/32 --tamper {writer}"));
+        let wanted = ["Data: WRONG", r#"the result "backbuffer" is wrong"#, "Validation: silent"];
+        let printed = expect((code, printed), 1, &wanted);
+        // A depth test may notice it sooner.
+        let found_by = |pass: &str| printed.contains(&format!("first in frame 1, in pass {pass:?}"));
+        assert!(found_by(reader) || (writer == "depth" && found_by("gbuffer")), "{printed}");
+    }
+}
+
+#[test]
+fn a_wrong_write_of_any_kind_is_found() {
+    for writer in ["upload", "fill", "clear", "simulate", "gbuffer", "glass", "stereo", "multisample", "download"] {
+        expect(
+            replay(path("tests/replay/every_access"), &format!("--frames 1 --tamper {writer}")),
+            1,
+            &["Data: WRONG"],
+        );
+    }
+}
+
+#[test]
+fn two_live_images_in_one_memory_are_found() {
+    let file = path("tests/replay/overlap");
+    passes(&file, "");
+    expect(
+        replay(&file, "--overlap first second"),
+        1,
+        &["Data: WRONG", r#"in pass "add", which reads ["first", "second"]"#],
+    );
+}
+
+#[test]
+fn the_layer_sees_the_accesses_of_shaders() {
+    // No barrier lies between the write of one and the read of the other, and the layer follows buffers by their memory.
+    let file = path("tests/replay/overlap");
+    expect(replay(&file, "--overlap left right"), 1, &["Validation: NOT SILENT", "SYNC-HAZARD-READ-AFTER-WRITE"]);
+}
