@@ -35,6 +35,13 @@ pub struct Reading {
 
 pub type Fingerprints = BTreeMap<Reading, u64>;
 
+pub fn add_checksum(fingerprints: &mut Fingerprints, reading: Reading, bytes: &[u8]) {
+    let (mut hasher, sum) = (DefaultHasher::new(), fingerprints.entry(reading).or_default());
+    hasher.write_u64(*sum);
+    hasher.write(bytes);
+    *sum = hasher.finish();
+}
+
 pub struct Ledger {
     device: ash::Device,
     queue: vk::Queue,
@@ -95,18 +102,12 @@ impl Ledger {
         let size = self.capacity * SLOT_BYTES;
         let (buffer, allocation) = self.host_buffer(size)?;
         self.move_slots_to(buffer, size)?;
-        let mut add = |owner: Reading, bytes: &[u8]| {
-            let (mut hasher, sum) = (DefaultHasher::new(), fingerprints.entry(owner).or_default());
-            hasher.write_u64(*sum);
-            hasher.write(bytes);
-            *sum = hasher.finish();
-        };
         let slots = self.staging.mapped(allocation, size)?.chunks(SLOT_BYTES as usize);
         for (owner, slot) in self.owners.drain(..).zip(slots) {
-            owner.into_iter().for_each(|owner| add(owner, slot));
+            owner.into_iter().for_each(|owner| add_checksum(fingerprints, owner, slot));
         }
         for (owner, allocation, size) in self.copies.drain(..) {
-            add(owner, self.staging.mapped(allocation, size)?);
+            add_checksum(fingerprints, owner, self.staging.mapped(allocation, size)?);
         }
         self.staging.clear();
         Ok(())

@@ -9,11 +9,13 @@ use framewright_core::plan::Stats;
 use framewright_core::*;
 use framewright_vulkan::bootstrap::Context;
 use framewright_vulkan::gpu_allocator::MemoryLocation;
-use framewright_vulkan::{BufferDesc, ExternalBuffer, ExternalImage, ImageDesc, Persistent, Ticket, ToVulkan};
+use framewright_vulkan::{
+    BufferDesc, ExternalBuffer, ExternalImage, ImageDesc, Persistent, PersistentBuffer, Ticket, ToVulkan,
+};
 
 use super::contents::{Contents, starts_valid};
 use super::generate::{Cue, Generator};
-use super::ledger::{Fingerprints, Reading, Subject};
+use super::ledger::{Fingerprints, Reading, Subject, add_checksum};
 use super::objects::{Object, Objects};
 use super::progress::Progress;
 use crate::frame::Frame;
@@ -138,6 +140,13 @@ fn wrap(object: Object, resource: &Resource) -> External {
     }
 }
 
+/// An export for the host to read, once its frame is complete.
+struct Readback<'r> {
+    reading: Reading,
+    buffer: PersistentBuffer,
+    parts: &'r [(ResourceId, Part)],
+}
+
 pub struct Run<'r> {
     pub context: &'r mut Context,
     pub generator: &'r mut Generator,
@@ -151,6 +160,7 @@ impl<'r> Run<'r> {
         let mut imports = self.create_imports(&mut objects, &sabotage.overlapped)?;
         self.fill_imports(&mut imports).context("while filling the imports")?;
         let (mut outcome, mut progress, mut unfinished) = (Outcome::default(), Progress::new(), Vec::new());
+        let mut readbacks = Vec::new();
         for number in 1..=count {
             let mut declared = self.declare(&imports, number, sabotage.tampered);
             unfinished.push((number, self.submit(&mut declared, options)?));
@@ -158,7 +168,8 @@ impl<'r> Run<'r> {
             imports.iter_mut().for_each(|(&id, import)| import.follow(&declared, id));
             // The other frames are followed at once by the next, with no barrier of ours between them.
             if number % 2 == 0 || number == count {
-                self.read_results(&declared, &mut imports, number).context("while reading the results")?;
+                let read = self.read_results(&declared, &mut imports, number);
+                readbacks.extend(read.context("while reading the results")?);
             }
             progress.show(format_args!("{title}: frame {number} of {count} is submitted"));
             if number % BURST == 0 || number == count {
@@ -168,6 +179,7 @@ impl<'r> Run<'r> {
                     }
                 }
                 self.generator.read_ledger(&mut outcome.fingerprints)?;
+                readbacks.drain(..).try_for_each(|readback| self.read_on_host(readback, &mut outcome.fingerprints))?;
             }
         }
         Ok(outcome)
@@ -243,13 +255,31 @@ impl<'r> Run<'r> {
         Ok(())
     }
 
-    /// Submits a graph that reads all that `declared` has left.
-    fn read_results(&mut self, declared: &Declared<'_>, imports: &mut Imports, number: u32) -> Result<()> {
+    fn read_on_host(&mut self, readback: Readback<'_>, fingerprints: &mut Fingerprints) -> Result<()> {
+        let bytes = self.context.runtime.read(readback.buffer)?.context("a readback is not complete")?;
+        for (_, part) in readback.parts {
+            if let Part::Bytes(range) = part {
+                add_checksum(fingerprints, readback.reading, &bytes[range.start as usize..range.end as usize]);
+            }
+        }
+        self.context.runtime.release(readback.buffer);
+        Ok(())
+    }
+
+    /// Submits a graph that reads all that `declared` has left, apart from the readbacks, which it gives.
+    fn read_results(
+        &mut self,
+        declared: &Declared<'_>,
+        imports: &mut Imports,
+        number: u32,
+    ) -> Result<Vec<Readback<'r>>> {
         let (graph, runtime) = (&self.frame.graph, &mut self.context.runtime);
         let mut reader: Declared<'_> = runtime.frame();
         let (mut brought, mut exports) = (Vec::new(), Vec::<Persistent>::new());
+        let mut readbacks = Vec::new();
         for parts in self.contents.results.chunk_by(|a, b| a.0 == b.0) {
             let (id, name) = (parts[0].0, graph.resource_name(parts[0].0));
+            let reading = Reading { frame: number, subject: Subject::Result(id) };
             let own = if let Some(import) = imports.get(&id) {
                 import.bring_into(&mut reader, name)
             } else if let Some(image) = graph.as_image(id) {
@@ -258,10 +288,14 @@ impl<'r> Run<'r> {
                 reader.persistent_image(name, taken).id()
             } else {
                 let taken = runtime.take_buffer(declared, graph.as_buffer(id).context("it is no buffer")?)?;
+                if graph.resource(id).traits.host_visible {
+                    readbacks.push(Readback { reading, buffer: taken, parts });
+                    continue;
+                }
                 exports.push(taken.into());
                 reader.persistent_buffer(name, taken).id()
             };
-            let cue = Cue { reading: Some(Reading { frame: number, subject: Subject::Result(id) }), ..Cue::default() };
+            let cue = Cue { reading: Some(reading), ..Cue::default() };
             let access = if graph.resource(id).is_image() { Access::SAMPLED } else { Access::STORAGE_READ };
             for (_, part) in parts {
                 let handle = select(reader.graph(), own, part, part.aspects());
@@ -275,6 +309,6 @@ impl<'r> Run<'r> {
             imports.get_mut(&id).into_iter().for_each(|import| import.follow(&reader, own));
         }
         exports.into_iter().for_each(|export| self.context.runtime.release(export));
-        Ok(())
+        Ok(readbacks)
     }
 }

@@ -82,6 +82,7 @@ fn disown(resource: &mut FileResource, notes: &mut Notes) {
         resource.life = if starts_valid(resource) { FileLife::Imported } else { FileLife::Output };
     }
     (resource.enters, resource.memory, resource.lazy) = (None, None, false);
+    resource.host_visible &= resource.kind == ResourceKind::Buffer;
     for exit in &mut resource.exits {
         *exit = FileState { foreign_family: None, discarded: false, ..exit.clone() };
         if !(Layout::UNDEFINED..=Layout::TRANSFER_DST_OPTIMAL).contains(&exit.layout) {
