@@ -57,10 +57,8 @@ pub struct Fence<'g> {
 impl<'g> Fence<'g> {
     pub fn new(gpu: &'g Gpu) -> Result<Self> {
         // SAFETY: the device is valid.
-        Ok(Self {
-            device: &gpu.desc.device,
-            handle: unsafe { gpu.desc.device.create_fence(&Default::default(), None) }?,
-        })
+        let handle = unsafe { gpu.desc.device.create_fence(&Default::default(), None) }?;
+        Ok(Self { device: &gpu.desc.device, handle })
     }
 
     /// Says whether it was.

@@ -52,7 +52,7 @@ impl<'c> Chains<'c> {
         for chain in 0..shape.chains {
             let queue = if shape.forked && chain % 2 == 1 { Queue::Compute } else { Queue::Graphics };
             ends.extend((1..=shape.length).fold(root, |source, position| {
-                let result = (!shape.forked && position == shape.length).then(|| results[chain]);
+                let result = results.get(chain).copied().filter(|_| !shape.forked && position == shape.length);
                 Some(add(source.as_slice(), result, queue))
             }));
         }
