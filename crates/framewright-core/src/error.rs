@@ -84,10 +84,10 @@ pub enum Problem {
     #[error("the device can't create it: {why}")]
     Unsupported { why: String },
     #[error(
-        "the pass uses it both as {first:?} and as {second:?}, and the two conflict; use separate \
+        "the pass uses it both as {first} and as {second}, and the two conflict; use separate \
          parts or passes, or one read-write access"
     )]
-    ConflictingUses { first: Role, second: Role },
+    ConflictingUses { first: &'static str, second: &'static str },
     #[error("the part is empty or out of bounds; the resource has {whole}")]
     OutOfBounds { whole: Part },
     #[error("its {what} is zero")]

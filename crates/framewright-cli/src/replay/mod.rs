@@ -71,6 +71,8 @@ fn replay(context: &mut Context, frame: Frame, arguments: &Arguments) -> Result<
     let unified = context.desc().features.unified_image_layouts;
     ensure!(unified || !arguments.unified_layouts, "{device} has no VK_KHR_unified_image_layouts");
     print(format_args!("Device: {device}{}\n", if unified { ", with unified layouts" } else { "" }))?;
+    let [major, minor, patch] = context.layer_version().unwrap_or_default();
+    print(format_args!("Layer: {major}.{minor}.{patch}\n"))?;
 
     let (frame, mut notes) = adapt::to_device(frame, context.desc(), arguments.scale)?;
     let contents = Contents::of(&frame, &mut notes);

@@ -36,7 +36,14 @@ fn expect((code, printed): (Option<i32>, String), wanted_code: i32, wanted: &[&s
 
 #[track_caller]
 fn passes(file: impl AsRef<std::ffi::OsStr>, flags: &str) -> String {
-    expect(replay(file, flags), 0, &["Device: ", " to graphics (family ", "Data: right", "Validation: silent"])
+    let mut outcome = replay(&file, flags);
+    // That layer does not follow a dependency from one resource to another in the same memory. With
+    // it, the data must be right as it is, and the layer silent once nothing is aliased.
+    if outcome.0 != Some(0) && outcome.1.contains("Layer: 1.3.239") {
+        expect(outcome, 1, &["Data: right"]);
+        outcome = replay(&file, &format!("{flags} --no-alias"));
+    }
+    expect(outcome, 0, &["Device: ", " to graphics (family ", "Data: right", "Validation: silent"])
 }
 
 fn example_passes(name: &str, live_passes: usize) {

@@ -53,7 +53,7 @@ fn reconcile_resource(graph: &Graph, pass: PassId, group: &[usize], uses: &mut [
                 }
                 let (first, second) = (&graph.uses()[a], &graph.uses()[b]);
                 let Some(layout) = shared_layout(graph, (first, &uses[a]), (second, &uses[b])) else {
-                    let problem = Problem::ConflictingUses { first: first.role, second: second.role };
+                    let problem = Problem::ConflictingUses { first: word(first), second: word(second) };
                     return Err(graph.error(Some(pass), resource, Some(uses[b].part.clone()), problem));
                 };
                 changed |= uses[a].layout != layout || uses[b].layout != layout;
@@ -62,6 +62,10 @@ fn reconcile_resource(graph: &Graph, pass: PassId, group: &[usize], uses: &mut [
         }
     }
     Ok(())
+}
+
+fn word(declared: &Use) -> &'static str {
+    declared.role.word(declared.effect).0
 }
 
 fn shared_layout(graph: &Graph, a: (&Use, &UsePlan), b: (&Use, &UsePlan)) -> Option<Layout> {

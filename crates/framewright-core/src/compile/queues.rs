@@ -2,7 +2,10 @@
 
 use super::order::Order;
 use crate::plan::{Plan, QueueReason};
-use crate::{Aspects, Graph, PassId, PassKind, Queue, Queues, Role, Stages};
+use crate::{Aspects, Graph, PassId, PassKind, PerQueue, Queue, Queues, Role, Stages};
+
+/// How often passes are looked at for overlap, which bounds the time.
+pub(super) const ROUNDS: usize = 8;
 
 pub(super) fn assign(graph: &Graph, plan: &mut Plan) {
     for id in graph.pass_ids() {
@@ -58,11 +61,17 @@ pub(super) fn recall_those_without_overlap(plan: &mut Plan, order: &Order) -> bo
         .collect();
     let mut after: Vec<_> = numbers.iter().map(|number| number.unwrap_or(0)).collect();
     let mut before: Vec<_> = numbers.iter().map(|number| number.unwrap_or(count + 1)).collect();
-    for link in &order.links {
-        after[link.to as usize] = after[link.to as usize].max(after[link.from as usize]);
+    // A queue runs its steps in order, so each also follows the one before it there.
+    let mut last = PerQueue([None; 3]);
+    let in_turn = plan.steps.iter().enumerate().filter_map(|(to, step)| Some((last[step.queue].replace(to)?, to)));
+    let mut links: Vec<_> =
+        order.links.iter().map(|link| (link.from as usize, link.to as usize)).chain(in_turn).collect();
+    links.sort_by_key(|link| link.1);
+    for &(from, to) in &links {
+        after[to] = after[to].max(after[from]);
     }
-    for link in order.links.iter().rev() {
-        before[link.from as usize] = before[link.from as usize].min(before[link.to as usize]);
+    for &(from, to) in links.iter().rev() {
+        before[from] = before[from].min(before[to]);
     }
     let mut recalled = false;
     for (index, step) in plan.steps.iter_mut().enumerate() {

@@ -37,6 +37,9 @@ fn add_use(graph: &Graph, plan: &mut Plan, pass: PassId, declared: &Use, resourc
     if seen_by_shader && aspects.bits().count_ones() > 1 {
         return Err(Problem::BadView { why: "a shader sees one aspect at a time; use depth and stencil apart" });
     }
+    if declared.stages == Stages::CLEAR && resource.format.class() == FormatClass::Compressed {
+        return Err(Problem::BadTransfer { why: "a compressed image can't be cleared; copy into it" });
+    }
     let view_format = view_format(declared, resource, &part)?;
 
     let (scope, layout) = if role == Role::Raw {
@@ -82,7 +85,10 @@ fn check_role(role: Role, effect: Effect, kind: PassKind, resource: &Resource) -
         return Err(Problem::WrongShape { role, needs: "a buffer" });
     }
     if draws && resource.shape == Shape::Image3d {
-        return Err(Problem::WrongShape { role, needs: "an image that is not 3D" });
+        return Err(Problem::WrongShape {
+            role,
+            needs: "an image that is not 3D; write a volume as storage, or use an array",
+        });
     }
     let class = resource.format.class();
     let serves = match role {

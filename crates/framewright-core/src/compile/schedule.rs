@@ -130,7 +130,7 @@ fn overlap_and_place(plan: &mut Plan, touches: &mut Touches, order: &mut Order, 
         place::in_heap(plan, &lifetimes, Stretch::Within(allowed));
         let heap = plan.stats.heap_bytes;
         if heap <= allowed {
-            return plan.stats.budget_limited = limited;
+            return plan.stats.budget_limited = limited || plan.stats.heap_bytes > budget;
         }
         permute(plan, touches, order, &back);
         if attempt == 0 {

@@ -6,7 +6,6 @@ use std::fmt;
 use super::reasons::Narrator;
 use super::submissions::passes_in;
 use super::units::{Bytes, joined};
-use crate::plan::QueueReason;
 use crate::*;
 
 /// What a piece of advice is about.
@@ -112,22 +111,14 @@ fn without_overlap(narrator: &Narrator<'_>) -> Vec<(PassId, String)> {
     let mut found = Vec::new();
     for (number, batch) in plan.batches.iter().enumerate() {
         let alone = batch.queue != Queue::Graphics && !overlaps(number, batch.queue);
-        let wasted_queue = |pass: PassId| match plan.passes[pass.index()].queue_reason {
-            QueueReason::NothingToOverlap => narrator.graph.passes()[pass.index()].queue,
-            _ if alone => batch.queue,
-            _ => Queue::Graphics,
-        };
-        let passes: Vec<_> = passes_in(plan, batch).collect();
-        for run in passes.chunk_by(|&a, &b| wasted_queue(a) == wasted_queue(b)) {
-            let queue = wasted_queue(run[0]);
-            if queue != Queue::Graphics {
-                let text = format!(
-                    "on the {queue} queue, nothing in this frame overlaps {}. Stay on graphics, or move independent work \
-                     alongside",
-                    joined(run.iter().map(|&pass| narrator.pass(pass)), ", "),
-                );
-                found.push((run[0], text));
-            }
+        let passes: Vec<_> = passes_in(plan, batch).filter(|_| alone).collect();
+        if let Some(&first) = passes.first() {
+            let text = format!(
+                "on the {} queue, nothing in this frame overlaps {}. Stay on graphics, or move independent work alongside",
+                batch.queue,
+                joined(passes.iter().map(|&pass| narrator.pass(pass)), ", "),
+            );
+            found.push((first, text));
         }
     }
     found

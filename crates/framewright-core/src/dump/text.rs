@@ -78,7 +78,12 @@ fn write_totals(f: &mut Formatter<'_>, model: &Model) -> fmt::Result {
         write!(f, ", {} lazily allocated", Bytes(stats.lazy_bytes))?;
     }
     if let Some(budget) = stats.budget_bytes {
-        write!(f, ", {} budget{}", Bytes(budget), if stats.budget_limited { ", which limits overlap" } else { "" })?;
+        let effect = match () {
+            _ if stats.heap_bytes > budget => ", which the heap exceeds: the frame does not fit it",
+            _ if stats.budget_limited => ", which limits overlap",
+            _ => "",
+        };
+        write!(f, ", {} budget{}", Bytes(budget), effect)?;
     }
     let [loaded, stored] = [stats.attachment_bytes_loaded, stats.attachment_bytes_stored].map(Bytes);
     writeln!(f, "\nattachments  {loaded} loaded, {stored} stored")

@@ -63,6 +63,7 @@ pub(super) struct Instance {
     pub entry: ash::Entry,
     pub handle: ash::Instance,
     pub debug_utils: bool,
+    pub layer_version: Option<[u32; 3]>,
     pub messages: Messages,
     messenger: Option<vk::DebugUtilsMessengerEXT>,
 }
@@ -118,7 +119,13 @@ impl Instance {
             }
             made => made.called("vkCreateInstance")?,
         };
-        let mut instance = Self { entry, handle, debug_utils, messages: Messages::default(), messenger: None };
+        // SAFETY: the loader is valid.
+        let installed = desc.validation.then(|| unsafe { entry.enumerate_instance_layer_properties() }.ok()).flatten();
+        let layer = installed.iter().flatten().find(|layer| layer.layer_name_as_c_str() == Ok(LAYER));
+        let parts = [vk::api_version_major, vk::api_version_minor, vk::api_version_patch];
+        let layer_version = layer.map(|layer| parts.map(|part| part(layer.spec_version)));
+        let mut instance =
+            Self { entry, handle, debug_utils, layer_version, messages: Messages::default(), messenger: None };
         if desc.validation {
             use {vk::DebugUtilsMessageSeverityFlagsEXT as Severity, vk::DebugUtilsMessageTypeFlagsEXT as Type};
             let info = vk::DebugUtilsMessengerCreateInfoEXT::default()

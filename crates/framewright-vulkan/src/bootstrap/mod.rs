@@ -95,6 +95,11 @@ impl Context {
         self.instance.messages.clone()
     }
 
+    /// The validation layer's version, if it is on.
+    pub fn layer_version(&self) -> Option<[u32; 3]> {
+        self.instance.layer_version
+    }
+
     /// Makes a surface and a swapchain for a window on [`ContextDesc::display`].
     ///
     /// # Errors

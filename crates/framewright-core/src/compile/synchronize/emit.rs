@@ -59,13 +59,15 @@ pub(super) fn commands(plan: &mut Plan, Lanes { lanes, mut drafts, .. }: Lanes) 
 }
 
 /// Synchronization validation reports hazards that are not there for an event that is for part of an
-/// image, that is awaited in a later batch, or that changes a layout after the queue's first batch.
+/// image, that is awaited in a later batch, or that changes a layout after the queue's first batch or
+/// of an image that queues share.
 fn can_be_validated(plan: &Plan, split: &Draft, batch_starts: &[u32]) -> bool {
     let object = split.resource.map(|id| &plan.resources[id.index()].object);
     let partial = |image: &Resource| image.is_image() && !split.cells.is_empty() && split.cells != (0..image.cells());
     let batch_of = |gap: u32| batch_starts.partition_point(|&start| start <= gap);
     let allowed_batch = if split.layouts[0] == split.layouts[1] { batch_of(split.earliest) } else { 0 };
-    !object.is_some_and(partial) && batch_of(split.gap) == allowed_batch
+    let shared = split.layouts[0] != split.layouts[1] && object.is_some_and(|image| image.traits.concurrent);
+    !object.is_some_and(partial) && !shared && batch_of(split.gap) == allowed_batch
 }
 
 /// Drops barriers of execution alone, and global ones, that another within their reach implies.
