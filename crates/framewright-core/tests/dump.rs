@@ -206,3 +206,34 @@ fn a_trace_gives_overlapping_passes_a_track_each() {
     let slices: Value = slices.map(|event| json!([event["name"], event["tid"], event["ts"], event["dur"]])).collect();
     assert_eq!(slices, json!([["depth", 2, 0.0, 3.0], ["gbuffer", 3, 1.0, 3.0], ["lighting", 2, 4.0, 0.5]]));
 }
+
+fn dump_of(file: &file::FrameFile, options: Options) -> (Plan, String) {
+    let graph = file.graph().unwrap();
+    let plan = compile(&graph, &options, &mut file.device()).unwrap();
+    let text = Text::new(&graph, &plan).to_string();
+    (plan, text)
+}
+
+#[test]
+fn a_hand_off_names_every_earlier_occupant_and_an_exceeded_budget_is_said() {
+    let file = file::FrameFile::parse(TEXTBOOK).unwrap();
+    assert_says(dump_of(&file, Options::default()).1, &[r#"takes over the memory of "gbuffer" and "depth""#]);
+    let (plan, text) =
+        dump_of(&file, Options { schedule: Schedule::Overlap(Budget::Bytes(1 << 20)), ..Options::default() });
+    assert_says(text, &["1.0 MiB budget, which the heap exceeds"]);
+    assert!(plan.stats.budget_limited);
+}
+
+#[test]
+fn automatic_queues_move_hardly_anything_that_overlaps_nothing() {
+    let files =
+        (0..20).map(|seed| file::FrameFile::random(seed, 150, 64)).chain([file::FrameFile::parse(DEFERRED).unwrap()]);
+    let (mut moved, mut idle) = (0, 0);
+    for file in files {
+        let (plan, text) = dump_of(&file, Options { queues: Queues::Automatic, ..Options::default() });
+        let advice = text.lines().filter(|line| line.contains("nothing in this frame overlaps"));
+        idle += advice.map(|line| line.matches('"').count() / 2).sum::<usize>();
+        moved += plan.steps.iter().filter(|step| step.queue != Queue::Graphics).count();
+    }
+    assert!(moved > 200 && idle * 50 < moved, "{idle} of {moved}");
+}

@@ -73,7 +73,7 @@ fn an_access_that_an_import_cannot_serve() {
 
 #[test]
 fn uses_that_conflict() {
-    expect![[r#"pass "feedback", resource "t": the pass uses it both as Color and as Sampled, and the two conflict; use separate parts or passes, or one read-write access"#]].assert_eq(&message(|graph, t| {
+    expect![[r#"pass "feedback", resource "t": the pass uses it both as color_write and as sampled, and the two conflict; use separate parts or passes, or one read-write access"#]].assert_eq(&message(|graph, t| {
         graph.pass("feedback", Raster).color(t.clear(0.0)).uses(t, Access::SAMPLED);
     }));
 }
