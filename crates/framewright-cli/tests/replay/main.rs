@@ -83,8 +83,13 @@ fn random_frames() {
 
 #[test]
 fn every_access_is_made_with_no_approximation() {
+    let mut frame = FrameFile::parse(&std::fs::read_to_string(path("tests/replay/every_access")).unwrap()).unwrap();
+    // Debian 12's lavapipe leaves texels of a multiview pass unwritten, whatever the barriers.
+    if replay(path("../../frames/textbook"), "--scale 1/16").1.contains("llvmpipe (LLVM 15.") {
+        frame.passes.iter_mut().for_each(|pass| pass.multiview = false);
+    }
     for plan in PLANS.into_iter().chain([""]) {
-        let printed = passes(path("tests/replay/every_access"), plan);
+        let printed = passes(saved(&frame.to_json()).path(), plan);
         let notes = usize::from(plan.contains("--split-barriers"));
         assert!(printed.contains("16 live passes") && printed.matches("Note:").count() == notes, "{printed}");
     }

@@ -4,8 +4,8 @@ use framewright_vulkan::bootstrap::{Context, ContextDesc};
 
 use crate::rig::*;
 
-/// Has a foreign pass render to one image twice with no barrier between, and gives the layer's messages.
-fn render_twice(second: vk::AttachmentLoadOp) -> String {
+#[test]
+fn the_layer_reports_missing_barriers_also_between_a_store_and_a_load() {
     let mut context =
         Context::new(ContextDesc { validation: true, ..Default::default() }, Settings::default()).unwrap();
     let mut frame: Frame = context.runtime.frame();
@@ -13,7 +13,7 @@ fn render_twice(second: vk::AttachmentLoadOp) -> String {
     let access = Accesses::COLOR_ATTACHMENT_READ | Accesses::COLOR_ATTACHMENT_WRITE;
     let state = State::new(Scope::new(Stages::COLOR_ATTACHMENT_OUTPUT, access), Layout::COLOR_ATTACHMENT_OPTIMAL);
     frame.foreign("twice").raw(image, Effect::Overwrite, state).side_effects().run(move |pass, _| {
-        for load in [vk::AttachmentLoadOp::CLEAR, second] {
+        for load in [vk::AttachmentLoadOp::CLEAR, vk::AttachmentLoadOp::LOAD] {
             let color =
                 vk::RenderingAttachmentInfo::default().image_view(pass.view(image)?).image_layout(state.layout.to_vk());
             let (color, area) = ([color.load_op(load)], Rect::from(Extent::new(8, 8)).to_vk());
@@ -28,12 +28,18 @@ fn render_twice(second: vk::AttachmentLoadOp) -> String {
         }
         Ok(())
     });
+    let buffer = frame.buffer("buffer", BufferDesc::new(64));
+    frame.transfer("fill twice").copy_to(buffer).side_effects().run(move |pass, _| {
+        let target = pass.buffer(buffer)?.handle;
+        // SAFETY: likewise.
+        (0..2).for_each(|word| unsafe { pass.device().cmd_fill_buffer(pass.cmd(), target, 0, 64, word) });
+        Ok(())
+    });
     context.runtime.submit(&mut frame, &mut context.allocator, &mut ()).unwrap();
-    context.messages().take().concat()
-}
-
-#[test]
-fn the_layer_reports_a_load_after_a_store() {
-    let messages = render_twice(vk::AttachmentLoadOp::LOAD);
-    assert!(messages.contains("SYNC-HAZARD-READ-AFTER-WRITE"), "{messages}");
+    let messages = context.messages().take().concat();
+    assert!(messages.contains("SYNC-HAZARD-WRITE-AFTER-WRITE"), "{messages}");
+    // Older layers may lack the check.
+    if context.layer_version() >= Some([1, 4, 341]) {
+        assert!(messages.contains("SYNC-HAZARD-READ-AFTER-WRITE"), "{messages}");
+    }
 }
