@@ -21,6 +21,8 @@ mod touches;
 mod validate;
 
 pub use attachments::check_values;
+#[cfg(feature = "serde")]
+pub(crate) use objects::usage_for_layout;
 
 use crate::plan::{Plan, Stats};
 use crate::{Device, Graph, GraphError, Options, PerQueue, Queues};

@@ -115,6 +115,12 @@ fn usage_of(graph: &Graph, declared: &Use, filled: &plan::UsePlan) -> Usage {
     usage
 }
 
+/// The usage that an image needs to be put into `layout`.
+#[cfg(feature = "serde")]
+pub(crate) fn usage_for_layout(image: &Resource, layout: Layout) -> ImageUsage {
+    implied_usage(image, Accesses::empty(), layout).image
+}
+
 /// The usage that some accesses in some layout call for.
 fn implied_usage(resource: &Resource, access: Accesses, layout: Layout) -> Usage {
     use {Accesses as A, BufferUsage as B, ImageUsage as I};

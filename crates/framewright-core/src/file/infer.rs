@@ -82,6 +82,10 @@ pub(super) fn complete_imports(graph: &mut Graph, described: &[FileResource], ab
             object.image_flags |= ImageFlags::CUBE_COMPATIBLE;
         }
     }
+    for exit in &graph.structure.exits {
+        let object = &mut inferred[exit.resource.index()];
+        object.image_usage |= compile::usage_for_layout(object, exit.state.layout);
+    }
     let shared = only_read_on_several_queues(graph);
     for (id, described) in graph.resource_ids().zip(described) {
         let (object, inferred) = (graph.resource_mut(id), &inferred[id.index()]);

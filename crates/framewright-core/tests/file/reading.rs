@@ -107,3 +107,14 @@ fn an_import_that_several_queues_only_read_is_shared_unless_the_file_says_otherw
     assert!(!is_shared("", "storage_read_write"));
     assert!(!is_shared(r#", "concurrent": false"#, "storage_read"));
 }
+
+#[test]
+fn an_import_gets_the_usage_that_its_exit_layout_needs() {
+    let text = r#"{"version": 1, "name": "n", "resources": [{"name": "i", "kind": "image", "format": "R8_UNORM", "extent": [4, 4, 1],
+        "life": "output", "exits": [{"layout": "TRANSFER_SRC_OPTIMAL"}]}],
+        "passes": [{"name": "p", "queue": "graphics", "uses": [{"resource": "i", "as": "color_write"}]}]}"#;
+    assert_eq!(
+        planned(text).unwrap().0.resources()[0].image_usage,
+        ImageUsage::COLOR_ATTACHMENT | ImageUsage::TRANSFER_SRC
+    );
+}
