@@ -29,6 +29,8 @@ pub struct Plan {
     pub edges: Vec<Edge>,
     /// The blocks of memory that transients lie in.
     pub blocks: Vec<Block>,
+    /// Each transient with each that was last in some of its bytes, sorted.
+    pub hand_offs: Vec<[ResourceId; 2]>,
     /// Every barrier outside rendering scopes.
     pub barriers: Vec<Barrier>,
     /// What to record, batch by batch.

@@ -43,6 +43,7 @@ pub fn compile(graph: &Graph, options: &Options, device: &mut impl Device) -> Re
         steps: Vec::new(),
         edges: Vec::new(),
         blocks: Vec::new(),
+        hand_offs: Vec::new(),
         barriers: Vec::new(),
         commands: Vec::new(),
         batches: Vec::new(),

@@ -2,11 +2,9 @@
 
 use std::fmt;
 
-use crate::ResourceId;
-use crate::plan::{Barrier, Hazard, Placement};
-use crate::range_map::RangeMap;
+use crate::plan::{Barrier, Hazard};
 use crate::text::Quoted;
-use crate::{Graph, PassId, Plan, Scope};
+use crate::{Graph, PassId, Plan, ResourceId, Scope};
 
 /// One barrier on one line with no control characters: its resource and range, the hazard, the
 /// passes that cause it, whose memory it takes over, and its layouts and masks. Its cost does not
@@ -33,28 +31,10 @@ impl<'a> BarrierText<'a> {
     /// The names of all that were last in the resource's bytes, starting with the one that ended last.
     fn earlier_occupants(&self, last: ResourceId) -> String {
         const NAMED: usize = 4;
-        let place = |id: ResourceId| {
-            let resource = &self.plan.resources[id.index()];
-            let Placement { block, offset, size } = resource.placement?;
-            Some((block, offset..offset + size, resource.steps.clone()?))
-        };
-        let mut names = vec![last];
-        if let Some((block, bytes, steps)) = self.barrier.resource.and_then(place) {
-            let shared =
-                |id| place(id).filter(|old| old.0 == block && old.1.start < bytes.end && bytes.start < old.1.end);
-            let covers_all = shared(last).is_some_and(|old| old.1.start <= bytes.start && bytes.end <= old.1.end);
-            let others = self.graph.resource_ids().take_while(|_| !covers_all);
-            let mut earlier: Vec<_> =
-                others.filter_map(|id| Some((id, shared(id).filter(|old| old.2.end <= steps.start)?))).collect();
-            earlier.sort_by_key(|(_, old)| old.2.end);
-            let mut occupants = RangeMap::new(bytes.end, None);
-            for (id, (_, old, _)) in earlier {
-                occupants.set(old.start.max(bytes.start)..old.end.min(bytes.end), Some(id));
-            }
-            for id in occupants.iter().filter_map(|run| *run.1) {
-                names.extend((names.len() <= NAMED && !names.contains(&id)).then_some(id));
-            }
-        }
+        let (all, new) = (&self.plan.hand_offs, self.barrier.resource);
+        let own = all[all.partition_point(|pair| Some(pair[0]) < new)..].iter().take_while(|pair| Some(pair[0]) == new);
+        let others = own.map(|pair| pair[1]).filter(|&old| old != last);
+        let names: Vec<_> = std::iter::once(last).chain(others).take(NAMED + 1).collect();
         let quoted = names.iter().take(NAMED).map(|&id| Quoted(self.graph.resource_name(id)).to_string());
         quoted.chain((names.len() > NAMED).then(|| "others".into())).collect::<Vec<_>>().join(" and ")
     }

@@ -46,12 +46,17 @@ pub(super) struct Heap {
     /// By block: the last resource in each byte.
     occupants: Vec<RangeMap<Option<ResourceId>>>,
     tenancies: Vec<Tenancy>,
+    pub hand_offs: Vec<[ResourceId; 2]>,
 }
 
 impl Heap {
     pub fn new(plan: &Plan) -> Self {
         let occupants = plan.blocks.iter().map(|block| RangeMap::new(block.size, None)).collect();
-        Self { occupants, tenancies: vec![Tenancy::default(); plan.resources.len()] }
+        Self {
+            occupants,
+            hand_offs: Vec::with_capacity(plan.resources.len()),
+            tenancies: vec![Tenancy::default(); plan.resources.len()],
+        }
     }
 
     pub fn hazard_of(&self, id: ResourceId) -> Hazard {
@@ -99,6 +104,7 @@ impl Synchronizer<'_> {
                 self.heap.tenancies[old].summary.get_or_insert_with(|| Box::new(Users::of(&tracks[old])));
             }
         }
+        self.heap.hand_offs.extend(earlier.iter().map(|&old| [id, old]));
         let users = self.heap.users(earlier.iter().copied(), tracks);
 
         let end = |old: &ResourceId| self.plan.resources[old.index()].steps.as_ref().map(|steps| steps.end);

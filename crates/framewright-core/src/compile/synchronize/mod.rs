@@ -94,8 +94,10 @@ pub(super) fn add_barriers(graph: &Graph, plan: &mut Plan, touches: &Touches, or
 
     let final_states = sync.leave(&mut tracks);
     let heap_exit = sync.heap.last_users(&tracks);
-    let lanes = sync.lanes;
-    (plan.final_states, plan.heap_exit) = (final_states, heap_exit);
+    let (lanes, mut hand_offs) = (sync.lanes, sync.heap.hand_offs);
+    hand_offs.sort_unstable();
+    hand_offs.dedup();
+    (plan.final_states, plan.heap_exit, plan.hand_offs) = (final_states, heap_exit, hand_offs);
     emit::commands(plan, lanes);
 }
 
