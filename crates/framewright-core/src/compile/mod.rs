@@ -67,12 +67,14 @@ pub fn compile(graph: &Graph, options: &Options, device: &mut impl Device) -> Re
     merge::form_steps(graph, &mut plan, &passes, &explicit);
     let mut touches = touches::gather(graph, &plan, &footprints);
     let mut order = order::find(graph, &plan, &touches, &explicit);
-    // A pass that comes back changes what the others wait for.
-    for _ in (0..queues::ROUNDS).take_while(|_| options.queues == Queues::Automatic) {
-        if !queues::recall_those_without_overlap(&mut plan, &order) {
-            break;
+    if options.queues == Queues::Automatic {
+        // A pass that comes back changes what the others wait for.
+        for _ in 0..queues::ROUNDS {
+            if !queues::recall_those_without_overlap(&mut plan, &order) {
+                break;
+            }
+            order = order::find(graph, &plan, &touches, &explicit);
         }
-        order = order::find(graph, &plan, &touches, &explicit);
     }
     objects::describe(graph, &mut plan, &order, device)?;
 

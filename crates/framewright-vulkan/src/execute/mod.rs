@@ -3,7 +3,6 @@
 mod bound_plan;
 mod encoder;
 mod executions;
-mod limits;
 mod plan_cache;
 mod prepare;
 mod prepared;
@@ -14,7 +13,6 @@ mod submits;
 pub(crate) use bound_plan::{BoundPlan, ByResource};
 pub(crate) use executions::Executions;
 pub use executions::Ticket;
-pub(crate) use limits::check_plan;
 pub(crate) use plan_cache::PlanCache;
 pub use prepared::{Job, Prepared};
 pub use recording::Recording;

@@ -134,8 +134,7 @@ impl Runtime {
             self.plans.select(index);
             self.counters.cache_hits += 1;
         } else {
-            let plan = compile(graph, options, &mut self.planner)?;
-            super::limits::check_plan(&self.gpu, graph, &plan)?;
+            let plan = self.planner.compile(graph, options)?;
             self.plans.insert(structure.clone(), plan, self.settings.cached_plans, &mut self.objects);
             self.counters.cache_misses += 1;
         }

@@ -7,8 +7,7 @@ use framewright_core::*;
 use crate::gpu::Gpu;
 use crate::{Result, ToVulkan};
 
-/// Once for each plan.
-pub(crate) fn check_plan(gpu: &Gpu, graph: &Graph, plan: &Plan) -> Result<()> {
+pub(super) fn check_plan(gpu: &Gpu, graph: &Graph, plan: &Plan) -> Result<()> {
     let refuse = |pass, resource, why: String| {
         Err(graph.error(Some(pass), resource, None, Problem::BeyondDevice { why }).into())
     };

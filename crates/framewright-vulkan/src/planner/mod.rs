@@ -1,5 +1,7 @@
 //! Answers the compiler's questions from the real driver, on any thread.
 
+mod limits;
+
 use std::sync::Arc;
 
 use ash::vk;
@@ -31,6 +33,13 @@ pub(crate) struct Planner {
 impl Planner {
     pub fn new(gpu: Arc<Gpu>) -> Self {
         Self { gpu, known: HashMap::default(), last: None }
+    }
+
+    /// A plan that the device can run.
+    pub fn compile(&mut self, graph: &Graph, options: &Options) -> Result<Plan> {
+        let plan = compile(graph, options, self)?;
+        limits::check_plan(&self.gpu, graph, &plan)?;
+        Ok(plan)
     }
 
     pub fn needs(&mut self, object: &Resource) -> Result<MemoryNeeds, String> {
@@ -181,8 +190,7 @@ impl PlanRequest {
     /// # Errors
     /// If it is misdeclared.
     pub fn compile(mut self) -> Result<CompiledPlan> {
-        let plan = compile(&self.graph, &self.options, &mut self.planner)?;
-        crate::execute::check_plan(&self.planner.gpu, &self.graph, &plan)?;
+        let plan = self.planner.compile(&self.graph, &self.options)?;
         Ok(CompiledPlan { structure: self.graph.structure()?.clone(), plan, gpu: self.planner.gpu })
     }
 }
