@@ -1,4 +1,4 @@
-//! Sizes, aspects and features of the core formats.
+//! Sizes, aspects and features of the core formats. The numbers are those of `VkFormat`.
 
 use ash::vk::{self, FormatFeatureFlags as Feature, ImageAspectFlags as Aspect, ImageUsageFlags};
 

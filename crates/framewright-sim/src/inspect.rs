@@ -1,19 +1,16 @@
 //! What tests can ask of a simulation.
 
-use crate::device::{Device, Outcome};
-use crate::machine::Machine;
-use crate::{FallibleCall, Mutation, Region, ResourceState, Sim, Stats, Submission, SyncPoint, Violation};
 use ash::vk::{self, Handle};
+
+use crate::device::Device;
+use crate::machine::Machine;
+use crate::outcome::Outcome;
+use crate::{FallibleCall, Mutation, Region, ResourceState, Sim, Stats, Submission, SyncPoint, Violation};
 
 impl Sim {
     /// The violations so far, up to a thousand.
     pub fn violations(&self) -> Vec<Violation> {
         self.simulation.lock().machine.report.0.clone()
-    }
-
-    /// Returns the violations so far and forgets them.
-    pub fn take_violations(&self) -> Vec<Violation> {
-        std::mem::take(&mut self.simulation.lock().machine.report.0)
     }
 
     /// Panics with the first violations, if there are any.

@@ -1,7 +1,8 @@
 //! The record of submitted commands that tests can inspect.
 
-use crate::{Access, Region};
 use ash::vk;
+
+use crate::{Access, Region};
 
 /// A memory, buffer or image barrier.
 #[derive(Clone, Debug, PartialEq, Eq)]

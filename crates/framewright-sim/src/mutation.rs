@@ -1,7 +1,8 @@
 //! Numbered barriers and waits, and the ways to weaken them.
 
-use crate::{Barrier, Region, SemaphoreUse};
 use ash::vk::{self, AccessFlags2, PipelineStageFlags2};
+
+use crate::{Barrier, Region, SemaphoreUse};
 
 /// What a [`SyncPoint`] is.
 #[derive(Clone, Debug, PartialEq, Eq)]

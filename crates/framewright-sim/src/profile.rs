@@ -58,8 +58,6 @@ pub struct Profile {
     pub dedicated_multisampled: bool,
     /// Formats without any feature.
     pub unsupported_formats: Vec<vk::Format>,
-    /// Stages whose feature is off, and which may therefore not be named.
-    pub disabled_stages: vk::PipelineStageFlags2,
     /// Whether `VK_KHR_dynamic_rendering_local_read` is enabled.
     pub local_read: bool,
     /// Whether `VK_KHR_unified_image_layouts` is listed. It changes no rule.
@@ -90,7 +88,6 @@ impl Profile {
             dedicated_from_size: u64::MAX,
             dedicated_multisampled: false,
             unsupported_formats: Vec::new(),
-            disabled_stages: vk::PipelineStageFlags2::NONE,
             local_read: false,
             unified_image_layouts: false,
             pipeline_cache_uuid: *b"framewright-sim1",

@@ -1,8 +1,9 @@
 //! Parts of images and buffers.
 
+use std::ops::Range;
+
 use ash::vk::{self, Handle, ImageAspectFlags as Aspect};
 use smallvec::{SmallVec, smallvec};
-use std::ops::Range;
 
 /// A part of a resource, with `WHOLE_SIZE` and the `REMAINING` counts resolved.
 #[derive(Clone, Debug, PartialEq, Eq)]

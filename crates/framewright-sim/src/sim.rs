@@ -1,10 +1,13 @@
 //! Creating a simulation and driving it.
 
-use crate::device::{Device, Outcome};
-use crate::driver::{self, Simulation};
-use crate::{Access, Expect, Mutation, Profile, Surface};
-use ash::vk::{self, Handle};
 use std::sync::Arc;
+
+use ash::vk::{self, Handle};
+
+use crate::device::Device;
+use crate::driver::{self, Simulation};
+use crate::outcome::{Failure, Outcome};
+use crate::{Access, Expect, Profile, Surface, handle};
 
 struct Tables {
     entry: ash::Entry,
@@ -44,8 +47,8 @@ impl Sim {
         let loader = ash::StaticFn { get_instance_proc_addr: driver::get_instance_proc_addr };
         // SAFETY: the loader returns functions of the right types, which accept these handles.
         let tables = unsafe {
-            let instance = ash::Instance::load(&loader, vk::Instance::from_raw(base + driver::INSTANCE));
-            let device = ash::Device::load(instance.fp_v1_0(), vk::Device::from_raw(base + driver::DEVICE));
+            let instance = ash::Instance::load(&loader, vk::Instance::from_raw(base + handle::INSTANCE));
+            let device = ash::Device::load(instance.fp_v1_0(), vk::Device::from_raw(base + handle::DEVICE));
             Tables { entry: ash::Entry::from_static_fn(loader), instance, device }
         };
         Self { simulation, tables: Arc::new(tables) }
@@ -63,7 +66,7 @@ impl Sim {
 
     /// The only physical device.
     pub fn physical_device(&self) -> vk::PhysicalDevice {
-        vk::PhysicalDevice::from_raw(self.simulation.base_handle + driver::PHYSICAL_DEVICE)
+        vk::PhysicalDevice::from_raw(self.simulation.base_handle + handle::PHYSICAL_DEVICE)
     }
 
     /// The device, with every queue of the profile.
@@ -90,8 +93,8 @@ impl Sim {
         let outcome = request(&mut self.simulation.lock());
         match outcome {
             Ok(value) => value,
-            Err(crate::device::Failure::Invalid(violation)) => panic!("{violation}"),
-            Err(crate::device::Failure::Code(code)) => panic!("{code}"),
+            Err(Failure::Invalid(violation)) => panic!("{violation}"),
+            Err(Failure::Code(code)) => panic!("{code}"),
         }
     }
 
@@ -103,7 +106,7 @@ impl Sim {
     /// Records one draw or dispatch. Its accesses act in the given order, and do not conflict with
     /// each other unless they are to aliasing resources.
     pub fn access_all(&self, cmd: vk::CommandBuffer, accesses: &[Access]) {
-        if !driver::is_null_mode(self.simulation.base_handle) {
+        if !handle::is_null_mode(self.simulation.base_handle) {
             let _ = self.simulation.call("access", |device| device.cmd_access(cmd, accesses));
         }
     }
@@ -171,17 +174,6 @@ impl Sim {
     /// the first error that it can. A lost device or surface stays lost.
     pub fn fail_call(&self, index: usize, error: vk::Result) {
         self.simulation.lock().faults.planned.push((index, error));
-    }
-
-    /// Loses the device now.
-    pub fn lose_device(&self) {
-        self.simulation.lock().lose_device();
-    }
-
-    /// Weakens a barrier or wait that has yet to be submitted. It replaces any earlier mutation.
-    /// [`Sim::try_mutation`] does the same afterwards, without another run.
-    pub fn mutate(&self, index: usize, mutation: Mutation) {
-        self.simulation.lock().machine.mutations = [(index, mutation)].into_iter().collect();
     }
 
     /// Drops the log and keeps none from now on, so that memory stays flat in a long run.

@@ -8,20 +8,34 @@ pub type Stages = u32;
 /// The number of stages that run on a queue.
 pub const COUNT: usize = 24;
 /// Operations without a stage of their own, which only `ALL_COMMANDS` reaches.
-pub const UNSTAGED: Stages = 1 << 23;
-pub const HOST: Stages = 1 << 24;
-pub const ALL: Stages = HOST - 1;
-pub const FRAMEBUFFER_SPACE: Stages = 0b1111 << 10;
-pub const GRAPHICS: Stages = (1 << 14) - 1;
-const TRANSFER: Stages = 0b1111 << 15 | ACCELERATION_COPY;
-const COMPUTE: Stages = 1 << 14;
-const ACCELERATION_BUILD: Stages = 1 << 19;
-const RAY_TRACING: Stages = 1 << 20;
-const ACCELERATION_COPY: Stages = 1 << 21;
-const CONDITIONAL: Stages = 1 << 22;
-const INDIRECT: Stages = 1;
-const PRE_RASTERIZATION: Stages = 0b11_1111 << 3;
-const SHADERS: Stages = PRE_RASTERIZATION | 1 << 11 | COMPUTE | RAY_TRACING;
+pub const UNSTAGED: Stages = single(S::NONE);
+pub const HOST: Stages = single(S::HOST);
+pub const ALL: Stages = run(S::DRAW_INDIRECT, S::NONE);
+pub const FRAMEBUFFER_SPACE: Stages = run(S::EARLY_FRAGMENT_TESTS, S::COLOR_ATTACHMENT_OUTPUT);
+pub const GRAPHICS: Stages = run(S::DRAW_INDIRECT, S::COLOR_ATTACHMENT_OUTPUT);
+const TRANSFER: Stages = run(S::COPY, S::CLEAR) | ACCELERATION_COPY;
+const COMPUTE: Stages = single(S::COMPUTE_SHADER);
+const ACCELERATION_BUILD: Stages = single(S::ACCELERATION_STRUCTURE_BUILD_KHR);
+const RAY_TRACING: Stages = single(S::RAY_TRACING_SHADER_KHR);
+const ACCELERATION_COPY: Stages = single(S::ACCELERATION_STRUCTURE_COPY_KHR);
+const CONDITIONAL: Stages = single(S::CONDITIONAL_RENDERING_EXT);
+const INDIRECT: Stages = single(S::DRAW_INDIRECT);
+const PRE_RASTERIZATION: Stages = run(S::VERTEX_SHADER, S::MESH_SHADER_EXT);
+const FRAGMENT_TESTS: Stages = single(S::EARLY_FRAGMENT_TESTS) | single(S::LATE_FRAGMENT_TESTS);
+const SHADERS: Stages = PRE_RASTERIZATION | single(S::FRAGMENT_SHADER) | COMPUTE | RAY_TRACING;
+
+const fn single(stage: S) -> Stages {
+    let mut index = 0;
+    while SINGLE[index].as_raw() != stage.as_raw() {
+        index += 1;
+    }
+    1 << index
+}
+
+/// The stages of `SINGLE` from `first` through `last`.
+const fn run(first: S, last: S) -> Stages {
+    2 * single(last) - single(first)
+}
 
 const SINGLE: [S; COUNT + 1] = [
     S::DRAW_INDIRECT,
@@ -55,30 +69,35 @@ const META: [(S, Stages); 5] = [
     (S::ALL_COMMANDS, ALL),
     (S::ALL_GRAPHICS, GRAPHICS | CONDITIONAL),
     (S::ALL_TRANSFER, TRANSFER),
-    (S::VERTEX_INPUT, 0b110),
+    (S::VERTEX_INPUT, run(S::INDEX_INPUT, S::VERTEX_ATTRIBUTE_INPUT)),
     (S::PRE_RASTERIZATION_SHADERS, PRE_RASTERIZATION),
 ];
 
 /// The pipelines with several stages. Within each, a lower bit is logically earlier.
-const PIPELINES: [Stages; 4] =
-    [GRAPHICS & !(0b11 << 7), GRAPHICS & !(0b11_1111 << 1), INDIRECT | COMPUTE, INDIRECT | RAY_TRACING];
+const PIPELINES: [Stages; 4] = [
+    GRAPHICS & !run(S::TASK_SHADER_EXT, S::MESH_SHADER_EXT),
+    GRAPHICS & !run(S::INDEX_INPUT, S::GEOMETRY_SHADER),
+    INDIRECT | COMPUTE,
+    INDIRECT | RAY_TRACING,
+];
 
 /// The stages that can perform each access (VUID-VkMemoryBarrier2-srcAccessMask-03900 onwards).
-const PERFORMED_BY: [(A, Stages); 22] = [
+const PERFORMED_BY: [(A, Stages); 23] = [
     (A::INDIRECT_COMMAND_READ, INDIRECT | ACCELERATION_BUILD),
-    (A::INDEX_READ, 1 << 1),
-    (A::VERTEX_ATTRIBUTE_READ, 1 << 2),
+    (A::INDEX_READ, single(S::INDEX_INPUT)),
+    (A::VERTEX_ATTRIBUTE_READ, single(S::VERTEX_ATTRIBUTE_INPUT)),
     (A::UNIFORM_READ, SHADERS),
-    (A::INPUT_ATTACHMENT_READ, 1 << 11),
+    (A::INPUT_ATTACHMENT_READ, single(S::FRAGMENT_SHADER)),
     (A::SHADER_READ, SHADERS | ACCELERATION_BUILD),
     (A::SHADER_WRITE, SHADERS),
     (A::SHADER_SAMPLED_READ, SHADERS),
     (A::SHADER_STORAGE_READ, SHADERS),
     (A::SHADER_STORAGE_WRITE, SHADERS),
     (A::SHADER_BINDING_TABLE_READ_KHR, RAY_TRACING),
-    (A::COLOR_ATTACHMENT_READ, 1 << 13),
-    (A::COLOR_ATTACHMENT_WRITE, 1 << 13),
-    (union(A::DEPTH_STENCIL_ATTACHMENT_READ, A::DEPTH_STENCIL_ATTACHMENT_WRITE), 0b101 << 10),
+    (A::COLOR_ATTACHMENT_READ, single(S::COLOR_ATTACHMENT_OUTPUT)),
+    (A::COLOR_ATTACHMENT_WRITE, single(S::COLOR_ATTACHMENT_OUTPUT)),
+    (A::DEPTH_STENCIL_ATTACHMENT_READ, FRAGMENT_TESTS),
+    (A::DEPTH_STENCIL_ATTACHMENT_WRITE, FRAGMENT_TESTS),
     (A::TRANSFER_READ, TRANSFER | ACCELERATION_BUILD),
     (A::TRANSFER_WRITE, TRANSFER | ACCELERATION_BUILD),
     (A::HOST_READ, HOST),
@@ -86,7 +105,7 @@ const PERFORMED_BY: [(A, Stages); 22] = [
     (A::ACCELERATION_STRUCTURE_READ_KHR, SHADERS | ACCELERATION_BUILD | ACCELERATION_COPY),
     (A::ACCELERATION_STRUCTURE_WRITE_KHR, ACCELERATION_BUILD | ACCELERATION_COPY),
     (A::CONDITIONAL_RENDERING_READ_EXT, CONDITIONAL),
-    (A::FRAGMENT_SHADING_RATE_ATTACHMENT_READ_KHR, 1 << 9),
+    (A::FRAGMENT_SHADING_RATE_ATTACHMENT_READ_KHR, single(S::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR)),
 ];
 
 pub const WRITES: A = A::from_raw(
@@ -99,10 +118,6 @@ pub const WRITES: A = A::from_raw(
         | A::MEMORY_WRITE.as_raw()
         | A::ACCELERATION_STRUCTURE_WRITE_KHR.as_raw(),
 );
-
-const fn union(a: A, b: A) -> A {
-    A::from_raw(a.as_raw() | b.as_raw())
-}
 
 /// The indices of the stages in a set.
 pub fn indices(mut stages: Stages) -> impl Iterator<Item = usize> {

@@ -1,13 +1,14 @@
 //! Validates and records barriers and events.
 
+use ash::vk::{self, AccessFlags2, ImageLayout, PipelineStageFlags2 as Stages, QueueFlags};
+
 use super::commands::CommandBuffer;
 use super::faults::{OUT_OF_DEVICE_MEMORY, OUT_OF_MEMORY};
 use super::{Device, Outcome};
-use crate::driver::{Allocator, In, Out, slice};
 use crate::log::{Half, is_external};
 use crate::machine::{Op, Step};
+use crate::pointers::{Allocator, In, Out, slice};
 use crate::{Barrier, Command, Region, layout, stages};
-use ash::vk::{self, AccessFlags2, ImageLayout, PipelineStageFlags2 as Stages, QueueFlags};
 
 /// Converts any of the three barrier structures, given the fields in which they differ.
 macro_rules! barrier {
@@ -26,27 +27,21 @@ macro_rules! barrier {
     };
 }
 
+pub(super) fn check_stages(mask: Stages, queue: QueueFlags) -> Outcome {
+    ensure!(stages::supported(mask, queue), QueueCapability, "a {queue:?} queue does not support all of {mask:?}");
+    Ok(())
+}
+
+/// Checks one side of a barrier. The ignored side of a transfer need not suit the queue.
+fn check_side(cmd: &CommandBuffer, mask: Stages, access: AccessFlags2, ignored: bool) -> Outcome {
+    let queue = if ignored { QueueFlags::GRAPHICS | QueueFlags::COMPUTE } else { cmd.capabilities };
+    check_stages(mask, queue)?;
+    let possible = stages::performable(stages::named(mask)) | AccessFlags2::MEMORY_READ | AccessFlags2::MEMORY_WRITE;
+    ensure!(possible.contains(access), StageAccess, "no stage of [{mask:?}] can perform {:?}", access & !possible);
+    Ok(())
+}
+
 impl Device {
-    pub(super) fn check_stages(&self, mask: Stages, queue: QueueFlags) -> Outcome {
-        ensure!(
-            !mask.intersects(self.profile.disabled_stages),
-            QueueCapability,
-            "{mask:?} names a stage whose feature is off"
-        );
-        ensure!(stages::supported(mask, queue), QueueCapability, "a {queue:?} queue does not support all of {mask:?}");
-        Ok(())
-    }
-
-    /// Checks one side of a barrier. The ignored side of a transfer need not suit the queue.
-    fn check_side(&self, cmd: &CommandBuffer, mask: Stages, access: AccessFlags2, ignored: bool) -> Outcome {
-        let queue = if ignored { QueueFlags::GRAPHICS | QueueFlags::COMPUTE } else { cmd.capabilities };
-        self.check_stages(mask, queue)?;
-        let possible =
-            stages::performable(stages::named(mask)) | AccessFlags2::MEMORY_READ | AccessFlags2::MEMORY_WRITE;
-        ensure!(possible.contains(access), StageAccess, "no stage of [{mask:?}] can perform {:?}", access & !possible);
-        Ok(())
-    }
-
     fn check_families(&self, cmd: &CommandBuffer, barrier: &Barrier, half: Half, concurrent: bool) -> Outcome {
         let (src, dst) = (barrier.src_family, barrier.dst_family);
         let (own, other) = if half == Half::Release { (src, dst) } else { (dst, src) };
@@ -67,8 +62,8 @@ impl Device {
         if let Some(half) = half {
             self.check_families(cmd, barrier, half, concurrent)?;
         }
-        self.check_side(cmd, barrier.src_stages, barrier.src_access, half == Some(Half::Acquire))?;
-        self.check_side(cmd, barrier.dst_stages, barrier.dst_access, half == Some(Half::Release))?;
+        check_side(cmd, barrier.src_stages, barrier.src_access, half == Some(Half::Acquire))?;
+        check_side(cmd, barrier.dst_stages, barrier.dst_access, half == Some(Half::Release))?;
         let Some(Region::Image { image, aspects, .. }) = barrier.region else { return Ok(()) };
         let image = self.images.get(image)?;
         ensure!(aspects == image.aspects(), Range, "a barrier must name both depth and stencil");
@@ -241,7 +236,7 @@ impl Device {
     pub fn cmd_reset_event2(&mut self, handle: vk::CommandBuffer, event: vk::Event, mask: Stages) -> Outcome {
         self.record(handle, |device, cmd| {
             let id = device.use_event(cmd, event)?;
-            device.check_stages(mask, cmd.capabilities)?;
+            check_stages(mask, cmd.capabilities)?;
             ensure!(!mask.contains(Stages::HOST), Event, "an event cannot name the HOST stage");
             cmd.log(|| Command::ResetEvent(event));
             cmd.ops.push(Op::ResetEvent(id, mask));

@@ -1,12 +1,14 @@
 //! Buffers.
 
+use ash::vk::{self, BufferUsageFlags, Handle};
+
 use super::faults::OUT_OF_MEMORY;
 use super::memory::{Binding, Needs, byte_range};
 use super::{Device, Outcome};
 use crate::Region;
-use crate::driver::{Allocator, In, Out, object_number, one};
+use crate::handle::object_number;
 use crate::machine::{Shape, Step};
-use ash::vk::{self, BufferUsageFlags, Handle};
+use crate::pointers::{Allocator, In, Out, one};
 
 pub struct Buffer {
     pub size: u64,
@@ -60,15 +62,6 @@ impl Device {
 
     pub fn get_buffer_memory_requirements(&mut self, buffer: vk::Buffer, out: Out<vk::MemoryRequirements>) -> Outcome {
         out.set(self.buffers.get(buffer)?.needs.requirements)
-    }
-
-    pub unsafe fn get_buffer_memory_requirements2(
-        &mut self,
-        info: In<vk::BufferMemoryRequirementsInfo2>,
-        out: &mut vk::MemoryRequirements2,
-    ) -> Outcome {
-        // SAFETY: the chain is valid and writable.
-        unsafe { self.buffers.get(info.buffer)?.needs.write(out) }
     }
 
     pub unsafe fn get_device_buffer_memory_requirements(

@@ -1,14 +1,16 @@
 //! Command pools, the life cycle of command buffers, and labels.
 
+use std::sync::Arc;
+
+use ash::vk::{self, Handle, QueueFlags};
+
 use super::faults::{OUT_OF_DEVICE_MEMORY, OUT_OF_MEMORY};
 use super::queries::QueryOp;
 use super::rendering::Scope;
 use super::{Device, Failure, Outcome};
-use crate::driver::{Allocator, In, Out, slice, text};
 use crate::machine::Op;
+use crate::pointers::{Allocator, In, Out, slice, text};
 use crate::{Command, Region};
-use ash::vk::{self, Handle, QueueFlags};
-use std::sync::Arc;
 
 pub struct Pool {
     family: u32,

@@ -1,11 +1,12 @@
 //! Dynamic state: viewports, scissors, and the attachment mappings of local read.
 
+use ash::vk;
+
 use super::commands::CommandBuffer;
 use super::physical::MAX_COLOR_ATTACHMENTS;
 use super::{Device, Outcome};
 use crate::Command;
-use crate::driver::{In, slice};
-use ash::vk;
+use crate::pointers::{In, slice};
 
 impl Device {
     /// Checks a remapping of the colour attachments, where null stands for the identity.

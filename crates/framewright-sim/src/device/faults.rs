@@ -1,7 +1,8 @@
 //! Makes chosen calls fail.
 
-use super::{Device, Outcome};
 use ash::vk::Result as Code;
+
+use super::{Device, Outcome};
 
 const HOST: Code = Code::ERROR_OUT_OF_HOST_MEMORY;
 const DEVICE: Code = Code::ERROR_OUT_OF_DEVICE_MEMORY;
@@ -53,14 +54,10 @@ impl Device {
         let error = if errors.contains(&wanted) { wanted } else { errors[0] };
         faults.injected.push((call, error));
         if error == LOST {
-            self.lose_device();
+            // After a loss no work is pending any more ("Lost Device").
+            faults.device_lost = true;
+            self.finish_work();
         }
         Err(error.into())
-    }
-
-    /// After a loss no work is pending any more ("Lost Device").
-    pub fn lose_device(&mut self) {
-        self.faults.device_lost = true;
-        self.finish_work();
     }
 }

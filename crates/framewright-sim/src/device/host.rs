@@ -1,9 +1,10 @@
 //! Accesses by the host, and contents that come from outside the device.
 
+use ash::vk::{self, AccessFlags2, PipelineStageFlags2};
+
 use super::{Device, Outcome};
 use crate::machine::{Effect, Step, Touch};
 use crate::{Content, Expect, Region};
-use ash::vk::{self, AccessFlags2, PipelineStageFlags2};
 
 impl Device {
     /// Reads a buffer through its mapping, or writes it if there is a tag.

@@ -1,17 +1,19 @@
 //! Images and image views.
 
-use super::faults::OUT_OF_MEMORY;
-use super::memory::{Binding, Needs};
-use super::{Device, Outcome};
-use crate::driver::{Allocator, In, Out, find_in, one};
-use crate::machine::{Shape, Step};
-use crate::region::Grid;
-use crate::{Region, format};
+use std::ops::Range;
+
 use ash::vk::{
     self, Handle, ImageAspectFlags as Aspect, ImageCreateFlags as Flags, ImageType, ImageUsageFlags as Usage,
     ImageViewType as ViewType,
 };
-use std::ops::Range;
+
+use super::faults::OUT_OF_MEMORY;
+use super::memory::{Binding, Needs};
+use super::{Device, Outcome};
+use crate::machine::{Shape, Step};
+use crate::pointers::{Allocator, In, Out, find_in, one};
+use crate::region::Grid;
+use crate::{Region, format};
 
 pub struct Image {
     pub kind: ImageType,
@@ -204,15 +206,6 @@ impl Device {
 
     pub fn get_image_memory_requirements(&mut self, image: vk::Image, out: Out<vk::MemoryRequirements>) -> Outcome {
         out.set(self.images.get(image)?.needs.requirements)
-    }
-
-    pub unsafe fn get_image_memory_requirements2(
-        &mut self,
-        info: In<vk::ImageMemoryRequirementsInfo2>,
-        out: &mut vk::MemoryRequirements2,
-    ) -> Outcome {
-        // SAFETY: the chain is valid and writable.
-        unsafe { self.images.get(info.image)?.needs.write(out) }
     }
 
     pub unsafe fn get_device_image_memory_requirements(

@@ -1,13 +1,15 @@
 //! Device memory: allocation, mapping and binding.
 
+use std::ops::Range;
+
+use ash::vk::{self, Handle, MemoryPropertyFlags as Flags};
+
 use super::faults::{MAPPING, OUT_OF_MEMORY};
 use super::physical::MAP_ALIGNMENT;
 use super::{Device, Outcome};
 use crate::Profile;
-use crate::driver::{Allocator, In, Out, find_in, find_out, slice};
 use crate::machine::{Placement, Step};
-use ash::vk::{self, Handle, MemoryPropertyFlags as Flags};
-use std::ops::Range;
+use crate::pointers::{Allocator, In, Out, find_in, find_out, slice};
 
 pub struct Memory {
     size: u64,
@@ -105,7 +107,6 @@ impl Device {
         let stats = &mut self.objects.stats;
         stats.allocated_bytes += size;
         stats.live_bytes += size;
-        stats.peak_bytes = stats.peak_bytes.max(stats.live_bytes);
         out.set(handle)
     }
 

@@ -23,39 +23,23 @@ mod surface;
 mod swapchain;
 mod transfers;
 
+use ash::vk;
 pub use faults::FallibleCall;
 pub use objects::Stats;
+use objects::{Objects, Table};
 pub use surface::Surface;
 
 use crate::machine::{MAX_QUEUES, Machine, Step, Token};
+use crate::outcome::{Failure, Outcome};
 use crate::{Profile, Submission, Violation};
-use ash::vk;
-use objects::{Objects, Table};
-
-/// Why a call does not return `VK_SUCCESS`.
-pub enum Failure {
-    /// A legitimate result code, which need not be an error.
-    Code(vk::Result),
-    /// The call is invalid and has no effect.
-    Invalid(Violation),
-}
-
-impl From<vk::Result> for Failure {
-    fn from(code: vk::Result) -> Self {
-        Self::Code(code)
-    }
-}
-
-impl From<Violation> for Failure {
-    fn from(violation: Violation) -> Self {
-        Self::Invalid(violation)
-    }
-}
-
-pub type Outcome<T = ()> = Result<T, Failure>;
 
 /// For each queue, the serial number of one of its batches.
 type Serials = [u64; MAX_QUEUES];
+
+/// The later of the two batches on each queue.
+fn latest(a: Serials, b: Serials) -> Serials {
+    std::array::from_fn(|queue| a[queue].max(b[queue]))
+}
 
 /// What is kept for tests to inspect.
 #[derive(Default)]

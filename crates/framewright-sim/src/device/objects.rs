@@ -1,11 +1,14 @@
 //! Handles, debug names, counts and lifetimes of objects.
 
-use super::{Device, Outcome, Serials};
-use crate::driver::{Allocator, FIRST_OBJECT, In, object_number, text};
-use crate::machine::Step;
+use std::collections::BTreeMap;
+
 use ash::vk::{self, Handle, ObjectType};
 use foldhash::HashMap;
-use std::collections::BTreeMap;
+
+use super::{Device, Outcome, Serials};
+use crate::handle::{FIRST_OBJECT, object_number};
+use crate::machine::Step;
+use crate::pointers::{Allocator, In, text};
 
 /// Counts of objects and work.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -18,8 +21,6 @@ pub struct Stats {
     pub allocated_bytes: u64,
     /// The bytes of memory not yet freed.
     pub live_bytes: u64,
-    /// The greatest value that `live_bytes` has had.
-    pub peak_bytes: u64,
     /// Successful `vkQueueSubmit2` calls.
     pub submit_calls: u64,
     /// Batches submitted.

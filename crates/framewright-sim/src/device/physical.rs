@@ -1,10 +1,12 @@
 //! Answers queries about the physical device from the profile.
 
-use super::{Device, Outcome};
-use crate::driver::{In, Out, enumerate, find_out};
-use crate::{Profile, format};
-use ash::vk::{self, SampleCountFlags};
 use std::ffi::{CStr, CString};
+
+use ash::vk::{self, SampleCountFlags};
+
+use super::{Device, Outcome};
+use crate::pointers::{In, Out, enumerate, find_out};
+use crate::{Profile, format};
 
 pub const VENDOR_ID: u32 = 0x1_5157;
 pub const DEVICE_ID: u32 = 1;
@@ -120,22 +122,12 @@ impl Device {
     }
 
     pub fn get_memory_properties(&mut self, out: Out<vk::PhysicalDeviceMemoryProperties>) -> Outcome {
-        out.set(self.memory_properties())
-    }
-
-    pub fn get_memory_properties2(&mut self, out: &mut vk::PhysicalDeviceMemoryProperties2) -> Outcome {
-        out.memory_properties = self.memory_properties();
-        Ok(())
-    }
-
-    fn memory_properties(&self) -> vk::PhysicalDeviceMemoryProperties {
         let heap = |flags| vk::MemoryHeap { size: self.profile.heap_size, flags };
         let memory_type =
             |&property_flags| vk::MemoryType { property_flags, heap_index: Profile::heap_of(property_flags) as u32 };
         let types: Vec<_> = self.profile.memory_types.iter().map(memory_type).collect();
-        vk::PhysicalDeviceMemoryProperties::default()
-            .memory_types(&types)
-            .memory_heaps(&[heap(vk::MemoryHeapFlags::DEVICE_LOCAL), heap(vk::MemoryHeapFlags::empty())])
+        let heaps = [vk::MemoryHeapFlags::DEVICE_LOCAL, vk::MemoryHeapFlags::empty()].map(heap);
+        out.set(vk::PhysicalDeviceMemoryProperties::default().memory_types(&types).memory_heaps(&heaps))
     }
 
     pub unsafe fn get_queue_family_properties(
@@ -161,23 +153,9 @@ impl Device {
         }
     }
 
-    fn format_properties(&self, format: vk::Format) -> vk::FormatProperties {
-        let features = self.format_features(format);
-        vk::FormatProperties::default().optimal_tiling_features(features).linear_tiling_features(features)
-    }
-
     pub fn get_format_properties(&mut self, format: vk::Format, out: Out<vk::FormatProperties>) -> Outcome {
-        out.set(self.format_properties(format))
-    }
-
-    pub unsafe fn get_format_properties2(&mut self, format: vk::Format, out: &mut vk::FormatProperties2) -> Outcome {
-        out.format_properties = self.format_properties(format);
-        // SAFETY: the chain is valid and writable.
-        if let Some(more) = unsafe { find_out::<vk::FormatProperties3>(out.p_next) } {
-            let features = vk::FormatFeatureFlags2::from_raw(self.format_features(format).as_raw().into());
-            *more = more.optimal_tiling_features(features).linear_tiling_features(features);
-        }
-        Ok(())
+        let features = self.format_features(format);
+        out.set(vk::FormatProperties::default().optimal_tiling_features(features).linear_tiling_features(features))
     }
 
     pub(super) fn image_limits(

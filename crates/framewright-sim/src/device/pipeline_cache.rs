@@ -1,10 +1,11 @@
 //! Pipeline caches, which hold a valid header and a fixed payload.
 
+use ash::vk;
+
 use super::faults::OUT_OF_MEMORY;
 use super::physical::{DEVICE_ID, VENDOR_ID};
 use super::{Device, Outcome};
-use crate::driver::{Allocator, In, Out, slice};
-use ash::vk;
+use crate::pointers::{Allocator, In, Out, slice};
 
 const HEADER_SIZE: usize = 32;
 const PAYLOAD: &[u8] = b"simulated pipelines";

@@ -1,11 +1,14 @@
 //! Timestamp queries. Each timestamp is 1,000 ticks after the one before it.
 
+use std::ops::Range;
+
+use ash::vk::{self, Handle, QueryResultFlags as Flags, QueueFlags};
+
+use super::barriers::check_stages;
 use super::faults::{EXECUTION, OUT_OF_MEMORY};
 use super::{Device, Outcome};
 use crate::Command;
-use crate::driver::{Allocator, In, Out};
-use ash::vk::{self, Handle, QueryResultFlags as Flags, QueueFlags};
-use std::ops::Range;
+use crate::pointers::{Allocator, In, Out};
 
 const TICKS_PER_TIMESTAMP: u64 = 1000;
 
@@ -105,7 +108,7 @@ impl Device {
                 cmd.family
             );
             ensure!(stage.as_raw().count_ones() <= 1, Query, "a timestamp takes one stage, not {stage:?}");
-            device.check_stages(stage, cmd.capabilities)?;
+            check_stages(stage, cmd.capabilities)?;
             cmd.query_ops.push(QueryOp::Write(pool, device.query_range(pool, query, 1)?.start));
             cmd.used.push(pool.as_raw());
             cmd.log(|| Command::Timestamp(pool, query));

@@ -1,18 +1,22 @@
 //! Submission. A batch is checked as soon as its waits have signals, but counts as complete only
 //! when the host learns that it is.
 
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use ash::vk::{self, CommandBufferUsageFlags as Usage, Handle};
+use smallvec::SmallVec;
+
+use super::barriers::check_stages;
 use super::commands::State;
 use super::faults::EXECUTION;
 use super::queries::QueryOp;
 use super::semaphores::{Fence, Signal};
-use super::{Device, Failure, Outcome, Serials};
-use crate::driver::{FIRST_QUEUE, Out, slice};
+use super::{Device, Failure, Outcome, Serials, latest};
+use crate::handle::FIRST_QUEUE;
 use crate::machine::{Op, Step, Token};
+use crate::pointers::slice;
 use crate::{Profile, SemaphoreUse, Submission};
-use ash::vk::{self, CommandBufferUsageFlags as Usage, Handle};
-use smallvec::SmallVec;
-use std::collections::VecDeque;
-use std::sync::Arc;
 
 /// Inline, so that the null mode does not allocate.
 type Few<T> = SmallVec<[T; 8]>;
@@ -59,10 +63,6 @@ impl Device {
     pub fn queue_handle(&self, family: u32, index: u32) -> Outcome<vk::Queue> {
         let queue = self.queues.iter().filter(|queue| queue.family == family).nth(index as usize);
         Ok(queue.ok_or_else(|| violation!(InvalidParameter, "family {family} has no queue {index}"))?.handle)
-    }
-
-    pub fn get_device_queue(&mut self, family: u32, index: u32, out: Out<vk::Queue>) -> Outcome {
-        out.set(self.queue_handle(family, index)?)
     }
 
     pub(super) fn queue_index(&self, handle: vk::Queue) -> Outcome<usize> {
@@ -125,7 +125,7 @@ impl Device {
     /// Notes the use of a semaphore by a batch, and returns whether it is a timeline.
     fn use_semaphore(&mut self, queue: usize, batch: &Batch, used: SemaphoreUse) -> Outcome<bool> {
         let capabilities = self.profile.families[self.queues[queue].family as usize].flags;
-        self.tolerate(self.check_stages(used.stages, capabilities));
+        self.tolerate(check_stages(used.stages, capabilities));
         self.objects.mark_used(used.semaphore.as_raw(), queue, batch.serial);
         Ok(self.semaphores.get(used.semaphore)?.timeline)
     }
@@ -248,7 +248,7 @@ impl Device {
         for (wait, claimed) in batch.waits {
             let signal = claimed.or_else(|| self.semaphores.get(wait.semaphore).ok()?.reaching(wait.value)?);
             if let Some(signal) = signal {
-                after = std::array::from_fn(|index| after[index].max(signal.after[index]));
+                after = latest(after, signal.after);
             }
             self.step(Step::Wait { queue, wait, signal: signal.map(|signal| signal.token), binary: claimed.is_some() });
             if let Some(claimed) = claimed {

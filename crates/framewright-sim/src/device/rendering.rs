@@ -1,15 +1,16 @@
 //! Dynamic rendering, lowered to the accesses of its load, store and resolve operations.
 
-use super::commands::CommandBuffer;
-use super::physical::MAX_COLOR_ATTACHMENTS;
-use super::{Device, Outcome};
-use crate::driver::{In, slice};
-use crate::machine::{Effect, Op, Role, Touch};
-use crate::{Attachment, Barrier, Command, Content, Loss, Region, Rendering, format, layout, stages};
 use ash::vk::{
     self, AccessFlags2 as A, AttachmentLoadOp as Load, AttachmentStoreOp as Store, Handle, ImageAspectFlags as Aspect,
     ImageLayout, ImageUsageFlags as Usage, PipelineStageFlags2 as S, ResolveModeFlags as Mode,
 };
+
+use super::commands::CommandBuffer;
+use super::physical::MAX_COLOR_ATTACHMENTS;
+use super::{Device, Outcome};
+use crate::machine::{Effect, Op, Role, Touch};
+use crate::pointers::{In, slice};
+use crate::{Attachment, Barrier, Command, Content, Loss, Region, Rendering, format, layout, stages};
 
 /// An open rendering scope.
 pub struct Scope {

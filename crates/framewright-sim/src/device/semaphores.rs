@@ -1,12 +1,14 @@
 //! Semaphores and fences, and what the host learns from them.
 
-use super::faults::{EXECUTION, OUT_OF_DEVICE_MEMORY, OUT_OF_MEMORY};
-use super::{Device, Outcome, Serials};
-use crate::Violation;
-use crate::driver::{Allocator, In, Out, find_in, slice};
-use crate::machine::{Step, Token};
-use ash::vk::{self, Handle};
 use std::collections::VecDeque;
+
+use ash::vk::{self, Handle};
+
+use super::faults::{EXECUTION, OUT_OF_DEVICE_MEMORY, OUT_OF_MEMORY};
+use super::{Device, Outcome, Serials, latest};
+use crate::Violation;
+use crate::machine::{Step, Token};
+use crate::pointers::{Allocator, In, Out, find_in, slice};
 
 /// A wait of at least this many nanoseconds is one that the caller expects to end.
 const PATIENT: u64 = 1_000_000_000;
@@ -65,7 +67,7 @@ impl Device {
     }
 
     pub(super) fn learn_complete(&mut self, serials: Serials) {
-        self.completed = std::array::from_fn(|queue| self.completed[queue].max(serials[queue]));
+        self.completed = latest(self.completed, serials);
     }
 
     /// The result of a wait that cannot end.

@@ -1,12 +1,14 @@
 //! Validates and records the accesses that tests describe in place of draws and dispatches.
 
+use ash::vk::{self, AccessFlags2 as A, BufferUsageFlags as B, Handle, ImageUsageFlags as I, PipelineStageFlags2 as S};
+
+use super::barriers::check_stages;
 use super::commands::CommandBuffer;
 use super::rendering::{attachment_touch, attachment_usage};
 use super::{Device, Outcome};
 use crate::machine::{Effect, Op, Role, Touch};
 use crate::region::each_aspect;
 use crate::{Access, Command, Content, Expect, Region, Target, layout, stages};
-use ash::vk::{self, AccessFlags2 as A, BufferUsageFlags as B, Handle, ImageUsageFlags as I, PipelineStageFlags2 as S};
 
 /// For each access, the image usages and the buffer usages of which it needs one.
 fn usages_for(access: A) -> (I, B) {
@@ -133,7 +135,7 @@ impl Device {
         };
         let name = || self.objects.name(region.resource());
         let (named, kinds) = (stages::named(access.stages), access.access);
-        self.check_stages(access.stages, cmd.capabilities)?;
+        check_stages(access.stages, cmd.capabilities)?;
         let performable = !kinds.is_empty() && named & stages::HOST == 0 && stages::performable(named).contains(kinds);
         ensure!(performable, StageAccess, "[{:?}] cannot perform [{kinds:?}] on {}", access.stages, name());
         ensure!(

@@ -1,11 +1,13 @@
 //! Surfaces, which stand for windows that tests control.
 
+use std::collections::VecDeque;
+
+use ash::vk::{self, ImageUsageFlags as Usage, PresentModeKHR as Mode};
+
 use super::faults::SURFACE_QUERY;
 use super::physical::MAX_EXTENT;
 use super::{Device, Failure, Outcome};
-use crate::driver::{Allocator, Out, enumerate};
-use ash::vk::{self, ImageUsageFlags as Usage, PresentModeKHR as Mode};
-use std::collections::VecDeque;
+use crate::pointers::{Out, enumerate};
 
 /// The state of a simulated window.
 #[derive(Clone, Debug)]
@@ -18,8 +20,6 @@ pub struct Surface {
     pub min_image_count: u32,
     /// `maxImageCount`; zero for no limit.
     pub max_image_count: u32,
-    /// How many more images a swapchain gets than it asks for.
-    pub extra_images: u32,
     /// `supportedUsageFlags`.
     pub usage: Usage,
     /// The formats.
@@ -51,7 +51,6 @@ impl Surface {
             application_chooses_extent: false,
             min_image_count: 2,
             max_image_count: 8,
-            extra_images: 0,
             usage: Usage::COLOR_ATTACHMENT
                 | Usage::TRANSFER_SRC
                 | Usage::TRANSFER_DST
@@ -141,16 +140,5 @@ impl Device {
         let surface = self.fallible_on(surface, "vkGetPhysicalDeviceSurfacePresentModesKHR", SURFACE_QUERY)?;
         // SAFETY: `out` is null or has room for `count` items.
         unsafe { enumerate(&surface.present_modes, count, out) }
-    }
-
-    pub fn destroy_surface(&mut self, surface: vk::SurfaceKHR, _: Allocator) -> Outcome {
-        ensure!(
-            self.swapchains.0.values().all(|swapchain| swapchain.surface != surface),
-            InUse,
-            "{} still has a swapchain",
-            self.name(surface)
-        );
-        self.destroy(surface)?;
-        self.surfaces.take(surface).map(drop)
     }
 }

@@ -1,12 +1,13 @@
 //! Swapchains: creation, acquire and present.
 
+use ash::vk::{self, Handle, Result as Code};
+
 use super::faults::{OUT_OF_MEMORY, PRESENTATION, SWAPCHAIN_CREATION};
 use super::semaphores::{Fence, Signal};
-use super::{Device, Failure, Outcome, Serials};
+use super::{Device, Failure, Outcome, Serials, latest};
 use crate::Region;
-use crate::driver::{Allocator, In, Out, enumerate, slice};
 use crate::machine::Step;
-use ash::vk::{self, Handle, Result as Code};
+use crate::pointers::{Allocator, In, Out, enumerate, slice};
 
 struct Slot {
     image: vk::Image,
@@ -81,7 +82,7 @@ impl Device {
             );
             old.retired = true;
         }
-        let extra_images = self.fallible_on(info.surface, "vkCreateSwapchainKHR", SWAPCHAIN_CREATION)?.extra_images;
+        self.fallible_on(info.surface, "vkCreateSwapchainKHR", SWAPCHAIN_CREATION)?;
         self.validate_swapchain(&info)?;
         // SAFETY: the array belongs to a valid create info.
         let families = unsafe {
@@ -97,7 +98,7 @@ impl Device {
             .usage(info.image_usage);
         let handle: vk::SwapchainKHR = self.objects.create();
         let mut slots = Vec::new();
-        for _ in 0..info.min_image_count + extra_images {
+        for _ in 0..info.min_image_count {
             let image = self.add_image(&image_info, families.clone(), Some(handle.as_raw()))?;
             slots.push(Slot { image, acquired: false, presented_after: Serials::default() });
         }
@@ -231,7 +232,7 @@ impl Device {
         for &semaphore in semaphores {
             let claimed = self.claim_signal(semaphore);
             let Some(signal) = self.tolerate(claimed) else { continue };
-            after = std::array::from_fn(|queue| after[queue].max(signal.after[queue]));
+            after = latest(after, signal.after);
             if !self.null {
                 waits.push((semaphore.as_raw(), signal.token));
             }

@@ -1,15 +1,16 @@
 //! Clears, fills, copies and blits.
 
-use super::commands::CommandBuffer;
-use super::{Device, Outcome};
-use crate::driver::{In, slice};
-use crate::machine::{Effect, Op, Touch};
-use crate::region::each_aspect;
-use crate::{Command, Content, Region, format};
 use ash::vk::{
     self, AccessFlags2, FormatFeatureFlags, ImageAspectFlags as Aspect, ImageLayout, PipelineStageFlags2 as Stage,
     QueueFlags,
 };
+
+use super::commands::CommandBuffer;
+use super::{Device, Outcome};
+use crate::machine::{Effect, Op, Touch};
+use crate::pointers::{In, slice};
+use crate::region::each_aspect;
+use crate::{Command, Content, Region, format};
 
 /// One end of a transfer, with the layout claimed for an image.
 type End = (Region, Option<ImageLayout>);

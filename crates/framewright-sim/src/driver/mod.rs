@@ -1,39 +1,21 @@
 //! The C interface: finds the simulation that a handle belongs to and calls into it.
-//!
-//! Handles are numbers, not pointers, so a stale one is reported rather than followed. The top
-//! bit marks the null mode, the next 23 bits name the simulation, and the rest the object.
 
-mod pointers;
 mod table;
 
-pub use pointers::*;
-pub use table::get_instance_proc_addr;
-
-use crate::Profile;
-use crate::device::{Device, Failure, Outcome};
-use ash::vk;
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock, Weak};
 
-const OBJECT_BITS: u32 = 40;
-const NULL_MODE: u64 = 1 << 63;
-pub const INSTANCE: u64 = 1;
-pub const PHYSICAL_DEVICE: u64 = 2;
-pub const DEVICE: u64 = 3;
-pub const FIRST_QUEUE: u64 = 4;
-pub const FIRST_OBJECT: u64 = 16;
+use ash::vk;
+pub use table::get_instance_proc_addr;
+
+use crate::Profile;
+use crate::device::Device;
+use crate::handle::{base_of, new_base};
+use crate::outcome::{Failure, Outcome};
 
 static SIMULATIONS: RwLock<BTreeMap<u64, Weak<Simulation>>> = RwLock::new(BTreeMap::new());
-
-pub fn object_number(handle: u64) -> u64 {
-    handle & ((1 << OBJECT_BITS) - 1)
-}
-
-pub fn is_null_mode(handle: u64) -> bool {
-    handle & NULL_MODE != 0
-}
 
 /// One device, reachable through its handles for as long as this lives.
 pub struct Simulation {
@@ -46,8 +28,7 @@ impl Simulation {
         static STARTED: AtomicU64 = AtomicU64::new(0);
         let mut all = SIMULATIONS.write().unwrap_or_else(PoisonError::into_inner);
         let base_handle = loop {
-            let number = STARTED.fetch_add(1, Ordering::Relaxed) << OBJECT_BITS & !NULL_MODE;
-            let candidate = if null { number | NULL_MODE } else { number };
+            let candidate = new_base(STARTED.fetch_add(1, Ordering::Relaxed), null);
             if !all.contains_key(&candidate) {
                 break candidate;
             }
@@ -88,8 +69,7 @@ impl Drop for Simulation {
 
 /// Makes a call on the simulation of a handle. One that has ended is a lost device.
 fn dispatch<T>(handle: u64, name: &str, call: impl FnOnce(&mut Device) -> Outcome<T>) -> Result<T, vk::Result> {
-    let base_handle = handle - object_number(handle);
     let simulation =
-        SIMULATIONS.read().unwrap_or_else(PoisonError::into_inner).get(&base_handle).and_then(Weak::upgrade);
+        SIMULATIONS.read().unwrap_or_else(PoisonError::into_inner).get(&base_of(handle)).and_then(Weak::upgrade);
     simulation.ok_or(vk::Result::ERROR_DEVICE_LOST)?.call(name, call)
 }

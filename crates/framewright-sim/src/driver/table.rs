@@ -1,8 +1,12 @@
 //! The entry points, by name. Each row gives a Vulkan command and the method behind it.
 
-use super::{Allocator, In, Out, PHYSICAL_DEVICE, dispatch, enumerate, is_null_mode, object_number};
-use ash::vk::{self, *};
 use std::ffi::{CStr, c_char};
+
+use ash::vk::{self, *};
+
+use super::dispatch;
+use crate::handle::{PHYSICAL_DEVICE, base_of, is_null_mode};
+use crate::pointers::{Allocator, In, Out, enumerate};
 
 /// Defines the C function for one row, as `entry`.
 ///
@@ -179,7 +183,6 @@ table! {
         );
         vkDestroyQueryPool => destroy_query_pool(pool: QueryPool, allocator: Allocator);
         vkDestroySemaphore => destroy_semaphore(semaphore: Semaphore, allocator: Allocator);
-        vkDestroySurfaceKHR => destroy_surface(surface: SurfaceKHR, allocator: Allocator);
         vkDestroySwapchainKHR => destroy_swapchain(swapchain: SwapchainKHR, allocator: Allocator);
         vkFreeCommandBuffers => free_command_buffers(
             pool: CommandPool, count: u32, buffers: *const CommandBuffer
@@ -188,34 +191,21 @@ table! {
         vkGetBufferMemoryRequirements => get_buffer_memory_requirements(
             buffer: Buffer, out: Out<MemoryRequirements>
         );
-        vkGetBufferMemoryRequirements2 => get_buffer_memory_requirements2(
-            info: In<BufferMemoryRequirementsInfo2>, out: &mut MemoryRequirements2
-        );
         vkGetDeviceBufferMemoryRequirements => get_device_buffer_memory_requirements(
             info: In<DeviceBufferMemoryRequirements>, out: &mut MemoryRequirements2
         );
         vkGetDeviceImageMemoryRequirements => get_device_image_memory_requirements(
             info: In<DeviceImageMemoryRequirements>, out: &mut MemoryRequirements2
         );
-        vkGetDeviceQueue => get_device_queue(family: u32, index: u32, out: Out<Queue>);
         vkGetPhysicalDeviceFeatures2 => get_features2(out: &mut PhysicalDeviceFeatures2);
         vkGetPhysicalDeviceFormatProperties => get_format_properties(
             format: Format, out: Out<FormatProperties>
         );
-        vkGetPhysicalDeviceFormatProperties2 => get_format_properties2(
-            format: Format, out: &mut FormatProperties2
-        );
         vkGetImageMemoryRequirements => get_image_memory_requirements(
             image: Image, out: Out<MemoryRequirements>
         );
-        vkGetImageMemoryRequirements2 => get_image_memory_requirements2(
-            info: In<ImageMemoryRequirementsInfo2>, out: &mut MemoryRequirements2
-        );
         vkGetPhysicalDeviceMemoryProperties => get_memory_properties(
             out: Out<PhysicalDeviceMemoryProperties>
-        );
-        vkGetPhysicalDeviceMemoryProperties2 => get_memory_properties2(
-            out: &mut PhysicalDeviceMemoryProperties2
         );
         vkGetPhysicalDeviceProperties => get_properties(out: Out<PhysicalDeviceProperties>);
         vkGetPhysicalDeviceProperties2 => get_properties2(out: &mut PhysicalDeviceProperties2);
@@ -327,8 +317,7 @@ unsafe extern "system" fn enumerate_physical_devices(
     count: &mut u32,
     out: *mut PhysicalDevice,
 ) -> vk::Result {
-    let handle = instance.as_raw();
-    let devices = [PhysicalDevice::from_raw(handle - object_number(handle) + PHYSICAL_DEVICE)];
+    let devices = [PhysicalDevice::from_raw(base_of(instance.as_raw()) + PHYSICAL_DEVICE)];
     // SAFETY: `out` is null or has room for `count` items.
     unsafe { enumerate(&devices, count, out) }.map_or(vk::Result::INCOMPLETE, |()| vk::Result::SUCCESS)
 }

@@ -1,14 +1,16 @@
 //! Executes barriers: dependencies, layout transitions and ownership transfers.
 
+use std::sync::Arc;
+
+use ash::vk::{self, AccessFlags2, ImageLayout};
+
 use super::clock::{Clock, Past, StageClocks, Stamp, Time};
 use super::history::{AccessScope, Dependency, History, Probe, Write};
 use super::resource::Cell;
 use super::touch::Neighbours;
-use super::{Machine, Role, place};
+use super::{Machine, Role, in_label};
 use crate::log::{Half, is_external};
 use crate::{Barrier, Content, Loss, Region, SyncKind, Violation, ViolationKind, layout, stages};
-use ash::vk::{self, AccessFlags2, ImageLayout};
-use std::sync::Arc;
 
 /// A barrier whose first synchronization scope is known.
 pub(super) struct Prepared {
@@ -48,7 +50,7 @@ impl Machine {
         for original in barriers {
             let id = original.region.as_ref().map(Region::resource);
             let kind = if event.is_some() { SyncKind::EventBarrier } else { SyncKind::Barrier };
-            let mut barrier = match self.number(queue, id, || kind(original.clone())) {
+            let mut barrier = match self.enter_sync_point(queue, id, || kind(original.clone())) {
                 Some(mutation) => match mutation.barrier(original) {
                     Some(mutant) => mutant,
                     None => continue,
@@ -162,8 +164,7 @@ impl Machine {
         let change = Change { barrier, half, family, concurrent: resource.shape.concurrent };
         let release =
             (half == Some(Half::Release) && !is_external(barrier.dst_family)).then(|| Arc::new(barrier.clone()));
-        let mut fault =
-            (!resource.acquired).then(|| (ViolationKind::Swapchain, "uses an image that is not acquired".into()));
+        let mut fault = resource.acquire_fault();
         for (aspect, span) in spans {
             for cell in resource.cells.values_mut(span.clone()) {
                 fault = fault.or_else(|| change.fault(cell, aspect));
@@ -179,7 +180,8 @@ impl Machine {
         self.resources.insert(id, resource);
 
         if let Some((kind, fault)) = fault {
-            let message = format!("{what} of {} ({}){} {fault}", self.name(id), region.describe(), place(&self.label));
+            let message =
+                format!("{what} of {} ({}){} {fault}", self.name(id), region.describe(), in_label(&self.label));
             self.report.push(Violation { kind, message });
         }
         if let Some(hazard) = hazard {

@@ -1,9 +1,10 @@
 //! Executes the two halves of split barriers ("Events").
 
-use super::clock::{Past, StageClocks, Stamp, Time};
-use super::{Machine, place};
-use crate::{Barrier, stages};
 use ash::vk::PipelineStageFlags2;
+
+use super::clock::{Past, StageClocks, Stamp, Time};
+use super::{Machine, in_label};
+use crate::{Barrier, stages};
 
 struct Set {
     queue: usize,
@@ -21,7 +22,7 @@ pub(super) struct Event {
 
 impl Machine {
     fn event_fault(&mut self, event: u64, fault: &str) {
-        self.report.push(violation!(Event, "event {}{} {fault}", self.name(event), place(&self.label)));
+        self.report.push(violation!(Event, "event {}{} {fault}", self.name(event), in_label(&self.label)));
     }
 
     pub(super) fn set_event(&mut self, queue: usize, id: u64, barriers: &[Barrier]) {

@@ -1,11 +1,13 @@
 //! The accesses that a later access can conflict with ("Execution and Memory Dependencies").
 
+use std::sync::Arc;
+
+use ash::vk::AccessFlags2;
+use smallvec::SmallVec;
+
 use super::clock::{Clock, Past, Stamp, Time};
 use crate::ViolationKind;
 use crate::stages::{self, Stages};
-use ash::vk::AccessFlags2;
-use smallvec::SmallVec;
-use std::sync::Arc;
 
 /// The part that an access plays in its rendering scope, which orders some without a barrier.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -13,19 +13,20 @@ mod signal;
 mod step;
 mod touch;
 
+use std::ops::Range;
+use std::sync::Arc;
+
 pub use clock::MAX_QUEUES;
+use clock::{Clock, StageClocks, Time};
+use foldhash::HashMap;
+use history::Origin;
 pub use history::Role;
+use resource::Resource;
 pub use resource::{Placement, Shape};
 pub use step::{Effect, Op, Step, Token, Touch};
 
 use crate::violation::Report;
 use crate::{Mutation, Profile, Region, ResourceState, SyncKind, SyncPoint};
-use clock::{Clock, StageClocks, Time};
-use foldhash::HashMap;
-use history::Origin;
-use resource::Resource;
-use std::ops::Range;
-use std::sync::Arc;
 
 #[derive(Default)]
 struct Queue {
@@ -63,10 +64,10 @@ pub struct Machine {
 
 /// The debug name of an object, or its number.
 fn name_in(names: &HashMap<u64, String>, id: u64) -> String {
-    names.get(&id).cloned().unwrap_or_else(|| format!("#{}", crate::driver::object_number(id)))
+    names.get(&id).cloned().unwrap_or_else(|| format!("#{}", crate::handle::object_number(id)))
 }
 
-fn place(label: &Option<Arc<str>>) -> String {
+fn in_label(label: &Option<Arc<str>>) -> String {
     label.as_ref().map_or_else(String::new, |label| format!(" in \"{label}\""))
 }
 
@@ -142,7 +143,12 @@ impl Machine {
     }
 
     /// Numbers a barrier or wait, and returns the mutation meant for it.
-    fn number(&mut self, queue: usize, object: Option<u64>, kind: impl FnOnce() -> SyncKind) -> Option<Mutation> {
+    fn enter_sync_point(
+        &mut self,
+        queue: usize,
+        object: Option<u64>,
+        kind: impl FnOnce() -> SyncKind,
+    ) -> Option<Mutation> {
         let index = self.sync_point_count;
         self.sync_point_count += 1;
         if let Some(points) = &mut self.sync_points {

@@ -1,13 +1,15 @@
 //! The tracked state of images and buffers, and where they lie in memory.
 
+use std::ops::Range;
+use std::sync::Arc;
+
+use ash::vk;
+
 use super::clock::Time;
 use super::history::History;
 use super::range_map::RangeMap;
 use crate::region::Grid;
-use crate::{Barrier, Content, Loss};
-use ash::vk;
-use std::ops::Range;
-use std::sync::Arc;
+use crate::{Barrier, Content, Loss, ViolationKind};
 
 /// The state of a run of subresources or bytes.
 #[derive(Clone, PartialEq)]
@@ -96,6 +98,11 @@ impl Resource {
             accessed_at: 0,
             acquired: !shape.presentable,
         }
+    }
+
+    /// What is wrong with any use of it, if the presentation engine holds it.
+    pub fn acquire_fault(&self) -> Option<(ViolationKind, String)> {
+        (!self.acquired).then(|| (ViolationKind::Swapchain, "uses an image that is not acquired".into()))
     }
 
     pub fn grid(&self) -> Grid {

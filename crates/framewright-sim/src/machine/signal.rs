@@ -1,11 +1,12 @@
 //! Carries happens-before between queues, the host and the presentation engine.
 
+use ash::vk::{self, AccessFlags2, Handle, PipelineStageFlags2};
+use foldhash::HashMap;
+
 use super::clock::{Clock, PRESENTATION, Past, Stamp};
 use super::history::{Probe, Read};
 use super::{Machine, Role, Token};
 use crate::{Region, SemaphoreUse, SyncKind, stages};
-use ash::vk::{self, AccessFlags2, Handle, PipelineStageFlags2};
-use foldhash::HashMap;
 
 /// The last wait on a binary semaphore, which its next signal must follow.
 struct LastWait {
@@ -68,7 +69,7 @@ impl Machine {
 
     pub(super) fn wait(&mut self, queue: usize, wait: &SemaphoreUse, signal: Option<Token>, binary: bool) {
         let semaphore = wait.semaphore.as_raw();
-        let mutation = self.number(queue, Some(semaphore), || SyncKind::Wait(*wait));
+        let mutation = self.enter_sync_point(queue, Some(semaphore), || SyncKind::Wait(*wait));
         let scope = stages::with_later(mutation.map_or(wait.stages, |mutation| mutation.wait_stages(wait.stages)));
         if let Some(past) = signal.and_then(|token| self.signals.pasts.get(&token)) {
             self.queues[queue].before.wait_semaphore(queue, scope, past);
@@ -169,8 +170,8 @@ impl Machine {
         resource.acquired = false;
         for cell in resource.cells.values_mut(0..resource.grid().layers) {
             if let Some(hazard) = cell.history.hazard(id, &probe) {
-                let (what, place) = (hazard.origin.what, super::place(&hazard.origin.label));
-                self.report.push(violation!(ReadAfterWrite, "present of {name} does not wait for the {what}{place}"));
+                let (what, label) = (hazard.origin.what, super::in_label(&hazard.origin.label));
+                self.report.push(violation!(ReadAfterWrite, "present of {name} does not wait for the {what}{label}"));
             }
             if cell.layout != vk::ImageLayout::PRESENT_SRC_KHR {
                 self.report.push(violation!(Layout, "{name} is presented in layout {:?}", cell.layout));

@@ -1,11 +1,13 @@
 //! The input of the machine: everything that bears on synchronization, already validated.
 
+use std::ops::Range;
+use std::sync::Arc;
+
+use ash::vk;
+
 use super::history::Role;
 use super::resource::{Placement, Shape};
 use crate::{Barrier, Content, Expect, Region, SemaphoreUse};
-use ash::vk;
-use std::ops::Range;
-use std::sync::Arc;
 
 /// Names the past of one signal operation or one moment on the host.
 pub type Token = u64;

@@ -1,14 +1,15 @@
 //! Checks and records one access.
 
-use super::clock::{Past, Stamp};
-use super::history::{Hazard, Probe, Read, Write};
-use super::resource::{Cell, Resource};
-use super::{Effect, Machine, Touch, name_in, place};
-use crate::region::Spans;
-use crate::{Content, Loss, Region, Violation, ViolationKind, layout, stages};
 use ash::vk::ImageAspectFlags;
 use foldhash::HashMap;
 use smallvec::SmallVec;
+
+use super::clock::{Past, Stamp};
+use super::history::{Hazard, Probe, Read, Write};
+use super::resource::{Cell, Resource};
+use super::{Effect, Machine, Touch, in_label, name_in};
+use crate::region::Spans;
+use crate::{Content, Loss, Region, Violation, ViolationKind, layout, stages};
 
 /// The parts of the machine that the search for hazards needs.
 pub(super) struct Neighbours<'a> {
@@ -38,11 +39,11 @@ impl Neighbours<'_> {
                 region.describe(),
                 stages::to_flags(stage),
                 probe.past.queue,
-                place(&probe.origin.label),
+                in_label(&probe.origin.label),
                 hazard.origin.what,
                 stages::to_flags(hazard.stamp.stages),
                 hazard.stamp.row,
-                place(&hazard.origin.label),
+                in_label(&hazard.origin.label),
             );
             Violation { kind: hazard.kind, message }
         };
@@ -141,8 +142,7 @@ impl Machine {
             Neighbours { resources: &mut self.resources, names: &self.names, page_size: self.page_size };
         let hazard = neighbours.check(&resource, &touch.region, &spans, &probes);
 
-        let mut fault =
-            (!resource.acquired).then(|| (ViolationKind::Swapchain, "uses an image that is not acquired".into()));
+        let mut fault = resource.acquire_fault();
         let non_coherent = resource.placement.non_coherent;
         for (aspect, span) in &spans {
             for cell in resource.cells.values_mut(span.clone()) {
@@ -173,7 +173,7 @@ impl Machine {
         }
         if let Some((kind, fault)) = fault {
             let (name, region) = (self.name(id), touch.region.describe());
-            let message = format!("{} of {name} ({region}){} {fault}", touch.what, place(&self.label));
+            let message = format!("{} of {name} ({region}){} {fault}", touch.what, in_label(&self.label));
             self.report.push(Violation { kind, message });
         }
     }

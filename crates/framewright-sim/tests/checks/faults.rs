@@ -1,8 +1,9 @@
 //! What failed calls leave behind.
 
+use ash::vk::Result as Code;
+
 use crate::rig::*;
 use crate::swapchain::Window;
-use ash::vk::Result as Code;
 
 fn fail_next(rig: &Rig, error: Code) {
     rig.sim.fail_call(rig.sim.fallible_call_count(), error);

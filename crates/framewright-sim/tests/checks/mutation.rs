@@ -25,10 +25,6 @@ fn every_mutant_of_a_needed_barrier_or_wait_is_caught() {
         for mutation in Mutation::ALL.into_iter().filter(|mutation| mutation.applies_to(point)) {
             let replayed = rig.sim.try_mutation(point.index, mutation);
             assert!(!replayed.is_empty(), "{mutation:?} of {point:?} survives");
-            let live = Rig::new(Profile::three_families());
-            live.sim.mutate(point.index, mutation);
-            frame(&live);
-            assert_eq!(live.sim.violations(), replayed);
             caught += 1;
         }
     }

@@ -1,7 +1,8 @@
 //! Creation, memory binding and lifetimes.
 
-use crate::rig::*;
 use gpu_allocator::vulkan::{AllocationCreateDesc, AllocationScheme, Allocator, AllocatorCreateDesc};
+
+use crate::rig::*;
 
 check!(the_memory_type_suits_the_resource, disjoint_memory, Memory, |rig, right| {
     rig.image_in(color_info(), rig.memory(pick(right, 1, 2)), 0);

@@ -1,9 +1,10 @@
 //! Long runs: no allocation in the null mode, and flat memory when checking.
 
-use crate::rig::*;
-use crate::swapchain::Window;
 use std::alloc::{GlobalAlloc, Layout as Block, System};
 use std::cell::Cell;
+
+use crate::rig::*;
+use crate::swapchain::Window;
 
 thread_local! {
     /// Allocations made, and bytes held, by this thread.

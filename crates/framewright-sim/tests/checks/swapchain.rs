@@ -1,7 +1,8 @@
 //! Acquire and present.
 
-use crate::rig::*;
 use ash::prelude::VkResult;
+
+use crate::rig::*;
 
 pub struct Window<'a> {
     rig: &'a Rig,

@@ -6,9 +6,7 @@ use framewright_vulkan::{Stages as S, *};
 
 use crate::dice::Dice;
 use crate::script::*;
-use crate::ways::{Form, Start, Way, states_for};
-
-pub const STARTS: [Start; 4] = [Start::Keep, Start::Keep, Start::Clear, Start::Discard];
+use crate::ways::{Form, STARTS, Start, Way, states_for};
 
 /// What the attachments of a pass have in common.
 #[derive(Clone, Copy)]

@@ -7,9 +7,8 @@ use fastrand::Rng;
 use framewright_vulkan::core::PassKind;
 use framewright_vulkan::*;
 
-use crate::author::STARTS;
 use crate::script::*;
-use crate::ways::{Form, Way, states_for};
+use crate::ways::{Form, STARTS, Way, states_for};
 
 pub struct Dice(pub Rng);
 

@@ -18,11 +18,16 @@ pub enum Handover {
     Semaphore,
 }
 
+enum External {
+    Image(ExternalImage),
+    Buffer(ExternalBuffer),
+}
+
 /// One of the engine's objects, and what the engine knows of it.
 pub struct Import {
     shape: Shape,
     pub object: Object,
-    external: Result<ExternalImage, ExternalBuffer>,
+    external: External,
     pub contents: Contents,
     pub states: Vec<(Piece, State)>,
     waits: Vec<Moment>,
@@ -73,16 +78,16 @@ impl Import {
             state.scope = Scope::NONE;
         }
         let external = match shape.is_image() {
-            true => Ok(call!(ExternalImage::new(object.image(), shape.image_desc(true)))),
-            false => Err(call!(ExternalBuffer::new(object.buffer(), shape.buffer_desc(true)))),
+            true => External::Image(call!(ExternalImage::new(object.image(), shape.image_desc(true)))),
+            false => External::Buffer(call!(ExternalBuffer::new(object.buffer(), shape.buffer_desc(true)))),
         };
         Self { shape, object, external, contents, states, waits }
     }
 
     pub fn declare(&self, frame: &mut ScriptFrame<'_>, name: &str) -> Declared {
         let handle = match &self.external {
-            Ok(image) => Declared::Image(frame.import_image(name, image, State::UNDEFINED)),
-            Err(buffer) => Declared::Buffer(frame.import_buffer(name, buffer, State::UNDEFINED)),
+            External::Image(image) => Declared::Image(frame.import_image(name, image, State::UNDEFINED)),
+            External::Buffer(buffer) => Declared::Buffer(frame.import_buffer(name, buffer, State::UNDEFINED)),
         };
         self.states.iter().for_each(|(piece, state)| frame.arrives_in(handle.narrowed(&self.shape, piece), *state));
         self.waits.iter().for_each(|&(semaphore, value)| call!(frame.wait_for(handle, semaphore, value)));

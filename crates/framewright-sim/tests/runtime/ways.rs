@@ -39,6 +39,9 @@ pub enum Start {
     Discard,
 }
 
+/// To pick from at random: keeping is twice as likely as the others.
+pub const STARTS: [Start; 4] = [Start::Keep, Start::Keep, Start::Clear, Start::Discard];
+
 impl Way {
     fn new(form: Form, effect: Effect, stages: S, access: A) -> Self {
         Self { form, effect, scope: Scope::new(stages, access), unordered: false }

@@ -1,9 +1,11 @@
 //! Reads and writes the memory of the caller.
 
-use crate::device::Outcome;
-use ash::vk::{self, TaggedStructure};
 use std::ffi::{CStr, c_char, c_void};
 use std::ops::Deref;
+
+use ash::vk::{self, TaggedStructure};
+
+use crate::outcome::Outcome;
 
 /// The ignored `pAllocator` parameter.
 pub type Allocator = *const c_void;
