@@ -4,8 +4,7 @@ use std::path::{Path, PathBuf};
 use std::ptr::null;
 
 use anyhow::{Context, Result};
-use framewright_vulkan::core::dump::Text;
-use framewright_vulkan::core::{Graph, Plan};
+use framewright_vulkan::core::dump::Dump;
 use renderdoc::{RenderDoc, V141};
 
 /// Has the Vulkan loader bring in RenderDoc with the next instance.
@@ -39,12 +38,12 @@ impl Capture {
     }
 
     /// Saves the capture, with the dump as its comments.
-    pub fn end(&mut self, graph: &Graph, plan: &Plan) -> Result<()> {
+    pub fn end(&mut self, dump: Dump<'_>) -> Result<()> {
         let number = self.api.get_num_captures();
         self.api.end_frame_capture(null(), null());
         let cannot_write = || format!("RenderDoc can't write {}", self.path.display());
         let (written, _) = self.api.get_capture(number).with_context(cannot_write)?;
-        self.api.set_capture_file_comments(written.to_str(), Text::new(graph, plan).to_string());
+        self.api.set_capture_file_comments(written.to_str(), dump.to_string());
         std::fs::rename(written, &self.path).with_context(cannot_write)?;
         println!("wrote        {}", self.path.display());
         Ok(())

@@ -7,11 +7,11 @@ use clap::error::ErrorKind;
 use clap::{Arg, Args, Command, FromArgMatches, ValueEnum, value_parser};
 use framewright_vulkan::ash::vk;
 use framewright_vulkan::bootstrap::{Context, ContextDesc};
+use framewright_vulkan::core::flags::OptionFlags;
 use framewright_vulkan::{Extent, Labels, Options, Settings, SwapchainDesc};
 use raw_window_handle::RawDisplayHandle;
 
 use crate::inspect::InspectFlags;
-use crate::planning::OptionFlags;
 
 const HEADLESS_FRAMES: u64 = 16;
 
@@ -26,13 +26,13 @@ pub struct NoFlags {}
 pub struct Flags {
     /// Open no window; also chosen when there is no display
     #[arg(long)]
-    pub headless: bool,
+    pub(crate) headless: bool,
     /// Stop after this many frames [default: 16 when headless]
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
     pub frames: Option<u64>,
     /// Run headless, and save the last frame here [default when headless: SAMPLE.png]
     #[arg(long, value_name = "FILE.png")]
-    pub output: Option<PathBuf>,
+    pub(crate) output: Option<PathBuf>,
     /// The size of the window or the picture
     #[arg(long, value_name = "WxH", default_value = "1280x720", value_parser = parse_size)]
     pub size: Extent,
@@ -44,7 +44,7 @@ pub struct Flags {
     images: u32,
     /// Keep the list of pipelines and the driver's cache here, and build those pipelines before the first frame
     #[arg(long, value_name = "FILE")]
-    pub pipeline_cache: Option<PathBuf>,
+    pub(crate) pipeline_cache: Option<PathBuf>,
     /// Run without the validation layer, to measure speed
     #[arg(long)]
     no_validation: bool,
@@ -64,7 +64,7 @@ enum PresentMode {
 
 impl Flags {
     /// Reads these flags and a sample's own from the command line, or exits with a usage message.
-    pub fn parse<A: Args>(name: &'static str) -> (Self, A) {
+    pub(crate) fn parse<A: Args>(name: &'static str) -> (Self, A) {
         Self::parse_with(name, |command| command)
     }
 
@@ -85,13 +85,7 @@ impl Flags {
     }
 
     fn parse_with<A: Args>(name: &'static str, adjust: impl FnOnce(Command) -> Command) -> (Self, A) {
-        // The planning flags are those of `framewright plan`, whose help speaks of a frame file.
-        let command = Self::augment_args(A::augment_args(Command::new(name)))
-            .mut_args(|flag| match flag.get_help_heading() {
-                Some(heading) if heading.starts_with("Planning") => flag.help_heading("Planning"),
-                _ => flag,
-            })
-            .mut_arg("queues", |flag| flag.help("Which passes leave the graphics queue [default: async]"));
+        let command = Self::augment_args(A::augment_args(Command::new(name)));
         let matches = adjust(command).about(None::<&str>).get_matches();
         let both = Self::from_arg_matches(&matches).and_then(|flags| Ok((flags, A::from_arg_matches(&matches)?)));
         both.unwrap_or_else(|error| error.exit())
@@ -115,7 +109,7 @@ impl Flags {
     /// Makes a device and a runtime, and prints the device's name.
     ///
     /// # Errors
-    /// If there is no Vulkan.
+    /// If there is no Vulkan, or the planning flags contradict each other.
     pub fn create_context(&self, display: Option<RawDisplayHandle>) -> Result<Context> {
         let desc = ContextDesc { validation: self.validation(), debug_utils: true, display, ..ContextDesc::default() };
         let context =
@@ -124,11 +118,7 @@ impl Flags {
         Ok(context)
     }
 
-    /// The runtime's settings.
-    ///
-    /// # Errors
-    /// If the planning flags contradict each other.
-    pub fn settings(&self) -> Result<Settings> {
+    fn settings(&self) -> Result<Settings> {
         Ok(Settings {
             options: self.planning.apply(Options::default())?,
             labels: if self.inspect.capture.is_some() { Labels::Barriers } else { Labels::Passes },

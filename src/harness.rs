@@ -6,13 +6,14 @@ use std::time::{Duration, Instant};
 use anyhow::{Context as _, Result, ensure};
 use framewright_vulkan::ash::vk;
 use framewright_vulkan::bootstrap::Context;
+use framewright_vulkan::core::dump::Dump;
 use framewright_vulkan::*;
 use raw_window_handle::HasDisplayHandle;
 use winit::dpi::PhysicalSize;
 use winit::window::Window;
 
 use crate::capture::Capture;
-use crate::{Flags, Frame, Pipelines, inspect, save_png};
+use crate::{Flags, Frame, Pipelines, print_summary, save_png};
 
 const HEADLESS_FORMAT: vk::Format = vk::Format::R8G8B8A8_SRGB;
 const HEADLESS_FRAMES_A_SECOND: f32 = 60.0;
@@ -40,8 +41,7 @@ pub struct Harness {
     /// The device, the allocator and the runtime.
     pub context: Context,
     window: Option<Rc<Window>>,
-    /// The command line.
-    pub flags: Flags,
+    pub(crate) flags: Flags,
     name: &'static str,
     target: Target,
     capture: Option<Capture>,
@@ -118,7 +118,7 @@ impl Harness {
     }
 
     /// Whether this is the frame that is summed up, saved and captured.
-    pub fn is_last_frame(&self) -> bool {
+    fn is_last_frame(&self) -> bool {
         self.frames_drawn + 1 == self.frames_wanted
     }
 
@@ -177,8 +177,8 @@ impl Harness {
         if is_last {
             runtime.wait(ticket, Duration::MAX)?;
             let plan = frame.plan().context("the frame has changed since it was submitted")?;
-            self.capture.iter_mut().try_for_each(|capture| capture.end(frame.graph(), plan))?;
-            inspect::print_summary(frame.graph(), plan, runtime);
+            self.capture.iter_mut().try_for_each(|capture| capture.end(Dump::new(frame.graph(), plan)))?;
+            print_summary(frame.graph(), plan, runtime);
             self.flags.inspect.save(self.name, frame, plan, runtime)?;
         }
         Ok(ticket)

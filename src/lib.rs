@@ -9,50 +9,25 @@ mod capture;
 mod flags;
 mod harness;
 mod inspect;
+mod output;
 mod picture;
 mod pipelines;
-#[path = "../crates/framewright-cli/src/options.rs"]
-mod planning;
 mod program;
+mod sample;
 mod window;
 
-use anyhow::{Result, ensure};
-use clap::Args;
-use framewright_vulkan::bootstrap::Messages;
-use winit::event::WindowEvent;
-use winit::window::Window;
-
+use anyhow::Result;
 pub use binding::{Binding, Bound};
+use clap::Args;
 pub use flags::{Flags, NoFlags};
 pub use harness::{Harness, Screen};
-pub use inspect::print_summary;
+pub use output::{conclude, print_summary};
 pub use picture::save_png;
-pub use pipelines::Pipelines;
+pub use pipelines::{Frame, Pipelines};
 pub use program::{Blend, Program, Shader, Slot};
-pub use window::connect;
-
-/// A frame whose callbacks get the samples' pipelines, and may fail with any error.
-pub type Frame<'a> = framewright_vulkan::Frame<'a, Pipelines, anyhow::Error>;
-
-/// A program that draws frames. A closure that takes the harness is one.
-pub trait Sample {
-    /// Declares and submits one frame.
-    fn draw(&mut self, harness: &mut Harness) -> Result<()>;
-
-    /// Is told of all that happens to the window.
-    fn window_event(&mut self, _window: &Window, _event: &WindowEvent) {}
-
-    /// Destroys what it made. The device is idle, and the sample is dropped next.
-    fn destroy(&mut self, _harness: &mut Harness) -> Result<()> {
-        Ok(())
-    }
-}
-
-impl<F: FnMut(&mut Harness) -> Result<()>> Sample for F {
-    fn draw(&mut self, harness: &mut Harness) -> Result<()> {
-        self(harness)
-    }
-}
+use sample::Running;
+pub use sample::Sample;
+pub use window::{connect, pressed_key};
 
 /// Runs a sample as the command line says. `set_up` gets the sample's own flags, and
 /// [defines](Pipelines::define) its programs. Call this first in `main`, before any thread starts.
@@ -74,65 +49,6 @@ pub fn run<A: Args, S: Sample>(name: &'static str, set_up: impl FnOnce(&mut Harn
             running.end(drawn)
         }
     }
-}
-
-/// A sample with its harness.
-struct Running<S> {
-    sample: S,
-    harness: Harness,
-}
-
-impl<S: Sample> Running<S> {
-    fn start(mut harness: Harness, set_up: impl FnOnce(&mut Harness) -> Result<S>) -> Result<Self> {
-        let mut running = Self { sample: set_up(&mut harness)?, harness };
-        let Harness { pipelines, context, flags, .. } = &mut running.harness;
-        if let Some(path) = &flags.pipeline_cache {
-            pipelines.open_store(context, path)?;
-        }
-        Ok(running)
-    }
-
-    /// Draws a frame, and says whether there was anything to draw on.
-    fn draw(&mut self) -> Result<bool> {
-        let visible = self.harness.begin_frame()?;
-        if visible {
-            self.sample.draw(&mut self.harness)?;
-            self.harness.end_frame();
-        }
-        Ok(visible)
-    }
-
-    fn draw_all(&mut self) -> Result<()> {
-        while !self.harness.is_done() {
-            self.draw()?;
-        }
-        Ok(())
-    }
-
-    /// Destroys everything, and then looks at the validation layer's messages.
-    fn end(self, drawn: Result<()>) -> Result<()> {
-        let Self { mut sample, mut harness } = self;
-        let (messages, validated) = (harness.context.messages(), harness.flags.validation());
-        let finished = drawn.and_then(|()| harness.finish());
-        let destroyed = harness.wait_idle().and_then(|()| sample.destroy(&mut harness));
-        drop(sample);
-        drop(harness);
-
-        conclude(finished.and(destroyed), &messages, validated)
-    }
-}
-
-/// Prints what the validation layer has said. Call it once the device is gone.
-///
-/// # Errors
-/// If `outcome` is one, or there is any message.
-pub fn conclude(outcome: Result<()>, messages: &Messages, validated: bool) -> Result<()> {
-    let messages = messages.take();
-    messages.iter().for_each(|message| eprintln!("{message}\n"));
-    outcome?;
-    ensure!(messages.is_empty(), "the validation layer had {} messages", messages.len());
-    println!("validation   {}", if validated { "no messages" } else { "off" });
-    Ok(())
 }
 
 /// Compiles the examples in the manual, and runs the README's.

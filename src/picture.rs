@@ -22,7 +22,7 @@ pub fn save_png(path: &Path, format: Format, size: Extent, texels: &[u8]) -> Res
     let mut writer = encoder.write_header()?;
     writer.write_image_data(pixels.as_flattened())?;
     writer.finish()?;
-    crate::inspect::write(path, file)
+    crate::output::write(path, file)
 }
 
 fn decode(format: Format, bytes: &[u8]) -> Result<Vec<[u8; 3]>> {

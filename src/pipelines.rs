@@ -13,6 +13,9 @@ use crate::{Program, Slot};
 
 pub(crate) const PUSH_CONSTANT_BYTES: usize = 128;
 
+/// A frame whose callbacks get the samples' pipelines, and may fail with any error.
+pub type Frame<'a> = framewright_vulkan::Frame<'a, Pipelines, anyhow::Error>;
+
 /// A program, with a pipeline for each set of attachments under which it has been asked for.
 pub(crate) struct Defined {
     pub program: Program,

@@ -114,6 +114,11 @@ impl Program {
         Self { shaders: shaders.into(), slots: slots.into(), ..Self::default() }
     }
 
+    /// `fragment` over the one triangle of `fullscreen.vert`.
+    pub fn fullscreen(fragment: Shader, slots: &[Slot]) -> Self {
+        Self::new(&[shader!("fullscreen.vert"), fragment], slots)
+    }
+
     pub(crate) fn is_compute(&self) -> bool {
         self.shaders.iter().any(|shader| shader.stage().is_ok_and(|stage| stage == vk::ShaderStageFlags::COMPUTE))
     }

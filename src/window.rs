@@ -5,12 +5,13 @@ use std::rc::Rc;
 use anyhow::{Context, Result};
 use winit::application::ApplicationHandler;
 use winit::dpi::PhysicalSize;
-use winit::event::{KeyEvent, WindowEvent};
+use winit::event::{ElementState, KeyEvent, WindowEvent};
 use winit::event_loop::{ActiveEventLoop, EventLoop};
 use winit::keyboard::{Key, NamedKey};
 use winit::window::{Window, WindowId};
 
-use crate::{Flags, Harness, Running, Sample};
+use crate::sample::Running;
+use crate::{Flags, Harness, Sample};
 
 /// The display's event loop, if the flags allow a window and there is a display.
 pub fn connect(flags: &Flags) -> Option<EventLoop<()>> {
@@ -18,6 +19,16 @@ pub fn connect(flags: &Flags) -> Option<EventLoop<()>> {
         return None;
     }
     EventLoop::new().inspect_err(|_| eprintln!("there is no display to open a window on, so this runs headless")).ok()
+}
+
+/// The character of the key that has just gone down.
+pub fn pressed_key(event: &WindowEvent) -> Option<&str> {
+    match event {
+        WindowEvent::KeyboardInput { event, .. } if event.state == ElementState::Pressed && !event.repeat => {
+            event.logical_key.to_text()
+        }
+        _ => None,
+    }
 }
 
 pub(crate) fn run<S: Sample>(

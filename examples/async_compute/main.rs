@@ -120,8 +120,7 @@ fn light(pass: &Pass<'_>, pipelines: &mut Pipelines, court: Buffer, gbuffer: [Im
 
 fn define_programs(pipelines: &mut Pipelines) -> Result<()> {
     let (court_and_sparks, depth_test) = ([Slot::Uniform, Slot::Storage], Some(vk::CompareOp::LESS));
-    let fullscreen = |fragment, slots: &[Slot]| Program::new(&[shader!("fullscreen.vert"), fragment], slots);
-    let lighting = |fragment, read| fullscreen(fragment, &[Slot::Uniform, read, read, read]);
+    let lighting = |fragment, read| Program::fullscreen(fragment, &[Slot::Uniform, read, read, read]);
     let pillars = [shader!("async_compute/pillars.vert"), shader!("async_compute/pillars.frag")];
     let sparks = [shader!("async_compute/sparks.vert"), shader!("async_compute/sparks.frag")];
     let programs = [
@@ -130,7 +129,7 @@ fn define_programs(pipelines: &mut Pipelines) -> Result<()> {
         ("local lighting", lighting(shader!("async_compute/lighting_local.frag"), Slot::InputAttachment)),
         ("sampled lighting", lighting(shader!("async_compute/lighting_sampled.frag"), Slot::Sampled)),
         ("sparks", Program { depth_test, blend: Blend::Add, ..Program::new(&sparks, &court_and_sparks) }),
-        ("tonemap", fullscreen(shader!("async_compute/tonemap.frag"), &[Slot::Sampled])),
+        ("tonemap", Program::fullscreen(shader!("async_compute/tonemap.frag"), &[Slot::Sampled])),
     ];
     programs.into_iter().try_for_each(|(name, program)| pipelines.define(name, program))
 }

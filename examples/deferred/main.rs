@@ -9,11 +9,10 @@ mod scene;
 mod view;
 
 use anyhow::Result;
-use framewright_samples::{Harness, Sample, run};
+use framewright_samples::{Harness, Sample, pressed_key, run};
 use framewright_vulkan::ash::vk;
 use framewright_vulkan::{History, ImageDesc, Size};
-use winit::event::{ElementState, KeyEvent, WindowEvent};
-use winit::keyboard::Key;
+use winit::event::WindowEvent;
 use winit::window::Window;
 
 use effects::Effects;
@@ -85,9 +84,6 @@ impl Sample for Deferred {
 
     fn window_event(&mut self, window: &Window, event: &WindowEvent) {
         let taken = self.overlay.as_mut().is_some_and(|overlay| overlay.takes(window, event));
-        if let WindowEvent::KeyboardInput { event: KeyEvent { logical_key, state, repeat, .. }, .. } = event {
-            let pressed = *state == ElementState::Pressed && !repeat && !taken;
-            self.effects.debug_view ^= pressed && matches!(logical_key.as_ref(), Key::Character("d" | "D"));
-        }
+        self.effects.debug_view ^= !taken && matches!(pressed_key(event), Some("d" | "D"));
     }
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use framewright_samples::Slot::{Sampled, Storage, StorageImage, Uniform};
-use framewright_samples::{Blend, Pipelines, Program, Shader, Slot, shader};
+use framewright_samples::{Blend, Pipelines, Program, Shader, shader};
 use framewright_vulkan::ash::vk::{CompareOp, CullModeFlags};
 
 pub fn define(pipelines: &mut Pipelines) -> Result<()> {
@@ -12,7 +12,6 @@ pub fn define(pipelines: &mut Pipelines) -> Result<()> {
         cull: CullModeFlags::BACK,
         ..Program::new(shaders, &[Uniform, Storage, Storage])
     };
-    let fullscreen = |shader, slots: &[Slot]| Program::new(&[shader!("fullscreen.vert"), shader], slots);
     let compute =
         |shader, images| Program::new(&[shader], &[vec![Uniform], vec![Sampled; images], vec![StorageImage]].concat());
     let programs = [
@@ -23,13 +22,22 @@ pub fn define(pipelines: &mut Pipelines) -> Result<()> {
         ("ssao", compute(shader!("deferred/ssao.comp"), 2)),
         ("ssao blur", compute(shader!("deferred/ssao_blur.comp"), 2)),
         ("reflections", compute(shader!("deferred/reflections.comp"), 3)),
-        ("lighting", fullscreen(shader!("deferred/lighting.frag"), &[&[Uniform, Storage][..], &[Sampled; 7]].concat())),
+        (
+            "lighting",
+            Program::fullscreen(shader!("deferred/lighting.frag"), &[&[Uniform, Storage][..], &[Sampled; 7]].concat()),
+        ),
         ("taa", compute(shader!("deferred/taa.comp"), 4)),
-        ("bloom down", fullscreen(shader!("deferred/bloom_down.frag"), &[Sampled])),
-        ("bloom up", Program { blend: Blend::Add, ..fullscreen(shader!("deferred/bloom_up.frag"), &[Sampled]) }),
-        ("tone map", fullscreen(shader!("deferred/tone_map.frag"), &[Sampled; 2])),
-        ("debug view", fullscreen(shader!("deferred/debug_view.frag"), &[Uniform, Sampled, Sampled, Sampled, Sampled])),
-        ("copy", fullscreen(shader!("deferred/copy.frag"), &[Sampled])),
+        ("bloom down", Program::fullscreen(shader!("deferred/bloom_down.frag"), &[Sampled])),
+        (
+            "bloom up",
+            Program { blend: Blend::Add, ..Program::fullscreen(shader!("deferred/bloom_up.frag"), &[Sampled]) },
+        ),
+        ("tone map", Program::fullscreen(shader!("deferred/tone_map.frag"), &[Sampled; 2])),
+        (
+            "debug view",
+            Program::fullscreen(shader!("deferred/debug_view.frag"), &[Uniform, Sampled, Sampled, Sampled, Sampled]),
+        ),
+        ("copy", Program::fullscreen(shader!("deferred/copy.frag"), &[Sampled])),
     ];
     programs.into_iter().try_for_each(|(name, program)| pipelines.define(name, program))
 }

@@ -15,11 +15,11 @@ use std::thread::{self, JoinHandle};
 
 use anyhow::{Result, anyhow};
 use clap::{Args, value_parser};
-use framewright_samples::{Harness, Sample, run};
+use framewright_samples::{Harness, Sample, pressed_key, run};
 use framewright_vulkan::ash::ext;
 use framewright_vulkan::{CompiledPlan, Job};
 use rayon::prelude::*;
-use winit::event::{ElementState, KeyEvent, WindowEvent};
+use winit::event::WindowEvent;
 use winit::window::Window;
 
 use crate::counts::{Counts, Pending};
@@ -31,7 +31,7 @@ use crate::structures::Structures;
 use crate::tracer::Tracer;
 
 #[derive(Args)]
-struct OwnFlags {
+struct Flags {
     /// Draw with vertex shaders, as on a device without mesh shaders
     #[arg(long)]
     no_mesh_shaders: bool,
@@ -57,7 +57,7 @@ fn main() -> Result<()> {
 }
 
 struct GpuDriven {
-    flags: OwnFlags,
+    flags: Flags,
     scene: Scene,
     counts: Counts,
     /// Frames keep to the toggles that are shown until there is a plan for those that are wanted.
@@ -67,7 +67,7 @@ struct GpuDriven {
 }
 
 impl GpuDriven {
-    fn new(harness: &mut Harness, flags: OwnFlags) -> Result<Self> {
+    fn new(harness: &mut Harness, flags: Flags) -> Result<Self> {
         let (context, capabilities) = (&harness.context, harness.context.capabilities());
         let shown = Toggles {
             mesh_shaders: capabilities.mesh_shader && !flags.no_mesh_shaders,
@@ -147,16 +147,10 @@ impl Sample for GpuDriven {
     }
 
     fn window_event(&mut self, _: &Window, event: &WindowEvent) {
-        if let WindowEvent::KeyboardInput {
-            event: KeyEvent { logical_key, state: ElementState::Pressed, repeat: false, .. },
-            ..
-        } = event
-        {
-            match logical_key.to_text() {
-                Some("m" | "M") => self.wanted.mesh_shaders ^= true,
-                Some("r" | "R") => self.wanted.ray_tracing ^= true,
-                _ => {}
-            }
+        match pressed_key(event) {
+            Some("m" | "M") => self.wanted.mesh_shaders ^= true,
+            Some("r" | "R") => self.wanted.ray_tracing ^= true,
+            _ => {}
         }
     }
 

@@ -33,7 +33,7 @@ pub fn define(pipelines: &mut Pipelines, table: Option<&Table>) -> Result<()> {
         ("meshlets", surface(&meshlets, &[Uniform, Storage, Storage, Storage])),
         ("march shadows", compute(shader!("gpu_driven/shadows.comp"), &[Uniform, Sampled, Sampled, StorageImage])),
         ("shade", shade),
-        ("show", Program::new(&[shader!("fullscreen.vert"), shader!("gpu_driven/show.frag")], &[Sampled])),
+        ("show", Program::fullscreen(shader!("gpu_driven/show.frag"), &[Sampled])),
     ];
     programs.into_iter().try_for_each(|(name, program)| pipelines.define(name, program))
 }

@@ -2,9 +2,9 @@
 
 use std::sync::LazyLock;
 
-use framewright_core::compile;
-use framewright_core::dump::Text;
-use framewright_core::file::FrameFile;
+use framewright_vulkan::core::compile;
+use framewright_vulkan::core::dump::Dump;
+use framewright_vulkan::core::file::FrameFile;
 
 use crate::*;
 
@@ -94,7 +94,7 @@ fn a_saved_frame_gives_the_same_plan() {
     let file = FrameFile::parse(&run.text("frame.json")).unwrap();
     let graph = file.graph().unwrap();
     let plan = compile(&graph, &file.options, &mut file.device()).unwrap();
-    assert_eq!(Text::new(&graph, &plan).with_timings(&file.timings()).to_string(), run.dump());
+    assert_eq!(Dump::new(&graph, &plan).with_timings(&file.timings()).to_string(), run.dump());
 
     let trace: serde_json::Value = serde_json::from_str(&run.text("trace.json")).unwrap();
     let slices = trace["traceEvents"].as_array().unwrap().iter().filter(|event| event["ph"] == "X");

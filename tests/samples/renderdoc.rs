@@ -1,6 +1,6 @@
 //! `deferred` in the real RenderDoc. It needs RenderDoc's Vulkan layer, and its module for the system's Python.
 
-use framewright_core::{Accesses, Layout, Scope, Stages};
+use framewright_vulkan::core::{Accesses, Layout, Scope, Stages};
 use serde::Deserialize;
 
 use crate::*;

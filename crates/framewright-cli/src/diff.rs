@@ -4,11 +4,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
-use framewright_core::dump::{Diff, Side};
+use framewright_core::flags::OptionFlags;
 
-use crate::frame::Frame;
-use crate::options::OptionFlags;
 use crate::output::print;
+use crate::planned::Planned;
 
 const DIFFERENT: u8 = 2;
 
@@ -27,13 +26,9 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     ensure!(arguments.time_tolerance >= 0.0, "--time-tolerance must be zero or more");
-    let old = Frame::load(&arguments.old, &arguments.options)?;
-    let new = Frame::load(&arguments.new, &arguments.options)?;
-    let diff = Diff::new(
-        Side { graph: &old.graph, plan: &old.plan, timings: &old.timings() },
-        Side { graph: &new.graph, plan: &new.plan, timings: &new.timings() },
-        arguments.time_tolerance / 100.0,
-    );
+    let old = Planned::load(&arguments.old, &arguments.options)?;
+    let new = Planned::load(&arguments.new, &arguments.options)?;
+    let diff = old.dump().diff(new.dump(), arguments.time_tolerance / 100.0);
     print(&diff)?;
     Ok(if diff.is_empty() { ExitCode::SUCCESS } else { ExitCode::from(DIFFERENT) })
 }

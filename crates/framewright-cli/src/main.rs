@@ -1,10 +1,9 @@
 //! The `framewright` command.
 
 mod diff;
-mod frame;
-mod options;
 mod output;
 mod plan;
+mod planned;
 mod replay;
 mod report;
 

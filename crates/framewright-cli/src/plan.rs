@@ -4,12 +4,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, anyhow, ensure};
-use framewright_core::dump::{ChromeTrace, Dot, Explanation, Json, Text};
 use framewright_core::file::suggestion;
+use framewright_core::flags::OptionFlags;
 
-use crate::frame::Frame;
-use crate::options::OptionFlags;
 use crate::output::print;
+use crate::planned::Planned;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -32,22 +31,22 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
-    let frame = Frame::load(&arguments.file, &arguments.options)?;
-    let (Frame { file, graph, plan }, timings) = (&frame, frame.timings());
+    let frame = Planned::load(&arguments.file, &arguments.options)?;
+    let (file, dump) = (&frame.file, frame.dump());
     if let Some(name) = &arguments.explain {
-        print(Explanation::new(graph, plan, name).ok_or_else(|| {
+        print(dump.explain(name).ok_or_else(|| {
             let known = file.passes.iter().map(|pass| &pass.name).chain(file.resources.iter().map(|r| &r.name));
             anyhow!("no pass or resource is named {name:?}{}", suggestion(name, known))
         })?)?;
     } else if arguments.json {
-        print(Json::new(graph, plan, &timings))?;
+        print(dump.json())?;
     } else if arguments.dot {
-        print(Dot::new(graph, plan))?;
+        print(dump.dot())?;
     } else if arguments.trace {
-        ensure!(!timings.is_empty(), "{} holds no GPU times for this plan", arguments.file.display());
-        print(ChromeTrace::new(graph, &timings))?;
+        ensure!(!frame.timings.is_empty(), "{} holds no GPU times for this plan", arguments.file.display());
+        print(dump.trace())?;
     } else {
-        print(Text::new(graph, plan).with_timings(&timings))?;
+        print(dump)?;
     }
     Ok(ExitCode::SUCCESS)
 }

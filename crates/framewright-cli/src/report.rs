@@ -4,11 +4,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-use framewright_core::report::Report;
+use framewright_core::flags::OptionFlags;
 
-use crate::frame::Frame;
-use crate::options::OptionFlags;
 use crate::output::print;
+use crate::planned::Planned;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -22,15 +21,15 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { file, output, options }: &Arguments) -> Result<ExitCode> {
-    let frame = Frame::load(file, options)?;
+    let frame = Planned::load(file, options)?;
     let stem = file.file_stem().unwrap_or_default().to_string_lossy();
     let title = if frame.file.name.is_empty() { &*stem } else { &frame.file.name };
-    let report = Report::new(title, &frame.graph, &frame.plan, &frame.timings());
+    let report = frame.dump().report(title);
     match output {
         Some(path) => {
             let is_input = path.canonicalize().is_ok_and(|path| file.canonicalize().is_ok_and(|file| file == path));
             ensure!(!is_input, "{} is the frame file itself; write the page elsewhere", path.display());
-            std::fs::write(path, report.to_string()).with_context(|| format!("can't write {}", path.display()))?;
+            std::fs::write(path, report).with_context(|| format!("can't write {}", path.display()))?;
         }
         None => print(report)?,
     }

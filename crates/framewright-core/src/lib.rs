@@ -22,22 +22,23 @@
 mod compile;
 mod device;
 pub mod dump;
-mod error;
 #[cfg(feature = "serde")]
 pub mod file;
+#[cfg(feature = "clap")]
+pub mod flags;
 mod graph;
+#[cfg(feature = "serde")]
+mod json_lines;
 mod options;
 pub mod plan;
 mod range_map;
-#[cfg(feature = "serde")]
-pub mod report;
+mod spelling;
 mod text;
 mod timing;
 mod vocabulary;
 
 pub use compile::{check_values, compile};
 pub use device::{Abilities, Device, MemoryNeeds, NominalDevice};
-pub use error::{GraphError, Problem};
 pub use graph::*;
 pub use options::{Budget, Options, Queues, Schedule, limits};
 pub use plan::Plan;

@@ -56,7 +56,7 @@ fn the_text_holds_each_barrier_once_in_recording_order() {
         commands.flat_map(|command| if let plan::Command::Barriers(range) = command { range.clone() } else { 0..0 });
     let labels: Vec<_> =
         recorded.map(|n| BarrierText::new(&graph, &plan, &plan.barriers[n as usize]).to_string()).collect();
-    let text = Text::new(&graph, &plan).to_string();
+    let text = Dump::new(&graph, &plan).to_string();
     let dumped: Vec<_> = text.lines().map(str::trim).filter(|line| line.contains(" -> ")).collect();
     assert_eq!((dumped.len(), dumped), (plan.barriers.len(), labels.iter().map(String::as_str).collect()));
     assert_says(
@@ -88,7 +88,7 @@ fn a_culled_pass_says_what_became_of_its_writes() {
         r#""dead end": no live pass reads what it writes to "c""#,
         r#""looks": it writes nothing"#,
     ];
-    assert_says(Text::new(&graph, &plan), &reasons);
+    assert_says(Dump::new(&graph, &plan), &reasons);
 }
 
 #[test]
@@ -96,23 +96,41 @@ fn an_explanation_covers_the_pass_and_the_resource_of_a_name() {
     let (graph, plan) = planned(TEXTBOOK, Queues::Single);
     let parts =
         ["pass \"bloom\" (compute)", "must follow\n  \"lighting\": read after write on \"hdr\"", "resource \"bloom\""];
-    let story = Explanation::new(&graph, &plan, "bloom").unwrap().to_string();
+    let story = Dump::new(&graph, &plan).explain("bloom").unwrap();
     assert_says(&story, &parts);
     let sharers = story.split("shares bytes with").nth(1).unwrap().split("\n\n").next().unwrap();
     assert!(sharers.contains("\"gbuffer\":") && !sharers.contains("\"hdr\":"), "{sharers}");
-    assert!(Explanation::new(&graph, &plan, "blom").is_none());
+    assert!(Dump::new(&graph, &plan).explain("blom").is_none());
 }
 
 #[test]
 fn names_stay_on_their_line_and_keep_their_script() {
     let (graph, plan) = planned(&TEXTBOOK.replace("bloom", r"a\n\u0000\u001b[0m\u202e\u0085हिंदी"), Queues::Single);
     let (plain_graph, plain_plan) = planned(TEXTBOOK, Queues::Single);
-    let [text, plain] = [Text::new(&graph, &plan), Text::new(&plain_graph, &plain_plan)].map(|text| text.to_string());
+    let [text, plain] = [Dump::new(&graph, &plan), Dump::new(&plain_graph, &plain_plan)].map(|text| text.to_string());
     assert_eq!(text, plain.replace("bloom", r"a\n\u{0}\u{1b}[0m\u{202e}\u{85}हिंदी"));
 }
 
+#[test]
+fn a_resource_has_the_life_that_its_file_gives_it() {
+    for life in ["transient", "imported", "output", "tracked", "exported"] {
+        let resources = [json!({"name": "b", "kind": "buffer", "size": 4, "life": life})];
+        let passes = [json!({"name": "p", "uses": [{"resource": "b", "as": "storage_write"}]})];
+        let text = json!({"version": 1, "resources": resources, "passes": passes}).to_string();
+        let (graph, plan) = planned(&text, Queues::Single);
+        for json in [Dump::new(&graph, &plan).json(), FrameFile::capture("", &graph, &plan).to_json()] {
+            assert_eq!(serde_json::from_str::<Value>(&json).unwrap()["resources"][0]["life"], life);
+        }
+    }
+}
+
 fn advised(frame: &(Graph, Plan), kind: AdviceKind) -> Vec<String> {
-    advice(&frame.0, &frame.1).into_iter().filter(|advice| advice.kind == kind).map(|advice| advice.pass).collect()
+    Dump::new(&frame.0, &frame.1)
+        .advice()
+        .into_iter()
+        .filter(|advice| advice.kind == kind)
+        .map(|advice| advice.pass)
+        .collect()
 }
 
 #[test]
@@ -122,7 +140,7 @@ fn advice_finds_the_peak_and_unread_writes() {
     assert_eq!(advised(&frame, AdviceKind::UnreadWrite), ["both"]);
     let (graph, plan) = planned(DEFERRED, Queues::Single);
     let unread: Vec<_> =
-        advice(&graph, &plan).into_iter().filter(|advice| advice.kind == AdviceKind::UnreadWrite).collect();
+        Dump::new(&graph, &plan).advice().into_iter().filter(|advice| advice.kind == AdviceKind::UnreadWrite).collect();
     assert_says(format!("{unread:?}"), &["ssr_length", "ssr_confidence"]);
     assert_eq!(unread.len(), 2);
     let resolved = planned(include_str!("../../../frames/streaming_msaa.json"), Queues::Single);
@@ -142,8 +160,7 @@ fn advice_finds_async_passes_that_overlap_nothing() {
 }
 
 fn diff(old: &(Graph, Plan), new: &(Graph, Plan), times: [&[PassTiming]; 2]) -> Diff {
-    let old = Side { graph: &old.0, plan: &old.1, timings: times[0] };
-    Diff::new(old, Side { graph: &new.0, plan: &new.1, timings: times[1] }, 0.1)
+    Dump::new(&old.0, &old.1).with_timings(times[0]).diff(Dump::new(&new.0, &new.1).with_timings(times[1]), 0.1)
 }
 
 #[test]
@@ -199,24 +216,24 @@ fn a_diff_tells_time_from_noise() {
 
 #[test]
 fn a_trace_gives_overlapping_passes_a_track_each() {
-    let (graph, _) = planned(TEXTBOOK, Queues::Single);
+    let (graph, plan) = planned(TEXTBOOK, Queues::Single);
     let timings = [timing(2, 9_000, 9_500), timing(0, 5_000, 8_000), timing(1, 6_000, 9_000)];
-    let trace: Value = serde_json::from_str(&ChromeTrace::new(&graph, &timings).to_string()).unwrap();
+    let trace: Value = serde_json::from_str(&Dump::new(&graph, &plan).with_timings(&timings).trace()).unwrap();
     let slices = trace["traceEvents"].as_array().unwrap().iter().filter(|event| event["ph"] == "X");
     let slices: Value = slices.map(|event| json!([event["name"], event["tid"], event["ts"], event["dur"]])).collect();
     assert_eq!(slices, json!([["depth", 2, 0.0, 3.0], ["gbuffer", 3, 1.0, 3.0], ["lighting", 2, 4.0, 0.5]]));
 }
 
-fn dump_of(file: &file::FrameFile, options: Options) -> (Plan, String) {
+fn dump_of(file: &FrameFile, options: Options) -> (Plan, String) {
     let graph = file.graph().unwrap();
     let plan = compile(&graph, &options, &mut file.device()).unwrap();
-    let text = Text::new(&graph, &plan).to_string();
+    let text = Dump::new(&graph, &plan).to_string();
     (plan, text)
 }
 
 #[test]
 fn a_hand_off_names_every_earlier_occupant_and_an_exceeded_budget_is_said() {
-    let file = file::FrameFile::parse(TEXTBOOK).unwrap();
+    let file = FrameFile::parse(TEXTBOOK).unwrap();
     assert_says(dump_of(&file, Options::default()).1, &[r#"takes over the memory of "gbuffer" and "depth""#]);
     let (plan, text) =
         dump_of(&file, Options { schedule: Schedule::Overlap(Budget::Bytes(1 << 20)), ..Options::default() });
@@ -226,8 +243,7 @@ fn a_hand_off_names_every_earlier_occupant_and_an_exceeded_budget_is_said() {
 
 #[test]
 fn automatic_queues_move_hardly_anything_that_overlaps_nothing() {
-    let files =
-        (0..20).map(|seed| file::FrameFile::random(seed, 150, 64)).chain([file::FrameFile::parse(DEFERRED).unwrap()]);
+    let files = (0..20).map(|seed| FrameFile::random(seed, 150, 64)).chain([FrameFile::parse(DEFERRED).unwrap()]);
     let (mut moved, mut idle) = (0, 0);
     for file in files {
         let (plan, text) = dump_of(&file, Options { queues: Queues::Automatic, ..Options::default() });

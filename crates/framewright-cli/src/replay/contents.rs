@@ -6,8 +6,8 @@ use std::ops::Range;
 use framewright_core::file::{FileLife, FileResource};
 use framewright_core::{Aspects, Effect, Life, Part, ResourceId, Role};
 
-use super::adapt::Notes;
-use crate::frame::Frame;
+use super::notes::Notes;
+use crate::planned::Planned;
 
 /// How a generated pass treats one of its uses.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -38,7 +38,7 @@ pub fn starts_valid(resource: &FileResource) -> bool {
 }
 
 impl Contents {
-    pub fn of(Frame { file, graph, plan }: &Frame, notes: &mut Notes) -> Self {
+    pub fn of(Planned { file, graph, plan, .. }: &Planned, notes: &mut Notes) -> Self {
         let mut defined = vec![Defined::default(); graph.resources().len()];
         for id in graph.resource_ids().filter(|id| starts_valid(&file.resources[id.index()])) {
             defined[id.index()].add(&Part::whole(graph.resource(id)));

@@ -12,7 +12,8 @@ use framewright_vulkan::DeviceDesc;
 use framewright_vulkan::ash::{self, vk};
 use framewright_vulkan::gpu_allocator::MemoryLocation;
 
-use super::objects::{Objects, wait_to_destroy};
+use super::device::wait_to_destroy;
+use super::objects::Objects;
 
 /// As `common.glsl` has it. No device asks more of a descriptor's alignment.
 const SLOT_BYTES: u64 = 256;
@@ -33,10 +34,10 @@ pub struct Reading {
     pub subject: Subject,
 }
 
-pub type Fingerprints = BTreeMap<Reading, u64>;
+pub type Checksums = BTreeMap<Reading, u64>;
 
-pub fn add_checksum(fingerprints: &mut Fingerprints, reading: Reading, bytes: &[u8]) {
-    let (mut hasher, sum) = (DefaultHasher::new(), fingerprints.entry(reading).or_default());
+pub fn add_checksum(checksums: &mut Checksums, reading: Reading, bytes: &[u8]) {
+    let (mut hasher, sum) = (DefaultHasher::new(), checksums.entry(reading).or_default());
     hasher.write_u64(*sum);
     hasher.write(bytes);
     *sum = hasher.finish();
@@ -71,7 +72,7 @@ impl Ledger {
         let pool = unsafe { desc.device.create_command_pool(&info, None) }?;
         let (device, queue, owners, copies) = (desc.device.clone(), desc.graphics.handle, Vec::new(), Vec::new());
         let mut ledger = Self { device, queue, pool, slots, capacity, owners, copies, staging, _lasting: lasting };
-        ledger.read_into(&mut Fingerprints::new())?;
+        ledger.read_into(&mut Checksums::new())?;
         Ok(ledger)
     }
 
@@ -97,17 +98,17 @@ impl Ledger {
         self.staging.buffer(&Resource { buffer_usage, ..Resource::buffer(size) }, MemoryLocation::GpuToCpu)
     }
 
-    /// Waits for the device, adds the checksums so far to `fingerprints`, and starts afresh.
-    pub fn read_into(&mut self, fingerprints: &mut Fingerprints) -> Result<()> {
+    /// Waits for the device, adds the checksums so far to `checksums`, and starts afresh.
+    pub fn read_into(&mut self, checksums: &mut Checksums) -> Result<()> {
         let size = self.capacity * SLOT_BYTES;
         let (buffer, allocation) = self.host_buffer(size)?;
         self.move_slots_to(buffer, size)?;
         let slots = self.staging.mapped(allocation, size)?.chunks(SLOT_BYTES as usize);
         for (owner, slot) in self.owners.drain(..).zip(slots) {
-            owner.into_iter().for_each(|owner| add_checksum(fingerprints, owner, slot));
+            owner.into_iter().for_each(|owner| add_checksum(checksums, owner, slot));
         }
         for (owner, allocation, size) in self.copies.drain(..) {
-            add_checksum(fingerprints, owner, self.staging.mapped(allocation, size)?);
+            add_checksum(checksums, owner, self.staging.mapped(allocation, size)?);
         }
         self.staging.clear();
         Ok(())

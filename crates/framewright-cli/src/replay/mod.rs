@@ -2,8 +2,11 @@
 
 mod adapt;
 mod contents;
+mod device;
 mod generate;
+mod imports;
 mod ledger;
+mod notes;
 mod objects;
 mod progress;
 mod run;
@@ -12,19 +15,19 @@ mod verdict;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use adapt::Scale;
 use anyhow::{Context as _, Result, anyhow, ensure};
+use contents::Contents;
+use framewright_core::flags::OptionFlags;
 use framewright_core::{Options, Queues, Schedule};
 use framewright_vulkan::Settings;
 use framewright_vulkan::bootstrap::{Context, ContextDesc};
-
-use crate::frame::Frame;
-use crate::options::OptionFlags;
-use crate::output::print;
-use adapt::Scale;
-use contents::Contents;
 use generate::Generator;
 use run::{Run, Sabotage};
 use verdict::{Comparison, LayerReport};
+
+use crate::output::print;
+use crate::planned::Planned;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -50,7 +53,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
-    let frame = Frame::load(&arguments.file, &arguments.options)?;
+    let frame = Planned::load(&arguments.file, &arguments.options)?;
     let desc = ContextDesc { validation: true, unified_layouts: arguments.unified_layouts, ..ContextDesc::default() };
     let mut context = Context::new(desc, Settings::default())?;
     let messages = context.messages();
@@ -66,7 +69,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
 }
 
 /// Says whether the data was right.
-fn replay(context: &mut Context, frame: Frame, arguments: &Arguments) -> Result<bool> {
+fn replay(context: &mut Context, frame: Planned, arguments: &Arguments) -> Result<bool> {
     let device = &context.capabilities().name;
     let unified = context.desc().features.unified_image_layouts;
     ensure!(unified || !arguments.unified_layouts, "{device} has no VK_KHR_unified_image_layouts");
@@ -101,12 +104,12 @@ fn replay(context: &mut Context, frame: Frame, arguments: &Arguments) -> Result<
     let reference = run.frames("reference run", arguments.frames, serial, Sabotage::default())?;
     let outcome = run.frames("run under test", arguments.frames, tested, sabotage)?;
 
-    let comparison = Comparison::new(&frame, &reference.fingerprints, &outcome.fingerprints);
+    let comparison = Comparison::new(&frame, &reference.checksums, &outcome.checksums);
     print(format_args!("{outcome}{comparison}"))?;
     Ok(comparison.agrees())
 }
 
-fn sabotage(frame: &Frame, arguments: &Arguments) -> Result<Sabotage> {
+fn sabotage(frame: &Planned, arguments: &Arguments) -> Result<Sabotage> {
     let graph = &frame.graph;
     let import = |name: &String| {
         let found = graph.find_resource(name).filter(|&id| graph.resource(id).pre_exists());

@@ -1,13 +1,15 @@
 //! The images and buffers that an engine would own.
 
 use anyhow::{Context, Result};
-use framewright_core::{Resource, Shape};
+use framewright_core::Resource;
 use framewright_vulkan::ash::{self, vk};
 use framewright_vulkan::gpu_allocator::MemoryLocation;
 use framewright_vulkan::gpu_allocator::vulkan::{
     Allocation, AllocationCreateDesc, AllocationScheme, Allocator, AllocatorCreateDesc,
 };
 use framewright_vulkan::{DeviceDesc, ToVulkan};
+
+use super::device::{image_type, wait_to_destroy};
 
 #[derive(Clone, Copy)]
 pub enum Object {
@@ -22,20 +24,6 @@ pub struct Objects {
     families: Vec<u32>,
     made: Vec<Object>,
     allocations: Vec<Allocation>,
-}
-
-pub fn image_type(shape: Shape) -> vk::ImageType {
-    match shape {
-        Shape::Image1d => vk::ImageType::TYPE_1D,
-        Shape::Image2d | Shape::Buffer => vk::ImageType::TYPE_2D,
-        Shape::Image3d => vk::ImageType::TYPE_3D,
-    }
-}
-
-/// Waits before objects are destroyed. If that fails the device is lost, and uses none of them.
-pub fn wait_to_destroy(device: &ash::Device) {
-    // SAFETY: only this thread uses the queues.
-    let _ = unsafe { device.device_wait_idle() };
 }
 
 impl Objects {

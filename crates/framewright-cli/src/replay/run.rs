@@ -1,34 +1,28 @@
 //! One run: fills the imports, submits the frames as an engine would, and reads their results.
 
-use std::collections::BTreeMap;
-use std::fmt::{self, Display};
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
-use framewright_core::plan::Stats;
 use framewright_core::*;
 use framewright_vulkan::bootstrap::Context;
-use framewright_vulkan::gpu_allocator::MemoryLocation;
-use framewright_vulkan::{
-    BufferDesc, ExternalBuffer, ExternalImage, ImageDesc, Persistent, PersistentBuffer, Ticket, ToVulkan,
-};
+use framewright_vulkan::{Persistent, PersistentBuffer, Ticket};
 
 use super::contents::{Contents, starts_valid};
 use super::generate::{Cue, Generator};
-use super::ledger::{Fingerprints, Reading, Subject, add_checksum};
-use super::objects::{Object, Objects};
+use super::imports::{Declared, External, Imports, create_imports, select};
+use super::ledger::{Checksums, Reading, Subject, add_checksum};
+use super::objects::Objects;
 use super::progress::Progress;
-use crate::frame::Frame;
+use super::verdict::Outcome;
+use crate::planned::Planned;
 
 /// Four frames, and the graphs that read the results of every second one.
 pub const GRAPHS_IN_FLIGHT: usize = 6;
 /// After so many frames the run waits for the device and reads the ledger.
 const BURST: u32 = 8;
 
-type Declared<'a> = framewright_vulkan::Frame<'a, Generator, anyhow::Error>;
-
 /// The most draws and dispatches between two readings of the ledger.
-pub fn draws_between_readings(Frame { graph, .. }: &Frame, contents: &Contents) -> u64 {
+pub fn draws_between_readings(Planned { graph, .. }: &Planned, contents: &Contents) -> u64 {
     let a_frame = 5 * graph.passes().len() + graph.uses().len() + contents.results.len();
     u64::from(BURST) * a_frame as u64 + graph.resources().len() as u64 + 1
 }
@@ -42,104 +36,6 @@ pub struct Sabotage {
     pub tampered: Option<PassId>,
 }
 
-#[derive(Default)]
-pub struct Outcome {
-    pub fingerprints: Fingerprints,
-    frames: u32,
-    live_passes: usize,
-    stats: Stats,
-    /// The batches that each queue was given, with its family.
-    batches: BTreeMap<(Queue, u32), u64>,
-}
-
-impl Outcome {
-    fn count(&mut self, plan: &Plan) {
-        (self.frames, self.live_passes, self.stats) = (self.frames + 1, plan.order().count(), plan.stats);
-        for (queue, family) in plan.abilities.families.iter().filter_map(|(queue, family)| Some((queue, (*family)?))) {
-            let batches = plan.batches.iter().filter(|batch| batch.queue == queue).count();
-            *self.batches.entry((queue, family)).or_default() += batches as u64;
-        }
-    }
-}
-
-impl Display for Outcome {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { frames, live_passes, stats: Stats { heap_bytes, unaliased_bytes, .. }, .. } = self;
-        writeln!(f, "Frames: {frames}, with {live_passes} live passes")?;
-        writeln!(f, "Heap: {heap_bytes} bytes, for {unaliased_bytes} bytes of transients")?;
-        let batches =
-            self.batches.iter().map(|((queue, family), count)| format!("{count} to {queue} (family {family})"));
-        writeln!(f, "Batches: {}", batches.collect::<Vec<_>>().join(", "))
-    }
-}
-
-#[derive(Clone, Copy)]
-enum External {
-    Image(ExternalImage),
-    Buffer(ExternalBuffer),
-}
-
-/// An object, and the states in which the last graph left its parts.
-struct Import {
-    object: External,
-    states: Vec<(Part, State)>,
-}
-
-type Imports = BTreeMap<ResourceId, Import>;
-
-impl Import {
-    /// Declares it in a graph other than the frame's own.
-    fn bring_into(&self, graph: &mut Declared<'_>, name: &str) -> ResourceId {
-        let id = match self.object {
-            External::Image(image) => graph.import_image(name, &image, State::UNDEFINED).id(),
-            External::Buffer(buffer) => graph.import_buffer(name, &buffer, State::UNDEFINED).id(),
-        };
-        for (part, state) in &self.states {
-            let whole_texels = select(graph.graph(), id, part, Aspects::empty());
-            graph.arrives_in(whole_texels, *state);
-        }
-        id
-    }
-
-    fn follow(&mut self, graph: &Declared<'_>, id: ResourceId) {
-        let states = graph.final_states(graph.graph().handle(id));
-        self.states = states.map(|(part, state)| (part.clone(), state)).collect();
-    }
-}
-
-fn select(graph: &Graph, id: ResourceId, part: &Part, aspects: Aspects) -> Handle {
-    let selected = match part.clone() {
-        Part::Bytes(bytes) => graph.as_buffer(id).map(|buffer| buffer.range(bytes).into()),
-        Part::Texels { mips, layers, .. } => {
-            graph.as_image(id).map(|image| image.mips(mips).layers(layers).aspects(aspects).into())
-        }
-    };
-    selected.unwrap_or(graph.handle(id))
-}
-
-/// `object` was created from `resource`, has memory, and outlasts the frames that it is given to.
-fn wrap(object: Object, resource: &Resource) -> External {
-    let (format, concurrent) = (resource.format.to_vk(), resource.traits.concurrent);
-    match object {
-        Object::Image(image) => {
-            let desc = match resource.shape {
-                Shape::Image1d => ImageDesc::new_1d(format, resource.extent.width),
-                Shape::Image3d => ImageDesc::new_3d(format, resource.extent),
-                _ => ImageDesc::new_2d(format, resource.extent),
-            };
-            let desc = desc.mips(resource.mips).layers(resource.layers).samples(resource.samples);
-            let desc = desc.usage(resource.image_usage.to_vk()).flags(resource.image_flags.to_vk());
-            // SAFETY: as stated.
-            External::Image(unsafe { ExternalImage::new(image, if concurrent { desc.concurrent() } else { desc }) })
-        }
-        Object::Buffer(buffer) => {
-            let desc = BufferDesc::new(resource.size).usage(resource.buffer_usage.to_vk());
-            // SAFETY: as stated.
-            External::Buffer(unsafe { ExternalBuffer::new(buffer, if concurrent { desc.concurrent() } else { desc }) })
-        }
-    }
-}
-
 /// An export for the host to read, once its frame is complete.
 struct Readback<'r> {
     reading: Reading,
@@ -150,14 +46,14 @@ struct Readback<'r> {
 pub struct Run<'r> {
     pub context: &'r mut Context,
     pub generator: &'r mut Generator,
-    pub frame: &'r Frame,
+    pub frame: &'r Planned,
     pub contents: &'r Contents,
 }
 
 impl<'r> Run<'r> {
     pub fn frames(&mut self, title: &str, count: u32, options: Options, sabotage: Sabotage) -> Result<Outcome> {
         let mut objects = Objects::new(self.context.desc())?;
-        let mut imports = self.create_imports(&mut objects, &sabotage.overlapped)?;
+        let mut imports = create_imports(&self.frame.graph, &mut objects, &sabotage.overlapped)?;
         self.fill_imports(&mut imports).context("while filling the imports")?;
         let (mut outcome, mut progress, mut unfinished) = (Outcome::default(), Progress::new(), Vec::new());
         let mut readbacks = Vec::new();
@@ -178,29 +74,11 @@ impl<'r> Run<'r> {
                         progress.show(format_args!("{title}: frame {number} of {count} is running"));
                     }
                 }
-                self.generator.read_ledger(&mut outcome.fingerprints)?;
-                readbacks.drain(..).try_for_each(|readback| self.read_on_host(readback, &mut outcome.fingerprints))?;
+                self.generator.read_ledger(&mut outcome.checksums)?;
+                readbacks.drain(..).try_for_each(|readback| self.read_on_host(readback, &mut outcome.checksums))?;
             }
         }
         Ok(outcome)
-    }
-
-    fn create_imports(&self, objects: &mut Objects, overlapped: &[ResourceId]) -> Result<Imports> {
-        let (graph, mut imports, mut sharing) = (&self.frame.graph, Imports::new(), Vec::new());
-        for id in graph.resource_ids().filter(|&id| graph.resource(id).pre_exists()) {
-            let creating = || format!("can't create {:?}", graph.resource_name(id));
-            let object = objects.create(graph.resource(id)).with_context(creating)?;
-            if overlapped.contains(&id) {
-                sharing.push(object);
-            } else {
-                objects.bind(&[object], MemoryLocation::GpuOnly).with_context(creating)?;
-            }
-            imports.insert(id, Import { object: wrap(object, graph.resource(id)), states: Vec::new() });
-        }
-        if !sharing.is_empty() {
-            objects.bind(&sharing, MemoryLocation::GpuOnly)?;
-        }
-        Ok(imports)
     }
 
     fn submit(&mut self, graph: &mut Declared<'_>, options: Options) -> Result<Ticket> {
@@ -210,7 +88,7 @@ impl<'r> Run<'r> {
     }
 
     fn declare(&self, imports: &Imports, number: u32, tampered: Option<PassId>) -> Declared<'r> {
-        let (Frame { file, graph, .. }, treatments) = (self.frame, &self.contents.treatments);
+        let (Planned { file, graph, .. }, treatments) = (self.frame, &self.contents.treatments);
         let mut entered = graph.clone();
         entered.forget_entries(|_| true);
         for (&id, import) in imports {
@@ -236,7 +114,7 @@ impl<'r> Run<'r> {
     }
 
     fn fill_imports(&mut self, imports: &mut Imports) -> Result<()> {
-        let Frame { file, graph, .. } = self.frame;
+        let Planned { file, graph, .. } = self.frame;
         let mut filling: Declared<'_> = self.context.runtime.frame();
         let mut brought = Vec::new();
         for (&id, import) in imports.iter_mut().filter(|(id, _)| starts_valid(&file.resources[id.index()])) {
@@ -255,11 +133,11 @@ impl<'r> Run<'r> {
         Ok(())
     }
 
-    fn read_on_host(&mut self, readback: Readback<'_>, fingerprints: &mut Fingerprints) -> Result<()> {
+    fn read_on_host(&mut self, readback: Readback<'_>, checksums: &mut Checksums) -> Result<()> {
         let bytes = self.context.runtime.read(readback.buffer)?.context("a readback is not complete")?;
         for (_, part) in readback.parts {
             if let Part::Bytes(range) = part {
-                add_checksum(fingerprints, readback.reading, &bytes[range.start as usize..range.end as usize]);
+                add_checksum(checksums, readback.reading, &bytes[range.start as usize..range.end as usize]);
             }
         }
         self.context.runtime.release(readback.buffer);

@@ -3,21 +3,54 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display};
 
-use framewright_core::Effect;
+use framewright_core::plan::Stats;
+use framewright_core::{Effect, Plan, Queue};
 
-use super::ledger::{Fingerprints, Reading, Subject};
-use crate::frame::Frame;
+use super::ledger::{Checksums, Reading, Subject};
+use crate::planned::Planned;
+
+/// What one run read, and how it ran.
+#[derive(Default)]
+pub struct Outcome {
+    pub checksums: Checksums,
+    frames: u32,
+    live_passes: usize,
+    stats: Stats,
+    /// The batches that each queue was given, with its family.
+    batches: BTreeMap<(Queue, u32), u64>,
+}
+
+impl Outcome {
+    pub fn count(&mut self, plan: &Plan) {
+        (self.frames, self.live_passes, self.stats) = (self.frames + 1, plan.order().count(), plan.stats);
+        for (queue, family) in plan.abilities.families.iter().filter_map(|(queue, family)| Some((queue, (*family)?))) {
+            let batches = plan.batches.iter().filter(|batch| batch.queue == queue).count();
+            *self.batches.entry((queue, family)).or_default() += batches as u64;
+        }
+    }
+}
+
+impl Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { frames, live_passes, stats: Stats { heap_bytes, unaliased_bytes, .. }, .. } = self;
+        writeln!(f, "Frames: {frames}, with {live_passes} live passes")?;
+        writeln!(f, "Heap: {heap_bytes} bytes, for {unaliased_bytes} bytes of transients")?;
+        let batches =
+            self.batches.iter().map(|((queue, family), count)| format!("{count} to {queue} (family {family})"));
+        writeln!(f, "Batches: {}", batches.collect::<Vec<_>>().join(", "))
+    }
+}
 
 /// The readings of the run under test, beside those of the reference run.
 pub struct Comparison<'f> {
-    frame: &'f Frame,
+    frame: &'f Planned,
     readings: BTreeSet<Reading>,
     /// In the order of frames, and then of declared passes: the first is nearest to the cause.
     wrong: Vec<Reading>,
 }
 
 impl<'f> Comparison<'f> {
-    pub fn new(frame: &'f Frame, reference: &Fingerprints, tested: &Fingerprints) -> Self {
+    pub fn new(frame: &'f Planned, reference: &Checksums, tested: &Checksums) -> Self {
         let readings: BTreeSet<_> = reference.keys().chain(tested.keys()).copied().collect();
         let wrong = readings.iter().filter(|&key| reference.get(key) != tested.get(key)).copied().collect();
         Self { frame, readings, wrong }
@@ -30,7 +63,7 @@ impl<'f> Comparison<'f> {
 
 impl Display for Comparison<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Frame { graph, plan, .. } = self.frame;
+        let Planned { graph, plan, .. } = self.frame;
         let result = |reading: &Reading| match reading.subject {
             Subject::Result(id) => Some(graph.resource_name(id)),
             Subject::Pass(_) => None,

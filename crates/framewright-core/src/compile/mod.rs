@@ -22,7 +22,7 @@ mod validate;
 
 pub use attachments::check_values;
 #[cfg(feature = "serde")]
-pub(crate) use objects::usage_for_layout;
+pub(crate) use {objects::usage_for_layout, resolve::layout};
 
 use crate::plan::{Plan, Stats};
 use crate::{Device, Graph, GraphError, Options, PerQueue, Queues};

@@ -159,7 +159,7 @@ fn raw_access(graph: &Graph, declared: &Use, resource: &Resource, kind: PassKind
 }
 
 #[inline]
-fn layout(role: Role, effect: Effect, resource: &Resource, abilities: &Abilities) -> Layout {
+pub(crate) fn layout(role: Role, effect: Effect, resource: &Resource, abilities: &Abilities) -> Layout {
     let depth = resource.aspects() != Aspects::COLOR;
     let attachable = !resource.pre_exists() || resource.image_usage.contains(ImageUsage::DEPTH_STENCIL_ATTACHMENT);
     match (role, effect) {

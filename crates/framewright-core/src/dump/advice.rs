@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::fmt;
 
-use super::reasons::Narrator;
-use super::submissions::passes_in;
+use super::Dump;
+use super::reasons::{Narrator, passes_in};
 use super::units::{Bytes, joined};
 use crate::*;
 
@@ -38,9 +38,11 @@ impl fmt::Display for Advice {
     }
 }
 
-/// The pass that sets the memory peak, writes that nothing reads, and async passes that overlap nothing.
-pub fn advice(graph: &Graph, plan: &Plan) -> Vec<Advice> {
-    gather(&Narrator::new(graph, plan))
+impl Dump<'_> {
+    /// The pass that sets the memory peak, writes that nothing reads, and async passes that overlap nothing.
+    pub fn advice(self) -> Vec<Advice> {
+        gather(&Narrator::new(self.graph, self.plan))
+    }
 }
 
 pub(super) fn gather(narrator: &Narrator<'_>) -> Vec<Advice> {

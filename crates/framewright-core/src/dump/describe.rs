@@ -142,12 +142,7 @@ fn resource(narrator: &Narrator<'_>, id: ResourceId) -> ResourceEntry {
     ResourceEntry {
         name: narrator.names.resource(id).into(),
         description: object.to_string(),
-        life: match object.life {
-            Life::Transient => "transient",
-            Life::Exported => "exported",
-            Life::Imported => "imported",
-            Life::Tracked => "tracked",
-        },
+        life: narrator.life(id),
         usage: if object.is_image() { object.image_usage.to_string() } else { object.buffer_usage.to_string() },
         reason: narrator.why_this_memory(id),
         lifetime: (!lifetime.is_empty()).then(|| [pass_at(lifetime.start), pass_at(lifetime.end - 1)]),

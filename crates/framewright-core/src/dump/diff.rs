@@ -3,22 +3,11 @@
 use std::collections::HashMap;
 use std::fmt::{self, Display, Formatter};
 
+use super::Dump;
+use super::lines::write_section;
 use super::model::{CommandEntry, Model};
-use super::text::write_section;
 use super::units::{Bytes, Time, joined};
 use crate::text::Quoted;
-use crate::{Graph, PassTiming, Plan};
-
-/// One of the two frames of a [`Diff`].
-#[derive(Clone, Copy, Debug)]
-pub struct Side<'a> {
-    /// Its declaration.
-    pub graph: &'a Graph,
-    /// Its plan.
-    pub plan: &'a Plan,
-    /// Its GPU times, if it has any.
-    pub timings: &'a [PassTiming],
-}
 
 /// What changed in totals, passes, submissions, barriers, memory and GPU time. Passes and resources
 /// are matched by name. A line begins with `-` if only the old frame has it, `+` if only the new
@@ -28,14 +17,14 @@ pub struct Diff {
     sections: [(&'static str, Vec<String>); 6],
 }
 
-impl Diff {
-    /// A change of GPU time below this many nanoseconds is taken for noise.
-    pub const LEAST_TIME_CHANGE_NS: u64 = 10_000;
+/// A change of GPU time below this is taken for noise.
+const LEAST_TIME_CHANGE_NS: u64 = 10_000;
 
-    /// Compares two frames. A GPU time counts as changed if both have it, and it moved by more than
-    /// the fraction `time_tolerance` and by at least [`Diff::LEAST_TIME_CHANGE_NS`].
-    pub fn new(old: Side<'_>, new: Side<'_>, time_tolerance: f64) -> Self {
-        let [old, new] = [old, new].map(|side| Model::new(side.graph, side.plan, side.timings));
+impl Dump<'_> {
+    /// What changed from this frame to `new`. A GPU time counts as changed if both have it, and it
+    /// moved by more than the fraction `time_tolerance` and by at least 10 µs.
+    pub fn diff(self, new: Dump<'_>, time_tolerance: f64) -> Diff {
+        let (old, new) = (self.model(), new.model());
         let compare = |facts: fn(&Model) -> Vec<Fact<'_>>| changed_facts(facts(&old), facts(&new));
         let sections = [
             ("totals", changed_totals(&old, &new)),
@@ -45,9 +34,11 @@ impl Diff {
             ("memory", compare(memory_facts)),
             ("GPU time", changed_times(&old, &new, time_tolerance)),
         ];
-        Self { sections }
+        Diff { sections }
     }
+}
 
+impl Diff {
     /// Whether nothing changed.
     pub fn is_empty(&self) -> bool {
         self.sections.iter().all(|section| section.1.is_empty())
@@ -189,7 +180,7 @@ fn changed_times(old: &Model, new: &Model, tolerance: f64) -> Vec<String> {
     let line = |(name, new): (String, u64)| {
         let old = *old.get(&name)?;
         let change = (new as f64 - old as f64) / old.max(1) as f64;
-        let counts = new.abs_diff(old) >= Diff::LEAST_TIME_CHANGE_NS && change.abs() > tolerance;
+        let counts = new.abs_diff(old) >= LEAST_TIME_CHANGE_NS && change.abs() > tolerance;
         counts.then(|| format!("~ {name}: {} -> {} ({:+.0}%)", Time(old), Time(new), 100.0 * change))
     };
     times(new).into_iter().filter_map(line).collect()

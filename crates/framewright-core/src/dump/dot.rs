@@ -3,27 +3,22 @@
 use std::collections::{BTreeMap, HashMap};
 use std::fmt::{self, Display, Formatter};
 
+use super::Dump;
 use super::barrier::hazard_name;
 use super::model::{EdgeEntry, Model};
 use super::units::joined;
 use crate::plan::Hazard;
 use crate::text::OneLine;
-use crate::{Graph, Plan};
 
-/// The pass graph in Graphviz's language. Passes are coloured by queue, those of one rendering scope
-/// are boxed together, and culled ones are dashed. So are edges that carry no contents.
-#[derive(Clone, Copy, Debug)]
-pub struct Dot<'a> {
-    graph: &'a Graph,
-    plan: &'a Plan,
-}
-
-impl<'a> Dot<'a> {
-    /// Draws `plan`.
-    pub fn new(graph: &'a Graph, plan: &'a Plan) -> Self {
-        Self { graph, plan }
+impl Dump<'_> {
+    /// The pass graph in Graphviz's language. Passes are coloured by queue, those of one rendering
+    /// scope are boxed together, and culled ones are dashed. So are edges that carry no contents.
+    pub fn dot(self) -> String {
+        Dot(self.model()).to_string()
     }
 }
+
+struct Dot(Model);
 
 /// A string of these lines, in which Graphviz finds no escape or entity of the user's.
 fn label(lines: impl IntoIterator<Item: AsRef<str>>) -> String {
@@ -43,9 +38,9 @@ fn label(lines: impl IntoIterator<Item: AsRef<str>>) -> String {
     format!("\"{}\"", joined(shown, r"\n"))
 }
 
-impl Display for Dot<'_> {
+impl Display for Dot {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let model = Model::new(self.graph, self.plan, &[]);
+        let model = &self.0;
         let nodes: HashMap<_, _> = model.all_passes().zip(0u32..).map(|(pass, node)| (&pass.name, node)).collect();
         writeln!(f, "digraph frame {{")?;
         writeln!(f, r#"  node [shape=box, style="rounded,filled", fontname="sans-serif"]"#)?;

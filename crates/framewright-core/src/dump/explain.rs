@@ -2,26 +2,26 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use super::Dump;
+use super::lines::{write_lines, write_section};
 use super::model::{Model, PassEntry, PlacementEntry, ResourceEntry, UseEntry};
-use super::text::{write_lines, write_section};
 use super::units::Bytes;
 use crate::text::Quoted;
-use crate::{Graph, Plan};
 
-/// All that a plan says of the pass and of the resource that have one name.
-#[derive(Clone, Debug)]
-pub struct Explanation {
+impl Dump<'_> {
+    /// All that the plan says of the pass and of the resource of this name; `None` if there is neither.
+    pub fn explain(self, name: &str) -> Option<String> {
+        let explanation = Explanation { model: self.model(), name: name.into() };
+        (explanation.pass().is_some() || explanation.resource().is_some()).then(|| explanation.to_string())
+    }
+}
+
+struct Explanation {
     model: Model,
     name: String,
 }
 
 impl Explanation {
-    /// `None` if neither a pass nor a resource has that name.
-    pub fn new(graph: &Graph, plan: &Plan, name: &str) -> Option<Self> {
-        let explanation = Self { model: Model::new(graph, plan, &[]), name: name.into() };
-        (explanation.pass().is_some() || explanation.resource().is_some()).then_some(explanation)
-    }
-
     fn pass(&self) -> Option<&PassEntry> {
         self.model.all_passes().find(|pass| pass.name == self.name)
     }

@@ -1,7 +1,14 @@
-//! A plan in words: what was decided, and why. Each type here is a view that implements `Display`.
+//! A plan in words: what was decided, and why.
 //!
-//! The plan must be the one that was compiled from the graph beside it. Where passes or resources
-//! share a name, the later ones get `#2`, `#3` and so on, except in a [`BarrierText`].
+//! ```
+//! # use framewright_core::{*, dump::Dump};
+//! # let graph = Graph::new();
+//! # let plan = compile(&graph, &Options::default(), &mut NominalDevice::default())?;
+//! let dump = Dump::new(&graph, &plan);
+//! println!("{dump}");
+//! assert!(dump.dot().starts_with("digraph"));
+//! # Ok::<(), GraphError>(())
+//! ```
 
 mod advice;
 mod barrier;
@@ -9,19 +16,58 @@ mod describe;
 mod diff;
 mod dot;
 mod explain;
-#[cfg(feature = "serde")]
-mod json;
+mod lines;
 mod model;
 mod reasons;
+#[cfg(feature = "serde")]
+mod report;
 mod submissions;
 mod text;
+#[cfg(feature = "serde")]
+mod trace;
 mod units;
 
-pub use advice::{Advice, AdviceKind, advice};
+pub use advice::{Advice, AdviceKind};
 pub use barrier::BarrierText;
-pub use diff::{Diff, Side};
-pub use dot::Dot;
-pub use explain::Explanation;
-#[cfg(feature = "serde")]
-pub use json::{ChromeTrace, Json};
-pub use text::Text;
+pub use diff::Diff;
+
+use crate::{Graph, PassTiming, Plan};
+use model::Model;
+
+/// A compiled frame, to be shown. Its methods give the other forms, and it displays as text: totals,
+/// each submission with its waits, barriers and passes, then culled passes, resources and advice.
+/// Lines name things and don't number them, so two dumps diff well.
+///
+/// Where passes or resources share a name, the later ones get `#2`, `#3` and so on, except in a
+/// [`BarrierText`].
+///
+/// # Panics
+/// Showing it may panic if the plan or the timings are of another graph.
+#[derive(Clone, Copy, Debug)]
+pub struct Dump<'a> {
+    graph: &'a Graph,
+    plan: &'a Plan,
+    timings: &'a [PassTiming],
+}
+
+impl<'a> Dump<'a> {
+    /// `plan` was compiled from `graph`.
+    pub fn new(graph: &'a Graph, plan: &'a Plan) -> Self {
+        Self { graph, plan, timings: &[] }
+    }
+
+    /// The same, with the GPU time of these passes.
+    pub fn with_timings(self, timings: &'a [PassTiming]) -> Self {
+        Self { timings, ..self }
+    }
+
+    /// The plan as JSON, with a line for each pass, resource and barrier.
+    #[cfg(feature = "serde")]
+    pub fn json(self) -> String {
+        crate::json_lines::to_lines(&self.model())
+    }
+
+    fn model(self) -> Model {
+        Model::new(self.graph, self.plan, self.timings)
+    }
+}

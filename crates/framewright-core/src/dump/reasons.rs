@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::units::{Bytes, joined};
-use crate::plan::{AttachmentPlan, Kept, Load, Need, QueueReason, Store, Unmerged};
+use crate::plan::{AttachmentPlan, Batch, Command, Kept, Load, Need, QueueReason, Store, Unmerged};
+use crate::spelling::outputs;
 use crate::text::{Quoted, UniqueNames};
 use crate::*;
 
@@ -21,6 +22,7 @@ pub(super) struct Narrator<'a> {
     passes_before: Vec<usize>,
     /// By resource: its uses in declared order.
     users: Vec<Vec<(PassId, usize)>>,
+    outputs: Vec<bool>,
 }
 
 impl<'a> Narrator<'a> {
@@ -30,10 +32,11 @@ impl<'a> Narrator<'a> {
             graph.uses_of(pass).for_each(|index| users[graph.uses()[index].resource.index()].push((pass, index)));
         }
         let mut passes_before = vec![0];
-        plan.steps
-            .iter()
-            .for_each(|step| passes_before.push(passes_before[passes_before.len() - 1] + step.passes.len()));
-        Self { graph, plan, names: UniqueNames::of(graph), order: plan.order().collect(), passes_before, users }
+        for (number, step) in plan.steps.iter().enumerate() {
+            passes_before.push(passes_before[number] + step.passes.len());
+        }
+        let (names, order) = (UniqueNames::of(graph), plan.order().collect());
+        Self { graph, plan, names, order, passes_before, users, outputs: outputs(graph) }
     }
 
     pub fn pass(&self, id: PassId) -> Quoted<'_> {
@@ -163,6 +166,17 @@ impl<'a> Narrator<'a> {
         }
     }
 
+    /// As a frame file has it.
+    pub fn life(&self, id: ResourceId) -> &'static str {
+        match self.graph.resource(id).life {
+            Life::Transient => "transient",
+            Life::Exported => "exported",
+            Life::Imported if self.outputs[id.index()] => "output",
+            Life::Imported => "imported",
+            Life::Tracked => "tracked",
+        }
+    }
+
     pub fn why_this_memory(&self, id: ResourceId) -> &'static str {
         let resource = &self.plan.resources[id.index()];
         match resource.object.life {
@@ -179,6 +193,19 @@ impl<'a> Narrator<'a> {
             Life::Transient => "it may share bytes with whatever ends before it starts, or starts after it ends",
         }
     }
+}
+
+pub(super) fn wide(range: &Range<u32>) -> Range<usize> {
+    range.start as usize..range.end as usize
+}
+
+/// The passes that a batch runs.
+pub(super) fn passes_in<'p>(plan: &'p Plan, batch: &Batch) -> impl Iterator<Item = PassId> + use<'p> {
+    let steps = plan.commands[wide(&batch.commands)].iter().filter_map(|command| match command {
+        Command::Step(step) => Some(&plan.steps[*step as usize]),
+        _ => None,
+    });
+    steps.flat_map(|step| step.passes.iter().copied())
 }
 
 pub(super) fn why_this_queue(reason: QueueReason) -> Option<&'static str> {

@@ -1,26 +1,12 @@
 //! Fills in the model's submissions and barriers.
 
 use std::collections::HashMap;
-use std::ops::Range;
 
 use super::barrier::{BarrierText, hazard_name};
 use super::model::{BarrierEntry, CommandEntry, SubmissionEntry, WaitEntry};
-use super::reasons::Narrator;
-use crate::plan::{Barrier, Batch, Command, Edge};
+use super::reasons::{Narrator, passes_in, wide};
+use crate::plan::{Barrier, Command, Edge};
 use crate::{PassId, PerQueue, Plan, ResourceId};
-
-fn wide(range: &Range<u32>) -> Range<usize> {
-    range.start as usize..range.end as usize
-}
-
-/// The passes that a batch runs.
-pub(super) fn passes_in<'p>(plan: &'p Plan, batch: &Batch) -> impl Iterator<Item = PassId> + use<'p> {
-    let steps = plan.commands[wide(&batch.commands)].iter().filter_map(|command| match command {
-        Command::Step(step) => Some(&plan.steps[*step as usize]),
-        _ => None,
-    });
-    steps.flat_map(|step| step.passes.iter().copied())
-}
 
 pub(super) fn describe(narrator: &Narrator<'_>) -> (Vec<SubmissionEntry>, Vec<BarrierEntry>) {
     let plan = narrator.plan;

@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::graph::Boundary;
+use crate::spelling::outputs;
 use crate::text::UniqueNames;
 use crate::*;
 
@@ -13,12 +14,10 @@ impl FrameFile {
     /// # Panics
     /// May panic if `plan` was not compiled from `graph`.
     pub fn capture(name: &str, graph: &Graph, plan: &Plan) -> Self {
-        let writer = Writer { graph, plan, names: UniqueNames::of(graph) };
+        let writer = Writer { graph, plan, names: UniqueNames::of(graph), outputs: outputs(graph) };
         let mut resources: Vec<_> = graph.resource_ids().map(|id| writer.resource(id)).collect();
         for entry in &graph.structure.entries {
-            let resource = &mut resources[entry.resource.index()];
-            resource.enters.get_or_insert_default().push(writer.state(entry));
-            resource.life = if resource.life == FileLife::Output { FileLife::Imported } else { resource.life };
+            resources[entry.resource.index()].enters.get_or_insert_default().push(writer.state(entry));
         }
         for exit in &graph.structure.exits {
             resources[exit.resource.index()].exits.push(writer.state(exit));
@@ -71,6 +70,7 @@ struct Writer<'a> {
     graph: &'a Graph,
     plan: &'a Plan,
     names: UniqueNames<'a>,
+    outputs: Vec<bool>,
 }
 
 impl Writer<'_> {
@@ -83,12 +83,6 @@ impl Writer<'_> {
         let object = self.graph.resource(id);
         let Traits { concurrent, never_alias, gated, optional, host_visible, lazy } = object.traits;
         let (is_image, exists) = (object.is_image(), object.pre_exists());
-        let memory = |MemoryNeeds { size, alignment, memory_types, dedicated }| FileMemory {
-            size,
-            alignment,
-            memory_types,
-            dedicated,
-        };
         FileResource {
             name: self.names.resource(id).into(),
             kind: if is_image { ResourceKind::Image } else { ResourceKind::Buffer },
@@ -106,7 +100,8 @@ impl Writer<'_> {
             life: match object.life {
                 Life::Transient => FileLife::Transient,
                 Life::Exported => FileLife::Exported,
-                Life::Imported => FileLife::Output,
+                Life::Imported if self.outputs[id.index()] => FileLife::Output,
+                Life::Imported => FileLife::Imported,
                 Life::Tracked => FileLife::Tracked,
             },
             image_usage: Some(object.image_usage).filter(|usage| !usage.is_empty() || (exists && is_image)),
@@ -120,7 +115,7 @@ impl Writer<'_> {
             lazy,
             enters: (object.life == Life::Tracked).then(Vec::new),
             exits: Vec::new(),
-            memory: self.plan.resources[id.index()].needs.map(memory),
+            memory: self.plan.resources[id.index()].needs.map(Into::into),
         }
     }
 

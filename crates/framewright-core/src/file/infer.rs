@@ -99,8 +99,8 @@ pub(super) fn complete_imports(graph: &mut Graph, described: &[FileResource], ab
         if described.enters.is_none() && described.life != FileLife::Output {
             let layout = match first_uses[id.index()] {
                 _ if !object.is_image() => Layout::UNDEFINED,
-                Some(first) if !abilities.unified_layouts => usual_layout(&first, object),
-                _ => Layout::GENERAL,
+                Some(Use { role, effect, .. }) => compile::layout(role, effect, object, abilities),
+                None => Layout::GENERAL,
             };
             graph.enters_span(id, Span::WHOLE, State::idle(layout));
         }
@@ -117,24 +117,8 @@ fn only_read_on_several_queues(graph: &Graph) -> Vec<bool> {
             *several |= *first.get_or_insert(queue) != queue;
         }
     }
-    graph
-        .uses()
-        .iter()
-        .filter(|used| used.effect != Effect::Read)
-        .for_each(|used| queues[used.resource.index()].1 = false);
-    queues.into_iter().map(|(_, several)| several).collect()
-}
-
-/// The layout in which an engine would keep an image for this use.
-fn usual_layout(used: &Use, image: &Resource) -> Layout {
-    let depth_attachment = image.image_usage.contains(ImageUsage::DEPTH_STENCIL_ATTACHMENT);
-    match (used.role, used.effect == Effect::Read) {
-        (Role::Storage | Role::Raw, _) => Layout::GENERAL,
-        (Role::Transfer, true) => Layout::TRANSFER_SRC_OPTIMAL,
-        (Role::Transfer, false) => Layout::TRANSFER_DST_OPTIMAL,
-        (_, true) if depth_attachment => Layout::DEPTH_STENCIL_READ_ONLY_OPTIMAL,
-        (_, false) if depth_attachment => Layout::DEPTH_STENCIL_ATTACHMENT_OPTIMAL,
-        (_, true) => Layout::SHADER_READ_ONLY_OPTIMAL,
-        (_, false) => Layout::COLOR_ATTACHMENT_OPTIMAL,
+    for write in graph.uses().iter().filter(|used| used.effect != Effect::Read) {
+        queues[write.resource.index()].1 = false;
     }
+    queues.into_iter().map(|(_, several)| several).collect()
 }

@@ -17,7 +17,6 @@ mod capture;
 mod declare;
 mod error;
 mod infer;
-mod json;
 mod random;
 mod schema;
 mod settings;
@@ -26,10 +25,10 @@ mod words;
 use serde::{Deserialize, Serialize};
 
 pub use error::{FileError, suggestion};
-pub(crate) use json::to_lines;
 pub use schema::*;
 pub use words::{ClearNumber, UseKind};
 
+use crate::json_lines::to_lines;
 use crate::{Abilities, NominalDevice, Options, PassId, PassTiming, limits};
 
 /// The newest version that this library reads, and the one that it writes.

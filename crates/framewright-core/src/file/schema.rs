@@ -163,6 +163,12 @@ impl From<FileMemory> for MemoryNeeds {
     }
 }
 
+impl From<MemoryNeeds> for FileMemory {
+    fn from(MemoryNeeds { size, alignment, memory_types, dedicated }: MemoryNeeds) -> Self {
+        Self { size, alignment, memory_types, dedicated }
+    }
+}
+
 /// A render area.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a render area: an object with `size` and `outside`")]

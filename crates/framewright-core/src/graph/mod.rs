@@ -2,6 +2,7 @@
 
 mod access;
 mod declare;
+mod error;
 mod handle;
 mod part;
 mod resource;
@@ -13,6 +14,7 @@ use bytemuck::NoUninit;
 
 pub use access::{Access, Effect, RawAccess, Role, State};
 pub use declare::PassDeclaration;
+pub use error::{GraphError, Problem};
 pub use handle::{
     AreaHandle, Attachment, Buffer, ClearValue, Handle, Image, PassHandle, PassId, ResourceId, UseId, ViewKind,
 };
@@ -20,7 +22,7 @@ pub(crate) use handle::{SRGB_TWIN, UNORM_TWIN, UNPINNED};
 pub use part::{Part, Span};
 pub use resource::{Extent, Life, Resource, Shape, Traits};
 
-use crate::{Aspects, Format, GraphError, Layout, Problem, Queue, Scope, Stages};
+use crate::{Aspects, Format, Layout, Queue, Scope, Stages};
 
 /// What a pass records. It gives the default stage of the pass's shader accesses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, NoUninit)]

@@ -1,4 +1,4 @@
-use framewright_core::dump::Text;
+use framewright_core::dump::Dump;
 use framewright_core::limits;
 use serde_json::Value;
 
@@ -90,7 +90,7 @@ fn no_single_wrong_value_panics() {
             *file.pointer_mut(pointer).unwrap() = wrong.clone();
             let text = file.to_string();
             let dumped =
-                std::panic::catch_unwind(|| planned(&text).map(|(graph, plan)| Text::new(&graph, &plan).to_string()));
+                std::panic::catch_unwind(|| planned(&text).map(|(graph, plan)| Dump::new(&graph, &plan).to_string()));
             match dumped.unwrap_or_else(|_| panic!("with {pointer} = {wrong}")) {
                 Ok(_) => accepted += 1,
                 Err(_) => refused += 1,

@@ -345,7 +345,7 @@ impl World {
         let mut prepared = runtime.prepare(frame, allocator)?;
         let plan = prepared.plan().clone();
         if self.dumps {
-            println!("frame {}: {run:?}\n{}", self.frames, dump::Text::new(prepared.graph(), &plan));
+            println!("frame {}: {run:?}\n{}", self.frames, dump::Dump::new(prepared.graph(), &plan));
         }
         for used in turn.script.steps.iter().flat_map(|step| &step.uses) {
             let item = &turn.script.items[used.item];

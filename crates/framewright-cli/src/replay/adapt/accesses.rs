@@ -6,7 +6,7 @@ use framewright_core::plan::UsePlan;
 use framewright_core::*;
 
 use super::Notes;
-use crate::frame::Frame;
+use crate::planned::Planned;
 use crate::replay::generate::{direct_stage, transfers_in};
 
 const DRAW_SHADERS: Stages = Stages::VERTEX_SHADER.union(Stages::FRAGMENT_SHADER);
@@ -23,8 +23,8 @@ pub fn needs_extensions(stages: Stages) -> bool {
 }
 
 /// `file` is a copy of the original's.
-pub fn simplify(file: &mut FrameFile, original: &Frame, notes: &mut Notes) -> Result<()> {
-    let Frame { graph, plan, .. } = original;
+pub fn simplify(file: &mut FrameFile, original: &Planned, notes: &mut Notes) -> Result<()> {
+    let Planned { graph, plan, .. } = original;
     for (id, pass) in graph.pass_ids().zip(&mut file.passes) {
         let kind = graph.passes()[id.index()].kind;
         let draws = kind == PassKind::Raster;

@@ -10,9 +10,9 @@ use framewright_vulkan::ash::vk;
 use framewright_vulkan::{DeviceDesc, ToVulkan};
 
 use super::{Notes, Numbers};
-use crate::frame::Frame;
-use crate::replay::generate::{features_of, limits_of, storage_qualifier};
-use crate::replay::objects::image_type;
+use crate::planned::Planned;
+use crate::replay::device::{features_of, image_type, limits_of};
+use crate::replay::generate::storage_qualifier;
 
 /// Every device can render to and sample images with so many samples.
 const SURE_SAMPLES: u32 = 4;
@@ -21,7 +21,7 @@ const SURE_SAMPLES: u32 = 4;
 /// a copy may need two of them to match.
 pub fn replace_missing(
     file: &mut FrameFile,
-    compiled: &Frame,
+    compiled: &Planned,
     numbers: &Numbers,
     device: &DeviceDesc,
     notes: &mut Notes,

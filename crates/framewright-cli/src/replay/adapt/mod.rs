@@ -4,60 +4,33 @@ mod accesses;
 mod formats;
 mod sizes;
 
-use std::collections::{BTreeMap, HashMap};
-use std::fmt::{self, Display};
+use std::collections::HashMap;
 
 use anyhow::{Context, Result};
 use framewright_core::file::{FileLife, FileResource, FileState, FrameFile, ResourceKind};
+use framewright_core::flags::OptionFlags;
 use framewright_core::*;
 use framewright_vulkan::DeviceDesc;
-
-use super::contents::starts_valid;
-use crate::frame::Frame;
-use crate::options::OptionFlags;
 pub use sizes::Scale;
 
-/// Each way in which the replay departs from the file, with the passes or resources concerned.
-#[derive(Default)]
-pub struct Notes(BTreeMap<String, Vec<String>>);
-
-impl Notes {
-    pub fn add(&mut self, note: impl Into<String>, name: &str) {
-        self.0.entry(note.into()).or_default().push(name.into());
-    }
-}
-
-impl Display for Notes {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        const NAMED: usize = 6;
-        for (note, names) in &self.0 {
-            let mut names: Vec<_> = names.iter().map(|name| format!("{name:?}")).collect();
-            names.sort_unstable();
-            names.dedup();
-            if names.len() > NAMED {
-                names[NAMED] = format!("and {} more", names.len() - NAMED);
-                names.truncate(NAMED + 1);
-            }
-            writeln!(f, "Note: {note}: {}", names.join(", "))?;
-        }
-        Ok(())
-    }
-}
+use super::contents::starts_valid;
+use super::notes::Notes;
+use crate::planned::Planned;
 
 /// Each resource's index, by name.
 type Numbers = HashMap<String, usize>;
 
-pub fn to_device(frame: Frame, device: &DeviceDesc, scale: Scale) -> Result<(Frame, Notes)> {
+pub fn to_device(frame: Planned, device: &DeviceDesc, scale: Scale) -> Result<(Planned, Notes)> {
     let (mut file, mut notes) = (frame.file.clone(), Notes::default());
     file.options = frame.plan.options;
-    file.abilities = FrameFile::new("").abilities;
+    file.abilities = NominalDevice::default().abilities;
     let numbers: Numbers = file.resources.iter().map(|resource| resource.name.clone()).zip(0..).collect();
     accesses::simplify(&mut file, &frame, &mut notes)?;
     file.resources.iter_mut().for_each(|resource| disown(resource, &mut notes));
     sizes::fit(&mut file, &numbers, device, scale, &mut notes)?;
     add_usage(&mut file)?;
     let compiled =
-        |file| Frame::compile(file, &OptionFlags::default()).context("the frame can't be approximated for a replay");
+        |file| Planned::compile(file, &OptionFlags::default()).context("the frame can't be approximated for a replay");
     let draft = compiled(file.clone())?;
     formats::replace_missing(&mut file, &draft, &numbers, device, &mut notes)?;
     Ok((compiled(file)?, notes))
@@ -98,6 +71,7 @@ fn disown(resource: &mut FileResource, notes: &mut Notes) {
 
 /// Gives each object the usage that its passes now need, and that it takes to fill it and read it back.
 fn add_usage(file: &mut FrameFile) -> Result<()> {
+    // The usages of Vulkan 1.0, which need no extension.
     let plain_image = ImageUsage::from_bits_retain(0xff) - ImageUsage::TRANSIENT_ATTACHMENT;
     let plain_buffer = BufferUsage::from_bits_retain(0x1ff);
     let take = |resource: &mut FileResource| {

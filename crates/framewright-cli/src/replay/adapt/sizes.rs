@@ -9,7 +9,8 @@ use framewright_core::{Effect, Extent, Role};
 use framewright_vulkan::DeviceDesc;
 
 use super::{Notes, Numbers};
-use crate::replay::generate::{ELEMENT_BYTES, limits_of};
+use crate::replay::device::limits_of;
+use crate::replay::generate::ELEMENT_BYTES;
 
 /// How many times each side is halved. Halving keeps a mip the size of the image that matches it.
 #[derive(Clone, Copy, Debug)]

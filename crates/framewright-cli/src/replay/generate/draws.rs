@@ -11,7 +11,9 @@ use framewright_vulkan::ash::vk;
 
 use super::pipelines::{Constants, Graphics, Paint, Program, Test};
 use super::shader::{Accessors, type_prefix};
-use super::{ELEMENT_BYTES, Generator, Touch, Work, features_of};
+use super::work::{Touch, Work};
+use super::{ELEMENT_BYTES, Generator};
+use crate::replay::device::features_of;
 
 /// The most indirect draws that are read from one buffer. Every device with multi-draw allows it.
 const MOST_INDIRECT_DRAWS: u64 = u16::MAX as u64;

@@ -8,7 +8,7 @@ use framewright_vulkan::ash::{self, vk};
 use glslang::{Compiler, CompilerOptions, ShaderInput, ShaderSource, ShaderStage, SpirvVersion, Target, VulkanVersion};
 
 use super::ELEMENT_BYTES;
-use crate::replay::objects::wait_to_destroy;
+use crate::replay::device::wait_to_destroy;
 
 /// What one binding holds. No binding is an array, since the layer does not follow those.
 #[derive(Clone, Copy)]

@@ -8,8 +8,9 @@ use anyhow::{Result, ensure};
 use framewright_core::*;
 use framewright_vulkan::ash::vk;
 
+use super::ELEMENT_BYTES;
 use super::pipelines::Descriptor;
-use super::{ELEMENT_BYTES, Touch, Work};
+use super::work::{Touch, Work};
 
 /// The accesses of one shader stage. Binding 0 is left for the ledger.
 #[derive(Default)]

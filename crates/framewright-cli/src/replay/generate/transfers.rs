@@ -11,7 +11,9 @@ use framewright_core::*;
 use framewright_vulkan::ToVulkan;
 use framewright_vulkan::ash::vk;
 
-use super::{ELEMENT_BYTES, Generator, Touch, Work, features_of};
+use super::work::{Touch, Work};
+use super::{ELEMENT_BYTES, Generator};
+use crate::replay::device::features_of;
 
 /// A multiple of the size of every texel and block, and so a legal offset for any copy.
 const STRIDE: u64 = 96;

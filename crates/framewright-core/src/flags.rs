@@ -1,14 +1,38 @@
-//! The flags that change a plan, which all commands share.
+//! [`Options`] as command-line flags, the same as those of the `framewright` command. With them an
+//! engine can bisect a glitch without being built again.
+//!
+//! ```
+//! use clap::Parser;
+//! use framewright_core::{Options, flags::OptionFlags};
+//!
+//! #[derive(Parser)]
+//! struct Game {
+//!     #[command(flatten)]
+//!     planning: OptionFlags,
+//! }
+//!
+//! let options = Game::parse_from(["game", "--no-alias"]).planning.apply(Options::default())?;
+//! assert!(!options.alias);
+//! # Ok::<(), framewright_core::flags::FlagError>(())
+//! ```
 
-use anyhow::{Result, bail};
 use clap::{Arg, Args, ValueEnum};
-use framewright_core::{Budget, Options, Queues, Schedule};
 
-/// Each flag that is given overrides the option in the frame file.
+use crate::{Budget, Options, Queues, Schedule};
+
+/// A flag that does not go with the schedule.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("--{flag} needs --schedule {schedule}")]
+pub struct FlagError {
+    flag: &'static str,
+    schedule: &'static str,
+}
+
+/// A flag for each of the [`Options`].
 #[derive(Args, Clone, Debug, Default)]
-#[command(next_help_heading = "Planning (each overrides the file's own option)")]
+#[command(next_help_heading = "Planning", about = None, long_about = None)]
 pub struct OptionFlags {
-    /// The order in which passes run [default: declared]
+    /// The order in which passes run
     #[arg(long)]
     schedule: Option<ScheduleName>,
     /// How large `--schedule overlap` may let the heap grow: bytes, a size such as 96MiB, `default` or `unlimited`
@@ -17,7 +41,7 @@ pub struct OptionFlags {
     /// The seed of `--schedule random` [default: 0]
     #[arg(long)]
     seed: Option<u64>,
-    /// Which passes leave the graphics queue [default: single]
+    /// Which passes leave the graphics queue
     #[arg(long)]
     queues: Option<QueuesName>,
     /// Use events where work lies between a producer and its consumer
@@ -57,7 +81,7 @@ impl Switch for Arg {
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 enum ScheduleName {
-    /// As declared
+    /// As declared: the default
     Declared,
     /// Independent passes side by side, for the fewest barrier points that the budget allows
     Overlap,
@@ -67,9 +91,9 @@ enum ScheduleName {
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 enum QueuesName {
-    /// None
+    /// None: a frame file's default
     Single,
-    /// Those that are marked for another queue
+    /// Those that are marked for another queue: an engine's default
     Async,
     /// Any compute or transfer pass that has graphics work to overlap
     Auto,
@@ -77,7 +101,10 @@ enum QueuesName {
 
 impl OptionFlags {
     /// `saved`, with the flags that were given in place of its own choices.
-    pub fn apply(&self, saved: Options) -> Result<Options> {
+    ///
+    /// # Errors
+    /// If there is a budget or a seed that the schedule has no use for.
+    pub fn apply(&self, saved: Options) -> Result<Options, FlagError> {
         let mut schedule = match (self.schedule, saved.schedule) {
             (None, own)
             | (Some(ScheduleName::Overlap), own @ Schedule::Overlap(_))
@@ -90,8 +117,10 @@ impl OptionFlags {
             (_, None, None) => {}
             (Schedule::Overlap(own), Some(budget), None) => *own = budget,
             (Schedule::Random(own), None, Some(seed)) => *own = seed,
-            (Schedule::Declared | Schedule::Random(_), Some(_), _) => bail!("--budget needs --schedule overlap"),
-            _ => bail!("--seed needs --schedule random"),
+            (Schedule::Declared | Schedule::Random(_), Some(_), _) => {
+                return Err(FlagError { flag: "budget", schedule: "overlap" });
+            }
+            _ => return Err(FlagError { flag: "seed", schedule: "random" }),
         }
         Ok(Options {
             schedule,

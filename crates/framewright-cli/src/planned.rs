@@ -3,19 +3,21 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use framewright_core::dump::Dump;
 use framewright_core::file::FrameFile;
+use framewright_core::flags::OptionFlags;
 use framewright_core::{Extent, Graph, PassTiming, Plan, check_values, compile};
 
-use crate::options::OptionFlags;
-
 /// A frame file with its plan for the device that it describes.
-pub struct Frame {
+pub struct Planned {
     pub file: FrameFile,
     pub graph: Graph,
     pub plan: Plan,
+    /// The saved GPU times, unless flags have made this another plan than the one that was timed.
+    pub timings: Vec<PassTiming>,
 }
 
-impl Frame {
+impl Planned {
     /// `flags` take the place of the file's own options.
     pub fn load(path: &Path, flags: &OptionFlags) -> Result<Self> {
         let text = std::fs::read_to_string(path).with_context(|| format!("can't read {}", path.display()))?;
@@ -27,11 +29,11 @@ impl Frame {
         let graph = file.graph()?;
         let plan = compile(&graph, &flags.apply(file.options)?, &mut file.device())?;
         check_values(&graph, &plan, Extent::new(i32::MAX as u32, i32::MAX as u32))?;
-        Ok(Self { file, graph, plan })
+        let timings = if plan.options == file.options { file.timings() } else { Vec::new() };
+        Ok(Self { file, graph, plan, timings })
     }
 
-    /// The saved GPU times, unless flags have made this another plan than the one that was timed.
-    pub fn timings(&self) -> Vec<PassTiming> {
-        if self.plan.options == self.file.options { self.file.timings() } else { Vec::new() }
+    pub fn dump(&self) -> Dump<'_> {
+        Dump::new(&self.graph, &self.plan).with_timings(&self.timings)
     }
 }

@@ -1,46 +1,15 @@
-//! The dumps that are JSON.
-
-use std::fmt::{self, Display, Formatter};
+//! GPU times for a profiler.
 
 use serde_json::json;
 
-use super::model::Model;
-use crate::file::to_lines;
-use crate::{Graph, PassTiming, Plan, Queue};
+use super::Dump;
+use crate::Queue;
+use crate::json_lines::to_lines;
 
-/// A whole plan as JSON, with a line for each pass, resource and barrier.
-#[derive(Clone, Debug)]
-pub struct Json(Model);
-
-impl Json {
-    /// Words `plan`. There need be no `timings`.
-    pub fn new(graph: &Graph, plan: &Plan, timings: &[PassTiming]) -> Self {
-        Self(Model::new(graph, plan, timings))
-    }
-}
-
-impl Display for Json {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        f.write_str(&to_lines(&self.0))
-    }
-}
-
-/// GPU times in the Chrome trace format, which Perfetto opens, with a track for each queue.
-#[derive(Clone, Copy, Debug)]
-pub struct ChromeTrace<'a> {
-    graph: &'a Graph,
-    timings: &'a [PassTiming],
-}
-
-impl<'a> ChromeTrace<'a> {
-    /// Traces `timings`, which may be of several frames of `graph`.
-    pub fn new(graph: &'a Graph, timings: &'a [PassTiming]) -> Self {
-        Self { graph, timings }
-    }
-}
-
-impl Display for ChromeTrace<'_> {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+impl Dump<'_> {
+    /// The GPU times in the Chrome trace format, which Perfetto opens, with a track for each queue.
+    /// They may be of several frames.
+    pub fn trace(self) -> String {
         let mut timings = self.timings.to_vec();
         timings.sort_by_key(|timing| timing.start_ns);
         let origin = timings.first().map_or(0, |timing| timing.start_ns);
@@ -67,6 +36,6 @@ impl Display for ChromeTrace<'_> {
                 "ts": microseconds(timing.start_ns - origin), "dur": microseconds(timing.duration_ns()),
             }));
         }
-        f.write_str(&to_lines(&json!({"displayTimeUnit": "ns", "traceEvents": events})))
+        to_lines(&json!({"displayTimeUnit": "ns", "traceEvents": events}))
     }
 }

@@ -1,0 +1,93 @@
+//! The model's entries as lines of text, which the text, the explanations and the diff share.
+
+use std::fmt::{self, Display, Formatter};
+
+use super::model::*;
+use super::units::{Bytes, Time, joined};
+use crate::text::Quoted;
+
+pub(super) fn write_lines(f: &mut Formatter<'_>, depth: usize, lines: impl IntoIterator<Item: Display>) -> fmt::Result {
+    lines.into_iter().try_for_each(|line| writeln!(f, "{:indent$}{line}", "", indent = 2 * depth))
+}
+
+/// Writes nothing if there are no lines.
+pub(super) fn write_section(
+    f: &mut Formatter<'_>,
+    title: &str,
+    lines: impl IntoIterator<Item: Display>,
+) -> fmt::Result {
+    let mut lines = lines.into_iter().peekable();
+    if lines.peek().is_some() {
+        writeln!(f, "\n{title}")?;
+    }
+    write_lines(f, 1, lines)
+}
+
+impl PassEntry {
+    /// The decisions about it, a line each.
+    pub fn story(&self) -> impl Iterator<Item = String> {
+        let skipped = joined(self.skipped_without.iter().map(|name| Quoted(name)), " or ");
+        let lines = [
+            Some(format!("{} because {}", if self.step.is_some() { "runs" } else { "is culled" }, self.reason)),
+            self.queue_reason.map(|reason| format!("is on {} because {reason}", self.queue)),
+            (!skipped.is_empty()).then(|| format!("is skipped without {skipped}")),
+            self.gpu_ns.map(|[start, end]| format!("took {} on the GPU", Time(end - start))),
+            self.scope_reason.clone(),
+            self.by_region_barrier.as_ref().map(|masks| format!("follows a by-region barrier: {masks}")),
+        ];
+        lines.into_iter().flatten().chain(self.attachments.iter().map(ToString::to_string))
+    }
+}
+
+impl ResourceEntry {
+    /// Its description, lifetime and place.
+    pub fn line(&self, model: &Model) -> String {
+        let lifetime =
+            self.lifetime.as_ref().map(|[first, last]| format!("lives from {} to {}", Quoted(first), Quoted(last)));
+        let place = model.placement_of(self).map_or(self.reason.into(), ToString::to_string);
+        let facts = [format!("{} {}", self.life, self.description)].into_iter().chain(lifetime).chain([place]);
+        format!("{}: {}", Quoted(&self.name), joined(facts, "; "))
+    }
+}
+
+impl Display for PlacementEntry {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "block {}, offset {}, size {} ({})", self.block, self.offset, self.size, Bytes(self.size))
+    }
+}
+
+impl Display for BlockEntry {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "size {} ({}), memory types {:#x}", self.size, Bytes(self.size), self.memory_types)?;
+        f.write_str(if self.dedicated { ", dedicated" } else { "" })?;
+        f.write_str(if self.lazy { ", lazily allocated" } else { "" })
+    }
+}
+
+impl Display for WaitEntry {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "waits for {}: {}", self.on, self.reason)
+    }
+}
+
+impl Display for AttachmentEntry {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let Self { slot, resource, load, load_reason, store, store_reason, resolves_to } = self;
+        write!(f, "{slot} {}: load {load} ({load_reason}), store {store} ({store_reason})", Quoted(resource))?;
+        resolves_to.iter().try_for_each(|target| write!(f, ", resolves to {}", Quoted(target)))
+    }
+}
+
+/// All but the resource's name.
+impl Display for UseEntry {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        self.part.iter().try_for_each(|part| write!(f, "({part}) "))?;
+        write!(f, "as {} in {}", self.word, self.stages)
+    }
+}
+
+impl EdgeEntry {
+    pub fn cause(&self) -> String {
+        self.resource.as_ref().map_or(self.hazard.into(), |name| format!("{} on {}", self.hazard, Quoted(name)))
+    }
+}

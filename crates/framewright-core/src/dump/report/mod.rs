@@ -1,0 +1,27 @@
+//! A plan as one HTML page that works offline.
+
+use super::Dump;
+
+/// The page's scripts, in the order in which they run.
+const SCRIPTS: [&str; 5] = [
+    include_str!("frame.js"),
+    include_str!("dom.js"),
+    include_str!("charts.js"),
+    include_str!("details.js"),
+    include_str!("page.js"),
+];
+
+impl Dump<'_> {
+    /// One HTML page that works offline: the pass graph in queue lanes, GPU times, the heap against
+    /// time, a grid of accesses and barriers, and advice. A click on anything shows its reason.
+    pub fn report(self, title: &str) -> String {
+        let data = format!(r#"{{"title": {}, "plan": {}}}"#, serde_json::Value::from(title), self.json());
+        format!(
+            include_str!("page.html"),
+            style = include_str!("page.css"),
+            // Only `<` can end a script element or start a comment in one, and JSON has it only in strings.
+            data = data.replace('<', r"\u003c"),
+            scripts = SCRIPTS.join("\n"),
+        )
+    }
+}

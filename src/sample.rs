@@ -1,0 +1,73 @@
+//! What a sample is, and its life from the first frame to the last.
+
+use anyhow::Result;
+use winit::event::WindowEvent;
+use winit::window::Window;
+
+use crate::{Harness, conclude};
+
+/// A program that draws frames. A closure that takes the harness is one.
+pub trait Sample {
+    /// Declares and submits one frame.
+    fn draw(&mut self, harness: &mut Harness) -> Result<()>;
+
+    /// Is told of all that happens to the window.
+    fn window_event(&mut self, _window: &Window, _event: &WindowEvent) {}
+
+    /// Destroys what it made. The device is idle, and the sample is dropped next.
+    fn destroy(&mut self, _harness: &mut Harness) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl<F: FnMut(&mut Harness) -> Result<()>> Sample for F {
+    fn draw(&mut self, harness: &mut Harness) -> Result<()> {
+        self(harness)
+    }
+}
+
+/// A sample with its harness.
+pub(crate) struct Running<S> {
+    pub sample: S,
+    pub harness: Harness,
+}
+
+impl<S: Sample> Running<S> {
+    pub fn start(mut harness: Harness, set_up: impl FnOnce(&mut Harness) -> Result<S>) -> Result<Self> {
+        let mut running = Self { sample: set_up(&mut harness)?, harness };
+        let Harness { pipelines, context, flags, .. } = &mut running.harness;
+        if let Some(path) = &flags.pipeline_cache {
+            pipelines.open_store(context, path)?;
+        }
+        Ok(running)
+    }
+
+    /// Draws a frame, and says whether there was anything to draw on.
+    pub fn draw(&mut self) -> Result<bool> {
+        let visible = self.harness.begin_frame()?;
+        if visible {
+            self.sample.draw(&mut self.harness)?;
+            self.harness.end_frame();
+        }
+        Ok(visible)
+    }
+
+    pub fn draw_all(&mut self) -> Result<()> {
+        while !self.harness.is_done() {
+            self.draw()?;
+        }
+        Ok(())
+    }
+
+    /// Destroys everything, and then looks at the validation layer's messages.
+    pub fn end(self, drawn: Result<()>) -> Result<()> {
+        let Self { mut sample, mut harness } = self;
+        let (messages, validated) = (harness.context.messages(), harness.flags.validation());
+        let finished = drawn.and_then(|()| harness.finish());
+        let destroyed = harness.wait_idle().and_then(|()| sample.destroy(&mut harness));
+        drop(sample);
+        drop(harness);
+
+        conclude(finished.and(destroyed), &messages, validated)
+    }
+}
