@@ -15,12 +15,13 @@ impl Dump<'_> {
     /// One HTML page that works offline: the pass graph in queue lanes, GPU times, the heap against
     /// time, a grid of accesses and barriers, and advice. A click on anything shows its reason.
     pub fn report(self, title: &str) -> String {
-        let data = format!(r#"{{"title": {}, "plan": {}}}"#, serde_json::Value::from(title), self.json());
+        // Only `<` can end a script element or start a comment in one, and JSON has it only in strings.
+        let for_script = |json: String| json.replace('<', r"\u003c");
         format!(
             include_str!("page.html"),
             style = include_str!("page.css"),
-            // Only `<` can end a script element or start a comment in one, and JSON has it only in strings.
-            data = data.replace('<', r"\u003c"),
+            title = for_script(serde_json::Value::from(title).to_string()),
+            plan = for_script(self.json()),
             scripts = SCRIPTS.join("\n"),
         )
     }
