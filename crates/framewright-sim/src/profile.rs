@@ -60,7 +60,7 @@ pub struct Profile {
     pub unsupported_formats: Vec<vk::Format>,
     /// Whether `VK_KHR_dynamic_rendering_local_read` is enabled.
     pub local_read: bool,
-    /// Whether `VK_KHR_unified_image_layouts` is listed. It changes no rule.
+    /// Whether `VK_KHR_unified_image_layouts` counts as enabled, for tests to pass on. It changes no rule.
     pub unified_image_layouts: bool,
     /// `pipelineCacheUUID`.
     pub pipeline_cache_uuid: [u8; vk::UUID_SIZE],

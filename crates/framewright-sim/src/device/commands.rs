@@ -9,7 +9,7 @@ use super::queries::QueryOp;
 use super::rendering::Scope;
 use super::{Device, Failure, Outcome};
 use crate::machine::Op;
-use crate::pointers::{Allocator, In, Out, slice, text};
+use crate::pointers::{Allocator, In, Out, text};
 use crate::{Command, Region};
 
 pub struct Pool {
@@ -173,37 +173,12 @@ impl Device {
         self.command_buffers.take(buffer).map(drop)
     }
 
-    pub unsafe fn free_command_buffers(
-        &mut self,
-        pool: vk::CommandPool,
-        count: u32,
-        buffers: *const vk::CommandBuffer,
-    ) -> Outcome {
-        // SAFETY: the array has `count` items.
-        for &buffer in unsafe { slice(buffers, count) }.iter().filter(|buffer| !buffer.is_null()) {
-            ensure!(
-                self.command_buffers.get(buffer)?.pool == pool,
-                CommandBuffer,
-                "{} is from another pool",
-                self.name(buffer)
-            );
-            self.pools.get_mut(pool)?.buffers.retain(|&other| other != buffer);
-            self.free_command_buffer(buffer)?;
-        }
-        Ok(())
-    }
-
     fn reset_alone(&mut self, handle: vk::CommandBuffer) -> Outcome {
         let pool = self.pools.get(self.command_buffers.get(handle)?.pool)?;
         ensure!(pool.resettable_buffers, CommandBuffer, "{} can only be reset with its pool", self.name(handle));
         self.report_if_in_use(handle.as_raw(), "reset");
         self.command_buffers.get_mut(handle)?.reset();
         Ok(())
-    }
-
-    pub fn reset_command_buffer(&mut self, handle: vk::CommandBuffer, _: vk::CommandBufferResetFlags) -> Outcome {
-        self.fallible("vkResetCommandBuffer", OUT_OF_DEVICE_MEMORY)?;
-        self.reset_alone(handle)
     }
 
     pub fn begin_command_buffer(&mut self, handle: vk::CommandBuffer, info: In<vk::CommandBufferBeginInfo>) -> Outcome {

@@ -1,11 +1,11 @@
 //! Answers queries about the physical device from the profile.
 
-use std::ffi::{CStr, CString};
+use std::ffi::CString;
 
 use ash::vk::{self, SampleCountFlags};
 
 use super::{Device, Outcome};
-use crate::pointers::{In, Out, enumerate, find_out};
+use crate::pointers::{Out, enumerate, find_out};
 use crate::{Profile, format};
 
 pub const VENDOR_ID: u32 = 0x1_5157;
@@ -102,25 +102,6 @@ impl Device {
         Ok(())
     }
 
-    pub unsafe fn enumerate_extensions(
-        &mut self,
-        _layer: *const std::ffi::c_char,
-        count: &mut u32,
-        out: *mut vk::ExtensionProperties,
-    ) -> Outcome {
-        let names: [(&CStr, bool); 3] = [
-            (ash::khr::swapchain::NAME, true),
-            (ash::khr::dynamic_rendering_local_read::NAME, self.profile.local_read),
-            (c"VK_KHR_unified_image_layouts", self.profile.unified_image_layouts),
-        ];
-        let present = names.iter().filter(|(_, present)| *present);
-        let extensions: Vec<_> = present
-            .filter_map(|(name, _)| vk::ExtensionProperties::default().spec_version(1).extension_name(name).ok())
-            .collect();
-        // SAFETY: `out` is null or has room for `count` items.
-        unsafe { enumerate(&extensions, count, out) }
-    }
-
     pub fn get_memory_properties(&mut self, out: Out<vk::PhysicalDeviceMemoryProperties>) -> Outcome {
         let heap = |flags| vk::MemoryHeap { size: self.profile.heap_size, flags };
         let memory_type =
@@ -192,15 +173,5 @@ impl Device {
         out: Out<vk::ImageFormatProperties>,
     ) -> Outcome {
         out.set(self.image_limits(format, kind, usage, flags).ok_or(vk::Result::ERROR_FORMAT_NOT_SUPPORTED)?)
-    }
-
-    pub fn get_image_format_properties2(
-        &mut self,
-        info: In<vk::PhysicalDeviceImageFormatInfo2>,
-        out: &mut vk::ImageFormatProperties2,
-    ) -> Outcome {
-        let limits = self.image_limits(info.format, info.ty, info.usage, info.flags);
-        out.image_format_properties = limits.ok_or(vk::Result::ERROR_FORMAT_NOT_SUPPORTED)?;
-        Ok(())
     }
 }

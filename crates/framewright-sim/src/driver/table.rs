@@ -112,9 +112,6 @@ table! {
             info: In<SwapchainCreateInfoKHR>, allocator: Allocator, out: Out<SwapchainKHR>
         );
         vkDeviceWaitIdle => device_wait_idle();
-        vkEnumerateDeviceExtensionProperties => enumerate_extensions(
-            layer: *const c_char, count: &mut u32, out: *mut ExtensionProperties
-        );
         vkFlushMappedMemoryRanges => flush_mapped_memory_ranges(
             count: u32, ranges: *const MappedMemoryRange
         );
@@ -122,9 +119,6 @@ table! {
         vkGetPhysicalDeviceImageFormatProperties => get_image_format_properties(
             format: Format, kind: ImageType, tiling: ImageTiling, usage: ImageUsageFlags,
             flags: ImageCreateFlags, out: Out<ImageFormatProperties>
-        );
-        vkGetPhysicalDeviceImageFormatProperties2 => get_image_format_properties2(
-            info: In<PhysicalDeviceImageFormatInfo2>, out: &mut ImageFormatProperties2
         );
         vkGetPipelineCacheData => get_pipeline_cache_data(
             cache: PipelineCache, size: &mut usize, out: *mut u8
@@ -184,9 +178,6 @@ table! {
         vkDestroyQueryPool => destroy_query_pool(pool: QueryPool, allocator: Allocator);
         vkDestroySemaphore => destroy_semaphore(semaphore: Semaphore, allocator: Allocator);
         vkDestroySwapchainKHR => destroy_swapchain(swapchain: SwapchainKHR, allocator: Allocator);
-        vkFreeCommandBuffers => free_command_buffers(
-            pool: CommandPool, count: u32, buffers: *const CommandBuffer
-        );
         vkFreeMemory => free_memory(memory: DeviceMemory, allocator: Allocator);
         vkGetBufferMemoryRequirements => get_buffer_memory_requirements(
             buffer: Buffer, out: Out<MemoryRequirements>
@@ -225,9 +216,6 @@ table! {
             queue: Queue, count: u32, infos: *const SubmitInfo2, fence: Fence
         );
         vkQueueWaitIdle => queue_wait_idle(queue: Queue);
-        vkResetCommandBuffer => reset_command_buffer(
-            cmd: CommandBuffer, flags: CommandBufferResetFlags
-        );
     }
     command {
         vkCmdBeginDebugUtilsLabelEXT => cmd_begin_label(

@@ -241,13 +241,17 @@ fn features_formats_and_surfaces_can_be_queried() {
         &mut vk::PhysicalDeviceFeatures2::default().push_next(&mut local_read)
     ));
     assert_eq!(local_read.dynamic_rendering_local_read, vk::TRUE);
-    assert_eq!(call!(instance.enumerate_device_extension_properties(physical)).unwrap().len(), 2);
     let supports_storage = |format| {
-        let info = vk::PhysicalDeviceImageFormatInfo2::default()
-            .format(format)
-            .ty(vk::ImageType::TYPE_2D)
-            .usage(Usage::STORAGE);
-        call!(instance.get_physical_device_image_format_properties2(physical, &info, &mut Default::default())).is_ok()
+        let (kind, tiling, flags) = (vk::ImageType::TYPE_2D, vk::ImageTiling::OPTIMAL, Default::default());
+        call!(instance.get_physical_device_image_format_properties(
+            physical,
+            format,
+            kind,
+            tiling,
+            Usage::STORAGE,
+            flags
+        ))
+        .is_ok()
     };
     assert_eq!([RGBA, vk::Format::R8G8B8A8_SRGB].map(supports_storage), [true, false]);
     let surfaces = ash::khr::surface::Instance::new(sim.entry(), instance);
