@@ -68,7 +68,7 @@ impl Flags {
         Self::parse_with(name, |command| command)
     }
 
-    /// As [`Flags::parse`], for a sample with a loop of its own. It refuses the flags that only a
+    /// Reads the command line for a sample with a loop of its own. It refuses the flags that only a
     /// [`Harness`](crate::Harness) can serve.
     pub fn parse_without_harness(name: &'static str) -> Self {
         let unserved = InspectFlags::augment_args(Command::new(name));
