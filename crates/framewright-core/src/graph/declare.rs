@@ -3,13 +3,24 @@
 use super::handle::Start;
 use super::*;
 
+/// Pushes what `make` gives. A plain push would hold each field on the stack, in case the list has to grow.
+#[inline(always)]
+fn push_made<T>(list: &mut Vec<T>, make: impl FnOnce() -> T) {
+    #[cold]
+    #[inline(never)]
+    fn grow_and_push<T>(list: &mut Vec<T>, item: T) {
+        list.push(item);
+    }
+    if list.len() == list.capacity() { grow_and_push(list, make()) } else { list.push(make()) }
+}
+
 impl Graph {
     /// Declares a resource of either kind.
     #[inline]
     pub fn add(&mut self, name: &str, resource: Resource) -> Handle {
         let id = ResourceId(self.structure.resources.len() as u32);
-        self.structure.resources.push(resource);
-        self.resource_names.push(name);
+        push_made(&mut self.structure.resources, || resource);
+        self.names.resources.push(name);
         self.handle(id)
     }
 
@@ -121,7 +132,7 @@ impl Graph {
             never_merge: false,
             unused: [0; 2],
         });
-        self.pass_names.push(name);
+        self.names.passes.push(name);
         PassDeclaration { graph: self }
     }
 
@@ -202,33 +213,33 @@ impl PassDeclaration<'_> {
 
     /// Adds to the pass's name.
     pub fn extend_name(&mut self, suffix: std::fmt::Arguments) {
-        let Names { text, ends } = &mut self.graph.pass_names;
-        let _ = std::fmt::Write::write_fmt(text, suffix);
-        ends.last_mut().into_iter().for_each(|end| *end = text.len());
+        self.graph.names.passes.extend_last(suffix);
     }
 
     #[inline]
     fn push(&mut self, handle: Handle, access: Access, finish: impl FnOnce(&mut Use)) -> &mut Self {
         let pass = self.handle().id;
         if let Some(resource) = self.graph.own(&handle, Some(pass)) {
-            let mut declared = Use {
-                span: handle.span,
-                stages: access.stages,
-                resource,
-                pinned_before: handle.pinned_before,
-                link: 0,
-                view_format: handle.view_format,
-                role: access.role,
-                effect: access.effect,
-                aspects: handle.aspects,
-                view_kind: handle.view_kind,
-                resolve_mode: ResolveMode::Usual,
-                clears: false,
-                maybe_undefined: handle.maybe_undefined,
-                unordered: access.unordered,
-            };
-            finish(&mut declared);
-            self.graph.structure.uses.push(declared);
+            push_made(&mut self.graph.structure.uses, || {
+                let mut declared = Use {
+                    span: handle.span,
+                    stages: access.stages,
+                    resource,
+                    pinned_before: handle.pinned_before,
+                    link: 0,
+                    view_format: handle.view_format,
+                    role: access.role,
+                    effect: access.effect,
+                    aspects: handle.aspects,
+                    view_kind: handle.view_kind,
+                    resolve_mode: ResolveMode::Usual,
+                    clears: false,
+                    maybe_undefined: handle.maybe_undefined,
+                    unordered: access.unordered,
+                };
+                finish(&mut declared);
+                declared
+            });
         }
         self
     }

@@ -74,8 +74,9 @@ pub struct Handle {
     pub(crate) aspects: Aspects,
     pub(crate) view_kind: ViewKind,
     pub(crate) maybe_undefined: bool,
-    /// With padding in its place, a handle is copied in overlapping pieces, which stalls.
-    pub(crate) unused: [u8; 5],
+    /// With padding or an array in place of these, a handle is copied in overlapping pieces, which stalls.
+    pub(crate) unused_byte: u8,
+    pub(crate) unused_word: u32,
 }
 
 pub(crate) const UNPINNED: u32 = u32::MAX;
@@ -92,7 +93,8 @@ impl Handle {
             aspects: Aspects::empty(),
             view_kind: ViewKind::Plain,
             maybe_undefined: false,
-            unused: [0; 5],
+            unused_byte: 0,
+            unused_word: 0,
         }
     }
 }
@@ -233,8 +235,16 @@ impl Buffer {
 }
 
 /// Red, green, blue and alpha; or depth and stencil. It is converted to suit the format.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct ClearValue(pub [f64; 4]);
+
+/// By their bits, as an image would hold them: the two zeros differ.
+impl PartialEq for ClearValue {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        bytemuck::bytes_of(&self.0) == bytemuck::bytes_of(&other.0)
+    }
+}
 
 impl<T: Into<f64>> From<[T; 4]> for ClearValue {
     fn from(color: [T; 4]) -> Self {

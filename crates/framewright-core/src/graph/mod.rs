@@ -4,6 +4,7 @@ mod access;
 mod declare;
 mod error;
 mod handle;
+mod names;
 mod part;
 mod resource;
 
@@ -19,6 +20,7 @@ pub use handle::{
     AreaHandle, Attachment, Buffer, ClearValue, Handle, Image, PassHandle, PassId, ResourceId, UseId, ViewKind,
 };
 pub(crate) use handle::{SRGB_TWIN, UNORM_TWIN, UNPINNED};
+pub use names::Names;
 pub use part::{Part, Span};
 pub use resource::{Extent, Life, Resource, Shape, Traits};
 
@@ -190,39 +192,13 @@ impl PartialEq for Structure {
 
 impl Eq for Structure {}
 
-/// Strings end to end.
-#[derive(Clone, Debug, Default)]
-struct Names {
-    text: String,
-    ends: Vec<usize>,
-}
-
-impl Names {
-    #[inline]
-    fn push(&mut self, name: &str) {
-        self.text.push_str(name);
-        self.ends.push(self.text.len());
-    }
-
-    fn get(&self, index: usize) -> &str {
-        let start = index.checked_sub(1).map_or(0, |before| self.ends[before]);
-        &self.text[start..self.ends[index]]
-    }
-
-    fn clear(&mut self) {
-        self.text.clear();
-        self.ends.clear();
-    }
-}
-
 /// A declared frame. Declaring never fails: mistakes are reported by [`compile`](crate::compile()).
 #[derive(Clone, Debug)]
 pub struct Graph {
     /// Tells this frame's handles from those of others.
     frame: u32,
     pub(crate) structure: Structure,
-    resource_names: Names,
-    pass_names: Names,
+    names: Names,
     clear_values: Vec<ClearValue>,
     pub(crate) areas: Vec<Rect>,
     /// The first mistake that the structure can't hold.
@@ -239,8 +215,7 @@ impl Default for Graph {
         Self {
             frame: next_frame(),
             structure: Structure::default(),
-            resource_names: Names::default(),
-            pass_names: Names::default(),
+            names: Names::default(),
             clear_values: Vec::new(),
             areas: Vec::new(),
             misuse: None,
@@ -265,8 +240,8 @@ impl Graph {
         exits.clear();
         orders.clear();
         outsides.clear();
-        self.resource_names.clear();
-        self.pass_names.clear();
+        self.names.resources.clear();
+        self.names.passes.clear();
         self.clear_values.clear();
         self.areas.clear();
         self.misuse = None;
@@ -277,8 +252,9 @@ impl Graph {
     ///
     /// # Errors
     /// If a handle from another frame was used.
+    #[inline]
     pub fn structure(&self) -> Result<&Structure, GraphError> {
-        self.misuse.clone().map_or(Ok(&self.structure), Err)
+        self.misuse.as_ref().map_or(Ok(&self.structure), |misuse| Err(misuse.clone()))
     }
 
     /// The resources, by [`ResourceId`].
@@ -326,14 +302,19 @@ impl Graph {
         &self.structure.resources[id.index()]
     }
 
+    /// All names, to tell whether they have changed.
+    pub fn names(&self) -> &Names {
+        &self.names
+    }
+
     /// A resource's name.
     pub fn resource_name(&self, id: ResourceId) -> &str {
-        self.resource_names.get(id.index())
+        self.names.resources.get(id.index())
     }
 
     /// A pass's name.
     pub fn pass_name(&self, id: PassId) -> &str {
-        self.pass_names.get(id.index())
+        self.names.passes.get(id.index())
     }
 
     /// The first pass of this name.
@@ -400,6 +381,18 @@ impl Graph {
     #[inline]
     pub fn area_of(&self, pass: PassId) -> Option<Rect> {
         self.passes()[pass.index()].area.checked_sub(1).map(|index| self.areas[index as usize])
+    }
+
+    /// All clear values, in declared order.
+    #[inline]
+    pub fn clear_values(&self) -> &[ClearValue] {
+        &self.clear_values
+    }
+
+    /// All render areas, in declared order.
+    #[inline]
+    pub fn areas(&self) -> &[Rect] {
+        &self.areas
     }
 
     pub(crate) fn has_values(&self) -> bool {

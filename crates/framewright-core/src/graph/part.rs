@@ -98,6 +98,7 @@ impl Part {
     }
 
     /// The mips and the layers; one of each for bytes.
+    #[inline]
     pub fn mips_and_layers(&self) -> (Range<u32>, Range<u32>) {
         match self {
             Self::Texels { mips, layers, .. } => (mips.clone(), layers.clone()),

@@ -31,12 +31,15 @@ macro_rules! flags {
 
         impl std::fmt::Display for $name {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                let mut named = self.iter_names();
-                let mut parts: Vec<_> = named.by_ref().map(|(name, _)| name.to_owned()).collect();
-                if !named.remaining().is_empty() {
-                    parts.push(format!("{:#x}", named.remaining().bits()));
+                let (mut named, mut separator) = (self.iter_names(), "");
+                for (name, _) in named.by_ref() {
+                    write!(f, "{}{name}", std::mem::replace(&mut separator, "|"))?;
                 }
-                f.write_str(&if parts.is_empty() { "NONE".to_owned() } else { parts.join("|") })
+                match named.remaining().bits() {
+                    0 if self.is_empty() => f.write_str("NONE"),
+                    0 => Ok(()),
+                    unnamed => write!(f, "{separator}{unnamed:#x}"),
+                }
             }
         }
 

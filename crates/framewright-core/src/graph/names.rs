@@ -1,0 +1,54 @@
+//! The names of a frame's passes and resources.
+
+use std::fmt::{self, Write};
+
+/// Strings end to end.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(super) struct Strings {
+    text: String,
+    ends: Vec<usize>,
+}
+
+impl Strings {
+    #[inline]
+    pub fn push(&mut self, name: &str) {
+        self.text.push_str(name);
+        self.ends.push(self.text.len());
+    }
+
+    pub fn extend_last(&mut self, suffix: fmt::Arguments) {
+        let _ = self.text.write_fmt(suffix);
+        self.ends.last_mut().into_iter().for_each(|end| *end = self.text.len());
+    }
+
+    pub fn get(&self, index: usize) -> &str {
+        let start = index.checked_sub(1).map_or(0, |before| self.ends[before]);
+        &self.text[start..self.ends[index]]
+    }
+
+    pub fn clear(&mut self) {
+        self.text.clear();
+        self.ends.clear();
+    }
+}
+
+/// All of a frame's names, in a form that is quick to compare and to copy.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Names {
+    pub(super) resources: Strings,
+    pub(super) passes: Strings,
+}
+
+impl Clone for Names {
+    fn clone(&self) -> Self {
+        Self { resources: self.resources.clone(), passes: self.passes.clone() }
+    }
+
+    /// Unlike the derived one, this keeps the memory.
+    fn clone_from(&mut self, source: &Self) {
+        for (own, other) in [(&mut self.resources, &source.resources), (&mut self.passes, &source.passes)] {
+            own.text.clone_from(&other.text);
+            own.ends.clone_from(&other.ends);
+        }
+    }
+}
