@@ -32,3 +32,33 @@ impl Write for CText {
         Ok(())
     }
 }
+
+/// Such strings, end to end.
+#[derive(Default)]
+pub(crate) struct CTexts {
+    bytes: Vec<u8>,
+    ends: Vec<usize>,
+}
+
+impl CTexts {
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    pub fn clear(&mut self) {
+        self.bytes.clear();
+        self.ends.clear();
+    }
+
+    pub fn push(&mut self, text: fmt::Arguments) {
+        self.bytes.extend_from_slice(CText::new(text).as_c_str().to_bytes_with_nul());
+        self.ends.push(self.bytes.len());
+    }
+
+    #[inline]
+    pub fn get(&self, index: usize) -> &CStr {
+        let start = index.checked_sub(1).map_or(0, |before| self.ends[before]);
+        // SAFETY: `push` copied just these bytes from a `CStr`.
+        unsafe { CStr::from_bytes_with_nul_unchecked(&self.bytes[start..self.ends[index]]) }
+    }
+}

@@ -73,7 +73,7 @@ pub struct Settings {
     /// Preparing a frame waits until fewer than this many are on the GPU. Each graph counts as a
     /// frame. Those recorded into the engine's command buffers are the engine's to pace. Default 2.
     pub frames_in_flight: usize,
-    /// How many plans are kept. With 0 every frame is compiled anew. Default 16.
+    /// How many plans are kept. With 0, only a frame that is kept is not compiled anew. Default 16.
     pub cached_plans: usize,
     /// The frames after which unused plans, objects and heap bytes are given up. Default 240.
     pub idle_frames: u64,

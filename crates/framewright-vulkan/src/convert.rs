@@ -89,6 +89,7 @@ impl From<State> for RawState {
     }
 }
 
+#[inline]
 pub(crate) fn subresource_range(part: &Part) -> vk::ImageSubresourceRange {
     let (mips, layers) = part.mips_and_layers();
     vk::ImageSubresourceRange {

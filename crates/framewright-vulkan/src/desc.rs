@@ -3,8 +3,8 @@
 use ash::vk::{self, Handle as _};
 use framewright_core::{BufferUsage, Extent, Format, ImageFlags, ImageUsage, Life, Resource, Shape};
 
-use crate::ToVulkan;
-use crate::memory::ObjectId;
+use crate::convert::ToVulkan;
+use crate::unique::unique;
 
 /// The size of an image.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -30,7 +30,8 @@ impl From<vk::Extent2D> for Size {
 /// An image. A transient's usage and create flags are inferred from the passes that use it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct ImageDesc {
-    resource: Resource,
+    /// If there is a scale, the extent is still to be filled in.
+    pub(crate) resource: Resource,
     scale: Option<f32>,
 }
 
@@ -147,14 +148,14 @@ impl BufferDesc {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct External {
     /// Drivers reuse handles, so cached views go by this.
-    pub id: ObjectId,
+    pub id: u64,
     pub raw: u64,
     pub resource: Resource,
 }
 
 impl External {
     fn new(raw: u64, resource: Resource) -> Self {
-        Self { id: ObjectId::new(), raw, resource: Resource { life: Life::Imported, ..resource } }
+        Self { id: unique(), raw, resource: Resource { life: Life::Imported, ..resource } }
     }
 }
 

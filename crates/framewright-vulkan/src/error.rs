@@ -3,7 +3,7 @@
 use ash::vk;
 use framewright_core::GraphError;
 
-use crate::Ticket;
+use crate::ticket::Ticket;
 
 /// A result with this crate's error.
 pub type Result<T, E = Error> = std::result::Result<T, E>;

@@ -5,8 +5,9 @@ use framewright_core::{Abilities, Extent, PerQueue, Queue, Resource, Shape};
 use smallvec::SmallVec;
 
 use crate::c_text::CText;
-use crate::error::Called;
-use crate::{DeviceDesc, DeviceQueue, Error, Features, Result, ToVulkan};
+use crate::config::{DeviceDesc, DeviceQueue, Features};
+use crate::convert::ToVulkan;
+use crate::error::{Called, Error, Result};
 
 pub(crate) struct Limits {
     pub buffer_bytes: u64,
@@ -76,7 +77,7 @@ impl Gpu {
             .push_next(&mut maintenance4)
             .push_next(&mut multiview)
             .push_next(&mut resolves);
-        // SAFETY: as above, and both structures are core in Vulkan 1.3.
+        // SAFETY: as above, and these structures are core in Vulkan 1.3.
         unsafe { instance.get_physical_device_properties2(*physical_device, &mut more) };
 
         // One queue under two names would wait for itself.

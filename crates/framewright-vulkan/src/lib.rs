@@ -27,20 +27,25 @@
 
 #[cfg(feature = "bootstrap")]
 pub mod bootstrap;
+mod bound;
 mod c_text;
 mod config;
 mod convert;
+mod declaration;
 mod desc;
 mod error;
 mod execute;
 mod frame;
 mod gpu;
 mod memory;
+mod pipeline;
 mod pipeline_store;
 mod planner;
 mod record;
 mod runtime;
 mod swapchain;
+mod ticket;
+mod unique;
 
 pub use {ash, framewright_core as core, gpu_allocator};
 
@@ -48,18 +53,20 @@ pub use config::{DeviceDesc, DeviceQueue, Features, Labels, Settings};
 pub use convert::{RawState, ToVulkan};
 pub use desc::{BufferDesc, ExternalBuffer, ExternalImage, ImageDesc, Size};
 pub use error::{Error, Result};
-pub use execute::{Batch, Job, Prepared, Recording, Ticket};
-pub use frame::{Frame, HistoryImages, PassBuilder, PipelineRequest, Snapshot};
+pub use execute::{Batch, Job};
+pub use frame::{Frame, HistoryImages, PassBuilder, Snapshot};
 pub use framewright_core::{
     Access, Accesses, AreaHandle, Aspects, Attachment, Budget, Buffer, ClearValue, Effect, Extent, GraphError, Handle,
     Image, Layout, Options, Outside, Part, PassHandle, PassTiming, Plan, Problem, Queue, Queues, Rect, ResolveMode,
     Schedule, Scope, Stages, State, ViewKind,
 };
 pub use memory::{History, Notice, Persistent, PersistentBuffer, PersistentImage};
+pub use pipeline::{PipelineRequest, RenderingLayout};
 pub use pipeline_store::{PipelineStore, StoreOrigin};
 pub use planner::{CompiledPlan, PlanRequest};
-pub use record::{BufferSlice, ImageSlice, Pass, PassEvent, PassHook, RenderingLayout};
-pub use runtime::{Counters, Runtime};
+pub use record::{BufferSlice, ImageSlice, Pass, PassEvent, PassHook};
+pub use runtime::{Counters, Prepared, Recording, Runtime};
 pub use swapchain::{Swapchain, SwapchainDesc, SwapchainInfo};
+pub use ticket::Ticket;
 
 type HashMap<K, V> = std::collections::HashMap<K, V, foldhash::fast::FixedState>;

@@ -9,9 +9,11 @@ use std::sync::Arc;
 
 use ash::vk;
 
-use crate::error::Called;
+use crate::error::{Called, Error, Result};
 use crate::gpu::Gpu;
-use crate::{Error, PipelineRequest, RenderingLayout, Result, Runtime};
+use crate::pipeline::{PipelineRequest, RenderingLayout};
+use crate::runtime::Runtime;
+use crate::unique::unique;
 
 const MAGIC: &[u8; 8] = b"FWPIPES1";
 
@@ -43,9 +45,9 @@ impl PipelineStore {
     /// Loads the file at `path`. One that is missing, stale or damaged gives an empty store.
     ///
     /// # Errors
-    /// If the file is there but can't be read, or the cache can't be created.
+    /// If the file is there but can't be read, the cache can't be created, or the runtime is destroyed.
     pub fn open(runtime: &Runtime, path: impl Into<PathBuf>) -> Result<Self> {
-        let (gpu, path) = (runtime.gpu.clone(), path.into());
+        let (gpu, path) = (runtime.gpu()?.clone(), path.into());
         let file = match std::fs::read(&path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => None,
             read => Some(read.map_err(|cause| Error::File { path: path.clone(), cause })?),
@@ -112,7 +114,7 @@ impl Drop for PipelineStore {
 fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
     path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
     let mut draft = path.as_os_str().to_owned();
-    draft.push(format!(".{}-{}.tmp", std::process::id(), crate::memory::unique()));
+    draft.push(format!(".{}-{}.tmp", std::process::id(), unique()));
     let written =
         std::fs::File::create(&draft).and_then(|mut file| file.write_all(contents).and_then(|()| file.sync_all()));
     written.and_then(|()| std::fs::rename(&draft, path)).inspect_err(|_| _ = std::fs::remove_file(&draft))

@@ -3,10 +3,11 @@
 use ash::vk;
 use framewright_core::{Extent, Format, ImageUsage, Life, Part, Queue, Resource, Traits, ViewKind};
 
-use crate::error::Called;
+use crate::convert::ToVulkan;
+use crate::error::{Called, Error, Result};
 use crate::gpu::Gpu;
 use crate::memory::{Garbage, ObjectId, Objects, ViewKey};
-use crate::{Error, Result, ToVulkan};
+use crate::unique::unique;
 
 /// A window that gives no image for this long, being hidden perhaps, is skipped, and is not waited
 /// for again until it has one ready.
@@ -110,7 +111,7 @@ impl Chain {
         }
         let traits = Traits { gated: true, optional: true, ..Traits::default() };
         Ok(Self {
-            id: Swapchain(crate::memory::unique()),
+            id: Swapchain(unique()),
             surface,
             desc,
             info: SwapchainInfo::default(),
@@ -176,10 +177,7 @@ impl Chain {
                 .image_usage
                 .intersects(ImageUsage::COLOR_ATTACHMENT | ImageUsage::STORAGE | ImageUsage::SAMPLED)
             {
-                objects.view(
-                    id,
-                    ViewKey { part: Part::whole(&self.resource), format: self.resource.format, kind: ViewKind::Plain },
-                )?;
+                objects.view(id, ViewKey::new(&Part::whole(&self.resource), self.resource.format, ViewKind::Plain))?;
             }
         }
         (self.info.images, self.stale) = (self.images.len() as u32, false);

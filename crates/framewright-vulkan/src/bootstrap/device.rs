@@ -4,10 +4,11 @@ use std::ffi::{CStr, c_void};
 
 use ash::{ext, khr, vk};
 
-use super::{ContextDesc, Instance};
-use crate::error::Called;
+use super::desc::ContextDesc;
+use super::instance::Instance;
+use crate::config::{DeviceDesc, DeviceQueue, Features};
+use crate::error::{Called, Error, Result};
 use crate::gpu::has_vulkan_1_3;
-use crate::{DeviceDesc, DeviceQueue, Error, Features, Result};
 
 /// What a [`Context`](super::Context)'s device has enabled beyond its [`Features`]. It also has
 /// every Vulkan 1.0 to 1.3 feature that it supports, apart from robust access and capture replay.

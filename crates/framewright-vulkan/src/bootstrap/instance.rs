@@ -5,9 +5,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use ash::vk;
 
-use super::ContextDesc;
-use crate::error::Called;
-use crate::{Error, Result};
+use super::desc::ContextDesc;
+use crate::error::{Called, Error, Result};
 
 const LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
 

@@ -1,35 +1,26 @@
 //! An instance, a device and an allocator, for samples, tests and programs that have none yet. An
 //! engine with a device of its own needs none of this.
 
+mod desc;
 mod device;
 mod instance;
 
 use std::mem::ManuallyDrop;
 
 use ash::vk;
-use gpu_allocator::vulkan::{Allocator, AllocatorCreateDesc};
-use raw_window_handle::{HasDisplayHandle, HasWindowHandle, RawDisplayHandle};
+use gpu_allocator::vulkan::{Allocation, Allocator, AllocatorCreateDesc};
+use raw_window_handle::{HasDisplayHandle, HasWindowHandle};
 
+pub use desc::ContextDesc;
 pub use device::Capabilities;
 use instance::Instance;
 pub use instance::Messages;
 
-use crate::error::Called;
-use crate::{DeviceDesc, Error, Result, Runtime, Settings, Swapchain, SwapchainDesc};
-
-/// What a [`Context`] should have.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct ContextDesc {
-    /// Run under the Khronos validation layer, with all of its synchronization checks.
-    pub validation: bool,
-    /// Enable `VK_EXT_debug_utils` even without validation, for a debugger.
-    pub debug_utils: bool,
-    /// Enable `VK_KHR_unified_image_layouts` where the device has it. Validation can then no longer
-    /// find a wrong layout.
-    pub unified_layouts: bool,
-    /// The display that windows will be on.
-    pub display: Option<RawDisplayHandle>,
-}
+use crate::config::{DeviceDesc, Settings};
+use crate::error::{Called, Error, Result};
+use crate::memory::Mark;
+use crate::runtime::Runtime;
+use crate::swapchain::{Swapchain, SwapchainDesc};
 
 /// A runtime with all that it needs. It takes the best device with Vulkan 1.3, or the first whose
 /// name holds the text of `FRAMEWRIGHT_DEVICE`, with its async queues and its optional features.
@@ -37,10 +28,12 @@ pub struct ContextDesc {
 /// Dropping it waits for the device and destroys everything. If a plan request or a pipeline store
 /// is still alive, the device is leaked for its sake.
 pub struct Context {
-    /// The runtime.
+    /// The runtime. Given another allocator than the one below, it fails with [`Error::Misuse`].
     pub runtime: Runtime,
     /// The allocator.
     pub allocator: ManuallyDrop<Allocator>,
+    /// What the runtime knows the allocator by.
+    mark: (Mark, Allocation),
     desc: DeviceDesc,
     capabilities: Capabilities,
     surfaces: Vec<vk::SurfaceKHR>,
@@ -65,13 +58,18 @@ impl Context {
         });
         let parts = allocator
             .map_err(|cause| Error::Allocation { name: "the allocator".into(), bytes: 0, cause })
-            .and_then(|allocator| {
-                // SAFETY: the device has the features that `desc` names, and is destroyed after the runtime.
-                Ok((unsafe { Runtime::new(&desc, settings) }?, ManuallyDrop::new(allocator)))
+            .and_then(|mut allocator| {
+                let (mark, marker) = Mark::put_on(&mut allocator)?;
+                // SAFETY: the device has the features that `desc` names, and is destroyed after the
+                // runtime. By the mark, the runtime refuses any other allocator.
+                let mut runtime = unsafe { Runtime::new(&desc, settings) }?;
+                runtime.mark = Some(mark);
+                Ok((runtime, ManuallyDrop::new(allocator), (mark, marker)))
             });
         // SAFETY: nothing made on the device is left.
-        let (runtime, allocator) = parts.inspect_err(|_| unsafe { desc.device.destroy_device(None) })?;
-        Ok(Self { runtime, allocator, desc, capabilities, surfaces: Vec::new(), instance: ManuallyDrop::new(instance) })
+        let (runtime, allocator, mark) = parts.inspect_err(|_| unsafe { desc.device.destroy_device(None) })?;
+        let instance = ManuallyDrop::new(instance);
+        Ok(Self { runtime, allocator, mark, desc, capabilities, surfaces: Vec::new(), instance })
     }
 
     /// The device.
@@ -130,12 +128,16 @@ impl Context {
 
 impl Drop for Context {
     fn drop(&mut self) {
+        if self.runtime.mark != Some(self.mark.0) {
+            return tracing::error!("a runtime was taken out of its context; the device is leaked");
+        }
         if let Err(error) = self.runtime.destroy(&mut self.allocator) {
-            return tracing::error!(%error, "could not wait for the device; it is leaked");
+            return tracing::error!(%error, "could not end the runtime; the device is leaked");
         }
         if std::sync::Arc::strong_count(&self.runtime.loan) > 1 {
             return tracing::error!("a plan request or a pipeline store outlives its context; the device is leaked");
         }
+        let _ = self.allocator.free(std::mem::take(&mut self.mark.1));
         let surfaces = ash::khr::surface::Instance::new(&self.desc.entry, &self.desc.instance);
         // SAFETY: the queues are idle, and the runtime has destroyed all that it made.
         unsafe {

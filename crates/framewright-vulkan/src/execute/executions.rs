@@ -5,76 +5,30 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ash::vk;
-use framewright_core::plan::HeapUsers;
-use framewright_core::{PassTiming, PerQueue, Queue};
+use framewright_core::{PassTiming, PerQueue, Plan, Queue};
 use smallvec::SmallVec;
 
-use super::recording::Undo;
-use super::submits::Submits;
-use crate::error::Called;
+use super::execution::{Execution, Frontier, Phase};
+use crate::error::{Called, Error, Result};
 use crate::gpu::Gpu;
 use crate::memory::Progress;
-use crate::record::Scratch;
-use crate::swapchain::{Acquired, Swapchains};
-use crate::{Error, Result};
-
-/// Stands for one execution of a frame. Later ones are greater.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Ticket(pub(crate) u64);
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) enum Phase {
-    /// Neither committed nor abandoned.
-    #[default]
-    Recorded,
-    /// Complete when the timelines reach its values.
-    Committed,
-    /// In the engine's command buffer, and complete when the engine says so.
-    WithEngine,
-    /// Reported finished by the engine.
-    Finished,
-    Abandoned,
-}
-
-#[derive(Default)]
-pub(super) struct Execution {
-    pub serial: u64,
-    pub phase: Phase,
-    pub in_engines_commands: bool,
-    /// The last value that it signals on each queue; 0 where it has no work.
-    pub values: PerQueue<u64>,
-    pub scratch: Scratch,
-    pub submits: Submits,
-    /// The images that it has yet to present.
-    pub images: Vec<Acquired>,
-    /// Acquire semaphores that its batches wait for.
-    pub awaited: Vec<vk::Semaphore>,
-    pub undo: Undo,
-}
-
-/// What the next execution must follow.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Frontier {
-    /// The last value signalled on each queue.
-    pub values: PerQueue<u64>,
-    pub heap_users: PerQueue<HeapUsers>,
-    /// The values that follow those users; `None` for users in the engine's command buffer.
-    pub heap_values: PerQueue<Option<u64>>,
-}
+use crate::swapchain::Swapchains;
+use crate::ticket::Ticket;
 
 pub(crate) struct Executions {
     gpu: Arc<Gpu>,
     pub(super) timelines: PerQueue<vk::Semaphore>,
-    pub(super) frontier: Frontier,
+    pub frontier: Frontier,
     /// Values that the timelines are known to have reached.
     pub(super) reached: PerQueue<u64>,
     /// Oldest first.
-    pub(super) active: VecDeque<Box<Execution>>,
+    pub active: VecDeque<Box<Execution>>,
+    /// All that these last did is complete. The last is the next to be recorded into.
     #[expect(clippy::vec_box, reason = "they move to and from `active`")]
     pub(super) spare: Vec<Box<Execution>>,
     pub completed: Progress,
     /// Recordings that were committed along with a later one, and whose tokens are still out.
-    pub(super) implied: Vec<u64>,
+    pub implied: Vec<u64>,
     pub timings: (u64, Vec<PassTiming>),
     pub created: u64,
 }
@@ -94,9 +48,8 @@ impl Executions {
             timings,
             created: 0,
         };
-        for queue in
-            Queue::ALL.into_iter().filter(|&queue| executions.gpu.abilities.serving(queue) == queue).collect::<Vec<_>>()
-        {
+        let abilities = executions.gpu.abilities;
+        for queue in Queue::ALL.into_iter().filter(|&queue| abilities.serving(queue) == queue) {
             let made =
                 executions.gpu.semaphore(vk::SemaphoreType::TIMELINE, format_args!("Framewright {queue} timeline"));
             executions.timelines[queue] = made.inspect_err(|_| executions.destroy(&mut Swapchains::default()))?;
@@ -104,6 +57,34 @@ impl Executions {
         Ok(executions)
     }
 
+    /// Makes the next execution, now recorded with `plan`, the one that later ones follow. It is the
+    /// last to signal on each queue where `values` have moved on.
+    #[inline]
+    pub fn add_recorded(&mut self, serial: u64, plan: &Plan, values: PerQueue<u64>) -> &mut Execution {
+        let mut execution = self.spare.pop().expect("it stays among the spare ones while it is recorded");
+        let frontier = &mut self.frontier;
+        (execution.serial, execution.phase, execution.followed) = (serial, Phase::Recorded, *frontier);
+        execution.values =
+            PerQueue::from_fn(|queue| if values[queue] > frontier.values[queue] { values[queue] } else { 0 });
+        self.created += std::mem::take(&mut execution.scratch.created);
+        frontier.values = values;
+        if !plan.blocks.is_empty() {
+            frontier.heap_users = plan.heap_exit;
+            frontier.heap_values = PerQueue::from_fn(|queue| (!execution.in_engines_commands).then_some(values[queue]));
+        }
+        self.active.push_back(execution);
+        let last = self.active.len() - 1;
+        &mut self.active[last]
+    }
+
+    /// Whether an async queue may still be using the heap.
+    pub fn heap_is_busy_elsewhere(&self) -> bool {
+        let Frontier { heap_users, heap_values, .. } = &self.frontier;
+        let busy = |queue| !heap_users[queue].stages.is_empty() && heap_values[queue] > Some(self.reached[queue]);
+        Queue::Graphics.others().any(busy)
+    }
+
+    #[inline]
     pub fn require_none_pending(&self) -> Result<()> {
         match self.active.iter().any(|execution| execution.phase == Phase::Recorded) {
             true => {
@@ -187,7 +168,7 @@ impl Executions {
         Ok(())
     }
 
-    pub(super) fn retire_complete(&mut self, swapchains: &mut Swapchains) {
+    pub fn retire_complete(&mut self, swapchains: &mut Swapchains) {
         while let Some(oldest) = self.active.front() {
             let ran = oldest.phase == Phase::Committed
                 && oldest.images.is_empty()
@@ -203,7 +184,8 @@ impl Executions {
                 self.completed.graphics = execution.serial;
             }
             swapchains.spare_semaphores.append(&mut execution.awaited);
-            if execution.scratch.timestamps.read(&self.gpu, &mut self.timings.1) {
+            if execution.scratch.timestamps.is_on() && execution.scratch.timestamps.read(&self.gpu, &mut self.timings.1)
+            {
                 self.timings.0 = execution.serial;
             }
             self.spare.push(execution);

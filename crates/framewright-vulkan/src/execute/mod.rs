@@ -1,19 +1,16 @@
-//! Running a frame: finding its plan and objects, recording it, and following it to completion.
+//! One execution of a frame: recording it, submitting it, and following it to completion.
 
-mod bound_plan;
+mod acquire;
+mod batches;
 mod encoder;
+mod execution;
 mod executions;
-mod plan_cache;
-mod prepare;
-mod prepared;
-mod recording;
-
+mod jobs;
 mod submits;
 
-pub(crate) use bound_plan::{BoundPlan, ByResource};
+pub(crate) use encoder::{Destination, Encoder};
+pub(crate) use execution::{Execution, Phase};
 pub(crate) use executions::Executions;
-pub use executions::Ticket;
-pub(crate) use plan_cache::PlanCache;
-pub use prepared::{Job, Prepared};
-pub use recording::Recording;
+pub use jobs::Job;
+pub(crate) use jobs::Workers;
 pub use submits::Batch;

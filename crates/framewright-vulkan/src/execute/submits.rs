@@ -6,9 +6,9 @@ use ash::vk;
 use framewright_core::{Queue, Stages};
 use smallvec::SmallVec;
 
-use crate::error::Called;
+use crate::convert::ToVulkan;
+use crate::error::{Called, Result};
 use crate::gpu::Gpu;
-use crate::{Result, ToVulkan};
 
 /// Command buffers for one queue, with their waits and signals.
 #[derive(Clone, Copy, Debug)]
@@ -42,7 +42,7 @@ struct Ranges {
 
 /// Waits, commands and signals go to the batch that was begun last.
 #[derive(Default)]
-pub(super) struct Submits {
+pub(crate) struct Submits {
     batches: Vec<Ranges>,
     waits: Vec<vk::SemaphoreSubmitInfo<'static>>,
     commands: Vec<vk::CommandBufferSubmitInfo<'static>>,

@@ -5,7 +5,7 @@ use std::ops::Range;
 use framewright_core::*;
 
 use super::Frame;
-use crate::Pass;
+use crate::record::Pass;
 
 /// A pass that is open for its uses. Finish it with [`run`](Self::run), or drop it if it only
 /// clears or resolves.
@@ -175,7 +175,7 @@ impl<'f, 'a, C, E> PassBuilder<'f, 'a, C, E> {
     #[inline]
     pub fn run(mut self, callback: impl FnMut(&Pass<'_>, &mut C) -> Result<(), E> + 'a) -> PassHandle {
         let handle = self.handle();
-        self.frame.callbacks.set(handle.id, callback);
+        self.frame.callbacks.add(handle.id, callback);
         handle
     }
 
@@ -184,7 +184,7 @@ impl<'f, 'a, C, E> PassBuilder<'f, 'a, C, E> {
     #[inline]
     pub fn run_anywhere(mut self, callback: impl Fn(&Pass<'_>, &C) -> Result<(), E> + Sync + 'a) -> PassHandle {
         let handle = self.handle();
-        self.frame.callbacks.set_shared(handle.id, callback);
+        self.frame.callbacks.add_shared(handle.id, callback);
         handle
     }
 }

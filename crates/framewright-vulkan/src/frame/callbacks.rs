@@ -1,135 +1,152 @@
 //! Pass callbacks in an arena that outlives them, so that declaring them allocates nothing.
 
-use std::marker::PhantomData;
 use std::ptr::NonNull;
 
 use bumpalo::Bump;
 use framewright_core::PassId;
 
-use crate::Pass;
+use crate::record::Pass;
 
-type Exclusive<C, E> = unsafe fn(NonNull<()>, &Pass<'_>, &mut C) -> Result<(), E>;
-type Shared<C, E> = unsafe fn(NonNull<()>, &Pass<'_>, &C) -> Result<(), E>;
+type Exclusive<'a, C, E> = dyn FnMut(&Pass<'_>, &mut C) -> Result<(), E> + 'a;
+type Shared<'a, C, E> = dyn Fn(&Pass<'_>, &C) -> Result<(), E> + Sync + 'a;
 
-struct Slot {
-    closure: NonNull<()>,
-    /// An `Exclusive` or a `Shared`, for the context and error types of the `Callbacks` that made it.
-    call: *const (),
-    drop: Option<unsafe fn(NonNull<()>)>,
-    shared: bool,
+/// Owns a value in the arena of the [`Callbacks`] that holds it, which drops it before the arena is reset.
+struct InArena<T: ?Sized>(NonNull<T>);
+
+impl<T: ?Sized> Drop for InArena<T> {
+    fn drop(&mut self) {
+        // SAFETY: the value is still there, and nothing else points to it.
+        unsafe { self.0.drop_in_place() };
+    }
+}
+
+enum Slot<'a, C, E> {
+    Empty,
+    Exclusive(InArena<Exclusive<'a, C, E>>),
+    Shared(InArena<Shared<'a, C, E>>),
+    /// It took another's place. In the arena, those of a frame that is kept would pile up.
+    Replacement(Box<Exclusive<'a, C, E>>),
 }
 
 /// The memory of a [`Callbacks`] that is gone. It holds no closures.
 #[derive(Default)]
-pub(crate) struct Arena {
+pub(super) struct Arena {
     bump: Bump,
-    slots: Vec<Option<Slot>>,
+    /// Each is as large as a slot.
+    slots: Vec<[usize; 3]>,
 }
 
-// SAFETY: outside a `Callbacks`, which is not `Send`, an arena has no slots.
-unsafe impl Send for Arena {}
-
-type Closure<'a, C, E> = dyn FnMut(&mut C) -> E + 'a;
+/// An empty list in the memory of another, whose items have the same size and alignment.
+fn recycle<T, U>(mut list: Vec<T>) -> Vec<U> {
+    list.clear();
+    list.into_iter().filter_map(|_| None).collect()
+}
 
 pub(crate) struct Callbacks<'a, C, E> {
-    arena: Arena,
+    /// By pass. They come first, to be dropped first.
+    slots: Vec<Slot<'a, C, E>>,
+    bump: Bump,
     any_to_drop: bool,
-    owns: PhantomData<Box<Closure<'a, C, E>>>,
 }
 
 impl<'a, C, E> Callbacks<'a, C, E> {
-    pub fn new(arena: Arena) -> Self {
-        Self { arena, any_to_drop: false, owns: PhantomData }
+    pub(super) fn new(Arena { bump, slots }: Arena) -> Self {
+        Self { slots: recycle(slots), bump, any_to_drop: false }
     }
 
+    /// For a pass that has no callback yet.
     #[inline]
-    pub fn set<F: FnMut(&Pass<'_>, &mut C) -> Result<(), E> + 'a>(&mut self, pass: PassId, closure: F) {
-        // SAFETY: it is only called with this slot's closure, an `F`, under an exclusive borrow.
-        let call: Exclusive<C, E> = |closure, pass, context| unsafe { closure.cast::<F>().as_mut() }(pass, context);
-        self.store(pass, closure, call as *const (), false);
+    pub(super) fn add(&mut self, pass: PassId, closure: impl FnMut(&Pass<'_>, &mut C) -> Result<(), E> + 'a) {
+        let closure = self.store(closure);
+        self.put(pass, || Slot::Exclusive(InArena(closure)));
     }
 
+    /// Likewise.
     #[inline]
-    pub fn set_shared<F: Fn(&Pass<'_>, &C) -> Result<(), E> + Sync + 'a>(&mut self, pass: PassId, closure: F) {
-        // SAFETY: it is only called with this slot's closure, an `F`.
-        let call: Shared<C, E> = |closure, pass, context| unsafe { closure.cast::<F>().as_ref() }(pass, context);
-        self.store(pass, closure, call as *const (), true);
+    pub(super) fn add_shared(&mut self, pass: PassId, closure: impl Fn(&Pass<'_>, &C) -> Result<(), E> + Sync + 'a) {
+        let closure = self.store(closure);
+        self.put(pass, || Slot::Shared(InArena(closure)));
     }
 
-    #[inline]
-    fn store<F>(&mut self, pass: PassId, closure: F, call: *const (), shared: bool) {
-        // SAFETY: it is called once, with this slot's closure, when the slot has been taken out.
-        let drop: unsafe fn(NonNull<()>) = |closure| unsafe { closure.cast::<F>().drop_in_place() };
-        let closure = NonNull::from(self.arena.bump.alloc(closure)).cast();
-        let slot = Some(Slot { closure, call, drop: std::mem::needs_drop::<F>().then_some(drop), shared });
-        self.any_to_drop |= std::mem::needs_drop::<F>();
-        if self.arena.slots.len() == pass.index() {
-            return self.arena.slots.push(slot);
+    /// For any pass.
+    pub(super) fn set(&mut self, pass: PassId, closure: impl FnMut(&Pass<'_>, &mut C) -> Result<(), E> + 'a) {
+        if let None | Some(Slot::Empty) = self.slots.get(pass.index()) {
+            return self.add(pass, closure);
         }
-        self.arena.slots.resize_with(self.arena.slots.len().max(pass.index() + 1), || None);
-        std::mem::replace(&mut self.arena.slots[pass.index()], slot).into_iter().for_each(Slot::destroy);
+        self.any_to_drop = true;
+        self.put_elsewhere(pass, Slot::Replacement(Box::new(closure)));
     }
 
     #[inline]
-    fn slot(&self, pass: PassId) -> Option<&Slot> {
-        self.arena.slots.get(pass.index())?.as_ref()
+    fn store<F>(&mut self, closure: F) -> NonNull<F> {
+        self.any_to_drop |= std::mem::needs_drop::<F>();
+        NonNull::from(self.bump.alloc(closure))
+    }
+
+    /// Usually the slot is made right in its place.
+    #[inline]
+    fn put(&mut self, pass: PassId, slot: impl FnOnce() -> Slot<'a, C, E>) {
+        let is_next = self.slots.len() == pass.index() && self.slots.len() != self.slots.capacity();
+        if is_next { self.slots.push(slot()) } else { self.put_elsewhere(pass, slot()) }
+    }
+
+    #[inline(never)]
+    fn put_elsewhere(&mut self, pass: PassId, slot: Slot<'a, C, E>) {
+        self.slots.resize_with(self.slots.len().max(pass.index() + 1), || Slot::Empty);
+        self.slots[pass.index()] = slot;
     }
 
     /// Whether the pass must be recorded on the calling thread.
     pub fn is_exclusive(&self, pass: PassId) -> bool {
-        self.slot(pass).is_some_and(|slot| !slot.shared)
+        matches!(self.slots.get(pass.index()), Some(Slot::Exclusive(_) | Slot::Replacement(_)))
     }
 
     #[inline]
     pub fn call(&mut self, pass: &Pass<'_>, context: &mut C) -> Result<(), E> {
-        match self.slot(pass.id()) {
-            // SAFETY: `set` made this slot from such a function, and `self` is borrowed exclusively.
-            Some(slot) if !slot.shared => unsafe {
-                std::mem::transmute::<*const (), Exclusive<C, E>>(slot.call)(slot.closure, pass, context)
-            },
+        match self.slots.get_mut(pass.id().index()) {
+            // SAFETY: the slot owns the closure, and is borrowed exclusively.
+            Some(Slot::Exclusive(closure)) => unsafe { closure.0.as_mut()(pass, context) },
+            _ => self.call_other(pass, context),
+        }
+    }
+
+    #[inline(never)]
+    fn call_other(&mut self, pass: &Pass<'_>, context: &mut C) -> Result<(), E> {
+        match self.slots.get_mut(pass.id().index()) {
+            Some(Slot::Replacement(closure)) => closure(pass, context),
             _ => self.shared().call(pass, context),
         }
     }
 
     pub fn shared(&self) -> SharedCallbacks<'_, 'a, C, E> {
-        SharedCallbacks(self)
+        SharedCallbacks(&self.slots)
     }
 
     /// Drops the closures, and hands over the memory.
-    pub fn take_arena(&mut self) -> Arena {
-        if std::mem::take(&mut self.any_to_drop) {
-            self.arena.slots.drain(..).flatten().for_each(Slot::destroy);
+    pub(super) fn take_arena(&mut self) -> Arena {
+        if !self.any_to_drop {
+            // SAFETY: no slots are left to be valid, and dropping these would do nothing.
+            unsafe { self.slots.set_len(0) };
         }
-        self.arena.slots.clear();
-        self.arena.bump.reset();
-        std::mem::take(&mut self.arena)
-    }
-}
-
-impl Slot {
-    fn destroy(self) {
-        if let Some(drop) = self.drop {
-            // SAFETY: the slot owns its closure, and is consumed.
-            unsafe { drop(self.closure) };
-        }
+        let slots = recycle(std::mem::take(&mut self.slots));
+        self.bump.reset();
+        Arena { bump: std::mem::take(&mut self.bump), slots }
     }
 }
 
 /// Those of the callbacks that any thread may call.
-pub(crate) struct SharedCallbacks<'s, 'a, C, E>(&'s Callbacks<'a, C, E>);
+pub(crate) struct SharedCallbacks<'s, 'a, C, E>(&'s [Slot<'a, C, E>]);
 
-// SAFETY: it reads the slots, and reaches only closures that `set_shared` required to be `Sync`.
+// SAFETY: it reads the slots, and reaches only closures that are `Sync`.
 unsafe impl<C, E> Sync for SharedCallbacks<'_, '_, C, E> {}
 
 impl<C, E> SharedCallbacks<'_, '_, C, E> {
     #[inline]
     pub fn call(&self, pass: &Pass<'_>, context: &C) -> Result<(), E> {
-        match self.0.slot(pass.id()).filter(|slot| slot.shared) {
-            // SAFETY: `set_shared` made this slot from such a function.
-            Some(slot) => unsafe {
-                std::mem::transmute::<*const (), Shared<C, E>>(slot.call)(slot.closure, pass, context)
-            },
-            None => Ok(()),
+        match self.0.get(pass.id().index()) {
+            // SAFETY: the slot owns the closure, and is borrowed.
+            Some(Slot::Shared(closure)) => unsafe { closure.0.as_ref()(pass, context) },
+            _ => Ok(()),
         }
     }
 }

@@ -2,8 +2,8 @@
 
 mod builder;
 mod callbacks;
-mod declaration;
 mod ready_made;
+mod recycler;
 mod resources;
 mod snapshot;
 
@@ -14,13 +14,13 @@ use framewright_core::*;
 
 pub use builder::PassBuilder;
 pub(crate) use callbacks::Callbacks;
-use declaration::Group;
-pub(crate) use declaration::{Binding, Declaration};
-pub(crate) use ready_made::clear;
+pub(crate) use recycler::Recycler;
 pub use resources::HistoryImages;
 pub use snapshot::Snapshot;
 
-use crate::{Error, Pass, RenderingLayout};
+use crate::declaration::{Declaration, Group, final_states};
+use crate::error::Error;
+use crate::record::Pass;
 
 /// Resources and passes, to [submit](crate::Runtime::submit) once and declare anew, or to keep and
 /// submit many times.
@@ -30,33 +30,22 @@ use crate::{Error, Pass, RenderingLayout};
 pub struct Frame<'a, C = (), E = Error> {
     pub(crate) declaration: ManuallyDrop<Box<Declaration>>,
     pub(crate) callbacks: Callbacks<'a, C, E>,
-    recycler: SyncSender<Box<Declaration>>,
-}
-
-/// A pipeline that a live pass named, and the rendering scope that it must be built for.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct PipelineRequest {
-    /// The name that the pass gave.
-    pub name: String,
-    /// The attachments, for a raster pass.
-    pub rendering: Option<RenderingLayout>,
+    recycler: SyncSender<recycler::Memory>,
 }
 
 impl<C, E> Drop for Frame<'_, C, E> {
     fn drop(&mut self) {
         // SAFETY: the field is not touched again.
-        let mut declaration = unsafe { ManuallyDrop::take(&mut self.declaration) };
-        declaration.arena = self.callbacks.take_arena();
-        // If the runtime has enough spare ones, or is gone, this one is freed.
-        let _ = self.recycler.try_send(declaration);
+        let declaration = unsafe { ManuallyDrop::take(&mut self.declaration) };
+        // If the runtime has enough spare ones, or is gone, the memory is freed.
+        let _ = self.recycler.try_send((declaration, self.callbacks.take_arena()));
     }
 }
 
 impl<'a, C, E> Frame<'a, C, E> {
-    pub(crate) fn new(mut declaration: Box<Declaration>, recycler: SyncSender<Box<Declaration>>) -> Self {
-        declaration.clear();
-        let callbacks = Callbacks::new(std::mem::take(&mut declaration.arena));
-        Self { declaration: ManuallyDrop::new(declaration), callbacks, recycler }
+    pub(crate) fn new(recycler: &Recycler) -> Self {
+        let ((declaration, arena), recycler) = recycler.lend();
+        Self { declaration: ManuallyDrop::new(declaration), callbacks: Callbacks::new(arena), recycler }
     }
 
     /// Declares a pass that draws. The runtime begins and ends rendering around its callback.
@@ -149,12 +138,4 @@ impl<'a, C, E> Frame<'a, C, E> {
         let (id, missing) = (self.graph().resource_of(&handle.into()), self.declaration.outcome.missing);
         self.plan().zip(id).into_iter().flat_map(move |(plan, id)| final_states(plan, id, missing))
     }
-}
-
-/// A resource's final states, where the passes that depend on the `missing` swapchains were skipped.
-pub(crate) fn final_states(plan: &Plan, id: ResourceId, missing: u32) -> impl Iterator<Item = (&Part, State)> {
-    let states = plan.final_states_of(id).iter();
-    states.map(move |last| {
-        (&last.part, if last.spoiled_without & missing == 0 { last.state } else { last.state.discarded() })
-    })
 }

@@ -4,8 +4,9 @@ use ash::vk;
 use framewright_core::*;
 
 use super::{Frame, PassBuilder};
-use crate::convert::clear_value;
-use crate::{Error, ImageSlice, Pass, Result, ToVulkan};
+use crate::convert::ToVulkan;
+use crate::error::{Error, Result};
+use crate::record::{ImageSlice, Pass, clear};
 
 const COPY_FROM: Access = Access::TRANSFER_READ.at(Stages::COPY);
 const COPY_TO: Access = Access::TRANSFER_WRITE.at(Stages::COPY);
@@ -27,7 +28,8 @@ impl<C, E: From<Error>> PassBuilder<'_, '_, C, E> {
             let in_range = !format.aspects().contains(Aspects::DEPTH) || (0.0..=1.0).contains(&value.0[0]);
             require(pass, image, format.class() != FormatClass::Compressed, "a compressed image can't be cleared")?;
             require(pass, image, in_range, "depth must be cleared to a value from 0 to 1")?;
-            clear(pass.device(), pass.cmd(), &target, value);
+            // SAFETY: the image is ready for a clear, and can hold the value.
+            unsafe { clear(pass.device(), pass.cmd(), &target, value) };
             Ok(())
         })
     }
@@ -223,24 +225,4 @@ pub(super) fn read_texels(pass: &Pass<'_>, source: Image, target: Buffer) -> Res
     // SAFETY: the buffer has room for the texels, and the image is in the layout given.
     unsafe { pass.device().cmd_copy_image_to_buffer(pass.cmd(), image.handle, image.layout, buffer, &[region]) };
     Ok(())
-}
-
-/// `cmd` is recording, and the image is ready for a clear.
-pub(crate) fn clear(device: &ash::Device, cmd: vk::CommandBuffer, image: &ImageSlice, value: ClearValue) {
-    let value = clear_value(value, Format::from_vk(image.format));
-    // SAFETY: as stated; `clear_value` filled in the member of the union that goes with the aspects.
-    unsafe {
-        match image.range.aspect_mask {
-            vk::ImageAspectFlags::COLOR => {
-                device.cmd_clear_color_image(cmd, image.handle, image.layout, &value.color, &[image.range])
-            }
-            _ => device.cmd_clear_depth_stencil_image(
-                cmd,
-                image.handle,
-                image.layout,
-                &value.depth_stencil,
-                &[image.range],
-            ),
-        }
-    }
 }

@@ -3,12 +3,11 @@
 use ash::vk;
 use framewright_core::*;
 
-use super::declaration::SemaphoreUse;
-use super::{Binding, Frame};
-use crate::desc::External;
-use crate::{
-    BufferDesc, ExternalBuffer, ExternalImage, History, ImageDesc, PersistentBuffer, PersistentImage, Swapchain,
-};
+use super::Frame;
+use crate::declaration::{Binding, SemaphoreUse};
+use crate::desc::{BufferDesc, External, ExternalBuffer, ExternalImage, ImageDesc};
+use crate::memory::{History, PersistentBuffer, PersistentImage};
+use crate::swapchain::Swapchain;
 
 /// The two images of a [`History`] in one frame.
 #[derive(Clone, Copy, Debug)]
@@ -21,6 +20,7 @@ pub struct HistoryImages {
 }
 
 /// Stands in until the frame is prepared, when the runtime knows the description.
+#[inline]
 fn placeholder(shape: Shape) -> Resource {
     Resource { shape, life: Life::Tracked, ..Resource::buffer(0) }
 }
@@ -34,11 +34,17 @@ impl<C, E> Frame<'_, C, E> {
     /// Declares a transient image: it lives in the heap, from its first use to its last.
     #[inline]
     pub fn image(&mut self, name: &str, desc: ImageDesc) -> Image {
+        if desc.is_relative() {
+            self.relative_image(name, &desc)
+        } else {
+            self.declaration.edit().image(name, desc.resource)
+        }
+    }
+
+    fn relative_image(&mut self, name: &str, desc: &ImageDesc) -> Image {
         let resource = desc.resolve(self.declaration.reference_extent);
         let image = self.declaration.edit().image(name, resource);
-        if desc.is_relative() {
-            self.declaration.relative.push((image.id(), desc));
-        }
+        self.declaration.relative.push((image.id(), *desc));
         image
     }
 
@@ -96,7 +102,7 @@ impl<C, E> Frame<'_, C, E> {
         if new != old {
             *self.declaration.edit().resource_mut(id) = new;
         }
-        self.declaration.bind(id, Binding::External(external));
+        self.declaration.rebind(id, Binding::External(external));
     }
 
     fn own_import(&mut self, handle: Handle) -> Option<ResourceId> {
@@ -163,11 +169,13 @@ impl<C, E> Frame<'_, C, E> {
     }
 
     /// Brings in a persistent image, in the state in which the last frame left it.
+    #[inline]
     pub fn persistent_image(&mut self, name: &str, image: PersistentImage) -> Image {
         self.bound_image(name, Binding::Persistent(image.0))
     }
 
     /// Brings in a persistent buffer, likewise.
+    #[inline]
     pub fn persistent_buffer(&mut self, name: &str, buffer: PersistentBuffer) -> Buffer {
         let handle = self.declaration.edit().buffer(name, placeholder(Shape::Buffer));
         self.declaration.bind(handle.id(), Binding::Persistent(buffer.0));
@@ -176,20 +184,22 @@ impl<C, E> Frame<'_, C, E> {
 
     /// Brings in both images of a history, under the two names given.
     pub fn history(&mut self, [previous, current]: [&str; 2], history: History) -> HistoryImages {
-        HistoryImages {
-            previous: self.bound_image(previous, Binding::Persistent(history.0[1])).maybe_undefined(),
-            current: self.bound_image(current, Binding::Current(history.0)),
-        }
+        let previous = self.bound_image(previous, Binding::Persistent(history.0[1])).maybe_undefined();
+        let current = self.bound_image(current, Binding::Persistent(history.0[0]));
+        self.declaration.histories.push((current.id(), history.0));
+        HistoryImages { previous, current }
     }
 
     /// Declares a swapchain's next image, which is presented after the frame. It is acquired only
     /// if a live pass uses it. If there is none to be had, the passes that depend on it are skipped.
     pub fn present_to(&mut self, name: &str, swapchain: Swapchain) -> Image {
         let image = self.bound_image(name, Binding::Swapchain(swapchain));
+        self.declaration.swapchains.push((image.id(), swapchain));
         self.leave_in(image, State::PRESENT);
         image
     }
 
+    #[inline]
     fn bound_image(&mut self, name: &str, binding: Binding) -> Image {
         let image = self.declaration.edit().image(name, placeholder(Shape::Image2d));
         self.declaration.bind(image.id(), binding);
@@ -220,7 +230,7 @@ impl<C, E> Frame<'_, C, E> {
             declaration.edit().resource_mut(id).size = upload_capacity(bytes.len());
         }
         declaration.uploads[start..start + bytes.len()].copy_from_slice(bytes);
-        declaration.bind(id, Binding::Upload(start..start + bytes.len()));
+        declaration.rebind(id, Binding::Upload(start..start + bytes.len()));
     }
 
     /// Declares a buffer for passes to write and the host to read afterwards, with

@@ -5,7 +5,9 @@ use framewright_core::*;
 
 use super::Frame;
 use super::ready_made::{packed_format, read_texels};
-use crate::{Error, Result, ToVulkan};
+use crate::convert::ToVulkan;
+use crate::declaration::SnapshotRequest;
+use crate::error::{Error, Result};
 
 /// A copy of an image's first mip and layer, as tightly packed texels. Of depth and stencil, it
 /// holds depth.
@@ -17,15 +19,6 @@ pub struct Snapshot {
     pub format: vk::Format,
     /// The image's size.
     pub extent: Extent,
-}
-
-pub(crate) struct SnapshotRequest {
-    pass: String,
-    image: String,
-    /// The image and the buffer, once the copy is declared.
-    copy: Option<(Image, Buffer)>,
-    /// The copy's pass, until it has its callback.
-    bare_pass: Option<PassId>,
 }
 
 impl<C, E> Frame<'_, C, E> {
@@ -81,14 +74,17 @@ impl<C, E> Frame<'_, C, E> {
             )));
         };
         if let Some(pass) = request.bare_pass.take() {
-            self.callbacks.set_shared(pass, move |pass, _| Ok(read_texels(pass, image, buffer)?));
+            self.callbacks.add_shared(pass, move |pass, _| Ok(read_texels(pass, image, buffer)?));
         }
         Ok(())
     }
 
     /// Fits the buffer to the image, whose size may be known only now.
+    #[inline]
     pub(crate) fn size_snapshot(&mut self) {
-        if let Some(Snapshot { buffer, format, extent }) = self.snapshot() {
+        if self.declaration.snapshot.is_some()
+            && let Some(Snapshot { buffer, format, extent }) = self.snapshot()
+        {
             let size = Resource::image(Format::from_vk(format), extent).nominal_bytes();
             self.declaration.edit().resource_mut(buffer.id()).size = size;
         }

@@ -1,15 +1,20 @@
 //! The blocks of memory that all plans' transients share, and the objects bound in them.
 
+use std::hash::{Hash, Hasher};
+
 use ash::vk;
 use framewright_core::plan::{Block, Plan};
-use framewright_core::{Resource, ResourceId};
+use framewright_core::{Graph, Resource, ResourceId};
 use gpu_allocator::MemoryLocation;
-use gpu_allocator::vulkan::{Allocation, AllocationScheme, Allocator};
+use gpu_allocator::vulkan::Allocation;
 use smallvec::SmallVec;
 
-use super::{Garbage, ObjectId, Objects, allocate, unique};
+use super::lease::Lease;
+use super::objects::{Garbage, ObjectId, Objects};
+use crate::HashMap;
+use crate::error::{Error, Result};
 use crate::gpu::Gpu;
-use crate::{Error, HashMap, Result};
+use crate::unique::unique;
 
 /// A block that has had to grow gets one part in this many to spare.
 const HEADROOM: u64 = 8;
@@ -26,17 +31,29 @@ struct HeapBlock {
 /// For each block of a plan, the stamp of the heap block that serves it; 0 for a dedicated one.
 pub(crate) type BlockClaims = SmallVec<[u64; 2]>;
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 struct Spot {
     block: u64,
     offset: u64,
     resource: Resource,
 }
 
+/// These few words tell nearly all spots apart.
+impl Hash for Spot {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let Resource { size, extent, format, image_usage, .. } = self.resource;
+        let join = |high: u32, low: u32| u64::from(high) << 32 | u64::from(low);
+        [self.block, self.offset, size ^ join(extent.width, extent.height), join(format.0, image_usage.bits())]
+            .into_iter()
+            .for_each(|word| state.write_u64(word));
+    }
+}
+
 #[derive(Default)]
 struct Tenants {
     /// Resources of one plan that match in all this still get an object each, to bear their names.
-    objects: SmallVec<[ObjectId; 2]>,
+    objects: SmallVec<[ObjectId; 1]>,
     /// The last binding of a plan to take from these, and how many it has taken.
     taken: (u64, usize),
 }
@@ -80,7 +97,7 @@ impl Heap {
         &mut self,
         gpu: &Gpu,
         objects: &mut Objects,
-        allocator: &mut Allocator,
+        lease: &mut Lease<'_>,
         plan: &Plan,
         budget: Option<u64>,
     ) -> Result<BlockClaims> {
@@ -100,7 +117,7 @@ impl Heap {
                 _ => {
                     let headroom = if suitable.is_some() { spare.min(wanted.size / HEADROOM) } else { 0 };
                     let size = (wanted.size + headroom).min(gpu.abilities.max_block_bytes);
-                    self.replace(gpu, objects, allocator, suitable, Block { size, ..*wanted })?
+                    self.replace(gpu, objects, lease, suitable, Block { size, ..*wanted })?
                 }
             };
             spare =
@@ -126,10 +143,11 @@ impl Heap {
         &mut self,
         gpu: &Gpu,
         objects: &mut Objects,
-        allocator: &mut Allocator,
+        lease: &mut Lease<'_>,
         old: Option<usize>,
         wanted: Block,
     ) -> Result<usize> {
+        lease.checked()?;
         let stamp = old.map_or(0, |old| self.blocks[old].stamp);
         let memory_type = old.map_or(wanted.memory_types.trailing_zeros(), |old| self.blocks[old].memory_type);
         let least = if memory_type == self.reserved.0 { self.reserved.1 } else { 0 };
@@ -138,9 +156,7 @@ impl Heap {
         // The old block goes first, so that where the new one finds no room, a later try may.
         self.retire_blocks(objects, |block| block.stamp == stamp);
         let requirements = vk::MemoryRequirements { size, alignment: 1, memory_type_bits: 1 << memory_type };
-        // Dedicated to no object: a block of exactly this size, in which anything can be bound.
-        let exact = AllocationScheme::DedicatedBuffer(vk::Buffer::null());
-        let allocation = allocate(allocator, "Framewright heap", requirements, MemoryLocation::Unknown, exact, false)?;
+        let allocation = lease.allocate_block("Framewright heap", requirements)?;
         // SAFETY: the memory is only named.
         gpu.name(unsafe { allocation.memory() }, format_args!("Framewright heap (memory type {memory_type})"));
         objects.created += 1;
@@ -154,28 +170,22 @@ impl Heap {
         Ok(self.blocks.len() - 1)
     }
 
-    pub fn reserve(
-        &mut self,
-        gpu: &Gpu,
-        objects: &mut Objects,
-        allocator: &mut Allocator,
-        wanted: Block,
-    ) -> Result<()> {
+    pub fn reserve(&mut self, gpu: &Gpu, objects: &mut Objects, lease: &mut Lease<'_>, wanted: Block) -> Result<()> {
         let old = self.suitable(&wanted, &[]);
         let (memory_type, size) = old.map_or((wanted.memory_types.trailing_zeros(), 0), |old| {
             (self.blocks[old].memory_type, self.blocks[old].allocation.size())
         });
         self.reserved = (memory_type, wanted.size);
-        if size < wanted.size { self.replace(gpu, objects, allocator, old, wanted).map(drop) } else { Ok(()) }
+        if size < wanted.size { self.replace(gpu, objects, lease, old, wanted).map(drop) } else { Ok(()) }
     }
 
     /// The object for one of a plan's transients. `binding` is the same for all of one plan's.
     pub fn object_for(
         &mut self,
         objects: &mut Objects,
-        allocator: &mut Allocator,
+        lease: &mut Lease<'_>,
         (plan, claims, binding): (&Plan, &BlockClaims, u64),
-        (id, name): (ResourceId, &str),
+        (graph, id): (&Graph, ResourceId),
     ) -> Result<Option<ObjectId>> {
         let resource = &plan.resources[id.index()];
         let (Some(placement), Some(needs)) = (resource.placement, resource.needs) else { return Ok(None) };
@@ -187,7 +197,13 @@ impl Heap {
             tenants.objects.push(match self.blocks.iter().find(|block| block.stamp == spot.block) {
                 // SAFETY: the memory is only bound, and the block is retired together with its objects.
                 Some(block) => objects.create_in(&spot.resource, unsafe { block.allocation.memory() }, spot.offset)?,
-                None => objects.create_alone(allocator, name, &spot.resource, needs, MemoryLocation::Unknown)?,
+                None => objects.create_alone(
+                    lease,
+                    graph.resource_name(id),
+                    &spot.resource,
+                    needs,
+                    MemoryLocation::Unknown,
+                )?,
             });
         }
         tenants.taken = (binding, taken + 1);

@@ -1,27 +1,22 @@
-//! Every image and buffer that the runtime knows, with its views, and what is waiting to be destroyed.
+//! Every image and buffer that the runtime knows, and what is waiting to be destroyed.
 
 use std::sync::Arc;
 
 use ash::vk::{self, Handle};
-use framewright_core::{BufferUsage, Format, ImageUsage, MemoryNeeds, Part, Resource, Shape, ViewKind};
+use framewright_core::{BufferUsage, MemoryNeeds, Resource};
 use gpu_allocator::MemoryLocation;
-use gpu_allocator::vulkan::{Allocation, AllocationScheme, Allocator};
+use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, AllocationScheme, Allocator};
 
-use super::{allocate, unique};
-use crate::convert::subresource_range;
+use super::lease::Lease;
+use super::slab::{Slab, SlabKey};
+use super::views::{self, ViewKey, Views};
+use crate::HashMap;
 use crate::desc::External;
-use crate::error::Called;
+use crate::error::{Called, Result};
 use crate::gpu::Gpu;
-use crate::{HashMap, Result, ToVulkan};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct ObjectId(u64);
-
-impl ObjectId {
-    pub fn new() -> Self {
-        Self(unique())
-    }
-}
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct ObjectId(SlabKey);
 
 /// A view or an address has come or gone. An engine with bindless descriptors can give each a
 /// slot when it comes, and recycle the slot when it has retired.
@@ -44,13 +39,6 @@ pub enum Notice {
     BufferRetired(vk::Buffer),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct ViewKey {
-    pub part: Part,
-    pub format: Format,
-    pub kind: ViewKind,
-}
-
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Owner {
     Runtime,
@@ -60,8 +48,6 @@ enum Owner {
 }
 
 pub(crate) struct Object {
-    /// Differs between two records of one external object, whose views differ.
-    pub stamp: u64,
     pub resource: Resource,
     pub raw: u64,
     pub address: vk::DeviceAddress,
@@ -69,9 +55,7 @@ pub(crate) struct Object {
     pub last_used: u64,
     pub allocation: Option<Allocation>,
     owner: Owner,
-    views: HashMap<ViewKey, vk::ImageView>,
-    /// One of them. Most images have no other, so binding a plan need not look theirs up.
-    pub first_view: Option<(ViewKey, vk::ImageView)>,
+    views: Views,
     name: String,
 }
 
@@ -101,7 +85,9 @@ impl Progress {
 
 pub(crate) struct Objects {
     gpu: Arc<Gpu>,
-    all: HashMap<ObjectId, Object>,
+    all: Slab<Object>,
+    /// By the number of their [`External`].
+    imports: HashMap<u64, ObjectId>,
     /// Each with what must be complete first.
     garbage: Vec<(Progress, Garbage)>,
     /// The execution that is being prepared, or will be next.
@@ -110,42 +96,51 @@ pub(crate) struct Objects {
     pub created: u64,
 }
 
+const RETIRED: &str = "whatever retires an object forgets its id";
+
 impl std::ops::Index<ObjectId> for Objects {
     type Output = Object;
 
+    #[inline]
     fn index(&self, id: ObjectId) -> &Object {
-        &self.all[&id]
+        self.all.get(id.0).expect(RETIRED)
+    }
+}
+
+impl std::ops::IndexMut<ObjectId> for Objects {
+    #[inline]
+    fn index_mut(&mut self, id: ObjectId) -> &mut Object {
+        self.get_mut(id).expect(RETIRED)
     }
 }
 
 impl Objects {
     pub fn new(gpu: Arc<Gpu>) -> Self {
-        Self { gpu, all: HashMap::default(), garbage: Vec::new(), now: 1, notices: None, created: 0 }
+        let (all, imports, garbage) = Default::default();
+        Self { gpu, all, imports, garbage, now: 1, notices: None, created: 0 }
     }
 
     pub fn len(&self) -> usize {
         self.all.len()
     }
 
+    #[inline]
     pub fn get_mut(&mut self, id: ObjectId) -> Option<&mut Object> {
-        self.all.get_mut(&id)
+        self.all.get_mut(id.0)
     }
 
-    fn insert(&mut self, id: ObjectId, raw: u64, resource: Resource, owner: Owner) -> &mut Object {
-        let (views, name) = Default::default();
-        let object = Object {
-            stamp: unique(),
+    fn insert(&mut self, raw: u64, resource: Resource, owner: Owner) -> ObjectId {
+        let (address, allocation, views, name) = Default::default();
+        ObjectId(self.all.insert(Object {
             resource,
             raw,
-            address: 0,
+            address,
             last_used: self.now,
-            allocation: None,
+            allocation,
             owner,
             views,
-            first_view: None,
             name,
-        };
-        self.all.entry(id).insert_entry(object).into_mut()
+        }))
     }
 
     fn notify(&mut self, notice: Notice) {
@@ -153,17 +148,17 @@ impl Objects {
     }
 
     pub fn import(&mut self, external: &External) -> ObjectId {
-        if !self.all.contains_key(&external.id) {
-            self.insert(external.id, external.raw, external.resource, Owner::Engine);
-            self.find_address(external.id);
+        if let Some(&id) = self.imports.get(&external.id) {
+            return id;
         }
-        external.id
+        let id = self.insert(external.raw, external.resource, Owner::Engine);
+        self.imports.insert(external.id, id);
+        self.find_address(id);
+        id
     }
 
     pub fn adopt_swapchain_image(&mut self, image: vk::Image, resource: Resource) -> ObjectId {
-        let id = ObjectId::new();
-        self.insert(id, image.as_raw(), resource, Owner::Swapchain);
-        id
+        self.insert(image.as_raw(), resource, Owner::Swapchain)
     }
 
     /// Creates an object at an offset in a heap block.
@@ -174,14 +169,14 @@ impl Objects {
     /// Creates an object with memory of its own.
     pub fn create_alone(
         &mut self,
-        allocator: &mut Allocator,
+        lease: &mut Lease<'_>,
         name: &str,
         resource: &Resource,
         needs: MemoryNeeds,
         location: MemoryLocation,
     ) -> Result<ObjectId> {
         self.create(resource, |object| {
-            let scheme = match (needs.dedicated, resource.is_image()) {
+            let allocation_scheme = match (needs.dedicated, resource.is_image()) {
                 (false, _) => AllocationScheme::GpuAllocatorManaged,
                 (true, true) => AllocationScheme::DedicatedImage(vk::Image::from_raw(object.raw)),
                 (true, false) => AllocationScheme::DedicatedBuffer(vk::Buffer::from_raw(object.raw)),
@@ -191,14 +186,9 @@ impl Objects {
                 alignment: needs.alignment,
                 memory_type_bits: needs.memory_types,
             };
-            let allocation = object.allocation.insert(allocate(
-                allocator,
-                name,
-                requirements,
-                location,
-                scheme,
-                !resource.is_image(),
-            )?);
+            let desc =
+                AllocationCreateDesc { name, requirements, location, linear: !resource.is_image(), allocation_scheme };
+            let allocation = object.allocation.insert(lease.allocate(&desc)?);
             // SAFETY: the memory is only bound, and the allocation outlives the object.
             Ok((unsafe { allocation.memory() }, allocation.offset()))
         })
@@ -209,7 +199,7 @@ impl Objects {
         resource: &Resource,
         memory: impl FnOnce(&mut Object) -> Result<(vk::DeviceMemory, u64)>,
     ) -> Result<ObjectId> {
-        let (gpu, id) = (self.gpu.clone(), ObjectId::new());
+        let gpu = self.gpu.clone();
         // SAFETY: the planner has checked that the device supports this description.
         let raw = unsafe {
             match resource.is_image() {
@@ -218,8 +208,9 @@ impl Objects {
             }
         };
         self.created += 1;
+        let id = self.insert(raw, *resource, Owner::Runtime);
         // SAFETY: the memory was chosen by the requirements of this very description.
-        let bound = memory(self.insert(id, raw, *resource, Owner::Runtime)).and_then(|(memory, offset)| unsafe {
+        let bound = memory(&mut self[id]).and_then(|(memory, offset)| unsafe {
             match resource.is_image() {
                 true => {
                     gpu.device.bind_image_memory(vk::Image::from_raw(raw), memory, offset).called("vkBindImageMemory")
@@ -242,91 +233,57 @@ impl Objects {
     fn find_address(&mut self, id: ObjectId) {
         let addressed =
             |object: &&mut Object| object.resource.buffer_usage.contains(BufferUsage::SHADER_DEVICE_ADDRESS);
-        if let Some(object) = self.all.get_mut(&id).filter(addressed) {
+        if let Some(object) = self.all.get_mut(id.0).filter(addressed) {
             let info = vk::BufferDeviceAddressInfo::default().buffer(vk::Buffer::from_raw(object.raw));
             // SAFETY: the buffer is bound, and has that usage.
             object.address = unsafe { self.gpu.device.get_buffer_device_address(&info) };
         }
     }
 
+    #[inline(always)]
     pub fn view(&mut self, id: ObjectId, key: ViewKey) -> Result<vk::ImageView> {
-        let object = &self[id];
-        if let Some(&view) = object.views.get(&key) {
+        self[id].views.first_if(key).map_or_else(|| self.other_view(id, key), Ok)
+    }
+
+    #[inline(never)]
+    fn other_view(&mut self, id: ObjectId, key: ViewKey) -> Result<vk::ImageView> {
+        if let Some(view) = self[id].views.other(key) {
             return Ok(view);
         }
-        let (image, resource, range) = (vk::Image::from_raw(object.raw), object.resource, subresource_range(&key.part));
-        let array = key.kind == ViewKind::Array || range.layer_count > 1;
-        let view_type = match (resource.shape, key.kind) {
-            (Shape::Image3d, _) => vk::ImageViewType::TYPE_3D,
-            (_, ViewKind::Cube) if range.layer_count == 6 => vk::ImageViewType::CUBE,
-            (_, ViewKind::Cube) => vk::ImageViewType::CUBE_ARRAY,
-            (Shape::Image1d, _) if array => vk::ImageViewType::TYPE_1D_ARRAY,
-            (Shape::Image1d, _) => vk::ImageViewType::TYPE_1D,
-            _ if array => vk::ImageViewType::TYPE_2D_ARRAY,
-            _ => vk::ImageViewType::TYPE_2D,
-        };
-        let usage = self.view_usage(&resource, key.format).to_vk();
-        let mut narrowed = vk::ImageViewUsageCreateInfo::default().usage(usage);
-        let mut info = vk::ImageViewCreateInfo::default()
-            .image(image)
-            .view_type(view_type)
-            .format(key.format.to_vk())
-            .subresource_range(range);
-        if usage != resource.image_usage.to_vk() {
-            info = info.push_next(&mut narrowed);
-        }
-        // SAFETY: the image is live and bound, and the compiler has checked the range and the format.
-        let view = unsafe { self.gpu.device.create_image_view(&info, None) }.called("vkCreateImageView")?;
+        let (object, image) = (&self[id], vk::Image::from_raw(self[id].raw));
+        let (view, usage) = views::create(&self.gpu, image, &object.resource, &key)?;
         // Otherwise it is named along with its image, if labels are on.
         if !object.name.is_empty() {
-            self.gpu.name(view, format_args!("{} ({})", object.name, key.part));
+            self.gpu.name(view, format_args!("{} ({})", object.name, key.part()));
         }
         self.created += 1;
         self.notify(Notice::ViewCreated { view, image, usage });
-        self.all.entry(id).and_modify(|object| {
-            object.first_view.get_or_insert((key.clone(), view));
-            object.views.insert(key, view);
-        });
+        self[id].views.insert(key, view);
         Ok(view)
-    }
-
-    /// An image that is seen in several formats has usages that not all of them support.
-    fn view_usage(&self, resource: &Resource, format: Format) -> ImageUsage {
-        use vk::FormatFeatureFlags as Feature;
-        if !resource.image_flags.contains(framewright_core::ImageFlags::MUTABLE_FORMAT) {
-            return resource.image_usage;
-        }
-        let features = self.gpu.format_features(format.to_vk());
-        let needs = [
-            (ImageUsage::SAMPLED, Feature::SAMPLED_IMAGE),
-            (ImageUsage::STORAGE, Feature::STORAGE_IMAGE),
-            (ImageUsage::COLOR_ATTACHMENT | ImageUsage::INPUT_ATTACHMENT, Feature::COLOR_ATTACHMENT),
-        ];
-        resource.image_usage - needs.iter().filter(|need| !features.contains(need.1)).map(|need| need.0).collect()
     }
 
     /// Names one of the runtime's objects and its views. The engine's objects keep their own names.
     pub fn rename(&mut self, id: ObjectId, name: &str) {
-        let Some(object) = self.all.get_mut(&id).filter(|object| object.name != name) else { return };
+        let Some(object) = self.all.get_mut(id.0).filter(|object| object.name != name) else { return };
         name.clone_into(&mut object.name);
         match (object.owner, object.resource.is_image()) {
             (Owner::Engine, _) => {}
             (_, true) => self.gpu.name(vk::Image::from_raw(object.raw), format_args!("{name}")),
             (_, false) => self.gpu.name(vk::Buffer::from_raw(object.raw), format_args!("{name}")),
         }
-        object.views.iter().for_each(|(key, &view)| self.gpu.name(view, format_args!("{name} ({})", key.part)));
+        object.views.iter().for_each(|(key, view)| self.gpu.name(view, format_args!("{name} ({})", key.part())));
     }
 
     /// Destroys an object and its views once all executions so far are complete.
     pub fn retire(&mut self, id: ObjectId) {
-        if let Some(object) = self.all.remove(&id) {
+        if let Some(object) = self.all.remove(id.0) {
             self.discard(Garbage::Object(Box::new(object)));
         }
     }
 
     /// As [`Objects::retire`], and behind the engine's own commands if it has had the handle.
     pub fn retire_persistent(&mut self, id: ObjectId, exposed: bool) {
-        match self.all.remove(&id).map(|object| Garbage::Object(Box::new(object))) {
+        match self.all.remove(id.0).map(|object| Garbage::Object(Box::new(object))) {
             Some(garbage) if exposed => self.discard_behind_graphics(garbage),
             garbage => garbage.into_iter().for_each(|garbage| self.discard(garbage)),
         }
@@ -345,27 +302,38 @@ impl Objects {
 
     /// Drops the views of the engine's objects that no frame has imported since `cutoff`.
     pub fn forget_imports_before(&mut self, cutoff: u64) {
-        let idle = self.all.extract_if(|_, object| object.owner == Owner::Engine && object.last_used < cutoff);
-        let due = |object: &Object| Progress { all: object.last_used, graphics: 0 };
-        self.garbage.extend(idle.map(|(_, object)| (due(&object), Garbage::Object(Box::new(object)))));
+        self.imports.retain(|_, id| {
+            let stays = self.all.get(id.0).is_some_and(|object| object.last_used >= cutoff);
+            if !stays && let Some(object) = self.all.remove(id.0) {
+                self.garbage.push((Progress { all: object.last_used, graphics: 0 }, Garbage::Object(Box::new(object))));
+            }
+            stays
+        });
     }
 
     pub fn retire_all(&mut self) {
-        let objects = self.all.drain().map(|(_, object)| (Progress::default(), Garbage::Object(Box::new(object))));
-        self.garbage.splice(0..0, objects);
+        self.imports.clear();
+        let objects = std::mem::take(&mut self.all).into_values();
+        self.garbage.splice(0..0, objects.map(|object| (Progress::default(), Garbage::Object(Box::new(object)))));
     }
 
     /// Destroys what the GPU is done with.
     #[inline]
-    pub fn collect(&mut self, allocator: &mut Allocator, progress: Progress) {
+    pub fn collect(&mut self, lease: &mut Lease<'_>, progress: Progress) -> Result<()> {
         if self.garbage.iter().any(|garbage| progress.has_reached(garbage.0)) {
-            let due: Vec<_> = self.garbage.extract_if(.., |garbage| progress.has_reached(garbage.0)).collect();
-            due.into_iter().for_each(|(_, garbage)| self.destroy(allocator, garbage));
+            self.destroy_due(lease.checked()?, progress);
         }
+        Ok(())
+    }
+
+    #[cold]
+    fn destroy_due(&mut self, allocator: &mut Allocator, progress: Progress) {
+        let due: Vec<_> = self.garbage.extract_if(.., |garbage| progress.has_reached(garbage.0)).collect();
+        due.into_iter().for_each(|(_, garbage)| self.destroy(allocator, garbage));
     }
 
     /// Destroys retired swapchains and their views at once. The queues must be idle.
-    pub fn collect_swapchains(&mut self, allocator: &mut Allocator) {
+    pub fn collect_swapchains(&mut self, lease: &mut Lease<'_>) -> Result<()> {
         for (due, garbage) in &mut self.garbage {
             match garbage {
                 Garbage::Object(object) if object.owner == Owner::Swapchain => *due = Progress::default(),
@@ -373,7 +341,7 @@ impl Objects {
                 _ => {}
             }
         }
-        self.collect(allocator, Progress::default());
+        self.collect(lease, Progress::default())
     }
 
     fn destroy(&mut self, allocator: &mut Allocator, garbage: Garbage) {
@@ -388,7 +356,7 @@ impl Objects {
                 };
             }
             Garbage::Object(object) => {
-                for &view in object.views.values() {
+                for (_, view) in object.views.iter() {
                     // SAFETY: every execution that could use the view is complete.
                     unsafe { gpu.device.destroy_image_view(view, None) };
                     self.notify(Notice::ViewRetired(view));

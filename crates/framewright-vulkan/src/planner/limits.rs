@@ -4,8 +4,9 @@ use ash::vk;
 use framewright_core::plan::{AttachmentPlan, FinalState};
 use framewright_core::*;
 
+use crate::convert::ToVulkan;
+use crate::error::Result;
 use crate::gpu::Gpu;
-use crate::{Result, ToVulkan};
 
 pub(super) fn check_plan(gpu: &Gpu, graph: &Graph, plan: &Plan) -> Result<()> {
     let refuse = |pass, resource, why: String| {
@@ -18,8 +19,8 @@ pub(super) fn check_plan(gpu: &Gpu, graph: &Graph, plan: &Plan) -> Result<()> {
         let why = "only a swapchain's image can be presented; draw to that, or copy this one to it";
         return Err(graph.error(None, Some(last.resource), None, Problem::BadState { why }).into());
     }
-    for step in &plan.steps {
-        for (pass, index) in step.passes.iter().flat_map(|&pass| graph.uses_of(pass).map(move |index| (pass, index))) {
+    if plan.resources.iter().any(|resource| resource.object.image_flags.contains(ImageFlags::MUTABLE_FORMAT)) {
+        for (pass, index) in plan.order().flat_map(|pass| graph.uses_of(pass).map(move |index| (pass, index))) {
             let (Use { resource, role, .. }, format) = (graph.uses()[index], plan.uses[index].view_format);
             let needed = match role {
                 _ if format == graph.resource(resource).format => continue,
@@ -32,6 +33,8 @@ pub(super) fn check_plan(gpu: &Gpu, graph: &Graph, plan: &Plan) -> Result<()> {
                 return refuse(pass, Some(resource), format!("{role:?} access through a {format} view"));
             }
         }
+    }
+    for step in &plan.steps {
         let (Some(rendering), Some(&first)) = (&step.rendering, step.passes.first()) else { continue };
         if graph.passes()[first.index()].multiview && rendering.layers > gpu.limits.views {
             return refuse(first, None, format!("{} views; its most is {}", rendering.layers, gpu.limits.views));

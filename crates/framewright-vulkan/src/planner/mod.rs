@@ -7,8 +7,10 @@ use std::sync::Arc;
 use ash::vk;
 use framewright_core::*;
 
+use crate::HashMap;
+use crate::convert::ToVulkan;
+use crate::error::Result;
 use crate::gpu::Gpu;
-use crate::{HashMap, Result, ToVulkan};
 
 /// The most that any device asks of the address of build scratch or of a shader binding table.
 const ADDRESS_ALIGNMENT: u64 = 256;
@@ -26,13 +28,11 @@ const REMEMBERED: usize = 4096;
 pub(crate) struct Planner {
     gpu: Arc<Gpu>,
     known: HashMap<Resource, MemoryNeeds>,
-    /// Frames often declare one description many times in a row.
-    last: Option<(Resource, MemoryNeeds)>,
 }
 
 impl Planner {
     pub fn new(gpu: Arc<Gpu>) -> Self {
-        Self { gpu, known: HashMap::default(), last: None }
+        Self { gpu, known: HashMap::default() }
     }
 
     /// A plan that the device can run.
@@ -42,23 +42,20 @@ impl Planner {
         Ok(plan)
     }
 
+    #[inline]
     pub fn needs(&mut self, object: &Resource) -> Result<MemoryNeeds, String> {
-        let known =
-            self.last.filter(|last| last.0 == *object).map(|last| last.1).or_else(|| self.known.get(object).copied());
-        let needs = match known {
-            Some(needs) => needs,
-            None => {
-                let needs = self.ask(object)?;
-                if self.known.len() == REMEMBERED {
-                    self.known.clear();
-                }
-                *self.known.entry(*object).or_insert(needs)
-            }
-        };
-        self.last = Some((*object, needs));
+        if let Some(needs) = self.known.get(object) {
+            return Ok(*needs);
+        }
+        let needs = self.ask(object)?;
+        if self.known.len() == REMEMBERED {
+            self.known.clear();
+        }
+        self.known.insert(*object, needs);
         Ok(needs)
     }
 
+    #[cold]
     fn ask(&self, object: &Resource) -> Result<MemoryNeeds, String> {
         let gpu = &*self.gpu;
         let mut dedicated = vk::MemoryDedicatedRequirements::default();
@@ -191,13 +188,13 @@ impl PlanRequest {
     /// If it is misdeclared.
     pub fn compile(mut self) -> Result<CompiledPlan> {
         let plan = self.planner.compile(&self.graph, &self.options)?;
-        Ok(CompiledPlan { structure: self.graph.structure()?.clone(), plan, gpu: self.planner.gpu })
+        Ok(CompiledPlan { graph: self.graph, plan, gpu: self.planner.gpu })
     }
 }
 
 /// A plan to hand to [`Runtime::adopt_plan`](crate::Runtime::adopt_plan).
 pub struct CompiledPlan {
-    pub(crate) structure: Structure,
+    pub(crate) graph: Graph,
     pub(crate) plan: Plan,
     pub(crate) gpu: Arc<Gpu>,
 }

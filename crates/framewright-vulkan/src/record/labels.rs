@@ -1,33 +1,43 @@
 //! Debug labels in one command buffer. Every region that is opened is closed, on error paths too.
 
+use std::ffi::CStr;
 use std::fmt::Arguments;
 
 use ash::vk;
-use framewright_core::{PassId, PassKind};
+use framewright_core::{PassId, PassKind, Queue, Scope};
 
+use crate::bound::{BoundPlan, Op};
 use crate::c_text::CText;
-use crate::frame::Declaration;
+use crate::config::Labels;
+use crate::declaration::Declaration;
 
-pub(super) const GROUP: [f32; 4] = [0.55, 0.55, 0.6, 1.0];
-pub(super) const BARRIER: [f32; 4] = [0.9, 0.35, 0.3, 1.0];
+const GROUP: [f32; 4] = [0.55, 0.55, 0.6, 1.0];
+const BARRIER: [f32; 4] = [0.9, 0.35, 0.3, 1.0];
 
 pub(super) struct Labeller<'l> {
     api: &'l ash::ext::debug_utils::Device,
     cmd: vk::CommandBuffer,
     declaration: &'l Declaration,
+    bound: &'l BoundPlan,
+    explains: bool,
     group: Option<usize>,
     depth: usize,
 }
 
 impl<'l> Labeller<'l> {
-    /// `cmd` must be recording for as long as this lives.
-    pub fn new(api: &'l ash::ext::debug_utils::Device, cmd: vk::CommandBuffer, declaration: &'l Declaration) -> Self {
-        Self { api, cmd, declaration, group: None, depth: 0 }
+    /// `cmd` must be recording for as long as this lives, and the plan's texts worded for `labels`.
+    pub fn new(
+        api: &'l ash::ext::debug_utils::Device,
+        cmd: vk::CommandBuffer,
+        declaration: &'l Declaration,
+        bound: &'l BoundPlan,
+        labels: Labels,
+    ) -> Self {
+        Self { api, cmd, declaration, bound, explains: labels == Labels::Barriers, group: None, depth: 0 }
     }
 
-    pub fn begin(&mut self, name: Arguments, color: [f32; 4]) {
-        let name = CText::new(name);
-        let label = vk::DebugUtilsLabelEXT::default().label_name(name.as_c_str()).color(color);
+    fn begin(&mut self, name: &CStr, color: [f32; 4]) {
+        let label = vk::DebugUtilsLabelEXT::default().label_name(name).color(color);
         // SAFETY: the command buffer is recording.
         unsafe { self.api.cmd_begin_debug_utils_label(self.cmd, &label) };
         self.depth += 1;
@@ -39,11 +49,42 @@ impl<'l> Labeller<'l> {
         self.depth -= 1;
     }
 
-    pub fn insert(&mut self, name: Arguments, color: [f32; 4]) {
-        let name = CText::new(name);
-        let label = vk::DebugUtilsLabelEXT::default().label_name(name.as_c_str()).color(color);
+    fn insert(&self, name: &CStr) {
+        let label = vk::DebugUtilsLabelEXT::default().label_name(name).color(BARRIER);
         // SAFETY: the command buffer is recording.
         unsafe { self.api.cmd_insert_debug_utils_label(self.cmd, &label) };
+    }
+
+    fn word_and_insert(&self, name: Arguments) {
+        self.insert(CText::new(name).as_c_str());
+    }
+
+    /// Puts each of a command's barriers in words, if those are wanted.
+    #[inline]
+    pub fn explain(&self, queue: Queue, op: Op) {
+        let numbers = |dependency| self.bound.barriers.numbers(dependency);
+        let text = |number| self.bound.texts.barriers.get(number);
+        let prefixed =
+            |prefix, number| self.word_and_insert(format_args!("{prefix}: {}", text(number).to_string_lossy()));
+        match op {
+            _ if !self.explains => {}
+            Op::Barriers(dependency) => numbers(dependency).for_each(|number| self.insert(text(number))),
+            Op::SetEvent(_, dependency) => numbers(dependency).for_each(|number| prefixed("set event", number)),
+            Op::WaitEvent(_, dependency) => numbers(dependency).for_each(|number| prefixed("wait for event", number)),
+            Op::FlushHeap => {
+                if let Some(writes) = self.bound.barriers.flush[queue] {
+                    self.word_and_insert(format_args!("heap flush: makes the last frame's writes available, {writes}"));
+                }
+            }
+            Op::Pass(_) | Op::Scope(_) | Op::Poison(_) => {}
+        }
+    }
+
+    /// Likewise, for the barrier between two merged passes.
+    pub fn explain_by_region(&self, source: Scope, destination: Scope) {
+        if self.explains {
+            self.word_and_insert(format_args!("by region, for pixel reads: {source} -> {destination}"));
+        }
     }
 
     pub fn begin_pass(&mut self, pass: PassId) {
@@ -56,7 +97,7 @@ impl<'l> Labeller<'l> {
             PassKind::Transfer => [0.9, 0.7, 0.25, 1.0],
             PassKind::Foreign => [0.75, 0.5, 0.4, 1.0],
         };
-        self.begin(format_args!("{}", graph.pass_name(pass)), color);
+        self.begin(self.bound.texts.passes.get(pass.index()), color);
     }
 
     /// Closes and opens regions until `wanted` is the innermost. A group's number is above its parent's.
@@ -68,7 +109,7 @@ impl<'l> Labeller<'l> {
         }
         if let Some(group) = wanted.filter(|_| self.group != wanted) {
             self.enter(groups[group].parent);
-            self.begin(format_args!("{}", &text[groups[group].name.clone()]), GROUP);
+            self.begin(CText::new(format_args!("{}", &text[groups[group].name.clone()])).as_c_str(), GROUP);
             self.group = wanted;
         }
     }

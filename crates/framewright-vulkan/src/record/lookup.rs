@@ -3,9 +3,9 @@
 use ash::vk::{self, Handle as _};
 use framewright_core::*;
 
-use crate::convert::subresource_range;
-use crate::execute::BoundPlan;
-use crate::{Error, Result, ToVulkan};
+use crate::bound::BoundPlan;
+use crate::convert::{ToVulkan, subresource_range};
+use crate::error::{Error, Result};
 
 /// Part of an image, as a pass finds it.
 #[derive(Clone, Copy, Debug)]
@@ -89,7 +89,7 @@ impl Lookup<'_> {
         match self.pass {
             Some(pass) => self.graph.uses_of(pass).find_map(try_use),
             None if self.graph.resource(id).traits.optional => None,
-            None => self.bound.uses.of(id).find_map(try_use),
+            None => self.bound.uses.of(id).filter_map(try_use).last(),
         }
     }
 

@@ -3,10 +3,12 @@
 use ash::vk;
 use framewright_core::*;
 
-use super::{BufferSlice, ImageSlice, Lookup, RenderingLayout};
-use crate::execute::BoundPlan;
+use super::lookup::{BufferSlice, ImageSlice, Lookup};
+use crate::bound::BoundPlan;
+use crate::convert::ToVulkan;
+use crate::error::{Error, Result};
 use crate::gpu::Gpu;
-use crate::{Error, Result, ToVulkan};
+use crate::pipeline::RenderingLayout;
 
 /// A pass that is being recorded. Its barriers are in place, and a raster pass's rendering has begun.
 ///
@@ -140,7 +142,7 @@ impl<'p> Pass<'p> {
     /// # Errors
     /// If it is not a raster pass.
     pub fn rendering(&self) -> Result<&'p RenderingLayout> {
-        let layout = self.bound.renderings.get(self.id.index()).and_then(Option::as_deref);
+        let layout = self.bound.layout_of(self.graph, self.id);
         layout.ok_or(Error::Misuse("only a raster pass has a rendering layout"))
     }
 

@@ -1,42 +1,35 @@
 //! Records a run of a plan's commands into one command buffer.
 
-use std::ops::Range;
-
 use ash::vk::{self, Handle as _};
-use framewright_core::dump::BarrierText;
-use framewright_core::plan::{Barrier, Command, Hazard, Step};
-use framewright_core::*;
+use framewright_core::plan::PassMapping;
+use framewright_core::{Extent, PassId, Queue, ResourceId, Scope};
 
-use super::barriers::{full_transition, global};
-use super::labels::{BARRIER, Labeller};
-use super::{ImageSlice, Pass, PassEvent, PassHook, Segment, Timestamps, rendering};
-use crate::error::Called;
-use crate::execute::BoundPlan;
-use crate::frame::{Declaration, clear};
+use super::clear::poison;
+use super::labels::Labeller;
+use super::pass::{Pass, PassEvent, PassHook};
+use super::scratch::{Scratch, Segment};
+use crate::bound::{self, BoundPlan, Dependency, Op, full_transition, global};
+use crate::config::Labels;
+use crate::declaration::Declaration;
+use crate::error::{Called, Error};
 use crate::gpu::Gpu;
-use crate::{Error, Labels, Result};
-
-const POISON_WORD: u32 = 0xDEAD_BEEF;
 
 /// All that recording reads. Several threads may share one.
 pub(crate) struct Recorder<'r> {
     pub gpu: &'r Gpu,
     pub declaration: &'r Declaration,
     pub bound: &'r BoundPlan,
-    pub events: &'r [vk::Event],
-    pub timestamps: &'r Timestamps,
+    pub scratch: &'r Scratch,
+    /// `Off` unless the device can show them.
     pub labels: Labels,
     pub hook: Option<&'r PassHook>,
 }
-
-// SAFETY: the one part that is not `Sync` is the declaration's arena, which is empty while its
-// frame lives and which nothing here touches.
-unsafe impl Sync for Recorder<'_> {}
 
 /// Ends a rendering scope, on error paths too.
 struct Inside<'i>(&'i ash::Device, vk::CommandBuffer);
 
 impl Drop for Inside<'_> {
+    #[inline]
     fn drop(&mut self) {
         // SAFETY: this is made when rendering has begun.
         unsafe { self.0.cmd_end_rendering(self.1) };
@@ -44,16 +37,15 @@ impl Drop for Inside<'_> {
 }
 
 impl Recorder<'_> {
-    /// With `own_buffer`, also begins and ends the command buffer, whose pool no other thread uses.
+    /// Also begins and ends a command buffer of the runtime's, whose pool no other thread uses.
     #[inline]
     pub fn record<E: From<Error>>(
         &self,
         segment: &Segment,
-        own_buffer: bool,
-        mut call: impl FnMut(&Pass<'_>) -> Result<(), E>,
+        call: impl FnMut(&Pass<'_>) -> Result<(), E>,
     ) -> Result<(), E> {
-        let (device, cmd, plan) = (&self.gpu.device, segment.cmd, &*self.bound.plan);
-        if own_buffer {
+        let (device, cmd) = (&self.gpu.device, segment.cmd);
+        if segment.own_buffer {
             let info = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
             // SAFETY: its pool has been reset.
             unsafe { device.begin_command_buffer(cmd, &info) }.called("vkBeginCommandBuffer")?;
@@ -62,84 +54,180 @@ impl Recorder<'_> {
                 self.gpu.name(cmd, format_args!("Framewright {} batch {}", segment.queue, segment.batch));
             }
         }
-        let api = self.gpu.debug.as_ref().filter(|_| self.labels != Labels::Off);
-        let mut labeller = api.map(|api| Labeller::new(api, cmd, self.declaration));
-        let watched = labeller.is_some() || self.hook.is_some() || self.timestamps.is_on();
-
-        let commands = &plan.commands[segment.commands.start as usize..segment.commands.end as usize];
-        for command in commands {
-            if let Some(labeller) = labeller.as_mut().filter(|_| self.labels == Labels::Barriers) {
-                self.label(labeller, segment.queue, command);
-            }
-            match command {
-                Command::Barriers(barriers) => {
-                    // SAFETY: the command buffer is recording outside any rendering, and every object named is bound.
-                    self.depend(barriers, |info| unsafe { device.cmd_pipeline_barrier2(cmd, info) })
-                }
-                Command::Step(step) => {
-                    self.step(cmd, &plan.steps[*step as usize], watched, &mut labeller, &mut call)?
-                }
-                Command::SetEvent(event, barriers) => {
-                    // SAFETY: as above, and the event has been reset.
-                    self.depend(barriers, |info| unsafe {
-                        device.cmd_set_event2(cmd, self.events[*event as usize], info)
-                    });
-                }
-                Command::WaitEvent(event, barriers) => {
-                    // SAFETY: as above, and the event was set earlier on this queue with the same barriers.
-                    self.depend(barriers, |info| unsafe {
-                        device.cmd_wait_events2(cmd, &[self.events[*event as usize]], &[*info])
-                    });
-                }
-                Command::FlushHeap => {
-                    if let Some(writes) = self.bound.barriers.flush[segment.queue] {
-                        let barrier = [global(writes, Scope::execution(writes.stages))];
-                        // SAFETY: as above, and the stages are those of earlier work on this queue.
-                        unsafe {
-                            device.cmd_pipeline_barrier2(cmd, &vk::DependencyInfo::default().memory_barriers(&barrier))
-                        };
-                    }
-                }
-            }
+        let ops = &self.bound.ops[segment.commands.start as usize..segment.commands.end as usize];
+        let watched = self.labels != Labels::Off || self.hook.is_some() || self.scratch.timestamps.is_on();
+        match watched || self.missing() != 0 {
+            true => self.run::<true, E>(segment, ops, call)?,
+            false => self.run::<false, E>(segment, ops, call)?,
         }
-        for command in commands.iter().filter(|_| plan.events > 0) {
+        for op in ops.iter().take_while(|_| !self.scratch.events.is_empty()) {
             // The host resets events too, but synchronization validation misses that, and would
             // take an event's next use for this one.
-            if let Command::WaitEvent(event, _) = command {
+            if let Op::WaitEvent(event, _) = op {
                 let after_all = vk::PipelineStageFlags2::ALL_COMMANDS;
                 // SAFETY: it is outside any rendering, and follows the event's only wait.
-                unsafe { device.cmd_reset_event2(cmd, self.events[*event as usize], after_all) };
+                unsafe { device.cmd_reset_event2(cmd, self.scratch.events[*event as usize], after_all) };
             }
         }
-        drop(labeller);
-        if own_buffer {
+        if segment.own_buffer {
             // SAFETY: it is recording, and all that was begun in it has been ended.
             unsafe { device.end_command_buffer(cmd) }.called("vkEndCommandBuffer")?;
         }
         Ok(())
     }
 
-    #[inline]
-    fn depend(&self, barriers: &Range<u32>, record: impl FnOnce(&vk::DependencyInfo)) {
-        let missing = self.declaration.outcome.missing;
-        if missing == 0 {
-            return record(&self.bound.barriers.dependency(barriers));
+    /// `EXTRAS` is for labels, the hook, timestamps and skipped passes. Without it, the loop does not look for them.
+    #[inline(never)]
+    fn run<const EXTRAS: bool, E>(
+        &self,
+        &Segment { cmd, queue, .. }: &Segment,
+        ops: &[Op],
+        mut call: impl FnMut(&Pass<'_>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let (gpu, bound, graph) = (self.gpu, self.bound, &self.declaration.graph);
+        let no_area = Extent::default().into();
+        let mut pass = Pass { gpu, graph, bound, cmd, id: PassId(0), area: no_area };
+        let api = gpu.debug.as_ref().filter(|_| EXTRAS && self.labels != Labels::Off);
+        let labeller = &mut api.map(|api| Labeller::new(api, cmd, self.declaration, bound, self.labels));
+        for &op in ops {
+            if EXTRAS && let Some(labeller) = labeller {
+                labeller.explain(queue, op);
+            }
+            match op {
+                Op::Barriers(dependency) => {
+                    // SAFETY: the command buffer is recording outside any rendering, and every object named is bound.
+                    self.depend::<EXTRAS>(dependency, |info| unsafe { gpu.device.cmd_pipeline_barrier2(cmd, info) });
+                }
+                Op::Pass(id) if EXTRAS && self.skips(id) => self.stand_in_for(cmd, &[id]),
+                Op::Pass(id) => {
+                    pass.id = id;
+                    self.watch::<EXTRAS>(PassEvent::Before, &pass, labeller, true);
+                    call(&pass)?;
+                    self.watch::<EXTRAS>(PassEvent::After, &pass, labeller, true);
+                }
+                Op::Scope(number) => {
+                    self.render::<EXTRAS, E>(bound.scopes.get(number), &mut pass, labeller, &mut call)?;
+                    pass.area = no_area;
+                }
+                Op::SetEvent(event, dependency) => self.set_event(cmd, event, dependency),
+                Op::WaitEvent(event, dependency) => self.wait_for_event(cmd, event, dependency),
+                Op::FlushHeap => self.flush_heap(cmd, queue),
+                // SAFETY: the plan's barriers have readied the object for this.
+                Op::Poison(id) => unsafe {
+                    poison(&gpu.device, cmd, bound.objects[id.index()].raw, graph.resource(id))
+                },
+            }
         }
-        self.bound.barriers.without(&self.bound.plan, barriers, |id| self.is_missing(id), record);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn render<const EXTRAS: bool, E>(
+        &self,
+        scope: &bound::Scope,
+        pass: &mut Pass<'_>,
+        labeller: &mut Option<Labeller<'_>>,
+        call: &mut impl FnMut(&Pass<'_>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let (device, cmd) = (&self.gpu.device, pass.cmd);
+        let (passes, mappings) = scope.passes(&self.bound.plan);
+        if EXTRAS && self.skips(passes[0]) {
+            self.stand_in_for(cmd, passes);
+            return Ok(());
+        }
+        // Inside multiview rendering, a timestamp would take a query for each view.
+        let timed_inside = scope.view_mask == 0;
+        (pass.id, pass.area) = (passes[0], scope.area);
+        self.watch::<EXTRAS>(PassEvent::Before, pass, labeller, true);
+        // SAFETY: the scope's barriers are in place, and its attachments are checked against each other and the area.
+        unsafe { device.cmd_begin_rendering(cmd, &self.bound.scopes.info(scope)) };
+        let inside = Inside(device, cmd);
+        for (position, &id) in passes.iter().enumerate() {
+            if position > 0 {
+                self.watch::<EXTRAS>(PassEvent::After, pass, labeller, timed_inside);
+                pass.id = id;
+                self.watch::<EXTRAS>(PassEvent::Before, pass, labeller, timed_inside);
+            }
+            if let Some(mapping) = mappings.get(position) {
+                self.remap(pass, mapping, labeller);
+            }
+            call(pass)?;
+        }
+        drop(inside);
+        self.watch::<EXTRAS>(PassEvent::After, pass, labeller, true);
+        Ok(())
+    }
+
+    /// Readies a merged scope for its next pass.
+    fn remap(&self, pass: &Pass<'_>, mapping: &PassMapping, labeller: &mut Option<Labeller<'_>>) {
+        if let Some((source, destination)) = mapping.barrier {
+            labeller.iter_mut().for_each(|labeller| labeller.explain_by_region(source, destination));
+            let barrier = [global(source, destination)];
+            let info = vk::DependencyInfo::default().dependency_flags(vk::DependencyFlags::BY_REGION);
+            // SAFETY: a plan has such a barrier only with local read, and only between framebuffer stages.
+            unsafe { self.gpu.device.cmd_pipeline_barrier2(pass.cmd, &info.memory_barriers(&barrier)) };
+        }
+        let remapping = self.bound.layout_of(pass.graph, pass.id).and_then(|layout| layout.remapping_info());
+        if let (Some(api), Some((locations, inputs))) = (&self.gpu.local_read, remapping) {
+            // SAFETY: both lists have an entry for each colour attachment of the scope, which has begun.
+            unsafe {
+                api.cmd_set_rendering_attachment_locations(pass.cmd, &locations);
+                api.cmd_set_rendering_input_attachment_indices(pass.cmd, &inputs);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn depend<const EXTRAS: bool>(&self, dependency: Dependency, record: impl FnOnce(&vk::DependencyInfo)) {
+        match EXTRAS && self.missing() != 0 {
+            true => self.bound.barriers.without(&self.bound.plan, dependency, |id| self.is_missing(id), record),
+            false => record(self.bound.barriers.info(dependency)),
+        }
+    }
+
+    fn set_event(&self, cmd: vk::CommandBuffer, event: u32, dependency: Dependency) {
+        let event = self.scratch.events[event as usize];
+        // SAFETY: as for a pipeline barrier, and the event has been reset.
+        self.depend::<true>(dependency, |info| unsafe { self.gpu.device.cmd_set_event2(cmd, event, info) });
+    }
+
+    fn wait_for_event(&self, cmd: vk::CommandBuffer, event: u32, dependency: Dependency) {
+        let events = [self.scratch.events[event as usize]];
+        // SAFETY: as for a pipeline barrier, and the event was set earlier on this queue with the same barriers.
+        self.depend::<true>(dependency, |info| unsafe { self.gpu.device.cmd_wait_events2(cmd, &events, &[*info]) });
+    }
+
+    fn flush_heap(&self, cmd: vk::CommandBuffer, queue: Queue) {
+        if let Some(writes) = self.bound.barriers.flush[queue] {
+            let barrier = [global(writes, Scope::execution(writes.stages))];
+            let info = vk::DependencyInfo::default().memory_barriers(&barrier);
+            // SAFETY: it is outside any rendering, and the stages are those of earlier work on this queue.
+            unsafe { self.gpu.device.cmd_pipeline_barrier2(cmd, &info) };
+        }
+    }
+
+    #[inline]
+    fn missing(&self) -> u32 {
+        self.declaration.outcome.missing
     }
 
     /// Whether this is a swapchain that gave no image.
     fn is_missing(&self, id: ResourceId) -> bool {
-        let bit = self.declaration.swapchains().position(|pair| pair.0 == id);
-        bit.is_some_and(|bit| self.declaration.outcome.missing >> bit & 1 == 1)
+        let bit = self.declaration.swapchains.iter().position(|pair| pair.0 == id);
+        bit.is_some_and(|bit| self.missing() >> bit & 1 == 1)
     }
 
-    /// Later barriers build on a skipped step's accesses, and on the barriers that a foreign pass
-    /// records itself. A barrier on everything takes their place.
+    #[inline]
+    fn skips(&self, pass: PassId) -> bool {
+        self.missing() != 0 && self.bound.plan.passes[pass.index()].depends_on_optional & self.missing() != 0
+    }
+
+    /// Later barriers build on the accesses of skipped passes, and on the barriers that a foreign
+    /// pass records itself. A barrier on everything takes their place.
     #[cold]
-    fn stand_in_for(&self, cmd: vk::CommandBuffer, step: &Step) {
+    fn stand_in_for(&self, cmd: vk::CommandBuffer, passes: &[PassId]) {
         let (graph, bound) = (&self.declaration.graph, self.bound);
-        let transitions = step.passes.iter().flat_map(|&pass| graph.uses_of(pass)).filter_map(|index| {
+        let transitions = passes.iter().flat_map(|&pass| graph.uses_of(pass)).filter_map(|index| {
             let (declared, filled) = (&graph.uses()[index], &bound.plan.uses[index]);
             let (_, left_in) = graph.state_left_by(declared)?;
             let image = vk::Image::from_raw(bound.objects[declared.resource.index()].raw);
@@ -154,116 +242,25 @@ impl Recorder<'_> {
         unsafe { self.gpu.device.cmd_pipeline_barrier2(cmd, &info) };
     }
 
-    fn label(&self, labeller: &mut Labeller<'_>, queue: Queue, command: &Command) {
-        let (graph, plan) = (&self.declaration.graph, &*self.bound.plan);
-        let (prefix, barriers) = match command {
-            Command::Barriers(barriers) => ("", barriers),
-            Command::SetEvent(_, barriers) => ("set event: ", barriers),
-            Command::WaitEvent(_, barriers) => ("wait for event: ", barriers),
-            Command::Step(_) => return,
-            Command::FlushHeap => {
-                let Some(writes) = self.bound.barriers.flush[queue] else { return };
-                return labeller
-                    .insert(format_args!("heap flush: makes the last frame's writes available, {writes}"), BARRIER);
-            }
-        };
-        for barrier in &plan.barriers[barriers.start as usize..barriers.end as usize] {
-            let entry = (barrier.hazard == Hazard::HeapEntry).then(|| self.bound.barriers.entry_source(queue, barrier));
-            let recorded = Barrier { source: entry.unwrap_or(barrier.source), ..barrier.clone() };
-            labeller.insert(format_args!("{prefix}{}", BarrierText::new(graph, plan, &recorded)), BARRIER);
-        }
-    }
-
     #[inline]
-    fn step<E>(
+    fn watch<const EXTRAS: bool>(
         &self,
-        cmd: vk::CommandBuffer,
-        step: &Step,
-        watched: bool,
+        event: PassEvent,
+        pass: &Pass<'_>,
         labeller: &mut Option<Labeller<'_>>,
-        call: &mut impl FnMut(&Pass<'_>) -> Result<(), E>,
-    ) -> Result<(), E> {
-        let (graph, bound, missing) = (&self.declaration.graph, self.bound, self.declaration.outcome.missing);
-        let Some(&first) = step.passes.first() else {
-            step.poisons.into_iter().for_each(|id| self.poison(cmd, id));
-            return Ok(());
-        };
-        if missing != 0 && bound.plan.passes[first.index()].depends_on_optional & missing != 0 {
-            self.stand_in_for(cmd, step);
-            return Ok(());
-        }
-        let mut pass = Pass { gpu: self.gpu, graph, bound, cmd, id: first, area: Extent::default().into() };
-        let Some(scope) = step.rendering.as_deref() else {
-            if !watched {
-                return call(&pass);
-            }
-            self.watch(PassEvent::Before, &pass, labeller, true);
-            call(&pass)?;
-            self.watch(PassEvent::After, &pass, labeller, true);
-            return Ok(());
-        };
-
-        pass.area = graph.area_of(first).unwrap_or(scope.extent.into());
-        // Inside multiview rendering, a timestamp would take a query for each view.
-        let timed_inside = !graph.passes()[first.index()].multiview;
-        let mut inside = None;
-        for (position, &id) in step.passes.iter().enumerate() {
-            pass.id = id;
-            if watched {
-                self.watch(PassEvent::Before, &pass, labeller, position == 0 || timed_inside);
-            }
-            if position == 0 {
-                rendering::begin(self.gpu, cmd, graph, bound, first, scope, pass.area);
-                inside = Some(Inside(&self.gpu.device, cmd));
-            }
-            if let (Some(mapping), Some(layout)) = (scope.mappings.get(position), &bound.renderings[id.index()]) {
-                if let (Some(labeller), Some((from, to)), Labels::Barriers) =
-                    (labeller.as_mut(), mapping.barrier, self.labels)
-                {
-                    labeller.insert(format_args!("by region, for pixel reads: {from} -> {to}"), BARRIER);
-                }
-                rendering::remap(self.gpu, cmd, mapping, layout);
-            }
-            call(&pass)?;
-            if position + 1 == step.passes.len() {
-                inside = None;
-            }
-            if watched {
-                self.watch(PassEvent::After, &pass, labeller, inside.is_none() || timed_inside);
-            }
-        }
-        Ok(())
-    }
-
-    fn watch(&self, event: PassEvent, pass: &Pass<'_>, labeller: &mut Option<Labeller<'_>>, timed: bool) {
+        timed: bool,
+    ) {
         let before = event == PassEvent::Before;
-        if before {
+        if EXTRAS && before {
             labeller.iter_mut().for_each(|labeller| labeller.begin_pass(pass.id));
             self.hook.iter().for_each(|hook| hook(event, pass));
         }
-        if timed {
-            self.timestamps.write(self.gpu, pass.cmd, pass.queue(), pass.id, !before);
+        if EXTRAS && timed && self.scratch.timestamps.is_on() {
+            self.scratch.timestamps.write(self.gpu, pass.cmd, pass.queue(), pass.id, !before);
         }
-        if !before {
+        if EXTRAS && !before {
             self.hook.iter().for_each(|hook| hook(event, pass));
             labeller.iter_mut().for_each(Labeller::end);
         }
-    }
-
-    fn poison(&self, cmd: vk::CommandBuffer, id: ResourceId) {
-        let (resource, raw) = (self.declaration.graph.resource(id), self.bound.objects[id.index()].raw);
-        let value = match resource.format.class() {
-            _ if !resource.is_image() => {
-                // SAFETY: the buffer is ready for a fill.
-                return unsafe {
-                    self.gpu.device.cmd_fill_buffer(cmd, vk::Buffer::from_raw(raw), 0, vk::WHOLE_SIZE, POISON_WORD)
-                };
-            }
-            FormatClass::Float | FormatClass::Compressed => [1000.0, 0.0, 1000.0, 1.0].into(),
-            FormatClass::Uint | FormatClass::Sint => [0x5A; 4].into(),
-            FormatClass::Depth | FormatClass::Stencil | FormatClass::DepthStencil => (0.375, 0x5A).into(),
-        };
-        let image = ImageSlice::new(raw, resource, &Part::whole(resource), Layout::TRANSFER_DST_OPTIMAL);
-        clear(&self.gpu.device, cmd, &image, value);
     }
 }

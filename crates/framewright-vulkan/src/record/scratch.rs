@@ -5,19 +5,19 @@ use std::ops::Range;
 use ash::vk;
 use framewright_core::{PerQueue, Plan, Queue};
 
-use super::Timestamps;
-use crate::Result;
-use crate::error::Called;
+use super::timestamps::Timestamps;
+use crate::error::{Called, Result};
 use crate::gpu::Gpu;
 
 /// Some of a batch's commands, which one worker records into one command buffer.
-#[derive(Clone)]
 pub(crate) struct Segment {
     pub batch: u32,
     pub queue: Queue,
     pub commands: Range<u32>,
     pub worker: usize,
     pub cmd: vk::CommandBuffer,
+    /// The command buffer is the runtime's, to begin and to end.
+    pub own_buffer: bool,
 }
 
 #[derive(Default)]
@@ -36,8 +36,6 @@ pub(crate) struct Scratch {
     /// How many of the events may be set.
     events_used: usize,
     pub timestamps: Timestamps,
-    /// The timeline value that each batch signals.
-    pub batch_values: Vec<u64>,
     /// Objects made since this was last taken.
     pub created: u64,
 }
@@ -63,7 +61,8 @@ impl Scratch {
             self.created += 1;
         }
         self.events_used = plan.events as usize;
-        self.timestamps.reset(gpu, timed.then_some(plan), &mut self.created)
+        self.timestamps.forget();
+        if timed && !plan.passes.is_empty() { self.timestamps.start(gpu, plan, &mut self.created) } else { Ok(()) }
     }
 
     pub fn add_segment(
@@ -93,7 +92,7 @@ impl Scratch {
             gpu.name(pool.buffers[pool.used], format_args!("Framewright {queue} commands {worker}.{}", pool.used));
             self.created += 1;
         }
-        self.segments.push(Segment { batch, queue, commands, worker, cmd: pool.buffers[pool.used] });
+        self.segments.push(Segment { batch, queue, commands, worker, cmd: pool.buffers[pool.used], own_buffer: true });
         pool.used += 1;
         Ok(())
     }

@@ -3,8 +3,7 @@
 use ash::vk;
 use framewright_core::{PassId, PassTiming, Plan, Queue};
 
-use crate::Result;
-use crate::error::Called;
+use crate::error::{Called, Result};
 use crate::gpu::Gpu;
 
 #[derive(Default)]
@@ -19,9 +18,8 @@ pub(crate) struct Timestamps {
 }
 
 impl Timestamps {
-    pub fn reset(&mut self, gpu: &Gpu, plan: Option<&Plan>, created: &mut u64) -> Result<()> {
-        self.forget();
-        let Some(plan) = plan.filter(|plan| !plan.passes.is_empty()) else { return Ok(()) };
+    /// Times the next execution, of a plan that has passes.
+    pub fn start(&mut self, gpu: &Gpu, plan: &Plan, created: &mut u64) -> Result<()> {
         self.queries = 2 * plan.passes.len() as u32;
         if self.capacity < self.queries {
             self.destroy(gpu);
@@ -49,20 +47,17 @@ impl Timestamps {
         !self.passes.is_empty()
     }
 
-    /// `cmd` is recording, and not inside multiview rendering.
+    /// The execution is timed, and `cmd` is recording, not inside multiview rendering.
     pub fn write(&self, gpu: &Gpu, cmd: vk::CommandBuffer, queue: Queue, pass: PassId, at_end: bool) {
-        if self.is_on() && gpu.timestamp_bits[queue] > 0 {
+        if gpu.timestamp_bits[queue] > 0 {
             let query = 2 * pass.0 + u32::from(at_end);
             // SAFETY: the query is reset and written once, and the queue has timestamps.
             unsafe { gpu.device.cmd_write_timestamp2(cmd, vk::PipelineStageFlags2::ALL_COMMANDS, self.pool, query) };
         }
     }
 
-    /// Replaces `timings` with this execution's, counted from its first timestamp. Says whether it had any.
+    /// Replaces `timings` with those of this timed execution, counted from its first timestamp. Says whether it had any.
     pub fn read(&mut self, gpu: &Gpu, timings: &mut Vec<PassTiming>) -> bool {
-        if !self.is_on() {
-            return false;
-        }
         self.results.clear();
         self.results.resize(self.queries as usize, [0; 2]);
         let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WITH_AVAILABILITY;

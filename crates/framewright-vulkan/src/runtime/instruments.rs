@@ -2,7 +2,11 @@
 
 use framewright_core::PassTiming;
 
-use crate::{Notice, PassHook, PipelineRequest, Runtime, Ticket};
+use super::Runtime;
+use crate::memory::Notice;
+use crate::pipeline::PipelineRequest;
+use crate::record::PassHook;
+use crate::ticket::Ticket;
 
 /// Running totals, and the present size of things.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

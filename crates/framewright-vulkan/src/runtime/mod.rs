@@ -1,28 +1,42 @@
 //! The runtime: making it, starting frames, waiting for them, and ending it.
 
+mod bind;
+mod complete;
+mod identities;
 mod instruments;
 mod persistent;
+mod prepare;
+mod prepared;
 mod presenting;
+mod recording;
 
 use std::sync::Arc;
-use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::time::Duration;
 
 use ash::vk;
 use framewright_core::plan::Block;
-use framewright_core::*;
+use framewright_core::{Extent, Graph};
 use gpu_allocator::vulkan::Allocator;
 
+use identities::Identities;
 pub use instruments::Counters;
+pub use prepared::Prepared;
+pub use recording::Recording;
 
-use crate::error::Called;
-use crate::execute::{Executions, PlanCache};
-use crate::frame::Declaration;
+use crate::bound::PlanCache;
+use crate::config::{DeviceDesc, Labels, Settings};
+use crate::desc::ImageDesc;
+use crate::error::{Called, Error, Result};
+use crate::execute::Executions;
+use crate::frame::{Frame, Recycler};
 use crate::gpu::Gpu;
-use crate::memory::{Heap, Objects, Persistents, Progress};
-use crate::planner::Planner;
+use crate::memory::{Heap, Lease, Mark, Objects, Persistents, Progress, Spares};
+use crate::pipeline::PipelineRequest;
+use crate::planner::{CompiledPlan, PlanRequest, Planner};
+use crate::record::PassHook;
 use crate::swapchain::Swapchains;
-use crate::*;
+use crate::ticket::Ticket;
+use crate::unique::unique;
 
 /// Runs frames on the engine's device. It starts no thread and takes no lock, and it submits and
 /// waits only where a method says so.
@@ -32,31 +46,30 @@ use crate::*;
 pub struct Runtime {
     /// How it works.
     pub settings: Settings,
-    pub(crate) id: u64,
-    pub(crate) gpu: Arc<Gpu>,
+    id: u64,
+    gpu: Arc<Gpu>,
     /// Shared with all that calls the device by itself: plan requests and pipeline stores.
     pub(crate) loan: Arc<()>,
-    pub(crate) planner: Planner,
-    pub(crate) plans: PlanCache,
-    pub(crate) objects: Objects,
-    pub(crate) heap: Heap,
-    pub(crate) persistents: Persistents,
-    pub(crate) swapchains: Swapchains,
-    pub(crate) executions: Executions,
-    pub(crate) counters: Counters,
-    pub(crate) hook: Option<PassHook>,
-    pub(crate) warm: std::collections::HashSet<PipelineRequest>,
-    pub(crate) next_eviction: u64,
-    /// The plan after whose resources the objects are named.
-    pub(crate) named_for: u64,
-    /// Scratch for finding an object that a frame imports twice.
-    pub(crate) identities: HashMap<(u8, u64), ResourceId>,
-    recycler: (SyncSender<Box<Declaration>>, Receiver<Box<Declaration>>),
-    pub(crate) destroyed: bool,
+    /// What its allocator is known by, where no one has vouched for that.
+    pub(crate) mark: Option<Mark>,
+    planner: Planner,
+    plans: PlanCache,
+    objects: Objects,
+    heap: Heap,
+    persistents: Persistents,
+    spares: Spares,
+    swapchains: Swapchains,
+    executions: Executions,
+    counters: Counters,
+    hook: Option<PassHook>,
+    warm: std::collections::HashSet<PipelineRequest>,
+    next_eviction: u64,
+    /// The plan after whose resources the transients are named.
+    named_for: Option<u64>,
+    identities: Identities,
+    recycler: Recycler,
+    destroyed: bool,
 }
-
-/// How many frames' worth of declaration memory is kept for reuse.
-const SPARE_DECLARATIONS: usize = 8;
 
 impl Runtime {
     /// Makes a runtime.
@@ -66,7 +79,7 @@ impl Runtime {
     ///
     /// # Safety
     /// All that `desc` holds is valid and as described, and stays so until [`Runtime::destroy`] and
-    /// for as long as any [`PlanRequest`] or [`PipelineStore`] lives.
+    /// for as long as any [`PlanRequest`] or [`PipelineStore`](crate::PipelineStore) lives.
     /// The device has `synchronization2`, `dynamicRendering` and `timelineSemaphore` enabled. No
     /// other thread uses the queues during a call that submits or presents. Every call is given
     /// the same allocator, which is of this device.
@@ -75,8 +88,9 @@ impl Runtime {
         let gpu = Arc::new(unsafe { Gpu::new(desc) }?);
         Ok(Self {
             settings,
-            id: crate::memory::unique(),
+            id: unique(),
             loan: Arc::new(()),
+            mark: None,
             executions: Executions::new(gpu.clone())?,
             planner: Planner::new(gpu.clone()),
             objects: Objects::new(gpu.clone()),
@@ -84,22 +98,47 @@ impl Runtime {
             plans: PlanCache::default(),
             heap: Heap::default(),
             persistents: Persistents::default(),
+            spares: Spares::default(),
             swapchains: Swapchains::default(),
             counters: Counters::default(),
             hook: None,
             warm: Default::default(),
             next_eviction: 0,
-            named_for: 0,
-            identities: HashMap::default(),
-            recycler: sync_channel(SPARE_DECLARATIONS),
+            named_for: None,
+            identities: Identities::default(),
+            recycler: Recycler::new(),
             destroyed: false,
         })
+    }
+
+    /// Acts on what has changed in the settings, and checks that the runtime can work with them.
+    #[inline]
+    fn apply_settings(&mut self) -> Result<()> {
+        if self.objects.notices.is_some() != self.settings.notices {
+            self.objects.notices = self.settings.notices.then(Vec::new);
+        }
+        if self.settings.timestamps && !self.gpu.features.host_query_reset {
+            return Err(Error::Misuse("timestamps need `Features::host_query_reset`"));
+        }
+        self.gpu().map(drop)
+    }
+
+    /// The device, which need not outlive [`Runtime::destroy`].
+    #[inline]
+    pub(crate) fn gpu(&self) -> Result<&Arc<Gpu>> {
+        if self.destroyed { Err(Error::Misuse("the runtime has been destroyed")) } else { Ok(&self.gpu) }
+    }
+
+    /// The labels that are wanted, if the device can show any.
+    #[inline]
+    fn labels(&self) -> Labels {
+        if self.gpu.features.debug_utils { self.settings.labels } else { Labels::Off }
     }
 
     /// Starts declaring a frame, in the memory of an earlier one.
     #[inline]
     pub fn frame<'a, C, E>(&self) -> Frame<'a, C, E> {
-        Frame::new(self.recycler.1.try_recv().unwrap_or_default(), self.recycler.0.clone())
+        Frame::new(&self.recycler)
     }
 
     /// Starts a frame from a graph that is already declared, such as a frame file's. Its imports
@@ -159,7 +198,7 @@ impl Runtime {
         let memory_types =
             self.planner.needs(&typical.resolve(Extent::default())).map_err(Error::Unsupported)?.memory_types;
         let block = Block { size: bytes, memory_types, dedicated: false, lazy: false };
-        self.heap.reserve(&self.gpu, &mut self.objects, allocator, block)
+        self.heap.reserve(&self.gpu, &mut self.objects, &mut Lease::new(allocator, self.mark), block)
     }
 
     /// Sends what is left, settles the semaphores of images that were never presented, and waits.
@@ -183,7 +222,7 @@ impl Runtime {
     /// # Errors
     /// If it names a resource that is gone.
     pub fn request_plan<C, E: From<Error>>(&mut self, frame: &mut Frame<'_, C, E>) -> Result<Option<PlanRequest>> {
-        self.complete_declaration(frame)?;
+        self.complete(frame)?;
         let (graph, options) = (frame.graph(), self.settings.options);
         let missing = self.plans.find(graph.structure()?, &options).is_none();
         Ok(missing.then(|| PlanRequest {
@@ -202,7 +241,7 @@ impl Runtime {
         if !Arc::ptr_eq(&compiled.gpu, &self.gpu) {
             return Err(Error::Misuse("the plan was requested from another runtime"));
         }
-        self.plans.insert(compiled.structure, compiled.plan, self.settings.cached_plans, &mut self.objects);
+        self.plans.insert(&compiled.graph, compiled.plan, self.settings.cached_plans, &mut self.objects);
         Ok(())
     }
 
@@ -213,6 +252,8 @@ impl Runtime {
     /// If waiting fails other than by losing the device. Nothing is destroyed then, and it can be
     /// tried again. After it has succeeded, the runtime runs no more frames.
     pub fn destroy(&mut self, allocator: &mut Allocator) -> Result<()> {
+        let mut lease = Lease::new(allocator, self.mark);
+        lease.checked()?;
         if self.destroyed {
             return Ok(());
         }
@@ -222,8 +263,8 @@ impl Runtime {
         self.swapchains.destroy(&self.gpu, &mut self.objects);
         self.heap.retire_all(&mut self.objects);
         self.objects.retire_all();
-        self.objects.collect(allocator, Progress::DONE);
-        (self.heap, self.persistents, self.plans) = Default::default();
+        self.objects.collect(&mut lease, Progress::DONE)?;
+        (self.heap, self.persistents, self.spares, self.plans) = Default::default();
         self.destroyed = true;
         Ok(())
     }

@@ -3,32 +3,37 @@
 use ash::vk;
 use framewright_core::{Aspects, Buffer, Handle, Image, Part};
 
-use crate::frame::Declaration;
-use crate::memory::Key;
-use crate::{
-    BufferDesc, Error, Frame, History, ImageDesc, Persistent, PersistentBuffer, PersistentImage, Result, Runtime,
-};
+use super::Runtime;
+use crate::declaration::Declaration;
+use crate::desc::{BufferDesc, ImageDesc};
+use crate::error::{Error, Result};
+use crate::frame::Frame;
+use crate::memory::{History, Key, Persistent, PersistentBuffer, PersistentImage};
 
 impl Runtime {
     /// Makes an image that lasts across frames. `desc` must give all its usage. It gets memory when
     /// a frame first uses it, and starts undefined.
     pub fn create_image(&mut self, desc: ImageDesc) -> PersistentImage {
-        PersistentImage(self.persistents.add(desc))
+        PersistentImage(self.persistents.add(desc, None))
     }
 
     /// Makes a buffer that lasts across frames, likewise.
     pub fn create_buffer(&mut self, desc: BufferDesc) -> PersistentBuffer {
-        PersistentBuffer(self.persistents.add(ImageDesc::of(desc.0)))
+        PersistentBuffer(self.persistents.add(ImageDesc::of(desc.0), None))
     }
 
     /// Makes a pair of images for the previous and the current frame, likewise.
     pub fn create_history(&mut self, desc: ImageDesc) -> History {
-        History([self.persistents.add(desc), self.persistents.add(desc)])
+        History([self.persistents.add(desc, None), self.persistents.add(desc, None)])
     }
 
     /// Gives up a persistent resource. It is destroyed or reused once the GPU is done with it.
     pub fn release(&mut self, resource: impl Into<Persistent>) {
-        resource.into().0.into_iter().for_each(|key| self.persistents.release(&mut self.objects, key));
+        resource
+            .into()
+            .0
+            .into_iter()
+            .for_each(|key| self.persistents.release(&mut self.objects, &mut self.spares, key));
     }
 
     /// Takes ownership of a transient that `frame` exported. Exports that are not taken before the

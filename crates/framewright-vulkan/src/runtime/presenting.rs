@@ -4,8 +4,10 @@ use ash::vk;
 use framewright_core::Extent;
 use gpu_allocator::vulkan::Allocator;
 
-use crate::swapchain::Chain;
-use crate::{Result, Runtime, Swapchain, SwapchainDesc, SwapchainInfo};
+use super::Runtime;
+use crate::error::Result;
+use crate::memory::Lease;
+use crate::swapchain::{Chain, Swapchain, SwapchainDesc, SwapchainInfo};
 
 impl Runtime {
     /// Makes a swapchain, which the runtime recreates whenever it goes out of date.
@@ -65,9 +67,10 @@ impl Runtime {
     pub fn destroy_swapchain(&mut self, swapchain: Swapchain, allocator: &mut Allocator) -> Result<()> {
         let position = self.swapchains.position(swapchain)?;
         self.executions.require_none_pending()?;
+        let mut lease = Lease::new(allocator, self.mark);
+        lease.checked()?;
         self.drain()?;
         self.swapchains.chains.remove(position).retire(&mut self.objects);
-        self.objects.collect_swapchains(allocator);
-        Ok(())
+        self.objects.collect_swapchains(&mut lease)
     }
 }

@@ -3,42 +3,21 @@
 use ash::vk;
 use framewright_core::*;
 
-use super::BoundPlan;
-use super::encoder::Encoder;
-use crate::frame::Declaration;
-use crate::record::Lookup;
-use crate::{BufferSlice, Error, Frame, Notice, PipelineRequest, Recording, Result, Runtime, Ticket};
-
-/// One share of a frame's recording, to run once on any thread.
-pub struct Job<'j>(pub(super) &'j mut (dyn FnMut() + Send));
-
-impl Job<'_> {
-    /// Records this share.
-    pub fn run(&mut self) {
-        (self.0)();
-    }
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Workers<'p> {
-    pub count: usize,
-    pub run_all: &'p dyn Fn(&mut [Job<'_>]),
-}
+use super::{Recording, Runtime};
+use crate::error::{Error, Result};
+use crate::execute::{Destination, Job, Workers};
+use crate::frame::Frame;
+use crate::memory::Notice;
+use crate::pipeline::PipelineRequest;
+use crate::record::{BufferSlice, Lookup};
+use crate::ticket::Ticket;
 
 /// A frame with its plan and its objects, from [`Runtime::prepare`]. Dropping it changes nothing.
 #[must_use = "a prepared frame does nothing until it is submitted or recorded"]
 pub struct Prepared<'p, 'a, C, E> {
     runtime: &'p mut Runtime,
     frame: &'p mut Frame<'a, C, E>,
-    workers: Option<Workers<'p>>,
-}
-
-pub(super) fn pipelines(declaration: &Declaration, bound: &BoundPlan) -> impl Iterator<Item = PipelineRequest> {
-    let live = declaration.pipelines.iter().filter(|(pass, _)| bound.plan.passes[pass.index()].kept.is_some());
-    live.map(|(pass, name)| PipelineRequest {
-        name: declaration.text[name.clone()].into(),
-        rendering: bound.renderings.get(pass.index()).and_then(|layout| layout.as_deref().cloned()),
-    })
+    workers: Option<Workers<'p, 'a, C, E>>,
 }
 
 impl<'p, 'a, C, E: From<Error>> Prepared<'p, 'a, C, E> {
@@ -79,7 +58,7 @@ impl<'p, 'a, C, E: From<Error>> Prepared<'p, 'a, C, E> {
 
     /// The pipelines that live passes named, each with the attachments that it must be built for.
     pub fn pipelines(&self) -> impl Iterator<Item = PipelineRequest> {
-        pipelines(&self.frame.declaration, self.runtime.plans.current())
+        self.frame.declaration.pipelines(self.runtime.plans.current())
     }
 
     /// As [`Runtime::notices`]. All views and buffers that the frame uses have been announced by now.
@@ -96,7 +75,7 @@ impl<'p, 'a, C, E: From<Error>> Prepared<'p, 'a, C, E> {
         C: Sync,
         E: Send,
     {
-        Self { workers: Some(Workers { count: jobs.clamp(1, 256), run_all }), ..self }
+        Self { workers: Some(Workers::new(jobs.clamp(1, 256), run_all)), ..self }
     }
 
     /// Records the frame, submits it to the queues, and presents.
@@ -105,7 +84,7 @@ impl<'p, 'a, C, E: From<Error>> Prepared<'p, 'a, C, E> {
     /// If a callback or a Vulkan call fails, or an earlier recording is still open.
     pub fn submit(self, context: &mut C) -> Result<Ticket, E> {
         self.runtime.executions.require_none_pending()?;
-        let recording = Encoder::begin(self.runtime, self.frame)?.record_batches(context, self.workers)?;
+        let recording = self.runtime.record(self.frame, Destination::Batches(self.workers), context)?;
         Ok(self.runtime.send(recording)?)
     }
 
@@ -120,7 +99,7 @@ impl<'p, 'a, C, E: From<Error>> Prepared<'p, 'a, C, E> {
     /// The recording is committed only once its batches have been submitted, each once and in
     /// order, and is abandoned only if none of them has.
     pub unsafe fn record_batches(self, context: &mut C) -> Result<Recording, E> {
-        Encoder::begin(self.runtime, self.frame)?.record_batches(context, self.workers)
+        self.runtime.record(self.frame, Destination::Batches(self.workers), context)
     }
 
     /// Records the frame into the engine's command buffer. The engine submits that, then
@@ -136,19 +115,16 @@ impl<'p, 'a, C, E: From<Error>> Prepared<'p, 'a, C, E> {
     /// The recording is committed only once it has been, and is abandoned only if it has not.
     pub unsafe fn record_into(self, cmd: vk::CommandBuffer, context: &mut C) -> Result<Recording, E> {
         let (plan, declaration) = (self.plan(), &self.frame.declaration);
-        let heap_users = &self.runtime.executions.frontier.heap_users;
-        let (values, reached) = (&self.runtime.executions.frontier.heap_values, &self.runtime.executions.reached);
-        let busy = |queue| !heap_users[queue].stages.is_empty() && values[queue] > Some(reached[queue]);
         let why = if plan.steps.iter().any(|step| step.queue != Queue::Graphics) {
             "this frame uses async queues, so it can't go into one command buffer; set `Queues::Single`, or use `record_batches`"
         } else if plan.batches.iter().any(|batch| batch.queue != Queue::Graphics) {
             "a resource enters or leaves this frame on an async queue, which one command buffer can't arrange; have the frame before `leave_in` a state on the graphics queue, or use `record_batches`"
         } else if plan.batches.iter().any(|batch| !batch.gates.is_empty()) || !declaration.signals.is_empty() {
             "a command buffer can't wait for or signal semaphores; import the swapchain's image, or use `record_batches`"
-        } else if !plan.blocks.is_empty() && Queue::Graphics.others().any(busy) {
+        } else if !plan.blocks.is_empty() && self.runtime.executions.heap_is_busy_elsewhere() {
             "an async queue is still using the heap, and a command buffer can't wait for it; wait for that frame first"
         } else {
-            return Encoder::begin(self.runtime, self.frame)?.record_into(cmd, context);
+            return self.runtime.record(self.frame, Destination::Engine(cmd), context);
         };
         Err(Error::Misuse(why).into())
     }

@@ -1,15 +1,15 @@
 //! The plans of recent frames, found by comparing whole structures.
 
-use framewright_core::{Options, Plan, Structure};
+use framewright_core::{Graph, Options, Plan, Structure};
 
 use super::BoundPlan;
 use crate::memory::Objects;
 
 #[derive(Default)]
 pub(crate) struct PlanCache {
-    /// The most recently used is last.
+    /// The most recently used is last. One with no structure is found only by its id.
     #[expect(clippy::vec_box, reason = "entries are large, and move on every hit")]
-    entries: Vec<Box<(Structure, BoundPlan)>>,
+    entries: Vec<Box<(Option<Structure>, BoundPlan)>>,
 }
 
 impl PlanCache {
@@ -19,7 +19,7 @@ impl PlanCache {
 
     #[inline]
     pub fn find(&self, structure: &Structure, options: &Options) -> Option<usize> {
-        self.entries.iter().rposition(|entry| entry.1.plan.options == *options && entry.0 == *structure)
+        self.entries.iter().rposition(|entry| entry.1.plan.options == *options && entry.0.as_ref() == Some(structure))
     }
 
     #[inline]
@@ -30,14 +30,17 @@ impl PlanCache {
     /// Makes an entry the current one.
     #[inline]
     pub fn select(&mut self, index: usize) {
-        self.entries[index..].rotate_left(1);
+        if index + 1 < self.entries.len() {
+            self.entries[index..].rotate_left(1);
+        }
     }
 
     /// Adds the new current entry. The cache holds at least that one.
-    pub fn insert(&mut self, structure: Structure, plan: Plan, capacity: usize, objects: &mut Objects) {
+    pub fn insert(&mut self, graph: &Graph, plan: Plan, capacity: usize, objects: &mut Objects) {
         let surplus = (self.entries.len() + 1).saturating_sub(capacity.max(1));
         self.entries.drain(..surplus).for_each(|entry| entry.1.mark_objects(objects));
-        self.entries.push(Box::new((structure, BoundPlan::new(plan, objects.now))));
+        let structure = graph.structure().ok().filter(|_| capacity > 0).cloned();
+        self.entries.push(Box::new((structure, BoundPlan::new(graph, plan, objects.now))));
     }
 
     #[inline]

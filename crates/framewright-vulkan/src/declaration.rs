@@ -4,21 +4,21 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use ash::vk;
-use framewright_core::{Access, Extent, Graph, Handle, PassId, Plan, ResourceId, Role};
+use framewright_core::{
+    Access, Buffer, Extent, Graph, Handle, Image, Part, PassId, Plan, ResourceId, Role, Span, State,
+};
 
-use super::callbacks::Arena;
-use super::snapshot::SnapshotRequest;
-use crate::desc::External;
+use crate::bound::BoundPlan;
+use crate::desc::{External, ImageDesc};
 use crate::memory::Key;
-use crate::{ImageDesc, Swapchain};
+use crate::pipeline::PipelineRequest;
+use crate::swapchain::Swapchain;
 
 /// Where the object of a resource that exists before the frame comes from.
 #[derive(Clone, Debug)]
 pub(crate) enum Binding {
     External(External),
     Persistent(Key),
-    /// The image that a history's next frame sees as the previous one. The keys are the current's and the previous's.
-    Current([Key; 2]),
     Swapchain(Swapchain),
     /// Bytes of [`Declaration::uploads`].
     Upload(Range<usize>),
@@ -36,11 +36,26 @@ pub(crate) struct Group {
     pub parent: Option<usize>,
 }
 
+pub(crate) struct SnapshotRequest {
+    pub pass: String,
+    pub image: String,
+    /// The image and the buffer, once the copy is declared.
+    pub copy: Option<(Image, Buffer)>,
+    /// The copy's pass, until it has its callback.
+    pub bare_pass: Option<PassId>,
+}
+
 #[derive(Default)]
 pub(crate) struct Declaration {
     pub graph: Graph,
     /// In the order of their resources.
     pub bindings: Vec<(ResourceId, Binding)>,
+    /// Those that are swapchains, in the order of their bits.
+    pub swapchains: Vec<(ResourceId, Swapchain)>,
+    /// The current image of each history, with its key and the previous image's.
+    pub histories: Vec<(ResourceId, [Key; 2])>,
+    /// The entry states of persistent resources that the graph holds, in the order of the resources.
+    pub tracked: Vec<(ResourceId, (Span, State))>,
     pub reference_extent: Extent,
     pub relative: Vec<(ResourceId, ImageDesc)>,
     pub uploads: Vec<u8>,
@@ -63,7 +78,6 @@ pub(crate) struct Declaration {
     /// The cached plan that the graph is known to match.
     pub planned: Option<u64>,
     pub outcome: Outcome,
-    pub arena: Arena,
 }
 
 /// What the frame's last execution left.
@@ -79,6 +93,9 @@ impl Declaration {
     pub fn clear(&mut self) {
         self.graph.clear();
         self.bindings.clear();
+        self.swapchains.clear();
+        self.histories.clear();
+        self.tracked.clear();
         self.relative.clear();
         self.uploads.clear();
         self.waits.clear();
@@ -105,14 +122,16 @@ impl Declaration {
     /// Adds a use to the last pass, with those of the acceleration structures that it holds.
     #[inline]
     pub fn add_use(&mut self, handle: Handle, access: Access) {
-        self.graph.last_pass().uses(handle, access);
-        if access.role() == Role::Structure {
-            self.use_held_structures(handle.id(), access);
+        match access.role() {
+            Role::Structure => self.use_structure(handle, access),
+            _ => _ = self.graph.last_pass().uses(handle, access),
         }
     }
 
     #[cold]
-    fn use_held_structures(&mut self, top: ResourceId, access: Access) {
+    fn use_structure(&mut self, handle: Handle, access: Access) {
+        let top = handle.id();
+        self.graph.last_pass().uses(handle, access);
         self.used_structures.push(top);
         for &(_, bottom) in self.structures.iter().filter(|pair| pair.0 == top) {
             self.graph.last_pass().uses(bottom, access.of_held_structure());
@@ -124,7 +143,14 @@ impl Declaration {
         self.text.len() - text.len()..self.text.len()
     }
 
+    /// Binds the resource that was declared last.
+    #[inline]
     pub fn bind(&mut self, id: ResourceId, binding: Binding) {
+        self.bindings.push((id, binding));
+    }
+
+    /// Binds any resource, in place of what it had.
+    pub fn rebind(&mut self, id: ResourceId, binding: Binding) {
         match self.bindings.binary_search_by_key(&id, |bound| bound.0) {
             Ok(at) => self.bindings[at].1 = binding,
             Err(at) => self.bindings.insert(at, (id, binding)),
@@ -135,15 +161,25 @@ impl Declaration {
         self.bindings.binary_search_by_key(&id, |bound| bound.0).ok().map(|at| &self.bindings[at].1)
     }
 
+    /// The pipelines that the live passes of `bound`, its plan, named.
+    pub fn pipelines(&self, bound: &BoundPlan) -> impl Iterator<Item = PipelineRequest> {
+        let live = self.pipelines.iter().filter(|(pass, _)| bound.plan.passes[pass.index()].kept.is_some());
+        live.map(|(pass, name)| PipelineRequest {
+            name: self.text[name.clone()].into(),
+            rendering: bound.layout_of(&self.graph, *pass).cloned(),
+        })
+    }
+
     pub fn group_of(&self, pass: PassId) -> Option<usize> {
         self.group_changes[..self.group_changes.partition_point(|change| change.0 <= pass)].last()?.1
     }
+}
 
-    /// Each swapchain with its resource, in the order of their bits.
-    pub fn swapchains(&self) -> impl Iterator<Item = (ResourceId, Swapchain)> {
-        self.bindings.iter().filter_map(|(id, binding)| match binding {
-            Binding::Swapchain(swapchain) => Some((*id, *swapchain)),
-            _ => None,
-        })
-    }
+/// A resource's final states, where the passes that depend on the `missing` swapchains were skipped.
+#[inline]
+pub(crate) fn final_states(plan: &Plan, id: ResourceId, missing: u32) -> impl Iterator<Item = (&Part, State)> + Clone {
+    let states = plan.final_states_of(id).iter();
+    states.map(move |last| {
+        (&last.part, if last.spoiled_without & missing == 0 { last.state } else { last.state.discarded() })
+    })
 }

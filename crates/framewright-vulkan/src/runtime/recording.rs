@@ -1,12 +1,14 @@
 //! What a recording does to the runtime's state, and committing or undoing that.
 
-use framewright_core::{Effect, PerQueue, ResourceId, Span, State};
+use framewright_core::{Effect, PerQueue};
 
-use super::executions::{Execution, Frontier, Phase};
-use super::{Batch, Ticket};
-use crate::frame::{Binding, Declaration, final_states};
-use crate::memory::{Key, ObjectId};
-use crate::{Error, Result, Runtime};
+use super::Runtime;
+use crate::bound::BoundPlan;
+use crate::declaration::{Binding, Declaration, final_states};
+use crate::error::{Error, Result};
+use crate::execute::{Batch, Destination, Encoder, Execution, Phase};
+use crate::frame::Frame;
+use crate::ticket::Ticket;
 
 /// A frame that is recorded and not yet known to be submitted. Later frames build on it, so
 /// [commit](Runtime::commit) it or [abandon](Runtime::abandon) it.
@@ -17,24 +19,61 @@ pub struct Recording {
     serial: u64,
 }
 
-/// A persistent resource as it was before a recording.
-struct Before {
-    key: Key,
-    /// The object that it had, if the recording gave it another.
-    replaced: Option<Option<ObjectId>>,
-    exposed: bool,
-    states: std::ops::Range<usize>,
-}
-
-#[derive(Default)]
-pub(super) struct Undo {
-    frontier: Frontier,
-    before: Vec<Before>,
-    states: Vec<(Span, State)>,
-    swapped: Vec<[Key; 2]>,
-}
-
 impl Runtime {
+    /// Records a frame that has just been prepared.
+    pub(super) fn record<'a, C, E: From<Error>>(
+        &mut self,
+        frame: &mut Frame<'a, C, E>,
+        destination: Destination<'_, 'a, C, E>,
+        context: &mut C,
+    ) -> Result<Recording, E> {
+        let encoder = Encoder {
+            labels: self.labels(),
+            timestamps: self.settings.timestamps,
+            hook: self.hook.as_ref(),
+            gpu: &self.gpu,
+            bound: self.plans.current_mut(),
+            objects: &mut self.objects,
+            swapchains: &mut self.swapchains,
+            executions: &mut self.executions,
+        };
+        let values = encoder.record(frame, destination, context)?;
+        Ok(self.advance(&frame.declaration, values))
+    }
+
+    /// Moves the runtime's state on to what the frame, now recorded, leaves.
+    fn advance(&mut self, declaration: &Declaration, values: PerQueue<u64>) -> Recording {
+        let (serial, missing) = (self.objects.now, declaration.outcome.missing);
+        let BoundPlan { plan, objects, uses, .. } = self.plans.current_mut();
+        let undo = &mut self.executions.add_recorded(serial, plan, values).undo;
+        undo.clear();
+        let states = |id| final_states(plan, id, missing).map(|(part, state)| (part.span(), state));
+        for &(id, key) in &declaration.outcome.exports {
+            undo.leave(&mut self.persistents, key, states(id));
+        }
+        for &(id, ref binding) in &declaration.bindings {
+            // Entry states are part of a plan's key, so what it has once left as it was, it always does.
+            if let Binding::Persistent(key) = *binding
+                && (!objects[id.index()].steady || missing != 0)
+            {
+                objects[id.index()].steady = !undo.leave(&mut self.persistents, key, states(id)) && missing == 0;
+            }
+        }
+        let runs = |index| plan.passes[declaration.graph.pass_of_use(index).index()].depends_on_optional & missing == 0;
+        for &(id, keys) in &declaration.histories {
+            if uses.of(id).any(|index| plan.uses[index].effect != Effect::Read && runs(index)) {
+                undo.swap(&mut self.persistents, keys);
+            }
+        }
+        for &(_, swapchain) in &declaration.swapchains {
+            self.swapchains.get(swapchain).into_iter().for_each(|chain| chain.promised = false);
+        }
+        self.counters.frames += 1;
+        self.counters.barriers += u64::from(plan.stats.barriers);
+        self.objects.now += 1;
+        Recording { runtime: self.id, serial }
+    }
+
     /// The place among the active executions of a recording that is still open.
     fn position_of(&self, recording: &Recording) -> Option<usize> {
         let open = |execution: &Execution| (execution.serial, execution.phase) == (recording.serial, Phase::Recorded);
@@ -67,7 +106,7 @@ impl Runtime {
         {
             return Ok(Ticket(implied.swap_remove(at)));
         }
-        let position = self.position_of(&recording).ok_or(Error::Voided)?;
+        let Some(position) = self.position_of(&recording) else { return Err(Error::Voided) };
         for earlier in 0..position {
             if self.executions.active[earlier].phase == Phase::Recorded {
                 self.executions.implied.push(self.executions.active[earlier].serial);
@@ -83,14 +122,12 @@ impl Runtime {
         let execution = &mut self.executions.active[position];
         execution.submits.sent = batches_sent.min(execution.submits.len());
         execution.phase = if execution.in_engines_commands { Phase::WithEngine } else { Phase::Committed };
-        for before in &execution.undo.before {
-            before.replaced.flatten().into_iter().for_each(|old| self.objects.retire_persistent(old, before.exposed));
-        }
+        execution.undo.commit(&mut self.objects);
     }
 
     /// Submits a recording's batches itself.
     pub(super) fn send(&mut self, recording: Recording) -> Result<Ticket> {
-        let position = self.position_of(&recording).ok_or(Error::Voided)?;
+        let Some(position) = self.position_of(&recording) else { return Err(Error::Voided) };
         let submits = &mut self.executions.active[position].submits;
         match (submits.send(&self.gpu), submits.sent) {
             (Ok(()), sent) => self.commit_first(recording, sent),
@@ -124,19 +161,8 @@ impl Runtime {
             execution.phase = Phase::Abandoned;
             execution.scratch.timestamps.forget();
             execution.images.drain(..).for_each(|image| self.swapchains.hold(image));
-            let undo = &execution.undo;
-            self.executions.frontier = undo.frontier;
-            undo.swapped.iter().for_each(|&keys| self.persistents.swap(keys));
-            for before in &undo.before {
-                let unwanted = match self.persistents.get_mut(before.key) {
-                    Ok(entry) => {
-                        entry.states = undo.states[before.states.clone()].into();
-                        before.replaced.and_then(|old| std::mem::replace(&mut entry.object, old))
-                    }
-                    Err(_) => before.replaced.flatten(),
-                };
-                unwanted.into_iter().for_each(|id| self.objects.retire_persistent(id, before.exposed));
-            }
+            self.executions.frontier = execution.followed;
+            execution.undo.revert(&mut self.persistents, &mut self.objects);
         }
         self.executions.retire_complete(&mut self.swapchains);
     }
@@ -153,66 +179,5 @@ impl Runtime {
             }
         }
         self.executions.retire_complete(&mut self.swapchains);
-    }
-
-    /// Moves the runtime's state on to what the frame, now recorded, leaves.
-    pub(super) fn advance(
-        &mut self,
-        declaration: &Declaration,
-        values: PerQueue<u64>,
-        mut execution: Box<Execution>,
-    ) -> Recording {
-        let (current, undo) = (self.plans.current(), &mut execution.undo);
-        let (plan, missing, frontier) = (&*current.plan, declaration.outcome.missing, &mut self.executions.frontier);
-        undo.frontier = *frontier;
-        undo.before.clear();
-        undo.states.clear();
-        undo.swapped.clear();
-        frontier.values = values;
-        if !plan.blocks.is_empty() {
-            frontier.heap_users = plan.heap_exit;
-            frontier.heap_values = PerQueue::from_fn(|queue| (!execution.in_engines_commands).then_some(values[queue]));
-        }
-
-        let persistent = declaration.bindings.iter().filter_map(|(id, binding)| match binding {
-            Binding::Persistent(key) | Binding::Current([key, _]) => Some((*id, *key)),
-            _ => None,
-        });
-        for (id, key) in persistent.chain(declaration.outcome.exports.iter().copied()) {
-            if let Ok(entry) = self.persistents.get_mut(key) {
-                let replaced = entry.incoming.take().map(|incoming| entry.object.replace(incoming));
-                undo.before.push(Before {
-                    key,
-                    replaced,
-                    exposed: entry.exposed.get(),
-                    states: undo.states.len()..undo.states.len() + entry.states.len(),
-                });
-                undo.states.extend(entry.states.drain(..));
-                entry.states.extend(final_states(plan, id, missing).map(|(part, state)| (part.span(), state)));
-            }
-        }
-        let runs = |index| plan.passes[declaration.graph.pass_of_use(index).index()].depends_on_optional & missing == 0;
-        let is_written =
-            |id: ResourceId| current.uses.of(id).any(|index| plan.uses[index].effect != Effect::Read && runs(index));
-        for (id, binding) in &declaration.bindings {
-            if let Binding::Current(keys) = *binding
-                && is_written(*id)
-            {
-                self.persistents.swap(keys);
-                undo.swapped.push(keys);
-            }
-        }
-
-        for (_, swapchain) in declaration.swapchains() {
-            self.swapchains.get(swapchain).into_iter().for_each(|chain| chain.promised = false);
-        }
-        self.counters.frames += 1;
-        self.counters.barriers += u64::from(plan.stats.barriers);
-        execution.values =
-            PerQueue::from_fn(|queue| if values[queue] > undo.frontier.values[queue] { values[queue] } else { 0 });
-        (execution.serial, execution.phase) = (self.objects.now, Phase::Recorded);
-        self.objects.now += 1;
-        self.executions.active.push_back(execution);
-        Recording { runtime: self.id, serial: self.objects.now - 1 }
     }
 }

@@ -1,0 +1,47 @@
+//! A plan's commands with their indices followed, so that recording reads little else.
+
+use framewright_core::plan::Command;
+use framewright_core::{Graph, PassId, Plan, ResourceId};
+
+use super::barriers::{Barriers, Dependency};
+use super::scopes::Scopes;
+
+/// As [`Command`], with the three kinds of step told apart.
+#[derive(Clone, Copy)]
+pub(crate) enum Op {
+    FlushHeap,
+    Barriers(Dependency),
+    SetEvent(u32, Dependency),
+    WaitEvent(u32, Dependency),
+    /// A pass that does not draw.
+    Pass(PassId),
+    /// The rendering scope of this number, with its passes.
+    Scope(u32),
+    Poison(ResourceId),
+}
+
+impl Op {
+    #[inline]
+    pub(super) fn new(
+        graph: &Graph,
+        plan: &Plan,
+        command: &Command,
+        barriers: &mut Barriers,
+        scopes: &mut Scopes,
+    ) -> Self {
+        match command {
+            Command::FlushHeap => Self::FlushHeap,
+            Command::Barriers(range) => Self::Barriers(barriers.add(plan, range)),
+            Command::SetEvent(event, range) => Self::SetEvent(*event, barriers.add(plan, range)),
+            Command::WaitEvent(event, range) => Self::WaitEvent(*event, barriers.add(plan, range)),
+            Command::Step(number) => {
+                let step = &plan.steps[*number as usize];
+                match (&step.rendering, step.poisons) {
+                    (Some(rendering), _) => Self::Scope(scopes.add(graph, plan, *number, rendering)),
+                    (None, Some(resource)) => Self::Poison(resource),
+                    (None, None) => Self::Pass(step.passes[0]),
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,179 @@
+//! A plan's rendering scopes as Vulkan structures, of which only views, clear values and areas ever change.
+
+use ash::vk;
+use framewright_core::plan::{AttachmentPlan, Load, PassMapping, Rendering, Store};
+use framewright_core::{
+    ClearValue, Extent, FormatClass, Graph, PassId, Plan, Rect, ResolveMode, ResourceId, UseId, check_values,
+};
+
+use super::by_resource::ByResource;
+use crate::convert::{ToVulkan, clear_value};
+use crate::error::Result;
+use crate::pipeline::view_mask;
+
+pub(crate) struct Scope {
+    /// Its number among the plan's steps.
+    step: u32,
+    first_pass: PassId,
+    /// It has one pass, which sees the attachments as they are.
+    is_simple: bool,
+    pub area: Rect,
+    layers: u32,
+    pub view_mask: u32,
+    /// Its attachments start here: colours, then depth, then stencil.
+    first_attachment: u32,
+    colors: u32,
+    has_depth: bool,
+    has_stencil: bool,
+}
+
+impl Scope {
+    /// Its passes, and how each sees the attachments, unless all see them as they are.
+    #[inline]
+    pub fn passes<'s>(&'s self, plan: &'s Plan) -> (&'s [PassId], &'s [PassMapping]) {
+        if self.is_simple {
+            return (std::slice::from_ref(&self.first_pass), &[]);
+        }
+        let step = &plan.steps[self.step as usize];
+        (&step.passes, step.rendering.as_ref().map_or(&[], |rendering| &rendering.mappings))
+    }
+}
+
+pub(crate) struct Scopes {
+    scopes: Vec<Scope>,
+    attachments: Vec<vk::RenderingAttachmentInfo<'static>>,
+    /// Two for each attachment: its own use, and the one that it is resolved into, or else its own again.
+    uses: Vec<UseId>,
+    /// Indices into `uses`.
+    by_resource: ByResource,
+    /// The clear values and areas that the structures hold, once they do.
+    values: Option<(Vec<ClearValue>, Vec<Rect>)>,
+}
+
+fn attachments_of(rendering: &Rendering) -> impl Iterator<Item = &AttachmentPlan> {
+    rendering.colors.iter().chain(&rendering.depth).chain(&rendering.stencil)
+}
+
+impl Scopes {
+    /// With room for the plan's scopes.
+    pub(super) fn new(plan: &Plan) -> Self {
+        let renderings = plan.steps.iter().filter_map(|step| step.rendering.as_deref());
+        let (scopes, attachments) =
+            renderings.fold((0, 0), |sums, rendering| (sums.0 + 1, sums.1 + attachments_of(rendering).count()));
+        Self {
+            scopes: Vec::with_capacity(scopes),
+            attachments: Vec::with_capacity(attachments),
+            uses: Vec::with_capacity(2 * attachments),
+            by_resource: ByResource::new(plan.resources.len(), 2 * attachments),
+            values: None,
+        }
+    }
+
+    /// Adds the scope of one step, and gives its number.
+    pub(super) fn add(&mut self, graph: &Graph, plan: &Plan, step: u32, rendering: &Rendering) -> u32 {
+        let passes = &plan.steps[step as usize].passes;
+        self.scopes.push(Scope {
+            step,
+            first_pass: passes[0],
+            is_simple: passes.len() == 1 && rendering.mappings.is_empty(),
+            area: rendering.extent.into(),
+            layers: rendering.layers,
+            view_mask: view_mask(graph, passes[0], rendering),
+            first_attachment: self.attachments.len() as u32,
+            colors: rendering.colors.len() as u32,
+            has_depth: rendering.depth.is_some(),
+            has_stencil: rendering.stencil.is_some(),
+        });
+        attachments_of(rendering).for_each(|attachment| {
+            let (own, resolve) = (attachment.first_use, attachment.resolve);
+            self.by_resource.push(graph.uses()[own.index()].resource);
+            match resolve {
+                Some(target) => _ = self.by_resource.push(graph.uses()[target.index()].resource),
+                None => self.by_resource.skip(),
+            }
+            self.uses.extend([own, resolve.unwrap_or(own)]);
+            self.attachments.push(attachment_info(graph, plan, attachment));
+        });
+        self.scopes.len() as u32 - 1
+    }
+
+    /// Takes over one resource's views, which are by use.
+    #[inline]
+    pub(super) fn set_views(&mut self, id: ResourceId, views: &[vk::ImageView]) {
+        for index in self.by_resource.of(id) {
+            let (attachment, view) = (&mut self.attachments[index / 2], views[self.uses[index].index()]);
+            *(if index % 2 == 0 { &mut attachment.image_view } else { &mut attachment.resolve_image_view }) = view;
+        }
+    }
+
+    /// Checks and takes over the graph's clear values and areas, which are no part of its plan.
+    #[inline]
+    pub fn set_values(&mut self, graph: &Graph, plan: &Plan, largest_area: Extent) -> Result<()> {
+        let holds = |(clears, areas): &(Vec<_>, Vec<_>)| clears == graph.clear_values() && areas == graph.areas();
+        if self.values.as_ref().is_some_and(holds) {
+            return Ok(());
+        }
+        check_values(graph, plan, largest_area)?;
+        for (attachment, &own) in self.attachments.iter_mut().zip(self.uses.iter().step_by(2)) {
+            if let Some(value) = graph.clear_value(own) {
+                attachment.clear_value = clear_value(value, plan.uses[own.index()].view_format);
+            }
+        }
+        for scope in &mut self.scopes {
+            scope.area = graph.area_of(scope.first_pass).unwrap_or(scope.area);
+        }
+        let (clears, areas) = self.values.get_or_insert_default();
+        graph.clear_values().clone_into(clears);
+        graph.areas().clone_into(areas);
+        Ok(())
+    }
+
+    #[inline]
+    pub fn get(&self, number: u32) -> &Scope {
+        &self.scopes[number as usize]
+    }
+
+    #[inline]
+    pub fn info(&self, scope: &Scope) -> vk::RenderingInfo<'_> {
+        let colors = self.attachments.as_ptr().wrapping_add(scope.first_attachment as usize);
+        let depth = colors.wrapping_add(scope.colors as usize);
+        let stencil = depth.wrapping_add(scope.has_depth.into());
+        vk::RenderingInfo {
+            render_area: scope.area.to_vk(),
+            layer_count: scope.layers,
+            view_mask: scope.view_mask,
+            color_attachment_count: scope.colors,
+            p_color_attachments: colors,
+            p_depth_attachment: if scope.has_depth { depth } else { std::ptr::null() },
+            p_stencil_attachment: if scope.has_stencil { stencil } else { std::ptr::null() },
+            ..Default::default()
+        }
+    }
+}
+
+/// All but its views and its clear value.
+fn attachment_info(graph: &Graph, plan: &Plan, attachment: &AttachmentPlan) -> vk::RenderingAttachmentInfo<'static> {
+    let filled = &plan.uses[attachment.first_use.index()];
+    let mut info = vk::RenderingAttachmentInfo::default()
+        .image_layout(filled.layout.to_vk())
+        .load_op(match attachment.load {
+            Load::Load => vk::AttachmentLoadOp::LOAD,
+            Load::Clear => vk::AttachmentLoadOp::CLEAR,
+            Load::DontCare => vk::AttachmentLoadOp::DONT_CARE,
+        })
+        .store_op(match attachment.store {
+            Store::Store(_) => vk::AttachmentStoreOp::STORE,
+            Store::DontCare => vk::AttachmentStoreOp::DONT_CARE,
+            Store::None => vk::AttachmentStoreOp::NONE,
+        });
+    if let Some(target) = attachment.resolve {
+        info.resolve_image_layout = plan.uses[target.index()].layout.to_vk();
+        info.resolve_mode = match graph.uses()[target.index()].resolve_mode {
+            ResolveMode::Usual if filled.view_format.class() == FormatClass::Float => vk::ResolveModeFlags::AVERAGE,
+            ResolveMode::Usual => vk::ResolveModeFlags::SAMPLE_ZERO,
+            ResolveMode::Min => vk::ResolveModeFlags::MIN,
+            ResolveMode::Max => vk::ResolveModeFlags::MAX,
+        };
+    }
+    info
+}

@@ -1,0 +1,34 @@
+//! The labels of a plan's passes and barriers, worded once for as long as the names stay the same.
+
+use framewright_core::dump::BarrierText;
+use framewright_core::{Graph, Names, Plan};
+
+use crate::c_text::CTexts;
+use crate::config::Labels;
+
+#[derive(Default)]
+pub(crate) struct Texts {
+    /// The names that they were worded with.
+    names: Names,
+    pub passes: CTexts,
+    pub barriers: CTexts,
+}
+
+impl Texts {
+    /// Words what `labels` shows, as far as that is due. Says whether the names have changed.
+    pub fn refresh(&mut self, graph: &Graph, plan: &Plan, labels: Labels) -> bool {
+        let renamed = self.names != *graph.names();
+        if renamed {
+            self.names.clone_from(graph.names());
+            self.passes.clear();
+            self.barriers.clear();
+            graph.pass_ids().for_each(|pass| self.passes.push(format_args!("{}", graph.pass_name(pass))));
+        }
+        if labels == Labels::Barriers {
+            for barrier in &plan.barriers[self.barriers.len()..] {
+                self.barriers.push(format_args!("{}", BarrierText::new(graph, plan, barrier)));
+            }
+        }
+        renamed
+    }
+}

@@ -1,0 +1,54 @@
+//! One execution, and its place among the others.
+
+use ash::vk;
+use framewright_core::PerQueue;
+use framewright_core::plan::HeapUsers;
+
+use super::submits::Submits;
+use crate::memory::Undo;
+use crate::record::Scratch;
+use crate::swapchain::Acquired;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Phase {
+    /// Neither committed nor abandoned.
+    #[default]
+    Recorded,
+    /// Complete when the timelines reach its values.
+    Committed,
+    /// In the engine's command buffer, and complete when the engine says so.
+    WithEngine,
+    /// Reported finished by the engine.
+    Finished,
+    Abandoned,
+}
+
+#[derive(Default)]
+pub(crate) struct Execution {
+    pub serial: u64,
+    pub phase: Phase,
+    pub in_engines_commands: bool,
+    /// The last value that it signals on each queue; 0 where it has no work.
+    pub values: PerQueue<u64>,
+    pub scratch: Scratch,
+    pub submits: Submits,
+    /// The images that it has yet to present.
+    pub images: Vec<Acquired>,
+    /// Acquire semaphores that its batches wait for.
+    pub awaited: Vec<vk::Semaphore>,
+    /// The timeline value that each of the plan's batches signals.
+    pub batch_values: Vec<u64>,
+    /// What it followed, to go back to if it is abandoned.
+    pub followed: Frontier,
+    pub undo: Undo,
+}
+
+/// What the next execution must follow.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Frontier {
+    /// The last value signalled on each queue.
+    pub values: PerQueue<u64>,
+    pub heap_users: PerQueue<HeapUsers>,
+    /// The values that follow those users; `None` for users in the engine's command buffer.
+    pub heap_values: PerQueue<Option<u64>>,
+}

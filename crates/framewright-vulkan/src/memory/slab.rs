@@ -1,0 +1,75 @@
+//! Values that are found by position, under keys that can't be mistaken for one another.
+
+use std::num::NonZeroU64;
+
+use crate::unique::unique;
+
+/// It finds nothing in another slab, nor once its value is removed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct SlabKey {
+    stamp: NonZeroU64,
+    index: usize,
+}
+
+impl SlabKey {
+    /// A number that no other key has.
+    pub fn number(self) -> u64 {
+        self.stamp.get()
+    }
+}
+
+pub(super) struct Slab<T> {
+    slots: Vec<Option<(NonZeroU64, T)>>,
+    vacant: Vec<usize>,
+}
+
+impl<T> Default for Slab<T> {
+    fn default() -> Self {
+        Self { slots: Vec::new(), vacant: Vec::new() }
+    }
+}
+
+impl<T> Slab<T> {
+    pub fn len(&self) -> usize {
+        self.slots.len() - self.vacant.len()
+    }
+
+    pub fn insert(&mut self, value: T) -> SlabKey {
+        let index = self.vacant.pop().unwrap_or_else(|| {
+            self.slots.push(None);
+            self.slots.len() - 1
+        });
+        let stamp = unique().try_into().expect("no unique number is 0");
+        self.slots[index] = Some((stamp, value));
+        SlabKey { stamp, index }
+    }
+
+    #[inline]
+    pub fn get(&self, key: SlabKey) -> Option<&T> {
+        self.slots.get(key.index)?.as_ref().filter(|slot| slot.0 == key.stamp).map(|slot| &slot.1)
+    }
+
+    #[inline]
+    pub fn get_mut(&mut self, key: SlabKey) -> Option<&mut T> {
+        self.slots.get_mut(key.index)?.as_mut().filter(|slot| slot.0 == key.stamp).map(|slot| &mut slot.1)
+    }
+
+    pub fn remove(&mut self, key: SlabKey) -> Option<T> {
+        let (_, value) = self.slots.get_mut(key.index)?.take_if(|slot| slot.0 == key.stamp)?;
+        self.vacant.push(key.index);
+        Some(value)
+    }
+
+    /// Swaps two values, if both are there.
+    pub fn swap(&mut self, keys: [SlabKey; 2]) {
+        if let Ok([Some(first), Some(second)]) = self.slots.get_disjoint_mut(keys.map(|key| key.index))
+            && [first.0, second.0] == keys.map(|key| key.stamp)
+        {
+            std::mem::swap(&mut first.1, &mut second.1);
+        }
+    }
+
+    pub fn into_values(self) -> impl Iterator<Item = T> {
+        self.slots.into_iter().flatten().map(|slot| slot.1)
+    }
+}

@@ -1,0 +1,138 @@
+//! Giving each resource of the current plan its object, and each object its name.
+
+use framewright_core::{Extent, Graph, Problem, Resource, ResourceId};
+
+use super::Runtime;
+use crate::declaration::{Binding, Declaration};
+use crate::error::{Error, Result};
+use crate::memory::{Key, Lease, ObjectId};
+use crate::unique::unique;
+
+impl Runtime {
+    /// Binds the transients, unless they still are.
+    #[inline]
+    pub(super) fn bind_transients(&mut self, graph: &Graph, lease: &mut Lease<'_>) -> Result<()> {
+        let (current, budget) = (self.plans.current(), self.settings.heap_budget);
+        let plan = &*current.plan;
+        let within_budget = budget.is_none_or(|budget| plan.stats.heap_bytes.max(self.heap.shared_bytes()) <= budget);
+        let stay = within_budget
+            && current.claims.as_ref().is_some_and(|claims| self.heap.renew(plan, claims, self.objects.now));
+        if stay { Ok(()) } else { self.rebind_transients(graph, lease) }
+    }
+
+    #[inline(never)]
+    fn rebind_transients(&mut self, graph: &Graph, lease: &mut Lease<'_>) -> Result<()> {
+        let current = self.plans.current_mut();
+        (current.claims, self.named_for) = (None, None);
+        let (plan, binding) = (current.plan.clone(), unique());
+        let claims = self.heap.claim(&self.gpu, &mut self.objects, lease, &plan, self.settings.heap_budget)?;
+        self.heap.renew(&plan, &claims, self.objects.now);
+        for id in graph.resource_ids() {
+            if let Some(object) =
+                self.heap.object_for(&mut self.objects, lease, (&plan, &claims, binding), (graph, id))?
+            {
+                current.bind(graph, &mut self.objects, id, object)?;
+            }
+        }
+        current.claims = Some(claims);
+        Ok(())
+    }
+
+    /// Binds all that exists before the frame, apart from swapchains, whose images come later.
+    pub(super) fn bind_existing(&mut self, declaration: &Declaration, lease: &mut Lease<'_>) -> Result<()> {
+        self.identities.check(declaration)?;
+        let graph = &declaration.graph;
+        if declaration.bindings.len() < self.plans.current().existing
+            && let Some(id) =
+                graph.resource_ids().find(|&id| graph.resource(id).pre_exists() && declaration.binding(id).is_none())
+        {
+            let why = "it is imported, but no object is bound to it";
+            return Err(graph.error(None, Some(id), None, Problem::BadState { why }).into());
+        }
+        for &(id, ref binding) in &declaration.bindings {
+            let object = match binding {
+                Binding::Swapchain(_) => continue,
+                Binding::External(external) => self.objects.import(external),
+                Binding::Persistent(key) => {
+                    let reference = declaration.reference_extent;
+                    let entry = self.persistents.get(*key)?;
+                    match entry.object_for(&self.objects, reference).filter(|_| entry.incoming.is_none()) {
+                        Some(object) => object,
+                        None => self.resized_object(*key, graph.resource_name(id), reference, lease)?,
+                    }
+                }
+                Binding::Upload(range) => {
+                    self.bind_upload(graph, id, &declaration.uploads[range.clone()], lease)?;
+                    continue;
+                }
+            };
+            self.plans.current_mut().bind(graph, &mut self.objects, id, object)?;
+        }
+        Ok(())
+    }
+
+    fn bind_upload(&mut self, graph: &Graph, id: ResourceId, bytes: &[u8], lease: &mut Lease<'_>) -> Result<()> {
+        if self.plans.current().plan.resources[id.index()].steps.is_none() {
+            return Ok(());
+        }
+        let object = self.idle_object(lease, graph.resource_name(id), graph.resource(id))?;
+        self.spares.give_back(&self.objects, object);
+        let mapped = self.objects[object].allocation.as_mut().and_then(|allocation| allocation.mapped_slice_mut());
+        let mapped =
+            mapped.ok_or_else(|| Error::Unsupported("the device has no memory that the host can write".into()))?;
+        mapped[..bytes.len()].copy_from_slice(bytes);
+        let current = self.plans.current_mut();
+        current.bind(graph, &mut self.objects, id, object)?;
+        current.objects[id.index()].size = bytes.len() as u64;
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn bind_exports(&mut self, declaration: &mut Declaration, lease: &mut Lease<'_>) -> Result<()> {
+        let Declaration { graph, outcome, .. } = declaration;
+        outcome.exports.clear();
+        for index in 0..self.plans.current().exports.len() {
+            let id = self.plans.current().exports[index];
+            let resource = self.plans.current().plan.resources[id.index()].object;
+            let object = self.idle_object(lease, graph.resource_name(id), &resource)?;
+            outcome.exports.push((id, self.persistents.add_export(resource, object)));
+            self.plans.current_mut().bind(graph, &mut self.objects, id, object)?;
+        }
+        Ok(())
+    }
+
+    fn idle_object(&mut self, lease: &mut Lease<'_>, name: &str, resource: &Resource) -> Result<ObjectId> {
+        let parts = (&mut self.objects, &mut self.planner, lease);
+        self.spares.take(parts, (name, resource), self.executions.completed.all)
+    }
+
+    /// A persistent resource's object for this `reference`, where its size is changing or it has none yet.
+    #[cold]
+    fn resized_object(&mut self, key: Key, name: &str, reference: Extent, lease: &mut Lease<'_>) -> Result<ObjectId> {
+        let entry = self.persistents.get_mut(key)?;
+        let resource = entry.desc.resolve(reference);
+        let unfit = entry.incoming.take_if(|&mut id| self.objects[id].resource != resource);
+        unfit.into_iter().for_each(|id| self.objects.retire(id));
+        if let Some(object) = entry.object_for(&self.objects, reference).or(entry.incoming) {
+            return Ok(object);
+        }
+        let object = self.idle_object(lease, name, &resource)?;
+        Ok(*self.persistents.get_mut(key)?.incoming.insert(object))
+    }
+
+    /// Plans share objects, and names are no part of a plan, so either may have changed.
+    pub(super) fn name_objects(&mut self, declaration: &Declaration) {
+        let (graph, current) = (&declaration.graph, self.plans.current_mut());
+        let renamed = current.texts.refresh(graph, &current.plan, self.settings.labels);
+        let mut name = |id: ResourceId| {
+            if let Some(object) = current.objects[id.index()].id.filter(|_| !graph.resource(id).traits.optional) {
+                self.objects.rename(object, graph.resource_name(id));
+            }
+        };
+        if self.named_for.replace(current.id) != Some(current.id) || renamed {
+            graph.resource_ids().for_each(name);
+        } else {
+            declaration.bindings.iter().map(|bound| bound.0).chain(current.exports.iter().copied()).for_each(&mut name);
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! From a declaration to a plan with an object for every resource.
+
+use gpu_allocator::vulkan::Allocator;
+
+use super::{Prepared, Runtime};
+use crate::config::Labels;
+use crate::declaration::Declaration;
+use crate::error::{Error, Result};
+use crate::frame::Frame;
+use crate::memory::Lease;
+
+impl Runtime {
+    /// Finds or compiles the frame's plan, and gives each resource its object and views. If
+    /// [`frames_in_flight`](crate::Settings::frames_in_flight) frames are on the GPU, it first waits
+    /// for the oldest.
+    ///
+    /// # Errors
+    /// If the frame is misdeclared, the heap is over its budget, or a Vulkan call fails.
+    pub fn prepare<'p, 'a, C, E: From<Error>>(
+        &'p mut self,
+        frame: &'p mut Frame<'a, C, E>,
+        allocator: &mut Allocator,
+    ) -> Result<Prepared<'p, 'a, C, E>> {
+        let _span = tracing::debug_span!("framewright::prepare").entered();
+        self.complete(frame)?;
+        self.ready(&mut frame.declaration, &mut Lease::new(allocator, self.mark))?;
+        Ok(Prepared::new(self, frame))
+    }
+
+    fn ready(&mut self, declaration: &mut Declaration, lease: &mut Lease<'_>) -> Result<()> {
+        self.select_plan(declaration)?;
+        let current = self.plans.current_mut();
+        current.scopes.set_values(&declaration.graph, &current.plan, self.gpu.limits.render_area)?;
+
+        self.executions.send_committed(&mut self.swapchains)?;
+        self.executions.throttle(self.settings.frames_in_flight, &mut self.swapchains)?;
+        self.persistents.release_unclaimed(&mut self.objects, &mut self.spares);
+        self.spares.start_frame(&mut self.objects, self.executions.completed.all);
+        if self.objects.now >= self.next_eviction {
+            self.evict_idle();
+        }
+        self.objects.collect(lease, self.executions.completed)?;
+
+        self.bind_transients(&declaration.graph, lease)?;
+        self.bind_existing(declaration, lease)?;
+        self.bind_exports(declaration, lease)?;
+        if self.labels() != Labels::Off {
+            self.name_objects(declaration);
+        }
+        Ok(())
+    }
+
+    /// Makes the frame's plan the current one.
+    fn select_plan(&mut self, declaration: &mut Declaration) -> Result<()> {
+        let (graph, options, capacity) = (&declaration.graph, &self.settings.options, self.settings.cached_plans);
+        let structure = graph.structure()?;
+        let known = declaration.planned.and_then(|id| self.plans.find_by_id(id, options));
+        if let Some(index) = known.or_else(|| self.plans.find(structure, options).filter(|_| capacity > 0)) {
+            self.plans.select(index);
+            self.counters.cache_hits += 1;
+        } else {
+            self.plans.insert(graph, self.planner.compile(graph, options)?, capacity, &mut self.objects);
+            self.counters.cache_misses += 1;
+        }
+        let current = self.plans.current_mut();
+        current.last_used = self.objects.now;
+        if std::mem::take(&mut current.is_new) {
+            let cold = declaration.pipelines(current).filter(|request| !self.warm.contains(request));
+            self.counters.pipelines_not_warmed += cold.count() as u64;
+        }
+        if known.is_none() {
+            (declaration.planned, declaration.outcome.plan) = (Some(current.id), Some(current.plan.clone()));
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn evict_idle(&mut self) {
+        let (now, idle) = (self.objects.now, self.settings.idle_frames.max(1));
+        self.next_eviction = now + idle.div_ceil(4).min(64);
+        let cutoff = now.saturating_sub(idle);
+        self.plans.evict_before(cutoff, &mut self.objects);
+        self.heap.evict_before(&mut self.objects, cutoff);
+        self.spares.evict_before(&mut self.objects, cutoff);
+        self.objects.forget_imports_before(cutoff);
+    }
+}
