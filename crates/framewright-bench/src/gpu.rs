@@ -6,6 +6,9 @@ use framewright_vulkan::bootstrap::{Context, ContextDesc};
 use framewright_vulkan::*;
 use gpu_allocator::vulkan::{Allocator, AllocatorCreateDesc};
 
+#[path = "../../framewright-sim/tests/runtime/device.rs"]
+mod simulated;
+
 pub struct Gpu {
     pub name: String,
     pub desc: DeviceDesc,
@@ -26,17 +29,7 @@ impl Gpu {
         let sim = Sim::null(Profile::three_families());
         // Work is complete as soon as it is polled for.
         sim.set_lag(Some(0));
-        let queue = |family| DeviceQueue { handle: sim.queue(family, 0), family };
-        let desc = DeviceDesc {
-            entry: sim.entry().clone(),
-            instance: sim.instance().clone(),
-            physical_device: sim.physical_device(),
-            device: sim.device().clone(),
-            graphics: queue(0),
-            compute: Some(queue(1)),
-            transfer: Some(queue(2)),
-            features: Features { debug_utils: true, host_query_reset: true, ..Features::default() },
-        };
+        let desc = simulated::desc_of(&sim);
         Self { name: "no driver".into(), desc, context: None, _simulation: Some(sim) }
     }
 

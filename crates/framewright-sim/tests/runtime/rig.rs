@@ -6,6 +6,7 @@ use framewright_vulkan::*;
 use gpu_allocator::AllocationSizes;
 use gpu_allocator::vulkan::{Allocator, AllocatorCreateDesc};
 
+use crate::device::{desc_of, queues_of};
 use crate::script::{Piece, Shape};
 
 /// Calls Vulkan.
@@ -94,29 +95,7 @@ pub fn profiles() -> Vec<Profile> {
 impl Rig {
     pub fn new(profile: Profile) -> Self {
         let sim = Sim::new(profile.clone());
-        let all = (0..).zip(&profile.families).flat_map(|(family, properties)| {
-            let sim = &sim;
-            (0..properties.queue_count).map(move |index| DeviceQueue { handle: sim.queue(family, index), family })
-        });
-        let all: Vec<_> = all.collect();
-        let desc = DeviceDesc {
-            entry: sim.entry().clone(),
-            instance: sim.instance().clone(),
-            physical_device: sim.physical_device(),
-            device: sim.device().clone(),
-            graphics: all[0],
-            compute: all.get(1).copied(),
-            transfer: all.get(2).copied(),
-            features: Features {
-                debug_utils: true,
-                swapchain: true,
-                buffer_device_address: true,
-                host_query_reset: true,
-                acceleration_structure: true,
-                local_read: profile.local_read,
-                unified_image_layouts: profile.unified_image_layouts,
-            },
-        };
+        let (all, desc) = (queues_of(&sim), desc_of(&sim));
         let allocator = Allocator::new(&AllocatorCreateDesc {
             instance: desc.instance.clone(),
             device: desc.device.clone(),

@@ -185,3 +185,40 @@ fn a_soak_of_100_000_frames_with_resizes_and_toggles_stays_flat() {
         }
     });
 }
+
+#[test]
+fn exports_of_ever_new_sizes_do_not_pile_up() {
+    on_this_sim(&Sim::null(Profile::single_queue()), |rig, _| {
+        for side in 2048..2148 {
+            let mut frame = rig.frame();
+            let image = copy_chain(&mut frame, rgba(side), 0, RED);
+            frame.export(image, State::sampled(Stages::FRAGMENT_SHADER));
+            rig.submit(&mut frame).unwrap();
+            assert!(rig.allocator.generate_report().allocations.len() <= 12, "at {side}");
+        }
+    });
+}
+
+#[test]
+fn a_cached_plan_clears_to_each_frames_own_value_and_checks_it() {
+    everywhere(|rig| {
+        let clearing = |rig: &Rig<'_>, format, value: f32| {
+            let mut frame = rig.frame();
+            let image = frame.image("image", ImageDesc::new_2d(format, Extent::new(4, 4)));
+            match format {
+                vk::Format::D32_SFLOAT => frame.raster("clear").depth(image.clear(value)),
+                _ => frame.raster("clear").color(image.clear(value)),
+            };
+            let readback = read_back(&mut frame, image, 4);
+            (frame, readback)
+        };
+        for value in [0.0, -0.0, 0.5, 0.5, 0.0] {
+            let (mut frame, readback) = clearing(rig, vk::Format::R32_SFLOAT, value);
+            rig.expect_bytes(&mut frame, readback, &f32::to_ne_bytes(value));
+        }
+        for depth in [1.0, 2.0, 2.0, 1.0] {
+            assert_eq!(rig.submit(&mut clearing(rig, vk::Format::D32_SFLOAT, depth).0).is_ok(), depth == 1.0);
+        }
+        assert_eq!(rig.runtime.counters().cache_misses, 2);
+    });
+}

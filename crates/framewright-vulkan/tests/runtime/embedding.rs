@@ -210,6 +210,41 @@ fn an_import_waits_for_and_signals_the_engines_semaphores() {
 }
 
 #[test]
+fn a_kept_frame_waits_and_signals_until_its_semaphores_are_cleared() {
+    on_sim(Profile::single_queue(), |rig, sim| {
+        with_engine_image(rig, TRANSFERS, |rig, target| {
+            let device = rig.desc.device.clone();
+            let mut frame = rig.frame();
+            let image = frame.import_image("target", &target, State::UNDEFINED);
+            frame.transfer("clear").clear_image(image, GREEN);
+            // SAFETY: the semaphore is signalled before the wait, and destroyed once the device is idle.
+            unsafe {
+                let semaphore = device.create_semaphore(&Default::default(), None).unwrap();
+                let mut waits_and_signals = |frame: &mut Frame<'_>| {
+                    let ticket = rig.submit(frame).unwrap();
+                    rig.wait(ticket);
+                    let batches = sim.take_submissions();
+                    let waits = batches.iter().flat_map(|batch| &batch.waits);
+                    let signals = batches.iter().flat_map(|batch| &batch.signals);
+                    let own = |used: &&framewright_sim::SemaphoreUse| used.semaphore == semaphore;
+                    (waits.filter(own).count(), signals.filter(own).count())
+                };
+                frame.signal_after(image, semaphore, 0);
+                assert_eq!(waits_and_signals(&mut frame), (0, 1));
+                frame.clear_semaphores();
+                frame.wait_for(image, semaphore, 0);
+                assert_eq!(waits_and_signals(&mut frame), (1, 0));
+                frame.clear_semaphores();
+                assert_eq!(waits_and_signals(&mut frame), (0, 0));
+                assert!(frame.plan().unwrap().batches.iter().all(|batch| batch.gates.is_empty()));
+                device.device_wait_idle().unwrap();
+                device.destroy_semaphore(semaphore, None);
+            }
+        });
+    });
+}
+
+#[test]
 fn a_foreign_pass_records_its_own_barrier_between_the_states_that_it_declares() {
     everywhere(|rig| {
         let transfer = |access, layout| RawState { stages: vk::PipelineStageFlags2::ALL_TRANSFER, access, layout };

@@ -2,6 +2,7 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
+use std::rc::Rc;
 
 use crate::rig::{Profile, Sim, on_this_sim, rgba, vk};
 use framewright_vulkan::{BufferDesc, Extent, Frame, Labels, Queue, SwapchainDesc};
@@ -39,7 +40,9 @@ pub fn live_bytes() -> u64 {
 
 #[test]
 fn an_unchanged_frame_hits_the_cache_allocates_nothing_and_creates_nothing() {
-    for (profile, labels) in Profile::all().into_iter().zip([Labels::Off, Labels::Passes].into_iter().cycle()) {
+    for (profile, labels) in
+        Profile::all().into_iter().zip([Labels::Off, Labels::Passes, Labels::Barriers].into_iter().cycle())
+    {
         on_this_sim(&Sim::null(profile), |rig, sim| {
             (rig.runtime.settings.labels, rig.runtime.settings.timestamps) = (labels, labels != Labels::Off);
             // SAFETY: the surface lasts as long as the simulated device.
@@ -88,4 +91,27 @@ fn an_unchanged_frame_hits_the_cache_allocates_nothing_and_creates_nothing() {
             assert_eq!((last.cache_misses, last.cache_hits - warm.cache_hits), (warm.cache_misses, 600));
         });
     }
+}
+
+#[test]
+fn the_callbacks_that_a_kept_frame_is_given_are_dropped_and_do_not_pile_up() {
+    on_this_sim(&Sim::null(Profile::single_queue()), |rig, _| {
+        let calls = Rc::new(Cell::new(0));
+        let mut frame = rig.frame();
+        let pass = frame.compute("pass").side_effects().handle();
+        let mut replace = |round: u64| {
+            let (calls, payload) = (calls.clone(), [round; 128]);
+            frame.set_callback(pass, move |_, _| {
+                calls.set(calls.get() + payload[0]);
+                Ok(())
+            });
+            rig.submit(&mut frame).unwrap();
+            LIVE_BYTES.get()
+        };
+        let early = (0..100).map(&mut replace).max().unwrap();
+        assert!((100..1000).map(&mut replace).all(|bytes| bytes <= early));
+        assert_eq!((calls.get(), Rc::strong_count(&calls)), ((0..1000).sum(), 2));
+        drop(frame);
+        assert_eq!(Rc::strong_count(&calls), 1);
+    });
 }

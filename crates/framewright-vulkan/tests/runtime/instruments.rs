@@ -64,15 +64,22 @@ fn objects_follow_their_names_even_when_the_plan_is_cached() {
 fn each_barrier_is_labelled_as_the_dump_words_it() {
     on_sim(Profile::single_queue(), |rig, sim| {
         rig.runtime.settings.labels = Labels::Barriers;
-        let mut frame = labelled_frame(rig, "image");
-        rig.submit(&mut frame).unwrap();
-        let labels = commands(sim)
-            .into_iter()
-            .filter_map(|command| if let Command::InsertLabel(text) = command { Some(text) } else { None });
-        let plan = frame.plan().unwrap();
-        let dumped: Vec<_> =
-            plan.barriers.iter().map(|barrier| BarrierText::new(frame.graph(), plan, barrier).to_string()).collect();
-        assert_eq!((labels.collect::<Vec<_>>(), dumped.len()), (dumped, 2));
+        // The second frame has the first one's plan, and another name.
+        for name in ["left eye", "right eye"] {
+            let mut frame = labelled_frame(rig, name);
+            rig.submit(&mut frame).unwrap();
+            let labels = commands(sim)
+                .into_iter()
+                .filter_map(|command| if let Command::InsertLabel(text) = command { Some(text) } else { None });
+            let plan = frame.plan().unwrap();
+            let dumped: Vec<_> = plan
+                .barriers
+                .iter()
+                .map(|barrier| BarrierText::new(frame.graph(), plan, barrier).to_string())
+                .collect();
+            assert_eq!((labels.collect::<Vec<_>>(), dumped.len()), (dumped, 2));
+        }
+        assert_eq!(rig.runtime.counters().cache_hits, 1);
     });
 }
 

@@ -1,6 +1,8 @@
 //! The runtime as an engine sees it, on the simulated device and on the real driver.
 
 mod change;
+#[path = "../../../framewright-sim/tests/runtime/device.rs"]
+mod device;
 mod embedding;
 mod fast_path;
 mod faults;

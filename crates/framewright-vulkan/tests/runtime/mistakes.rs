@@ -208,3 +208,34 @@ fn a_readback_shows_nothing_of_earlier_frames_and_joins_no_later_one() {
         assert!(rig.sim.is_some() || bytes == [1, 1, 1, 1, 0, 0, 0, 0], "{bytes:?}");
     });
 }
+
+#[test]
+fn a_contexts_runtime_refuses_another_contexts_allocator() {
+    on_driver(|rig| {
+        on_driver(|other| {
+            let refused = |result: Result<()>| matches!(result, Err(Error::Misuse(why)) if why.contains("allocator"));
+            let mut frame = rig.frame();
+            let image = copy_chain(&mut frame, rgba(4), 1, RED);
+            let readback = read_back(&mut frame, image, 4);
+            assert!(refused(rig.runtime.submit(&mut frame, other.allocator, &mut ()).map(drop)));
+            assert!(refused(rig.runtime.reserve_heap(other.allocator, 1 << 20)));
+            rig.expect_bytes(&mut frame, readback, &[255, 0, 0, 255]);
+            assert!(refused(rig.runtime.destroy(other.allocator)));
+            rig.expect_bytes(&mut frame, readback, &[255, 0, 0, 255]);
+        });
+    });
+}
+
+#[test]
+fn a_runtime_that_is_destroyed_leaves_the_device_alone() {
+    on_sim(Profile::single_queue(), |rig, _| {
+        rig.runtime.destroy(rig.allocator).unwrap();
+        let refused = |result: Result<()>| matches!(result, Err(Error::Misuse(why)) if why.contains("destroyed"));
+        assert!(refused(rig.submit(&mut rig.frame()).map(drop)));
+        assert!(refused(rig.runtime.request_plan(&mut rig.frame()).map(drop)));
+        assert!(refused(rig.runtime.reserve_heap(rig.allocator, 1 << 20)));
+        assert!(refused(
+            PipelineStore::open(rig.runtime, std::env::temp_dir().join("framewright-never-saved")).map(drop)
+        ));
+    });
+}

@@ -8,6 +8,8 @@ use framewright_vulkan::bootstrap::{Context, ContextDesc};
 use framewright_vulkan::gpu_allocator::vulkan::{Allocator, AllocatorCreateDesc};
 pub use framewright_vulkan::*;
 
+pub use crate::device::desc_of;
+
 pub const RGBA: vk::Format = vk::Format::R8G8B8A8_UNORM;
 pub const RED: [f32; 4] = [1.0, 0.0, 0.0, 1.0];
 pub const GREEN: [f32; 4] = [0.0, 1.0, 0.0, 1.0];
@@ -22,34 +24,6 @@ pub struct Rig<'r> {
     pub desc: &'r DeviceDesc,
     /// `None` on the real driver.
     pub sim: Option<&'r Sim>,
-}
-
-pub fn desc_of(sim: &Sim) -> DeviceDesc {
-    let profile = sim.profile();
-    let queue = |family, index| Some(DeviceQueue { handle: sim.queue(family, index), family });
-    let (compute, transfer) = match profile.families.len() {
-        1 => (None, None),
-        2 => (queue(0, 1), queue(1, 0)),
-        _ => (queue(1, 0), queue(2, 0)),
-    };
-    DeviceDesc {
-        entry: sim.entry().clone(),
-        instance: sim.instance().clone(),
-        physical_device: sim.physical_device(),
-        device: sim.device().clone(),
-        graphics: DeviceQueue { handle: sim.queue(0, 0), family: 0 },
-        compute,
-        transfer,
-        features: Features {
-            debug_utils: true,
-            swapchain: true,
-            buffer_device_address: true,
-            host_query_reset: true,
-            acceleration_structure: true,
-            local_read: profile.local_read,
-            unified_image_layouts: profile.unified_image_layouts,
-        },
-    }
 }
 
 pub fn allocator_for(desc: &DeviceDesc) -> Allocator {
