@@ -22,15 +22,6 @@ impl<T: Copy + PartialEq> RangeMap<T> {
         Self::Uniform((length, value))
     }
 
-    /// The one value, of a map that was never split.
-    #[inline]
-    pub fn uniform(&mut self) -> Option<&mut T> {
-        match self {
-            Self::Uniform((_, value)) => Some(value),
-            Self::Chunked(_) => None,
-        }
-    }
-
     /// The runs that meet `range`, cut to it.
     #[inline]
     pub fn within(&self, range: Range<u64>) -> Within<'_, T> {
@@ -70,7 +61,13 @@ impl<T: Copy + PartialEq> RangeMap<T> {
 
     #[inline]
     pub fn set(&mut self, range: Range<u64>, value: T) {
-        self.update(range, |_, old| *old = value);
+        self.replace(range, value, |_| {});
+    }
+
+    /// As [`RangeMap::set`], and shows the value of each run that it replaces.
+    #[inline]
+    pub fn replace(&mut self, range: Range<u64>, value: T, mut show: impl FnMut(T)) {
+        self.update(range, |_, old| show(std::mem::replace(old, value)));
     }
 
     /// Splits runs at both ends of `range`, and brings those inside and their two neighbours into
@@ -79,17 +76,31 @@ impl<T: Copy + PartialEq> RangeMap<T> {
         let chunks = match self {
             Self::Chunked(chunks) => chunks,
             Self::Uniform(run) => {
-                *self = Self::Chunked(vec![vec![*run]]);
+                let mut runs = Vec::with_capacity(CHUNK / 4);
+                runs.push(*run);
+                *self = Self::Chunked(vec![runs]);
                 return self.isolate(range);
             }
         };
-        let (first, last) = (chunk_at(chunks, range.start.saturating_sub(1)), chunk_at(chunks, range.end));
+        let (first, last) = match chunks.len() {
+            1 => (0, 0),
+            _ => (chunk_at(chunks, range.start.saturating_sub(1)), chunk_at(chunks, range.end)),
+        };
         if first < last {
             chunks[first] = chunks[first..=last].concat();
             chunks.drain(first + 1..=last);
         }
         let runs = &mut chunks[first];
-        (first, split_at(runs, range.start)..split_at(runs, range.end))
+        let mut start = runs.partition_point(|run| run.0 <= range.start);
+        if start.checked_sub(1).map_or(0, |before| runs[before].0) < range.start {
+            runs.insert(start, (range.start, runs[start].1));
+            start += 1;
+        }
+        let last = start + runs[start..].iter().take_while(|run| run.0 < range.end).count();
+        if runs[last].0 > range.end {
+            runs.insert(last, (range.end, runs[last].1));
+        }
+        (first, start..last + 1)
     }
 }
 
@@ -97,11 +108,11 @@ impl<T: Copy + PartialEq> RangeMap<T> {
 fn mend<T: Copy + PartialEq>(chunks: &mut Vec<Vec<Run<T>>>, chunk: usize, changed: Range<usize>) {
     let runs = &mut chunks[chunk];
     let (mut kept, end) = (changed.start.saturating_sub(1), runs.len().min(changed.end + 1));
-    for run in kept + 1..end {
-        kept += usize::from(runs[run].1 != runs[kept].1);
-        runs[kept] = runs[run];
-    }
-    if kept + 1 < end {
+    if runs[kept..end].windows(2).any(|pair| pair[0].1 == pair[1].1) {
+        for run in kept + 1..end {
+            kept += usize::from(runs[run].1 != runs[kept].1);
+            runs[kept] = runs[run];
+        }
         runs.drain(kept + 1..end);
     }
     if runs.len() > CHUNK {
@@ -114,15 +125,6 @@ fn mend<T: Copy + PartialEq>(chunks: &mut Vec<Vec<Run<T>>>, chunk: usize, change
 #[inline]
 fn chunk_at<T>(chunks: &[Vec<Run<T>>], point: u64) -> usize {
     chunks[..chunks.len() - 1].partition_point(|chunk| chunk[chunk.len() - 1].0 <= point)
-}
-
-/// The index of the run that starts at `point`, after making one.
-fn split_at<T: Copy>(runs: &mut Vec<Run<T>>, point: u64) -> usize {
-    let run = runs.partition_point(|run| run.0 < point);
-    if point > 0 && runs[run].0 > point {
-        runs.insert(run, (point, runs[run].1));
-    }
-    run + usize::from(point > 0)
 }
 
 /// See [`RangeMap::within`].

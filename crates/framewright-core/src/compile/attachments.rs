@@ -7,33 +7,28 @@ use crate::plan::{AttachmentPlan, Load, PassMapping, Plan, Rendering, Store};
 use crate::*;
 
 /// What all attachments of a pass have in common.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub(super) struct Target {
     extent: Extent,
     layers: u32,
     samples: u32,
 }
 
+#[inline]
 fn shape_of(graph: &Graph, plan: &Plan, index: usize) -> Target {
     let (resource, (mips, layers)) =
         (graph.resource(graph.uses()[index].resource), plan.uses[index].part.mips_and_layers());
     Target { extent: resource.extent.mip(mips.start), layers: layers.len() as u32, samples: resource.samples }
 }
 
+#[inline]
 fn attached(graph: &Graph, pass: PassId) -> impl Iterator<Item = usize> + Clone {
-    graph.uses_of(pass).filter(|&index| graph.uses()[index].role.is_attachment())
-}
-
-pub(super) fn target_of(graph: &Graph, plan: &Plan, pass: PassId) -> Target {
-    let common = attached(graph, pass).map(|index| shape_of(graph, plan, index)).reduce(|a, b| Target {
-        extent: Extent::new(a.extent.width.min(b.extent.width), a.extent.height.min(b.extent.height)),
-        layers: a.layers,
-        samples: a.samples.max(b.samples),
-    });
-    common.unwrap_or(Target { extent: Extent::default(), layers: 1, samples: 1 })
+    let uses = graph.uses_of(pass).zip(&graph.uses()[graph.uses_of(pass)]);
+    uses.filter(|pair| pair.1.role.is_attachment()).map(|pair| pair.0)
 }
 
 /// Whether two uses see the same subresources through the same format, in whichever aspects.
+#[inline]
 pub(super) fn same_attachment(graph: &Graph, plan: &Plan, a: usize, b: usize) -> bool {
     graph.uses()[a].resource == graph.uses()[b].resource
         && plan.uses[a].part.mips_and_layers() == plan.uses[b].part.mips_and_layers()
@@ -55,10 +50,20 @@ pub(super) fn sources_of(graph: &Graph, pass: PassId, resolve: usize) -> impl It
     candidates.enumerate().filter(taken).map(|pair| pair.1)
 }
 
-pub(super) fn check(graph: &Graph, plan: &Plan) -> Result<(), GraphError> {
+/// Gives each pass's target.
+pub(super) fn check(graph: &Graph, plan: &Plan) -> Result<Vec<Target>, GraphError> {
+    let (mut targets, mut shapes) = (vec![Target::default(); graph.passes().len()], Vec::new());
     for pass in graph.pass_ids().filter(|pass| graph.passes()[pass.index()].kind == PassKind::Raster) {
-        let target = target_of(graph, plan, pass);
-        let colors = attached(graph, pass).filter(|&index| graph.uses()[index].role == Role::Color).count();
+        shapes.clear();
+        shapes.extend(attached(graph, pass).map(|index| (index, shape_of(graph, plan, index))));
+        let common = shapes.iter().map(|pair| pair.1).reduce(|a, b| Target {
+            extent: Extent::new(a.extent.width.min(b.extent.width), a.extent.height.min(b.extent.height)),
+            layers: a.layers,
+            samples: a.samples.max(b.samples),
+        });
+        let target = common.unwrap_or(Target { extent: Extent::default(), layers: 1, samples: 1 });
+        targets[pass.index()] = target;
+        let colors = shapes.iter().filter(|pair| graph.uses()[pair.0].role == Role::Color).count();
         let limit = limits::COLOR_ATTACHMENTS.min(plan.abilities.max_color_attachments as usize);
         at_most("colour attachments", colors as u64, limit as u64)
             .map_err(|p| graph.error(Some(pass), None, None, p))?;
@@ -66,8 +71,8 @@ pub(super) fn check(graph: &Graph, plan: &Plan) -> Result<(), GraphError> {
             let why = "a raster pass needs an attachment or a render area";
             return Err(graph.error(Some(pass), None, None, Problem::BadAttachment { why }));
         }
-        for index in attached(graph, pass) {
-            check_one(graph, plan, pass, target, index).map_err(|problem| {
+        for &(index, shape) in &shapes {
+            check_one(graph, plan, pass, target, index, shape).map_err(|problem| {
                 graph.error(
                     Some(pass),
                     Some(graph.uses()[index].resource),
@@ -77,12 +82,19 @@ pub(super) fn check(graph: &Graph, plan: &Plan) -> Result<(), GraphError> {
             })?;
         }
     }
-    Ok(())
+    Ok(targets)
 }
 
-fn check_one(graph: &Graph, plan: &Plan, pass: PassId, target: Target, index: usize) -> Result<(), Problem> {
-    let (declared, filled, shape) = (&graph.uses()[index], &plan.uses[index], shape_of(graph, plan, index));
-    let mut depths = attached(graph, pass).filter(|&other| graph.uses()[other].role == Role::Depth);
+fn check_one(
+    graph: &Graph,
+    plan: &Plan,
+    pass: PassId,
+    target: Target,
+    index: usize,
+    shape: Target,
+) -> Result<(), Problem> {
+    let (declared, filled) = (&graph.uses()[index], &plan.uses[index]);
+    let depths = || attached(graph, pass).filter(|&other| graph.uses()[other].role == Role::Depth);
     let why = if filled.part.mips_and_layers().0.len() > 1 {
         "an attachment is one mip; pick one"
     } else if shape.layers != target.layers {
@@ -91,7 +103,7 @@ fn check_one(graph: &Graph, plan: &Plan, pass: PassId, target: Target, index: us
         "multiview renders at most 32 layers"
     } else if shape.extent != target.extent && filled.effect != Effect::Read && graph.outside_of(pass).is_none() {
         return Err(Problem::AttachmentSize { this: shape.extent, others: target.extent });
-    } else if declared.role == Role::Depth && !depths.all(|other| same_attachment(graph, plan, index, other)) {
+    } else if declared.role == Role::Depth && !depths().all(|other| same_attachment(graph, plan, index, other)) {
         "a pass has one depth and stencil attachment"
     } else if declared.role == Role::Resolve {
         let sources: SmallVec<[_; 2]> = sources_of(graph, pass, index).collect();
@@ -138,72 +150,74 @@ pub fn check_values(graph: &Graph, plan: &Plan, largest: Extent) -> Result<(), G
     Ok(())
 }
 
-pub(super) fn choose_ops(graph: &Graph, plan: &mut Plan) {
+pub(super) fn choose_ops(graph: &Graph, plan: &mut Plan, targets: &[Target]) {
     for step in 0..plan.steps.len() {
-        let passes = &plan.steps[step].passes;
+        let passes = &plan.steps[step].passes[..];
         if passes.first().is_some_and(|pass| graph.passes()[pass.index()].kind == PassKind::Raster) {
-            let rendering = rendering_of(graph, plan, passes);
+            let rendering = rendering_of(graph, plan, passes, targets[passes[0].index()]);
             count_traffic(graph, plan, &rendering);
             let by_region = rendering.mappings.iter().filter(|mapping| mapping.barrier.is_some()).count() as u32;
             plan.stats.barrier_points += by_region;
             plan.stats.barrier_calls += by_region;
             plan.stats.barriers += by_region;
-            plan.steps[step].rendering = Some(Box::new(rendering));
+            plan.steps[step].rendering = Some(rendering);
         }
     }
 }
 
-fn rendering_of(graph: &Graph, plan: &Plan, passes: &[PassId]) -> Rendering {
-    let Target { extent, layers, samples } = target_of(graph, plan, passes[0]);
-    let mut rendering = Rendering {
-        extent,
-        layers,
-        samples,
-        colors: SmallVec::new(),
-        depth: None,
-        stencil: None,
-        mappings: Vec::new(),
-    };
-    for (pass, index) in passes.iter().flat_map(|&pass| graph.uses_of(pass).map(move |index| (pass, index))) {
-        let (declared, filled) = (&graph.uses()[index], &plan.uses[index]);
-        if !matches!(declared.role, Role::Color | Role::Depth) && !filled.local {
-            continue;
-        }
-        let mut resolves = attached(graph, pass).filter(|&other| graph.uses()[other].role == Role::Resolve);
-        let resolve = resolves.find(|&other| sources_of(graph, pass, other).any(|source| source == index));
-        let poisoned = plan.options.poison && graph.resource(declared.resource).life == Life::Transient;
-        let load = match declared.effect {
-            _ if declared.clears => Load::Clear,
-            Effect::Read => Load::Load,
-            _ if poisoned => Load::Load,
-            Effect::Update if !filled.finds_nothing => Load::Load,
-            _ => Load::DontCare,
-        };
-        let fresh = AttachmentPlan { first_use: UseId(index as u32), load, store: Store::None, resolve: None };
-        for aspect in filled.part.aspects() {
-            let attachment = match aspect {
-                Aspects::DEPTH => rendering.depth.get_or_insert(fresh),
-                Aspects::STENCIL => rendering.stencil.get_or_insert(fresh),
-                _ => {
-                    let slot = slot_of(graph, plan, &rendering, index).unwrap_or_else(|| {
-                        rendering.colors.push(fresh);
-                        rendering.colors.len() - 1
-                    });
-                    &mut rendering.colors[slot]
-                }
-            };
-            if filled.effect != Effect::Read || attachment.store != Store::None {
-                let plane = usize::from(aspect == Aspects::STENCIL && graph.resource(declared.resource).planes() == 2);
-                attachment.store = filled.needed_by[plane].map_or(Store::DontCare, Store::Store);
+fn rendering_of(graph: &Graph, plan: &Plan, passes: &[PassId], target: Target) -> Box<Rendering> {
+    let Target { extent, layers, samples } = target;
+    let (colors, mappings) = (SmallVec::new(), Vec::new());
+    let mut rendering = Box::new(Rendering { extent, layers, samples, colors, depth: None, stencil: None, mappings });
+    for &pass in passes {
+        for index in graph.uses_of(pass) {
+            if matches!(graph.uses()[index].role, Role::Color | Role::Depth) || plan.uses[index].local {
+                attach(graph, plan, pass, index, &mut rendering);
             }
-            let resolve = resolve.filter(|&target| plan.uses[target].part.aspects().contains(aspect));
-            attachment.resolve = resolve.map(|target| UseId(target as u32));
         }
     }
     if passes.len() > 1 {
         rendering.mappings = mappings_of(graph, plan, passes, &rendering);
     }
     rendering
+}
+
+/// Adds what one use means for its attachment's ops.
+fn attach(graph: &Graph, plan: &Plan, pass: PassId, index: usize, rendering: &mut Rendering) {
+    let (declared, filled) = (&graph.uses()[index], &plan.uses[index]);
+    let resource = graph.resource(declared.resource);
+    let mut resolves = attached(graph, pass).filter(|&other| graph.uses()[other].role == Role::Resolve);
+    let is_source = |&other: &usize| sources_of(graph, pass, other).any(|source| source == index);
+    let resolve = if resource.samples > 1 { resolves.find(is_source) } else { None };
+    let load = match declared.effect {
+        _ if declared.clears => Load::Clear,
+        Effect::Read => Load::Load,
+        _ if plan.options.poison && resource.life == Life::Transient => Load::Load,
+        Effect::Update if !filled.finds_nothing => Load::Load,
+        _ => Load::DontCare,
+    };
+    let fresh = AttachmentPlan { first_use: UseId(index as u32), load, store: Store::None, resolve: None };
+    let end = |attachment: &mut AttachmentPlan, aspect: Aspects, plane: usize| {
+        if filled.effect != Effect::Read || attachment.store != Store::None {
+            attachment.store = filled.needed_by[plane].map_or(Store::DontCare, Store::Store);
+        }
+        let resolve = resolve.filter(|&target| plan.uses[target].part.aspects().contains(aspect));
+        attachment.resolve = resolve.map(|target| UseId(target as u32));
+    };
+    let aspects = filled.part.aspects();
+    if aspects.contains(Aspects::COLOR) {
+        let slot = slot_of(graph, plan, rendering, index).unwrap_or_else(|| {
+            rendering.colors.push(fresh);
+            rendering.colors.len() - 1
+        });
+        end(&mut rendering.colors[slot], Aspects::COLOR, 0);
+    }
+    if aspects.contains(Aspects::DEPTH) {
+        end(rendering.depth.get_or_insert(fresh), Aspects::DEPTH, 0);
+    }
+    if aspects.contains(Aspects::STENCIL) {
+        end(rendering.stencil.get_or_insert(fresh), Aspects::STENCIL, resource.planes() - 1);
+    }
 }
 
 fn slot_of(graph: &Graph, plan: &Plan, rendering: &Rendering, index: usize) -> Option<usize> {
@@ -259,8 +273,7 @@ fn mappings_of(graph: &Graph, plan: &Plan, passes: &[PassId], rendering: &Render
 fn count_traffic(graph: &Graph, plan: &mut Plan, rendering: &Rendering) {
     let pixels =
         u64::from(rendering.layers).saturating_mul(rendering.extent.width as u64 * rendering.extent.height as u64);
-    let stencil = rendering.stencil.iter().map(|attachment| (attachment, true));
-    for (attachment, is_stencil) in rendering.colors.iter().chain(&rendering.depth).map(|a| (a, false)).chain(stencil) {
+    let mut count = |attachment: &AttachmentPlan, is_stencil: bool| {
         let resource = graph.resource(graph.uses()[attachment.first_use.index()].resource);
         let texel = resource.format.bytes(1, 1);
         let texel = match resource.planes() {
@@ -272,5 +285,8 @@ fn count_traffic(graph: &Graph, plan: &mut Plan, rendering: &Rendering) {
         plan.stats.attachment_bytes_loaded += if attachment.load == Load::Load { all } else { 0 };
         plan.stats.attachment_bytes_stored += if matches!(attachment.store, Store::Store(_)) { all } else { 0 };
         plan.stats.attachment_bytes_stored += if attachment.resolve.is_some() { resolved } else { 0 };
-    }
+    };
+    rendering.colors.iter().for_each(|color| count(color, false));
+    rendering.depth.iter().for_each(|depth| count(depth, false));
+    rendering.stencil.iter().for_each(|stencil| count(stencil, true));
 }

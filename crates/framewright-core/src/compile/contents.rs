@@ -1,105 +1,149 @@
 //! Follows contents forwards through the declared passes: what each use finds.
 
-use super::footprint::Footprint;
+use std::ops::Range;
+
+use super::cells::{Cells, Grids, Planes, part_of};
 use crate::graph::UNPINNED;
 use crate::plan::Plan;
-use crate::range_map::RangeMap;
-use crate::{Aspects, Effect, Graph, GraphError, Life, Part, PassId, Problem, Resource, Use};
+use crate::{Aspects, Effect, Graph, GraphError, Life, Part, PassId, Problem, ResourceId, Use};
 
 #[derive(Clone, Copy, PartialEq)]
 struct Contents {
-    defined: bool,
-    /// Kept only for resources with a pinned use, so that other resources' runs coalesce.
-    writer: Option<PassId>,
+    defined: Planes,
+    /// By plane: the number of passes up to its last writer. It is kept only for [`Watch::Writers`], so
+    /// that other resources' runs join up.
+    written_until: [u32; 2],
     /// The first pass that may not use them.
     closes_at: u32,
 }
 
-impl Contents {
-    /// Whether `pass` may find these contents through `declared`.
-    #[inline]
-    fn suit(&self, pass: PassId, declared: &Use) -> bool {
-        pass.0 < self.closes_at
-            && self.overwriter(declared).is_none()
-            && (self.defined || declared.effect == Effect::Overwrite || declared.maybe_undefined)
-    }
+/// How closely a resource must be followed.
+#[derive(Clone, Copy, PartialEq)]
+enum Watch {
+    /// All of it is defined, and no use can go wrong any more.
+    No,
+    UntilDefined,
+    /// It is exported.
+    Always,
+    /// It has a pinned use.
+    Writers,
+}
 
-    /// The pass that overwrote the contents to which `declared` is pinned.
+impl Contents {
+    /// Those of `planes` that `pass` may not find through `declared`.
     #[inline]
-    fn overwriter(&self, declared: &Use) -> Option<PassId> {
-        self.writer.filter(|writer| writer.0 >= declared.pinned_before)
+    fn unsuitable(&self, pass: PassId, declared: &Use, planes: Planes) -> Planes {
+        let needs_them = declared.effect != Effect::Overwrite && !declared.maybe_undefined;
+        let overwritten = |plane: usize| Planes::from(self.written_until[plane] > declared.pinned_before) << plane;
+        let stale = if declared.pinned_before == UNPINNED { 0 } else { overwritten(0) | overwritten(1) };
+        if pass.0 >= self.closes_at { planes } else { planes & (stale | if needs_them { !self.defined } else { 0 }) }
     }
 }
 
 /// Rejects reads of undefined or overwritten contents, and uses after export.
-pub(super) fn check(graph: &Graph, plan: &mut Plan, footprints: &[Footprint]) -> Result<(), GraphError> {
-    let nothing = Contents { defined: false, writer: None, closes_at: u32::MAX };
-    let new_map = |resource: &Resource| RangeMap::new(resource.cells() * resource.planes() as u64, nothing);
-    let mut maps: Vec<_> = graph.resources().iter().map(new_map).collect();
+pub(super) fn check(graph: &Graph, plan: &mut Plan, grids: &Grids) -> Result<(), GraphError> {
+    let mut contents = Cells::new(grids, Contents { defined: 0, written_until: [0; 2], closes_at: u32::MAX });
     for entry in &graph.structure.entries {
-        let map = &mut maps[entry.resource.index()];
-        Footprint::of_boundary(graph, entry).update(map, |contents| contents.defined = entry.state.valid);
+        let defined = if entry.state.valid { grids[entry.resource].planes } else { 0 };
+        contents.update_part(entry.resource, &part_of(graph, entry), |_, old| old.defined = defined);
     }
     for exit in &graph.structure.exits {
-        let map = &mut maps[exit.resource.index()];
-        Footprint::of_boundary(graph, exit).update(map, |old| old.closes_at = old.closes_at.min(exit.closes_at));
+        let part = part_of(graph, exit);
+        contents.update_part(exit.resource, &part, |_, old| old.closes_at = old.closes_at.min(exit.closes_at));
     }
-    let mut pinned = vec![false; maps.len()];
+    let mut watch = vec![Watch::UntilDefined; graph.resources().len()];
+    for exit in graph.structure.exits.iter().filter(|exit| exit.closes_at != u32::MAX) {
+        watch[exit.resource.index()] = Watch::Always;
+    }
     for declared in graph.uses().iter().filter(|declared| declared.pinned_before != UNPINNED) {
-        pinned[declared.resource.index()] = true;
+        watch[declared.resource.index()] = Watch::Writers;
     }
 
+    let mut writes = Vec::new();
     for pass in graph.pass_ids() {
-        let uses = graph.uses_of(pass);
-        let (declared, footprints) = (&graph.uses()[uses.clone()], &footprints[uses.clone()]);
-        for ((declared, footprint), filled) in declared.iter().zip(footprints).zip(&mut plan.uses[uses]) {
-            let map = &mut maps[declared.resource.index()];
-            filled.finds_nothing = match map.uniform() {
-                Some(all) if all.suit(pass, declared) => !all.defined,
-                _ => check_each_run(graph, pass, declared, footprint, map)?,
+        for index in graph.uses_of(pass) {
+            let (declared, id) = (&graph.uses()[index], graph.uses()[index].resource);
+            if watch[id.index()] == Watch::No {
+                continue;
+            }
+            let filled = &mut plan.uses[index];
+            let planes = grids[id].planes_of(&filled.part);
+            let defined = match contents.undivided(id) {
+                Some(all) if all.unsuitable(pass, declared, planes) == 0 => all.defined,
+                _ => check_each_run(graph, pass, declared, &filled.part, planes, &contents)?,
             };
+            filled.finds_nothing = defined & planes == 0;
+            if declared.effect != Effect::Read {
+                writes.push((id, index, planes));
+            }
         }
-        for (declared, footprint) in declared.iter().zip(footprints).filter(|pair| pair.0.effect != Effect::Read) {
-            let (id, writer) = (declared.resource, pinned[declared.resource.index()].then_some(pass));
-            footprint.update(&mut maps[id.index()], |old| *old = Contents { defined: true, writer, ..*old });
+        while let Some((id, index, planes)) = writes.pop() {
+            let watch = &mut watch[id.index()];
+            match contents.undivided(id) {
+                Some(_) if *watch == Watch::UntilDefined && planes == grids[id].planes => *watch = Watch::No,
+                _ => define(&mut contents, (id, &plan.uses[index].part, planes), pass, *watch),
+            }
         }
     }
 
-    for exit in &graph.structure.exits {
-        let resource = graph.resource(exit.resource);
-        if resource.life == Life::Exported && maps[exit.resource.index()].iter().all(|run| !run.1.defined) {
-            return Err(graph.error(None, Some(exit.resource), None, Problem::ExportedUnwritten));
+    for id in graph.structure.exits.iter().map(|exit| exit.resource) {
+        let unwritten = watch[id.index()] != Watch::No && contents.of(id).all(|run| run.1.defined == 0);
+        if graph.resource(id).life == Life::Exported && unwritten {
+            return Err(graph.error(None, Some(id), None, Problem::ExportedUnwritten));
         }
     }
     Ok(())
 }
 
-/// Checks all that a use finds, and says whether none of it is defined.
+#[cold]
+fn define(contents: &mut Cells<Contents>, (id, part, planes): (ResourceId, &Part, Planes), pass: PassId, watch: Watch) {
+    contents.update_part(id, part, |_, old| {
+        old.defined |= planes;
+        for plane in (0..2).filter(|plane| watch == Watch::Writers && planes >> plane & 1 == 1) {
+            old.written_until[plane] = pass.0 + 1;
+        }
+    });
+}
+
+/// Checks all that a use finds, and gives the planes of which any cell is defined.
+#[cold]
 fn check_each_run(
     graph: &Graph,
     pass: PassId,
     declared: &Use,
-    footprint: &Footprint,
-    map: &RangeMap<Contents>,
-) -> Result<bool, GraphError> {
-    footprint.content_runs().flat_map(|run| map.within(run)).try_fold(true, |nothing, (cells, contents)| {
-        let problem = match contents.overwriter(declared) {
-            _ if contents.suit(pass, declared) => return Ok(nothing && !contents.defined),
-            _ if pass.0 >= contents.closes_at => Problem::UsedAfterExport,
-            Some(by) => Problem::PinnedOverwritten { by: graph.pass_name(by).into() },
-            None => Problem::UndefinedContents,
-        };
-        let id = declared.resource;
-        Err(graph.error(Some(pass), Some(id), part_at(graph.resource(id), cells), problem))
+    part: &Part,
+    planes: Planes,
+    contents: &Cells<Contents>,
+) -> Result<Planes, GraphError> {
+    contents.within_part(declared.resource, part).try_fold(0, |defined, (cells, found)| {
+        match found.unsuitable(pass, declared, planes) {
+            0 => Ok(defined | found.defined),
+            wrong => Err(complaint(graph, pass, declared, cells, wrong.trailing_zeros() as usize, found)),
+        }
     })
 }
 
-/// The first part of a run of content cells, to name in a message.
-fn part_at(resource: &Resource, run: std::ops::Range<u64>) -> Option<Part> {
-    let (plane, start) = (run.start / resource.cells(), run.start % resource.cells());
-    let mut part = Part::of_cells(resource, start..resource.cells().min(start + run.end - run.start)).next()?;
-    if let (Part::Texels { aspects, .. }, 2) = (&mut part, resource.planes()) {
-        *aspects = if plane == 0 { Aspects::DEPTH } else { Aspects::STENCIL };
+/// Why `pass` may not find `found` in one plane of some cells.
+#[cold]
+fn complaint(
+    graph: &Graph,
+    pass: PassId,
+    declared: &Use,
+    cells: Range<u64>,
+    plane: usize,
+    found: &Contents,
+) -> GraphError {
+    let problem = match found.written_until[plane] {
+        _ if pass.0 >= found.closes_at => Problem::UsedAfterExport,
+        until if until > declared.pinned_before => {
+            Problem::PinnedOverwritten { by: graph.pass_name(PassId(until - 1)).into() }
+        }
+        _ => Problem::UndefinedContents,
+    };
+    let resource = graph.resource(declared.resource);
+    let mut part = Part::of_cells(resource, cells).next();
+    if let (Some(Part::Texels { aspects, .. }), 2) = (&mut part, resource.planes()) {
+        *aspects = [Aspects::DEPTH, Aspects::STENCIL][plane];
     }
-    Some(part)
+    graph.error(Some(pass), Some(declared.resource), part, problem)
 }

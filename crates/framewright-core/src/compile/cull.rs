@@ -1,41 +1,50 @@
 //! Follows needs backwards from the frame's results, and keeps the passes that meet one.
 
-use super::footprint::Footprint;
-use crate::plan::{Kept, Need, PassPlan, Plan, ResourcePlan};
-use crate::range_map::RangeMap;
-use crate::{Effect, Graph, Life, Resource, Role};
+use super::cells::{Cells, Grid, Grids, Planes};
+use crate::plan::{Kept, Need, PassPlan, Plan, UsePlan};
+use crate::{Effect, Graph, Life, Part, PassId, ResourceId, Role};
 
-pub(super) fn keep_needed(graph: &Graph, plan: &mut Plan, footprints: &[Footprint]) {
+/// By plane: who needs the contents. A number in place of an `Option<Need>` keeps the loops short.
+type Needs = [u32; 2];
+
+const NOBODY: u32 = u32::MAX;
+const RESULT: u32 = u32::MAX - 1;
+
+fn need(needer: u32) -> Option<Need> {
+    match needer {
+        NOBODY => None,
+        RESULT => Some(Need::Result),
+        pass => Some(Need::Pass(PassId(pass))),
+    }
+}
+
+pub(super) fn keep_needed(graph: &Graph, plan: &mut Plan, grids: &Grids) {
     plan.passes = vec![PassPlan::default(); graph.passes().len()];
-    let unused = |&object| ResourcePlan { object, steps: None, needs: None, placement: None };
-    plan.resources = graph.resources().iter().map(unused).collect();
+    let mut needs = Cells::new(grids, [NOBODY; 2]);
+    for (resource, id) in graph.resources().iter().zip(graph.resource_ids()) {
+        if resource.life != Life::Transient {
+            needs.fill(id, [RESULT, if grids[id].planes == 0b11 { RESULT } else { NOBODY }]);
+        }
+    }
 
-    let needs_at_end = |resource: &Resource| {
-        let need = (resource.life != Life::Transient).then_some(Need::Result);
-        RangeMap::new(resource.cells() * resource.planes() as u64, need)
-    };
-    let mut needs: Vec<_> = graph.resources().iter().map(needs_at_end).collect();
-
+    let all_filled = &mut plan.uses[..graph.uses().len()];
     for pass in graph.pass_ids().rev() {
         let uses = graph.uses_of(pass);
-        let (declared, footprints) = (&graph.uses()[uses.clone()], &footprints[uses.clone()]);
-        let filled = &mut plan.uses[uses];
         let mut kept = graph.passes()[pass.index()].side_effects.then_some(Kept::SideEffects);
-        for ((declared, footprint), filled) in declared.iter().zip(footprints).zip(&mut *filled) {
+        for index in uses.clone() {
+            let (declared, filled) = (&graph.uses()[index], &mut all_filled[index]);
             // Store ops also need to know what follows the last read within a rendering scope.
             if filled.effect == Effect::Read && !matches!(declared.role, Role::Depth | Role::PixelRead) {
                 continue;
             }
-            let map = &mut needs[declared.resource.index()];
-            for plane in 0..footprint.all_planes {
-                let need = match map.uniform() {
-                    Some(need) => *need,
-                    None => footprint.cells_in(plane).find_map(|run| map.within(run).find_map(|piece| *piece.1)),
-                };
-                filled.needed_by[usize::from(plane)] = need;
-                if filled.effect != Effect::Read && footprint.planes.contains(&plane) {
-                    kept = kept.or(need.map(|need| Kept::Writes(declared.resource, need)));
-                }
+            let id = declared.resource;
+            let found =
+                needs.undivided(id).copied().unwrap_or_else(|| first_needs(&needs, id, &filled.part, grids[id].planes));
+            filled.needed_by = [need(found[0]), need(found[1])];
+            if kept.is_none() && filled.effect != Effect::Read {
+                let planes = grids[id].planes_of(&filled.part);
+                let needer = if planes == 0b10 || (planes == 0b11 && found[0] == NOBODY) { found[1] } else { found[0] };
+                kept = need(needer).map(|need| Kept::Writes(id, need));
             }
         }
         kept = kept.or((!plan.options.cull).then_some(Kept::CullingOff));
@@ -43,11 +52,43 @@ pub(super) fn keep_needed(graph: &Graph, plan: &mut Plan, footprints: &[Footprin
         if kept.is_none() {
             continue;
         }
-        let own = Some(Need::Pass(pass));
-        for ((declared, footprint), filled) in declared.iter().zip(footprints).zip(&*filled) {
-            let (map, keeps) = (&mut needs[declared.resource.index()], filled.effect != Effect::Overwrite);
-            // What a use overwrites, another use by this same pass may still need.
-            footprint.update(map, |need| *need = own.filter(|_| keeps || *need == own));
+        for index in uses {
+            let (id, filled) = (graph.uses()[index].resource, &all_filled[index]);
+            match needs.undivided(id) {
+                Some(all) if filled.effect != Effect::Overwrite && grids[id].planes == 0b01 => all[0] = pass.0,
+                Some(all) => pass_back(all, pass, filled, &grids[id]),
+                None => pass_each_back(&mut needs, id, pass, filled, &grids[id]),
+            }
         }
     }
+}
+
+/// Turns the needs after a use into the needs before it.
+#[inline]
+fn pass_back(needs: &mut Needs, pass: PassId, filled: &UsePlan, grid: &Grid) {
+    let planes = grid.planes_of(&filled.part);
+    for (plane, needer) in needs.iter_mut().enumerate() {
+        // What a use overwrites, another use by this same pass may still need.
+        if planes >> plane & 1 == 1 && *needer != pass.0 {
+            *needer = if filled.effect == Effect::Overwrite { NOBODY } else { pass.0 };
+        }
+    }
+}
+
+#[cold]
+fn pass_each_back(needs: &mut Cells<Needs>, id: ResourceId, pass: PassId, filled: &UsePlan, grid: &Grid) {
+    needs.update_part(id, &filled.part, |_, needs| pass_back(needs, pass, filled, grid));
+}
+
+/// For each plane, the need of the first cell of `part` that has one.
+#[cold]
+fn first_needs(needs: &Cells<Needs>, id: ResourceId, part: &Part, planes: Planes) -> Needs {
+    let mut first = [NOBODY; 2];
+    for (_, found) in needs.within_part(id, part) {
+        first = [0, 1].map(|plane| if first[plane] == NOBODY { found[plane] } else { first[plane] });
+        if first[0] != NOBODY && (first[1] != NOBODY || planes == 0b01) {
+            break;
+        }
+    }
+    first
 }

@@ -15,15 +15,24 @@ pub(super) fn reconcile(graph: &Graph, plan: &mut Plan) -> Result<(), GraphError
             repeats |= std::mem::replace(&mut last_user[declared.resource.index()], pass.0) == pass.0;
         }
         if repeats {
-            by_resource.clear();
-            by_resource.extend(graph.uses_of(pass));
-            by_resource.sort_by_key(|&index| (graph.uses()[index].resource, extent(&plan.uses[index].part).start));
-            for group in by_resource.chunk_by(|&a, &b| graph.uses()[a].resource == graph.uses()[b].resource) {
-                reconcile_resource(graph, pass, group, &mut plan.uses)?;
-            }
+            reconcile_pass(graph, pass, &mut by_resource, &mut plan.uses)?;
         }
     }
     Ok(())
+}
+
+#[cold]
+fn reconcile_pass(
+    graph: &Graph,
+    pass: PassId,
+    sorted: &mut Vec<usize>,
+    uses: &mut [UsePlan],
+) -> Result<(), GraphError> {
+    sorted.clear();
+    sorted.extend(graph.uses_of(pass));
+    sorted.sort_by_key(|&index| (graph.uses()[index].resource, extent(&uses[index].part).start));
+    let groups = sorted.chunk_by(|&a, &b| graph.uses()[a].resource == graph.uses()[b].resource);
+    groups.filter(|group| group.len() > 1).try_for_each(|group| reconcile_resource(graph, pass, group, uses))
 }
 
 /// The layers or the bytes of a part.

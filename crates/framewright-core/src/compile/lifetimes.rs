@@ -32,13 +32,7 @@ pub(super) fn covers(later: &Clock, earlier: &Clock) -> bool {
 }
 
 /// `levels` are the steps' segments, if the schedule has chosen them.
-pub(super) fn find(plan: &mut Plan, touches: &Touches, order: &Order, levels: Option<Vec<u32>>) -> Lifetimes {
-    plan.resources.iter_mut().for_each(|resource| resource.steps = None);
-    for step in 0..plan.steps.len() as u32 {
-        for touch in touches.of(step as usize) {
-            plan.resources[touch.resource.index()].steps.get_or_insert(step..step).end = step + 1;
-        }
-    }
+pub(super) fn find(plan: &Plan, touches: &Touches, order: &Order, levels: Option<Vec<u32>>) -> Lifetimes {
     if plan.steps.iter().any(|step| step.queue != Queue::Graphics) {
         return Lifetimes { segments: Vec::new(), across_queues: across_queues(plan, touches, order) };
     }
@@ -62,21 +56,21 @@ fn segments(plan: &Plan, order: &Order) -> Vec<u32> {
     // Segments that all reach the peak would be hard to pack.
     let cap = peak - peak / 8;
 
-    let (mut segments, mut links) = (Vec::with_capacity(plan.steps.len()), order.links.iter().peekable());
-    let (mut current, mut live, mut live_in_segment) = (0, 0, 0);
-    for (step, &(starts, ended)) in (0..plan.steps.len() as u32).zip(&changes) {
+    // By step: the first step that can share its segment.
+    let mut free_from = vec![0; plan.steps.len()];
+    for link in order.links.iter().filter(|link| link.separates()) {
+        free_from[link.to as usize] = (link.from + 1).max(free_from[link.to as usize]);
+    }
+    let (mut current, mut first, mut live, mut live_in_segment) = (0, 0, 0, 0);
+    let segments = (0..).zip(free_from).zip(changes).map(|((step, free_from), (starts, ended))| {
         live = live + starts - ended;
         live_in_segment += starts;
-        let mut cut = starts > 0 && live_in_segment > cap.max(live);
-        while let Some(link) = links.next_if(|link| link.to == step) {
-            cut |= link.separates() && segments[link.from as usize] == current;
+        if free_from > first || starts > 0 && live_in_segment > cap.max(live) {
+            (current, first, live_in_segment) = (current + 1, step, live);
         }
-        if cut {
-            (current, live_in_segment) = (current + 1, live);
-        }
-        segments.push(current);
-    }
-    segments
+        current
+    });
+    segments.collect()
 }
 
 /// The bytes that a resource takes in the heap, unless it lies outside it or in lazy memory.
@@ -116,27 +110,38 @@ fn across_queues(plan: &Plan, touches: &Touches, order: &Order) -> Vec<AcrossQue
     lifetimes
 }
 
-/// The most bytes in use at one time.
-pub(super) fn peak(spans: impl Iterator<Item = (Range<u32>, u64)>, times: usize) -> u64 {
-    let mut change = vec![0i64; times + 1];
+/// The bytes in use at each time, and none after the last.
+pub(super) fn live_bytes(spans: impl Iterator<Item = (Range<u32>, u64)>, times: usize) -> Vec<u64> {
+    let mut live = vec![0u64; times + 1];
     for (span, bytes) in spans {
-        change[span.start as usize] += bytes as i64;
-        change[span.end as usize] -= bytes as i64;
+        live[span.start as usize] = live[span.start as usize].wrapping_add(bytes);
+        live[span.end as usize] = live[span.end as usize].wrapping_sub(bytes);
     }
-    let totals = change.iter().scan(0, |live, change| {
-        *live += change;
-        Some(*live as u64)
+    live.iter_mut().fold(0u64, |before, change| {
+        *change = before.wrapping_add(*change);
+        *change
     });
-    totals.max().unwrap_or(0)
+    live
 }
 
+/// The most bytes in use at one time.
+pub(super) fn peak(spans: impl Iterator<Item = (Range<u32>, u64)>, times: usize) -> u64 {
+    live_bytes(spans, times).into_iter().max().unwrap_or(0)
+}
+
+/// The most bytes in use at one of `passes`, which are the live ones in declared order.
 pub(super) fn peak_live_bytes(graph: &Graph, plan: &Plan, passes: &[PassId]) -> u64 {
-    let mut spans = vec![None; plan.resources.len()];
+    if plan.steps.len() == passes.len() && !plan.options.poison {
+        // Each pass is a step.
+        return peak(plan.resources.iter().filter_map(|r| Some((r.steps.clone()?, heap_bytes(r)?))), passes.len());
+    }
+    let mut spans = vec![Range { start: u32::MAX, end: 0 }; plan.resources.len()];
     for (&pass, time) in passes.iter().zip(0..) {
         for declared in &graph.uses()[graph.uses_of(pass)] {
-            spans[declared.resource.index()].get_or_insert(time..time).end = time + 1;
+            let span = &mut spans[declared.resource.index()];
+            *span = span.start.min(time)..time + 1;
         }
     }
     let spans = spans.into_iter().zip(&plan.resources);
-    peak(spans.filter_map(|(span, resource)| span.zip(heap_bytes(resource))), passes.len())
+    peak(spans.filter_map(|(span, resource)| Some((span, heap_bytes(resource)?))), passes.len())
 }

@@ -1,41 +1,41 @@
 //! Groups the live passes into steps, merging neighbouring raster passes into one rendering scope.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::smallvec;
 
-use super::attachments::{Target, same_attachment, target_of};
+use super::attachments::{Target, same_attachment};
 use super::order::ordered_before;
 use crate::plan::{Plan, Step, Unmerged};
 use crate::*;
 
-pub(super) fn form_steps(graph: &Graph, plan: &mut Plan, passes: &[PassId], explicit: &[[PassId; 2]]) {
+pub(super) fn form_steps(
+    graph: &Graph,
+    plan: &mut Plan,
+    targets: &[Target],
+    passes: &[PassId],
+    explicit: &[[PassId; 2]],
+) {
     plan.steps.reserve(passes.len());
-    let mut marks = vec![Mark::default(); graph.resources().len()];
-    let mut step_of = vec![usize::MAX; graph.passes().len()];
-    let mut open: Option<OpenScope> = None;
-    for &pass in passes {
-        let raster = graph.passes()[pass.index()].kind == PassKind::Raster;
-        let verdict = open.as_ref().filter(|_| raster).map(|scope| {
-            match ordered_before(explicit, pass).any(|first| step_of[first.index()] == scope.step) {
-                true => Err(Unmerged::Ordered),
-                false => scope.admit(graph, plan, &marks, pass),
+    let draws = |pass: PassId| graph.passes()[pass.index()].kind == PassKind::Raster;
+    let mut scope = OpenScope::default();
+    for run in passes.chunk_by(|&a, &b| draws(a) && draws(b)) {
+        for (position, &pass) in run.iter().enumerate() {
+            let verdict = (position > 0).then(|| scope.admit(graph, plan, targets, explicit, pass));
+            if verdict == Some(Ok(())) {
+                plan.steps[scope.step].passes.push(pass);
+                continue;
             }
-        });
-        if verdict == Some(Ok(())) {
-            plan.steps.last_mut().into_iter().for_each(|step| step.passes.push(pass));
-        } else {
-            plan.passes[pass.index()].unmerged = verdict.and_then(Result::err);
-            // A scope is large, so it is moved only if there is one.
-            if raster || open.is_some() {
-                open.take().into_iter().for_each(|scope| scope.close(graph, plan));
-                open = raster.then(|| OpenScope::new(graph, plan, pass));
+            if position > 0 {
+                scope.close(graph, plan);
             }
-            let queue = plan.passes[pass.index()].queue;
-            plan.steps.push(Step { passes: smallvec![pass], queue, ..Step::default() });
+            let fate = &mut plan.passes[pass.index()];
+            fate.unmerged = verdict.and_then(Result::err);
+            scope.step = plan.steps.len();
+            plan.steps.push(Step { passes: smallvec![pass], queue: fate.queue, ..Step::default() });
         }
-        step_of[pass.index()] = plan.steps.len() - 1;
-        open.iter_mut().for_each(|scope| scope.add(graph, plan, &mut marks, pass));
+        if run.len() > 1 {
+            scope.close(graph, plan);
+        }
     }
-    open.into_iter().for_each(|scope| scope.close(graph, plan));
     if plan.options.poison {
         add_poison_steps(graph, plan);
     }
@@ -58,21 +58,22 @@ struct Held {
     read_locally: bool,
 }
 
+/// The last rendering scope. It looks at its passes only once another could join them.
+#[derive(Default)]
 struct OpenScope {
     step: usize,
-    first: PassId,
-    target: Target,
-    held: SmallVec<[Held; 9]>,
-    adaptable: bool,
+    /// How many of its passes the rest describes.
+    added: usize,
+    held: Vec<Held>,
+    rigid: bool,
     resolves: Option<ResourceId>,
+    /// By resource.
+    marks: Vec<Mark>,
+    /// By pass: its step plus one, once it has been added.
+    step_of: Vec<usize>,
 }
 
 impl OpenScope {
-    fn new(graph: &Graph, plan: &Plan, first: PassId) -> Self {
-        let target = target_of(graph, plan, first);
-        Self { step: plan.steps.len(), first, target, held: SmallVec::new(), adaptable: true, resolves: None }
-    }
-
     fn holding(&self, graph: &Graph, plan: &Plan, index: usize) -> Option<usize> {
         self.held.iter().position(|held| same_attachment(graph, plan, held.first_use, index))
     }
@@ -80,26 +81,44 @@ impl OpenScope {
     /// Whether a use is a pixel read that an input attachment can serve.
     fn is_local(&self, graph: &Graph, plan: &Plan, index: usize) -> bool {
         let resource = graph.resource(graph.uses()[index].resource);
-        let held = self.holding(graph, plan, index).map(|held| &self.held[held]);
+        let held = || self.holding(graph, plan, index).map(|held| &self.held[held]);
         graph.uses()[index].role == Role::PixelRead
             && plan.abilities.local_read
             && (!resource.pre_exists() || resource.image_usage.contains(ImageUsage::INPUT_ATTACHMENT))
-            && held.is_some_and(|held| held.written && held.aspects.contains(plan.uses[index].part.aspects()))
+            && held().is_some_and(|held| held.written && held.aspects.contains(plan.uses[index].part.aspects()))
     }
 
-    fn admit(&self, graph: &Graph, plan: &Plan, marks: &[Mark], pass: PassId) -> Result<(), Unmerged> {
-        let (first, next) = (&graph.passes()[self.first.index()], &graph.passes()[pass.index()]);
-        let optional = |pass: PassId| plan.passes[pass.index()].depends_on_optional;
+    fn admit(
+        &mut self,
+        graph: &Graph,
+        plan: &mut Plan,
+        targets: &[Target],
+        explicit: &[[PassId; 2]],
+        pass: PassId,
+    ) -> Result<(), Unmerged> {
+        let first_id = plan.steps[self.step].passes[0];
+        let (first, next) = (&graph.passes()[first_id.index()], &graph.passes()[pass.index()]);
         if !plan.options.merge_passes || plan.options.full_barriers || first.never_merge || next.never_merge {
             return Err(Unmerged::Forbidden);
+        }
+        if (first.area, first.multiview, targets[first_id.index()])
+            != (next.area, next.multiview, targets[pass.index()])
+        {
+            return Err(Unmerged::DifferentArea);
+        }
+        self.catch_up(graph, plan);
+        if ordered_before(explicit, pass).any(|first| self.step_of[first.index()] == self.step + 1) {
+            return Err(Unmerged::Ordered);
         }
         if let Some(target) = self.resolves {
             return Err(Unmerged::Resolved(target));
         }
-        if (first.area, first.multiview, self.target) != (next.area, next.multiview, target_of(graph, plan, pass)) {
-            return Err(Unmerged::DifferentArea);
-        }
+        self.compare_uses(graph, plan, pass)?;
+        let optional = |pass: PassId| plan.passes[pass.index()].depends_on_optional;
+        if optional(first_id) == optional(pass) { Ok(()) } else { Err(Unmerged::SkippedApart) }
+    }
 
+    fn compare_uses(&self, graph: &Graph, plan: &Plan, pass: PassId) -> Result<(), Unmerged> {
         let is_color = |index: usize| graph.uses()[index].role == Role::Color;
         let mut held_colors = self.held.iter().map(|held| held.first_use).filter(|&index| is_color(index));
         let mut colors = held_colors.clone().count();
@@ -109,10 +128,10 @@ impl OpenScope {
             let (declared, filled) = (&graph.uses()[index], &plan.uses[index]);
             let attached = matches!(declared.role, Role::Color | Role::Depth);
             let local = self.is_local(graph, plan, index);
-            let holding = self.holding(graph, plan, index).filter(|_| attached || local);
+            let holding = if attached || local { self.holding(graph, plan, index) } else { None };
             let only_reads = |layout| filled.effect == Effect::Read && layout == Some(filled.layout);
 
-            let mark = marks[declared.resource.index()];
+            let mark = self.marks[declared.resource.index()];
             let clashes = self.held.iter().enumerate().any(|(position, held)| {
                 let first_use = &plan.uses[held.first_use];
                 Some(position) != holding
@@ -143,21 +162,32 @@ impl OpenScope {
             held_colors.next().is_none() && depth_aspects == held_depth.map_or(Aspects::empty(), |d| d.aspects);
         match () {
             _ if !shares => Err(Unmerged::NothingShared),
-            _ if !(identical || (self.adaptable && next.adaptable && plan.abilities.local_read)) => {
+            _ if !(identical
+                || (!self.rigid && graph.passes()[pass.index()].adaptable && plan.abilities.local_read)) =>
+            {
                 Err(Unmerged::DifferentAttachments)
             }
             _ if colors > limits::COLOR_ATTACHMENTS.min(plan.abilities.max_color_attachments as usize) => {
                 Err(Unmerged::TooManyAttachments)
             }
-            _ if optional(self.first) != optional(pass) => Err(Unmerged::SkippedApart),
             _ => Ok(()),
         }
     }
 
-    fn add(&mut self, graph: &Graph, plan: &mut Plan, marks: &mut [Mark], pass: PassId) {
-        self.adaptable &= graph.passes()[pass.index()].adaptable;
-        for index in graph.uses_of(pass) {
-            plan.uses[index].local = pass != self.first && self.is_local(graph, plan, index);
+    fn catch_up(&mut self, graph: &Graph, plan: &mut Plan) {
+        self.marks.resize(graph.resources().len(), Mark::default());
+        self.step_of.resize(graph.passes().len(), 0);
+        while let Some(&pass) = plan.steps[self.step].passes.get(self.added) {
+            self.add(graph, plan, pass);
+            self.added += 1;
+        }
+    }
+
+    fn add(&mut self, graph: &Graph, plan: &mut Plan, pass: PassId) {
+        self.rigid |= !graph.passes()[pass.index()].adaptable;
+        self.step_of[pass.index()] = self.step + 1;
+        for index in graph.uses_of(pass).filter(|_| self.added > 0) {
+            plan.uses[index].local = self.is_local(graph, plan, index);
         }
         for index in graph.uses_of(pass) {
             let (declared, filled) = (&graph.uses()[index], &plan.uses[index]);
@@ -177,17 +207,23 @@ impl OpenScope {
             if declared.role == Role::Resolve {
                 self.resolves = Some(declared.resource);
             }
-            let mark = &mut marks[declared.resource.index()];
+            let mark = &mut self.marks[declared.resource.index()];
             let alike = mark.scope != self.step + 1 || mark.read_in == Some(filled.layout);
             *mark = Mark { scope: self.step + 1, read_in: (alike && !writes).then_some(filled.layout) };
         }
     }
 
-    /// Gives all uses of each attachment the one layout that it has throughout the scope.
-    fn close(self, graph: &Graph, plan: &mut Plan) {
-        if plan.steps[self.step].passes.len() == 1 {
-            return;
+    fn close(&mut self, graph: &Graph, plan: &mut Plan) {
+        if plan.steps[self.step].passes.len() > 1 {
+            self.catch_up(graph, plan);
+            self.agree_on_layouts(graph, plan);
         }
+        self.held.clear();
+        (self.added, self.rigid, self.resolves) = (0, false, None);
+    }
+
+    /// Gives all uses of each attachment the one layout that it has throughout the scope.
+    fn agree_on_layouts(&self, graph: &Graph, plan: &mut Plan) {
         let passes = plan.steps[self.step].passes.clone();
         for held in &self.held {
             let uses = passes.iter().flat_map(|&pass| graph.uses_of(pass));

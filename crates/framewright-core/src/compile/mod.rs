@@ -1,9 +1,10 @@
 //! The phases, in the order in which they run. Each fills in more of the plan.
 
 mod attachments;
+mod buckets;
+mod cells;
 mod contents;
 mod cull;
-mod footprint;
 mod layouts;
 mod lifetimes;
 mod merge;
@@ -24,7 +25,7 @@ pub use attachments::check_values;
 #[cfg(feature = "serde")]
 pub(crate) use {objects::usage_for_layout, resolve::layout};
 
-use crate::plan::{Plan, Stats};
+use crate::plan::{Plan, ResourcePlan, Stats};
 use crate::{Device, Graph, GraphError, Options, PerQueue, Queues};
 
 /// Compiles `graph` for `device`. The result depends on nothing else.
@@ -53,37 +54,39 @@ pub fn compile(graph: &Graph, options: &Options, device: &mut impl Device) -> Re
         stats: Stats::default(),
     };
     validate::check_resources(graph)?;
+    let unused = |&object| ResourcePlan { object, steps: None, needs: None, placement: None };
+    plan.resources = graph.resources().iter().map(unused).collect();
     resolve::fill_in_uses(graph, &mut plan)?;
     layouts::reconcile(graph, &mut plan)?;
-    attachments::check(graph, &plan)?;
-    let footprints = footprint::of_uses(graph, &plan);
-    contents::check(graph, &mut plan, &footprints)?;
-    cull::keep_needed(graph, &mut plan, &footprints);
+    let targets = attachments::check(graph, &plan)?;
+    let grids = cells::Grids::new(graph, &plan);
+    contents::check(graph, &mut plan, &grids)?;
+    cull::keep_needed(graph, &mut plan, &grids);
     queues::assign(graph, &mut plan);
 
     let explicit = order::live_explicit_orders(graph, &plan);
-    let passes = schedule::honour_explicit_orders(graph, &mut plan, &footprints, &explicit)?;
-    let spoils = optional::trace(graph, &mut plan, &footprints, &passes);
-    merge::form_steps(graph, &mut plan, &passes, &explicit);
-    let mut touches = touches::gather(graph, &plan, &footprints);
-    let mut order = order::find(graph, &plan, &touches, &explicit);
+    let passes = schedule::honour_explicit_orders(graph, &mut plan, &grids, &explicit)?;
+    let spoils = optional::trace(graph, &mut plan, &grids, &passes);
+    merge::form_steps(graph, &mut plan, &targets, &passes, &explicit);
+    let mut touches = touches::gather(graph, &plan, &grids);
+    let mut order = order::find(graph, &plan, &grids, &touches, &explicit);
     if options.queues == Queues::Automatic {
         // A pass that comes back changes what the others wait for.
         for _ in 0..queues::ROUNDS {
             if !queues::recall_those_without_overlap(&mut plan, &order) {
                 break;
             }
-            order = order::find(graph, &plan, &touches, &explicit);
+            order = order::find(graph, &plan, &grids, &touches, &explicit);
         }
     }
+    touches.note_steps(&mut plan);
     objects::describe(graph, &mut plan, &order, device)?;
 
     plan.stats.peak_live_bytes = lifetimes::peak_live_bytes(graph, &plan, &passes);
     schedule::arrange_and_place(&mut plan, &mut touches, &mut order);
-    synchronize::add_barriers(graph, &mut plan, &touches, &order);
+    synchronize::add_barriers(graph, &mut plan, &grids, &touches, &order);
     optional::mark_final_states(graph, &mut plan, &spoils);
-    attachments::choose_ops(graph, &mut plan);
-    plan.edges.reserve_exact(order.links.len());
-    plan.edges.extend(order.links.iter().filter_map(|link| link.edge()));
+    attachments::choose_ops(graph, &mut plan, &targets);
+    plan.edges = order.edges;
     Ok(plan)
 }

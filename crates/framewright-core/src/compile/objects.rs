@@ -2,7 +2,7 @@
 
 use super::order::Order;
 use super::validate::at_most;
-use crate::plan::Plan;
+use crate::plan::{Plan, ResourcePlan, UsePlan};
 use crate::*;
 
 /// Usage and create flags of either kind of object.
@@ -19,29 +19,23 @@ pub(super) fn describe(
     order: &Order,
     device: &mut impl Device,
 ) -> Result<(), GraphError> {
-    // By resource: the one step that uses it, as long as it does so only to attach and drop it.
-    let mut confined = vec![None; graph.resources().len()];
-    let mut used = vec![false; confined.len()];
-    for (number, step) in plan.steps.iter().enumerate() {
-        if let Some(id) = step.poisons {
-            let object = &mut plan.resources[id.index()].object;
-            (object.image_usage, object.buffer_usage) = match object.is_image() {
-                true => (object.image_usage | ImageUsage::TRANSFER_DST, BufferUsage::empty()),
-                false => (ImageUsage::empty(), object.buffer_usage | BufferUsage::TRANSFER_DST),
-            };
-            used[id.index()] = true;
-        }
-        for (pass, index) in step.passes.iter().flat_map(|&pass| graph.uses_of(pass).map(move |index| (pass, index))) {
-            let (declared, filled) = (&graph.uses()[index], &plan.uses[index]);
-            let id = declared.resource;
-            let object = &mut plan.resources[id.index()].object;
-            add_usage(object, usage_of(graph, declared, filled)).map_err(|missing| {
+    for id in plan.steps.iter().take_while(|_| plan.options.poison).filter_map(|step| step.poisons) {
+        let object = &mut plan.resources[id.index()].object;
+        (object.image_usage, object.buffer_usage) = match object.is_image() {
+            true => (object.image_usage | ImageUsage::TRANSFER_DST, BufferUsage::empty()),
+            false => (ImageUsage::empty(), object.buffer_usage | BufferUsage::TRANSFER_DST),
+        };
+    }
+    let (resources, filled) = (&mut plan.resources[..], &plan.uses[..graph.uses().len()]);
+    for (pass, _) in graph.pass_ids().zip(&plan.passes).filter(|pair| pair.1.kept.is_some()) {
+        for index in graph.uses_of(pass) {
+            let (declared, filled) = (&graph.uses()[index], &filled[index]);
+            let object = &mut resources[declared.resource.index()].object;
+            let usage = usage_of(graph, object, declared, filled);
+            add_usage(object, usage).map_err(|missing| {
                 let needed_by = format!("{:?} access", declared.role);
-                graph.error(Some(pass), Some(id), None, Problem::MissingUsage { missing, needed_by })
+                graph.error(Some(pass), Some(declared.resource), None, Problem::MissingUsage { missing, needed_by })
             })?;
-            let first = !std::mem::replace(&mut used[id.index()], true);
-            let attached = matches!(declared.role, Role::Color | Role::Depth) || filled.local;
-            confined[id.index()] = (attached && (first || confined[id.index()] == Some(number))).then_some(number);
         }
     }
     for exit in &graph.structure.exits {
@@ -59,19 +53,17 @@ pub(super) fn describe(
         })?;
     }
 
+    let confined = if plan.abilities.lazy_memory { confined(graph, plan) } else { Vec::new() };
     let several_families = plan.abilities.has_several_families();
     for (id, resource) in graph.resource_ids().zip(&mut plan.resources) {
         let object = &mut resource.object;
-        if object.pre_exists() || !used[id.index()] {
+        if object.pre_exists() || resource.steps.is_none() {
             continue;
         }
         let attachment =
             ImageUsage::COLOR_ATTACHMENT | ImageUsage::DEPTH_STENCIL_ATTACHMENT | ImageUsage::INPUT_ATTACHMENT;
         object.traits.concurrent = several_families && (object.traits.concurrent || order.read_at_once[id.index()]);
-        object.traits.lazy = plan.abilities.lazy_memory
-            && object.life == Life::Transient
-            && confined[id.index()].is_some()
-            && attachment.contains(object.image_usage);
+        object.traits.lazy = confined.get(id.index()) == Some(&true) && attachment.contains(object.image_usage);
         object.image_usage.set(ImageUsage::TRANSIENT_ATTACHMENT, object.traits.lazy);
         let needs = match object.image_usage.is_empty() && object.buffer_usage.is_empty() {
             true => Err(Problem::BadDescription { why: "no usage can be inferred from raw accesses; give it one" }),
@@ -92,17 +84,40 @@ pub(super) fn describe(
     Ok(())
 }
 
+/// By resource: it is a transient that one step attaches and drops.
+fn confined(graph: &Graph, plan: &Plan) -> Vec<bool> {
+    let in_one_step = |resource: &ResourcePlan| {
+        resource.object.life == Life::Transient && resource.steps.as_ref().is_some_and(|steps| steps.len() == 1)
+    };
+    let mut confined: Vec<_> = plan.resources.iter().map(in_one_step).collect();
+    for index in plan.order().flat_map(|pass| graph.uses_of(pass)) {
+        let Use { resource, role, .. } = graph.uses()[index];
+        confined[resource.index()] &= matches!(role, Role::Color | Role::Depth) || plan.uses[index].local;
+    }
+    confined
+}
+
 #[inline]
-fn usage_of(graph: &Graph, declared: &Use, filled: &plan::UsePlan) -> Usage {
-    let resource = graph.resource(declared.resource);
+fn usage_of(graph: &Graph, object: &Resource, declared: &Use, filled: &UsePlan) -> Usage {
+    let by_role = match object.is_image() {
+        true => Usage { image: declared.role.image_usage(filled.effect).unwrap_or_default(), ..Usage::default() },
+        false => Usage { buffer: declared.role.buffer_usage(filled.effect).unwrap_or_default(), ..Usage::default() },
+    };
+    let special = matches!(declared.role, Role::Raw | Role::Resolve)
+        || filled.local
+        || filled.layout == Layout::DEPTH_STENCIL_READ_ONLY_OPTIMAL
+        || filled.view_format != object.format
+        || declared.view_kind == ViewKind::Cube;
+    if special { special_usage(graph.resource(declared.resource), declared, filled, by_role) } else { by_role }
+}
+
+#[cold]
+fn special_usage(resource: &Resource, declared: &Use, filled: &UsePlan, by_role: Usage) -> Usage {
     let mut usage = match declared.role {
         Role::Raw => implied_usage(resource, filled.scope.access, filled.layout),
-        role if !resource.is_image() => {
-            Usage { buffer: role.buffer_usage(filled.effect).unwrap_or_default(), ..Usage::default() }
-        }
-        _ if filled.local => Usage { image: ImageUsage::INPUT_ATTACHMENT, ..Usage::default() },
         Role::Resolve => implied_usage(resource, Accesses::empty(), Layout::ATTACHMENT_OPTIMAL),
-        role => Usage { image: role.image_usage(filled.effect).unwrap_or_default(), ..Usage::default() },
+        _ if filled.local => Usage { image: ImageUsage::INPUT_ATTACHMENT, ..Usage::default() },
+        _ => by_role,
     };
     if filled.layout == Layout::DEPTH_STENCIL_READ_ONLY_OPTIMAL {
         usage.image |= ImageUsage::DEPTH_STENCIL_ATTACHMENT;
@@ -160,11 +175,17 @@ fn implied_usage(resource: &Resource, access: Accesses, layout: Layout) -> Usage
 /// Adds to an object that is yet to be created. Names what an existing one lacks.
 #[inline]
 fn add_usage(object: &mut Resource, usage: Usage) -> Result<(), String> {
-    if !object.pre_exists() {
-        object.image_usage |= usage.image;
-        object.image_flags |= usage.flags;
-        object.buffer_usage |= usage.buffer;
+    if object.pre_exists() {
+        return has_usage(object, usage);
     }
+    object.image_usage |= usage.image;
+    object.image_flags |= usage.flags;
+    object.buffer_usage |= usage.buffer;
+    Ok(())
+}
+
+#[cold]
+fn has_usage(object: &Resource, usage: Usage) -> Result<(), String> {
     match (usage.image - object.image_usage, usage.flags - object.image_flags, usage.buffer - object.buffer_usage) {
         (missing, ..) if !missing.is_empty() => Err(format!("{missing} usage")),
         (_, missing, _) if !missing.is_empty() => Err(format!("the {missing} flag")),

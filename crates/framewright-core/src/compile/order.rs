@@ -1,8 +1,10 @@
 //! Finds which live step must precede which.
 
-use super::touches::{Action, Touches};
+use std::ops::Range;
+
+use super::cells::{Cells, Grids};
+use super::touches::{Action, Touch, Touches};
 use crate::plan::{Edge, Hazard, Plan};
-use crate::range_map::RangeMap;
 use crate::{Graph, Layout, PassId, Queue, ResourceId};
 
 /// An edge between steps.
@@ -11,8 +13,6 @@ pub(super) struct Link {
     pub from: u32,
     pub to: u32,
     pub hazard: Hazard,
-    passes: [Option<PassId>; 2],
-    resource: Option<ResourceId>,
 }
 
 impl Link {
@@ -20,15 +20,13 @@ impl Link {
     pub fn separates(&self) -> bool {
         self.hazard != Hazard::Sequence
     }
-
-    pub fn edge(&self) -> Option<Edge> {
-        Some(Edge { from: self.passes[0]?, to: self.passes[1]?, hazard: self.hazard, resource: self.resource })
-    }
 }
 
 pub(super) struct Order {
     /// Sorted by the later step.
     pub links: Vec<Link>,
+    /// The same between passes, for the plan.
+    pub edges: Vec<Edge>,
     /// By resource: two queues may read it at once.
     pub read_at_once: Vec<bool>,
 }
@@ -63,203 +61,211 @@ pub(super) fn ordered_before(orders: &[[PassId; 2]], pass: PassId) -> impl Itera
     from_pass.iter().take_while(move |pair| pair[1] == pass).map(|pair| pair[0])
 }
 
-/// One step's access to some cells, and the earlier reads of the same contents.
-#[derive(Clone, Copy)]
-struct Visit {
+/// A step, and the pass in it that made some access.
+#[derive(Clone, Copy, PartialEq)]
+struct Visitor {
     step: u32,
-    pass: Option<PassId>,
-    earlier_read: Option<u32>,
-    /// A write that follows this read and all the earlier ones.
-    followed_by: Option<u32>,
+    pass: u32,
 }
 
-/// Indices of visits.
-#[derive(Clone, Copy, Default, PartialEq)]
+/// In place of a step, a pass or a read.
+const NONE: u32 = u32::MAX;
+
+impl Visitor {
+    const NOBODY: Self = Self { step: NONE, pass: NONE };
+}
+
+/// A read of some cells, and the earlier reads of the same contents.
+#[derive(Clone, Copy)]
+struct Read {
+    by: Visitor,
+    earlier: u32,
+    /// A write that follows this read and all the earlier ones.
+    followed_by: Visitor,
+}
+
+#[derive(Clone, Copy, PartialEq)]
 struct Cell {
-    writer: Option<u32>,
-    /// A visit that later ones need only keep behind, since it follows all that they must follow.
-    leader: Option<u32>,
-    last_read: Option<u32>,
+    writer: Visitor,
+    /// A read that later accesses need only keep behind, since it follows all that they must follow.
+    leader: Visitor,
+    last_read: u32,
     layout: Layout,
     queue: Queue,
     unordered: bool,
+}
+
+impl Cell {
+    fn fresh(layout: Layout, queue: Queue) -> Self {
+        Self { writer: Visitor::NOBODY, leader: Visitor::NOBODY, last_read: NONE, layout, queue, unordered: false }
+    }
 }
 
 /// Past this many edges for one access, later accesses are put behind it in place of repeating
 /// them. That keeps the number of edges linear, at a small cost in freedom to reorder.
 const FAN: usize = 16;
 
-struct Finder {
-    /// [`FAN`], or no limit.
-    fan: usize,
-    visits: Vec<Visit>,
-    links: Vec<Link>,
-    /// By earlier step: the later step of its last link, and a bit for each hazard between them.
-    linked: Vec<(u32, u16)>,
-}
-
-impl Finder {
-    #[inline]
-    fn link(&mut self, from: Option<u32>, to: Visit, hazard: Hazard, resource: Option<ResourceId>) {
-        let Some(from) = from.map(|visit| self.visits[visit as usize]) else { return };
-        self.link_steps(from.step, to.step, [from.pass, to.pass], hazard, resource);
-    }
-
-    #[inline]
-    fn link_steps(
-        &mut self,
-        from: u32,
-        to: u32,
-        passes: [Option<PassId>; 2],
-        hazard: Hazard,
-        resource: Option<ResourceId>,
-    ) {
-        let (last, bit) = (&mut self.linked[from as usize], 1 << hazard as u16);
-        let known = if last.0 == to { last.1 } else { 0 };
-        *last = (to, known | bit);
-        // A step is linked to itself only by an explicit order, which is then a cycle.
-        if known & bit == 0 && (from != to || hazard == Hazard::Explicit) {
-            self.links.push(Link { from, to, hazard, passes, resource });
-        }
-    }
-
-    /// Links all reads of `cell` to `to`, and gives their number.
-    fn link_reads(&mut self, cell: &Cell, to: Visit, hazard: Hazard, resource: Option<ResourceId>) -> usize {
-        let (mut next, mut count) = (cell.last_read, 0);
-        while let Some(read) = next.map(|visit| self.visits[visit as usize]) {
-            if read.followed_by.is_some() {
-                self.link(read.followed_by, to, Hazard::Sequence, resource);
-                break;
-            }
-            self.link(next, to, hazard, resource);
-            (next, count) = (read.earlier_read, count + 1);
-        }
-        count
-    }
-
-    #[inline]
-    fn push(&mut self, visit: Visit) -> Option<u32> {
-        self.visits.push(visit);
-        Some(self.visits.len() as u32 - 1)
-    }
-
-    #[inline]
-    fn write(&mut self, cell: &mut Cell, by: &Accessor) {
-        let Accessor { action, visit, resource, .. } = *by;
-        let joins = action.unordered && cell.unordered && cell.last_read.is_none() && cell.layout == action.layout;
-        if action.keeps && !joins {
-            self.link(cell.writer, visit, Hazard::ReadAfterWrite, resource);
-        }
-        self.link(cell.writer, visit, if joins { Hazard::Sequence } else { Hazard::WriteAfterWrite }, resource);
-        if let Some(read) = cell.last_read
-            && self.link_reads(cell, visit, Hazard::WriteAfterRead, resource) > self.fan
-        {
-            self.visits[read as usize].followed_by = by.index;
-        }
-        *cell = Cell { writer: by.index, unordered: action.unordered, ..by.fresh_cell() };
-    }
-
-    /// Says whether another queue reads the cell at the same time.
-    #[inline]
-    fn read(&mut self, cell: &mut Cell, by: &Accessor) -> bool {
-        self.link(cell.writer, by.visit, Hazard::ReadAfterWrite, by.resource);
-        let (read_before, same_layout) = (cell.last_read.is_some(), cell.layout == by.action.layout);
-        let other_queue = read_before && cell.queue != by.queue;
-        let hazard = match () {
-            _ if read_before && !same_layout => Some(Hazard::LayoutChange),
-            _ if other_queue && by.exclusive => Some(Hazard::Ownership),
-            _ => by.gathers.then_some(Hazard::Sequence),
-        };
-        if let Some(hazard) = hazard {
-            self.link_reads(cell, by.visit, hazard, by.resource);
-            let writer = cell.writer.filter(|_| !by.gathers);
-            *cell = Cell { writer, leader: by.index, last_read: by.index, ..by.fresh_cell() };
-        } else if read_before {
-            cell.last_read = self.push(Visit { earlier_read: cell.last_read, ..by.visit });
-        } else {
-            *cell = Cell { writer: cell.writer, last_read: by.index, ..by.fresh_cell() };
-        }
-        other_queue && same_layout
-    }
-}
-
 /// One touch, as each of its runs of cells sees it.
 struct Accessor<'a> {
     action: &'a Action,
-    resource: Option<ResourceId>,
+    resource: ResourceId,
     queue: Queue,
-    visit: Visit,
-    /// The index of the visit.
-    index: Option<u32>,
-    /// The resource belongs to one queue family at a time, even for reads.
-    exclusive: bool,
+    visitor: Visitor,
     /// It reads so many runs that it becomes their leader.
     gathers: bool,
 }
 
-impl Accessor<'_> {
-    fn fresh_cell(&self) -> Cell {
-        Cell { layout: self.action.layout, queue: self.queue, ..Cell::default() }
+struct Finder<'a> {
+    graph: &'a Graph,
+    several_families: bool,
+    /// [`FAN`], or no limit.
+    fan: usize,
+    reads: Vec<Read>,
+    /// The current touch's read that has no earlier one.
+    first_read: u32,
+    order: Order,
+    /// By earlier step: the later step of its last link, and a bit for each hazard between them.
+    linked: Vec<(u32, u16)>,
+}
+
+impl Finder<'_> {
+    #[inline(always)]
+    fn link(&mut self, from: Visitor, to: Visitor, hazard: Hazard, resource: Option<ResourceId>) {
+        let Some(last) = self.linked.get_mut(from.step as usize) else { return };
+        let (known, bit) = (if last.0 == to.step { last.1 } else { 0 }, 1 << hazard as u16);
+        *last = (to.step, known | bit);
+        // A step is linked to itself only by an explicit order, which is then a cycle.
+        if known & bit == 0 && (from.step != to.step || hazard == Hazard::Explicit) {
+            self.order.links.push(Link { from: from.step, to: to.step, hazard });
+            if from.pass != NONE && to.pass != NONE {
+                self.order.edges.push(Edge { from: PassId(from.pass), to: PassId(to.pass), hazard, resource });
+            }
+        }
+    }
+
+    /// Links the read `last` and those before it to an access, and gives their number.
+    #[cold]
+    fn link_reads(&mut self, last: u32, by: &Accessor, hazard: Hazard) -> usize {
+        let (mut next, mut count) = (last, 0);
+        while let Some(&read) = self.reads.get(next as usize) {
+            if read.followed_by != Visitor::NOBODY {
+                self.link(read.followed_by, by.visitor, Hazard::Sequence, Some(by.resource));
+                break;
+            }
+            self.link(read.by, by.visitor, hazard, Some(by.resource));
+            (next, count) = (read.earlier, count + 1);
+        }
+        count
+    }
+
+    #[inline(always)]
+    fn access(&mut self, cell: &mut Cell, by: &Accessor) {
+        self.link(cell.leader, by.visitor, Hazard::Sequence, Some(by.resource));
+        if by.action.writes { self.write(cell, by) } else { self.read(cell, by) }
+    }
+
+    #[inline(always)]
+    fn write(&mut self, cell: &mut Cell, by: &Accessor) {
+        let Accessor { action, visitor, resource, .. } = *by;
+        let joins = action.unordered && cell.unordered && cell.last_read == NONE && cell.layout == action.layout;
+        if action.keeps && !joins {
+            self.link(cell.writer, visitor, Hazard::ReadAfterWrite, Some(resource));
+        }
+        self.link(cell.writer, visitor, if joins { Hazard::Sequence } else { Hazard::WriteAfterWrite }, Some(resource));
+        if cell.last_read != NONE && self.link_reads(cell.last_read, by, Hazard::WriteAfterRead) > self.fan {
+            self.reads[cell.last_read as usize].followed_by = visitor;
+        }
+        *cell = Cell { writer: visitor, unordered: action.unordered, ..Cell::fresh(action.layout, by.queue) };
+    }
+
+    #[inline(always)]
+    fn read(&mut self, cell: &mut Cell, by: &Accessor) {
+        self.link(cell.writer, by.visitor, Hazard::ReadAfterWrite, Some(by.resource));
+        let (read_before, same_layout) = (cell.last_read != NONE, cell.layout == by.action.layout);
+        let other_queue = read_before && cell.queue != by.queue;
+        if other_queue && same_layout {
+            self.order.read_at_once[by.resource.index()] = true;
+        }
+        let hazard = match () {
+            _ if read_before && !same_layout => Some(Hazard::LayoutChange),
+            _ if other_queue && self.is_exclusive(by.resource) => Some(Hazard::Ownership),
+            _ => by.gathers.then_some(Hazard::Sequence),
+        };
+        if let Some(hazard) = hazard {
+            self.link_reads(cell.last_read, by, hazard);
+            let writer = if by.gathers { Visitor::NOBODY } else { cell.writer };
+            *cell = Cell { writer, leader: by.visitor, ..Cell::fresh(by.action.layout, by.queue) };
+        } else if !read_before {
+            *cell = Cell { writer: cell.writer, ..Cell::fresh(by.action.layout, by.queue) };
+        }
+        // The runs that one touch is the first to read share a read, so that they can join up.
+        if cell.last_read != NONE || self.first_read == NONE {
+            self.reads.push(Read { by: by.visitor, earlier: cell.last_read, followed_by: Visitor::NOBODY });
+        }
+        let newest = self.reads.len() as u32 - 1;
+        if cell.last_read == NONE && self.first_read == NONE {
+            self.first_read = newest;
+        }
+        cell.last_read = if cell.last_read == NONE { self.first_read } else { newest };
+    }
+
+    #[cold]
+    fn access_runs(&mut self, cells: &mut Cells<Cell>, range: Range<u64>, mut by: Accessor) {
+        let may_gather = !by.action.writes && range.end - range.start > self.fan as u64;
+        by.gathers = may_gather && cells.within(by.resource, range.clone()).nth(self.fan).is_some();
+        cells.update(by.resource, range, |_, cell| self.access(cell, &by));
+    }
+
+    /// Whether a resource belongs to one queue family at a time, even for reads.
+    fn is_exclusive(&self, id: ResourceId) -> bool {
+        let resource = self.graph.resource(id);
+        self.several_families && resource.pre_exists() && !resource.traits.concurrent
     }
 }
 
-pub(super) fn find(graph: &Graph, plan: &Plan, touches: &Touches, explicit: &[[PassId; 2]]) -> Order {
+pub(super) fn find(graph: &Graph, plan: &Plan, grids: &Grids, touches: &Touches, explicit: &[[PassId; 2]]) -> Order {
     let mut step_of = vec![0; graph.passes().len()];
-    for (step, number) in plan.steps.iter().zip(0..) {
+    for (step, number) in plan.steps.iter().zip(0..).take_while(|_| !explicit.is_empty()) {
         step.passes.iter().for_each(|pass| step_of[pass.index()] = number);
     }
     // Where an explicit order points backwards, an edge too many could make a false cycle.
     let exact = explicit.iter().any(|[first, then]| step_of[first.index()] > step_of[then.index()]);
     let fan = if exact { usize::MAX } else { FAN };
 
+    let count = touches.all.len();
+    let read_at_once = vec![false; graph.resources().len()];
     let mut finder = Finder {
+        graph,
+        several_families: plan.abilities.has_several_families(),
         fan,
-        visits: Vec::with_capacity(2 * touches.all.len()),
-        links: Vec::with_capacity(touches.all.len()),
-        linked: vec![(u32::MAX, 0); plan.steps.len()],
+        reads: Vec::with_capacity(count),
+        first_read: NONE,
+        order: Order { links: Vec::with_capacity(count), edges: Vec::with_capacity(count), read_at_once },
+        linked: vec![(NONE, 0); plan.steps.len()],
     };
-    let mut cells: Vec<_> = graph.resources().iter().map(|r| RangeMap::new(r.cells(), Cell::default())).collect();
-    let mut read_at_once = vec![false; cells.len()];
-    let mut last_side_effect = None;
-    let several_families = plan.abilities.has_several_families();
+    let mut cells = Cells::new(grids, Cell::fresh(Layout::UNDEFINED, Queue::Graphics));
+    let mut last_side_effect = Visitor::NOBODY;
 
     for (step, number) in plan.steps.iter().zip(0..) {
-        for touch in touches.of(number as usize) {
-            let (action, map) = (&touch.action, &mut cells[touch.resource.index()]);
-            let resource = graph.resource(touch.resource);
-            let visit = Visit { step: number, pass: action.pass, earlier_read: None, followed_by: None };
-            let by = Accessor {
-                action,
-                resource: Some(touch.resource),
-                queue: step.queue,
-                visit,
-                index: finder.push(visit),
-                exclusive: several_families && resource.pre_exists() && !resource.traits.concurrent,
-                gathers: !action.writes
-                    && map.uniform().is_none()
-                    && map.within(touch.cells.clone()).nth(fan).is_some(),
-            };
-            map.update(touch.cells.clone(), |_, cell| {
-                finder.link(cell.leader, visit, Hazard::Sequence, by.resource);
-                if action.writes {
-                    finder.write(cell, &by);
-                } else {
-                    read_at_once[touch.resource.index()] |= finder.read(cell, &by);
-                }
-            });
+        for Touch { resource, cells: range, action } in touches.of(number as usize) {
+            let visitor = Visitor { step: number, pass: action.pass.map_or(NONE, |pass| pass.0) };
+            let by = Accessor { action, resource: *resource, queue: step.queue, visitor, gathers: false };
+            finder.first_read = NONE;
+            match cells.undivided(*resource) {
+                Some(cell) => finder.access(cell, &by),
+                None => finder.access_runs(&mut cells, range.clone(), by),
+            }
         }
         for &pass in &step.passes {
+            let visitor = Visitor { step: number, pass: pass.0 };
             for first in ordered_before(explicit, pass) {
-                finder.link_steps(step_of[first.index()], number, [Some(first), Some(pass)], Hazard::Explicit, None);
+                finder.link(Visitor { step: step_of[first.index()], pass: first.0 }, visitor, Hazard::Explicit, None);
             }
             // Side effects keep their declared order, unless explicit orders are about to change it.
-            if graph.passes()[pass.index()].side_effects
-                && !exact
-                && let Some(first) = last_side_effect.replace(pass)
-            {
-                finder.link_steps(step_of[first.index()], number, [Some(first), Some(pass)], Hazard::Sequence, None);
+            if graph.passes()[pass.index()].side_effects && !exact {
+                finder.link(std::mem::replace(&mut last_side_effect, visitor), visitor, Hazard::Sequence, None);
             }
         }
     }
-    Order { links: finder.links, read_at_once }
+    finder.order
 }

@@ -8,8 +8,7 @@ use crate::{Aspects, Graph, PassId, PassKind, PerQueue, Queue, Queues, Role, Sta
 pub(super) const ROUNDS: usize = 8;
 
 pub(super) fn assign(graph: &Graph, plan: &mut Plan) {
-    for id in graph.pass_ids() {
-        let pass = &graph.passes()[id.index()];
+    for (pass, id) in graph.passes().iter().zip(graph.pass_ids()) {
         let only_buffers = || graph.uses()[graph.uses_of(id)].iter().all(|u| !graph.resource(u.resource).is_image());
         // What an unmarked pass does unseen, or to images by transfer, may need the graphics queue.
         let wanted = match (pass.queue, plan.options.queues, pass.kind) {

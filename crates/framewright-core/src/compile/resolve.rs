@@ -6,12 +6,34 @@ use crate::plan::{Plan, UsePlan};
 use crate::*;
 
 pub(super) fn fill_in_uses(graph: &Graph, plan: &mut Plan) -> Result<(), GraphError> {
+    let subjects: Vec<_> = graph.resources().iter().map(Subject::of).collect();
+    let mut resolver = Resolver { graph, abilities: &plan.abilities, known: [[None; 3]; 2 * Role::Raw as usize] };
     plan.uses.reserve_exact(graph.uses().len());
     for pass in graph.pass_ids() {
-        for declared in &graph.uses()[graph.uses_of(pass)] {
-            let resource = graph.resource(declared.resource);
-            add_use(graph, plan, pass, declared, resource).map_err(|problem| {
-                let part = declared.span.within(resource, declared.aspects);
+        let (kind, declared) = (graph.passes()[pass.index()].kind, &graph.uses()[graph.uses_of(pass)]);
+        let first = plan.uses.len();
+        // Most uses name all of a resource, and are like one before them. The rest are mended below.
+        let mut usual = graph.outside_of(pass) != Some(Outside::Kept);
+        plan.uses.extend(declared.iter().map(|declared| {
+            let subject = &subjects[declared.resource.index()];
+            let known = resolver.recall(declared, kind, subject);
+            usual &= known.is_some() & is_plain(declared, subject);
+            let ((scope, layout), part) = (known.unwrap_or_default(), subject.whole.clone());
+            let (needed_by, finds_nothing, local) = ([None; 2], false, false);
+            UsePlan {
+                part,
+                scope,
+                layout,
+                view_format: subject.format,
+                effect: declared.effect,
+                needed_by,
+                finds_nothing,
+                local,
+            }
+        }));
+        for (declared, filled) in declared.iter().zip(&mut plan.uses[first..]).take_while(|_| !usual) {
+            resolver.mend(pass, declared, &subjects[declared.resource.index()], filled).map_err(|problem| {
+                let part = declared.span.within(graph.resource(declared.resource), declared.aspects);
                 graph.error(Some(pass), Some(declared.resource), Some(part), problem)
             })?;
         }
@@ -19,32 +41,80 @@ pub(super) fn fill_in_uses(graph: &Graph, plan: &mut Plan) -> Result<(), GraphEr
     Ok(())
 }
 
-#[inline]
-fn add_use(graph: &Graph, plan: &mut Plan, pass: PassId, declared: &Use, resource: &Resource) -> Result<(), Problem> {
-    let Use { role, mut effect, .. } = *declared;
-    let kind = graph.passes()[pass.index()].kind;
-    check_role(role, effect, kind, resource)?;
+/// All about a resource that decides the stages, accesses and layout of its uses, and whether they are allowed.
+#[derive(Clone, Copy, PartialEq)]
+struct Nature([u8; 4]);
 
-    let seen_by_shader = matches!(role, Role::Sampled | Role::PixelRead | Role::Storage);
-    let aspects = match declared.aspects.is_empty() && seen_by_shader {
-        true => Aspects::from_bits_retain(1 << resource.format.aspects().bits().trailing_zeros()),
-        false => declared.aspects,
-    };
-    let part = declared.span.within(resource, aspects);
-    if declared.span != Span::WHOLE || !declared.aspects.is_empty() {
-        in_bounds(resource, &part)?;
-    }
-    if seen_by_shader && aspects.bits().count_ones() > 1 {
-        return Err(Problem::BadView { why: "a shader sees one aspect at a time; use depth and stencil apart" });
-    }
-    if declared.stages == Stages::CLEAR && resource.format.class() == FormatClass::Compressed {
-        return Err(Problem::BadTransfer { why: "a compressed image can't be cleared; copy into it" });
-    }
-    let view_format = view_format(declared, resource, &part)?;
+/// What every use of a resource looks up.
+struct Subject {
+    whole: Part,
+    format: Format,
+    has_one_aspect: bool,
+    nature: Nature,
+}
 
-    let (scope, layout) = if role == Role::Raw {
-        raw_access(graph, declared, resource, kind)?
-    } else {
+impl Subject {
+    fn of(resource: &Resource) -> Self {
+        let nature = Nature([resource.shape as u8, resource.format.class() as u8, attachable(resource).into(), 0]);
+        Self { whole: Part::whole(resource), format: resource.format, has_one_aspect: resource.planes() == 1, nature }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Known {
+    question: (Stages, PassKind, Nature),
+    answer: (Scope, Layout),
+}
+
+/// Gives uses their scope and layout. A frame has few kinds of use, so it keeps the last answer for each.
+struct Resolver<'a> {
+    graph: &'a Graph,
+    abilities: &'a Abilities,
+    /// By role and whether the pass draws, and by effect. Raw accesses have no place.
+    known: [[Option<Known>; 3]; 2 * Role::Raw as usize],
+}
+
+impl Resolver<'_> {
+    #[inline]
+    fn place(&mut self, declared: &Use, kind: PassKind) -> Option<&mut Option<Known>> {
+        let by_effect = self.known.get_mut(2 * declared.role as usize + usize::from(kind == PassKind::Raster))?;
+        Some(&mut by_effect[declared.effect as usize])
+    }
+
+    #[inline]
+    fn recall(&mut self, declared: &Use, kind: PassKind, subject: &Subject) -> Option<(Scope, Layout)> {
+        let known = self.place(declared, kind)?.as_ref()?;
+        (known.question == (declared.stages, kind, subject.nature)).then_some(known.answer)
+    }
+
+    #[cold]
+    fn mend(&mut self, pass: PassId, declared: &Use, subject: &Subject, filled: &mut UsePlan) -> Result<(), Problem> {
+        let graph = self.graph;
+        if filled.scope == Scope::NONE {
+            (filled.scope, filled.layout) = self.work_out(declared, graph.passes()[pass.index()].kind, subject)?;
+        }
+        if !is_plain(declared, subject) {
+            (filled.part, filled.view_format) = view(declared, graph.resource(declared.resource))?;
+        }
+        // Other passes write the pixels outside the area, or the other elements of an unordered write.
+        let outside_kept = || graph.outside_of(pass) == Some(Outside::Kept);
+        if filled.effect == Effect::Overwrite
+            && if declared.role.is_attachment() { outside_kept() } else { declared.unordered }
+        {
+            filled.effect = Effect::Update;
+        }
+        Ok(())
+    }
+
+    fn work_out(&mut self, declared: &Use, kind: PassKind, subject: &Subject) -> Result<(Scope, Layout), Problem> {
+        let (Use { role, effect, .. }, resource) = (*declared, self.graph.resource(declared.resource));
+        check_role(role, effect, kind, resource)?;
+        if declared.stages == Stages::CLEAR && resource.format.class() == FormatClass::Compressed {
+            return Err(Problem::BadTransfer { why: "a compressed image can't be cleared; copy into it" });
+        }
+        if role == Role::Raw {
+            return raw_access(self.graph, declared, resource, kind);
+        }
         let stages = match declared.stages.is_empty() {
             true => role.default_stages(effect, kind),
             false if role.possible_stages(effect).contains(declared.stages) => declared.stages,
@@ -53,19 +123,38 @@ fn add_use(graph: &Graph, plan: &mut Plan, pass: PassId, declared: &Use, resourc
         if stages.is_empty() {
             return Err(Problem::NoStage { role });
         }
-        (Scope::new(stages, role.accesses(effect)), layout(role, effect, resource, &plan.abilities))
-    };
-    // Other passes write the pixels outside the area, or the other elements of an unordered write.
-    let partial = if role.is_attachment() { graph.outside_of(pass) == Some(Outside::Kept) } else { declared.unordered };
-    if partial && effect == Effect::Overwrite {
-        effect = Effect::Update;
+        let answer = (Scope::new(stages, role.accesses(effect)), layout(role, effect, resource, self.abilities));
+        if let Some(place) = self.place(declared, kind) {
+            *place = Some(Known { question: (declared.stages, kind, subject.nature), answer });
+        }
+        Ok(answer)
     }
-    let (needed_by, finds_nothing, local) = ([None; 2], false, false);
-    plan.uses.push(UsePlan { part, scope, layout, view_format, effect, needed_by, finds_nothing, local });
-    Ok(())
 }
 
+/// Whether a use names all of its resource, as it is.
 #[inline]
+fn is_plain(declared: &Use, subject: &Subject) -> bool {
+    let Use { span, aspects, view_kind, view_format, unordered, .. } = *declared;
+    (span == Span::WHOLE && view_format == Format::UNDEFINED)
+        && (aspects.is_empty() & (view_kind == ViewKind::Plain) & !unordered & subject.has_one_aspect)
+}
+
+/// The part that a use sees, and in which format.
+fn view(declared: &Use, resource: &Resource) -> Result<(Part, Format), Problem> {
+    let seen_by_shader = matches!(declared.role, Role::Sampled | Role::PixelRead | Role::Storage);
+    let aspects = match declared.aspects.is_empty() && seen_by_shader {
+        true => Aspects::from_bits_retain(1 << resource.format.aspects().bits().trailing_zeros()),
+        false => declared.aspects,
+    };
+    let part = declared.span.within(resource, aspects);
+    in_bounds(resource, &part)?;
+    if seen_by_shader && aspects.bits().count_ones() > 1 {
+        return Err(Problem::BadView { why: "a shader sees one aspect at a time; use depth and stencil apart" });
+    }
+    let format = view_format(declared, resource, &part)?;
+    Ok((part, format))
+}
+
 fn check_role(role: Role, effect: Effect, kind: PassKind, resource: &Resource) -> Result<(), Problem> {
     use FormatClass::{Compressed, Float, Sint, Uint};
     let draws = role.is_attachment() || role == Role::PixelRead;
@@ -158,10 +247,13 @@ fn raw_access(graph: &Graph, declared: &Use, resource: &Resource, kind: PassKind
     Err(Problem::BadState { why })
 }
 
-#[inline]
+/// Whether the image can have a depth attachment's usage.
+fn attachable(resource: &Resource) -> bool {
+    !resource.pre_exists() || resource.image_usage.contains(ImageUsage::DEPTH_STENCIL_ATTACHMENT)
+}
+
 pub(crate) fn layout(role: Role, effect: Effect, resource: &Resource, abilities: &Abilities) -> Layout {
     let depth = resource.aspects() != Aspects::COLOR;
-    let attachable = !resource.pre_exists() || resource.image_usage.contains(ImageUsage::DEPTH_STENCIL_ATTACHMENT);
     match (role, effect) {
         _ if !resource.is_image() => Layout::UNDEFINED,
         _ if abilities.unified_layouts => Layout::GENERAL,
@@ -169,7 +261,9 @@ pub(crate) fn layout(role: Role, effect: Effect, resource: &Resource, abilities:
         (Role::Depth | Role::Resolve, _) if depth => Layout::DEPTH_STENCIL_ATTACHMENT_OPTIMAL,
         (Role::Color | Role::Resolve, _) => Layout::COLOR_ATTACHMENT_OPTIMAL,
         // One layout serves both sampling and testing, so that neither waits for the other.
-        (Role::Sampled | Role::PixelRead, _) if depth && attachable => Layout::DEPTH_STENCIL_READ_ONLY_OPTIMAL,
+        (Role::Sampled | Role::PixelRead, _) if depth && attachable(resource) => {
+            Layout::DEPTH_STENCIL_READ_ONLY_OPTIMAL
+        }
         (Role::Sampled | Role::PixelRead, _) => Layout::SHADER_READ_ONLY_OPTIMAL,
         (Role::Transfer, Effect::Read) => Layout::TRANSFER_SRC_OPTIMAL,
         (Role::Transfer, _) => Layout::TRANSFER_DST_OPTIMAL,

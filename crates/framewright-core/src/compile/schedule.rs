@@ -5,7 +5,7 @@ use std::collections::BinaryHeap;
 
 use smallvec::smallvec;
 
-use super::footprint::Footprint;
+use super::cells::Grids;
 use super::order::{self, Link, Order};
 use super::place::Stretch;
 use super::touches::{self, Touches};
@@ -20,17 +20,18 @@ const ATTEMPTS: u32 = 4;
 pub(super) fn honour_explicit_orders(
     graph: &Graph,
     plan: &mut Plan,
-    footprints: &[Footprint],
+    grids: &Grids,
     explicit: &[[PassId; 2]],
 ) -> Result<Vec<PassId>, GraphError> {
-    let live: Vec<_> = graph.pass_ids().filter(|pass| plan.passes[pass.index()].kept.is_some()).collect();
+    let mut live = Vec::with_capacity(plan.passes.len());
+    live.extend(graph.pass_ids().zip(&plan.passes).filter(|pair| pair.1.kept.is_some()).map(|pair| pair.0));
     if explicit.iter().all(|[first, then]| first < then) {
         return Ok(live);
     }
     let alone =
         |&pass: &PassId| Step { passes: smallvec![pass], queue: plan.passes[pass.index()].queue, ..Step::default() };
     plan.steps = live.iter().map(alone).collect();
-    let links = order::find(graph, plan, &touches::gather(graph, plan, footprints), explicit).links;
+    let links = order::find(graph, plan, grids, &touches::gather(graph, plan, grids), explicit).links;
     plan.steps.clear();
 
     let sorted = topological(live.len(), &links, u64::from);
@@ -150,7 +151,8 @@ fn permute(plan: &mut Plan, touches: &mut Touches, order: &mut Order, sequence: 
     let mut position = vec![0; sequence.len()];
     sequence.iter().zip(0..).for_each(|(&step, to)| position[step as usize] = to);
     plan.steps = sequence.iter().map(|&step| std::mem::take(&mut plan.steps[step as usize])).collect();
-    touches.by_step = sequence.iter().map(|&step| touches.by_step[step as usize].clone()).collect();
+    touches.permute(sequence);
+    touches.note_steps(plan);
     for link in &mut order.links {
         (link.from, link.to) = (position[link.from as usize], position[link.to as usize]);
     }

@@ -3,9 +3,11 @@
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
 use super::attachments::sources_of;
-use super::footprint::Footprint;
-use crate::plan::Plan;
+use super::cells::{Grid, Grids, Planes};
+use crate::plan::{Plan, UsePlan};
 use crate::range_map::RangeMap;
 use crate::*;
 
@@ -22,8 +24,7 @@ pub(super) struct Action {
     /// Their contents must survive into the step.
     pub keeps: bool,
     pub unordered: bool,
-    /// The planes that are overwritten, a bit each.
-    pub overwritten: u8,
+    pub overwritten: Planes,
 }
 
 impl Action {
@@ -43,107 +44,157 @@ pub(super) struct Touch {
 /// Every step's touches. Those of one step don't overlap.
 pub(super) struct Touches {
     pub all: Vec<Touch>,
-    pub by_step: Vec<Range<u32>>,
+    by_step: Vec<Range<u32>>,
+    /// By resource: its first step to its last, or [`UNTOUCHED`].
+    spans: Vec<Range<u32>>,
 }
+
+const UNTOUCHED: Range<u32> = Range { start: u32::MAX, end: 0 };
 
 impl Touches {
     pub fn of(&self, step: usize) -> &[Touch] {
         &self.all[self.by_step[step].start as usize..self.by_step[step].end as usize]
     }
+
+    pub fn first_step(&self, id: ResourceId) -> u32 {
+        self.spans[id.index()].start
+    }
+
+    /// Gives each resource of the plan its first and last step.
+    pub fn note_steps(&self, plan: &mut Plan) {
+        for (resource, span) in plan.resources.iter_mut().zip(&self.spans) {
+            resource.steps = Some(span.clone()).filter(|span| !span.is_empty());
+        }
+    }
+
+    /// Puts the steps in the order of `sequence`.
+    pub fn permute(&mut self, sequence: &[u32]) {
+        self.by_step = sequence.iter().map(|&step| self.by_step[step as usize].clone()).collect();
+        self.spans.fill(UNTOUCHED);
+        for (touches, step) in self.by_step.iter().zip(0..) {
+            for touch in &self.all[touches.start as usize..touches.end as usize] {
+                let span = &mut self.spans[touch.resource.index()];
+                *span = span.start.min(step)..step + 1;
+            }
+        }
+    }
 }
 
-pub(super) fn gather(graph: &Graph, plan: &Plan, footprints: &[Footprint]) -> Touches {
+pub(super) fn gather(graph: &Graph, plan: &Plan, grids: &Grids) -> Touches {
     let mut all = Vec::with_capacity(graph.uses().len());
     let mut by_step = Vec::with_capacity(plan.steps.len());
-    let mut last_step = vec![usize::MAX; graph.resources().len()];
-    for (number, step) in plan.steps.iter().enumerate() {
+    let mut spans = vec![UNTOUCHED; graph.resources().len()];
+    for (step, number) in plan.steps.iter().zip(0..) {
         let (start, mut repeats) = (all.len(), false);
         if let Some(id) = step.poisons {
-            let (stages, layout) = match graph.resource(id).is_image() {
-                true => (Stages::CLEAR, Layout::TRANSFER_DST_OPTIMAL),
-                false => (Stages::FILL, Layout::UNDEFINED),
-            };
-            let action = Action::outside_passes(Scope::new(stages, Accesses::TRANSFER_WRITE), layout, true, false);
-            all.push(Touch { resource: id, cells: 0..graph.resource(id).cells(), action });
+            all.push(poisoning(graph, id));
+            spans[id.index()] = number..number + 1;
         }
         for &pass in &step.passes {
-            for index in graph.uses_of(pass) {
-                let Use { resource, role, .. } = graph.uses()[index];
-                let action = action_of(graph, plan, pass, index, &footprints[index]);
-                repeats |= std::mem::replace(&mut last_step[resource.index()], number) == number;
-                for cells in footprints[index].cells() {
-                    all.push(Touch { resource, cells, action });
-                }
-                if role == Role::Resolve {
-                    all.extend(resolve_reads(graph, plan, footprints, pass, index));
-                    repeats = true;
-                }
+            let (first, mut plain) = (all.len(), true);
+            all.extend(graph.uses_of(pass).map(|index| {
+                let (declared, filled) = (&graph.uses()[index], &plan.uses[index]);
+                let (grid, span) = (&grids[declared.resource], &mut spans[declared.resource.index()]);
+                repeats |= span.end == number + 1;
+                *span = span.start.min(number)..number + 1;
+                plain &= grid.is_undivided() && !matches!(declared.role, Role::Raw | Role::Resolve);
+                whole_touch(graph, plan, grid, pass, declared, filled)
+            }));
+            if !plain {
+                refine(graph, plan, grids, pass, &mut all, first);
             }
         }
         if repeats {
-            combine(graph, plan, &mut all, start);
+            combine(graph, plan, grids, &mut all, start);
         }
         by_step.push(start as u32..all.len() as u32);
     }
-    Touches { all, by_step }
+    Touches { all, by_step, spans }
 }
 
-/// A resolve reads its source as a colour attachment, even if it is depth.
-fn resolve_reads(
-    graph: &Graph,
-    plan: &Plan,
-    footprints: &[Footprint],
-    pass: PassId,
-    resolve: usize,
-) -> impl Iterator<Item = Touch> {
-    let scope = Scope::new(Stages::COLOR_ATTACHMENT_OUTPUT, Accesses::COLOR_ATTACHMENT_READ);
-    sources_of(graph, pass, resolve).flat_map(move |source| {
-        let action = Action { scope, ..action_of(graph, plan, pass, source, &footprints[source]) };
-        footprints[source].cells().map(move |cells| Touch { resource: graph.uses()[source].resource, cells, action })
-    })
-}
-
-#[inline(always)]
-fn action_of(graph: &Graph, plan: &Plan, pass: PassId, index: usize, footprint: &Footprint) -> Action {
-    let (declared, filled) = (&graph.uses()[index], &plan.uses[index]);
-    let resource = graph.resource(declared.resource);
-    let changed_by = graph.state_left_by(declared).map(|_| UseId(index as u32));
-    let overwritten = match filled.effect {
-        Effect::Overwrite => (1 << footprint.planes.end) - (1 << footprint.planes.start),
-        _ => 0,
+#[cold]
+fn poisoning(graph: &Graph, id: ResourceId) -> Touch {
+    let (stages, layout) = match graph.resource(id).is_image() {
+        true => (Stages::CLEAR, Layout::TRANSFER_DST_OPTIMAL),
+        false => (Stages::FILL, Layout::UNDEFINED),
     };
-    Action {
-        scope: filled.scope,
-        layout: filled.layout,
-        pass: Some(pass),
-        changed_by,
-        writes: filled.effect != Effect::Read || changed_by.is_some(),
-        keeps: overwritten == 0 || keeps(plan, Some(pass), resource, overwritten),
+    let action = Action::outside_passes(Scope::new(stages, Accesses::TRANSFER_WRITE), layout, true, false);
+    Touch { resource: id, cells: 0..graph.resource(id).cells(), action }
+}
+
+/// What a use does, as if to all of its resource.
+#[inline(always)]
+fn whole_touch(graph: &Graph, plan: &Plan, grid: &Grid, pass: PassId, declared: &Use, filled: &UsePlan) -> Touch {
+    let resource = declared.resource;
+    let mut action = Action { pass: Some(pass), ..Action::outside_passes(filled.scope, filled.layout, false, true) };
+    if filled.effect != Effect::Read {
         // Load and store ops may rewrite a whole attachment, so those writes always take turns.
-        unordered: declared.unordered && filled.effect != Effect::Read && !declared.role.is_attachment(),
-        overwritten,
+        (action.writes, action.unordered) = (true, declared.unordered && !declared.role.is_attachment());
+        if filled.effect == Effect::Overwrite {
+            action.overwritten = grid.planes_of(&filled.part);
+            action.keeps = action.overwritten != grid.planes || must_keep(plan, pass, graph.resource(resource));
+        }
+    }
+    Touch { resource, cells: 0..grid.cells, action }
+}
+
+/// Cuts a pass's whole touches, which start at `first`, down to their parts, and adds what foreign
+/// passes and resolves do besides.
+#[cold]
+fn refine(graph: &Graph, plan: &Plan, grids: &Grids, pass: PassId, all: &mut Vec<Touch>, first: usize) {
+    let uses = graph.uses_of(pass);
+    let whole = |index: usize| first + index - uses.start;
+    for index in uses.clone() {
+        if graph.state_left_by(&graph.uses()[index]).is_some() {
+            let action = &mut all[whole(index)].action;
+            (action.changed_by, action.writes) = (Some(UseId(index as u32)), true);
+        }
+        if graph.uses()[index].role == Role::Resolve {
+            // A resolve reads its source as a colour attachment, even if it is depth.
+            for source in sources_of(graph, pass, index) {
+                all[whole(source)].action.scope |=
+                    Scope::new(Stages::COLOR_ATTACHMENT_OUTPUT, Accesses::COLOR_ATTACHMENT_READ);
+            }
+        }
+    }
+    for index in uses.clone() {
+        let Touch { resource, action, .. } = all[whole(index)];
+        let mut runs = grids[resource].runs(&plan.uses[index].part);
+        all[whole(index)].cells = runs.next().unwrap_or_default();
+        runs.for_each(|cells| all.push(Touch { resource, cells, action }));
     }
 }
 
-/// Whether contents must survive into a pass although it overwrites some planes: poison must, and so
-/// must what outlasts the frame if the pass may be skipped.
-fn keeps(plan: &Plan, pass: Option<PassId>, resource: &Resource, overwritten: u8) -> bool {
-    (overwritten.count_ones() as usize) < resource.planes()
-        || match resource.life {
-            Life::Transient => plan.options.poison,
-            _ => {
-                !resource.traits.optional && pass.is_some_and(|pass| plan.passes[pass.index()].depends_on_optional != 0)
-            }
-        }
+/// Whether contents must survive into a pass although it overwrites them: poison must, and so must
+/// what outlasts the frame if the pass may be skipped.
+#[inline]
+fn must_keep(plan: &Plan, pass: PassId, resource: &Resource) -> bool {
+    match resource.life {
+        Life::Transient => plan.options.poison,
+        _ => !resource.traits.optional && plan.passes[pass.index()].depends_on_optional != 0,
+    }
 }
 
 /// Replaces the touches from `start` on with ones that don't overlap.
-fn combine(graph: &Graph, plan: &Plan, all: &mut Vec<Touch>, start: usize) {
-    let mut touches = all.split_off(start);
+#[cold]
+fn combine(graph: &Graph, plan: &Plan, grids: &Grids, all: &mut Vec<Touch>, start: usize) {
+    let is_clear_of =
+        |a: &Touch, b: &Touch| a.cells.end < b.cells.start || a.cells.end == b.cells.start && a.action != b.action;
+    // Uses of different mips or ranges need no more than sorting.
+    let mut touches: SmallVec<[Touch; 8]> = all[start..].iter().cloned().collect();
+    all[start..].sort_by_key(|touch| (touch.resource, touch.cells.start));
+    if all[start..].is_sorted_by(|a, b| a.resource != b.resource || is_clear_of(a, b)) {
+        return;
+    }
+    all.truncate(start);
     touches.sort_by_key(|touch| touch.resource);
     for group in touches.chunk_by(|a, b| a.resource == b.resource) {
         let (id, resource) = (group[0].resource, graph.resource(group[0].resource));
-        let mut sums = RangeMap::new(resource.cells(), None::<Action>);
+        if let [only] = group {
+            all.push(only.clone());
+            continue;
+        }
+        let mut sums = RangeMap::new(grids[id].cells, None::<Action>);
         for Touch { cells, action, .. } in group {
             sums.update(cells.clone(), |_, sum| {
                 let Some(sum) = sum else { return *sum = Some(*action) };
@@ -156,7 +207,7 @@ fn combine(graph: &Graph, plan: &Plan, all: &mut Vec<Touch>, start: usize) {
                         sum.overwritten ^ action.overwritten != 0 && sum.overwritten * action.overwritten != 0;
                     sum.overwritten |= action.overwritten;
                     sum.keeps = if other_plane {
-                        keeps(plan, sum.pass, resource, sum.overwritten)
+                        sum.pass.is_some_and(|pass| must_keep(plan, pass, resource))
                     } else {
                         sum.keeps || action.keeps
                     };

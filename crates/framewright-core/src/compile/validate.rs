@@ -1,7 +1,8 @@
 //! Checks the frame's size, its resources' descriptions, and their entry and exit states.
 
+use super::cells::part_of;
 use crate::graph::Boundary;
-use crate::{Aspects, Graph, GraphError, ImageFlags, Layout, Part, Problem, Queue, Resource, Shape, Stages, limits};
+use crate::{Graph, GraphError, ImageFlags, Layout, Part, Problem, Queue, Resource, Shape, Stages, limits};
 
 pub(super) fn check_resources(graph: &Graph) -> Result<(), GraphError> {
     let structure = graph.structure()?;
@@ -14,13 +15,17 @@ pub(super) fn check_resources(graph: &Graph) -> Result<(), GraphError> {
     ] {
         at_most(what, found as u64, limit as u64).map_err(|problem| graph.error(None, None, None, problem))?;
     }
-    for id in graph.resource_ids() {
-        graph.resource(id).check().map_err(|problem| graph.error(None, Some(id), None, problem))?;
+    let mut checked = None;
+    for (resource, id) in graph.resources().iter().zip(graph.resource_ids()) {
+        // Frames often declare one description many times in a row.
+        if checked.replace(resource) != Some(resource) {
+            resource.check().map_err(|problem| graph.error(None, Some(id), None, problem))?;
+        }
     }
     for (boundaries, exits) in [(&structure.entries, false), (&structure.exits, true)] {
         for boundary in boundaries {
             let resource = graph.resource(boundary.resource);
-            let part = boundary.span.within(resource, Aspects::empty());
+            let part = part_of(graph, boundary);
             in_bounds(resource, &part)
                 .and_then(|()| check_state(resource, boundary, exits))
                 .map_err(|problem| graph.error(None, Some(boundary.resource), Some(part), problem))?;
@@ -46,21 +51,17 @@ impl Resource {
     /// Says what does not.
     pub fn check(&self) -> Result<(), Problem> {
         let Self { extent, shape, .. } = *self;
-        let counts = [
-            ("size", if self.is_image() { 1 } else { self.size }),
-            ("width", extent.width.into()),
-            ("height", extent.height.into()),
-            ("depth", extent.depth.into()),
-            ("number of mips", self.mips.into()),
-            ("number of layers", self.layers.into()),
-            ("number of samples", self.samples.into()),
-        ];
-        if let Some(&(what, _)) = counts.iter().find(|count| count.1 == 0) {
-            return Err(Problem::ZeroSize { what });
-        }
+        let not_zero = |count: u64, what| if count == 0 { Err(Problem::ZeroSize { what }) } else { Ok(()) };
+        not_zero(if self.is_image() { 1 } else { self.size }, "size")?;
+        not_zero(extent.width.into(), "width")?;
+        not_zero(extent.height.into(), "height")?;
+        not_zero(extent.depth.into(), "depth")?;
+        not_zero(self.mips.into(), "number of mips")?;
+        not_zero(self.layers.into(), "number of layers")?;
+        not_zero(self.samples.into(), "number of samples")?;
         let why = if self.is_image() && self.format.0 == 0 {
             "its format is UNDEFINED"
-        } else if self.mips > extent.full_mips() {
+        } else if self.mips > 1 && self.mips > extent.full_mips() {
             "it has more mips than its extent allows"
         } else if !self.samples.is_power_of_two() || self.samples > 64 {
             "its number of samples must be a power of two, up to 64"

@@ -199,10 +199,10 @@ impl Resource {
         if !self.is_image() {
             return self.size;
         }
-        let mips = (0..self.mips).map(|level| self.extent.mip(level));
-        let bytes = mips.map(|e| self.format.bytes(e.width, e.height).saturating_mul(e.depth.into()));
+        let bytes = |e: Extent| self.format.bytes(e.width, e.height).saturating_mul(e.depth.into());
+        let smaller = (1..self.mips).map(|level| bytes(self.extent.mip(level)));
         let copies = u64::from(self.layers) * u64::from(self.samples);
-        bytes.fold(0, u64::saturating_add).saturating_mul(copies)
+        smaller.fold(bytes(self.extent), u64::saturating_add).saturating_mul(copies)
     }
 
     /// Two for a format with both depth and stencil, and otherwise one.

@@ -77,10 +77,12 @@ impl Format {
     }
 
     /// The nominal bytes of a tightly packed plane. A format with no name counts 4 a texel.
+    #[inline]
     pub fn bytes(self, width: u32, height: u32) -> u64 {
         let (bytes, block) = self.row().map_or((4, [1, 1]), |row| (row.2, row.3));
-        let across = u64::from(width.div_ceil(block[0].into()));
-        let down = u64::from(height.div_ceil(block[1].into()));
+        // Dividing is slow, and few formats need it.
+        let blocks = |texels: u32, side: u8| u64::from(if side == 1 { texels } else { texels.div_ceil(side.into()) });
+        let (across, down) = (blocks(width, block[0]), blocks(height, block[1]));
         (across * down).saturating_mul(bytes.into())
     }
 }

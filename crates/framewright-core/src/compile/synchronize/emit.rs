@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::lane::{Call, Draft, Lane, Lanes};
+use crate::compile::buckets::sort_indices;
 use crate::plan::{Barrier, Batch, Command, Hazard, Plan};
 use crate::{Part, PerQueue, Queue, Resource};
 
@@ -12,7 +13,7 @@ const SEARCH: usize = 32;
 pub(super) fn commands(plan: &mut Plan, Lanes { lanes, mut drafts, .. }: Lanes) {
     // By queue and gap: the batch that signals there, if another queue waits for it.
     let mut signals = PerQueue::from_fn(|queue| vec![None; lanes[queue].gaps.len()]);
-    for gap in lanes.0.iter().flat_map(|lane| &lane.gaps).filter(|gap| gap.waits != PerQueue::default()) {
+    for gap in lanes.0.iter().filter(|lane| lane.last_wait.is_some()).flat_map(|lane| &lane.gaps) {
         for (queue, awaited) in gap.waits.iter() {
             awaited.iter().for_each(|&gap| signals[queue][gap as usize] = Some(0));
         }
@@ -27,12 +28,18 @@ pub(super) fn commands(plan: &mut Plan, Lanes { lanes, mut drafts, .. }: Lanes) 
         }
     }
 
-    let mut sorted: Vec<_> = drafts.iter().collect();
-    sorted.sort_by_cached_key(|draft| {
-        let set_in = if draft.call == Call::Split { draft.earliest } else { 0 };
-        // Gaps are far below 2^28.
-        (draft.queue as u64) << 62 | u64::from(draft.gap) << 32 | (draft.call as u64) << 28 | u64::from(set_in)
+    let mut gaps = 0;
+    let first_gap = PerQueue::from_fn(|queue| {
+        gaps += lanes[queue].gaps.len() as u32;
+        gaps - lanes[queue].gaps.len() as u32
     });
+    let by_gap = sort_indices(drafts.iter().map(|draft| first_gap[draft.queue] + draft.gap), gaps as usize);
+    let mut sorted: Vec<_> = by_gap.iter().map(|&index| &drafts[index as usize]).collect();
+    if drafts.iter().any(|draft| draft.call != Call::Main) {
+        for in_gap in sorted.chunk_by_mut(|a, b| (a.queue, a.gap) == (b.queue, b.gap)) {
+            in_gap.sort_by_key(|draft| (draft.call, if draft.call == Call::Split { draft.earliest } else { 0 }));
+        }
+    }
     drop_implied(&mut sorted);
     plan.barriers.reserve(sorted.len());
     plan.commands.reserve(2 * plan.steps.len() + 2);
@@ -72,11 +79,12 @@ fn can_be_validated(plan: &Plan, split: &Draft, batch_starts: &[u32]) -> bool {
 
 /// Drops barriers of execution alone, and global ones, that another within their reach implies.
 fn drop_implied(sorted: &mut Vec<&Draft>) {
+    let stays = |draft: &Draft| draft.layouts[0] == draft.layouts[1] && draft.families.is_none();
+    let Some(first) = sorted.iter().position(|draft| stays(draft)) else { return };
     let (mut dropped, mut relied_on) = (vec![false; sorted.len()], vec![false; sorted.len()]);
-    for (index, draft) in sorted.iter().enumerate() {
-        let moves = draft.layouts[0] != draft.layouts[1] || draft.families.is_some();
+    for (index, draft) in sorted.iter().enumerate().skip(first).filter(|pair| stays(pair.1)) {
         let execution = draft.source.access.is_empty() && draft.destination.access.is_empty();
-        if moves || relied_on[index] || !(execution || draft.cells.is_empty()) || draft.hazard == Hazard::FullBarrier {
+        if relied_on[index] || !(execution || draft.cells.is_empty()) || draft.hazard == Hazard::FullBarrier {
             continue;
         }
         let implies = |other: &Draft| {
@@ -84,16 +92,20 @@ fn drop_implied(sorted: &mut Vec<&Draft>) {
                 _ if !execution || draft.bound => (other.gap, other.call) == (draft.gap, draft.call),
                 _ => other.call == Call::Main && (draft.earliest..=draft.latest).contains(&other.gap),
             };
-            let memory = other.cells.is_empty()
-                && other.source.includes(draft.source)
-                && other.destination.includes(draft.destination);
-            let order = other.source.stages.and_earlier().include(draft.source.stages)
-                && other.destination.stages.and_later().include(draft.destination.stages);
-            (other.queue, other.families) == (draft.queue, None)
+            let memory = || {
+                other.cells.is_empty()
+                    && other.source.includes(draft.source)
+                    && other.destination.includes(draft.destination)
+            };
+            let order = || {
+                other.source.stages.and_earlier().include(draft.source.stages)
+                    && other.destination.stages.and_later().include(draft.destination.stages)
+            };
+            in_reach
+                && (other.queue, other.families) == (draft.queue, None)
                 && (other.hazard == Hazard::HeapEntry) == (draft.hazard == Hazard::HeapEntry)
                 && other.call != Call::Split
-                && in_reach
-                && if execution { order } else { memory }
+                && if execution { order() } else { memory() }
         };
         let mut near = index.saturating_sub(SEARCH)..sorted.len().min(index + SEARCH);
         if let Some(other) = near.find(|&other| other != index && !dropped[other] && implies(sorted[other])) {
@@ -113,67 +125,52 @@ struct Emitter<'a> {
 }
 
 impl Emitter<'_> {
+    #[inline]
     fn batch(&mut self, rank: u32) -> &mut Batch {
-        if !std::mem::replace(&mut self.open, true) {
-            let at = self.plan.commands.len() as u32;
-            self.batches.push((rank, Batch { queue: self.queue, commands: at..at, ..Batch::default() }));
+        if !self.open {
+            self.open_batch(rank);
         }
         let last = self.batches.len() - 1;
         &mut self.batches[last].1
     }
 
+    #[cold]
+    fn open_batch(&mut self, rank: u32) {
+        let at = self.plan.commands.len() as u32;
+        self.batches.push((rank, Batch { queue: self.queue, commands: at..at, ..Batch::default() }));
+        self.open = true;
+    }
+
+    #[inline]
     fn command(&mut self, rank: u32, command: Command) {
-        self.plan.stats.barrier_calls += u32::from(matches!(command, Command::Barriers(_) | Command::WaitEvent(..)));
         self.batch(rank).commands.end += 1;
         self.plan.commands.push(command);
     }
 
     fn lane(&mut self, lane: &Lane, drafts: &mut [&Draft], signals: &mut [Option<usize>]) {
         let first_batch = self.batches.len();
-        let mut events = self.events(drafts);
+        let mut events = if self.plan.options.split_barriers { self.events(drafts) } else { Vec::new() };
         let mut sets: Vec<_> = events.clone();
         sets.sort_by_key(|event| std::cmp::Reverse(event.0));
         events.reverse();
-        let gates_at = |at| lane.gates.iter().filter(move |gate| gate.0 == at).map(|gate| (gate.1, gate.2));
-        gates_at(None).for_each(|gate| self.batch(0).gates.push(gate));
+        lane.gates_at(None).for_each(|gate| self.batch(0).gates.push(gate));
 
         let mut rest = drafts;
-        for (gap, number) in lane.gaps.iter().zip(0..) {
+        for (signal, number) in signals.iter_mut().zip(0..) {
             let next = lane.gaps.get(number as usize + 1);
-            // What only serves other queues ranks with the step before it, and exits rank last.
-            let (tail_rank, rank) = (gap.rank, next.map_or(u32::MAX, |next| next.rank));
+            // Exits rank last.
+            let rank = next.map_or(u32::MAX, |next| next.rank);
             let here;
             (here, rest) = split_while(rest, |draft| draft.gap == number);
             self.plan.stats.barrier_points += u32::from(!here.is_empty());
-            let (tail, here) = split_while(here, |draft| draft.call == Call::Tail);
-            let (early, here) = split_while(here, |draft| draft.call == Call::Early);
-            let (main, _) = split_while(here, |draft| draft.call == Call::Main);
-            let waits = lane.waits_in(number);
-            let enters_heap = lane.heap_entry == Some(number);
-            let signalled = signals[number as usize].is_some();
-
-            // With nothing in between, the tail and the main barriers share a call before the signal.
-            let together = !tail.is_empty() && !waits && !enters_heap && early.is_empty();
-            self.call(tail_rank, tail, if together { main } else { &mut [] });
-            if signalled {
-                self.batch(tail_rank).awaited = true;
-                signals[number as usize] = Some(self.batches.len() - 1);
-            }
-            self.open &= !(signalled || waits);
-            if waits {
-                let batch = self.batch(rank);
-                batch.waits = gap.waits;
-                batch.gates.extend(gates_at(Some(number)));
-            }
-            if enters_heap {
-                self.batch(rank).enters_heap = true;
-                self.command(rank, Command::FlushHeap);
-            }
-            self.call(rank, early, &mut []);
-            if !together {
-                self.call(rank, main, &mut []);
+            let only_main = here.first().zip(here.last()).is_none_or(|(a, b)| [a.call, b.call] == [Call::Main; 2]);
+            if only_main && signal.is_none() && lane.heap_entry != Some(number) && !lane.waits_in(number) {
+                self.call(rank, here, &mut []);
+            } else {
+                self.gap(lane, number, rank, here, signal);
             }
             while let Some((_, _, event, barriers)) = events.pop_if(|event| event.1 == number) {
+                self.plan.stats.barrier_calls += 1;
                 self.command(rank, Command::WaitEvent(event, barriers));
             }
             while let Some((_, _, event, barriers)) = sets.pop_if(|event| event.0 == number) {
@@ -182,6 +179,39 @@ impl Emitter<'_> {
             next.and_then(|next| next.step_before).into_iter().for_each(|step| self.command(rank, Command::Step(step)));
         }
         self.batches[first_batch..].last_mut().into_iter().for_each(|batch| batch.1.last = true);
+    }
+
+    /// Records a gap that holds more than one barrier call.
+    #[cold]
+    fn gap(&mut self, lane: &Lane, number: u32, rank: u32, drafts: &mut [&Draft], signal: &mut Option<usize>) {
+        let (tail, drafts) = split_while(drafts, |draft| draft.call == Call::Tail);
+        let (early, drafts) = split_while(drafts, |draft| draft.call == Call::Early);
+        let (main, _) = split_while(drafts, |draft| draft.call == Call::Main);
+        let (gap, waits, enters_heap) =
+            (&lane.gaps[number as usize], lane.waits_in(number), lane.heap_entry == Some(number));
+
+        // With nothing in between, the tail and the main barriers share a call before the signal.
+        let together = !tail.is_empty() && !waits && !enters_heap && early.is_empty();
+        // What only serves other queues ranks with the step before it.
+        self.call(gap.rank, tail, if together { main } else { &mut [] });
+        if let Some(batch) = signal {
+            self.batch(gap.rank).awaited = true;
+            *batch = self.batches.len() - 1;
+        }
+        self.open &= !(signal.is_some() || waits);
+        if waits {
+            let batch = self.batch(rank);
+            batch.waits = gap.waits;
+            batch.gates.extend(lane.gates_at(Some(number)));
+        }
+        if enters_heap {
+            self.batch(rank).enters_heap = true;
+            self.command(rank, Command::FlushHeap);
+        }
+        self.call(rank, early, &mut []);
+        if !together {
+            self.call(rank, main, &mut []);
+        }
     }
 
     /// For each pair of gaps with split barriers: the two gaps, the event and its barriers.
@@ -207,11 +237,23 @@ impl Emitter<'_> {
         if !second.is_empty() {
             self.add_merged(second);
         }
+        self.plan.stats.barrier_calls += 1;
         self.command(rank, Command::Barriers(start..self.plan.barriers.len() as u32));
     }
 
     /// Adds the barriers of one call, with those that differ only in their cells joined.
     fn add_merged(&mut self, drafts: &mut [&Draft]) {
+        if !drafts.is_sorted_by(|a, b| a.resource < b.resource) {
+            drafts.sort_by_key(|draft| draft.resource);
+            if !drafts.is_sorted_by(|a, b| a.resource < b.resource) {
+                return self.merge_and_add(drafts);
+            }
+        }
+        drafts.iter().for_each(|draft| self.add(draft, draft.cells.clone(), self.plan.barriers.len()));
+    }
+
+    #[cold]
+    fn merge_and_add(&mut self, drafts: &mut [&Draft]) {
         let in_detail = |draft: &Draft| (draft.kind(), draft.cells.start);
         drafts.sort_by(|a, b| a.resource.cmp(&b.resource).then_with(|| in_detail(a).cmp(&in_detail(b))));
         // The two halves of a transfer within the frame must keep the same ranges, so neither is merged.
@@ -230,6 +272,7 @@ impl Emitter<'_> {
     }
 
     /// Adds barriers like `draft` on `cells`. Those from `first_alike` on may be extended instead.
+    #[inline(always)]
     fn add(&mut self, draft: &Draft, cells: Range<u64>, first_alike: usize) {
         let Plan { barriers, resources, .. } = self.plan;
         let Some(id) = draft.resource.filter(|_| !cells.is_empty()) else {
@@ -239,10 +282,15 @@ impl Emitter<'_> {
         if cells == (0..object.cells()) {
             return barriers.push(barrier(draft, Some(Part::whole(object))));
         }
-        for part in Part::of_cells(object, cells).map(Some) {
-            if !barriers[first_alike..].iter_mut().rev().take(SEARCH).any(|last| stack(&mut last.part, &part)) {
-                barriers.push(barrier(draft, part));
-            }
+        add_parts(barriers, first_alike, draft, object, cells);
+    }
+}
+
+#[cold]
+fn add_parts(barriers: &mut Vec<Barrier>, first_alike: usize, draft: &Draft, object: &Resource, cells: Range<u64>) {
+    for part in Part::of_cells(object, cells).map(Some) {
+        if !barriers[first_alike..].iter_mut().rev().take(SEARCH).any(|last| stack(&mut last.part, &part)) {
+            barriers.push(barrier(draft, part));
         }
     }
 }

@@ -2,11 +2,10 @@
 
 use super::lane::Call;
 use super::track::{ALL_READS, Last, Source, Subject, Track, chained};
-use super::{Action, Site, Synchronizer, Touches};
-use crate::compile::footprint::Footprint;
+use super::{Action, Site, Synchronizer, Touches, Tracks};
+use crate::compile::cells::part_of;
 use crate::graph::Boundary;
 use crate::plan::Hazard;
-use crate::range_map::RangeMap;
 use crate::*;
 
 /// `VK_QUEUE_FAMILY_FOREIGN_EXT`. It and `EXTERNAL` lie above every real family.
@@ -17,39 +16,35 @@ pub(super) fn is_real(family: u32) -> bool {
     family < FIRST_SPECIAL_FAMILY
 }
 
-impl Synchronizer<'_> {
-    pub(super) fn entry_tracks(&mut self, touches: &Touches) -> Vec<RangeMap<Track>> {
+impl<'a> Synchronizer<'a> {
+    pub(super) fn entry_tracks(&mut self, touches: &Touches) -> Tracks<'a> {
         let graph = self.graph;
-        let mut tracks: Vec<_> = graph.resources().iter().map(|r| RangeMap::new(r.cells(), Track::UNUSED)).collect();
+        let mut tracks = Tracks::new(self.grids, Track::UNUSED);
         for entry in &graph.structure.entries {
             let resource = graph.resource(entry.resource);
             let track = self.entering(resource, &entry.state);
-            for cells in Footprint::of_boundary(graph, entry).cells() {
-                tracks[entry.resource.index()].set(cells, track);
-            }
+            tracks.update_part(entry.resource, &part_of(graph, entry), |_, old| *old = track);
         }
         for id in graph.resource_ids().filter(|&id| graph.resource(id).traits.gated) {
-            if !graph.resource(id).traits.optional && !self.can_gate_at_first_use(id, &tracks[id.index()], touches) {
-                self.gate_before_all(id, &mut tracks[id.index()]);
+            if !graph.resource(id).traits.optional && !self.can_gate_at_first_use(id, &tracks, touches) {
+                self.gate_before_all(id, &mut tracks);
             }
         }
         for entry in graph.structure.entries.iter().filter(|entry| is_real(entry.state.foreign_family)) {
-            self.acquire_at_start(entry, &mut tracks[entry.resource.index()]);
+            self.acquire_at_start(entry, &mut tracks);
         }
         tracks
     }
 
     /// The engine has released this very part to the queue that its state names, wherever it is used first.
-    fn acquire_at_start(&mut self, entry: &Boundary, tracks: &mut RangeMap<Track>) {
+    fn acquire_at_start(&mut self, entry: &Boundary, tracks: &mut Tracks) {
         let (graph, id, queue) = (self.graph, entry.resource, self.plan.abilities.serving(entry.state.queue));
         self.interlude(queue, |sync, site| {
-            for cells in Footprint::of_boundary(graph, entry).cells() {
-                tracks.update(cells, |cells, track| {
-                    if track.foreign_family == entry.state.foreign_family && track.home == queue {
-                        sync.acquire_alone(&Subject { site, id, cells }, track, true);
-                    }
-                });
-            }
+            tracks.update_part(id, &part_of(graph, entry), |cells, track| {
+                if track.foreign_family == entry.state.foreign_family && track.home == queue {
+                    sync.acquire_alone(&Subject { site, id, cells }, track, true);
+                }
+            });
         });
     }
 
@@ -90,20 +85,20 @@ impl Synchronizer<'_> {
     }
 
     /// Whether the first use takes the whole resource, with nothing to do on another queue first.
-    fn can_gate_at_first_use(&self, id: ResourceId, tracks: &RangeMap<Track>, touches: &Touches) -> bool {
+    fn can_gate_at_first_use(&self, id: ResourceId, tracks: &Tracks, touches: &Touches) -> bool {
         self.plan.resources[id.index()].steps.as_ref().is_some_and(|steps| {
             let (step, whole) = (steps.start as usize, 0..self.graph.resource(id).cells());
             touches.of(step).iter().any(|touch| touch.resource == id && touch.cells == whole)
-                && tracks.iter().all(|(_, track)| {
+                && tracks.of(id).all(|(_, track)| {
                     track.home == self.plan.steps[step].queue && track.foreign_family == State::NO_FAMILY
                 })
         })
     }
 
-    fn gate_before_all(&mut self, id: ResourceId, tracks: &mut RangeMap<Track>) {
-        let queue = tracks.iter().next().map_or(Queue::Graphics, |run| run.1.home);
+    fn gate_before_all(&mut self, id: ResourceId, tracks: &mut Tracks) {
+        let queue = tracks.of(id).next().map_or(Queue::Graphics, |run| run.1.home);
         self.lanes.lanes[queue].gates.push((None, id, Stages::ALL_COMMANDS));
-        tracks.update(0..self.graph.resource(id).cells(), |_, track| {
+        tracks.update(id, 0..self.grids[id].cells, |_, track| {
             let home = track.home;
             if home != queue && !self.lanes.has_waited(home, queue, 0) {
                 self.interlude(home, |sync, site| sync.lanes.wait(site, queue, 0));
@@ -113,25 +108,21 @@ impl Synchronizer<'_> {
         });
     }
 
-    pub(super) fn gate_at_first_use(
-        &mut self,
-        site: Site,
-        id: ResourceId,
-        action: &Action,
-        tracks: &mut RangeMap<Track>,
-    ) {
+    #[cold]
+    pub(super) fn gate_at_first_use(&mut self, site: Site, id: ResourceId, action: &Action, tracks: &mut Tracks) {
         if self.lanes.lanes.0.iter().any(|lane| lane.gates.iter().any(|gate| gate.1 == id)) {
             return;
         }
         // Every later access chains from a write, but other reads may come in other stages.
         let stages = if action.writes && !action.unordered { action.scope.stages } else { Stages::ALL_COMMANDS };
         self.lanes.lanes[site.queue].gates.push((Some(site.gap), id, stages));
-        tracks.update(0..self.graph.resource(id).cells(), |_, track| {
+        tracks.update(id, 0..self.grids[id].cells, |_, track| {
             pass_gate(track, site.queue, stages, site.gap, site.after);
         });
     }
 
     /// Records the acquire half of a transfer from a family outside the frame, if one is due.
+    #[cold]
     pub(super) fn acquire_from_outside(
         &mut self,
         subject: &Subject,

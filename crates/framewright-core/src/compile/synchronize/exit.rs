@@ -2,8 +2,8 @@
 
 use super::entry::is_real;
 use super::track::{ALL_READS, Source, Subject, Track};
-use super::{Action, Site, Synchronizer};
-use crate::compile::footprint::Footprint;
+use super::{Action, Site, Synchronizer, Tracks};
+use crate::compile::cells::part_of;
 use crate::plan::{FinalState, Hazard};
 use crate::range_map::RangeMap;
 use crate::*;
@@ -12,11 +12,11 @@ type Exits = RangeMap<Option<State>>;
 
 impl Synchronizer<'_> {
     /// Brings everything to its exit state, and gives the states that the frame leaves.
-    pub(super) fn leave(&mut self, tracks: &mut [RangeMap<Track>]) -> Vec<FinalState> {
+    pub(super) fn leave(&mut self, tracks: &mut Tracks) -> Vec<FinalState> {
         let (graph, leaving) = (self.graph, self.wanted_exits());
         for (id, wanted) in &leaving {
             for (cells, exit) in wanted.iter().filter_map(|(cells, exit)| Some((cells, (*exit)?))) {
-                tracks[id.index()].update(cells, |cells, track| self.prepare_exit(*id, cells, track, exit));
+                tracks.update(*id, cells, |cells, track| self.prepare_exit(*id, cells, track, exit));
             }
         }
 
@@ -26,7 +26,7 @@ impl Synchronizer<'_> {
             let mut reached = RangeMap::new(resource.cells(), State::UNDEFINED);
             for (cells, exit) in wanted.iter() {
                 self.lanes.start_merging();
-                tracks[id.index()].update(cells, |cells, track| {
+                tracks.update(id, cells, |cells, track| {
                     let away = resource.life == Life::Imported && track.touched && track.is_used_off(track.origin);
                     let exit = exit.or(away.then(|| State::idle(track.layout).on(track.origin)));
                     let state = exit.map(|exit| self.exit(id, cells.clone(), track, exit));
@@ -58,7 +58,7 @@ impl Synchronizer<'_> {
         let with_exits = lasting.filter_map(|id| {
             let mut wanted = RangeMap::new(graph.resource(id).cells(), None);
             while let Some(exit) = exits.next_if(|exit| exit.resource == id) {
-                Footprint::of_boundary(graph, exit).cells().for_each(|cells| wanted.set(cells, Some(exit.state)));
+                self.grids[id].runs(&part_of(graph, exit)).for_each(|cells| wanted.set(cells, Some(exit.state)));
             }
             let unused = graph.resource(id).traits.optional && self.plan.resources[id.index()].steps.is_none();
             (!unused).then_some((id, wanted))

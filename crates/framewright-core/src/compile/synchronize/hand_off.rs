@@ -1,10 +1,10 @@
 //! Passes heap bytes from their last users to a resource that starts in them.
 
-use smallvec::SmallVec;
+use std::ops::Range;
 
 use super::lane::{Call, Draft};
-use super::track::{Last, Track};
-use super::{Site, Synchronizer};
+use super::track::{Last, Subject, Track};
+use super::{Site, Synchronizer, Tracks};
 use crate::plan::{Hazard, HeapUsers, Placement, Plan};
 use crate::range_map::RangeMap;
 use crate::{PerQueue, Queue, ResourceId, Scope};
@@ -17,45 +17,50 @@ struct Users {
 }
 
 impl Users {
-    fn of(tracks: &RangeMap<Track>) -> Self {
-        let mut users = Self::default();
-        for (_, track) in tracks.iter().filter(|run| !run.1.inherited) {
-            Queue::ALL.iter().for_each(|&queue| users.last[queue].join(track.last[queue]));
-            if !track.unflushed.is_empty() {
-                users.unflushed[track.home] |= Scope::new(track.last[track.home].stages, track.unflushed);
-            }
+    /// Adds the accesses of a track. `flushed` says on which queues their writes are available.
+    #[inline]
+    fn add(&mut self, track: &Track, flushed: PerQueue<bool>) {
+        if track.inherited {
+            return;
         }
-        users
+        Queue::ALL.iter().for_each(|&queue| self.last[queue].join(track.last[queue]));
+        if !track.unflushed.is_empty() && !flushed[track.home] {
+            self.unflushed[track.home] |= Scope::new(track.last[track.home].stages, track.unflushed);
+        }
     }
 }
 
 #[derive(Clone, Default)]
 struct Tenancy {
-    started: bool,
-    /// The resource in its bytes that ended last.
+    /// Where [`Heap::earlier`] holds the resources that were last in its bytes; `None` until it starts.
+    earlier: Option<Range<u32>>,
+    /// The one of those that ended last.
     predecessor: Option<ResourceId>,
-    /// Its predecessors' writes that no barrier has made available yet.
-    inherited: PerQueue<Scope>,
+    /// Where [`Heap::inherited`] holds their writes that no barrier has made available yet, if they left any.
+    inherited: Option<u32>,
+    /// Where [`Heap::summaries`] holds its own last users, once a divided resource has ended.
+    summary: Option<u32>,
     /// For each queue, whether a barrier has made its own last writes available.
     flushed: PerQueue<bool>,
-    /// Its own last users, summed up once it has ended, if its cells differ.
-    summary: Option<Box<Users>>,
 }
 
 pub(super) struct Heap {
     /// By block: the last resource in each byte.
     occupants: Vec<RangeMap<Option<ResourceId>>>,
     tenancies: Vec<Tenancy>,
-    pub hand_offs: Vec<[ResourceId; 2]>,
+    earlier: Vec<ResourceId>,
+    inherited: Vec<PerQueue<Scope>>,
+    summaries: Vec<Users>,
 }
 
 impl Heap {
     pub fn new(plan: &Plan) -> Self {
-        let occupants = plan.blocks.iter().map(|block| RangeMap::new(block.size, None)).collect();
         Self {
-            occupants,
-            hand_offs: Vec::with_capacity(plan.resources.len()),
+            occupants: plan.blocks.iter().map(|block| RangeMap::new(block.size, None)).collect(),
             tenancies: vec![Tenancy::default(); plan.resources.len()],
+            earlier: Vec::with_capacity(2 * plan.resources.len()),
+            inherited: Vec::new(),
+            summaries: Vec::new(),
         }
     }
 
@@ -63,84 +68,113 @@ impl Heap {
         if self.tenancies[id.index()].predecessor.is_some() { Hazard::HandOff } else { Hazard::HeapEntry }
     }
 
-    fn users(&self, resources: impl Iterator<Item = ResourceId>, tracks: &[RangeMap<Track>]) -> Users {
-        resources.fold(Users::default(), |mut all, id| {
-            let summary = self.tenancies[id.index()].summary.as_deref().copied();
-            let users = summary.unwrap_or_else(|| Users::of(&tracks[id.index()]));
-            for queue in Queue::ALL {
-                all.last[queue].join(users.last[queue]);
-                if !self.tenancies[id.index()].flushed[queue] {
-                    all.unflushed[queue] |= users.unflushed[queue];
-                }
-            }
-            all
-        })
+    /// Adds the last users of a resource that has ended.
+    #[inline]
+    fn add_users(&mut self, id: ResourceId, tracks: &mut Tracks, users: &mut Users) {
+        match tracks.undivided(id) {
+            Some(track) => users.add(track, self.tenancies[id.index()].flushed),
+            None => self.add_summary(id, tracks, users),
+        }
+    }
+
+    #[cold]
+    fn add_summary(&mut self, id: ResourceId, tracks: &Tracks, users: &mut Users) {
+        let tenancy = &mut self.tenancies[id.index()];
+        let summary = *tenancy.summary.get_or_insert_with(|| {
+            let mut summary = Users::default();
+            tracks.of(id).for_each(|run| summary.add(run.1, PerQueue([false; 3])));
+            self.summaries.push(summary);
+            self.summaries.len() as u32 - 1
+        });
+        let summary = &self.summaries[summary as usize];
+        for queue in Queue::ALL {
+            users.last[queue].join(summary.last[queue]);
+            users.unflushed[queue] |= if tenancy.flushed[queue] { Scope::NONE } else { summary.unflushed[queue] };
+        }
     }
 
     /// Every earlier user of the heap comes before one of these.
-    pub fn last_users(&self, tracks: &[RangeMap<Track>]) -> PerQueue<HeapUsers> {
-        let users = self.users(self.occupants.iter().flat_map(|block| block.iter().filter_map(|run| *run.1)), tracks);
+    pub fn last_users(&mut self, tracks: &mut Tracks) -> PerQueue<HeapUsers> {
+        let mut users = Users::default();
+        for block in std::mem::take(&mut self.occupants) {
+            block.iter().filter_map(|run| *run.1).for_each(|id| self.add_users(id, tracks, &mut users));
+        }
         PerQueue::from_fn(|queue| HeapUsers { stages: users.last[queue].stages, unflushed: users.unflushed[queue] })
+    }
+
+    /// Each transient with each that was last in some of its bytes, sorted.
+    pub fn hand_offs(mut self) -> Vec<[ResourceId; 2]> {
+        let mut pairs = Vec::with_capacity(self.earlier.len());
+        for (tenancy, id) in self.tenancies.iter().zip((0..).map(ResourceId)) {
+            let Some(Range { start, end }) = tenancy.earlier else { continue };
+            let earlier = &mut self.earlier[start as usize..end as usize];
+            earlier.sort_unstable();
+            earlier.iter().for_each(|&old| pairs.push([id, old]));
+        }
+        pairs.dedup();
+        pairs
     }
 }
 
 impl Synchronizer<'_> {
     /// Makes every cell of a transient wait for all that last used any of its bytes.
-    pub(super) fn take_over(
-        &mut self,
-        site: Site,
-        id: ResourceId,
-        placement: Placement,
-        tracks: &mut [RangeMap<Track>],
-    ) {
-        if std::mem::replace(&mut self.heap.tenancies[id.index()].started, true) {
+    pub(super) fn take_over(&mut self, site: Site, id: ResourceId, placement: Placement, tracks: &mut Tracks) {
+        let (first, heap) = (self.heap.earlier.len(), &mut self.heap);
+        if heap.tenancies[id.index()].earlier.is_some() {
             return;
         }
-        let mut earlier = SmallVec::<[ResourceId; 4]>::new();
         let bytes = placement.offset..placement.offset + placement.size;
-        self.heap.occupants[placement.block as usize].update(bytes, |_, occupant| earlier.extend(occupant.replace(id)));
-        for old in earlier.iter().map(|old| old.index()) {
-            if tracks[old].uniform().is_none() {
-                self.heap.tenancies[old].summary.get_or_insert_with(|| Box::new(Users::of(&tracks[old])));
+        heap.occupants[placement.block as usize]
+            .replace(bytes, Some(id), |old| old.iter().for_each(|&old| heap.earlier.push(old)));
+        let earlier = first..heap.earlier.len();
+
+        let (mut users, mut predecessor, mut last_end) = (Users::default(), None, 0);
+        for index in earlier.clone() {
+            let old = heap.earlier[index];
+            heap.add_users(old, tracks, &mut users);
+            let end = self.plan.resources[old.index()].steps.as_ref().map_or(0, |steps| steps.end);
+            if end >= last_end {
+                (predecessor, last_end) = (Some(old), end);
             }
         }
-        self.heap.hand_offs.extend(earlier.iter().map(|&old| [id, old]));
-        let users = self.heap.users(earlier.iter().copied(), tracks);
-
-        let end = |old: &ResourceId| self.plan.resources[old.index()].steps.as_ref().map(|steps| steps.end);
-        let tenancy = &mut self.heap.tenancies[id.index()];
-        (tenancy.predecessor, tenancy.inherited) = (earlier.iter().copied().max_by_key(end), users.unflushed);
-        // The first barrier, which follows at once, flushes for all who take over from these.
-        if self.graph.resource(id).is_image()
-            && !self.lanes.has_waited(site.queue, site.queue, users.last[site.queue].gap)
-        {
-            earlier.iter().for_each(|old| self.heap.tenancies[old.index()].flushed[site.queue] = true);
+        let tenancy = &mut heap.tenancies[id.index()];
+        (tenancy.earlier, tenancy.predecessor) = (Some(earlier.start as u32..earlier.end as u32), predecessor);
+        if users.unflushed.0.iter().any(|scope| !scope.access.is_empty()) {
+            tenancy.inherited = Some(heap.inherited.len() as u32);
+            heap.inherited.push(users.unflushed);
+            // The first barrier, which follows at once, flushes for all who take over from these.
+            if self.graph.resource(id).is_image()
+                && !self.lanes.has_waited(site.queue, site.queue, users.last[site.queue].gap)
+            {
+                heap.earlier[earlier].iter().for_each(|old| heap.tenancies[old.index()].flushed[site.queue] = true);
+            }
         }
-        let track = Track { last: users.last, home: site.queue, inherited: true, ..Track::UNUSED };
-        tracks[id.index()] = RangeMap::new(self.graph.resource(id).cells(), track);
+        tracks.fill(id, Track { last: users.last, home: site.queue, inherited: true, ..Track::UNUSED });
     }
 
-    /// A barrier on the new image does not cover the writes to the old resources, so a global
+    /// Completes the last draft, which takes over heap bytes. A barrier on the new image does not cover the writes to the old resources, so a global
     /// barrier makes those available first. For a new buffer the global barrier does it all.
-    pub(super) fn complete_hand_off(&mut self, site: Site, draft: &mut Draft, follows_own_queue: bool) {
-        let Some(id) = draft.resource else { return };
-        let tenancy = &mut self.heap.tenancies[id.index()];
+    #[inline]
+    pub(super) fn complete_hand_off(&mut self, Subject { site, id, .. }: &Subject, follows_own_queue: bool) {
+        let Some(draft) = self.lanes.drafts.last_mut() else { return };
+        let tenancy = &self.heap.tenancies[id.index()];
         (draft.takes_over_from, draft.bound) = (tenancy.predecessor, true);
-        let unflushed = if follows_own_queue { tenancy.inherited[site.queue] } else { Scope::NONE };
-        if !self.graph.resource(id).is_image() {
+        let inherited = tenancy.inherited.filter(|_| follows_own_queue);
+        let unflushed = inherited.map(|index| &mut self.heap.inherited[index as usize][site.queue]);
+        if !self.graph.resource(*id).is_image() {
             draft.cells = 0..0;
-            draft.source.access = unflushed.access;
-        } else if unflushed != Scope::NONE {
-            tenancy.inherited[site.queue] = Scope::NONE;
-            self.lanes.drafts.push(Draft {
+            draft.source.access = unflushed.map(|scope| scope.access).unwrap_or_default();
+        } else if let Some(source) = unflushed.map(std::mem::take).filter(|&scope| scope != Scope::NONE) {
+            let flush = Draft {
                 cells: 0..0,
-                source: unflushed,
-                destination: Scope::execution(unflushed.stages),
+                source,
+                destination: Scope::execution(source.stages),
                 layouts: Default::default(),
                 hazard: Hazard::HandOffFlush,
                 call: Call::Early,
                 ..draft.clone()
-            });
+            };
+            self.lanes.drafts.insert(self.lanes.drafts.len() - 1, flush);
         }
     }
 }

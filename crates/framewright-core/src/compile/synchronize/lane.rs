@@ -78,6 +78,13 @@ impl Draft {
         (self.resource, self.source, self.destination, self.layouts, self.families, self.hazard)
     }
 
+    /// Whether an event can stand for it, with work to do before `site` needs it.
+    fn can_split(&self, site: Site) -> bool {
+        let plain = !self.bound && self.families.is_none() && !self.source.stages.is_empty();
+        let worth_it = self.earliest < site.gap && site.gap < site.after && site.queue != Queue::Transfer;
+        (self.queue, self.call) == (site.queue, Call::Main) && plain && worth_it
+    }
+
     fn continues(&self, earlier: &Self) -> bool {
         (earlier.cells.end == self.cells.start || self.cells.is_empty() && earlier.cells.is_empty())
             && (self.queue, self.call) == (earlier.queue, earlier.call)
@@ -115,14 +122,21 @@ pub(super) struct Lane {
     /// The gap that holds the heap entries.
     pub heap_entry: Option<u32>,
     clock: Clock,
-    last_wait: u32,
+    /// The last gap that waits for another queue.
+    pub last_wait: Option<u32>,
+    /// The last gap with a barrier, unless barriers must stay where they are needed.
     last_point: Option<u32>,
 }
 
 impl Lane {
+    pub fn gates_at(&self, gap: Option<u32>) -> impl Iterator<Item = (ResourceId, Stages)> {
+        self.gates.iter().filter(move |gate| gate.0 == gap).map(|gate| (gate.1, gate.2))
+    }
+
     /// Whether a semaphore is awaited in this gap.
+    #[inline]
     pub fn waits_in(&self, gap: u32) -> bool {
-        self.gaps[gap as usize].waits != PerQueue::default() || self.gates.iter().any(|gate| gate.0 == Some(gap))
+        self.gaps[gap as usize].waits.0.iter().any(Option::is_some) || self.gates_at(Some(gap)).next().is_some()
     }
 }
 
@@ -153,6 +167,7 @@ impl Lanes {
         self.lanes[queue].gaps[gap as usize].pass_before
     }
 
+    #[inline]
     pub fn advance(&mut self, queue: Queue, step_before: Option<u32>, pass_before: Option<PassId>) {
         let lane = &mut self.lanes[queue];
         self.rank += 1;
@@ -171,7 +186,7 @@ impl Lanes {
     }
 
     pub fn last_wait(&self, queue: Queue) -> u32 {
-        self.lanes[queue].last_wait
+        self.lanes[queue].last_wait.unwrap_or(0)
     }
 
     /// Puts `site` behind all that `other` does before `gap`, unless it already is.
@@ -183,7 +198,7 @@ impl Lanes {
         known[other] = gap + 1;
         let lane = &mut self.lanes[site.queue];
         lane.clock = PerQueue::from_fn(|queue| lane.clock[queue].max(known[queue]));
-        lane.last_wait = site.gap;
+        lane.last_wait = Some(site.gap);
         let waits = &mut lane.gaps[site.gap as usize].waits;
         *waits = PerQueue::from_fn(|queue| waits[queue].filter(|&awaited| awaited >= known[queue]));
         waits[other] = Some(gap);
@@ -201,15 +216,36 @@ impl Lanes {
 
     /// Adds drafts for some cells, or extends those of the cells just before. A release and its
     /// acquire go in together, since their ranges must match. Gives the index of the last.
-    #[inline]
     pub fn push<const N: usize>(&mut self, drafts: [Draft; N]) -> u32 {
-        match self.drafts[self.merge_from..].last_chunk_mut::<N>() {
-            Some(last) if drafts.iter().zip(&*last).all(|(next, last)| next.continues(last)) => {
-                last.iter_mut().zip(&drafts).for_each(|(last, next)| last.absorb(next));
-            }
-            _ => self.drafts.extend_from_slice(&drafts),
+        self.drafts.extend(drafts);
+        self.finish::<N>()
+    }
+
+    /// The first half of [`Lanes::push`], for a draft that is completed where it lies.
+    #[inline(always)]
+    pub fn begin(&mut self, draft: Draft) -> &mut Draft {
+        let index = self.drafts.len();
+        self.drafts.push(draft);
+        &mut self.drafts[index]
+    }
+
+    /// The second half of [`Lanes::push`], for the last `N` drafts.
+    #[inline(always)]
+    pub fn finish<const N: usize>(&mut self) -> u32 {
+        if self.drafts.len() >= self.merge_from + 2 * N {
+            self.join_last(N);
         }
         self.drafts.len() as u32 - 1
+    }
+
+    #[cold]
+    fn join_last(&mut self, count: usize) {
+        let first_new = self.drafts.len() - count;
+        let (earlier, new) = self.drafts[first_new - count..].split_at_mut(count);
+        if new.iter().zip(&*earlier).all(|(next, earlier)| next.continues(earlier)) {
+            earlier.iter_mut().zip(new).for_each(|(earlier, next)| earlier.absorb(next));
+            self.drafts.truncate(first_new);
+        }
     }
 
     /// The gap whose signal is the first to follow both a barrier's transition and the write before it.
@@ -233,27 +269,31 @@ impl Lanes {
     pub fn settle(&mut self, site: Site, first: usize) -> u32 {
         let lane = &mut self.lanes[site.queue];
         let own = |draft: &&mut Draft| draft.queue == site.queue && matches!(draft.call, Call::Early | Call::Main);
-        let mut earliest = None;
-        for draft in self.drafts[first..].iter_mut().filter(own) {
-            let plain = !draft.bound && draft.families.is_none() && !draft.source.stages.is_empty();
-            let worth_it = draft.earliest < site.gap && site.gap < site.after && site.queue != Queue::Transfer;
-            if self.split && plain && worth_it && draft.call == Call::Main {
-                draft.call = Call::Split;
-            } else if draft.hazard != Hazard::HeapEntry || lane.heap_entry.is_none() {
-                earliest = earliest.max(Some(draft.earliest));
+        let drafts = &mut self.drafts[first..];
+        if self.split {
+            drafts.iter_mut().filter(|draft| draft.can_split(site)).for_each(|draft| draft.call = Call::Split);
+        }
+        // One more than the first gap that suits them all.
+        let mut suited = 0;
+        for draft in drafts.iter_mut().filter(own) {
+            if draft.hazard != Hazard::HeapEntry || lane.heap_entry.is_none() {
+                suited = suited.max(draft.earliest + 1);
             }
         }
-        let last_point = lane.last_point.filter(|_| self.hoist);
-        let gap = last_point.filter(|_| last_point >= earliest).unwrap_or(site.gap);
-        for draft in self.drafts[first..].iter_mut().filter(own) {
-            (draft.gap, draft.call) = match (draft.hazard, last_point) {
-                (Hazard::HeapEntry, _) => (*lane.heap_entry.get_or_insert(gap), draft.call),
+        let last_point = lane.last_point;
+        let gap = last_point.filter(|&point| point + 1 >= suited).unwrap_or(site.gap);
+        for draft in drafts.iter_mut().filter(own) {
+            draft.gap = gap;
+            if draft.hazard == Hazard::HeapEntry {
+                draft.gap = *lane.heap_entry.get_or_insert(gap);
+            } else if draft.hazard == Hazard::HandOffFlush
+                && let Some(point) = last_point.filter(|point| (draft.earliest..gap).contains(point))
+            {
                 // At a point of its own, a flush needs no second call.
-                (Hazard::HandOffFlush, Some(point)) if (draft.earliest..gap).contains(&point) => (point, Call::Main),
-                _ => (gap, draft.call),
-            };
+                (draft.gap, draft.call) = (point, Call::Main);
+            }
         }
-        if earliest.is_some() {
+        if suited > 0 && self.hoist {
             lane.last_point = Some(gap);
         }
         gap

@@ -7,21 +7,25 @@
 mod emit;
 mod entry;
 mod exit;
+mod full;
 mod hand_off;
 mod lane;
 mod track;
 
+use super::cells::{Cells, Grids};
 use super::order::Order;
-use super::touches::{Action, Touches};
-use crate::plan::{Hazard, Plan};
-use crate::range_map::RangeMap;
-use crate::{Graph, PassId, PerQueue, Queue, ResourceId, Scope};
+use super::touches::{Action, Touch, Touches};
+use crate::plan::Plan;
+use crate::{Graph, Queue, ResourceId};
+use full::FullBarriers;
 use hand_off::Heap;
-use lane::{Call, Draft, Lanes};
+use lane::Lanes;
 use track::Track;
 
 /// A read that leaves more runs of cells than this has them joined, which keeps the time linear.
 const MANY_RUNS: usize = 16;
+
+type Tracks<'g> = Cells<'g, Track>;
 
 /// Where an action happens.
 #[derive(Clone, Copy)]
@@ -36,79 +40,71 @@ struct Site {
 struct Synchronizer<'a> {
     graph: &'a Graph,
     plan: &'a Plan,
+    grids: &'a Grids,
     lanes: Lanes,
     heap: Heap,
 }
 
-pub(super) fn add_barriers(graph: &Graph, plan: &mut Plan, touches: &Touches, order: &Order) {
-    let mut sync = Synchronizer { graph, plan, lanes: Lanes::new(plan, touches.all.len()), heap: Heap::new(plan) };
+pub(super) fn add_barriers(graph: &Graph, plan: &mut Plan, grids: &Grids, touches: &Touches, order: &Order) {
+    let (lanes, heap) = (Lanes::new(plan, touches.all.len()), Heap::new(plan));
+    let mut sync = Synchronizer { graph, plan, grids, lanes, heap };
     let mut tracks = sync.entry_tracks(touches);
-    let mut sites = Vec::with_capacity(plan.steps.len());
-    let mut explicit = order.links.iter().filter(|link| link.hazard == Hazard::Explicit).peekable();
-    let mut last_full_barrier = PerQueue([None; 3]);
+    let mut full_barriers =
+        (plan.options.full_barriers || !graph.structure.orders.is_empty()).then(|| FullBarriers::new(order));
 
     for (step, number) in plan.steps.iter().zip(0..) {
         let gap = sync.lanes.current_gap(step.queue);
         let site = Site { queue: step.queue, gap, after: gap + 1 };
         let first_draft = sync.lanes.drafts.len();
-        let pass = step.passes.first().copied();
 
-        let mut full = plan.options.full_barriers.then_some((gap, Hazard::FullBarrier));
-        while let Some(link) = explicit.next_if(|link| link.to == number) {
-            let first: Site = sites[link.from as usize];
-            if first.queue != site.queue {
-                sync.lanes.wait(site, first.queue, first.after);
-            } else if last_full_barrier[site.queue] < Some(first.after) {
-                full = full.max(Some((first.after, Hazard::Explicit)));
-            }
-        }
-        if plan.options.full_barriers {
-            site.queue.others().for_each(|other| sync.lanes.wait_for_all_so_far(site, other));
-        }
-
+        let full = full_barriers.as_mut().and_then(|barriers| barriers.before(&mut sync, site, number));
         for touch in touches.of(number as usize) {
-            let resource = &plan.resources[touch.resource.index()];
-            if resource.steps.as_ref().is_some_and(|steps| steps.start == number) {
+            if touches.first_step(touch.resource) == number {
                 sync.begin(site, touch.resource, &touch.action, &mut tracks);
             }
             sync.lanes.start_merging();
-            let (tracks, mut runs) = (&mut tracks[touch.resource.index()], 0);
-            tracks.update(touch.cells.clone(), |cells, track| {
-                sync.act(site, touch.resource, cells, track, &touch.action);
-                runs += 1;
-            });
-            if runs > MANY_RUNS && tracks.within(touch.cells.clone()).nth(MANY_RUNS).is_some() {
-                tracks.update(touch.cells.clone(), |_, track| sync.forget_barrier(site, track));
+            match tracks.undivided(touch.resource) {
+                Some(track) => sync.act(site, touch.resource, touch.cells.clone(), track, &touch.action),
+                None => sync.act_on_runs(site, touch, &mut tracks),
             }
         }
-        if let Some((earliest, hazard)) = full {
-            sync.lanes.drafts.push(sync.full_barrier(site, earliest, hazard, pass));
-        }
-        let placed_at = sync.lanes.settle(site, first_draft);
-        if full.is_some() {
-            last_full_barrier[site.queue] = Some(placed_at);
+        match full_barriers.as_mut().zip(full) {
+            Some((barriers, full)) => {
+                barriers.settle_with(&mut sync, site, first_draft, full, step.passes.first().copied())
+            }
+            None => _ = sync.lanes.settle(site, first_draft),
         }
         sync.lanes.advance(site.queue, Some(number), step.passes.last().copied());
-        sites.push(site);
     }
 
     let final_states = sync.leave(&mut tracks);
-    let heap_exit = sync.heap.last_users(&tracks);
-    let (lanes, mut hand_offs) = (sync.lanes, sync.heap.hand_offs);
-    hand_offs.sort_unstable();
-    hand_offs.dedup();
-    (plan.final_states, plan.heap_exit, plan.hand_offs) = (final_states, heap_exit, hand_offs);
+    let Synchronizer { lanes, mut heap, .. } = sync;
+    (plan.final_states, plan.heap_exit) = (final_states, heap.last_users(&mut tracks));
+    plan.hand_offs = heap.hand_offs();
     emit::commands(plan, lanes);
 }
 
 impl Synchronizer<'_> {
+    #[cold]
+    fn act_on_runs(&mut self, site: Site, Touch { resource, cells, action }: &Touch, tracks: &mut Tracks) {
+        let mut runs = 0;
+        tracks.update(*resource, cells.clone(), |cells, track| {
+            self.act(site, *resource, cells, track, action);
+            runs += 1;
+        });
+        if runs > MANY_RUNS && tracks.within(*resource, cells.clone()).nth(MANY_RUNS).is_some() {
+            tracks.update(*resource, cells.clone(), |_, track| self.forget_barrier(site, track));
+        }
+    }
+
     /// Prepares a resource's tracks for its first step.
-    fn begin(&mut self, site: Site, id: ResourceId, action: &Action, tracks: &mut [RangeMap<Track>]) {
+    #[inline(never)]
+    fn begin(&mut self, site: Site, id: ResourceId, action: &Action, tracks: &mut Tracks) {
         let resource = &self.plan.resources[id.index()];
         if let Some(placement) = resource.placement {
             self.take_over(site, id, placement, tracks);
         } else if resource.object.traits.gated {
-            self.gate_at_first_use(site, id, action, &mut tracks[id.index()]);
+            self.gate_at_first_use(site, id, action, tracks);
         }
     }
 
@@ -120,13 +116,5 @@ impl Synchronizer<'_> {
         add(self, site);
         self.lanes.settle(site, first_draft);
         self.lanes.advance(queue, None, self.lanes.pass_before(queue, gap));
-    }
-
-    fn full_barrier(&self, site: Site, earliest: u32, hazard: Hazard, before: Option<PassId>) -> Draft {
-        let source = Scope::new(Scope::ALL.stages, Scope::ALL.access.writes());
-        let mut draft = Draft::new(site, None, source, Scope::ALL, hazard);
-        (draft.earliest, draft.call, draft.bound) = (earliest, Call::Main, true);
-        (draft.after, draft.before) = (self.lanes.pass_before(site.queue, earliest), before);
-        draft
     }
 }

@@ -98,31 +98,36 @@ impl Synchronizer<'_> {
         !self.plan.resources[id.index()].object.traits.concurrent && self.plan.abilities.has_several_families()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn act(&mut self, site: Site, id: ResourceId, cells: Range<u64>, track: &mut Track, action: &Action) {
         let subject = Subject { site, id, cells };
         let from_outside = track.foreign_family != State::NO_FAMILY;
         let acquired = if from_outside { self.acquire_from_outside(&subject, track, action) } else { None };
         let stays = track.layout == action.layout && !track.inherited;
-        let at_home = track.home == site.queue;
-        if stays && !action.writes && (at_home || !self.is_owned(id)) {
+        if stays && !action.writes && (track.home == site.queue || !self.is_owned(id)) {
             self.read(&subject, track, action);
-        } else if stays && at_home && action.unordered && track.unordered {
-            self.join_write(site, track, action);
         } else {
-            let opener = if stays && acquired.is_some() {
-                acquired
-            } else {
-                self.take_exclusively(&subject, track, action, None)
-            };
-            if let (Some(draft), Some(_)) = (opener, acquired) {
-                self.lanes.drafts[draft as usize].bound = true;
-            }
-            self.record(site, track, action, opener);
+            self.change(&subject, track, action, acquired);
         }
         track.touched = true;
     }
 
+    /// A write, or a read that takes another layout or owner. `acquired` is the barrier that has just
+    /// brought the cells in from outside.
+    #[inline(never)]
+    fn change(&mut self, subject: &Subject, track: &mut Track, action: &Action, acquired: Option<u32>) {
+        let stays = track.layout == action.layout && !track.inherited;
+        if stays && action.unordered && track.unordered && track.home == subject.site.queue {
+            return self.join_write(subject.site, track, action);
+        }
+        let opener = acquired.filter(|_| stays).or_else(|| self.take_exclusively(subject, track, action, None));
+        if let (Some(draft), Some(_)) = (opener, acquired) {
+            self.lanes.drafts[draft as usize].bound = true;
+        }
+        self.record(subject.site, track, action, opener);
+    }
+
+    #[inline]
     pub(super) fn draft(
         &self,
         subject: &Subject,
@@ -137,19 +142,33 @@ impl Synchronizer<'_> {
     }
 
     /// A read in the present layout, beside any others.
+    #[inline(always)]
     pub(super) fn read(&mut self, subject: &Subject, track: &mut Track, action: &Action) {
         let Site { queue, after, .. } = subject.site;
         match track.source {
-            Source::Idle => {}
             _ if track.visible_on[queue as usize] => {}
+            Source::Barrier(draft) if track.home == queue => {
+                self.lanes.drafts[draft as usize].destination |= action.scope
+            }
+            _ => self.follow_source(subject, track, action),
+        }
+        track.unordered = false;
+        track.last[queue].join(Last { stages: action.scope.stages, gap: after });
+    }
+
+    /// Puts a read behind the source, where widening a barrier can't do that.
+    #[inline(never)]
+    fn follow_source(&mut self, subject: &Subject, track: &mut Track, action: &Action) {
+        let queue = subject.site.queue;
+        match track.source {
+            Source::Idle => {}
             Source::Write { gap, .. } | Source::Seen { gap, .. } if track.home != queue => {
                 self.lanes.wait(subject.site, track.home, gap);
             }
-            Source::Barrier(draft) if track.home != queue => {
+            Source::Barrier(draft) => {
                 let gap = self.lanes.signal_after(draft);
                 self.lanes.wait(subject.site, track.home, gap);
             }
-            Source::Barrier(draft) => self.lanes.drafts[draft as usize].destination |= action.scope,
             Source::Seen { scope, .. } if scope.includes(action.scope) => {}
             // Masks act as a product, so the new one must hold the old for the state to stay one scope.
             Source::Seen { scope, gap } => {
@@ -165,8 +184,6 @@ impl Synchronizer<'_> {
                 track.last[queue].stages = Stages::empty();
             }
         }
-        track.unordered = false;
-        track.last[queue].join(Last { stages: action.scope.stages, gap: after });
     }
 
     /// After a read at `site`, gives up widening the barrier before it, so that cells which differ
@@ -198,6 +215,7 @@ impl Synchronizer<'_> {
 
     /// Puts the action behind every earlier access, in its layout and on its queue. Gives the
     /// barrier that does so, if one is needed. A `forced` hazard always gets one.
+    #[inline(always)]
     pub(super) fn take_exclusively(
         &mut self,
         subject: &Subject,
@@ -255,18 +273,19 @@ impl Synchronizer<'_> {
                 source.stages = chained(action.scope.stages);
             }
         }
-        let mut draft = self.draft(subject, source, action, layouts, forced.unwrap_or(hazard));
-        (draft.earliest, draft.after, draft.bound) = (earliest, after, waited);
-        if track.inherited {
-            self.complete_hand_off(site, &mut draft, follows_own);
-        } else if !transitions
+        let in_order_only = !track.inherited
+            && !transitions
             && source.access.is_empty()
             && forced.is_none()
-            && self.only_follows_reads(subject, track, action)
-        {
+            && self.only_follows_reads(subject, track, action);
+        let draft = self.draft(subject, source, action, layouts, forced.unwrap_or(hazard));
+        let draft = self.lanes.begin(Draft { earliest, after, bound: waited, ..draft });
+        if in_order_only {
             draft.destination.access = Accesses::empty();
+        } else if track.inherited {
+            self.complete_hand_off(subject, follows_own);
         }
-        Some(self.lanes.push([draft]))
+        Some(self.lanes.finish::<1>())
     }
 
     /// Whether an execution dependency on the last reads is enough for an action: it reads nothing
@@ -283,6 +302,7 @@ impl Synchronizer<'_> {
 
     /// Has the home queue do the transition straight after its last access, and the release if
     /// the family changes, so that nothing later there holds this queue up.
+    #[cold]
     fn hand_over(
         &mut self,
         subject: &Subject,
@@ -308,13 +328,13 @@ impl Synchronizer<'_> {
     }
 
     /// Sets the state that an exclusive action leaves.
+    #[inline(always)]
     pub(super) fn record(&mut self, site: Site, track: &mut Track, action: &Action, opener: Option<u32>) {
         let left = action.changed_by.and_then(|id| self.graph.state_left_by(&self.graph.uses()[id.index()]));
         // A foreign pass's own barriers count as a write, but define nothing.
         let only_reads = action.changed_by.is_some_and(|id| self.plan.uses[id.index()].effect == Effect::Read);
         let (scope, layout) = left.unwrap_or((action.scope, action.layout));
-        let (mut last, unflushed) = (PerQueue::<Last>::default(), scope.access.writes());
-        last[site.queue] = Last { stages: scope.stages, gap: site.after };
+        let unflushed = scope.access.writes();
         let (source, home) = match opener {
             _ if action.writes && unflushed.is_empty() => (Source::Seen { scope, gap: site.after }, site.queue),
             _ if action.writes => {
@@ -324,7 +344,6 @@ impl Synchronizer<'_> {
             None => (Source::Seen { scope: ALL_READS, gap: site.after }, site.queue),
         };
         *track = Track {
-            last,
             source,
             unflushed: if action.writes { unflushed } else { Accesses::empty() },
             layout,
@@ -335,6 +354,7 @@ impl Synchronizer<'_> {
             touched: true,
             ..Track::UNUSED
         };
+        track.last[site.queue] = Last { stages: scope.stages, gap: site.after };
     }
 }
 

@@ -1,0 +1,239 @@
+//! State by cell, for the phases that track it. A cell is a byte, or one layer of one mip.
+//!
+//! How a resource's state is stored is chosen once, from how the frame divides it: one value if it is
+//! only ever named whole, one a cell if it has few, and otherwise runs of equal values.
+
+use std::ops::Range;
+
+use crate::graph::Boundary;
+use crate::plan::Plan;
+use crate::range_map::{RangeMap, Within};
+use crate::{Aspects, Graph, Part, Resource, ResourceId, Span};
+
+/// The most cells that get a value each.
+const FEW: u64 = 64;
+
+#[derive(Clone, Copy)]
+enum Storage {
+    /// The value at the resource's own index.
+    Whole,
+    /// The values from this index on.
+    EachCell(u32),
+    /// The map of this index.
+    Runs(u32),
+}
+
+/// Depth and stencil have contents of their own, as planes 0 and 1. All else is plane 0. A bit each.
+pub(super) type Planes = u8;
+
+/// The cells of one resource.
+#[derive(Clone, Copy)]
+pub(super) struct Grid {
+    pub cells: u64,
+    layers: u32,
+    storage: Storage,
+    pub planes: Planes,
+}
+
+impl Grid {
+    fn of(resource: &Resource) -> Self {
+        let planes = if resource.planes() == 2 { 0b11 } else { 0b01 };
+        Self { cells: resource.cells(), layers: resource.layers, storage: Storage::Whole, planes }
+    }
+
+    /// Whether the frame only ever names all the cells.
+    #[inline]
+    pub fn is_undivided(&self) -> bool {
+        matches!(self.storage, Storage::Whole)
+    }
+
+    #[inline]
+    pub fn planes_of(&self, part: &Part) -> Planes {
+        if self.planes == 0b01 { 0b01 } else { part.aspects().bits() >> 1 }
+    }
+
+    /// The runs of cells that make up `part`: one for each mip, unless they join up.
+    #[inline]
+    pub fn runs(&self, part: &Part) -> impl Iterator<Item = Range<u64>> + use<> {
+        let stride = u64::from(self.layers);
+        let (first, count) = match part {
+            Part::Bytes(bytes) => (bytes.clone(), 1),
+            Part::Texels { mips, layers, .. } => {
+                let cell = |mip: u32, layer: u32| u64::from(mip) * stride + u64::from(layer);
+                let count = if *layers == (0..self.layers) { 1 } else { mips.end - mips.start };
+                (cell(mips.start, layers.start)..cell(mips.end - count, layers.end), count)
+            }
+        };
+        (0..u64::from(count)).map(move |run| first.start + run * stride..first.end + run * stride)
+    }
+}
+
+/// The part that an entry or exit state is for.
+pub(super) fn part_of(graph: &Graph, boundary: &Boundary) -> Part {
+    boundary.span.within(graph.resource(boundary.resource), Aspects::empty())
+}
+
+/// Every resource's cells.
+pub(super) struct Grids {
+    by_resource: Vec<Grid>,
+    divided: Vec<ResourceId>,
+    values: usize,
+}
+
+impl Grids {
+    pub fn new(graph: &Graph, plan: &Plan) -> Self {
+        let by_resource: Vec<_> = graph.resources().iter().map(Grid::of).collect();
+        let mut grids = Self { values: by_resource.len(), by_resource, divided: Vec::new() };
+        let mut maps = 0;
+        let mut name = |id: ResourceId, part: &Part| {
+            let grid = &mut grids.by_resource[id.index()];
+            if !grid.is_undivided() || grid.runs(part).next() == Some(0..grid.cells) {
+                return;
+            }
+            grids.divided.push(id);
+            if grid.cells <= FEW {
+                grid.storage = Storage::EachCell(grids.values as u32);
+                grids.values += grid.cells as usize;
+            } else {
+                grid.storage = Storage::Runs(maps);
+                maps += 1;
+            }
+        };
+        for (index, declared) in graph.uses().iter().enumerate().filter(|pair| pair.1.span != Span::WHOLE) {
+            name(declared.resource, &plan.uses[index].part);
+        }
+        for boundary in graph.structure.entries.iter().chain(&graph.structure.exits) {
+            name(boundary.resource, &part_of(graph, boundary));
+        }
+        grids
+    }
+}
+
+impl std::ops::Index<ResourceId> for Grids {
+    type Output = Grid;
+
+    #[inline]
+    fn index(&self, id: ResourceId) -> &Grid {
+        &self.by_resource[id.index()]
+    }
+}
+
+/// A value for every cell of every resource.
+pub(super) struct Cells<'g, T> {
+    grids: &'g [Grid],
+    values: Vec<T>,
+    maps: Vec<RangeMap<T>>,
+}
+
+impl<'g, T: Copy + PartialEq> Cells<'g, T> {
+    pub fn new(grids: &'g Grids, value: T) -> Self {
+        let divided = grids.divided.iter().map(|&id| &grids[id]);
+        let maps = divided.filter(|grid| grid.cells > FEW).map(|grid| RangeMap::new(grid.cells, value)).collect();
+        Self { grids: &grids.by_resource, values: vec![value; grids.values], maps }
+    }
+
+    /// The one value of an undivided resource.
+    #[inline]
+    pub fn undivided(&mut self, id: ResourceId) -> Option<&mut T> {
+        self.grids[id.index()].is_undivided().then(|| &mut self.values[id.index()])
+    }
+
+    /// Gives all of a resource's cells one value.
+    #[inline]
+    pub fn fill(&mut self, id: ResourceId, value: T) {
+        let grid = &self.grids[id.index()];
+        match grid.storage {
+            Storage::Whole => self.values[id.index()] = value,
+            Storage::EachCell(first) => self.values[first as usize..][..grid.cells as usize].fill(value),
+            Storage::Runs(map) => self.maps[map as usize] = RangeMap::new(grid.cells, value),
+        }
+    }
+
+    /// Lets `change` alter each run of equal values within `cells`.
+    #[inline(always)]
+    pub fn update(&mut self, id: ResourceId, cells: Range<u64>, mut change: impl FnMut(Range<u64>, &mut T)) {
+        let value = match self.grids[id.index()].storage {
+            Storage::Whole => id.index(),
+            Storage::EachCell(first) if cells.end - cells.start == 1 => first as usize + cells.start as usize,
+            _ => return self.update_runs(id, cells, &mut change),
+        };
+        change(cells, &mut self.values[value]);
+    }
+
+    #[cold]
+    fn update_runs(&mut self, id: ResourceId, cells: Range<u64>, change: &mut dyn FnMut(Range<u64>, &mut T)) {
+        let first = match self.grids[id.index()].storage {
+            Storage::Runs(map) => return self.maps[map as usize].update(cells, change),
+            Storage::EachCell(first) => first as usize,
+            Storage::Whole => return change(cells, &mut self.values[id.index()]),
+        };
+        let mut start = cells.start;
+        for run in self.values[first..][cells.start as usize..cells.end as usize].chunk_by_mut(T::eq) {
+            let (mut value, end) = (run[0], start + run.len() as u64);
+            change(start..end, &mut value);
+            run.fill(value);
+            start = end;
+        }
+    }
+
+    /// As [`Cells::update`], for the cells of a part.
+    #[inline(always)]
+    pub fn update_part(&mut self, id: ResourceId, part: &Part, mut change: impl FnMut(Range<u64>, &mut T)) {
+        let grid = &self.grids[id.index()];
+        if grid.is_undivided() {
+            return change(0..grid.cells, &mut self.values[id.index()]);
+        }
+        for cells in grid.runs(part) {
+            self.update(id, cells, &mut change);
+        }
+    }
+
+    /// The runs of equal values within `cells`.
+    #[inline]
+    pub fn within(&self, id: ResourceId, cells: Range<u64>) -> Runs<'_, T> {
+        match self.grids[id.index()].storage {
+            Storage::Whole => Runs::One(Some((cells, &self.values[id.index()]))),
+            Storage::EachCell(first) => {
+                let values = &self.values[first as usize..][cells.start as usize..cells.end as usize];
+                Runs::EachCell { start: cells.start, values }
+            }
+            Storage::Runs(map) => Runs::Mapped(self.maps[map as usize].within(cells)),
+        }
+    }
+
+    /// The runs of equal values in a part.
+    #[inline]
+    pub fn within_part(&self, id: ResourceId, part: &Part) -> impl Iterator<Item = (Range<u64>, &T)> {
+        self.grids[id.index()].runs(part).flat_map(move |cells| self.within(id, cells))
+    }
+
+    /// All of a resource's runs of equal values.
+    #[inline]
+    pub fn of(&self, id: ResourceId) -> Runs<'_, T> {
+        self.within(id, 0..self.grids[id.index()].cells)
+    }
+}
+
+/// See [`Cells::within`].
+pub(super) enum Runs<'a, T> {
+    One(Option<(Range<u64>, &'a T)>),
+    EachCell { start: u64, values: &'a [T] },
+    Mapped(Within<'a, T>),
+}
+
+impl<'a, T: PartialEq> Iterator for Runs<'a, T> {
+    type Item = (Range<u64>, &'a T);
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        match self {
+            Self::One(run) => run.take(),
+            Self::EachCell { start, values } => {
+                let run = values.chunk_by(T::eq).next()?;
+                (*values, *start) = (&values[run.len()..], *start + run.len() as u64);
+                Some((*start - run.len() as u64..*start, &run[0]))
+            }
+            Self::Mapped(runs) => runs.next(),
+        }
+    }
+}

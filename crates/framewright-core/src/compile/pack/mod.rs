@@ -1,0 +1,84 @@
+//! Packs items of known size and lifetime into as few bytes as it can find.
+//!
+//! A sweep through time comes first: it is fast, and perfect where sizes repeat. If it misses the
+//! goal, the items are stacked from the bottom up instead, those of the most crowded times first.
+//! That is repeated, with the items that stuck out made more urgent.
+
+mod stack;
+mod sweep;
+
+use std::ops::Range;
+
+use stack::Stacker;
+
+#[derive(Clone, Debug)]
+pub(super) struct Item {
+    pub size: u64,
+    pub alignment: u64,
+    /// From its first use to its last.
+    pub span: Range<u32>,
+    /// From this time on, it is sure to be over. With one queue, that is the end of its span.
+    pub settled: u32,
+}
+
+impl Item {
+    /// The lowest offset from `from` on at which it may start, crossing no multiple of `limit`.
+    #[inline]
+    fn fit(&self, from: u64, limit: u64) -> u64 {
+        let mask = self.alignment - 1;
+        let aligned = (from + mask) & !mask;
+        if self.alignment & mask == 0 && aligned + self.size <= limit { aligned } else { self.fit_slowly(from, limit) }
+    }
+
+    #[cold]
+    fn fit_slowly(&self, from: u64, limit: u64) -> u64 {
+        let (block, within) = (from - from % limit, (from % limit).next_multiple_of(self.alignment));
+        block + if within + self.size <= limit { within } else { limit }
+    }
+}
+
+/// What to aim for, and how hard to try.
+#[derive(Clone, Copy)]
+pub(super) struct Goal {
+    /// Bytes at which to stop trying.
+    pub good: u64,
+    /// Bytes at which to stop once the first few rounds are over.
+    pub acceptable: u64,
+    pub rounds: usize,
+    /// No item crosses a multiple of this.
+    pub block_bytes: u64,
+}
+
+/// The rounds that only a good packing ends.
+const KEEN_ROUNDS: usize = 4;
+
+/// Two items share bytes only if the span of one has ended when the other starts, and
+/// `apart(earlier, later)`. That must hold wherever the earlier has settled by then.
+pub(super) fn offsets(items: &[Item], apart: impl Fn(usize, usize) -> bool, goal: Goal) -> Vec<u64> {
+    let times = items.iter().map(|item| item.settled as usize + 1).max().unwrap_or(0);
+    let mut best = sweep::offsets(items, times, goal.block_bytes);
+    let mut best_top = top(items, &best);
+    if best_top <= goal.good {
+        return best;
+    }
+    let mut stacker = Stacker::new(items, times, apart, goal.block_bytes);
+    let mut offsets = vec![0; items.len()];
+    for round in 1..=goal.rounds {
+        let Some(reached) = stacker.stack(&mut offsets) else { break };
+        if reached < best_top {
+            best.copy_from_slice(&offsets);
+            best_top = reached;
+        }
+        if best_top <= if round < KEEN_ROUNDS { goal.good } else { goal.acceptable } {
+            break;
+        }
+        // The goal may be out of reach, so aim no more than a little below the best so far.
+        stacker.favour_those_above(goal.good.max(best_top / 32 * 31), &offsets);
+    }
+    best
+}
+
+/// The bytes that a packing takes.
+pub(super) fn top(items: &[Item], offsets: &[u64]) -> u64 {
+    items.iter().zip(offsets).map(|(item, offset)| offset + item.size).max().unwrap_or(0)
+}
