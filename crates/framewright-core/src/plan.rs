@@ -119,6 +119,8 @@ pub enum QueueReason {
     Unable,
     /// All graphics work must come before it or after it.
     NothingToOverlap,
+    /// Other passes have more to overlap, and moving this one too would take too many submissions.
+    TooManySubmissions,
 }
 
 /// Why a raster pass begins a rendering scope of its own.

@@ -73,7 +73,7 @@ pub fn compile(graph: &Graph, options: &Options, device: &mut impl Device) -> Re
     if options.queues == Queues::Automatic {
         // A pass that comes back changes what the others wait for.
         for _ in 0..queues::ROUNDS {
-            if !queues::recall_those_without_overlap(&mut plan, &order) {
+            if !queues::recall(&mut plan, &order) {
                 break;
             }
             order = order::find(graph, &plan, &grids, &touches, &explicit);

@@ -1,11 +1,18 @@
 //! Chooses each pass's queue.
 
+use std::cmp::Reverse;
+use std::ops::Range;
+
 use super::order::Order;
-use crate::plan::{Plan, QueueReason};
+use crate::plan::{Plan, QueueReason, Step};
 use crate::{Aspects, Graph, PassId, PassKind, PerQueue, Queue, Queues, Role, Stages};
 
 /// How often passes are looked at for overlap, which bounds the time.
 pub(super) const ROUNDS: usize = 8;
+
+/// The most stretches of work that leave the graphics queue by the compiler's choice. Each costs up to
+/// three submissions, and a submission costs about as much as recording ten empty passes.
+const STRETCHES: usize = 6;
 
 pub(super) fn assign(graph: &Graph, plan: &mut Plan) {
     for (pass, id) in graph.passes().iter().zip(graph.pass_ids()) {
@@ -47,39 +54,53 @@ fn is_able(graph: &Graph, plan: &Plan, pass: PassId, queue: Queue) -> bool {
         })
 }
 
-/// Brings a pass back to the graphics queue if every graphics step must precede or follow it.
-/// Says whether any came back.
-pub(super) fn recall_those_without_overlap(plan: &mut Plan, order: &Order) -> bool {
-    // For each step, the graphics steps, counted from 1, that bound it on either side.
-    let mut count = 0;
-    let numbers: Vec<_> = (plan.steps.iter())
-        .map(|step| {
-            count += u32::from(step.queue == Queue::Graphics);
-            (step.queue == Queue::Graphics).then_some(count)
-        })
-        .collect();
-    let mut after: Vec<_> = numbers.iter().map(|number| number.unwrap_or(0)).collect();
-    let mut before: Vec<_> = numbers.iter().map(|number| number.unwrap_or(count + 1)).collect();
-    // A queue runs its steps in order, so each also follows the one before it there.
-    let mut last = PerQueue([None; 3]);
-    let in_turn = plan.steps.iter().enumerate().filter_map(|(to, step)| Some((last[step.queue].replace(to)?, to)));
-    let mut links: Vec<_> =
-        order.links.iter().map(|link| (link.from as usize, link.to as usize)).chain(in_turn).collect();
-    links.sort_by_key(|link| link.1);
-    for &(from, to) in &links {
-        after[to] = after[to].max(after[from]);
-    }
-    for &(from, to) in links.iter().rev() {
-        before[from] = before[from].min(before[to]);
-    }
-    let mut recalled = false;
-    for (index, step) in plan.steps.iter_mut().enumerate() {
-        if step.queue != Queue::Graphics && before[index] <= after[index] + 1 {
+/// Brings passes back to the graphics queue, all but the stretches with the most graphics work to
+/// overlap. Says whether any came back.
+pub(super) fn recall(plan: &mut Plan, order: &Order) -> bool {
+    let windows = windows(plan, order);
+    let mut away: Vec<_> = (0..plan.steps.len()).filter(|&step| plan.steps[step].queue != Queue::Graphics).collect();
+    away.sort_by_key(|&step| plan.steps[step].queue);
+    // A stretch needs no wait or signal within it.
+    let stretches = away.chunk_by(|&a, &b| (plan.steps[a].queue, &windows[a]) == (plan.steps[b].queue, &windows[b]));
+    let mut stretches: Vec<_> = stretches.map(|steps| (steps, windows[steps[0]].len())).collect();
+    stretches.sort_by_key(|&(steps, beside)| Reverse((steps.len().min(beside), beside)));
+
+    let overlapping = stretches.partition_point(|&(_, beside)| beside > 0);
+    for (steps, beside) in stretches.iter().skip(overlapping.min(STRETCHES)) {
+        for &step in *steps {
+            let step = &mut plan.steps[step];
             let pass = &mut plan.passes[step.passes[0].index()];
             (step.queue, pass.queue) = (Queue::Graphics, Queue::Graphics);
-            pass.queue_reason = QueueReason::NothingToOverlap;
-            recalled = true;
+            pass.queue_reason =
+                if *beside == 0 { QueueReason::NothingToOverlap } else { QueueReason::TooManySubmissions };
         }
     }
-    recalled
+    overlapping.min(STRETCHES) < stretches.len()
+}
+
+/// By step: the graphics steps, by their number among those, that it need neither follow nor precede.
+fn windows(plan: &Plan, order: &Order) -> Vec<Range<u32>> {
+    let graphics = plan.steps.iter().filter(|step| step.queue == Queue::Graphics).count() as u32;
+    let mut numbers = 0..;
+    let own = |step: &Step| match step.queue {
+        Queue::Graphics => numbers.next().map_or(0..0, |number| number + 1..number),
+        _ => 0..graphics,
+    };
+    let mut windows: Vec<_> = plan.steps.iter().map(own).collect();
+    // A queue runs its steps in order, so each also follows the one before it there.
+    let (mut last, mut links) = (PerQueue([None; 3]), order.links.iter().peekable());
+    let mut pairs = Vec::with_capacity(order.links.len() + plan.steps.len());
+    for (to, step) in plan.steps.iter().enumerate() {
+        pairs.extend(last[step.queue].replace(to).map(|from| (from, to)));
+        while let Some(link) = links.next_if(|link| link.to as usize == to) {
+            pairs.push((link.from as usize, to));
+        }
+    }
+    for &(from, to) in &pairs {
+        windows[to].start = windows[to].start.max(windows[from].start);
+    }
+    for &(from, to) in pairs.iter().rev() {
+        windows[from].end = windows[from].end.min(windows[to].end);
+    }
+    windows
 }

@@ -166,6 +166,12 @@ fn check_role(role: Role, effect: Effect, kind: PassKind, resource: &Resource) -
         _ if draws => return Err(Problem::WrongPassKind { role, kind: "anything but a raster" }),
         _ => {}
     }
+    if effect == Effect::Read && matches!(role, Role::Color | Role::Resolve | Role::BuildScratch) {
+        return Err(Problem::WrongEffect { role, can_only: "write" });
+    }
+    if effect != Effect::Read && role != Role::Raw && role.accesses(effect).writes().is_empty() {
+        return Err(Problem::WrongEffect { role, can_only: "read" });
+    }
     if !resource.is_image() {
         let serves = role.buffer_usage(effect).is_some();
         return if serves { Ok(()) } else { Err(Problem::WrongShape { role, needs: "an image" }) };
@@ -187,9 +193,6 @@ fn check_role(role: Role, effect: Effect, kind: PassKind, resource: &Resource) -
         Role::Resolve => class != Compressed,
         _ => true,
     };
-    if role == Role::Color && effect == Effect::Read {
-        return Err(Problem::BadAttachment { why: "a colour attachment can't be read-only" });
-    }
     if serves { Ok(()) } else { Err(Problem::FormatCannotServe { format: resource.format, role }) }
 }
 

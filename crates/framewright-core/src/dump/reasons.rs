@@ -216,6 +216,9 @@ pub(super) fn why_this_queue(reason: QueueReason) -> Option<&'static str> {
         QueueReason::SingleQueue => "it is marked for another queue, but the options ask for a single one",
         QueueReason::NoSuchQueue => "the device lacks the queue that it would run on",
         QueueReason::Unable => "the queue that it would run on can't do what it does",
+        QueueReason::TooManySubmissions => {
+            "other passes have more to overlap, and moving it too would take too many submissions"
+        }
         QueueReason::NothingToOverlap => "on another queue it would have no graphics work to overlap",
     })
 }

@@ -79,6 +79,8 @@ pub enum Problem {
     FormatCannotServe { format: Format, role: Role },
     #[error("{role:?} access needs {needs}")]
     WrongShape { role: Role, needs: &'static str },
+    #[error("{role:?} access can only {can_only}; declare another effect, or another access")]
+    WrongEffect { role: Role, can_only: &'static str },
     #[error("the object was created without {missing}, which {needed_by} needs; create it with that")]
     MissingUsage { missing: String, needed_by: String },
     #[error("the device can't create it: {why}")]

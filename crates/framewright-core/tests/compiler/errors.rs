@@ -133,3 +133,14 @@ fn attachments_that_do_not_match() {
     expect![[r#"pass "dispatch", resource "t": Color access is not possible in anything but a raster pass"#]]
         .assert_eq(&message(|graph, t| _ = graph.pass("dispatch", Compute).color(t.clear(0.0))));
 }
+
+#[test]
+fn an_effect_that_the_access_cannot_have() {
+    let declare = |role, effect| message(|graph, t| _ = graph.pass("p", Raster).uses(t, Access::new(role, effect)));
+    expect![[r#"pass "p", resource "t": Sampled access can only read; declare another effect, or another access"#]]
+        .assert_eq(&declare(Role::Sampled, Effect::Overwrite));
+    for role in [Role::PixelRead, Role::Uniform, Role::Vertex, Role::Index, Role::Indirect] {
+        assert!(declare(role, Effect::Update).contains("can only read"));
+    }
+    assert!(declare(Role::Color, Effect::Read).contains("can only write"));
+}

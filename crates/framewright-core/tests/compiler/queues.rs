@@ -214,3 +214,25 @@ fn a_mark_that_the_queue_cannot_serve_is_ignored() {
     let pass = *compiled(&graph).pass("blit");
     assert_eq!((pass.queue, pass.queue_reason), (Queue::Graphics, QueueReason::Unable));
 }
+
+#[test]
+fn the_compiler_moves_only_the_stretches_with_the_most_to_overlap() {
+    let mut graph = Graph::new();
+    let [mut previous] = images(&mut graph, ["start"]);
+    graph.pass("start", Raster).color(previous.discard());
+    for round in 0..40 {
+        let [ao, lit] = images(&mut graph, ["ao", "lit"]);
+        dispatch(&mut graph, &format!("ssao {round}"), &[previous], &[ao]);
+        for _ in 0..if round == 30 { 3 } else { 1 } {
+            let [shadow] = images(&mut graph, ["shadow"]);
+            kept(&mut graph, "shadow", Raster).color(shadow.discard());
+        }
+        kept(&mut graph, "light", Raster).uses(ao, Access::SAMPLED).color(lit.discard());
+        previous = lit;
+    }
+    let frame = compiled_with(&graph, |options, _| options.queues = Queues::Automatic);
+    let moved = (0..40).filter(|round| frame.pass(&format!("ssao {round}")).queue == Queue::Compute);
+    assert_eq!(moved.collect::<Vec<_>>(), [0, 1, 2, 3, 4, 30]);
+    assert_eq!(frame.pass("ssao 5").queue_reason, QueueReason::TooManySubmissions);
+    assert!(frame.plan.batches.len() <= 19);
+}
