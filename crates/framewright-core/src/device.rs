@@ -93,6 +93,7 @@ impl Device for NominalDevice {
         self.abilities
     }
 
+    #[inline]
     fn memory_needs(&mut self, id: ResourceId, object: &Resource) -> Result<MemoryNeeds, String> {
         const ALIGNMENT: u64 = 256;
         Ok(self.measured.get(id.index()).copied().flatten().unwrap_or_else(|| MemoryNeeds {

@@ -201,12 +201,6 @@ impl<'g, T: Copy + PartialEq> Cells<'g, T> {
         }
     }
 
-    /// The runs of equal values in a part.
-    #[inline]
-    pub fn within_part(&self, id: ResourceId, part: &Part) -> impl Iterator<Item = (Range<u64>, &T)> {
-        self.grids[id.index()].runs(part).flat_map(move |cells| self.within(id, cells))
-    }
-
     /// All of a resource's runs of equal values.
     #[inline]
     pub fn of(&self, id: ResourceId) -> Runs<'_, T> {

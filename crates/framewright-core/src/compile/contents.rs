@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::cells::{Cells, Grids, Planes, part_of};
+use super::cells::{Cells, Grid, Grids, Planes, part_of};
 use crate::graph::UNPINNED;
 use crate::plan::Plan;
 use crate::{Aspects, Effect, Graph, GraphError, Life, Part, PassId, Problem, ResourceId, Use};
@@ -70,7 +70,7 @@ pub(super) fn check(graph: &Graph, plan: &mut Plan, grids: &Grids) -> Result<(),
             let planes = grids[id].planes_of(&filled.part);
             let defined = match contents.undivided(id) {
                 Some(all) if all.unsuitable(pass, declared, planes) == 0 => all.defined,
-                _ => check_each_run(graph, pass, declared, &filled.part, planes, &contents)?,
+                _ => check_each_run(graph, pass, declared, &filled.part, &grids[id], &contents)?,
             };
             filled.finds_nothing = defined & planes == 0;
             if declared.effect != Effect::Read {
@@ -112,15 +112,19 @@ fn check_each_run(
     pass: PassId,
     declared: &Use,
     part: &Part,
-    planes: Planes,
+    grid: &Grid,
     contents: &Cells<Contents>,
 ) -> Result<Planes, GraphError> {
-    contents.within_part(declared.resource, part).try_fold(0, |defined, (cells, found)| {
-        match found.unsuitable(pass, declared, planes) {
-            0 => Ok(defined | found.defined),
-            wrong => Err(complaint(graph, pass, declared, cells, wrong.trailing_zeros() as usize, found)),
+    let mut defined = 0;
+    for run in grid.runs(part) {
+        for (cells, found) in contents.within(declared.resource, run) {
+            match found.unsuitable(pass, declared, grid.planes_of(part)) {
+                0 => defined |= found.defined,
+                wrong => return Err(complaint(graph, pass, declared, cells, wrong.trailing_zeros() as usize, found)),
+            }
         }
-    })
+    }
+    Ok(defined)
 }
 
 /// Why `pass` may not find `found` in one plane of some cells.

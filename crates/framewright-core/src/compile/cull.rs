@@ -1,6 +1,6 @@
 //! Follows needs backwards from the frame's results, and keeps the passes that meet one.
 
-use super::cells::{Cells, Grid, Grids, Planes};
+use super::cells::{Cells, Grid, Grids};
 use crate::plan::{Kept, Need, PassPlan, Plan, UsePlan};
 use crate::{Effect, Graph, Life, Part, PassId, ResourceId, Role};
 
@@ -39,7 +39,7 @@ pub(super) fn keep_needed(graph: &Graph, plan: &mut Plan, grids: &Grids) {
             }
             let id = declared.resource;
             let found =
-                needs.undivided(id).copied().unwrap_or_else(|| first_needs(&needs, id, &filled.part, grids[id].planes));
+                needs.undivided(id).copied().unwrap_or_else(|| first_needs(&needs, id, &filled.part, &grids[id]));
             filled.needed_by = [need(found[0]), need(found[1])];
             if kept.is_none() && filled.effect != Effect::Read {
                 let planes = grids[id].planes_of(&filled.part);
@@ -82,12 +82,14 @@ fn pass_each_back(needs: &mut Cells<Needs>, id: ResourceId, pass: PassId, filled
 
 /// For each plane, the need of the first cell of `part` that has one.
 #[cold]
-fn first_needs(needs: &Cells<Needs>, id: ResourceId, part: &Part, planes: Planes) -> Needs {
+fn first_needs(needs: &Cells<Needs>, id: ResourceId, part: &Part, grid: &Grid) -> Needs {
     let mut first = [NOBODY; 2];
-    for (_, found) in needs.within_part(id, part) {
-        first = [0, 1].map(|plane| if first[plane] == NOBODY { found[plane] } else { first[plane] });
-        if first[0] != NOBODY && (first[1] != NOBODY || planes == 0b01) {
-            break;
+    for run in grid.runs(part) {
+        for (_, found) in needs.within(id, run) {
+            first = [0, 1].map(|plane| if first[plane] == NOBODY { found[plane] } else { first[plane] });
+            if first[0] != NOBODY && (first[1] != NOBODY || grid.planes == 0b01) {
+                return first;
+            }
         }
     }
     first

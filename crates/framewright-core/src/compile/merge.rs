@@ -1,6 +1,6 @@
 //! Groups the live passes into steps, merging neighbouring raster passes into one rendering scope.
 
-use smallvec::smallvec;
+use smallvec::SmallVec;
 
 use super::attachments::{Target, same_attachment};
 use super::order::ordered_before;
@@ -30,7 +30,11 @@ pub(super) fn form_steps(
             let fate = &mut plan.passes[pass.index()];
             fate.unmerged = verdict.and_then(Result::err);
             scope.step = plan.steps.len();
-            plan.steps.push(Step { passes: smallvec![pass], queue: fate.queue, ..Step::default() });
+            plan.steps.push(Step {
+                passes: SmallVec::from_buf_and_len([pass; 4], 1),
+                queue: fate.queue,
+                ..Step::default()
+            });
         }
         if run.len() > 1 {
             scope.close(graph, plan);

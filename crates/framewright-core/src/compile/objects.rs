@@ -31,8 +31,14 @@ pub(super) fn describe(
         for index in graph.uses_of(pass) {
             let (declared, filled) = (&graph.uses()[index], &filled[index]);
             let object = &mut resources[declared.resource.index()].object;
-            let usage = usage_of(graph, object, declared, filled);
-            add_usage(object, usage).map_err(|missing| {
+            if is_usual(object, declared, filled) {
+                match object.is_image() {
+                    true => object.image_usage |= declared.role.image_usage(filled.effect).unwrap_or_default(),
+                    false => object.buffer_usage |= declared.role.buffer_usage(filled.effect).unwrap_or_default(),
+                }
+                continue;
+            }
+            add_usage(object, usage_of(graph.resource(declared.resource), declared, filled)).map_err(|missing| {
                 let needed_by = format!("{:?} access", declared.role);
                 graph.error(Some(pass), Some(declared.resource), None, Problem::MissingUsage { missing, needed_by })
             })?;
@@ -53,33 +59,40 @@ pub(super) fn describe(
         })?;
     }
 
+    add_needs(graph, plan, order, device).map_err(|(id, problem)| {
+        let uses_it = |&pass: &PassId| graph.uses()[graph.uses_of(pass)].iter().any(|used| used.resource == id);
+        graph.error(plan.order().find(uses_it), Some(id), None, problem)
+    })
+}
+
+/// Completes the objects that the frame has to create, and asks the device about them.
+fn add_needs(
+    graph: &Graph,
+    plan: &mut Plan,
+    order: &Order,
+    device: &mut impl Device,
+) -> Result<(), (ResourceId, Problem)> {
     let confined = if plan.abilities.lazy_memory { confined(graph, plan) } else { Vec::new() };
     let several_families = plan.abilities.has_several_families();
+    let largest = limits::BYTES.min(plan.abilities.max_block_bytes);
+    let attachment = ImageUsage::COLOR_ATTACHMENT | ImageUsage::DEPTH_STENCIL_ATTACHMENT | ImageUsage::INPUT_ATTACHMENT;
     for (id, resource) in graph.resource_ids().zip(&mut plan.resources) {
         let object = &mut resource.object;
         if object.pre_exists() || resource.steps.is_none() {
             continue;
         }
-        let attachment =
-            ImageUsage::COLOR_ATTACHMENT | ImageUsage::DEPTH_STENCIL_ATTACHMENT | ImageUsage::INPUT_ATTACHMENT;
         object.traits.concurrent = several_families && (object.traits.concurrent || order.read_at_once[id.index()]);
         object.traits.lazy = confined.get(id.index()) == Some(&true) && attachment.contains(object.image_usage);
         object.image_usage.set(ImageUsage::TRANSIENT_ATTACHMENT, object.traits.lazy);
-        let needs = match object.image_usage.is_empty() && object.buffer_usage.is_empty() {
-            true => Err(Problem::BadDescription { why: "no usage can be inferred from raw accesses; give it one" }),
-            false => device.memory_needs(id, object).map_err(|why| Problem::Unsupported { why }),
-        };
-        let largest = limits::BYTES.min(plan.abilities.max_block_bytes);
-        let needs = needs.and_then(|needs| at_most("bytes in one allocation", needs.size, largest).map(|()| needs));
-        resource.needs = Some(needs.map_err(|problem| {
-            let uses_it = |&pass: &PassId| graph.uses()[graph.uses_of(pass)].iter().any(|u| u.resource == id);
-            graph.error(
-                plan.steps.iter().flat_map(|step| step.passes.iter().copied()).find(uses_it),
-                Some(id),
-                None,
-                problem,
-            )
-        })?);
+        if object.image_usage.is_empty() && object.buffer_usage.is_empty() {
+            return Err((
+                id,
+                Problem::BadDescription { why: "no usage can be inferred from raw accesses; give it one" },
+            ));
+        }
+        let needs = device.memory_needs(id, object).map_err(|why| (id, Problem::Unsupported { why }))?;
+        at_most("bytes in one allocation", needs.size, largest).map_err(|problem| (id, problem))?;
+        resource.needs = Some(needs);
     }
     Ok(())
 }
@@ -97,27 +110,27 @@ fn confined(graph: &Graph, plan: &Plan) -> Vec<bool> {
     confined
 }
 
+/// Whether a use only adds the usage of its role to a new object.
 #[inline]
-fn usage_of(graph: &Graph, object: &Resource, declared: &Use, filled: &UsePlan) -> Usage {
-    let by_role = match object.is_image() {
-        true => Usage { image: declared.role.image_usage(filled.effect).unwrap_or_default(), ..Usage::default() },
-        false => Usage { buffer: declared.role.buffer_usage(filled.effect).unwrap_or_default(), ..Usage::default() },
-    };
-    let special = matches!(declared.role, Role::Raw | Role::Resolve)
+fn is_usual(object: &Resource, declared: &Use, filled: &UsePlan) -> bool {
+    !(object.pre_exists()
+        || matches!(declared.role, Role::Raw | Role::Resolve)
         || filled.local
         || filled.layout == Layout::DEPTH_STENCIL_READ_ONLY_OPTIMAL
         || filled.view_format != object.format
-        || declared.view_kind == ViewKind::Cube;
-    if special { special_usage(graph.resource(declared.resource), declared, filled, by_role) } else { by_role }
+        || declared.view_kind == ViewKind::Cube)
 }
 
 #[cold]
-fn special_usage(resource: &Resource, declared: &Use, filled: &UsePlan, by_role: Usage) -> Usage {
+fn usage_of(resource: &Resource, declared: &Use, filled: &UsePlan) -> Usage {
     let mut usage = match declared.role {
         Role::Raw => implied_usage(resource, filled.scope.access, filled.layout),
-        Role::Resolve => implied_usage(resource, Accesses::empty(), Layout::ATTACHMENT_OPTIMAL),
+        role if !resource.is_image() => {
+            Usage { buffer: role.buffer_usage(filled.effect).unwrap_or_default(), ..Usage::default() }
+        }
         _ if filled.local => Usage { image: ImageUsage::INPUT_ATTACHMENT, ..Usage::default() },
-        _ => by_role,
+        Role::Resolve => implied_usage(resource, Accesses::empty(), Layout::ATTACHMENT_OPTIMAL),
+        role => Usage { image: role.image_usage(filled.effect).unwrap_or_default(), ..Usage::default() },
     };
     if filled.layout == Layout::DEPTH_STENCIL_READ_ONLY_OPTIMAL {
         usage.image |= ImageUsage::DEPTH_STENCIL_ATTACHMENT;
@@ -173,19 +186,13 @@ fn implied_usage(resource: &Resource, access: Accesses, layout: Layout) -> Usage
 }
 
 /// Adds to an object that is yet to be created. Names what an existing one lacks.
-#[inline]
-fn add_usage(object: &mut Resource, usage: Usage) -> Result<(), String> {
-    if object.pre_exists() {
-        return has_usage(object, usage);
-    }
-    object.image_usage |= usage.image;
-    object.image_flags |= usage.flags;
-    object.buffer_usage |= usage.buffer;
-    Ok(())
-}
-
 #[cold]
-fn has_usage(object: &Resource, usage: Usage) -> Result<(), String> {
+fn add_usage(object: &mut Resource, usage: Usage) -> Result<(), String> {
+    if !object.pre_exists() {
+        object.image_usage |= usage.image;
+        object.image_flags |= usage.flags;
+        object.buffer_usage |= usage.buffer;
+    }
     match (usage.image - object.image_usage, usage.flags - object.image_flags, usage.buffer - object.buffer_usage) {
         (missing, ..) if !missing.is_empty() => Err(format!("{missing} usage")),
         (_, missing, _) if !missing.is_empty() => Err(format!("the {missing} flag")),

@@ -57,12 +57,12 @@ pub(super) fn trace<'g>(graph: &Graph, plan: &mut Plan, grids: &'g Grids, live: 
 }
 
 /// Splits the final states where their parts are spoiled differently.
-pub(super) fn mark_final_states(graph: &Graph, plan: &mut Plan, spoils: &Spoils) {
+pub(super) fn mark_final_states(graph: &Graph, plan: &mut Plan, grids: &Grids, spoils: &Spoils) {
     let Some(cells) = &spoils.0 else { return };
     for last in std::mem::take(&mut plan.final_states) {
         let resource = graph.resource(last.resource);
         let mut masks = RangeMap::new(resource.cells(), None);
-        for (run, cell) in cells.within_part(last.resource, &last.part) {
+        for (run, cell) in grids[last.resource].runs(&last.part).flat_map(|run| cells.within(last.resource, run)) {
             masks.set(run, Some(cell.spoiled_without));
         }
         for (run, spoiled_without) in masks.iter().filter_map(|(run, mask)| Some((run, (*mask)?))) {

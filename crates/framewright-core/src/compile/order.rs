@@ -1,7 +1,5 @@
 //! Finds which live step must precede which.
 
-use std::ops::Range;
-
 use super::cells::{Cells, Grids};
 use super::touches::{Action, Touch, Touches};
 use crate::plan::{Edge, Hazard, Plan};
@@ -113,6 +111,16 @@ struct Accessor<'a> {
     visitor: Visitor,
     /// It reads so many runs that it becomes their leader.
     gathers: bool,
+    /// One read for all the runs that it is the first to read, so that they can join up.
+    first_read: u32,
+}
+
+impl<'a> Accessor<'a> {
+    #[inline(always)]
+    fn of(Touch { resource, action, .. }: &'a Touch, step: u32, queue: Queue) -> Self {
+        let visitor = Visitor { step, pass: action.pass.map_or(NONE, |pass| pass.0) };
+        Self { action, resource: *resource, queue, visitor, gathers: false, first_read: NONE }
+    }
 }
 
 struct Finder<'a> {
@@ -121,8 +129,6 @@ struct Finder<'a> {
     /// [`FAN`], or no limit.
     fan: usize,
     reads: Vec<Read>,
-    /// The current touch's read that has no earlier one.
-    first_read: u32,
     order: Order,
     /// By earlier step: the later step of its last link, and a bit for each hazard between them.
     linked: Vec<(u32, u16)>,
@@ -145,14 +151,14 @@ impl Finder<'_> {
 
     /// Links the read `last` and those before it to an access, and gives their number.
     #[cold]
-    fn link_reads(&mut self, last: u32, by: &Accessor, hazard: Hazard) -> usize {
+    fn link_reads(&mut self, last: u32, to: Visitor, resource: ResourceId, hazard: Hazard) -> usize {
         let (mut next, mut count) = (last, 0);
         while let Some(&read) = self.reads.get(next as usize) {
             if read.followed_by != Visitor::NOBODY {
-                self.link(read.followed_by, by.visitor, Hazard::Sequence, Some(by.resource));
+                self.link(read.followed_by, to, Hazard::Sequence, Some(resource));
                 break;
             }
-            self.link(read.by, by.visitor, hazard, Some(by.resource));
+            self.link(read.by, to, hazard, Some(resource));
             (next, count) = (read.earlier, count + 1);
         }
         count
@@ -172,7 +178,9 @@ impl Finder<'_> {
             self.link(cell.writer, visitor, Hazard::ReadAfterWrite, Some(resource));
         }
         self.link(cell.writer, visitor, if joins { Hazard::Sequence } else { Hazard::WriteAfterWrite }, Some(resource));
-        if cell.last_read != NONE && self.link_reads(cell.last_read, by, Hazard::WriteAfterRead) > self.fan {
+        if cell.last_read != NONE
+            && self.link_reads(cell.last_read, visitor, resource, Hazard::WriteAfterRead) > self.fan
+        {
             self.reads[cell.last_read as usize].followed_by = visitor;
         }
         *cell = Cell { writer: visitor, unordered: action.unordered, ..Cell::fresh(action.layout, by.queue) };
@@ -192,28 +200,29 @@ impl Finder<'_> {
             _ => by.gathers.then_some(Hazard::Sequence),
         };
         if let Some(hazard) = hazard {
-            self.link_reads(cell.last_read, by, hazard);
+            self.link_reads(cell.last_read, by.visitor, by.resource, hazard);
             let writer = if by.gathers { Visitor::NOBODY } else { cell.writer };
             *cell = Cell { writer, leader: by.visitor, ..Cell::fresh(by.action.layout, by.queue) };
         } else if !read_before {
             *cell = Cell { writer: cell.writer, ..Cell::fresh(by.action.layout, by.queue) };
         }
-        // The runs that one touch is the first to read share a read, so that they can join up.
-        if cell.last_read != NONE || self.first_read == NONE {
-            self.reads.push(Read { by: by.visitor, earlier: cell.last_read, followed_by: Visitor::NOBODY });
-        }
-        let newest = self.reads.len() as u32 - 1;
-        if cell.last_read == NONE && self.first_read == NONE {
-            self.first_read = newest;
-        }
-        cell.last_read = if cell.last_read == NONE { self.first_read } else { newest };
+        let shares = by.first_read != NONE && cell.last_read == NONE;
+        cell.last_read = if shares { by.first_read } else { self.add_read(by.visitor, cell.last_read) };
     }
 
     #[cold]
-    fn access_runs(&mut self, cells: &mut Cells<Cell>, range: Range<u64>, mut by: Accessor) {
+    fn access_runs(&mut self, cells: &mut Cells<Cell>, touch: &Touch, step: u32, queue: Queue) {
+        let (mut by, range) = (Accessor::of(touch, step, queue), touch.cells.clone());
         let may_gather = !by.action.writes && range.end - range.start > self.fan as u64;
         by.gathers = may_gather && cells.within(by.resource, range.clone()).nth(self.fan).is_some();
-        cells.update(by.resource, range, |_, cell| self.access(cell, &by));
+        let first_read = self.add_read(by.visitor, NONE);
+        cells.update(by.resource, range, |_, cell| self.access(cell, &Accessor { first_read, ..by }));
+    }
+
+    #[inline(always)]
+    fn add_read(&mut self, by: Visitor, earlier: u32) -> u32 {
+        self.reads.push(Read { by, earlier, followed_by: Visitor::NOBODY });
+        self.reads.len() as u32 - 1
     }
 
     /// Whether a resource belongs to one queue family at a time, even for reads.
@@ -239,7 +248,6 @@ pub(super) fn find(graph: &Graph, plan: &Plan, grids: &Grids, touches: &Touches,
         several_families: plan.abilities.has_several_families(),
         fan,
         reads: Vec::with_capacity(count),
-        first_read: NONE,
         order: Order { links: Vec::with_capacity(count), edges: Vec::with_capacity(count), read_at_once },
         linked: vec![(NONE, 0); plan.steps.len()],
     };
@@ -247,13 +255,10 @@ pub(super) fn find(graph: &Graph, plan: &Plan, grids: &Grids, touches: &Touches,
     let mut last_side_effect = Visitor::NOBODY;
 
     for (step, number) in plan.steps.iter().zip(0..) {
-        for Touch { resource, cells: range, action } in touches.of(number as usize) {
-            let visitor = Visitor { step: number, pass: action.pass.map_or(NONE, |pass| pass.0) };
-            let by = Accessor { action, resource: *resource, queue: step.queue, visitor, gathers: false };
-            finder.first_read = NONE;
-            match cells.undivided(*resource) {
-                Some(cell) => finder.access(cell, &by),
-                None => finder.access_runs(&mut cells, range.clone(), by),
+        for touch in touches.of(number as usize) {
+            match cells.undivided(touch.resource) {
+                Some(cell) => finder.access(cell, &Accessor::of(touch, number, step.queue)),
+                None => finder.access_runs(&mut cells, touch, number, step.queue),
             }
         }
         for &pass in &step.passes {

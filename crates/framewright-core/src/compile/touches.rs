@@ -3,8 +3,6 @@
 
 use std::ops::Range;
 
-use smallvec::SmallVec;
-
 use super::attachments::sources_of;
 use super::cells::{Grid, Grids, Planes};
 use crate::plan::{Plan, UsePlan};
@@ -175,25 +173,28 @@ fn must_keep(plan: &Plan, pass: PassId, resource: &Resource) -> bool {
     }
 }
 
+/// Whether these are one touch of a resource, or two of different cells, as when a mip is made from another.
+fn is_plainly_apart(touches: &[Touch]) -> bool {
+    match touches {
+        [a, b] => a.cells.end <= b.cells.start || b.cells.end <= a.cells.start,
+        _ => touches.len() == 1,
+    }
+}
+
 /// Replaces the touches from `start` on with ones that don't overlap.
 #[cold]
 fn combine(graph: &Graph, plan: &Plan, grids: &Grids, all: &mut Vec<Touch>, start: usize) {
-    let is_clear_of =
-        |a: &Touch, b: &Touch| a.cells.end < b.cells.start || a.cells.end == b.cells.start && a.action != b.action;
-    // Uses of different mips or ranges need no more than sorting.
-    let mut touches: SmallVec<[Touch; 8]> = all[start..].iter().cloned().collect();
-    all[start..].sort_by_key(|touch| (touch.resource, touch.cells.start));
-    if all[start..].is_sorted_by(|a, b| a.resource != b.resource || is_clear_of(a, b)) {
+    all[start..].sort_by_key(|touch| touch.resource);
+    let same_resource = |a: &Touch, b: &Touch| a.resource == b.resource;
+    if all[start..].chunk_by(same_resource).all(is_plainly_apart) {
         return;
     }
-    all.truncate(start);
-    touches.sort_by_key(|touch| touch.resource);
-    for group in touches.chunk_by(|a, b| a.resource == b.resource) {
-        let (id, resource) = (group[0].resource, graph.resource(group[0].resource));
-        if let [only] = group {
-            all.push(only.clone());
+    for group in all.split_off(start).chunk_by(same_resource) {
+        if is_plainly_apart(group) {
+            all.extend_from_slice(group);
             continue;
         }
+        let (id, resource) = (group[0].resource, graph.resource(group[0].resource));
         let mut sums = RangeMap::new(grids[id].cells, None::<Action>);
         for Touch { cells, action, .. } in group {
             sums.update(cells.clone(), |_, sum| {

@@ -195,6 +195,7 @@ impl Resource {
     }
 
     /// The bytes of tightly packed contents. Saturates.
+    #[inline]
     pub fn nominal_bytes(&self) -> u64 {
         if !self.is_image() {
             return self.size;
