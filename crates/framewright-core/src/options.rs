@@ -32,7 +32,8 @@ pub enum Queues {
     /// Those that are marked for another queue.
     #[default]
     Marked,
-    /// Any compute or transfer pass that has graphics work to overlap, marked or not.
+    /// The compute and transfer passes with the most graphics work to overlap, marked or not. It keeps
+    /// submissions few.
     Automatic,
 }
 

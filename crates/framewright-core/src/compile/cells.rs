@@ -23,8 +23,21 @@ enum Storage {
     Runs(u32),
 }
 
-/// Depth and stencil have contents of their own, as planes 0 and 1. All else is plane 0. A bit each.
-pub(super) type Planes = u8;
+bitflags::bitflags! {
+    /// Depth and stencil of one format have contents of their own, as planes 0 and 1. All else is plane 0.
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    pub(super) struct Planes: u8 {
+        const FIRST = 1;
+        const SECOND = 2;
+    }
+}
+
+impl Planes {
+    #[inline]
+    pub fn has(self, plane: usize) -> bool {
+        self.bits() >> plane & 1 == 1
+    }
+}
 
 /// The cells of one resource.
 #[derive(Clone, Copy)]
@@ -37,7 +50,7 @@ pub(super) struct Grid {
 
 impl Grid {
     fn of(resource: &Resource) -> Self {
-        let planes = if resource.planes() == 2 { 0b11 } else { 0b01 };
+        let planes = if resource.planes() == 2 { Planes::all() } else { Planes::FIRST };
         Self { cells: resource.cells(), layers: resource.layers, storage: Storage::Whole, planes }
     }
 
@@ -49,7 +62,8 @@ impl Grid {
 
     #[inline]
     pub fn planes_of(&self, part: &Part) -> Planes {
-        if self.planes == 0b01 { 0b01 } else { part.aspects().bits() >> 1 }
+        // The aspects' bits are colour, depth and stencil.
+        if self.planes == Planes::FIRST { self.planes } else { Planes::from_bits_retain(part.aspects().bits() >> 1) }
     }
 
     /// The runs of cells that make up `part`: one for each mip, unless they join up.
@@ -228,6 +242,33 @@ impl<'a, T: PartialEq> Iterator for Runs<'a, T> {
                 Some((*start - run.len() as u64..*start, &run[0]))
             }
             Self::Mapped(runs) => runs.next(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn both_ways_to_divide_a_resource_give_the_same_runs() {
+        let grid = |storage| Grid { cells: 24, layers: 1, storage, planes: Planes::FIRST };
+        let grids = [grid(Storage::EachCell(2)), grid(Storage::Runs(0))];
+        let mut cells = Cells { grids: &grids, values: vec![0u8; 26], maps: vec![RangeMap::new(24, 0)] };
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..2000 {
+            let start = random.u64(0..24);
+            let (range, step) = (start..random.u64(start + 1..=24), random.u8(0..3));
+            let [by_cell, by_run] = [0, 1].map(ResourceId).map(|id| {
+                let mut seen = Vec::new();
+                cells.update(id, range.clone(), |run, value| {
+                    seen.push((run, *value));
+                    *value = (*value + step) % 3 * step % 3;
+                });
+                seen.extend(cells.of(id).map(|(run, &value)| (run, value)));
+                seen
+            });
+            assert_eq!(by_cell, by_run);
         }
     }
 }

@@ -34,17 +34,21 @@ impl Contents {
     #[inline]
     fn unsuitable(&self, pass: PassId, declared: &Use, planes: Planes) -> Planes {
         let needs_them = declared.effect != Effect::Overwrite && !declared.maybe_undefined;
-        let overwritten = |plane: usize| Planes::from(self.written_until[plane] > declared.pinned_before) << plane;
-        let stale = if declared.pinned_before == UNPINNED { 0 } else { overwritten(0) | overwritten(1) };
-        if pass.0 >= self.closes_at { planes } else { planes & (stale | if needs_them { !self.defined } else { 0 }) }
+        let mut wrong = if needs_them { !self.defined } else { Planes::empty() };
+        if declared.pinned_before != UNPINNED {
+            let [first, second] = self.written_until.map(|until| until > declared.pinned_before);
+            wrong |= Planes::from_bits_retain(u8::from(first) | u8::from(second) << 1);
+        }
+        if pass.0 >= self.closes_at { planes } else { planes & wrong }
     }
 }
 
 /// Rejects reads of undefined or overwritten contents, and uses after export.
 pub(super) fn check(graph: &Graph, plan: &mut Plan, grids: &Grids) -> Result<(), GraphError> {
-    let mut contents = Cells::new(grids, Contents { defined: 0, written_until: [0; 2], closes_at: u32::MAX });
+    let mut contents =
+        Cells::new(grids, Contents { defined: Planes::empty(), written_until: [0; 2], closes_at: u32::MAX });
     for entry in &graph.structure.entries {
-        let defined = if entry.state.valid { grids[entry.resource].planes } else { 0 };
+        let defined = if entry.state.valid { grids[entry.resource].planes } else { Planes::empty() };
         contents.update_part(entry.resource, &part_of(graph, entry), |_, old| old.defined = defined);
     }
     for exit in &graph.structure.exits {
@@ -69,10 +73,10 @@ pub(super) fn check(graph: &Graph, plan: &mut Plan, grids: &Grids) -> Result<(),
             let filled = &mut plan.uses[index];
             let planes = grids[id].planes_of(&filled.part);
             let defined = match contents.undivided(id) {
-                Some(all) if all.unsuitable(pass, declared, planes) == 0 => all.defined,
+                Some(all) if all.unsuitable(pass, declared, planes).is_empty() => all.defined,
                 _ => check_each_run(graph, pass, declared, &filled.part, &grids[id], &contents)?,
             };
-            filled.finds_nothing = defined & planes == 0;
+            filled.finds_nothing = !defined.intersects(planes);
             if declared.effect != Effect::Read {
                 writes.push((id, index, planes));
             }
@@ -87,7 +91,7 @@ pub(super) fn check(graph: &Graph, plan: &mut Plan, grids: &Grids) -> Result<(),
     }
 
     for id in graph.structure.exits.iter().map(|exit| exit.resource) {
-        let unwritten = watch[id.index()] != Watch::No && contents.of(id).all(|run| run.1.defined == 0);
+        let unwritten = watch[id.index()] != Watch::No && contents.of(id).all(|run| run.1.defined.is_empty());
         if graph.resource(id).life == Life::Exported && unwritten {
             return Err(graph.error(None, Some(id), None, Problem::ExportedUnwritten));
         }
@@ -99,7 +103,7 @@ pub(super) fn check(graph: &Graph, plan: &mut Plan, grids: &Grids) -> Result<(),
 fn define(contents: &mut Cells<Contents>, (id, part, planes): (ResourceId, &Part, Planes), pass: PassId, watch: Watch) {
     contents.update_part(id, part, |_, old| {
         old.defined |= planes;
-        for plane in (0..2).filter(|plane| watch == Watch::Writers && planes >> plane & 1 == 1) {
+        for plane in (0..2).filter(|&plane| watch == Watch::Writers && planes.has(plane)) {
             old.written_until[plane] = pass.0 + 1;
         }
     });
@@ -115,13 +119,14 @@ fn check_each_run(
     grid: &Grid,
     contents: &Cells<Contents>,
 ) -> Result<Planes, GraphError> {
-    let mut defined = 0;
+    let mut defined = Planes::empty();
     for run in grid.runs(part) {
         for (cells, found) in contents.within(declared.resource, run) {
-            match found.unsuitable(pass, declared, grid.planes_of(part)) {
-                0 => defined |= found.defined,
-                wrong => return Err(complaint(graph, pass, declared, cells, wrong.trailing_zeros() as usize, found)),
+            let wrong = found.unsuitable(pass, declared, grid.planes_of(part));
+            if !wrong.is_empty() {
+                return Err(complaint(graph, pass, declared, cells, usize::from(!wrong.has(0)), found));
             }
+            defined |= found.defined;
         }
     }
     Ok(defined)

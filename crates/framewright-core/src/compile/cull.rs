@@ -1,6 +1,6 @@
 //! Follows needs backwards from the frame's results, and keeps the passes that meet one.
 
-use super::cells::{Cells, Grid, Grids};
+use super::cells::{Cells, Grid, Grids, Planes};
 use crate::plan::{Kept, Need, PassPlan, Plan, UsePlan};
 use crate::{Effect, Graph, Life, Part, PassId, ResourceId, Role};
 
@@ -23,7 +23,7 @@ pub(super) fn keep_needed(graph: &Graph, plan: &mut Plan, grids: &Grids) {
     let mut needs = Cells::new(grids, [NOBODY; 2]);
     for (resource, id) in graph.resources().iter().zip(graph.resource_ids()) {
         if resource.life != Life::Transient {
-            needs.fill(id, [RESULT, if grids[id].planes == 0b11 { RESULT } else { NOBODY }]);
+            needs.fill(id, [RESULT, if grids[id].planes == Planes::all() { RESULT } else { NOBODY }]);
         }
     }
 
@@ -43,7 +43,7 @@ pub(super) fn keep_needed(graph: &Graph, plan: &mut Plan, grids: &Grids) {
             filled.needed_by = [need(found[0]), need(found[1])];
             if kept.is_none() && filled.effect != Effect::Read {
                 let planes = grids[id].planes_of(&filled.part);
-                let needer = if planes == 0b10 || (planes == 0b11 && found[0] == NOBODY) { found[1] } else { found[0] };
+                let needer = found[usize::from(!planes.has(0) || planes.has(1) && found[0] == NOBODY)];
                 kept = need(needer).map(|need| Kept::Writes(id, need));
             }
         }
@@ -55,7 +55,7 @@ pub(super) fn keep_needed(graph: &Graph, plan: &mut Plan, grids: &Grids) {
         for index in uses {
             let (id, filled) = (graph.uses()[index].resource, &all_filled[index]);
             match needs.undivided(id) {
-                Some(all) if filled.effect != Effect::Overwrite && grids[id].planes == 0b01 => all[0] = pass.0,
+                Some(all) if filled.effect != Effect::Overwrite && grids[id].planes == Planes::FIRST => all[0] = pass.0,
                 Some(all) => pass_back(all, pass, filled, &grids[id]),
                 None => pass_each_back(&mut needs, id, pass, filled, &grids[id]),
             }
@@ -69,7 +69,7 @@ fn pass_back(needs: &mut Needs, pass: PassId, filled: &UsePlan, grid: &Grid) {
     let planes = grid.planes_of(&filled.part);
     for (plane, needer) in needs.iter_mut().enumerate() {
         // What a use overwrites, another use by this same pass may still need.
-        if planes >> plane & 1 == 1 && *needer != pass.0 {
+        if planes.has(plane) && *needer != pass.0 {
             *needer = if filled.effect == Effect::Overwrite { NOBODY } else { pass.0 };
         }
     }
@@ -87,7 +87,7 @@ fn first_needs(needs: &Cells<Needs>, id: ResourceId, part: &Part, grid: &Grid) -
     for run in grid.runs(part) {
         for (_, found) in needs.within(id, run) {
             first = [0, 1].map(|plane| if first[plane] == NOBODY { found[plane] } else { first[plane] });
-            if first[0] != NOBODY && (first[1] != NOBODY || grid.planes == 0b01) {
+            if first[0] != NOBODY && (first[1] != NOBODY || grid.planes == Planes::FIRST) {
                 return first;
             }
         }

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::attachments::{Target, same_attachment};
-use super::order::ordered_before;
+use super::explicit::ordered_before;
 use crate::plan::{Plan, Step, Unmerged};
 use crate::*;
 

@@ -1,10 +1,11 @@
 //! The phases, in the order in which they run. Each fills in more of the plan.
 
 mod attachments;
-mod buckets;
 mod cells;
 mod contents;
+mod counting_sort;
 mod cull;
+mod explicit;
 mod layouts;
 mod lifetimes;
 mod merge;
@@ -15,6 +16,7 @@ mod overlap;
 mod pack;
 mod place;
 mod queues;
+mod rendering;
 mod resolve;
 mod schedule;
 mod synchronize;
@@ -64,7 +66,7 @@ pub fn compile(graph: &Graph, options: &Options, device: &mut impl Device) -> Re
     cull::keep_needed(graph, &mut plan, &grids);
     queues::assign(graph, &mut plan);
 
-    let explicit = order::live_explicit_orders(graph, &plan);
+    let explicit = explicit::live_orders(graph, &plan);
     let passes = schedule::honour_explicit_orders(graph, &mut plan, &grids, &explicit)?;
     let spoils = optional::trace(graph, &mut plan, &grids, &passes);
     merge::form_steps(graph, &mut plan, &targets, &passes, &explicit);
@@ -86,7 +88,7 @@ pub fn compile(graph: &Graph, options: &Options, device: &mut impl Device) -> Re
     schedule::arrange_and_place(&mut plan, &mut touches, &mut order);
     synchronize::add_barriers(graph, &mut plan, &grids, &touches, &order);
     optional::mark_final_states(graph, &mut plan, &grids, &spoils);
-    attachments::choose_ops(graph, &mut plan, &targets);
+    rendering::describe(graph, &mut plan, &targets);
     plan.edges = order.edges;
     Ok(plan)
 }

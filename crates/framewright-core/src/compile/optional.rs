@@ -49,7 +49,7 @@ pub(super) fn trace<'g>(graph: &Graph, plan: &mut Plan, grids: &'g Grids, live: 
                 let exposed = !cell.intact || resource.traits.optional;
                 cell.spoiled_without &= if overwrites && depends == 0 { 0 } else { u32::MAX };
                 cell.spoiled_without |= if exposed { depends } else { 0 };
-                cell.intact = (0..2).all(|plane| planes >> plane & 1 == 0 || filled.needed_by[plane].is_some());
+                cell.intact = (0..2).all(|plane| !planes.has(plane) || filled.needed_by[plane].is_some());
             });
         }
     }

@@ -1,6 +1,7 @@
 //! Finds which live step must precede which.
 
 use super::cells::{Cells, Grids};
+use super::explicit::ordered_before;
 use super::touches::{Action, Touch, Touches};
 use crate::plan::{Edge, Hazard, Plan};
 use crate::{Graph, Layout, PassId, Queue, ResourceId};
@@ -27,36 +28,6 @@ pub(super) struct Order {
     pub edges: Vec<Edge>,
     /// By resource: two queues may read it at once.
     pub read_at_once: Vec<bool>,
-}
-
-/// The explicit orders between live passes, with those that lead through culled ones, sorted by
-/// the later pass.
-pub(super) fn live_explicit_orders(graph: &Graph, plan: &Plan) -> Vec<[PassId; 2]> {
-    let mut declared = graph.structure.orders.clone();
-    declared.sort_by_key(|pair| pair[1]);
-    let is_live = |pass: PassId| plan.passes[pass.index()].kept.is_some();
-    let mut reached_from = vec![None; if declared.is_empty() { 0 } else { graph.passes().len() }];
-    let (mut live, mut pending) = (Vec::new(), Vec::new());
-    for then in declared.chunk_by(|a, b| a[1] == b[1]).map(|pairs| pairs[0][1]).filter(|&then| is_live(then)) {
-        pending.push(then);
-        while let Some(pass) = pending.pop() {
-            for first in ordered_before(&declared, pass) {
-                match reached_from[first.index()].replace(then) {
-                    Some(seen) if seen == then => {}
-                    _ if is_live(first) => live.push([first, then]),
-                    _ => pending.push(first),
-                }
-            }
-        }
-    }
-    live
-}
-
-/// The passes that `orders`, which are sorted by the later pass, put directly before `pass`.
-#[inline]
-pub(super) fn ordered_before(orders: &[[PassId; 2]], pass: PassId) -> impl Iterator<Item = PassId> {
-    let from_pass = &orders[orders.partition_point(|pair| pair[1] < pass)..];
-    from_pass.iter().take_while(move |pair| pair[1] == pass).map(|pair| pair[0])
 }
 
 /// A step, and the pass in it that made some access.

@@ -28,7 +28,16 @@ pub(super) struct Action {
 impl Action {
     /// An action that belongs to no pass.
     pub fn outside_passes(scope: Scope, layout: Layout, writes: bool, keeps: bool) -> Self {
-        Self { scope, layout, pass: None, changed_by: None, writes, keeps, unordered: false, overwritten: 0 }
+        Self {
+            scope,
+            layout,
+            pass: None,
+            changed_by: None,
+            writes,
+            keeps,
+            unordered: false,
+            overwritten: Planes::empty(),
+        }
     }
 }
 
@@ -204,8 +213,9 @@ fn combine(graph: &Graph, plan: &Plan, grids: &Grids, all: &mut Vec<Touch>, star
                 sum.unordered &= action.unordered;
                 // Within a scope, only the first pass decides what comes in.
                 if sum.pass == action.pass {
-                    let other_plane =
-                        sum.overwritten ^ action.overwritten != 0 && sum.overwritten * action.overwritten != 0;
+                    let other_plane = sum.overwritten != action.overwritten
+                        && !sum.overwritten.is_empty()
+                        && !action.overwritten.is_empty();
                     sum.overwritten |= action.overwritten;
                     sum.keeps = if other_plane {
                         sum.pass.is_some_and(|pass| must_keep(plan, pass, resource))

@@ -53,7 +53,8 @@ pub(super) struct Goal {
 const KEEN_ROUNDS: usize = 4;
 
 /// Two items share bytes only if the span of one has ended when the other starts, and
-/// `apart(earlier, later)`. That must hold wherever the earlier has settled by then.
+/// `apart(earlier, later)`. That must hold wherever the earlier has settled by then. It is taken
+/// to be transitive.
 pub(super) fn offsets(items: &[Item], apart: impl Fn(usize, usize) -> bool, goal: Goal) -> Vec<u64> {
     let times = items.iter().map(|item| item.settled as usize + 1).max().unwrap_or(0);
     let mut best = sweep::offsets(items, times, goal.block_bytes);
@@ -81,4 +82,37 @@ pub(super) fn offsets(items: &[Item], apart: impl Fn(usize, usize) -> bool, goal
 /// The bytes that a packing takes.
 pub(super) fn top(items: &[Item], offsets: &[u64]) -> u64 {
     items.iter().zip(offsets).map(|(item, offset)| offset + item.size).max().unwrap_or(0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn items_share_bytes_only_where_they_may_and_stay_within_blocks() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for round in 0..400 {
+            let (block_bytes, delay) = (if round % 2 == 0 { 1 << 60 } else { 256 }, round % 3 * 4);
+            let item = |_| {
+                let (start, alignment) = (random.u32(..60), [1, 4, 12, 16][random.usize(..4)]);
+                let end = start + 1 + random.u32(..30) * random.u32(..2);
+                Item { size: random.u64(1..100), alignment, span: start..end, settled: end + delay }
+            };
+            let items: Vec<_> = (0..round % 150 + 2).map(item).collect();
+            let queue = |item: usize| item % 2;
+            let apart = |a: usize, b: usize| items[a].settled <= items[b].span.start || queue(a) == queue(b);
+            let offsets = offsets(&items, apart, Goal { good: 0, acceptable: 0, rounds: 3, block_bytes });
+
+            let precedes = |a: usize, b: usize| items[a].span.end <= items[b].span.start && apart(a, b);
+            for (a, item) in items.iter().enumerate() {
+                let within_block = offsets[a] % block_bytes;
+                assert!(within_block % item.alignment == 0 && within_block + item.size <= block_bytes);
+                for b in
+                    (0..a).filter(|&b| offsets[a] < offsets[b] + items[b].size && offsets[b] < offsets[a] + item.size)
+                {
+                    assert!(precedes(a, b) || precedes(b, a), "round {round}: {a} and {b}");
+                }
+            }
+        }
+    }
 }

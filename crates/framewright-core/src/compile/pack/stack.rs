@@ -9,7 +9,7 @@ use std::collections::BinaryHeap;
 use std::collections::binary_heap::PeekMut;
 
 use super::Item;
-use crate::compile::buckets::sort_indices;
+use crate::compile::counting_sort::sort_indices;
 use crate::compile::lifetimes::live_bytes;
 use crate::limits;
 

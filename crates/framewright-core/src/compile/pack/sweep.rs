@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Item;
-use crate::compile::buckets::sort_indices;
+use crate::compile::counting_sort::sort_indices;
 
 pub(super) fn offsets(items: &[Item], times: usize, limit: u64) -> Vec<u64> {
     let by_start = sort_indices(items.iter().map(|item| item.span.start), times);

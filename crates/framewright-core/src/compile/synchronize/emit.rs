@@ -1,14 +1,14 @@
-//! Turns the drafts and waits into merged barriers, commands and batches.
+//! Turns the drafts and waits into commands and batches.
 
 use std::ops::Range;
 
-use super::lane::{Call, Draft, Lane, Lanes};
-use crate::compile::buckets::sort_indices;
-use crate::plan::{Barrier, Batch, Command, Hazard, Plan};
-use crate::{Part, PerQueue, Queue, Resource};
-
-/// How many barriers on either side are searched for one that makes another needless.
-const SEARCH: usize = 32;
+use super::draft::{Call, Draft};
+use super::implied::drop_implied;
+use super::join::add_joined;
+use super::lane::{Lane, Lanes};
+use crate::compile::counting_sort::sort_indices;
+use crate::plan::{Batch, Command, Plan};
+use crate::{PerQueue, Queue, Resource};
 
 pub(super) fn commands(plan: &mut Plan, Lanes { lanes, mut drafts, .. }: Lanes) {
     // By queue and gap: the batch that signals there, if another queue waits for it.
@@ -75,45 +75,6 @@ fn can_be_validated(plan: &Plan, split: &Draft, batch_starts: &[u32]) -> bool {
     let allowed_batch = if split.layouts[0] == split.layouts[1] { batch_of(split.earliest) } else { 0 };
     let shared = split.layouts[0] != split.layouts[1] && object.is_some_and(|image| image.traits.concurrent);
     !object.is_some_and(partial) && !shared && batch_of(split.gap) == allowed_batch
-}
-
-/// Drops barriers of execution alone, and global ones, that another within their reach implies.
-fn drop_implied(sorted: &mut Vec<&Draft>) {
-    let stays = |draft: &Draft| draft.layouts[0] == draft.layouts[1] && draft.families.is_none();
-    let Some(first) = sorted.iter().position(|draft| stays(draft)) else { return };
-    let (mut dropped, mut relied_on) = (vec![false; sorted.len()], vec![false; sorted.len()]);
-    for (index, draft) in sorted.iter().enumerate().skip(first).filter(|pair| stays(pair.1)) {
-        let execution = draft.source.access.is_empty() && draft.destination.access.is_empty();
-        if relied_on[index] || !(execution || draft.cells.is_empty()) || draft.hazard == Hazard::FullBarrier {
-            continue;
-        }
-        let implies = |other: &Draft| {
-            let in_reach = match draft.call {
-                _ if !execution || draft.bound => (other.gap, other.call) == (draft.gap, draft.call),
-                _ => other.call == Call::Main && (draft.earliest..=draft.latest).contains(&other.gap),
-            };
-            let memory = || {
-                other.cells.is_empty()
-                    && other.source.includes(draft.source)
-                    && other.destination.includes(draft.destination)
-            };
-            let order = || {
-                other.source.stages.and_earlier().include(draft.source.stages)
-                    && other.destination.stages.and_later().include(draft.destination.stages)
-            };
-            in_reach
-                && (other.queue, other.families) == (draft.queue, None)
-                && (other.hazard == Hazard::HeapEntry) == (draft.hazard == Hazard::HeapEntry)
-                && other.call != Call::Split
-                && if execution { order() } else { memory() }
-        };
-        let mut near = index.saturating_sub(SEARCH)..sorted.len().min(index + SEARCH);
-        if let Some(other) = near.find(|&other| other != index && !dropped[other] && implies(sorted[other])) {
-            (dropped[index], relied_on[other]) = (true, true);
-        }
-    }
-    let mut dropped = dropped.into_iter();
-    sorted.retain(|_| dropped.next() == Some(false));
 }
 
 struct Emitter<'a> {
@@ -219,7 +180,7 @@ impl Emitter<'_> {
         let groups = drafts.chunk_by_mut(|a, b| (a.gap, a.call, a.earliest) == (b.gap, b.call, b.earliest));
         let events = groups.filter(|group| group[0].call == Call::Split).map(|group| {
             let start = self.plan.barriers.len() as u32;
-            self.add_merged(group);
+            add_joined(self.plan, group);
             self.plan.events += 1;
             (group[0].earliest, group[0].gap, self.plan.events - 1, start..self.plan.barriers.len() as u32)
         });
@@ -233,65 +194,12 @@ impl Emitter<'_> {
             return;
         }
         let start = self.plan.barriers.len() as u32;
-        self.add_merged(first);
+        add_joined(self.plan, first);
         if !second.is_empty() {
-            self.add_merged(second);
+            add_joined(self.plan, second);
         }
         self.plan.stats.barrier_calls += 1;
         self.command(rank, Command::Barriers(start..self.plan.barriers.len() as u32));
-    }
-
-    /// Adds the barriers of one call, with those that differ only in their cells joined.
-    fn add_merged(&mut self, drafts: &mut [&Draft]) {
-        if !drafts.is_sorted_by(|a, b| a.resource < b.resource) {
-            drafts.sort_by_key(|draft| draft.resource);
-            if !drafts.is_sorted_by(|a, b| a.resource < b.resource) {
-                return self.merge_and_add(drafts);
-            }
-        }
-        drafts.iter().for_each(|draft| self.add(draft, draft.cells.clone(), self.plan.barriers.len()));
-    }
-
-    #[cold]
-    fn merge_and_add(&mut self, drafts: &mut [&Draft]) {
-        let in_detail = |draft: &Draft| (draft.kind(), draft.cells.start);
-        drafts.sort_by(|a, b| a.resource.cmp(&b.resource).then_with(|| in_detail(a).cmp(&in_detail(b))));
-        // The two halves of a transfer within the frame must keep the same ranges, so neither is merged.
-        let merges = |draft: &Draft| draft.families.is_none() || draft.with_engine;
-        for alike in drafts.chunk_by(|a, b| a.resource == b.resource && merges(a) && a.kind() == b.kind()) {
-            let first = self.plan.barriers.len();
-            if let [only] = alike {
-                self.add(only, only.cells.clone(), first);
-                continue;
-            }
-            for run in alike.chunk_by(|a, b| a.cells.end == b.cells.start) {
-                let first_needed = run.iter().min_by_key(|draft| draft.latest).unwrap_or(&run[0]);
-                self.add(first_needed, run[0].cells.start..run[run.len() - 1].cells.end, first);
-            }
-        }
-    }
-
-    /// Adds barriers like `draft` on `cells`. Those from `first_alike` on may be extended instead.
-    #[inline(always)]
-    fn add(&mut self, draft: &Draft, cells: Range<u64>, first_alike: usize) {
-        let Plan { barriers, resources, .. } = self.plan;
-        let Some(id) = draft.resource.filter(|_| !cells.is_empty()) else {
-            return barriers.push(barrier(draft, None));
-        };
-        let object = &resources[id.index()].object;
-        if cells == (0..object.cells()) {
-            return barriers.push(barrier(draft, Some(Part::whole(object))));
-        }
-        add_parts(barriers, first_alike, draft, object, cells);
-    }
-}
-
-#[cold]
-fn add_parts(barriers: &mut Vec<Barrier>, first_alike: usize, draft: &Draft, object: &Resource, cells: Range<u64>) {
-    for part in Part::of_cells(object, cells).map(Some) {
-        if !barriers[first_alike..].iter_mut().rev().take(SEARCH).any(|last| stack(&mut last.part, &part)) {
-            barriers.push(barrier(draft, part));
-        }
     }
 }
 
@@ -303,23 +211,4 @@ fn split_while<'s, 'd>(
 ) -> (&'s mut [&'d Draft], &'s mut [&'d Draft]) {
     let count = drafts.iter().take_while(|draft| test(draft)).count();
     drafts.split_at_mut(count)
-}
-
-/// Adds `next` to `part` if it is the same layers of the following mips.
-fn stack(part: &mut Option<Part>, next: &Option<Part>) -> bool {
-    match (part, next) {
-        (Some(Part::Texels { mips, layers, .. }), Some(Part::Texels { mips: more, layers: same, .. }))
-            if layers == same && mips.end == more.start =>
-        {
-            mips.end = more.end;
-            true
-        }
-        _ => false,
-    }
-}
-
-#[inline]
-fn barrier(draft: &Draft, part: Option<Part>) -> Barrier {
-    let Draft { resource, source, destination, layouts, families, hazard, after, before, takes_over_from, .. } = *draft;
-    Barrier { resource, part, source, destination, layouts, families, hazard, after, before, takes_over_from }
 }

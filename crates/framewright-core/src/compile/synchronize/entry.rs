@@ -1,7 +1,8 @@
 //! The frame's start: entry states, gates, and what is acquired from outside.
 
-use super::lane::Call;
-use super::track::{ALL_READS, Last, Source, Subject, Track, chained};
+use super::act::{Subject, chained};
+use super::draft::Call;
+use super::track::{ALL_READS, Last, Source, Track};
 use super::{Action, Site, Synchronizer, Touches, Tracks};
 use crate::compile::cells::part_of;
 use crate::graph::Boundary;

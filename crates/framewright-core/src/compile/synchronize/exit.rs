@@ -1,7 +1,8 @@
 //! The frame's end: exit states, releases to the outside, and the final states to report.
 
+use super::act::Subject;
 use super::entry::is_real;
-use super::track::{ALL_READS, Source, Subject, Track};
+use super::track::{ALL_READS, Source, Track};
 use super::{Action, Site, Synchronizer, Tracks};
 use crate::compile::cells::part_of;
 use crate::plan::{FinalState, Hazard};

@@ -3,7 +3,7 @@
 use std::iter::Peekable;
 use std::slice::Iter;
 
-use super::lane::Draft;
+use super::draft::Draft;
 use super::{Site, Synchronizer};
 use crate::compile::order::{Link, Order};
 use crate::plan::Hazard;

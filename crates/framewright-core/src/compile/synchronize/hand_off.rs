@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use super::lane::{Call, Draft};
-use super::track::{Last, Subject, Track};
+use super::act::Subject;
+use super::draft::{Call, Draft};
+use super::track::{Last, Track};
 use super::{Site, Synchronizer, Tracks};
 use crate::plan::{Hazard, HeapUsers, Placement, Plan};
 use crate::range_map::RangeMap;

@@ -4,11 +4,15 @@
 //! A barrier is drafted with the earliest gap in which it may lie. Once a step's barriers are all
 //! known, they move to the queue's last barrier point if they can, so that points are few.
 
+mod act;
+mod draft;
 mod emit;
 mod entry;
 mod exit;
 mod full;
 mod hand_off;
+mod implied;
+mod join;
 mod lane;
 mod track;
 

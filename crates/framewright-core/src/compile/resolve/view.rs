@@ -1,0 +1,50 @@
+//! The part of its resource that a use sees, and in which format.
+
+use crate::compile::validate::in_bounds;
+use crate::graph::{SRGB_TWIN, UNORM_TWIN};
+use crate::*;
+
+pub(super) fn part_and_format(declared: &Use, resource: &Resource) -> Result<(Part, Format), Problem> {
+    let seen_by_shader = matches!(declared.role, Role::Sampled | Role::PixelRead | Role::Storage);
+    let aspects = match declared.aspects.is_empty() && seen_by_shader {
+        true => Aspects::from_bits_retain(1 << resource.format.aspects().bits().trailing_zeros()),
+        false => declared.aspects,
+    };
+    let part = declared.span.within(resource, aspects);
+    in_bounds(resource, &part)?;
+    if seen_by_shader && aspects.bits().count_ones() > 1 {
+        return Err(Problem::BadView { why: "a shader sees one aspect at a time; use depth and stencil apart" });
+    }
+    let format = view_format(declared, resource, &part)?;
+    Ok((part, format))
+}
+
+fn view_format(declared: &Use, resource: &Resource, part: &Part) -> Result<Format, Problem> {
+    let own = resource.format;
+    if declared.view_kind != ViewKind::Plain {
+        let square = resource.shape == Shape::Image2d && resource.extent.width == resource.extent.height;
+        let cube = square && resource.samples == 1 && part.mips_and_layers().1.len().is_multiple_of(6);
+        if declared.view_kind == ViewKind::Cube && (!cube || declared.role.is_attachment()) {
+            let why = "a cube view is for shaders, and needs square layers in a multiple of six";
+            return Err(Problem::BadView { why });
+        }
+        if resource.shape == Shape::Image3d {
+            return Err(Problem::BadView { why: "a 3D image has no array view" });
+        }
+    }
+    let twin = |from: &str, to: &str| {
+        let name = own.to_string();
+        let found = Format::from_name(&name.replace(from, to)).filter(|_| name.contains(from) || name.contains(to));
+        found.ok_or(Problem::BadView { why: "its format has no sRGB and UNORM pair" })
+    };
+    let wanted = match declared.view_format {
+        Format::UNDEFINED => return Ok(own),
+        SRGB_TWIN => twin("_UNORM", "_SRGB")?,
+        UNORM_TWIN => twin("_SRGB", "_UNORM")?,
+        other => other,
+    };
+    if own.has_texels_of(wanted) {
+        return Ok(wanted);
+    }
+    Err(Problem::BadView { why: "a view's format must be a colour format with texels of the same size" })
+}
