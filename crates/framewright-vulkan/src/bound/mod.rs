@@ -6,11 +6,12 @@ mod cache;
 mod ops;
 mod scopes;
 mod texts;
+mod views;
 
 use std::sync::{Arc, OnceLock};
 
 use ash::vk;
-use framewright_core::{Graph, ImageUsage, PassId, Plan, ResourceId, Role};
+use framewright_core::{Graph, PassId, Plan, ResourceId};
 
 use barriers::Barriers;
 pub(crate) use barriers::{Dependency, full_transition, global};
@@ -20,10 +21,10 @@ pub(crate) use ops::Op;
 pub(crate) use scopes::Scope;
 use scopes::Scopes;
 use texts::Texts;
+use views::Views;
 
-use crate::HashMap;
 use crate::error::Result;
-use crate::memory::{BlockClaims, ObjectId, Objects, ViewKey};
+use crate::memory::{BlockClaims, ObjectId, Objects};
 use crate::pipeline::RenderingLayout;
 use crate::unique::unique;
 
@@ -49,17 +50,14 @@ pub(crate) struct BoundPlan {
     pub claims: Option<BlockClaims>,
     /// By resource.
     pub objects: Vec<Bound>,
-    /// By use.
-    pub views: Vec<vk::ImageView>,
-    /// By use and mip, for storage uses that span several.
-    pub mip_views: HashMap<(u32, u32), vk::ImageView>,
+    pub views: Views,
     /// One for each of the plan's commands.
     pub ops: Vec<Op>,
     pub barriers: Barriers,
     pub scopes: Scopes,
     pub texts: Texts,
-    /// The live uses.
-    pub uses: ByResource,
+    /// The live uses, once some are asked for.
+    uses: OnceLock<ByResource>,
     /// By pass, once one is asked for.
     layouts: OnceLock<Vec<Option<RenderingLayout>>>,
     /// The resources that need a new object for each execution.
@@ -70,14 +68,6 @@ pub(crate) struct BoundPlan {
 
 impl BoundPlan {
     fn new(graph: &Graph, plan: Plan, now: u64) -> Self {
-        let mut uses = ByResource::new(plan.resources.len(), plan.uses.len());
-        for pass in graph.pass_ids() {
-            let own = graph.uses()[graph.uses_of(pass)].iter();
-            match plan.passes[pass.index()].kept {
-                Some(_) => own.for_each(|declared| _ = uses.push(declared.resource)),
-                None => own.for_each(|_| uses.skip()),
-            }
-        }
         let is_export = |id: &ResourceId| {
             let resource = &plan.resources[id.index()];
             resource.needs.is_some() && resource.placement.is_none()
@@ -92,18 +82,33 @@ impl BoundPlan {
             is_new: true,
             claims: None,
             objects: vec![Bound::default(); plan.resources.len()],
-            views: vec![vk::ImageView::null(); plan.uses.len()],
-            mip_views: HashMap::default(),
+            views: Views::new(graph, &plan),
             ops,
             barriers,
             scopes,
             texts: Texts::default(),
-            uses,
+            uses: OnceLock::new(),
             layouts: OnceLock::new(),
             exports: graph.resource_ids().filter(is_export).collect(),
             existing: graph.resources().iter().filter(|resource| resource.pre_exists()).count(),
             plan: Arc::new(plan),
         }
+    }
+
+    /// The live uses of a resource, the last first.
+    pub fn uses_of(&self, graph: &Graph, id: ResourceId) -> impl Iterator<Item = usize> {
+        let index = || {
+            let mut uses = ByResource::new(graph.resources().len(), graph.uses().len());
+            for pass in graph.pass_ids() {
+                let own = graph.uses()[graph.uses_of(pass)].iter();
+                match self.plan.passes[pass.index()].kept {
+                    Some(_) => own.for_each(|declared| _ = uses.push(declared.resource)),
+                    None => own.for_each(|_| uses.skip()),
+                }
+            }
+            uses
+        };
+        self.uses.get_or_init(index).of(id)
     }
 
     /// The attachments of a live raster pass.
@@ -113,12 +118,12 @@ impl BoundPlan {
 
     /// Makes `object` stand for a resource in barriers, views and attachments.
     #[inline]
-    pub fn bind(&mut self, graph: &Graph, objects: &mut Objects, id: ResourceId, object: ObjectId) -> Result<()> {
+    pub fn bind(&mut self, objects: &mut Objects, id: ResourceId, object: ObjectId) -> Result<()> {
         objects[object].last_used = objects.now;
-        if self.objects[id.index()].id == Some(object) { Ok(()) } else { self.rebind(graph, objects, id, object) }
+        if self.objects[id.index()].id == Some(object) { Ok(()) } else { self.rebind(objects, id, object) }
     }
 
-    fn rebind(&mut self, graph: &Graph, objects: &mut Objects, id: ResourceId, object: ObjectId) -> Result<()> {
+    fn rebind(&mut self, objects: &mut Objects, id: ResourceId, object: ObjectId) -> Result<()> {
         // If a view can't be made, the resource has views of two objects, and so must be bound again.
         self.objects[id.index()] = Bound::default();
         let found = &objects[object];
@@ -129,39 +134,10 @@ impl BoundPlan {
             size: found.resource.size,
             steady: false,
         };
-        if !(ImageUsage::TRANSFER_SRC | ImageUsage::TRANSFER_DST).contains(found.resource.image_usage) {
-            self.find_views(graph, objects, id, object)?;
-            self.scopes.set_views(id, &self.views);
-        }
+        self.views.set_object(objects, id, object)?;
+        self.scopes.set_views(id, &self.views);
         self.barriers.set_object(id, bound.raw);
         self.objects[id.index()] = bound;
-        Ok(())
-    }
-
-    fn find_views(&mut self, graph: &Graph, objects: &mut Objects, id: ResourceId, object: ObjectId) -> Result<()> {
-        let (all_aspects, planned) = (graph.resource(id).aspects(), &self.plan.uses[..]);
-        let mut last = None;
-        for index in self.uses.of(id) {
-            let (declared, filled) = (&graph.uses()[index], &planned[index]);
-            let mut key = ViewKey::new(&filled.part, filled.view_format, declared.view_kind);
-            match declared.role {
-                Role::Transfer => continue,
-                // Depth and stencil attachments must be one view.
-                role if role.is_attachment() => key.aspects = all_aspects,
-                _ => {}
-            }
-            self.views[index] = match last {
-                Some((known, view)) if known == key => view,
-                _ => last.insert((key, objects.view(object, key)?)).1,
-            };
-            let [first, end] = key.mips;
-            if end - first > 1 && matches!(declared.role, Role::Storage | Role::Raw) {
-                for mip in first..end {
-                    let view = objects.view(object, ViewKey { mips: [mip, mip + 1], ..key })?;
-                    self.mip_views.insert((index as u32, mip), view);
-                }
-            }
-        }
         Ok(())
     }
 

@@ -7,6 +7,7 @@ use framewright_core::{
 };
 
 use super::by_resource::ByResource;
+use super::views::Views;
 use crate::convert::{ToVulkan, clear_value};
 use crate::error::Result;
 use crate::pipeline::view_mask;
@@ -97,11 +98,12 @@ impl Scopes {
         self.scopes.len() as u32 - 1
     }
 
-    /// Takes over one resource's views, which are by use.
+    /// Takes over one resource's views.
     #[inline]
-    pub(super) fn set_views(&mut self, id: ResourceId, views: &[vk::ImageView]) {
+    pub(super) fn set_views(&mut self, id: ResourceId, views: &Views) {
         for index in self.by_resource.of(id) {
-            let (attachment, view) = (&mut self.attachments[index / 2], views[self.uses[index].index()]);
+            let (attachment, view) =
+                (&mut self.attachments[index / 2], views.of_use(self.uses[index].index()).unwrap_or_default());
             *(if index % 2 == 0 { &mut attachment.image_view } else { &mut attachment.resolve_image_view }) = view;
         }
     }

@@ -14,7 +14,7 @@ use crate::swapchain::{Acquired, Swapchains};
 pub(super) struct Acquirer<'a> {
     swapchains: &'a mut Swapchains,
     objects: &'a mut Objects,
-    pub images: &'a mut Vec<Acquired>,
+    images: &'a mut Vec<Acquired>,
     /// A bit for each swapchain that has been asked for an image.
     asked: u32,
 }
@@ -95,7 +95,7 @@ impl<'a> Acquirer<'a> {
                 continue;
             };
             self.images.push(image);
-            bound.bind(&declaration.graph, self.objects, id, image.object)?;
+            bound.bind(self.objects, id, image.object)?;
         }
         // An image that nothing would be drawn to is kept for a later frame, not presented.
         for _ in &declaration.swapchains {

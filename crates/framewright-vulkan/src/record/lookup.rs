@@ -89,7 +89,7 @@ impl Lookup<'_> {
         match self.pass {
             Some(pass) => self.graph.uses_of(pass).find_map(try_use),
             None if self.graph.resource(id).traits.optional => None,
-            None => self.bound.uses.of(id).filter_map(try_use).last(),
+            None => self.bound.uses_of(self.graph, id).filter_map(try_use).last(),
         }
     }
 
@@ -116,16 +116,12 @@ impl Lookup<'_> {
     pub fn descriptor(&self, image: Image) -> Result<vk::DescriptorImageInfo> {
         let (handle, bound) = (Handle::from(image), self.bound);
         let view_for = |index: usize, declared: &Use| {
-            let view = match declared.was_declared_with(&handle) {
-                true => bound.views[index],
+            let image_view = match declared.was_declared_with(&handle) {
+                true => bound.views.of_use(index)?,
                 false => self.view_by_part(index, &handle)?,
             };
             let image_layout = bound.plan.uses[index].layout.to_vk();
-            (view != vk::ImageView::null()).then_some(vk::DescriptorImageInfo {
-                image_view: view,
-                image_layout,
-                ..Default::default()
-            })
+            Some(vk::DescriptorImageInfo { image_view, image_layout, ..Default::default() })
         };
         // An attachment's view has every aspect, so a shader's own comes first.
         let for_shader =
@@ -141,10 +137,8 @@ impl Lookup<'_> {
             && wanted.aspects().contains(covered.aspects());
         match () {
             _ if !alike || layers != wanted_layers => None,
-            _ if mips == wanted_mips => Some(self.bound.views[index]),
-            _ => {
-                self.bound.mip_views.get(&(index as u32, wanted_mips.start)).copied().filter(|_| wanted_mips.len() == 1)
-            }
+            _ if mips == wanted_mips => self.bound.views.of_use(index),
+            _ => self.bound.views.of_mip(index, wanted_mips.start).filter(|_| wanted_mips.len() == 1),
         }
     }
 

@@ -31,7 +31,7 @@ impl Runtime {
             if let Some(object) =
                 self.heap.object_for(&mut self.objects, lease, (&plan, &claims, binding), (graph, id))?
             {
-                current.bind(graph, &mut self.objects, id, object)?;
+                current.bind(&mut self.objects, id, object)?;
             }
         }
         current.claims = Some(claims);
@@ -66,7 +66,7 @@ impl Runtime {
                     continue;
                 }
             };
-            self.plans.current_mut().bind(graph, &mut self.objects, id, object)?;
+            self.plans.current_mut().bind(&mut self.objects, id, object)?;
         }
         Ok(())
     }
@@ -82,7 +82,7 @@ impl Runtime {
             mapped.ok_or_else(|| Error::Unsupported("the device has no memory that the host can write".into()))?;
         mapped[..bytes.len()].copy_from_slice(bytes);
         let current = self.plans.current_mut();
-        current.bind(graph, &mut self.objects, id, object)?;
+        current.bind(&mut self.objects, id, object)?;
         current.objects[id.index()].size = bytes.len() as u64;
         Ok(())
     }
@@ -96,7 +96,7 @@ impl Runtime {
             let resource = self.plans.current().plan.resources[id.index()].object;
             let object = self.idle_object(lease, graph.resource_name(id), &resource)?;
             outcome.exports.push((id, self.persistents.add_export(resource, object)));
-            self.plans.current_mut().bind(graph, &mut self.objects, id, object)?;
+            self.plans.current_mut().bind(&mut self.objects, id, object)?;
         }
         Ok(())
     }

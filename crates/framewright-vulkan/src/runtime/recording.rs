@@ -3,7 +3,6 @@
 use framewright_core::{Effect, PerQueue};
 
 use super::Runtime;
-use crate::bound::BoundPlan;
 use crate::declaration::{Binding, Declaration, final_states};
 use crate::error::{Error, Result};
 use crate::execute::{Batch, Destination, Encoder, Execution, Phase};
@@ -44,7 +43,8 @@ impl Runtime {
     /// Moves the runtime's state on to what the frame, now recorded, leaves.
     fn advance(&mut self, declaration: &Declaration, values: PerQueue<u64>) -> Recording {
         let (serial, missing) = (self.objects.now, declaration.outcome.missing);
-        let BoundPlan { plan, objects, uses, .. } = self.plans.current_mut();
+        let current = self.plans.current_mut();
+        let (plan, objects) = (&*current.plan, &mut current.objects);
         let undo = &mut self.executions.add_recorded(serial, plan, values).undo;
         undo.clear();
         let states = |id| final_states(plan, id, missing).map(|(part, state)| (part.span(), state));
@@ -61,7 +61,10 @@ impl Runtime {
         }
         let runs = |index| plan.passes[declaration.graph.pass_of_use(index).index()].depends_on_optional & missing == 0;
         for &(id, keys) in &declaration.histories {
-            if uses.of(id).any(|index| plan.uses[index].effect != Effect::Read && runs(index)) {
+            if current
+                .uses_of(&declaration.graph, id)
+                .any(|index| plan.uses[index].effect != Effect::Read && runs(index))
+            {
                 undo.swap(&mut self.persistents, keys);
             }
         }

@@ -1,0 +1,94 @@
+//! The views that a plan's live uses need.
+
+use ash::vk;
+use framewright_core::{Graph, ImageUsage, Part, Plan, ResourceId, Role, Use};
+
+use super::by_resource::ByResource;
+use crate::HashMap;
+use crate::error::Result;
+use crate::memory::{ObjectId, Objects, ViewKey};
+
+const NONE: u32 = u32::MAX;
+
+pub(crate) struct Views {
+    /// Uses of one resource share an item for as long as they ask for the same view.
+    items: Vec<(ViewKey, vk::ImageView)>,
+    by_resource: ByResource,
+    /// By use: its item, or `NONE`.
+    of_use: Vec<u32>,
+    /// By use and mip, for storage uses that span several.
+    of_mip: HashMap<(u32, u32), u32>,
+}
+
+impl Views {
+    pub(super) fn new(graph: &Graph, plan: &Plan) -> Self {
+        let resources = plan.resources.len();
+        let mut views = Self {
+            items: Vec::with_capacity(resources),
+            by_resource: ByResource::new(resources, resources),
+            of_use: vec![NONE; plan.uses.len()],
+            of_mip: HashMap::default(),
+        };
+        for pass in graph.pass_ids().filter(|pass| plan.passes[pass.index()].kept.is_some()) {
+            for index in graph.uses_of(pass) {
+                let (Use { resource, role, view_kind, .. }, filled) = (graph.uses()[index], &plan.uses[index]);
+                let Part::Texels { .. } = filled.part else { continue };
+                let mut key = ViewKey::new(&filled.part, filled.view_format, view_kind);
+                let usage = || plan.resources[resource.index()].object.image_usage;
+                match role {
+                    Role::Transfer => continue,
+                    Role::Raw if (ImageUsage::TRANSFER_SRC | ImageUsage::TRANSFER_DST).contains(usage()) => continue,
+                    Role::Storage | Role::Raw if key.mips[1] - key.mips[0] > 1 => views.add_mips(resource, index, key),
+                    // Depth and stencil attachments must be one view.
+                    role if role.is_attachment() => key.aspects = graph.resource(resource).aspects(),
+                    _ => {}
+                }
+                views.of_use[index] = views.item_for(resource, key);
+            }
+        }
+        views
+    }
+
+    #[inline(always)]
+    fn item_for(&mut self, id: ResourceId, key: ViewKey) -> u32 {
+        let last = self.by_resource.of(id).next().filter(|&last| self.items[last].0 == key);
+        last.unwrap_or_else(|| {
+            self.items.push((key, vk::ImageView::null()));
+            self.by_resource.push(id)
+        }) as u32
+    }
+
+    #[cold]
+    fn add_mips(&mut self, id: ResourceId, index: usize, key: ViewKey) {
+        for mip in key.mips[0]..key.mips[1] {
+            let item = self.item_for(id, ViewKey { mips: [mip, mip + 1], ..key });
+            self.of_mip.insert((index as u32, mip), item);
+        }
+    }
+
+    /// Finds or makes one resource's views, of `object`.
+    #[inline]
+    pub(super) fn set_object(&mut self, objects: &mut Objects, id: ResourceId, object: ObjectId) -> Result<()> {
+        for item in self.by_resource.of(id) {
+            let (key, view) = &mut self.items[item];
+            *view = objects.view(object, *key)?;
+        }
+        Ok(())
+    }
+
+    /// The view of a use, if it has one and its resource is bound.
+    #[inline]
+    pub fn of_use(&self, index: usize) -> Option<vk::ImageView> {
+        self.get(self.of_use[index])
+    }
+
+    /// The view of one mip of a use, likewise.
+    pub fn of_mip(&self, index: usize, mip: u32) -> Option<vk::ImageView> {
+        self.get(*self.of_mip.get(&(index as u32, mip))?)
+    }
+
+    #[inline]
+    fn get(&self, item: u32) -> Option<vk::ImageView> {
+        self.items.get(item as usize).map(|item| item.1).filter(|&view| view != vk::ImageView::null())
+    }
+}
