@@ -43,6 +43,8 @@ fn aliased_images_keep_their_data_while_plans_alternate_and_the_heap_grows_in_fl
 #[test]
 fn toggling_a_pass_off_and_on_hits_the_cache_and_makes_nothing() {
     everywhere(|rig| {
+        // A second command pool would be made whenever two frames first happen to be in flight.
+        rig.runtime.settings.frames_in_flight = 1;
         [3, 2, 3, 2].into_iter().for_each(|length| _ = run_chain(rig, 32, length).unwrap());
         let before = rig.runtime.counters();
         [3, 2, 2, 3].into_iter().for_each(|length| _ = run_chain(rig, 32, length).unwrap());
