@@ -30,10 +30,11 @@ pub fn finish(contender: &mut dyn Contender) -> Result<()> {
 }
 
 /// What a frame costs.
-#[derive(Clone, Copy)]
 pub struct Cost {
     /// The median.
     pub micros: f64,
+    /// The median of each turn.
+    pub turns: Vec<f64>,
     /// The mean of Rust allocations.
     pub allocations: f64,
     /// The mean of Vulkan objects made.
@@ -67,7 +68,8 @@ pub fn in_turns(contenders: &mut [Box<dyn Contender + '_>], samples: u32) -> Res
         }
     }
     let mean = |sum: u64| sum as f64 / samples as f64;
-    let cost = |(times, allocated, made): (_, _, Option<u64>)| Cost {
+    let cost = |(times, allocated, made): (Vec<f64>, _, Option<u64>)| Cost {
+        turns: times.chunks(TURN).map(|turn| median(turn.to_vec())).collect(),
         micros: median(times),
         allocations: mean(allocated),
         objects: made.map(mean),

@@ -59,7 +59,7 @@ pub fn run(bench: &Bench) -> Result<()> {
     let heads = ["Case"].into_iter().chain(workloads.iter().map(|workload| workload.name.as_str()));
     let mut table = Table::new("Declared anew: CPU µs a frame (Rust allocations / Vulkan objects made)", heads);
     for (index, case) in cases.iter().enumerate() {
-        let cells = columns.iter().map(|costs| costs[index]).map(|cost| {
+        let cells = columns.iter().map(|costs| &costs[index]).map(|cost| {
             let objects = cost.objects.map_or(NONE.into(), figure);
             format!("{} ({} / {objects})", figure(cost.micros), figure(cost.allocations))
         });

@@ -9,7 +9,7 @@ use crate::contenders::framewright::{Between, Framewright, first_plans};
 #[cfg(feature = "peers")]
 use crate::contenders::{vk_graph::VkGraph, vulkano::Vulkano};
 use crate::gpu::{Gpu, unlabelled};
-use crate::measure::{Contender, Cost, in_turns};
+use crate::measure::{Contender, Cost, in_turns, median};
 use crate::raw::{Fence, Timeline};
 use crate::table::{NONE, Table, figure, judged};
 use crate::workload::{Workload, one_queue};
@@ -65,11 +65,12 @@ pub fn run(bench: &Bench) -> Result<()> {
     let mut times = Table::new("CPU µs a frame", heads());
     let mut counts = Table::new("Rust allocations / Vulkan objects made, a frame", heads());
     let mut targets = Table::new(
-        "Against the targets, which hold from 64 passes up",
+        "Against the targets, which hold from 64 passes up: medians of the ratios in each round of turns",
         [
             "Frame",
             "Fastest peer anew / declared anew (≥ 3)",
             "Compiled once / by hand (≤ 1.05)",
+            "The same, no aliasing",
             "Overhead, compiled once / vulkano once (≤ 0.5)",
             "Overhead, compiled anew / vulkano anew (≤ 0.5)",
         ],
@@ -85,8 +86,8 @@ pub fn run(bench: &Bench) -> Result<()> {
             }
         }
         let costs = in_turns(&mut contenders, bench.args.samples)?;
-        let cost = |way| ways.iter().position(|&other| other == way).map(|index| costs[index]);
-        let row = |cell: fn(Cost) -> String| {
+        let cost = |way| ways.iter().position(|&other| other == way).map(|index| &costs[index]);
+        let row = |cell: fn(&Cost) -> String| {
             let cells = WAYS.map(|(way, _)| cost(way).map_or(NONE.into(), cell));
             [workload.passes.len().to_string()].into_iter().chain(cells)
         };
@@ -99,7 +100,7 @@ pub fn run(bench: &Bench) -> Result<()> {
             &workload.name,
             [count_barriers(&bench.gpu, &workload, true)?, count_barriers(&bench.gpu, &workload, false)?],
         );
-        targets.row(&workload.name, ratios(|way| cost(way).map(|cost| cost.micros), workload.passes.len() >= 64));
+        targets.row(&workload.name, ratios(|way| cost(way).map(|cost| &cost.turns[..]), workload.passes.len() >= 64));
     }
     [times, targets, counts, barriers].into_iter().for_each(Table::print);
     Ok(())
@@ -110,20 +111,37 @@ fn count_barriers(gpu: &Gpu, workload: &Workload, alias: bool) -> Result<String>
     Ok(format!("{} / {}", plan.stats.barrier_calls, plan.stats.barriers))
 }
 
-fn ratios(time: impl Fn(Way) -> Option<f64>, has_targets: bool) -> [String; 4] {
-    let fastest = |ways: [Way; 2]| ways.into_iter().filter_map(&time).reduce(f64::min);
+/// The median of the rounds' ratios. A machine's speed drifts, and turns of one round see nearly the same.
+fn ratio(above: &[f64], below: &[f64]) -> f64 {
+    median(
+        above
+            .iter()
+            .zip(below)
+            .map(|(above, &below)| if below > 0.0 { above / below } else { f64::INFINITY })
+            .collect(),
+    )
+}
+
+fn ratios<'t>(turns: impl Fn(Way) -> Option<&'t [f64]>, has_targets: bool) -> [String; 5] {
+    let fastest =
+        |ways: [Way; 2]| ways.into_iter().filter_map(&turns).reduce(|a, b| if ratio(a, b) <= 1.0 { a } else { b });
     let (by_hand, fastest_anew) =
         (fastest([Way::WithFence, Way::WithTimeline]), fastest([Way::VulkanoDeclared, Way::VkGraph]));
-    let overhead = |way| Some(time(way)? - by_hand?);
-    let cell = |above: Option<f64>, below: Option<f64>, met: fn(f64, f64) -> bool| match above.zip(below) {
-        Some((above, below)) if below > 0.0 => judged(above / below, !has_targets || met(above, below)),
+    let overhead = |way| Some(turns(way)?.iter().zip(by_hand?).map(|(time, base)| time - base).collect::<Vec<_>>());
+    let cell = |above: Option<&[f64]>, below: Option<&[f64]>, met: fn(f64) -> bool| match above
+        .zip(below)
+        .map(|(above, below)| ratio(above, below))
+    {
+        Some(ratio) if ratio.is_finite() => judged(ratio, !has_targets || met(ratio)),
         Some(_) => "the peer has none".into(),
         None => NONE.into(),
     };
+    let overheads = |ours, peer| cell(overhead(ours).as_deref(), overhead(peer).as_deref(), |ratio| ratio <= 0.5);
     [
-        cell(fastest_anew, time(Way::Declared), |peer, ours| peer >= 3.0 * ours),
-        cell(time(Way::Kept), by_hand, |ours, by_hand| ours <= 1.05 * by_hand),
-        cell(overhead(Way::Kept), overhead(Way::VulkanoKept), |ours, peer| ours <= 0.5 * peer),
-        cell(overhead(Way::Compiled), overhead(Way::VulkanoDeclared), |ours, peer| ours <= 0.5 * peer),
+        cell(fastest_anew, turns(Way::Declared), |ratio| ratio >= 3.0),
+        cell(turns(Way::Kept), by_hand, |ratio| ratio <= 1.05),
+        cell(turns(Way::KeptUnaliased), by_hand, |_| true),
+        overheads(Way::Kept, Way::VulkanoKept),
+        overheads(Way::Compiled, Way::VulkanoDeclared),
     ]
 }
