@@ -1,7 +1,7 @@
 //! State by cell, for the phases that track it. A cell is a byte, or one layer of one mip.
 //!
 //! How a resource's state is stored is chosen once, from how the frame divides it: one value if it is
-//! only ever named whole, one a cell if it has few, and otherwise runs of equal values.
+//! only ever named whole and has one plane, one a cell if it has few, and otherwise runs of equal values.
 
 use std::ops::Range;
 
@@ -54,7 +54,7 @@ impl Grid {
         Self { cells: resource.cells(), layers: resource.layers, storage: Storage::Whole, planes }
     }
 
-    /// Whether the frame only ever names all the cells.
+    /// Whether it has one plane, and the frame only ever names all its cells.
     #[inline]
     pub fn is_undivided(&self) -> bool {
         matches!(self.storage, Storage::Whole)
@@ -90,36 +90,44 @@ pub(super) fn part_of(graph: &Graph, boundary: &Boundary) -> Part {
 /// Every resource's cells.
 pub(super) struct Grids {
     by_resource: Vec<Grid>,
-    divided: Vec<ResourceId>,
+    /// How many values, and the cells of each map.
     values: usize,
+    mapped_cells: Vec<u64>,
 }
 
 impl Grids {
     pub fn new(graph: &Graph, plan: &Plan) -> Self {
         let by_resource: Vec<_> = graph.resources().iter().map(Grid::of).collect();
-        let mut grids = Self { values: by_resource.len(), by_resource, divided: Vec::new() };
-        let mut maps = 0;
-        let mut name = |id: ResourceId, part: &Part| {
-            let grid = &mut grids.by_resource[id.index()];
-            if !grid.is_undivided() || grid.runs(part).next() == Some(0..grid.cells) {
-                return;
+        let mut grids = Self { values: by_resource.len(), by_resource, mapped_cells: Vec::new() };
+        for id in graph.resource_ids() {
+            if grids[id].planes != Planes::FIRST {
+                grids.divide(id);
             }
-            grids.divided.push(id);
-            if grid.cells <= FEW {
-                grid.storage = Storage::EachCell(grids.values as u32);
-                grids.values += grid.cells as usize;
-            } else {
-                grid.storage = Storage::Runs(maps);
-                maps += 1;
-            }
-        };
+        }
         for (index, declared) in graph.uses().iter().enumerate().filter(|pair| pair.1.span != Span::WHOLE) {
-            name(declared.resource, &plan.uses[index].part);
+            grids.note_part(declared.resource, &plan.uses[index].part);
         }
         for boundary in graph.structure.entries.iter().chain(&graph.structure.exits) {
-            name(boundary.resource, &part_of(graph, boundary));
+            grids.note_part(boundary.resource, &part_of(graph, boundary));
         }
         grids
+    }
+
+    fn note_part(&mut self, id: ResourceId, part: &Part) {
+        if self[id].is_undivided() && self[id].runs(part).next() != Some(0..self[id].cells) {
+            self.divide(id);
+        }
+    }
+
+    fn divide(&mut self, id: ResourceId) {
+        let grid = &mut self.by_resource[id.index()];
+        if grid.cells <= FEW {
+            grid.storage = Storage::EachCell(self.values as u32);
+            self.values += grid.cells as usize;
+        } else {
+            grid.storage = Storage::Runs(self.mapped_cells.len() as u32);
+            self.mapped_cells.push(grid.cells);
+        }
     }
 }
 
@@ -141,8 +149,7 @@ pub(super) struct Cells<'g, T> {
 
 impl<'g, T: Copy + PartialEq> Cells<'g, T> {
     pub fn new(grids: &'g Grids, value: T) -> Self {
-        let divided = grids.divided.iter().map(|&id| &grids[id]);
-        let maps = divided.filter(|grid| grid.cells > FEW).map(|grid| RangeMap::new(grid.cells, value)).collect();
+        let maps = grids.mapped_cells.iter().map(|&cells| RangeMap::new(cells, value)).collect();
         Self { grids: &grids.by_resource, values: vec![value; grids.values], maps }
     }
 

@@ -84,7 +84,7 @@ pub(super) fn check(graph: &Graph, plan: &mut Plan, grids: &Grids) -> Result<(),
         while let Some((id, index, planes)) = writes.pop() {
             let watch = &mut watch[id.index()];
             match contents.undivided(id) {
-                Some(_) if *watch == Watch::UntilDefined && planes == grids[id].planes => *watch = Watch::No,
+                Some(_) if *watch == Watch::UntilDefined => *watch = Watch::No,
                 _ => define(&mut contents, (id, &plan.uses[index].part, planes), pass, *watch),
             }
         }

@@ -2,7 +2,7 @@
 
 use super::cells::{Cells, Grid, Grids, Planes};
 use crate::plan::{Kept, Need, PassPlan, Plan, UsePlan};
-use crate::{Effect, Graph, Life, Part, PassId, ResourceId, Role};
+use crate::{Effect, Graph, Life, PassId, ResourceId, Role};
 
 /// By plane: who needs the contents. A number in place of an `Option<Need>` keeps the loops short.
 type Needs = [u32; 2];
@@ -29,22 +29,23 @@ pub(super) fn keep_needed(graph: &Graph, plan: &mut Plan, grids: &Grids) {
 
     let all_filled = &mut plan.uses[..graph.uses().len()];
     for pass in graph.pass_ids().rev() {
-        let uses = graph.uses_of(pass);
         let mut kept = graph.passes()[pass.index()].side_effects.then_some(Kept::SideEffects);
-        for index in uses.clone() {
+        for index in graph.uses_of(pass) {
             let (declared, filled) = (&graph.uses()[index], &mut all_filled[index]);
             // Store ops also need to know what follows the last read within a rendering scope.
             if filled.effect == Effect::Read && !matches!(declared.role, Role::Depth | Role::PixelRead) {
                 continue;
             }
             let id = declared.resource;
-            let found =
-                needs.undivided(id).copied().unwrap_or_else(|| first_needs(&needs, id, &filled.part, &grids[id]));
-            filled.needed_by = [need(found[0]), need(found[1])];
+            let needed_by = match needs.undivided(id) {
+                Some(&mut [needer, _]) => {
+                    filled.needed_by[0] = need(needer);
+                    needer
+                }
+                None => note_first_needs(&needs, id, filled, &grids[id]),
+            };
             if kept.is_none() && filled.effect != Effect::Read {
-                let planes = grids[id].planes_of(&filled.part);
-                let needer = found[usize::from(!planes.has(0) || planes.has(1) && found[0] == NOBODY)];
-                kept = need(needer).map(|need| Kept::Writes(id, need));
+                kept = need(needed_by).map(|need| Kept::Writes(id, need));
             }
         }
         kept = kept.or((!plan.options.cull).then_some(Kept::CullingOff));
@@ -52,45 +53,49 @@ pub(super) fn keep_needed(graph: &Graph, plan: &mut Plan, grids: &Grids) {
         if kept.is_none() {
             continue;
         }
-        for index in uses {
+        for index in graph.uses_of(pass) {
             let (id, filled) = (graph.uses()[index].resource, &all_filled[index]);
             match needs.undivided(id) {
-                Some(all) if filled.effect != Effect::Overwrite && grids[id].planes == Planes::FIRST => all[0] = pass.0,
-                Some(all) => pass_back(all, pass, filled, &grids[id]),
+                Some([needer, _]) => pass_back(needer, pass, filled.effect),
                 None => pass_each_back(&mut needs, id, pass, filled, &grids[id]),
             }
         }
     }
 }
 
-/// Turns the needs after a use into the needs before it.
+/// Turns the need after a use into the need before it.
 #[inline]
-fn pass_back(needs: &mut Needs, pass: PassId, filled: &UsePlan, grid: &Grid) {
-    let planes = grid.planes_of(&filled.part);
-    for (plane, needer) in needs.iter_mut().enumerate() {
-        // What a use overwrites, another use by this same pass may still need.
-        if planes.has(plane) && *needer != pass.0 {
-            *needer = if filled.effect == Effect::Overwrite { NOBODY } else { pass.0 };
-        }
-    }
+fn pass_back(needer: &mut u32, pass: PassId, effect: Effect) {
+    // What a use overwrites, another use by this same pass may still need.
+    *needer = if effect != Effect::Overwrite || *needer == pass.0 { pass.0 } else { NOBODY };
 }
 
 #[cold]
 fn pass_each_back(needs: &mut Cells<Needs>, id: ResourceId, pass: PassId, filled: &UsePlan, grid: &Grid) {
-    needs.update_part(id, &filled.part, |_, needs| pass_back(needs, pass, filled, grid));
+    let planes = grid.planes_of(&filled.part);
+    needs.update_part(id, &filled.part, |_, needs| {
+        (0..2).filter(|&plane| planes.has(plane)).for_each(|plane| pass_back(&mut needs[plane], pass, filled.effect));
+    });
 }
 
-/// For each plane, the need of the first cell of `part` that has one.
+/// Notes for each plane the need of the first cell of a use that has one, and gives the first among
+/// the use's own planes.
 #[cold]
-fn first_needs(needs: &Cells<Needs>, id: ResourceId, part: &Part, grid: &Grid) -> Needs {
+fn note_first_needs(needs: &Cells<Needs>, id: ResourceId, filled: &mut UsePlan, grid: &Grid) -> u32 {
     let mut first = [NOBODY; 2];
-    for run in grid.runs(part) {
+    'search: for run in grid.runs(&filled.part) {
         for (_, found) in needs.within(id, run) {
             first = [0, 1].map(|plane| if first[plane] == NOBODY { found[plane] } else { first[plane] });
-            if first[0] != NOBODY && (first[1] != NOBODY || grid.planes == Planes::FIRST) {
-                return first;
+            if (0..2).all(|plane| first[plane] != NOBODY || !grid.planes.has(plane)) {
+                break 'search;
             }
         }
     }
-    first
+    filled.needed_by = first.map(need);
+    let planes = grid.planes_of(&filled.part);
+    (0..2)
+        .filter(|&plane| planes.has(plane))
+        .map(|plane| first[plane])
+        .find(|&needer| needer != NOBODY)
+        .unwrap_or(NOBODY)
 }

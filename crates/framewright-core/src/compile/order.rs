@@ -212,7 +212,7 @@ pub(super) fn find(graph: &Graph, plan: &Plan, grids: &Grids, touches: &Touches,
     let exact = explicit.iter().any(|[first, then]| step_of[first.index()] > step_of[then.index()]);
     let fan = if exact { usize::MAX } else { FAN };
 
-    let count = touches.all.len();
+    let count = graph.uses().len();
     let read_at_once = vec![false; graph.resources().len()];
     let mut finder = Finder {
         graph,

@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use super::attachments::sources_of;
-use super::cells::{Grid, Grids, Planes};
+use super::cells::{Grids, Planes};
 use crate::plan::{Plan, UsePlan};
 use crate::range_map::RangeMap;
 use crate::*;
@@ -22,6 +22,7 @@ pub(super) struct Action {
     /// Their contents must survive into the step.
     pub keeps: bool,
     pub unordered: bool,
+    /// For summing up: the planes that are overwritten.
     pub overwritten: Planes,
 }
 
@@ -50,7 +51,8 @@ pub(super) struct Touch {
 
 /// Every step's touches. Those of one step don't overlap.
 pub(super) struct Touches {
-    pub all: Vec<Touch>,
+    /// One for each use, and then those of the steps for which that is not enough.
+    all: Vec<Touch>,
     by_step: Vec<Range<u32>>,
     /// By resource: its first step to its last, or [`UNTOUCHED`].
     spans: Vec<Range<u32>>,
@@ -88,33 +90,36 @@ impl Touches {
 }
 
 pub(super) fn gather(graph: &Graph, plan: &Plan, grids: &Grids) -> Touches {
-    let mut all = Vec::with_capacity(graph.uses().len());
+    let mut all: Vec<_> =
+        graph.uses().iter().zip(&plan.uses).map(|(declared, filled)| plain_touch(grids, declared, filled)).collect();
     let mut by_step = Vec::with_capacity(plan.steps.len());
     let mut spans = vec![UNTOUCHED; graph.resources().len()];
     for (step, number) in plan.steps.iter().zip(0..) {
-        let (start, mut repeats) = (all.len(), false);
-        if let Some(id) = step.poisons {
-            all.push(poisoning(graph, id));
-            spans[id.index()] = number..number + 1;
-        }
+        let (mut repeats, mut plain, mut uses) = (false, step.passes.len() == 1 && !plan.options.poison, 0..0);
         for &pass in &step.passes {
-            let (first, mut plain) = (all.len(), true);
-            all.extend(graph.uses_of(pass).map(|index| {
-                let (declared, filled) = (&graph.uses()[index], &plan.uses[index]);
-                let (grid, span) = (&grids[declared.resource], &mut spans[declared.resource.index()]);
+            uses = graph.uses_of(pass);
+            plain &= plan.passes[pass.index()].depends_on_optional == 0;
+            for touch in &mut all[uses.clone()] {
+                let span = &mut spans[touch.resource.index()];
                 repeats |= span.end == number + 1;
+                plain &= !touch.cells.is_empty();
                 *span = span.start.min(number)..number + 1;
-                plain &= grid.is_undivided() && !matches!(declared.role, Role::Raw | Role::Resolve);
-                whole_touch(graph, plan, grid, pass, declared, filled)
-            }));
-            if !plain {
-                refine(graph, plan, grids, pass, &mut all, first);
+                touch.action.pass = Some(pass);
             }
         }
-        if repeats {
-            combine(graph, plan, grids, &mut all, start);
+        if let Some(id) = step.poisons {
+            spans[id.index()] = number..number + 1;
         }
-        by_step.push(start as u32..all.len() as u32);
+        if repeats || !plain {
+            uses.start = all.len();
+            all.extend(step.poisons.map(|id| poisoning(graph, id)));
+            step.passes.iter().for_each(|&pass| add_exact_touches(graph, plan, grids, pass, &mut all));
+            if repeats {
+                combine(graph, plan, grids, &mut all, uses.start);
+            }
+            uses.end = all.len();
+        }
+        by_step.push(uses.start as u32..uses.end as u32);
     }
     Touches { all, by_step, spans }
 }
@@ -129,46 +134,39 @@ fn poisoning(graph: &Graph, id: ResourceId) -> Touch {
     Touch { resource: id, cells: 0..graph.resource(id).cells(), action }
 }
 
-/// What a use does, as if to all of its resource.
+/// What a use does in the usual case. It has no cells if its role or its resource needs a closer look.
 #[inline(always)]
-fn whole_touch(graph: &Graph, plan: &Plan, grid: &Grid, pass: PassId, declared: &Use, filled: &UsePlan) -> Touch {
-    let resource = declared.resource;
-    let mut action = Action { pass: Some(pass), ..Action::outside_passes(filled.scope, filled.layout, false, true) };
-    if filled.effect != Effect::Read {
-        // Load and store ops may rewrite a whole attachment, so those writes always take turns.
-        (action.writes, action.unordered) = (true, declared.unordered && !declared.role.is_attachment());
-        if filled.effect == Effect::Overwrite {
-            action.overwritten = grid.planes_of(&filled.part);
-            action.keeps = action.overwritten != grid.planes || must_keep(plan, pass, graph.resource(resource));
-        }
-    }
-    Touch { resource, cells: 0..grid.cells, action }
+fn plain_touch(grids: &Grids, declared: &Use, filled: &UsePlan) -> Touch {
+    let (grid, writes, overwrites) =
+        (&grids[declared.resource], filled.effect != Effect::Read, filled.effect == Effect::Overwrite);
+    let mut action = Action::outside_passes(filled.scope, filled.layout, writes, !overwrites);
+    // Load and store ops may rewrite a whole attachment, so those writes always take turns.
+    action.unordered = declared.unordered && writes && !declared.role.is_attachment();
+    let plain = grid.is_undivided() && !matches!(declared.role, Role::Raw | Role::Resolve);
+    Touch { resource: declared.resource, cells: 0..if plain { grid.cells } else { 0 }, action }
 }
 
-/// Cuts a pass's whole touches, which start at `first`, down to their parts, and adds what foreign
-/// passes and resolves do besides.
+/// Adds a pass's touches cut down to their parts, with what foreign passes and resolves do besides.
 #[cold]
-fn refine(graph: &Graph, plan: &Plan, grids: &Grids, pass: PassId, all: &mut Vec<Touch>, first: usize) {
-    let uses = graph.uses_of(pass);
-    let whole = |index: usize| first + index - uses.start;
-    for index in uses.clone() {
+fn add_exact_touches(graph: &Graph, plan: &Plan, grids: &Grids, pass: PassId, all: &mut Vec<Touch>) {
+    for index in graph.uses_of(pass).filter(|&index| graph.uses()[index].role == Role::Resolve) {
+        // A resolve reads its source as a colour attachment, even if it is depth.
+        let reads = Scope::new(Stages::COLOR_ATTACHMENT_OUTPUT, Accesses::COLOR_ATTACHMENT_READ);
+        sources_of(graph, pass, index).for_each(|source| all[source].action.scope |= reads);
+    }
+    for index in graph.uses_of(pass) {
+        let (Touch { resource, mut action, .. }, part) = (all[index].clone(), &plan.uses[index].part);
+        if !action.keeps {
+            action.overwritten = grids[resource].planes_of(part);
+            action.keeps =
+                action.overwritten != grids[resource].planes || must_keep(plan, pass, graph.resource(resource));
+        }
         if graph.state_left_by(&graph.uses()[index]).is_some() {
-            let action = &mut all[whole(index)].action;
             (action.changed_by, action.writes) = (Some(UseId(index as u32)), true);
         }
-        if graph.uses()[index].role == Role::Resolve {
-            // A resolve reads its source as a colour attachment, even if it is depth.
-            for source in sources_of(graph, pass, index) {
-                all[whole(source)].action.scope |=
-                    Scope::new(Stages::COLOR_ATTACHMENT_OUTPUT, Accesses::COLOR_ATTACHMENT_READ);
-            }
+        for cells in grids[resource].runs(part) {
+            all.push(Touch { resource, cells, action });
         }
-    }
-    for index in uses.clone() {
-        let Touch { resource, action, .. } = all[whole(index)];
-        let mut runs = grids[resource].runs(&plan.uses[index].part);
-        all[whole(index)].cells = runs.next().unwrap_or_default();
-        runs.for_each(|cells| all.push(Touch { resource, cells, action }));
     }
 }
 

@@ -50,7 +50,7 @@ struct Synchronizer<'a> {
 }
 
 pub(super) fn add_barriers(graph: &Graph, plan: &mut Plan, grids: &Grids, touches: &Touches, order: &Order) {
-    let (lanes, heap) = (Lanes::new(plan, touches.all.len()), Heap::new(plan));
+    let (lanes, heap) = (Lanes::new(plan, graph.uses().len()), Heap::new(plan));
     let mut sync = Synchronizer { graph, plan, grids, lanes, heap };
     let mut tracks = sync.entry_tracks(touches);
     let mut full_barriers =
