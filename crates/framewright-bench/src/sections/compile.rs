@@ -23,7 +23,21 @@ impl Contender for Compile<'_> {
     }
 }
 
-/// The times of one frame in declared order, overlapped, and with async queues.
+/// Writes a plan's bytes and does nothing else: what the allocator and the caches alone cost.
+struct CopyPlan(Plan);
+
+impl Contender for CopyPlan {
+    fn submit(&mut self) -> Result<()> {
+        std::hint::black_box(self.0.clone());
+        Ok(())
+    }
+
+    fn poll(&mut self) -> Result<bool> {
+        Ok(true)
+    }
+}
+
+/// The times of one frame in declared order, overlapped, with async queues, and of copying its plan.
 fn times(bench: &Bench, workload: Workload, samples: u32) -> Result<Vec<f64>> {
     let modes = [
         one_queue(),
@@ -34,12 +48,23 @@ fn times(bench: &Bench, workload: Workload, samples: u32) -> Result<Vec<f64>> {
     let mut frame = Declarer::new(&mut engine.runtime, workload).frame(&engine.runtime);
     // This fills in the descriptions of the persistent resources.
     engine.runtime.request_plan(&mut frame)?;
-    let mut contenders = modes.map(|options| Box::new(Compile(frame.graph(), options)) as Box<dyn Contender>);
+    let plan = compile(frame.graph(), &one_queue(), &mut NominalDevice::default())?;
+    let compiles = modes.map(|options| Box::new(Compile(frame.graph(), options)) as Box<dyn Contender>);
+    let mut contenders = Vec::from(compiles);
+    contenders.push(Box::new(CopyPlan(plan)));
     Ok(in_turns(&mut contenders, samples)?.iter().map(|cost| cost.micros).collect())
 }
 
 pub fn run(bench: &Bench) -> Result<()> {
-    let heads = ["Frame", "Declared order (≤ 50 at 100)", "Growth (≤ 15)", "Slowest seed", "Overlap", "Async"];
+    let heads = [
+        "Frame",
+        "Declared order (≤ 50 at 100)",
+        "Growth (≤ 15)",
+        "Slowest seed",
+        "Overlap",
+        "Async",
+        "Copying the plan",
+    ];
     let mut table = Table::new("Compiling alone, µs", heads);
     for (family, is_random) in [("synthetic", false), ("random", true)] {
         let mut smaller = None;
@@ -55,8 +80,8 @@ pub fn run(bench: &Bench) -> Result<()> {
                 false => times(bench, Workload::synthetic(passes)?, samples),
             };
             let all = (0..seeds.into()).map(of_seed).collect::<Result<Vec<_>>>()?;
-            let [declared, overlap, queues] =
-                [0, 1, 2].map(|mode| median(all.iter().map(|times| times[mode]).collect()));
+            let [declared, overlap, queues, copy] =
+                [0, 1, 2, 3].map(|mode| median(all.iter().map(|times| times[mode]).collect()));
             let growth = smaller.replace(declared).map(|smaller| declared / smaller);
             let slowest = all.iter().map(|times| times[0]).reduce(f64::max).filter(|_| is_random);
             let cells = [
@@ -64,7 +89,7 @@ pub fn run(bench: &Bench) -> Result<()> {
                 growth.map_or(NONE.into(), |growth| judged(growth, growth <= 15.0)),
                 slowest.map_or(NONE.into(), figure),
             ];
-            table.row(&name, cells.into_iter().chain([overlap, queues].map(figure)));
+            table.row(&name, cells.into_iter().chain([overlap, queues, copy].map(figure)));
         }
     }
     table.print();

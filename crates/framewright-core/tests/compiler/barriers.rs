@@ -367,3 +367,15 @@ fn a_barrier_is_split_only_where_work_lies_between() {
     "#]]
     .assert_eq(&compiled_with(&graph, |options, _| options.split_barriers = true).script());
 }
+
+#[test]
+fn a_joined_barrier_names_the_last_pass_that_it_waits_for() {
+    let mut graph = Graph::new();
+    let t = graph.image("t", Resource { mips: 2, ..rgba() });
+    dispatch(&mut graph, "first", &[], &[t.mip(0)]);
+    dispatch(&mut graph, "second", &[], &[t.mip(1)]);
+    dispatch(&mut graph, "read", &[t.mip(0), t.mip(1)], &[]);
+    let plan = compiled(&graph).plan;
+    let before_read = plan.barriers.iter().filter(|barrier| barrier.before == graph.find_pass("read"));
+    assert_eq!(before_read.map(|barrier| barrier.after).collect::<Vec<_>>(), [graph.find_pass("second")]);
+}

@@ -30,7 +30,9 @@ fn join_alike(plan: &mut Plan, drafts: &mut [&Draft]) {
         let first = plan.barriers.len();
         for run in alike.chunk_by(|a, b| a.cells.end == b.cells.start) {
             let first_needed = run.iter().min_by_key(|draft| draft.latest).unwrap_or(&run[0]);
-            add(plan, first_needed, run[0].cells.start..run[run.len() - 1].cells.end, first);
+            let last_ready = run.iter().rev().max_by_key(|draft| draft.earliest).unwrap_or(&run[0]);
+            let joined = Draft { after: last_ready.after, ..(*first_needed).clone() };
+            add(plan, &joined, run[0].cells.start..run[run.len() - 1].cells.end, first);
         }
     }
 }
