@@ -1,7 +1,8 @@
 //! State by cell, for the phases that track it. A cell is a byte, or one layer of one mip.
 //!
 //! How a resource's state is stored is chosen once, from how the frame divides it: one value if it is
-//! only ever named whole and has one plane, one a cell if it has few, and otherwise runs of equal values.
+//! only ever named whole and has one plane, one a cell if its uses cover few cells each, and otherwise
+//! runs of equal values.
 
 use std::ops::Range;
 
@@ -10,8 +11,8 @@ use crate::plan::Plan;
 use crate::range_map::{RangeMap, Within};
 use crate::{Aspects, Graph, Part, Resource, ResourceId, Span};
 
-/// The most cells that get a value each.
-const FEW: u64 = 64;
+/// Finding a run costs about as much as passing over this many cells.
+const CELLS_A_RUN: i64 = 16;
 
 #[derive(Clone, Copy)]
 enum Storage {
@@ -99,35 +100,49 @@ impl Grids {
     pub fn new(graph: &Graph, plan: &Plan) -> Self {
         let by_resource: Vec<_> = graph.resources().iter().map(Grid::of).collect();
         let mut grids = Self { values: by_resource.len(), by_resource, mapped_cells: Vec::new() };
-        for id in graph.resource_ids() {
-            if grids[id].planes != Planes::FIRST {
-                grids.divide(id);
+        let mut divided: Vec<_> = graph.resource_ids().filter(|&id| grids[id].planes != Planes::FIRST).collect();
+        let mut note = |id: ResourceId, part: &Part| {
+            if grids[id].runs(part).next() != Some(0..grids[id].cells) {
+                divided.push(id);
             }
-        }
+        };
         for (index, declared) in graph.uses().iter().enumerate().filter(|pair| pair.1.span != Span::WHOLE) {
-            grids.note_part(declared.resource, &plan.uses[index].part);
+            note(declared.resource, &plan.uses[index].part);
         }
-        for boundary in graph.structure.entries.iter().chain(&graph.structure.exits) {
-            grids.note_part(boundary.resource, &part_of(graph, boundary));
+        let boundaries = graph.structure.entries.iter().chain(&graph.structure.exits);
+        boundaries.for_each(|boundary| note(boundary.resource, &part_of(graph, boundary)));
+
+        let is_small = |grid: &Grid| grid.cells <= 2 * CELLS_A_RUN as u64;
+        let savings =
+            if divided.iter().all(|&id| is_small(&grids[id])) { Vec::new() } else { grids.savings(graph, plan) };
+        for id in divided {
+            let grid = &mut grids.by_resource[id.index()];
+            grid.storage = match grid.storage {
+                Storage::Whole if is_small(grid) || savings[id.index()] >= grid.cells as i64 => {
+                    grids.values += grid.cells as usize;
+                    Storage::EachCell((grids.values - grid.cells as usize) as u32)
+                }
+                Storage::Whole => {
+                    grids.mapped_cells.push(grid.cells);
+                    Storage::Runs(grids.mapped_cells.len() as u32 - 1)
+                }
+                chosen => chosen,
+            };
         }
         grids
     }
 
-    fn note_part(&mut self, id: ResourceId, part: &Part) {
-        if self[id].is_undivided() && self[id].runs(part).next() != Some(0..self[id].cells) {
-            self.divide(id);
-        }
-    }
-
-    fn divide(&mut self, id: ResourceId) {
-        let grid = &mut self.by_resource[id.index()];
-        if grid.cells <= FEW {
-            grid.storage = Storage::EachCell(self.values as u32);
-            self.values += grid.cells as usize;
-        } else {
-            grid.storage = Storage::Runs(self.mapped_cells.len() as u32);
-            self.mapped_cells.push(grid.cells);
-        }
+    /// By resource: what its uses and states would save with a value a cell, counted in cells.
+    fn savings(&self, graph: &Graph, plan: &Plan) -> Vec<i64> {
+        let mut savings = vec![0i64; self.by_resource.len()];
+        let mut add = |id: ResourceId, part: &Part| {
+            let saved = self[id].runs(part).map(|run| CELLS_A_RUN - (run.end - run.start) as i64).sum();
+            savings[id.index()] = savings[id.index()].saturating_add(saved);
+        };
+        graph.uses().iter().zip(&plan.uses).for_each(|(declared, filled)| add(declared.resource, &filled.part));
+        let boundaries = graph.structure.entries.iter().chain(&graph.structure.exits);
+        boundaries.for_each(|boundary| add(boundary.resource, &part_of(graph, boundary)));
+        savings
     }
 }
 

@@ -86,7 +86,7 @@ pub fn compile(graph: &Graph, options: &Options, device: &mut impl Device) -> Re
 
     plan.stats.peak_live_bytes = lifetimes::peak_live_bytes(graph, &plan, &passes);
     schedule::arrange_and_place(&mut plan, &mut touches, &mut order);
-    synchronize::add_barriers(graph, &mut plan, &grids, &touches, &order);
+    synchronize::add_barriers(graph, &mut plan, &grids, touches, &order);
     optional::mark_final_states(graph, &mut plan, &grids, &spoils);
     rendering::describe(graph, &mut plan, &targets);
     plan.edges = order.edges;

@@ -49,10 +49,10 @@ struct Synchronizer<'a> {
     heap: Heap,
 }
 
-pub(super) fn add_barriers(graph: &Graph, plan: &mut Plan, grids: &Grids, touches: &Touches, order: &Order) {
+pub(super) fn add_barriers(graph: &Graph, plan: &mut Plan, grids: &Grids, touches: Touches, order: &Order) {
     let (lanes, heap) = (Lanes::new(plan, graph.uses().len()), Heap::new(plan));
     let mut sync = Synchronizer { graph, plan, grids, lanes, heap };
-    let mut tracks = sync.entry_tracks(touches);
+    let mut tracks = sync.entry_tracks(&touches);
     let mut full_barriers =
         (plan.options.full_barriers || !graph.structure.orders.is_empty()).then(|| FullBarriers::new(order));
 
@@ -83,8 +83,10 @@ pub(super) fn add_barriers(graph: &Graph, plan: &mut Plan, grids: &Grids, touche
 
     let final_states = sync.leave(&mut tracks);
     let Synchronizer { lanes, mut heap, .. } = sync;
-    (plan.final_states, plan.heap_exit) = (final_states, heap.last_users(&mut tracks));
-    plan.hand_offs = heap.hand_offs();
+    let heap_exit = heap.last_users(&mut tracks);
+    // Freed now, their memory can take the barriers while it is still in the processor's caches.
+    drop((touches, tracks));
+    (plan.final_states, plan.heap_exit, plan.hand_offs) = (final_states, heap_exit, heap.hand_offs());
     emit::commands(plan, lanes);
 }
 
