@@ -67,7 +67,20 @@ impl<T: Copy + PartialEq> RangeMap<T> {
     /// As [`RangeMap::set`], and shows the value of each run that it replaces.
     #[inline]
     pub fn replace(&mut self, range: Range<u64>, value: T, mut show: impl FnMut(T)) {
-        self.update(range, |_, old| show(std::mem::replace(old, value)));
+        match self.lone_run(&range, value) {
+            Some(old) => show(std::mem::replace(old, value)),
+            None => self.update(range, |_, old| show(std::mem::replace(old, value))),
+        }
+    }
+
+    /// The value of the run that is just `range`, if `value` in its place would join no neighbour.
+    #[inline]
+    fn lone_run(&mut self, range: &Range<u64>, value: T) -> Option<&mut T> {
+        let Self::Chunked(chunks) = self else { return None };
+        let chunk = chunk_at(chunks, range.start);
+        let before = chunks[chunk].partition_point(|run| run.0 < range.start);
+        let [before, run, after] = chunks[chunk][before..].first_chunk_mut()?;
+        ((before.0..run.0) == *range && before.1 != value && after.1 != value).then_some(&mut run.1)
     }
 
     /// Splits runs at both ends of `range`, and brings those inside and their two neighbours into
@@ -161,10 +174,16 @@ mod tests {
         let (mut map, mut array) = (RangeMap::new(24, 0u8), [0u8; 24]);
         for _ in 0..5000 {
             let start = random.usize(0..24);
-            let end = random.usize(start + 1..=24);
+            let longest = if random.bool() { 24 } else { 24.min(start + 2) };
+            let end = random.usize(start + 1..=longest);
             let step = random.u8(0..3);
-            map.update(start as u64..end as u64, |_, value| *value = (*value + step) % 3 * step % 3);
-            array[start..end].iter_mut().for_each(|value| *value = (*value + step) % 3 * step % 3);
+            if random.bool() {
+                map.update(start as u64..end as u64, |_, value| *value = (*value + step) % 3 * step % 3);
+                array[start..end].iter_mut().for_each(|value| *value = (*value + step) % 3 * step % 3);
+            } else {
+                map.set(start as u64..end as u64, step);
+                array[start..end].fill(step);
+            }
 
             let flat: Vec<_> = map.iter().flat_map(|(run, &value)| run.map(move |_| value)).collect();
             assert_eq!(flat, array);

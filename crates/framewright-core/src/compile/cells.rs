@@ -174,17 +174,6 @@ impl<'g, T: Copy + PartialEq> Cells<'g, T> {
         self.grids[id.index()].is_undivided().then(|| &mut self.values[id.index()])
     }
 
-    /// Gives all of a resource's cells one value.
-    #[inline]
-    pub fn fill(&mut self, id: ResourceId, value: T) {
-        let grid = &self.grids[id.index()];
-        match grid.storage {
-            Storage::Whole => self.values[id.index()] = value,
-            Storage::EachCell(first) => self.values[first as usize..][..grid.cells as usize].fill(value),
-            Storage::Runs(map) => self.maps[map as usize] = RangeMap::new(grid.cells, value),
-        }
-    }
-
     /// Lets `change` alter each run of equal values within `cells`.
     #[inline(always)]
     pub fn update(&mut self, id: ResourceId, cells: Range<u64>, mut change: impl FnMut(Range<u64>, &mut T)) {
@@ -205,9 +194,9 @@ impl<'g, T: Copy + PartialEq> Cells<'g, T> {
         };
         let mut start = cells.start;
         for run in self.values[first..][cells.start as usize..cells.end as usize].chunk_by_mut(T::eq) {
-            let (mut value, end) = (run[0], start + run.len() as u64);
-            change(start..end, &mut value);
-            run.fill(value);
+            let end = start + run.len() as u64;
+            change(start..end, &mut run[0]);
+            (1..run.len()).for_each(|cell| run[cell] = run[0]);
             start = end;
         }
     }

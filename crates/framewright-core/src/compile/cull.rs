@@ -23,7 +23,8 @@ pub(super) fn keep_needed(graph: &Graph, plan: &mut Plan, grids: &Grids) {
     let mut needs = Cells::new(grids, [NOBODY; 2]);
     for (resource, id) in graph.resources().iter().zip(graph.resource_ids()) {
         if resource.life != Life::Transient {
-            needs.fill(id, [RESULT, if grids[id].planes == Planes::all() { RESULT } else { NOBODY }]);
+            let results = [RESULT, if grids[id].planes == Planes::all() { RESULT } else { NOBODY }];
+            needs.update(id, 0..grids[id].cells, |_, needs| *needs = results);
         }
     }
 

@@ -1,7 +1,5 @@
 //! Groups the live passes into steps, merging neighbouring raster passes into one rendering scope.
 
-use smallvec::SmallVec;
-
 use super::attachments::{Target, same_attachment};
 use super::explicit::ordered_before;
 use crate::plan::{Plan, Step, Unmerged};
@@ -14,9 +12,9 @@ pub(super) fn form_steps(
     passes: &[PassId],
     explicit: &[[PassId; 2]],
 ) {
-    plan.steps.reserve(passes.len());
+    plan.steps.resize_with(passes.len(), Step::default);
     let draws = |pass: PassId| graph.passes()[pass.index()].kind == PassKind::Raster;
-    let mut scope = OpenScope::default();
+    let (mut scope, mut steps) = (OpenScope::default(), 0);
     for run in passes.chunk_by(|&a, &b| draws(a) && draws(b)) {
         for (position, &pass) in run.iter().enumerate() {
             let verdict = (position > 0).then(|| scope.admit(graph, plan, targets, explicit, pass));
@@ -29,17 +27,15 @@ pub(super) fn form_steps(
             }
             let fate = &mut plan.passes[pass.index()];
             fate.unmerged = verdict.and_then(Result::err);
-            scope.step = plan.steps.len();
-            plan.steps.push(Step {
-                passes: SmallVec::from_buf_and_len([pass; 4], 1),
-                queue: fate.queue,
-                ..Step::default()
-            });
+            plan.steps[steps].passes.push(pass);
+            plan.steps[steps].queue = fate.queue;
+            (scope.step, steps) = (steps, steps + 1);
         }
         if run.len() > 1 {
             scope.close(graph, plan);
         }
     }
+    plan.steps.truncate(steps);
     if plan.options.poison {
         add_poison_steps(graph, plan);
     }

@@ -27,7 +27,7 @@ pub use attachments::check_values;
 #[cfg(feature = "serde")]
 pub(crate) use {objects::usage_for_layout, resolve::layout};
 
-use crate::plan::{Plan, ResourcePlan, Stats};
+use crate::plan::{Plan, Stats};
 use crate::{Device, Graph, GraphError, Options, PerQueue, Queues};
 
 /// Compiles `graph` for `device`. The result depends on nothing else.
@@ -56,8 +56,6 @@ pub fn compile(graph: &Graph, options: &Options, device: &mut impl Device) -> Re
         stats: Stats::default(),
     };
     validate::check_resources(graph)?;
-    let unused = |&object| ResourcePlan { object, steps: None, needs: None, placement: None };
-    plan.resources = graph.resources().iter().map(unused).collect();
     resolve::fill_in_uses(graph, &mut plan)?;
     layouts::reconcile(graph, &mut plan)?;
     let targets = attachments::check(graph, &plan)?;
@@ -81,8 +79,7 @@ pub fn compile(graph: &Graph, options: &Options, device: &mut impl Device) -> Re
             order = order::find(graph, &plan, &grids, &touches, &explicit);
         }
     }
-    touches.note_steps(&mut plan);
-    objects::describe(graph, &mut plan, &order, device)?;
+    objects::describe(graph, &mut plan, &touches, &order, device)?;
 
     plan.stats.peak_live_bytes = lifetimes::peak_live_bytes(graph, &plan, &passes);
     schedule::arrange_and_place(&mut plan, &mut touches, &mut order);

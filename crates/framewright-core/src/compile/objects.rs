@@ -1,6 +1,7 @@
 //! Infers each object's usage from the live passes, and asks the device what memory it needs.
 
 use super::order::Order;
+use super::touches::Touches;
 use super::validate::at_most;
 use crate::plan::{Plan, ResourcePlan, UsePlan};
 use crate::*;
@@ -16,9 +17,12 @@ struct Usage {
 pub(super) fn describe(
     graph: &Graph,
     plan: &mut Plan,
+    touches: &Touches,
     order: &Order,
     device: &mut impl Device,
 ) -> Result<(), GraphError> {
+    let declared = |(&object, id)| ResourcePlan { object, steps: touches.steps_of(id), needs: None, placement: None };
+    plan.resources = graph.resources().iter().zip(graph.resource_ids()).map(declared).collect();
     for id in plan.steps.iter().take_while(|_| plan.options.poison).filter_map(|step| step.poisons) {
         let object = &mut plan.resources[id.index()].object;
         (object.image_usage, object.buffer_usage) = match object.is_image() {

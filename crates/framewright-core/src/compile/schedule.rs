@@ -11,7 +11,7 @@ use super::place::Stretch;
 use super::touches::{self, Touches};
 use super::{lifetimes, overlap, place};
 use crate::plan::{Plan, Step};
-use crate::{Budget, Graph, GraphError, PassId, Problem, Schedule};
+use crate::{Budget, Graph, GraphError, PassId, Problem, ResourceId, Schedule};
 
 /// How many caps on live bytes an overlapped schedule tries before it keeps the declared order.
 const ATTEMPTS: u32 = 4;
@@ -152,7 +152,9 @@ fn permute(plan: &mut Plan, touches: &mut Touches, order: &mut Order, sequence: 
     sequence.iter().zip(0..).for_each(|(&step, to)| position[step as usize] = to);
     plan.steps = sequence.iter().map(|&step| std::mem::take(&mut plan.steps[step as usize])).collect();
     touches.permute(sequence);
-    touches.note_steps(plan);
+    for (resource, id) in plan.resources.iter_mut().zip((0..).map(ResourceId)) {
+        resource.steps = touches.steps_of(id);
+    }
     for link in &mut order.links {
         (link.from, link.to) = (position[link.from as usize], position[link.to as usize]);
     }

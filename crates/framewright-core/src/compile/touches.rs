@@ -69,11 +69,9 @@ impl Touches {
         self.spans[id.index()].start
     }
 
-    /// Gives each resource of the plan its first and last step.
-    pub fn note_steps(&self, plan: &mut Plan) {
-        for (resource, span) in plan.resources.iter_mut().zip(&self.spans) {
-            resource.steps = Some(span.clone()).filter(|span| !span.is_empty());
-        }
+    /// The steps from a resource's first use to its last.
+    pub fn steps_of(&self, id: ResourceId) -> Option<Range<u32>> {
+        Some(self.spans[id.index()].clone()).filter(|span| !span.is_empty())
     }
 
     /// Puts the steps in the order of `sequence`.

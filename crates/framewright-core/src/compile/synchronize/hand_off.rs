@@ -11,13 +11,15 @@ use crate::range_map::RangeMap;
 use crate::{PerQueue, Queue, ResourceId, Scope};
 
 /// The last accesses to some bytes.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct Users {
     last: PerQueue<Last>,
     unflushed: PerQueue<Scope>,
 }
 
 impl Users {
+    const NONE: Self = Self { last: Track::UNUSED.last, unflushed: PerQueue([Scope::NONE; 3]) };
+
     /// Adds the accesses of a track. `flushed` says on which queues their writes are available.
     #[inline]
     fn add(&mut self, track: &Track, flushed: PerQueue<bool>) {
@@ -82,7 +84,7 @@ impl Heap {
     fn add_summary(&mut self, id: ResourceId, tracks: &Tracks, users: &mut Users) {
         let tenancy = &mut self.tenancies[id.index()];
         let summary = *tenancy.summary.get_or_insert_with(|| {
-            let mut summary = Users::default();
+            let mut summary = Users::NONE;
             tracks.of(id).for_each(|run| summary.add(run.1, PerQueue([false; 3])));
             self.summaries.push(summary);
             self.summaries.len() as u32 - 1
@@ -96,7 +98,7 @@ impl Heap {
 
     /// Every earlier user of the heap comes before one of these.
     pub fn last_users(&mut self, tracks: &mut Tracks) -> PerQueue<HeapUsers> {
-        let mut users = Users::default();
+        let mut users = Users::NONE;
         for block in std::mem::take(&mut self.occupants) {
             block.iter().filter_map(|run| *run.1).for_each(|id| self.add_users(id, tracks, &mut users));
         }
@@ -129,7 +131,7 @@ impl Synchronizer<'_> {
             .replace(bytes, Some(id), |old| old.iter().for_each(|&old| heap.earlier.push(old)));
         let earlier = first..heap.earlier.len();
 
-        let (mut users, mut predecessor, mut last_end) = (Users::default(), None, 0);
+        let (mut users, mut predecessor, mut last_end) = (Users::NONE, None, 0);
         for index in earlier.clone() {
             let old = heap.earlier[index];
             heap.add_users(old, tracks, &mut users);
@@ -150,7 +152,11 @@ impl Synchronizer<'_> {
                 heap.earlier[earlier].iter().for_each(|old| heap.tenancies[old.index()].flushed[site.queue] = true);
             }
         }
-        tracks.fill(id, Track { last: users.last, home: site.queue, inherited: true, ..Track::UNUSED });
+        tracks.update(id, 0..self.grids[id].cells, |_, track| {
+            *track = Track::UNUSED;
+            (track.home, track.inherited) = (site.queue, true);
+            Queue::ALL.iter().for_each(|&queue| track.last[queue].join(users.last[queue]));
+        });
     }
 
     /// Completes the last draft, which takes over heap bytes. A barrier on the new image does not cover the writes to the old resources, so a global
