@@ -89,8 +89,11 @@ fn the_store_comes_back_whole() {
 #[test]
 fn a_store_in_the_first_format_still_opens() {
     on_sim(Profile::tiler(), |rig, _| {
-        let saved = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("tests/runtime/FWPIPES1.bin");
-        assert_eq!(reopen(rig, &saved), (StoreOrigin::Loaded, requests(rig)));
+        let path = fresh_path("first-format");
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(&path, include_bytes!("FWPIPES1.bin")).unwrap();
+        assert_eq!(reopen(rig, &path), (StoreOrigin::Loaded, requests(rig)));
+        std::fs::remove_dir_all(path.parent().unwrap()).unwrap();
     });
 }
 
