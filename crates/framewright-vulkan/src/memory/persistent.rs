@@ -126,11 +126,20 @@ impl Persistents {
     #[inline]
     pub fn release_unclaimed(&mut self, objects: &mut Objects, spares: &mut Spares) {
         while let Some(key) = self.unclaimed.pop() {
-            self.release(objects, spares, key);
+            self.remove(objects, spares, key);
         }
     }
 
+    /// Gives up a resource of the engine's, which any recorded frame may be using.
     pub fn release(&mut self, objects: &mut Objects, spares: &mut Spares, key: Key) {
+        // A spare that was last used by a frame that was never recorded counts as idle.
+        if let Some(id) = self.get(key).ok().and_then(|entry| entry.object) {
+            objects[id].last_used = objects[id].last_used.min(objects.now - 1);
+        }
+        self.remove(objects, spares, key);
+    }
+
+    fn remove(&mut self, objects: &mut Objects, spares: &mut Spares, key: Key) {
         let Some(Entry { object, incoming, exposed, .. }) = self.entries.remove(key.0) else { return };
         incoming.into_iter().for_each(|id| objects.retire(id));
         match object {

@@ -110,10 +110,11 @@ impl Runtime {
     #[cold]
     fn resized_object(&mut self, key: Key, name: &str, reference: Extent, lease: &mut Lease<'_>) -> Result<ObjectId> {
         let entry = self.persistents.get_mut(key)?;
-        let resource = entry.desc.resolve(reference);
-        let unfit = entry.incoming.take_if(|&mut id| self.objects[id].resource != resource);
-        unfit.into_iter().for_each(|id| self.objects.retire(id));
-        if let Some(object) = entry.object_for(&self.objects, reference).or(entry.incoming) {
+        let (resource, own) = (entry.desc.resolve(reference), entry.object_for(&self.objects, reference));
+        // Recording makes an incoming object take over, so one that this frame won't use must go.
+        let unused = entry.incoming.take_if(|&mut id| own.is_some() || self.objects[id].resource != resource);
+        unused.into_iter().for_each(|id| self.objects.retire(id));
+        if let Some(object) = own.or(entry.incoming) {
             return Ok(object);
         }
         let object = self.idle_object(lease, name, &resource)?;

@@ -154,3 +154,51 @@ fn an_export_whose_handle_the_engine_took_is_not_reused_or_destroyed_under_it() 
         assert_eq!(sim.stats().live_objects[&vk::ObjectType::BUFFER], 2);
     });
 }
+
+#[test]
+fn a_frame_that_is_dropped_behind_an_abandoned_resize_loses_nothing() {
+    everywhere(|rig| {
+        let stored = rig.runtime.create_image(ImageDesc::new_2d(RGBA, Size::Relative(1.0)).usage(TRANSFERS));
+        let declare = |rig: &Rig<'_>, side, color: Option<[f32; 4]>| {
+            let mut frame = rig.frame();
+            frame.set_reference_extent(Extent::new(side, side));
+            let image = frame.persistent_image("stored", stored);
+            color.into_iter().for_each(|color| _ = frame.transfer("clear").clear_image(image, color));
+            (read_back(&mut frame, image, side.into()), frame)
+        };
+        rig.submit(&mut declare(rig, 8, Some(GREEN)).1).unwrap();
+        let resize = rig.record(&mut declare(rig, 16, Some(RED)).1).unwrap();
+        let (_, mut dropped) = declare(rig, 8, Some(RED));
+        drop(rig.runtime.prepare(&mut dropped, rig.allocator).unwrap());
+        rig.runtime.abandon(resize);
+        for _ in 0..2 {
+            let (readback, mut frame) = declare(rig, 8, None);
+            rig.expect_bytes(&mut frame, readback, &[0, 255, 0, 255]);
+        }
+    });
+}
+
+#[test]
+fn an_export_that_is_released_after_a_dropped_frame_is_not_reused_while_in_flight() {
+    everywhere(|rig| {
+        rig.runtime.settings.frames_in_flight = 4;
+        let export = |rig: &mut Rig<'_>, color| {
+            let mut frame = rig.frame();
+            let image = frame.image("export", rgba(8).usage(TRANSFERS));
+            frame.transfer("clear").clear_image(image, color);
+            frame.export(image, State::idle(Layout::TRANSFER_SRC_OPTIMAL));
+            rig.submit(&mut frame).unwrap();
+            rig.runtime.take_image(&frame, image).unwrap()
+        };
+        let (taken, mut frame) = (export(rig, GREEN), rig.frame());
+        let image = frame.persistent_image("taken", taken);
+        let readback = read_back(&mut frame, image, 8);
+        let ticket = rig.submit(&mut frame).unwrap();
+        let readback = rig.runtime.take_buffer(&frame, readback).unwrap();
+        drop(rig.runtime.prepare(&mut frame, rig.allocator).unwrap());
+        rig.runtime.release(taken);
+        export(rig, RED);
+        rig.wait(ticket);
+        rig.check_readback(readback, &[0, 255, 0, 255]);
+    });
+}
