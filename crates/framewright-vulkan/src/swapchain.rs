@@ -87,7 +87,10 @@ pub(crate) struct Chain {
     pub held: Vec<Acquired>,
     /// Acquired images, held or in a recording.
     outstanding: u32,
-    pub stale: bool,
+    /// It gives no more images, and is to be recreated.
+    stale: bool,
+    /// `desc` has changed. The images stay good until the next [refresh](Self::refresh).
+    pub reconfigured: bool,
     lost: bool,
     timed_out: bool,
     /// The engine has been told the extent for the coming frame, so it must not change.
@@ -126,6 +129,7 @@ impl Chain {
             held: Vec::new(),
             outstanding: 0,
             stale: true,
+            reconfigured: false,
             lost: false,
             timed_out: false,
             promised: false,
@@ -137,6 +141,7 @@ impl Chain {
         if self.lost {
             return Err(Error::Vulkan { call: "presenting", result: vk::Result::ERROR_SURFACE_LOST_KHR });
         }
+        self.stale |= std::mem::take(&mut self.reconfigured);
         // An image that is still out goes back by being presented, which settles its semaphores.
         if self.stale && self.outstanding == 0 {
             let recreated = self.recreate(gpu, objects);

@@ -37,7 +37,7 @@ impl Runtime {
         let chain = self.swapchains.get(swapchain)?;
         let old = chain.desc.clone();
         change(&mut chain.desc);
-        chain.stale |= chain.desc != old;
+        chain.reconfigured |= chain.desc != old;
         Ok(())
     }
 

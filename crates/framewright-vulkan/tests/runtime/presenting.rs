@@ -241,7 +241,7 @@ fn another_graph_does_not_change_the_extent_that_was_promised() {
         let screen = frame.present_to("screen", window);
         frame.raster("draw").color(screen.discard());
         rig.submit(&mut frame).unwrap();
-        assert_eq!(frame.graph().resource(screen.id()).extent, size);
+        assert_eq!((frame.graph().resource(screen.id()).extent, presented(rig, window)), (size, 1));
         assert_eq!(rig.runtime.swapchain_extent(window).unwrap(), Some(size / 2));
     });
 }
