@@ -1,5 +1,8 @@
 //! One execution, and its place among the others.
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
 use ash::vk;
 use framewright_core::PerQueue;
 use framewright_core::plan::HeapUsers;
@@ -27,6 +30,8 @@ pub(crate) enum Phase {
 pub(crate) struct Execution {
     pub serial: u64,
     pub phase: Phase,
+    /// It was committed along with a later one. The engine's recording shares this, and may outlive it.
+    pub implied: Arc<AtomicBool>,
     pub in_engines_commands: bool,
     /// The last value that it signals on each queue; 0 where it has no work.
     pub values: PerQueue<u64>,

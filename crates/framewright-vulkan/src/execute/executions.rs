@@ -27,8 +27,6 @@ pub(crate) struct Executions {
     #[expect(clippy::vec_box, reason = "they move to and from `active`")]
     pub(super) spare: Vec<Box<Execution>>,
     pub completed: Progress,
-    /// Recordings that were committed along with a later one, and whose tokens are still out.
-    pub implied: Vec<u64>,
     pub timings: (u64, Vec<PassTiming>),
     pub created: u64,
 }
@@ -44,7 +42,6 @@ impl Executions {
             active,
             spare,
             completed: Progress::default(),
-            implied: Vec::new(),
             timings,
             created: 0,
         };

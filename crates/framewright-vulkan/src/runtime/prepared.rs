@@ -84,8 +84,8 @@ impl<'p, 'a, C, E: From<Error>> Prepared<'p, 'a, C, E> {
     /// If a callback or a Vulkan call fails, or an earlier recording is still open.
     pub fn submit(self, context: &mut C) -> Result<Ticket, E> {
         self.runtime.executions.require_none_pending()?;
-        let recording = self.runtime.record(self.frame, Destination::Batches(self.workers), context)?;
-        Ok(self.runtime.send(recording)?)
+        let position = self.runtime.record(self.frame, Destination::Batches(self.workers), context)?;
+        Ok(self.runtime.send(position)?)
     }
 
     /// Records the frame into command buffers of the runtime's. The engine submits its
@@ -99,7 +99,8 @@ impl<'p, 'a, C, E: From<Error>> Prepared<'p, 'a, C, E> {
     /// The recording is committed only once its batches have been submitted, each once and in
     /// order, and is abandoned only if none of them has.
     pub unsafe fn record_batches(self, context: &mut C) -> Result<Recording, E> {
-        self.runtime.record(self.frame, Destination::Batches(self.workers), context)
+        let position = self.runtime.record(self.frame, Destination::Batches(self.workers), context)?;
+        Ok(self.runtime.hand_out(position))
     }
 
     /// Records the frame into the engine's command buffer. The engine submits that, then
@@ -124,7 +125,8 @@ impl<'p, 'a, C, E: From<Error>> Prepared<'p, 'a, C, E> {
         } else if !plan.blocks.is_empty() && self.runtime.executions.heap_is_busy_elsewhere() {
             "an async queue is still using the heap, and a command buffer can't wait for it; wait for that frame first"
         } else {
-            return self.runtime.record(self.frame, Destination::Engine(cmd), context);
+            let position = self.runtime.record(self.frame, Destination::Engine(cmd), context)?;
+            return Ok(self.runtime.hand_out(position));
         };
         Err(Error::Misuse(why).into())
     }

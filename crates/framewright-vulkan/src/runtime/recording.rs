@@ -1,5 +1,8 @@
 //! What a recording does to the runtime's state, and committing or undoing that.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use framewright_core::{Effect, PerQueue};
 
 use super::Runtime;
@@ -16,16 +19,18 @@ use crate::ticket::Ticket;
 pub struct Recording {
     runtime: u64,
     serial: u64,
+    /// Its execution's [flag](Execution::implied).
+    implied: Arc<AtomicBool>,
 }
 
 impl Runtime {
-    /// Records a frame that has just been prepared.
+    /// Records a frame that has just been prepared, and gives its place among the active executions.
     pub(super) fn record<'a, C, E: From<Error>>(
         &mut self,
         frame: &mut Frame<'a, C, E>,
         destination: Destination<'_, 'a, C, E>,
         context: &mut C,
-    ) -> Result<Recording, E> {
+    ) -> Result<usize, E> {
         let encoder = Encoder {
             labels: self.labels(),
             timestamps: self.settings.timestamps,
@@ -37,11 +42,23 @@ impl Runtime {
             executions: &mut self.executions,
         };
         let values = encoder.record(frame, destination, context)?;
-        Ok(self.advance(&frame.declaration, values))
+        self.advance(&frame.declaration, values);
+        Ok(self.executions.active.len() - 1)
+    }
+
+    /// Leaves an execution that has just been recorded for the engine to submit.
+    pub(super) fn hand_out(&mut self, position: usize) -> Recording {
+        let execution = &mut self.executions.active[position];
+        match Arc::get_mut(&mut execution.implied) {
+            Some(implied) => *implied.get_mut() = false,
+            // The engine still holds the recording that this execution last was.
+            None => execution.implied = Arc::default(),
+        }
+        Recording { runtime: self.id, serial: execution.serial, implied: execution.implied.clone() }
     }
 
     /// Moves the runtime's state on to what the frame, now recorded, leaves.
-    fn advance(&mut self, declaration: &Declaration, values: PerQueue<u64>) -> Recording {
+    fn advance(&mut self, declaration: &Declaration, values: PerQueue<u64>) {
         let (serial, missing) = (self.objects.now, declaration.outcome.missing);
         let current = self.plans.current_mut();
         let (plan, objects) = (&*current.plan, &mut current.objects);
@@ -74,7 +91,6 @@ impl Runtime {
         self.counters.frames += 1;
         self.counters.barriers += u64::from(plan.stats.barriers);
         self.objects.now += 1;
-        Recording { runtime: self.id, serial }
     }
 
     /// The place among the active executions of a recording that is still open.
@@ -104,19 +120,22 @@ impl Runtime {
     /// # Errors
     /// Likewise, or if submitting fails again.
     pub fn commit_first(&mut self, recording: Recording, batches: usize) -> Result<Ticket> {
-        let (ticket, implied) = (Ticket(recording.serial), &mut self.executions.implied);
-        if let Some(at) = implied.iter().position(|&serial| serial == ticket.0).filter(|_| recording.runtime == self.id)
-        {
-            return Ok(Ticket(implied.swap_remove(at)));
+        if recording.runtime == self.id && recording.implied.load(Ordering::Relaxed) {
+            return Ok(Ticket(recording.serial));
         }
         let Some(position) = self.position_of(&recording) else { return Err(Error::Voided) };
         for earlier in 0..position {
             if self.executions.active[earlier].phase == Phase::Recorded {
-                self.executions.implied.push(self.executions.active[earlier].serial);
+                self.executions.active[earlier].implied.store(true, Ordering::Relaxed);
                 self.mark_committed(earlier, usize::MAX);
             }
         }
-        self.mark_committed(position, batches);
+        self.commit_and_send(position, batches)
+    }
+
+    fn commit_and_send(&mut self, position: usize, batches_sent: usize) -> Result<Ticket> {
+        let ticket = Ticket(self.executions.active[position].serial);
+        self.mark_committed(position, batches_sent);
         let sent = self.executions.send_committed(&mut self.swapchains);
         sent.map(|()| ticket).map_err(|cause| Error::PartlySubmitted { ticket, cause: Box::new(cause) })
     }
@@ -128,19 +147,18 @@ impl Runtime {
         execution.undo.commit(&mut self.objects);
     }
 
-    /// Submits a recording's batches itself.
-    pub(super) fn send(&mut self, recording: Recording) -> Result<Ticket> {
-        let Some(position) = self.position_of(&recording) else { return Err(Error::Voided) };
-        let submits = &mut self.executions.active[position].submits;
+    /// Submits the batches of the only open execution itself.
+    pub(super) fn send(&mut self, position: usize) -> Result<Ticket> {
+        let Execution { serial, ref mut submits, .. } = *self.executions.active[position];
         match (submits.send(&self.gpu), submits.sent) {
-            (Ok(()), sent) => self.commit_first(recording, sent),
+            (Ok(()), sent) => self.commit_and_send(position, sent),
             (Err(error), 0) => {
-                self.abandon(recording);
+                self.abandon_from(serial);
                 Err(error)
             }
             (Err(cause), sent) => {
                 self.mark_committed(position, sent);
-                Err(Error::PartlySubmitted { ticket: Ticket(recording.serial), cause: Box::new(cause) })
+                Err(Error::PartlySubmitted { ticket: Ticket(serial), cause: Box::new(cause) })
             }
         }
     }

@@ -357,6 +357,27 @@ fn committing_a_recording_commits_the_earlier_ones() {
 }
 
 #[test]
+fn recordings_that_a_later_one_commits_do_not_pile_up_and_void_ones_stay_void() {
+    on_this_sim(&Sim::null(Profile::single_queue()), |rig, _| {
+        let record = |rig: &mut Rig<'_>| rig.record(&mut rig.frame()).unwrap();
+        let (committed, last) = (record(rig), record(rig));
+        rig.runtime.commit(last).unwrap();
+        let void = record(rig);
+        rig.runtime.abandon_pending();
+        let live_bytes = [100, 1000].map(|rounds| {
+            for _ in 0..rounds {
+                let (_dropped, last) = (record(rig), record(rig));
+                rig.runtime.commit(last).unwrap();
+            }
+            crate::fast_path::live_bytes()
+        });
+        assert_eq!(live_bytes[0], live_bytes[1]);
+        assert!(rig.runtime.commit(committed).is_ok());
+        assert!(matches!(rig.runtime.commit(void), Err(Error::Voided)));
+    });
+}
+
+#[test]
 fn a_store_or_a_request_that_outlives_its_context_stays_usable() {
     let mut context = bootstrap::Context::new(Default::default(), Settings::default()).unwrap();
     let mut frame: Frame = context.runtime.frame();
