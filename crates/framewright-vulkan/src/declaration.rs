@@ -77,6 +77,8 @@ pub(crate) struct Declaration {
     pub snapshot: Option<SnapshotRequest>,
     /// The cached plan that the graph is known to match.
     pub planned: Option<u64>,
+    /// The runtime that last filled in its descriptions.
+    pub described_by: u64,
     pub outcome: Outcome,
 }
 

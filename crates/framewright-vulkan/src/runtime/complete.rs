@@ -22,7 +22,10 @@ impl Runtime {
 
     /// A frame that has a plan has been through this before, so only what can change is looked at again.
     fn describe(&mut self, declaration: &mut Declaration) -> Result<()> {
-        let Declaration { graph, bindings, planned, reference_extent, relative, .. } = declaration;
+        let Declaration { graph, bindings, planned, described_by, reference_extent, relative, .. } = declaration;
+        if std::mem::replace(described_by, self.id) != self.id {
+            *planned = None;
+        }
         let mut any_relative = relative.first().map(|first| first.0);
         for &(id, ref binding) in &*bindings {
             match *binding {

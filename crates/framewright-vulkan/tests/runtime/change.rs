@@ -224,3 +224,21 @@ fn a_cached_plan_clears_to_each_frames_own_value_and_checks_it() {
         assert_eq!(rig.runtime.counters().cache_misses, 2);
     });
 }
+
+#[test]
+fn a_kept_frames_uploads_suit_the_runtime_that_it_is_submitted_to() {
+    on_sim(Profile::single_queue(), |rig, _| {
+        let features = Features { buffer_device_address: false, acceleration_structure: false, ..rig.desc.features };
+        // SAFETY: the simulated device outlives the runtime.
+        let mut plain =
+            unsafe { Runtime::new(&DeviceDesc { features, ..rig.desc.clone() }, Settings::default()) }.unwrap();
+        let mut frame = rig.frame();
+        let upload = frame.upload("upload", &[1; 4]);
+        frame.compute("read").read(upload).side_effects();
+        let mut has_address = |runtime: &mut Runtime| {
+            runtime.prepare(&mut frame, rig.allocator).unwrap().buffer(upload).unwrap().address != 0
+        };
+        assert_eq!([has_address(&mut plain), has_address(rig.runtime), has_address(&mut plain)], [false, true, false]);
+        plain.destroy(rig.allocator).unwrap();
+    });
+}
