@@ -83,7 +83,8 @@ pub struct Settings {
     pub labels: Labels,
     /// Time each pass on the GPU; see [`Runtime::timings`](crate::Runtime::timings).
     pub timestamps: bool,
-    /// Keep [notices](crate::Runtime::notices) of views and addresses coming and going.
+    /// Keep [notices](crate::Runtime::notices) of views and addresses coming and going. Turning this
+    /// on announces those that exist already.
     pub notices: bool,
 }
 

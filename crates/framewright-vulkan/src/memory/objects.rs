@@ -11,6 +11,7 @@ use super::lease::Lease;
 use super::slab::{Slab, SlabKey};
 use super::views::{self, ViewKey, Views};
 use crate::HashMap;
+use crate::convert::ToVulkan;
 use crate::desc::External;
 use crate::error::{Called, Result};
 use crate::gpu::Gpu;
@@ -57,6 +58,19 @@ pub(crate) struct Object {
     owner: Owner,
     views: Views,
     name: String,
+    /// Notices were turned on after it was retired, so the engine has not heard of it.
+    unannounced: bool,
+}
+
+impl Object {
+    fn view_notice(&self, gpu: &Gpu, key: &ViewKey, view: vk::ImageView) -> Notice {
+        let usage = views::usage_as(gpu, &self.resource, key.format).to_vk();
+        Notice::ViewCreated { view, image: vk::Image::from_raw(self.raw), usage }
+    }
+
+    fn buffer_notice(&self) -> Option<Notice> {
+        (!self.resource.is_image()).then(|| Notice::BufferCreated(vk::Buffer::from_raw(self.raw), self.address))
+    }
 }
 
 pub(crate) enum Garbage {
@@ -130,7 +144,7 @@ impl Objects {
     }
 
     fn insert(&mut self, raw: u64, resource: Resource, owner: Owner) -> ObjectId {
-        let (address, allocation, views, name) = Default::default();
+        let (address, allocation, views, name, unannounced) = Default::default();
         ObjectId(self.all.insert(Object {
             resource,
             raw,
@@ -140,11 +154,37 @@ impl Objects {
             owner,
             views,
             name,
+            unannounced,
         }))
     }
 
     fn notify(&mut self, notice: Notice) {
         self.notices.iter_mut().for_each(|notices| notices.push(notice));
+    }
+
+    /// Starts or stops keeping notices. They start with those of all that later frames may use.
+    #[inline]
+    pub fn keep_notices(&mut self, wanted: bool) {
+        if self.notices.is_some() != wanted {
+            self.notices = wanted.then(|| self.announce_all());
+        }
+    }
+
+    #[cold]
+    fn announce_all(&mut self) -> Vec<Notice> {
+        // The engine may have destroyed these images, so their views are made anew when they are next imported.
+        self.forget_imports_before(u64::MAX);
+        for (_, garbage) in &mut self.garbage {
+            if let Garbage::Object(object) = garbage {
+                object.unannounced = true;
+            }
+        }
+        let mut notices = Vec::new();
+        for object in self.all.values() {
+            notices.extend(object.views.iter().map(|(key, view)| object.view_notice(&self.gpu, key, view)));
+            notices.extend(object.buffer_notice());
+        }
+        notices
     }
 
     pub fn import(&mut self, external: &External) -> ObjectId {
@@ -224,9 +264,7 @@ impl Objects {
         if bound.is_ok() {
             self.find_address(id);
         }
-        if !resource.is_image() {
-            self.notify(Notice::BufferCreated(vk::Buffer::from_raw(raw), self[id].address));
-        }
+        self[id].buffer_notice().into_iter().for_each(|notice| self.notify(notice));
         bound.inspect_err(|_| self.retire(id)).map(|()| id)
     }
 
@@ -250,14 +288,14 @@ impl Objects {
         if let Some(view) = self[id].views.other(key) {
             return Ok(view);
         }
-        let (object, image) = (&self[id], vk::Image::from_raw(self[id].raw));
-        let (view, usage) = views::create(&self.gpu, image, &object.resource, &key)?;
+        let object = &self[id];
+        let view = views::create(&self.gpu, vk::Image::from_raw(object.raw), &object.resource, &key)?;
         // Otherwise it is named along with its image, if labels are on.
         if !object.name.is_empty() {
             self.gpu.name(view, format_args!("{} ({})", object.name, key.part()));
         }
+        self.notify(object.view_notice(&self.gpu, &key, view));
         self.created += 1;
-        self.notify(Notice::ViewCreated { view, image, usage });
         self[id].views.insert(key, view);
         Ok(view)
     }
@@ -356,10 +394,12 @@ impl Objects {
                 };
             }
             Garbage::Object(object) => {
+                let mut notices = self.notices.as_mut().filter(|_| !object.unannounced);
+                let mut notify = |notice| notices.iter_mut().for_each(|notices| notices.push(notice));
                 for (_, view) in object.views.iter() {
                     // SAFETY: every execution that could use the view is complete.
                     unsafe { gpu.device.destroy_image_view(view, None) };
-                    self.notify(Notice::ViewRetired(view));
+                    notify(Notice::ViewRetired(view));
                 }
                 match (object.owner, object.resource.is_image()) {
                     (Owner::Engine | Owner::Swapchain, _) => {}
@@ -370,7 +410,7 @@ impl Objects {
                     (Owner::Runtime, false) => {
                         // SAFETY: likewise.
                         unsafe { gpu.device.destroy_buffer(vk::Buffer::from_raw(object.raw), None) };
-                        self.notify(Notice::BufferRetired(vk::Buffer::from_raw(object.raw)));
+                        notify(Notice::BufferRetired(vk::Buffer::from_raw(object.raw)));
                     }
                 }
                 object.allocation

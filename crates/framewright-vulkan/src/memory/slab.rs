@@ -69,6 +69,10 @@ impl<T> Slab<T> {
         }
     }
 
+    pub fn values(&self) -> impl Iterator<Item = &T> {
+        self.slots.iter().flatten().map(|slot| &slot.1)
+    }
+
     pub fn into_values(self) -> impl Iterator<Item = T> {
         self.slots.into_iter().flatten().map(|slot| slot.1)
     }

@@ -60,13 +60,8 @@ impl Views {
     }
 }
 
-/// Makes a view of a live, bound image, and tells what it may be used for.
-pub(super) fn create(
-    gpu: &Gpu,
-    image: vk::Image,
-    resource: &Resource,
-    key: &ViewKey,
-) -> Result<(vk::ImageView, vk::ImageUsageFlags)> {
+/// Makes a view of a live, bound image.
+pub(super) fn create(gpu: &Gpu, image: vk::Image, resource: &Resource, key: &ViewKey) -> Result<vk::ImageView> {
     let range = subresource_range(&key.part());
     let array = key.kind == ViewKind::Array || range.layer_count > 1;
     let view_type = match (resource.shape, key.kind) {
@@ -89,11 +84,11 @@ pub(super) fn create(
         info = info.push_next(&mut narrowed);
     }
     // SAFETY: the image is live and bound, and the compiler has checked the range and the format.
-    Ok((unsafe { gpu.device.create_image_view(&info, None) }.called("vkCreateImageView")?, usage))
+    unsafe { gpu.device.create_image_view(&info, None) }.called("vkCreateImageView")
 }
 
 /// An image that is seen in several formats has usages that not all of them support.
-fn usage_as(gpu: &Gpu, resource: &Resource, format: Format) -> ImageUsage {
+pub(super) fn usage_as(gpu: &Gpu, resource: &Resource, format: Format) -> ImageUsage {
     use vk::FormatFeatureFlags as Feature;
     if !resource.image_flags.contains(ImageFlags::MUTABLE_FORMAT) {
         return resource.image_usage;

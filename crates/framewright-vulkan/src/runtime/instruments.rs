@@ -41,6 +41,7 @@ impl Runtime {
     /// Takes the notices since the last call, oldest first. They are kept only with
     /// [`Settings::notices`](crate::Settings::notices).
     pub fn notices(&mut self) -> impl Iterator<Item = Notice> {
+        self.objects.keep_notices(self.settings.notices);
         self.objects.notices.iter_mut().flat_map(|notices| notices.drain(..))
     }
 

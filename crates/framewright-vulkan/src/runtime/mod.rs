@@ -114,9 +114,7 @@ impl Runtime {
     /// Acts on what has changed in the settings, and checks that the runtime can work with them.
     #[inline]
     fn apply_settings(&mut self) -> Result<()> {
-        if self.objects.notices.is_some() != self.settings.notices {
-            self.objects.notices = self.settings.notices.then(Vec::new);
-        }
+        self.objects.keep_notices(self.settings.notices);
         if self.settings.timestamps && !self.gpu.features.host_query_reset {
             return Err(Error::Misuse("timestamps need `Features::host_query_reset`"));
         }

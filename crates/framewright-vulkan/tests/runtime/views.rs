@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use crate::embedding::with_engine_image;
 use crate::rig::*;
 
 #[test]
@@ -66,6 +67,40 @@ fn each_view_is_announced_before_its_use_and_retired_once() {
         }
         assert_eq!(live.len() as u32 + retired, 32);
         assert!(live.len() <= 14, "{} views are live", live.len());
+    });
+}
+
+#[test]
+fn notices_that_are_turned_on_late_tell_of_all_that_is_used_and_retire_nothing_unknown() {
+    everywhere(|rig| {
+        with_engine_image(rig, vk::ImageUsageFlags::SAMPLED, |rig, engines| {
+            let (mut views, mut buffers) = (HashSet::new(), HashSet::new());
+            // The heap grows just before they are turned on, and again later.
+            for (number, side) in [8, 256, 256, 512, 512, 512, 512].into_iter().enumerate() {
+                rig.runtime.settings.notices = number >= 2;
+                let mut frame = rig.frame();
+                let image = copy_chain(&mut frame, rgba(side), 1, RED);
+                let entry = State::new(Scope::execution(Stages::COMPUTE_SHADER), Layout::UNDEFINED).discarded();
+                let import = frame.import_image("import", &engines, entry).maybe_undefined();
+                let buffer = frame.buffer("buffer", BufferDesc::new(64));
+                frame.compute("use").sample(image).sample(import).write(buffer).side_effects();
+                let mut prepared = rig.runtime.prepare(&mut frame, rig.allocator).unwrap();
+                for notice in prepared.notices() {
+                    let is_news = match notice {
+                        Notice::ViewCreated { view, .. } => views.insert(view),
+                        Notice::ViewRetired(view) => views.remove(&view),
+                        Notice::BufferCreated(buffer, _) => buffers.insert(buffer),
+                        Notice::BufferRetired(buffer) => buffers.remove(&buffer),
+                    };
+                    assert!(is_news, "{notice:?} in frame {number}");
+                }
+                let known =
+                    [image, import].map(|image| views.contains(&prepared.descriptor(image).unwrap().image_view));
+                assert_eq!(known, [number >= 2; 2], "frame {number}");
+                assert_eq!(buffers.contains(&prepared.buffer(buffer).unwrap().handle), number >= 2);
+                prepared.submit(&mut ()).unwrap();
+            }
+        });
     });
 }
 
