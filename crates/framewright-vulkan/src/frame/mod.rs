@@ -118,7 +118,7 @@ impl<'a, C, E> Frame<'a, C, E> {
         self.declaration.graph.set_area(area, rect.into());
     }
 
-    /// Changes the value to which `pass` clears `image`. The plan stays the same.
+    /// Changes the value to which a raster pass clears the attachment `image`. The plan stays the same.
     pub fn set_clear_value(&mut self, pass: PassHandle, image: Image, value: impl Into<ClearValue>) {
         self.declaration.graph.set_clear_value(pass, image, value.into());
     }
