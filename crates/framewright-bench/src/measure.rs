@@ -41,7 +41,7 @@ pub struct Cost {
     pub objects: Option<f64>,
 }
 
-/// Frames that each contender runs before any is timed.
+/// Frames that each contender runs before any is timed: two for each of the structures that take turns in the cache.
 const WARM_UP: usize = 8;
 /// A turn is one frame to warm the processor's caches, and then at most this many timed ones.
 const TURN: usize = 10;
@@ -51,7 +51,7 @@ pub fn in_turns(contenders: &mut [Box<dyn Contender + '_>], samples: u32) -> Res
     let samples = samples as usize;
     let untimed = |contender: &mut dyn Contender| contender.submit().and_then(|()| finish(contender));
     for contender in contenders.iter_mut() {
-        (0..WARM_UP.min(samples)).try_for_each(|_| untimed(contender.as_mut()))?;
+        (0..WARM_UP).try_for_each(|_| untimed(contender.as_mut()))?;
     }
     let mut tallies: Vec<_> = contenders.iter().map(|_| (Vec::with_capacity(samples), 0, Some(0))).collect();
     for done in (0..samples).step_by(TURN) {
