@@ -161,7 +161,7 @@ pub struct UsePlan {
     pub view_format: Format,
     /// What it does to the contents.
     pub effect: Effect,
-    /// For a write, who needs its colour or depth or bytes, and who needs its stencil.
+    /// After a write, a depth test or a pixel read: who needs its colour or depth or bytes, and who needs its stencil.
     pub needed_by: [Option<Need>; 2],
     /// Nothing has defined any of the contents that it finds.
     pub finds_nothing: bool,

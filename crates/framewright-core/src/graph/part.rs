@@ -106,7 +106,7 @@ impl Part {
         }
     }
 
-    /// Whether this is not empty, and all of `other` lies in it.
+    /// Whether `other` is not empty, and all of it lies in this.
     pub fn contains(&self, other: &Self) -> bool {
         fn holds<T: PartialOrd>(outer: &Range<T>, inner: &Range<T>) -> bool {
             outer.start <= inner.start && inner.start < inner.end && inner.end <= outer.end

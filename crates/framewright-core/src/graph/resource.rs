@@ -206,9 +206,9 @@ impl Resource {
         smaller.fold(bytes(self.extent), u64::saturating_add).saturating_mul(copies)
     }
 
-    /// Two for a format with both depth and stencil, and otherwise one.
+    /// Two for an image with both depth and stencil, and otherwise one.
     pub(crate) fn planes(&self) -> usize {
-        if self.format.aspects() == Aspects::DEPTH | Aspects::STENCIL { 2 } else { 1 }
+        if self.aspects() == Aspects::DEPTH | Aspects::STENCIL { 2 } else { 1 }
     }
 
     /// The number of subresources (aspects taken together) or bytes.

@@ -144,3 +144,17 @@ fn an_effect_that_the_access_cannot_have() {
     }
     assert!(declare(Role::Color, Effect::Read).contains("can only write"));
 }
+
+#[test]
+fn a_buffer_is_followed_whatever_its_format_field_holds() {
+    let mut graph = Graph::new();
+    let buffer = graph.buffer("b", Resource { format: image_of("D24_UNORM_S8_UINT").format, ..Resource::buffer(64) });
+    let mut unwritten = graph.clone();
+    kept(&mut unwritten, "read", Compute).uses(buffer, Access::STORAGE_READ);
+    let error = compile(&unwritten, &Options::default(), &mut NominalDevice::default()).unwrap_err();
+    assert_eq!(*error.problem(), Problem::UndefinedContents);
+
+    graph.pass("write", Compute).uses(buffer, Access::STORAGE_WRITE);
+    kept(&mut graph, "read", Compute).uses(buffer, Access::STORAGE_READ);
+    assert_eq!(compiled(&graph).order(), ["write", "read"]);
+}
