@@ -6,6 +6,7 @@ mod boundaries;
 mod errors;
 mod merging;
 mod overlap;
+mod placing;
 mod queues;
 mod rig;
 mod switches;
