@@ -61,15 +61,18 @@ pub(super) struct Touches {
 const UNTOUCHED: Range<u32> = Range { start: u32::MAX, end: 0 };
 
 impl Touches {
+    #[inline]
     pub fn of(&self, step: usize) -> &[Touch] {
         &self.all[self.by_step[step].start as usize..self.by_step[step].end as usize]
     }
 
+    #[inline]
     pub fn first_step(&self, id: ResourceId) -> u32 {
         self.spans[id.index()].start
     }
 
     /// The steps from a resource's first use to its last.
+    #[inline]
     pub fn steps_of(&self, id: ResourceId) -> Option<Range<u32>> {
         Some(self.spans[id.index()].clone()).filter(|span| !span.is_empty())
     }
