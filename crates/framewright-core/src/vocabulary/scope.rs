@@ -90,18 +90,6 @@ impl Stages {
         .union(Self::RAY_TRACING_SHADER_KHR)
         .union(Self::ALL_GRAPHICS);
 
-    /// The stages of a draw with a vertex shader, in logical order.
-    const DRAW_ORDER: [Self; 8] = [
-        Self::DRAW_INDIRECT,
-        Self::INDEX_INPUT,
-        Self::VERTEX_ATTRIBUTE_INPUT,
-        Self::VERTEX_SHADER,
-        Self::EARLY_FRAGMENT_TESTS,
-        Self::FRAGMENT_SHADER,
-        Self::LATE_FRAGMENT_TESTS,
-        Self::COLOR_ATTACHMENT_OUTPUT,
-    ];
-
     const TRANSFERS: Self = Self::COPY.union(Self::RESOLVE).union(Self::BLIT).union(Self::CLEAR);
 
     /// Whether `queue` is sure to support all of these stages.
@@ -129,21 +117,6 @@ impl Stages {
             named |= Self::TRANSFERS;
         }
         named.contains(other)
-    }
-
-    /// What a barrier with this source mask waits for.
-    pub(crate) fn and_earlier(self) -> Self {
-        let latest = Self::DRAW_ORDER.iter().rposition(|&stage| self.contains(stage));
-        let earlier = Self::DRAW_ORDER[..latest.unwrap_or(0)].iter().copied().collect::<Self>();
-        let indirect = self.intersects(Self::COMPUTE_SHADER | Self::RAY_TRACING_SHADER_KHR);
-        self | earlier | if indirect { Self::DRAW_INDIRECT } else { Self::empty() }
-    }
-
-    /// What a barrier with this destination mask holds back.
-    pub(crate) fn and_later(self) -> Self {
-        let later = Self::DRAW_ORDER.iter().copied().skip_while(|&stage| !self.contains(stage));
-        let indirect = self.contains(Self::DRAW_INDIRECT);
-        self | later.collect() | if indirect { Self::COMPUTE_SHADER } else { Self::empty() }
     }
 }
 

@@ -77,3 +77,28 @@ fn a_plan_compiled_on_another_thread_is_a_cache_hit() {
         assert_eq!((rig.runtime.counters().cache_hits, rig.runtime.counters().cache_misses), (1, 0));
     });
 }
+
+#[test]
+fn the_layer_is_silent_about_a_write_that_follows_a_read_in_another_command_buffer() {
+    on_driver(|rig| {
+        let usage = vk::BufferUsageFlags::TRANSFER_SRC | vk::BufferUsageFlags::TRANSFER_DST;
+        let stored = rig.runtime.create_buffer(BufferDesc::new(16).usage(usage));
+        let record = |reads: bool| {
+            let mut frame = rig.frame();
+            let (buffer, upload) = (frame.persistent_buffer("stored", stored), frame.upload("new", &[7; 16]));
+            let old = frame.readback("old", 16);
+            frame.transfer("read").copy_buffer(if reads { buffer } else { upload }, old);
+            frame.transfer("overwrite").copy_buffer(upload, buffer);
+            let prepared = rig.runtime.prepare(&mut frame, rig.allocator).unwrap().in_parallel(3, &on_threads);
+            // SAFETY: the recordings are committed below, in order.
+            let recording = unsafe { prepared.record_batches(&mut ()) }.unwrap();
+            (recording, rig.runtime.take_buffer(&frame, old).unwrap())
+        };
+        // Sent together, the first frame is still in flight when the layer sees the second.
+        let [first, second] = [false, true].map(record);
+        rig.runtime.commit_first(first.0, 0).unwrap();
+        let ticket = rig.runtime.commit_first(second.0, 0).unwrap();
+        rig.wait(ticket);
+        rig.check_readback(second.1, &[7]);
+    });
+}

@@ -196,31 +196,14 @@ impl Synchronizer<'_> {
                 source.stages = chained(action.scope.stages);
             }
         }
-        let in_order_only = !track.inherited
-            && !transitions
-            && source.access.is_empty()
-            && forced.is_none()
-            && self.only_follows_reads(subject, track, action);
+        // A write after reads needs no destination access. Without one, though, synchronization validation
+        // reports a hazard where the reads are in another command buffer.
         let draft = self.draft(subject, source, action, layouts, forced.unwrap_or(hazard));
-        let draft = self.lanes.begin(Draft { earliest, after, bound: waited, ..draft });
-        if in_order_only {
-            draft.destination.access = Accesses::empty();
-        } else if track.inherited {
+        self.lanes.drafts.push(Draft { earliest, after, bound: waited, ..draft });
+        if track.inherited {
             self.complete_hand_off(subject, follows_own);
         }
         Some(self.lanes.finish::<1>())
-    }
-
-    /// Whether an execution dependency on the last reads is enough for an action: it reads nothing
-    /// that was there, and those reads have seen all of it. Attachments are read after their load op.
-    fn only_follows_reads(&self, subject: &Subject, track: &Track, action: &Action) -> bool {
-        let access = action.scope.access - Accesses::COLOR_ATTACHMENT_READ - Accesses::DEPTH_STENCIL_ATTACHMENT_READ;
-        // Draws and dispatches take only the bytes that their arguments name.
-        let choosy = Stages::DRAW_INDIRECT | Stages::INDEX_INPUT | Stages::VERTEX_ATTRIBUTE_INPUT;
-        let seen_in_full =
-            self.graph.resource(subject.id).planes() == 1 && !track.last[subject.site.queue].stages.intersects(choosy);
-        // The reads of an entry state may never have been made.
-        !action.keeps && access == access.writes() && track.defined && track.touched && seen_in_full
     }
 
     /// Has the home queue do the transition straight after its last access, and the release if

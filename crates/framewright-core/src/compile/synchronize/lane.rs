@@ -133,15 +133,7 @@ impl Lanes {
         self.finish::<N>()
     }
 
-    /// The first half of [`Lanes::push`], for a draft that is completed where it lies.
-    #[inline(always)]
-    pub fn begin(&mut self, draft: Draft) -> &mut Draft {
-        let index = self.drafts.len();
-        self.drafts.push(draft);
-        &mut self.drafts[index]
-    }
-
-    /// The second half of [`Lanes::push`], for the last `N` drafts.
+    /// The rest of [`Lanes::push`], for the last `N` drafts, if they were added and completed in place.
     #[inline(always)]
     pub fn finish<const N: usize>(&mut self) -> u32 {
         if self.drafts.len() >= self.merge_from + 2 * N {
