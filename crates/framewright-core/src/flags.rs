@@ -95,7 +95,7 @@ enum QueuesName {
     Single,
     /// Those that are marked for another queue: an engine's default
     Async,
-    /// Any compute or transfer pass that has graphics work to overlap
+    /// The compute and transfer passes with the most graphics work to overlap
     Auto,
 }
 

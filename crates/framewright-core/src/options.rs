@@ -87,6 +87,10 @@ pub mod limits {
     pub const COLOR_ATTACHMENTS: usize = 8;
     /// Swapchains, and other optional resources, in a frame.
     pub const OPTIONAL_RESOURCES: usize = 32;
+    /// Resources in a frame that wait for a semaphore.
+    pub const GATED_RESOURCES: usize = 1_024;
+    /// Explicit orders, where one that leads through culled passes counts for each pass that it reaches.
+    pub const ORDERS: usize = 2_097_152;
     /// Layers of an image.
     pub const LAYERS: u32 = 65_536;
     /// Bytes of one resource: 1 TiB.

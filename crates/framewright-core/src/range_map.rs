@@ -89,9 +89,7 @@ impl<T: Copy + PartialEq> RangeMap<T> {
         let chunks = match self {
             Self::Chunked(chunks) => chunks,
             Self::Uniform(run) => {
-                let mut runs = Vec::with_capacity(CHUNK / 4);
-                runs.push(*run);
-                *self = Self::Chunked(vec![runs]);
+                *self = Self::Chunked(vec![vec![*run]]);
                 return self.isolate(range);
             }
         };

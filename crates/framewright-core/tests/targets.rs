@@ -158,6 +158,19 @@ fn several_queues_still_alias() {
 }
 
 #[test]
+fn one_late_pass_on_another_queue_leaves_the_heap_near_the_peak() {
+    let is_near = |&seed: &u64| {
+        let mut file = FrameFile::random(seed, 150, 1024);
+        file.passes.iter_mut().for_each(|pass| pass.queue = Queue::Graphics);
+        let mut graph = file.graph().unwrap();
+        let mut late = graph.pass("late", PassKind::Compute);
+        (late.settings().queue, late.settings().side_effects) = (Queue::Compute, true);
+        heap_ratio(&checked(&graph, &Options::default(), &mut NominalDevice::default()).stats) <= 1.02
+    };
+    assert!((0..100).filter(is_near).count() >= 85);
+}
+
+#[test]
 fn overlap_on_several_queues_keeps_its_budget_or_says_so() {
     let options = Options { schedule: Schedule::Overlap(Budget::Default), ..Options::default() };
     let figures = Figures::measure("Overlap, default budget, marked queues", options, &mut NominalDevice::default());

@@ -1,18 +1,20 @@
 //! State by cell, for the phases that track it. A cell is a byte, or one layer of one mip.
 //!
 //! How a resource's state is stored is chosen once, from how the frame divides it: one value if it is
-//! only ever named whole and has one plane, one a cell if its uses cover few cells each, and otherwise
-//! runs of equal values.
+//! only ever named whole and has one plane, one a cell if it has few or its uses cover few each, and
+//! otherwise runs of equal values.
 
 use std::ops::Range;
 
-use crate::graph::Boundary;
+use crate::graph::Planes;
 use crate::plan::Plan;
 use crate::range_map::{RangeMap, Within};
-use crate::{Aspects, Graph, Part, Resource, ResourceId, Span};
+use crate::{Graph, Part, Resource, ResourceId, Span};
 
 /// Finding a run costs about as much as passing over this many cells.
 const CELLS_A_RUN: i64 = 16;
+/// The most cells that get a value each: this many, and one more for each use. That keeps memory linear.
+const SPARE_VALUES: usize = 4096;
 
 #[derive(Clone, Copy)]
 enum Storage {
@@ -22,22 +24,6 @@ enum Storage {
     EachCell(u32),
     /// The map of this index.
     Runs(u32),
-}
-
-bitflags::bitflags! {
-    /// Depth and stencil of one format have contents of their own, as planes 0 and 1. All else is plane 0.
-    #[derive(Clone, Copy, Debug, PartialEq)]
-    pub(super) struct Planes: u8 {
-        const FIRST = 1;
-        const SECOND = 2;
-    }
-}
-
-impl Planes {
-    #[inline]
-    pub fn has(self, plane: usize) -> bool {
-        self.bits() >> plane & 1 == 1
-    }
 }
 
 /// The cells of one resource.
@@ -51,7 +37,7 @@ pub(super) struct Grid {
 
 impl Grid {
     fn of(resource: &Resource) -> Self {
-        let planes = if resource.planes() == 2 { Planes::all() } else { Planes::FIRST };
+        let planes = Planes::of(resource);
         Self { cells: resource.cells(), layers: resource.layers, storage: Storage::Whole, planes }
     }
 
@@ -59,12 +45,6 @@ impl Grid {
     #[inline]
     pub fn is_undivided(&self) -> bool {
         matches!(self.storage, Storage::Whole)
-    }
-
-    #[inline]
-    pub fn planes_of(&self, part: &Part) -> Planes {
-        // The aspects' bits are colour, depth and stencil.
-        if self.planes == Planes::FIRST { self.planes } else { Planes::from_bits_retain(part.aspects().bits() >> 1) }
     }
 
     /// The runs of cells that make up `part`: one for each mip, unless they join up.
@@ -81,11 +61,6 @@ impl Grid {
         };
         (0..u64::from(count)).map(move |run| first.start + run * stride..first.end + run * stride)
     }
-}
-
-/// The part that an entry or exit state is for.
-pub(super) fn part_of(graph: &Graph, boundary: &Boundary) -> Part {
-    boundary.span.within(graph.resource(boundary.resource), Aspects::empty())
 }
 
 /// Every resource's cells.
@@ -110,15 +85,17 @@ impl Grids {
             note(declared.resource, &plan.uses[index].part);
         }
         let boundaries = graph.structure.entries.iter().chain(&graph.structure.exits);
-        boundaries.for_each(|boundary| note(boundary.resource, &part_of(graph, boundary)));
+        boundaries.for_each(|boundary| note(boundary.resource, &boundary.part(graph)));
 
         let is_small = |grid: &Grid| grid.cells <= 2 * CELLS_A_RUN as u64;
         let savings =
             if divided.iter().all(|&id| is_small(&grids[id])) { Vec::new() } else { grids.savings(graph, plan) };
+        let most_values = grids.values + SPARE_VALUES + graph.uses().len();
         for id in divided {
             let grid = &mut grids.by_resource[id.index()];
+            let pays = is_small(grid) || savings[id.index()] >= grid.cells as i64;
             grid.storage = match grid.storage {
-                Storage::Whole if is_small(grid) || savings[id.index()] >= grid.cells as i64 => {
+                Storage::Whole if pays && grid.cells <= (most_values - grids.values) as u64 => {
                     grids.values += grid.cells as usize;
                     Storage::EachCell((grids.values - grid.cells as usize) as u32)
                 }
@@ -141,7 +118,7 @@ impl Grids {
         };
         graph.uses().iter().zip(&plan.uses).for_each(|(declared, filled)| add(declared.resource, &filled.part));
         let boundaries = graph.structure.entries.iter().chain(&graph.structure.exits);
-        boundaries.for_each(|boundary| add(boundary.resource, &part_of(graph, boundary)));
+        boundaries.for_each(|boundary| add(boundary.resource, &boundary.part(graph)));
         savings
     }
 }
@@ -180,18 +157,19 @@ impl<'g, T: Copy + PartialEq> Cells<'g, T> {
         let value = match self.grids[id.index()].storage {
             Storage::Whole => id.index(),
             Storage::EachCell(first) if cells.end - cells.start == 1 => first as usize + cells.start as usize,
-            _ => return self.update_runs(id, cells, &mut change),
+            Storage::EachCell(first) => return self.update_cells(first as usize, cells, &mut change),
+            Storage::Runs(map) => return self.update_map(map as usize, cells, &mut change),
         };
         change(cells, &mut self.values[value]);
     }
 
     #[cold]
-    fn update_runs(&mut self, id: ResourceId, cells: Range<u64>, change: &mut dyn FnMut(Range<u64>, &mut T)) {
-        let first = match self.grids[id.index()].storage {
-            Storage::Runs(map) => return self.maps[map as usize].update(cells, change),
-            Storage::EachCell(first) => first as usize,
-            Storage::Whole => return change(cells, &mut self.values[id.index()]),
-        };
+    fn update_map(&mut self, map: usize, cells: Range<u64>, change: &mut dyn FnMut(Range<u64>, &mut T)) {
+        self.maps[map].update(cells, change);
+    }
+
+    #[cold]
+    fn update_cells(&mut self, first: usize, cells: Range<u64>, change: &mut dyn FnMut(Range<u64>, &mut T)) {
         let mut start = cells.start;
         for run in self.values[first..][cells.start as usize..cells.end as usize].chunk_by_mut(T::eq) {
             let end = start + run.len() as u64;
@@ -260,6 +238,19 @@ impl<'a, T: PartialEq> Iterator for Runs<'a, T> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_values_grow_no_faster_than_the_frame() {
+        let mut graph = Graph::new();
+        let format = crate::Format::from_name("R8_UNORM").unwrap();
+        for _ in 0..2000 {
+            let array =
+                graph.image("array", Resource { layers: 32, ..Resource::image(format, crate::Extent::new(1, 1)) });
+            graph.pass("write", crate::PassKind::Compute).uses(array.layer(3), crate::Access::STORAGE_WRITE);
+        }
+        let plan = crate::compile(&graph, &Default::default(), &mut crate::NominalDevice::default()).unwrap();
+        assert!(Grids::new(&graph, &plan).values <= 2 * 2000 + SPARE_VALUES);
+    }
 
     #[test]
     fn both_ways_to_divide_a_resource_give_the_same_runs() {

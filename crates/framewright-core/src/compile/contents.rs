@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use super::cells::{Cells, Grid, Grids, Planes, part_of};
+use super::cells::{Cells, Grid, Grids};
+use crate::graph::Planes;
 use crate::graph::UNPINNED;
 use crate::plan::Plan;
 use crate::{Aspects, Effect, Graph, GraphError, Life, Part, PassId, Problem, ResourceId, Use};
@@ -49,10 +50,10 @@ pub(super) fn check(graph: &Graph, plan: &mut Plan, grids: &Grids) -> Result<(),
         Cells::new(grids, Contents { defined: Planes::empty(), written_until: [0; 2], closes_at: u32::MAX });
     for entry in &graph.structure.entries {
         let defined = if entry.state.valid { grids[entry.resource].planes } else { Planes::empty() };
-        contents.update_part(entry.resource, &part_of(graph, entry), |_, old| old.defined = defined);
+        contents.update_part(entry.resource, &entry.part(graph), |_, old| old.defined = defined);
     }
     for exit in &graph.structure.exits {
-        let part = part_of(graph, exit);
+        let part = exit.part(graph);
         contents.update_part(exit.resource, &part, |_, old| old.closes_at = old.closes_at.min(exit.closes_at));
     }
     let mut watch = vec![Watch::UntilDefined; graph.resources().len()];
@@ -71,7 +72,7 @@ pub(super) fn check(graph: &Graph, plan: &mut Plan, grids: &Grids) -> Result<(),
                 continue;
             }
             let filled = &mut plan.uses[index];
-            let planes = grids[id].planes_of(&filled.part);
+            let planes = filled.part.planes(grids[id].planes);
             let defined = match contents.undivided(id) {
                 Some(all) if all.unsuitable(pass, declared, planes).is_empty() => all.defined,
                 _ => check_each_run(graph, pass, declared, &filled.part, &grids[id], &contents)?,
@@ -91,8 +92,9 @@ pub(super) fn check(graph: &Graph, plan: &mut Plan, grids: &Grids) -> Result<(),
     }
 
     for id in graph.structure.exits.iter().map(|exit| exit.resource) {
-        let unwritten = watch[id.index()] != Watch::No && contents.of(id).all(|run| run.1.defined.is_empty());
-        if graph.resource(id).life == Life::Exported && unwritten {
+        let in_doubt = std::mem::replace(&mut watch[id.index()], Watch::No) != Watch::No;
+        if in_doubt && graph.resource(id).life == Life::Exported && contents.of(id).all(|run| run.1.defined.is_empty())
+        {
             return Err(graph.error(None, Some(id), None, Problem::ExportedUnwritten));
         }
     }
@@ -122,7 +124,7 @@ fn check_each_run(
     let mut defined = Planes::empty();
     for run in grid.runs(part) {
         for (cells, found) in contents.within(declared.resource, run) {
-            let wrong = found.unsuitable(pass, declared, grid.planes_of(part));
+            let wrong = found.unsuitable(pass, declared, part.planes(grid.planes));
             if !wrong.is_empty() {
                 return Err(complaint(graph, pass, declared, cells, usize::from(!wrong.has(0)), found));
             }

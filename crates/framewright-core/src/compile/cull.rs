@@ -1,6 +1,7 @@
 //! Follows needs backwards from the frame's results, and keeps the passes that meet one.
 
-use super::cells::{Cells, Grid, Grids, Planes};
+use super::cells::{Cells, Grid, Grids};
+use crate::graph::Planes;
 use crate::plan::{Kept, Need, PassPlan, Plan, UsePlan};
 use crate::{Effect, Graph, Life, PassId, ResourceId, Role};
 
@@ -73,7 +74,7 @@ fn pass_back(needer: &mut u32, pass: PassId, effect: Effect) {
 
 #[cold]
 fn pass_each_back(needs: &mut Cells<Needs>, id: ResourceId, pass: PassId, filled: &UsePlan, grid: &Grid) {
-    let planes = grid.planes_of(&filled.part);
+    let planes = filled.part.planes(grid.planes);
     needs.update_part(id, &filled.part, |_, needs| {
         (0..2).filter(|&plane| planes.has(plane)).for_each(|plane| pass_back(&mut needs[plane], pass, filled.effect));
     });
@@ -93,7 +94,7 @@ fn note_first_needs(needs: &Cells<Needs>, id: ResourceId, filled: &mut UsePlan, 
         }
     }
     filled.needed_by = first.map(need);
-    let planes = grid.planes_of(&filled.part);
+    let planes = filled.part.planes(grid.planes);
     (0..2)
         .filter(|&plane| planes.has(plane))
         .map(|plane| first[plane])

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::order::Order;
+use super::pack::peak;
 use super::touches::Touches;
 use crate::plan::{Plan, ResourcePlan};
 use crate::{Graph, Life, PassId, PerQueue, Queue};
@@ -50,9 +51,7 @@ fn segments(plan: &Plan, order: &Order) -> Vec<u32> {
             changes[steps.end as usize].1 += bytes;
         }
     }
-    let (_, peak) = changes
-        .iter()
-        .fold((0, 0), |(live, peak), (starts, ended)| (live + starts - ended, u64::max(peak, live + starts - ended)));
+    let peak = peak_of_steps(plan);
     // Segments that all reach the peak would be hard to pack.
     let cap = peak - peak / 8;
 
@@ -110,30 +109,15 @@ fn across_queues(plan: &Plan, touches: &Touches, order: &Order) -> Vec<AcrossQue
     lifetimes
 }
 
-/// The bytes in use at each time, and none after the last.
-pub(super) fn live_bytes(spans: impl Iterator<Item = (Range<u32>, u64)>, times: usize) -> Vec<u64> {
-    let mut live = vec![0u64; times + 1];
-    for (span, bytes) in spans {
-        live[span.start as usize] = live[span.start as usize].wrapping_add(bytes);
-        live[span.end as usize] = live[span.end as usize].wrapping_sub(bytes);
-    }
-    live.iter_mut().fold(0u64, |before, change| {
-        *change = before.wrapping_add(*change);
-        *change
-    });
-    live
-}
-
-/// The most bytes in use at one time.
-pub(super) fn peak(spans: impl Iterator<Item = (Range<u32>, u64)>, times: usize) -> u64 {
-    live_bytes(spans, times).into_iter().max().unwrap_or(0)
+fn peak_of_steps(plan: &Plan) -> u64 {
+    peak(plan.resources.iter().filter_map(|r| Some((r.steps.clone()?, heap_bytes(r)?))), plan.steps.len())
 }
 
 /// The most bytes in use at one of `passes`, which are the live ones in declared order.
 pub(super) fn peak_live_bytes(graph: &Graph, plan: &Plan, passes: &[PassId]) -> u64 {
     if plan.steps.len() == passes.len() && !plan.options.poison {
         // Each pass is a step.
-        return peak(plan.resources.iter().filter_map(|r| Some((r.steps.clone()?, heap_bytes(r)?))), passes.len());
+        return peak_of_steps(plan);
     }
     let mut spans = vec![Range { start: u32::MAX, end: 0 }; plan.resources.len()];
     for (&pass, time) in passes.iter().zip(0..) {

@@ -64,7 +64,7 @@ pub fn compile(graph: &Graph, options: &Options, device: &mut impl Device) -> Re
     cull::keep_needed(graph, &mut plan, &grids);
     queues::assign(graph, &mut plan);
 
-    let explicit = explicit::live_orders(graph, &plan);
+    let explicit = explicit::live_orders(graph, &plan)?;
     let passes = schedule::honour_explicit_orders(graph, &mut plan, &grids, &explicit)?;
     let spoils = optional::trace(graph, &mut plan, &grids, &passes);
     merge::form_steps(graph, &mut plan, &targets, &passes, &explicit);

@@ -1,7 +1,7 @@
 //! What becomes of a frame when a swapchain gives no image: which passes are skipped, and which
 //! contents that leaves undefined. Skipped passes keep their barriers.
 
-use super::cells::{Cells, Grids, part_of};
+use super::cells::{Cells, Grids};
 use crate::plan::{FinalState, Plan};
 use crate::range_map::RangeMap;
 use crate::{Effect, Graph, Life, Part, PassId};
@@ -25,7 +25,7 @@ pub(super) fn trace<'g>(graph: &Graph, plan: &mut Plan, grids: &'g Grids, live: 
     optional.enumerate().for_each(|(bit, id)| tainted[id.index()] = 1 << bit);
     let mut cells = Cells::new(grids, Cell::default());
     for entry in &graph.structure.entries {
-        cells.update_part(entry.resource, &part_of(graph, entry), |_, cell| cell.intact = entry.state.valid);
+        cells.update_part(entry.resource, &entry.part(graph), |_, cell| cell.intact = entry.state.valid);
     }
 
     for &pass in live {
@@ -37,7 +37,7 @@ pub(super) fn trace<'g>(graph: &Graph, plan: &mut Plan, grids: &'g Grids, live: 
         let depends = inputs.fold(0, |mask, (id, _)| mask | tainted[id.index()]);
         plan.passes[pass.index()].depends_on_optional = depends;
         for (id, filled) in uses.filter(|(_, filled)| filled.effect != Effect::Read) {
-            let (resource, planes) = (graph.resource(id), grids[id].planes_of(&filled.part));
+            let (resource, planes) = (graph.resource(id), filled.part.planes(grids[id].planes));
             let overwrites = filled.effect == Effect::Overwrite && planes == grids[id].planes;
             let replaces = overwrites && filled.part == Part::whole(resource);
             tainted[id.index()] = depends | if replaces { 0 } else { tainted[id.index()] };

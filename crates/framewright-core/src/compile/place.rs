@@ -79,7 +79,7 @@ pub(super) fn in_heap(plan: &mut Plan, lifetimes: &Lifetimes, stretch: Stretch) 
 }
 
 fn peak_of(plan: &Plan, items: &[Item]) -> u64 {
-    lifetimes::peak(items.iter().map(|item| (item.span.start..item.settled, item.size)), plan.steps.len())
+    pack::peak(items.iter().map(|item| (item.span.start..item.settled, item.size)), plan.steps.len())
 }
 
 fn goal(plan: &Plan, lower_bound: u64, rounds: usize) -> Goal {
@@ -134,7 +134,7 @@ fn items_of(plan: &Plan, class: &Class, lifetimes: &Lifetimes) -> Vec<Item> {
         // A buffer takes whole pages, so that no image shares one with it.
         if any_image && !resource.object.is_image() {
             let page = plan.abilities.buffer_image_granularity.max(1);
-            (size, alignment) = (size.next_multiple_of(page), alignment.max(page));
+            (size, alignment) = (size.next_multiple_of(page).min(plan.abilities.max_block_bytes), alignment.max(page));
         }
         if !plan.options.alias || resource.object.traits.never_alias {
             return Item { size, alignment, span: 0..plan.steps.len() as u32, settled: plan.steps.len() as u32 };

@@ -10,9 +10,10 @@ use crate::{Aspects, Graph, PassId, PassKind, PerQueue, Queue, Queues, Role, Sta
 /// How often passes are looked at for overlap, which bounds the time.
 pub(super) const ROUNDS: usize = 8;
 
-/// The most stretches of work that leave the graphics queue by the compiler's choice. Each costs up to
-/// three submissions, and a submission costs about as much as recording ten empty passes.
-const STRETCHES: usize = 6;
+/// The most detours that the compiler chooses. A detour is a run of steps off the graphics queue with
+/// no wait or signal inside. Each costs up to three submissions, and a submission costs about as much
+/// as recording ten empty passes.
+const DETOURS: usize = 6;
 
 pub(super) fn assign(graph: &Graph, plan: &mut Plan) {
     for (pass, id) in graph.passes().iter().zip(graph.pass_ids()) {
@@ -54,19 +55,28 @@ fn is_able(graph: &Graph, plan: &Plan, pass: PassId, queue: Queue) -> bool {
         })
 }
 
-/// Brings passes back to the graphics queue, all but the stretches with the most graphics work to
+/// Brings passes back to the graphics queue, all but the detours with the most graphics work to
 /// overlap. Says whether any came back.
 pub(super) fn recall(plan: &mut Plan, order: &Order) -> bool {
     let windows = windows(plan, order);
     let mut away: Vec<_> = (0..plan.steps.len()).filter(|&step| plan.steps[step].queue != Queue::Graphics).collect();
     away.sort_by_key(|&step| plan.steps[step].queue);
-    // A stretch needs no wait or signal within it.
-    let stretches = away.chunk_by(|&a, &b| (plan.steps[a].queue, &windows[a]) == (plan.steps[b].queue, &windows[b]));
-    let mut stretches: Vec<_> = stretches.map(|steps| (steps, windows[steps[0]].len())).collect();
-    stretches.sort_by_key(|&(steps, beside)| Reverse((steps.len().min(beside), beside)));
+    // By step: whether it waits for the other asynchronous queue, and whether that waits for it.
+    let mut crossings = vec![(false, false); plan.steps.len()];
+    for (from, to) in order.links.iter().map(|link| (link.from as usize, link.to as usize)) {
+        let queues = [plan.steps[from].queue, plan.steps[to].queue];
+        if queues[0] != queues[1] && !queues.contains(&Queue::Graphics) {
+            (crossings[to].0, crossings[from].1) = (true, true);
+        }
+    }
+    let detours = away.chunk_by(|&a, &b| {
+        (plan.steps[a].queue, &windows[a]) == (plan.steps[b].queue, &windows[b]) && !crossings[a].1 && !crossings[b].0
+    });
+    let mut detours: Vec<_> = detours.map(|steps| (steps, windows[steps[0]].len())).collect();
+    detours.sort_by_key(|&(steps, beside)| Reverse((steps.len().min(beside), beside)));
 
-    let overlapping = stretches.partition_point(|&(_, beside)| beside > 0);
-    for (steps, beside) in stretches.iter().skip(overlapping.min(STRETCHES)) {
+    let overlapping = detours.partition_point(|&(_, beside)| beside > 0);
+    for (steps, beside) in detours.iter().skip(overlapping.min(DETOURS)) {
         for &step in *steps {
             let step = &mut plan.steps[step];
             let pass = &mut plan.passes[step.passes[0].index()];
@@ -75,7 +85,7 @@ pub(super) fn recall(plan: &mut Plan, order: &Order) -> bool {
                 if *beside == 0 { QueueReason::NothingToOverlap } else { QueueReason::TooManySubmissions };
         }
     }
-    overlapping.min(STRETCHES) < stretches.len()
+    overlapping.min(DETOURS) < detours.len()
 }
 
 /// By step: the graphics steps, by their number among those, that it need neither follow nor precede.

@@ -4,7 +4,8 @@
 use std::ops::Range;
 
 use super::attachments::sources_of;
-use super::cells::{Grids, Planes};
+use super::cells::Grids;
+use crate::graph::Planes;
 use crate::plan::{Plan, UsePlan};
 use crate::range_map::RangeMap;
 use crate::*;
@@ -158,7 +159,7 @@ fn add_exact_touches(graph: &Graph, plan: &Plan, grids: &Grids, pass: PassId, al
     for index in graph.uses_of(pass) {
         let (Touch { resource, mut action, .. }, part) = (all[index].clone(), &plan.uses[index].part);
         if !action.keeps {
-            action.overwritten = grids[resource].planes_of(part);
+            action.overwritten = part.planes(grids[resource].planes);
             action.keeps =
                 action.overwritten != grids[resource].planes || must_keep(plan, pass, graph.resource(resource));
         }

@@ -1,16 +1,17 @@
 //! Checks the frame's size, its resources' descriptions, and their entry and exit states.
 
-use super::cells::part_of;
 use crate::graph::Boundary;
 use crate::{Graph, GraphError, ImageFlags, Layout, Part, Problem, Queue, Resource, Shape, Stages, limits};
 
 pub(super) fn check_resources(graph: &Graph) -> Result<(), GraphError> {
     let structure = graph.structure()?;
     let optional = graph.resources().iter().filter(|resource| resource.traits.optional).count();
+    let gated = graph.resources().iter().filter(|resource| resource.traits.gated).count();
     for (what, found, limit) in [
         ("passes", graph.passes().len(), limits::PASSES),
         ("resources", graph.resources().len(), limits::RESOURCES),
         ("uses", graph.uses().len(), limits::USES),
+        ("resources that wait for a semaphore", gated, limits::GATED_RESOURCES),
         ("swapchains", optional, limits::OPTIONAL_RESOURCES),
     ] {
         at_most(what, found as u64, limit as u64).map_err(|problem| graph.error(None, None, None, problem))?;
@@ -25,7 +26,7 @@ pub(super) fn check_resources(graph: &Graph) -> Result<(), GraphError> {
     for (boundaries, exits) in [(&structure.entries, false), (&structure.exits, true)] {
         for boundary in boundaries {
             let resource = graph.resource(boundary.resource);
-            let part = part_of(graph, boundary);
+            let part = boundary.part(graph);
             in_bounds(resource, &part)
                 .and_then(|()| check_state(resource, boundary, exits))
                 .map_err(|problem| graph.error(None, Some(boundary.resource), Some(part), problem))?;

@@ -91,7 +91,8 @@ impl<'a> Narrator<'a> {
 
     pub fn need_for(&self, write: usize) -> Option<Need> {
         let (object, filled) = (self.graph.resource(self.graph.uses()[write].resource), &self.plan.uses[write]);
-        filled.part.planes(object).find_map(|plane| filled.needed_by[plane])
+        let planes = filled.part.planes(crate::graph::Planes::of(object));
+        (0..2).filter(|&plane| planes.has(plane)).find_map(|plane| filled.needed_by[plane])
     }
 
     pub fn why_it_runs_or_not(&self, pass: PassId) -> String {

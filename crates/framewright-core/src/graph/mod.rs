@@ -21,6 +21,7 @@ pub use handle::{
 };
 pub(crate) use handle::{SRGB_TWIN, UNORM_TWIN, UNPINNED};
 pub use names::Names;
+pub(crate) use part::Planes;
 pub use part::{Part, Span};
 pub use resource::{Extent, Life, Resource, Shape, Traits};
 
@@ -129,6 +130,12 @@ pub(crate) struct Boundary {
     pub resource: ResourceId,
     /// For an export, the first pass that may not use the resource any more.
     pub closes_at: u32,
+}
+
+impl Boundary {
+    pub fn part(&self, graph: &Graph) -> Part {
+        self.span.within(graph.resource(self.resource), Aspects::empty())
+    }
 }
 
 /// A rectangle of pixels.

@@ -57,6 +57,27 @@ impl Span {
     }
 }
 
+bitflags::bitflags! {
+    /// Depth and stencil of one format have contents of their own, as planes 0 and 1. All else is plane 0.
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    pub(crate) struct Planes: u8 {
+        const FIRST = 1;
+        const SECOND = 2;
+    }
+}
+
+impl Planes {
+    #[inline]
+    pub fn of(resource: &Resource) -> Self {
+        if resource.planes() == 2 { Self::all() } else { Self::FIRST }
+    }
+
+    #[inline]
+    pub fn has(self, plane: usize) -> bool {
+        self.bits() >> plane & 1 == 1
+    }
+}
+
 /// A definite part of a resource.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Part {
@@ -130,14 +151,11 @@ impl Part {
         meet(&a.0, &b.0) && meet(&a.1, &b.1)
     }
 
-    /// The planes of contents that this covers.
+    /// The planes that this covers, of a resource that has `all`.
     #[inline]
-    pub(crate) fn planes(&self, resource: &Resource) -> Range<usize> {
-        match self.aspects() {
-            Aspects::DEPTH => 0..1,
-            Aspects::STENCIL => resource.planes() - 1..resource.planes(),
-            _ => 0..resource.planes(),
-        }
+    pub(crate) fn planes(&self, all: Planes) -> Planes {
+        // The aspects' bits are colour, depth and stencil.
+        if all == Planes::FIRST { all } else { Planes::from_bits_retain(self.aspects().bits() >> 1) }
     }
 
     /// The parts that make up one run of cells: at most three.

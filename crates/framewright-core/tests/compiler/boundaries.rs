@@ -120,3 +120,19 @@ fn an_outside_family_gets_its_half_of_each_transfer() {
     "#]]
     .assert_eq(&compiled(&graph).script());
 }
+
+#[test]
+fn an_optional_resource_with_contents_waits_before_all_its_uses() {
+    for queue in [Queue::Graphics, Queue::Compute] {
+        let mut graph = Graph::new();
+        let traits = Traits { gated: true, optional: true, concurrent: true, ..Traits::default() };
+        let buffer_usage = BufferUsage::STORAGE_BUFFER | BufferUsage::INDIRECT_BUFFER;
+        let b = graph.buffer("b", Resource { life: Life::Tracked, traits, buffer_usage, ..Resource::buffer(32) });
+        graph.enters(b, State::idle(Layout::UNDEFINED).on(queue));
+        kept(&mut graph, "p", Compute)
+            .uses(b.range(16..32), Access::STORAGE_WRITE)
+            .uses(b.range(0..16), Access::INDIRECT);
+        let first = compiled(&graph).plan.batches.swap_remove(0);
+        assert_eq!((first.queue, &first.gates[..]), (queue, &[(b.id(), Stages::ALL_COMMANDS)][..]));
+    }
+}

@@ -158,3 +158,23 @@ fn a_buffer_is_followed_whatever_its_format_field_holds() {
     kept(&mut graph, "read", Compute).uses(buffer, Access::STORAGE_READ);
     assert_eq!(compiled(&graph).order(), ["write", "read"]);
 }
+
+#[test]
+fn too_many_semaphores_or_orders() {
+    let waits = message(|graph, _| {
+        let gated = Resource { life: Life::Imported, traits: Traits { gated: true, ..Traits::default() }, ..rgba() };
+        (0..=limits::GATED_RESOURCES).for_each(|_| _ = graph.image("import", gated));
+    });
+    expect!["resources that wait for a semaphore: 1025 is more than the limit of 1024"].assert_eq(&waits);
+
+    let orders = message(|graph, _| {
+        let before: Vec<_> = (0..1500).map(|_| kept(graph, "before", Compute).handle()).collect();
+        let culled = graph.pass("culled", Compute).handle();
+        for first in before {
+            let then = kept(graph, "after", Compute).handle();
+            graph.order(first, culled);
+            graph.order(culled, then);
+        }
+    });
+    assert!(orders.starts_with(r#"pass "after": explicit orders, with those through culled passes"#), "{orders}");
+}

@@ -65,3 +65,14 @@ fn transients_keep_to_their_blocks_and_share_pages_only_when_their_steps_are_apa
     }
     assert!(shared > 1000, "only {shared} pairs share bytes");
 }
+
+#[test]
+fn padding_to_a_page_does_not_outgrow_the_largest_block() {
+    let mut graph = Graph::new();
+    let t = graph.image("t", Resource { extent: Extent::new(4, 4), ..rgba() });
+    let b = graph.buffer("b", Resource::buffer(1280));
+    kept(&mut graph, "p", Compute).uses(t, Access::STORAGE_WRITE).uses(b, Access::STORAGE_WRITE);
+    let frame =
+        compiled_with(&graph, |_, device| (device.buffer_image_granularity, device.max_block_bytes) = (1024, 1536));
+    assert_eq!(frame.plan.blocks.iter().map(|block| block.size).max(), Some(1536));
+}

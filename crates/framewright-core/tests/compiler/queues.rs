@@ -236,3 +236,17 @@ fn the_compiler_moves_only_the_stretches_with_the_most_to_overlap() {
     assert_eq!(frame.pass("ssao 5").queue_reason, QueueReason::TooManySubmissions);
     assert!(frame.plan.batches.len() <= 19);
 }
+
+#[test]
+fn waits_between_compute_and_transfer_count_as_submissions_too() {
+    let mut graph = Graph::new();
+    let [shadow] = images(&mut graph, ["shadow"]);
+    kept(&mut graph, "shadow", Raster).color(shadow.discard());
+    let b = graph.buffer("b", Resource::buffer(256));
+    for _ in 0..40 {
+        kept(&mut graph, "fill", Transfer).uses(b, Access::TRANSFER_WRITE);
+        kept(&mut graph, "read", Compute).uses(b, Access::STORAGE_READ);
+    }
+    let batches = compiled_with(&graph, |options, _| options.queues = Queues::Automatic).plan.batches.len();
+    assert!(batches <= 19, "{batches}");
+}

@@ -84,6 +84,25 @@ pub(super) fn top(items: &[Item], offsets: &[u64]) -> u64 {
     items.iter().zip(offsets).map(|(item, offset)| offset + item.size).max().unwrap_or(0)
 }
 
+/// The bytes in use at each time, and none after the last.
+fn live_bytes(spans: impl Iterator<Item = (Range<u32>, u64)>, times: usize) -> Vec<u64> {
+    let mut live = vec![0u64; times + 1];
+    for (span, bytes) in spans {
+        live[span.start as usize] = live[span.start as usize].wrapping_add(bytes);
+        live[span.end as usize] = live[span.end as usize].wrapping_sub(bytes);
+    }
+    live.iter_mut().fold(0u64, |before, change| {
+        *change = before.wrapping_add(*change);
+        *change
+    });
+    live
+}
+
+/// The most bytes in use at one time.
+pub(super) fn peak(spans: impl Iterator<Item = (Range<u32>, u64)>, times: usize) -> u64 {
+    live_bytes(spans, times).into_iter().max().unwrap_or(0)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

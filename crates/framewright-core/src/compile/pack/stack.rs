@@ -8,15 +8,17 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::collections::binary_heap::PeekMut;
 
-use super::Item;
+use super::{Item, live_bytes};
 use crate::compile::counting_sort::sort_indices;
-use crate::compile::lifetimes::live_bytes;
 use crate::limits;
 
-/// The items that all rounds together may look at: this many, and more for each item. That keeps
-/// the time linear.
-const EFFORT: usize = 65_536;
+/// Effort is counted in items looked at, and keeps the time linear. Beyond this much, each item pays
+/// for some more.
+const FREE_EFFORT: usize = 65_536;
+/// What an item pays towards all rounds, and towards the first if that needs more. It may be the only
+/// one, and the sweep can be far off.
 const EFFORT_AN_ITEM: usize = 96;
+const FIRST_EFFORT_AN_ITEM: usize = 1024;
 
 /// The sum of all urgencies fits 64 bits.
 const MOST_URGENT: u64 = u64::MAX / limits::RESOURCES as u64 / 2;
@@ -64,7 +66,7 @@ pub(super) struct Stacker<'a, A> {
     /// The tops of the nodes that cross the level.
     tops: BinaryHeap<Reverse<(u64, u32)>>,
     gaps: Vec<Gap>,
-    effort_left: usize,
+    effort: usize,
     effort_of_last_round: usize,
     random: fastrand::Rng,
 }
@@ -80,10 +82,10 @@ impl<'a, A: Fn(usize, usize) -> bool> Stacker<'a, A> {
         });
         let crowding = crowding(items, times);
         let node = |&index: &u32| {
-            let Item { size, span, settled, .. } = &items[index as usize];
+            let Item { size, span, .. } = &items[index as usize];
             // Of two chains that cover the same times, that with fewer and larger items leaves less waste.
-            let bulk = (*size as f64 * f64::from(settled - span.start)).sqrt().sqrt();
-            let urgency = bulk * (crowding[*settled as usize] - crowding[span.start as usize]);
+            let bulk = (*size as f64 * f64::from(span.end - span.start)).sqrt().sqrt();
+            let urgency = bulk * (crowding[span.end as usize] - crowding[span.start as usize]);
             Node {
                 item: index,
                 follows: ended[span.start as usize],
@@ -103,7 +105,7 @@ impl<'a, A: Fn(usize, usize) -> bool> Stacker<'a, A> {
             chains: Vec::new(),
             tops: BinaryHeap::with_capacity(items.len()),
             gaps: Vec::new(),
-            effort_left: EFFORT + EFFORT_AN_ITEM * items.len(),
+            effort: 0,
             effort_of_last_round: 0,
             random: fastrand::Rng::with_seed(0),
         }
@@ -111,7 +113,10 @@ impl<'a, A: Fn(usize, usize) -> bool> Stacker<'a, A> {
 
     /// Places every item and gives the bytes that they take, unless the effort runs out.
     pub fn stack(&mut self, offsets: &mut [u64]) -> Option<u64> {
-        let effort_before = Some(self.effort_left).filter(|&left| left >= self.effort_of_last_round)?;
+        let effort_before = self.effort;
+        if effort_before + self.effort_of_last_round > FREE_EFFORT + EFFORT_AN_ITEM * self.items.len() {
+            return None;
+        }
         let end = self.nodes.len() - 1;
         (self.nodes[0].right, self.nodes[end].left) = (end as u32, 0);
         self.waiting.fill(u64::MAX);
@@ -122,7 +127,7 @@ impl<'a, A: Fn(usize, usize) -> bool> Stacker<'a, A> {
                 self.fill(gap, level, offsets)?;
             }
             let Some(&Reverse((next, _))) = self.tops.peek() else {
-                self.effort_of_last_round = effort_before - self.effort_left;
+                self.effort_of_last_round = self.effort - effort_before;
                 return Some(level);
             };
             level = next;
@@ -206,14 +211,14 @@ impl<'a, A: Fn(usize, usize) -> bool> Stacker<'a, A> {
             }
             (first, effort) = ((first / 64 + 1) * 64, effort + 1);
         }
-        self.effort_left = self.effort_left.checked_sub(effort)?;
-        Some(passed_over)
+        self.effort += effort;
+        (self.effort <= FREE_EFFORT + FIRST_EFFORT_AN_ITEM * self.items.len()).then_some(passed_over)
     }
 }
 
 /// By time: the sum so far of a weight that rises steeply as the live bytes near their peak.
 fn crowding(items: &[Item], times: usize) -> Vec<f64> {
-    let live = live_bytes(items.iter().map(|item| (item.span.start..item.settled, item.size)), times - 1);
+    let live = live_bytes(items.iter().map(|item| (item.span.clone(), item.size)), times - 1);
     let peak = live.iter().copied().max().unwrap_or(1) as f64;
     let square = |x: f64| x * x;
     let weights = live.iter().map(|&bytes| square(square(square(bytes as f64 / peak))));

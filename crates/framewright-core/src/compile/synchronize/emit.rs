@@ -142,7 +142,7 @@ impl Emitter<'_> {
         self.batches[first_batch..].last_mut().into_iter().for_each(|batch| batch.1.last = true);
     }
 
-    /// Records a gap that holds more than one barrier call.
+    /// Records a gap that holds more than its main barriers: other calls, a signal, waits or the heap's entry.
     #[cold]
     fn gap(&mut self, lane: &Lane, number: u32, rank: u32, drafts: &mut [&Draft], signal: &mut Option<usize>) {
         let (tail, drafts) = split_while(drafts, |draft| draft.call == Call::Tail);

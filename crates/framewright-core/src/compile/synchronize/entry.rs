@@ -4,7 +4,6 @@ use super::act::{Subject, chained};
 use super::draft::Call;
 use super::track::{ALL_READS, Last, Source, Track};
 use super::{Action, Site, Synchronizer, Touches, Tracks};
-use crate::compile::cells::part_of;
 use crate::graph::Boundary;
 use crate::plan::Hazard;
 use crate::*;
@@ -24,10 +23,13 @@ impl<'a> Synchronizer<'a> {
         for entry in &graph.structure.entries {
             let resource = graph.resource(entry.resource);
             let track = self.entering(resource, &entry.state);
-            tracks.update_part(entry.resource, &part_of(graph, entry), |_, old| *old = track);
+            tracks.update_part(entry.resource, &entry.part(graph), |_, old| *old = track);
         }
         for id in graph.resource_ids().filter(|&id| graph.resource(id).traits.gated) {
-            if !graph.resource(id).traits.optional && !self.can_gate_at_first_use(id, &tracks, touches) {
+            // A swapchain image is acquired as late as can be. It brings nothing that a use could miss.
+            let is_blank = |track: &Track| !track.defined && track.unflushed.is_empty();
+            let late = graph.resource(id).traits.optional && tracks.of(id).all(|run| is_blank(run.1));
+            if !late && !self.can_gate_at_first_use(id, &tracks, touches) {
                 self.gate_before_all(id, &mut tracks);
             }
         }
@@ -41,7 +43,7 @@ impl<'a> Synchronizer<'a> {
     fn acquire_at_start(&mut self, entry: &Boundary, tracks: &mut Tracks) {
         let (graph, id, queue) = (self.graph, entry.resource, self.plan.abilities.serving(entry.state.queue));
         self.interlude(queue, |sync, site| {
-            tracks.update_part(id, &part_of(graph, entry), |cells, track| {
+            tracks.update_part(id, &entry.part(graph), |cells, track| {
                 if track.foreign_family == entry.state.foreign_family && track.home == queue {
                     sync.acquire_alone(&Subject { site, id, cells }, track, true);
                 }

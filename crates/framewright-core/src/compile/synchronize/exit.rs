@@ -4,7 +4,6 @@ use super::act::Subject;
 use super::entry::is_real;
 use super::track::{ALL_READS, Source, Track};
 use super::{Action, Site, Synchronizer, Tracks};
-use crate::compile::cells::part_of;
 use crate::plan::{FinalState, Hazard};
 use crate::range_map::RangeMap;
 use crate::*;
@@ -59,7 +58,7 @@ impl Synchronizer<'_> {
         let with_exits = lasting.filter_map(|id| {
             let mut wanted = RangeMap::new(graph.resource(id).cells(), None);
             while let Some(exit) = exits.next_if(|exit| exit.resource == id) {
-                self.grids[id].runs(&part_of(graph, exit)).for_each(|cells| wanted.set(cells, Some(exit.state)));
+                self.grids[id].runs(&exit.part(graph)).for_each(|cells| wanted.set(cells, Some(exit.state)));
             }
             let unused = graph.resource(id).traits.optional && self.plan.resources[id.index()].steps.is_none();
             (!unused).then_some((id, wanted))

@@ -159,8 +159,9 @@ impl Synchronizer<'_> {
         });
     }
 
-    /// Completes the last draft, which takes over heap bytes. A barrier on the new image does not cover the writes to the old resources, so a global
-    /// barrier makes those available first. For a new buffer the global barrier does it all.
+    /// Completes the last draft, which takes over heap bytes. A barrier on the new image does not cover
+    /// the writes to the old resources, so a global barrier makes those available first. For a new
+    /// buffer the global barrier does it all.
     #[inline]
     pub(super) fn complete_hand_off(&mut self, Subject { site, id, .. }: &Subject, follows_own_queue: bool) {
         let Some(draft) = self.lanes.drafts.last_mut() else { return };
