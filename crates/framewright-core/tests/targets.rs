@@ -152,6 +152,19 @@ fn the_heap_is_near_the_peak_with_paged_sizes() {
 }
 
 #[test]
+fn most_long_frames_are_near_the_peak_too() {
+    let of_seed = |seed| {
+        let graph = FrameFile::random(seed, 1300, 1024).graph().unwrap();
+        heap_ratio(&compile(&graph, &one_queue(Schedule::Declared), &mut NominalDevice::default()).unwrap().stats)
+    };
+    let mut ratios: Vec<_> = (0..100).map(of_seed).collect();
+    ratios.sort_by(f64::total_cmp);
+    let (near, median, most) = (ratios.partition_point(|&ratio| ratio <= 1.02), ratios[49], ratios[99]);
+    println!("\n100 random frames of 1,300 passes\n  heap/peak median {median:.3}, most {most:.3}; {near} within 2%");
+    assert!(near >= 75 && most <= 1.08);
+}
+
+#[test]
 fn several_queues_still_alias() {
     let figures = Figures::measure("Declared order, marked queues", Options::default(), &mut NominalDevice::default());
     assert!(figures.percent(|stats| heap_ratio(stats) <= 1.35) >= 50.0);
