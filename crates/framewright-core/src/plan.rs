@@ -53,6 +53,12 @@ impl Plan {
         self.steps.iter().flat_map(|step| step.passes.iter().copied())
     }
 
+    /// The live passes in declared order.
+    #[inline]
+    pub fn live(&self) -> impl Iterator<Item = PassId> + '_ {
+        (0..).zip(&self.passes).filter(|(_, pass)| pass.kept.is_some()).map(|(index, _)| PassId(index))
+    }
+
     /// The culled passes in declared order.
     pub fn culled(&self) -> impl Iterator<Item = PassId> + '_ {
         (0..self.passes.len() as u32).map(PassId).filter(|id| self.passes[id.index()].kept.is_none())

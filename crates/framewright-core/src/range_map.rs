@@ -61,26 +61,7 @@ impl<T: Copy + PartialEq> RangeMap<T> {
 
     #[inline]
     pub fn set(&mut self, range: Range<u64>, value: T) {
-        self.replace(range, value, |_| {});
-    }
-
-    /// As [`RangeMap::set`], and shows the value of each run that it replaces.
-    #[inline]
-    pub fn replace(&mut self, range: Range<u64>, value: T, mut show: impl FnMut(T)) {
-        match self.lone_run(&range, value) {
-            Some(old) => show(std::mem::replace(old, value)),
-            None => self.update(range, |_, old| show(std::mem::replace(old, value))),
-        }
-    }
-
-    /// The value of the run that is just `range`, if `value` in its place would join no neighbour.
-    #[inline]
-    fn lone_run(&mut self, range: &Range<u64>, value: T) -> Option<&mut T> {
-        let Self::Chunked(chunks) = self else { return None };
-        let chunk = chunk_at(chunks, range.start);
-        let before = chunks[chunk].partition_point(|run| run.0 < range.start);
-        let [before, run, after] = chunks[chunk][before..].first_chunk_mut()?;
-        ((before.0..run.0) == *range && before.1 != value && after.1 != value).then_some(&mut run.1)
+        self.update(range, |_, old| *old = value);
     }
 
     /// Splits runs at both ends of `range`, and brings those inside and their two neighbours into

@@ -44,7 +44,7 @@ impl Contents {
             defined[id.index()].add(&Part::whole(graph.resource(id)));
         }
         let mut treatments = vec![Treatment::Full; graph.uses().len()];
-        for pass in graph.pass_ids().filter(|pass| plan.passes[pass.index()].kept.is_some()) {
+        for pass in plan.live() {
             let of_pass = || graph.uses_of(pass).map(|index| (index, &graph.uses()[index], &plan.uses[index]));
             let writes = || of_pass().filter(|(.., filled)| filled.effect != Effect::Read);
             for (index, declared, filled) in of_pass() {

@@ -1,10 +1,8 @@
 //! When each transient is in use, and which can't be in use at once.
 
-use std::ops::Range;
-
 use super::order::Order;
 use super::pack::peak;
-use super::touches::Touches;
+use super::touches::{Touches, UNTOUCHED, extend_to};
 use crate::plan::{Plan, ResourcePlan};
 use crate::{Graph, Life, PassId, PerQueue, Queue};
 
@@ -119,11 +117,10 @@ pub(super) fn peak_live_bytes(graph: &Graph, plan: &Plan, passes: &[PassId]) -> 
         // Each pass is a step.
         return peak_of_steps(plan);
     }
-    let mut spans = vec![Range { start: u32::MAX, end: 0 }; plan.resources.len()];
+    let mut spans = vec![UNTOUCHED; plan.resources.len()];
     for (&pass, time) in passes.iter().zip(0..) {
         for declared in &graph.uses()[graph.uses_of(pass)] {
-            let span = &mut spans[declared.resource.index()];
-            *span = span.start.min(time)..time + 1;
+            extend_to(&mut spans[declared.resource.index()], time);
         }
     }
     let spans = spans.into_iter().zip(&plan.resources);

@@ -22,32 +22,25 @@ pub(super) fn describe(
     device: &mut impl Device,
 ) -> Result<(), GraphError> {
     let declared = |(&object, id)| ResourcePlan { object, steps: touches.steps_of(id), needs: None, placement: None };
-    plan.resources = graph.resources().iter().zip(graph.resource_ids()).map(declared).collect();
+    let mut resources: Vec<_> = graph.resources().iter().zip(graph.resource_ids()).map(declared).collect();
     for id in plan.steps.iter().take_while(|_| plan.options.poison).filter_map(|step| step.poisons) {
-        let object = &mut plan.resources[id.index()].object;
+        let object = &mut resources[id.index()].object;
         (object.image_usage, object.buffer_usage) = match object.is_image() {
             true => (object.image_usage | ImageUsage::TRANSFER_DST, BufferUsage::empty()),
             false => (ImageUsage::empty(), object.buffer_usage | BufferUsage::TRANSFER_DST),
         };
     }
-    let (resources, filled) = (&mut plan.resources[..], &plan.uses[..graph.uses().len()]);
-    for (pass, _) in graph.pass_ids().zip(&plan.passes).filter(|pair| pair.1.kept.is_some()) {
+    for pass in plan.live() {
         for index in graph.uses_of(pass) {
-            let (declared, filled) = (&graph.uses()[index], &filled[index]);
+            let (declared, filled) = (&graph.uses()[index], &plan.uses[index]);
             let object = &mut resources[declared.resource.index()].object;
-            if is_usual(object, declared, filled) {
-                match object.is_image() {
-                    true => object.image_usage |= declared.role.image_usage(filled.effect).unwrap_or_default(),
-                    false => object.buffer_usage |= declared.role.buffer_usage(filled.effect).unwrap_or_default(),
-                }
-                continue;
-            }
             add_usage(object, usage_of(graph.resource(declared.resource), declared, filled)).map_err(|missing| {
                 let needed_by = format!("{:?} access", declared.role);
                 graph.error(Some(pass), Some(declared.resource), None, Problem::MissingUsage { missing, needed_by })
             })?;
         }
     }
+    plan.resources = resources;
     for exit in &graph.structure.exits {
         let object = &mut plan.resources[exit.resource.index()].object;
         // What follows an import is the engine's affair, but the transition to its layout is not.
@@ -114,18 +107,7 @@ fn confined(graph: &Graph, plan: &Plan) -> Vec<bool> {
     confined
 }
 
-/// Whether a use only adds the usage of its role to a new object.
 #[inline]
-fn is_usual(object: &Resource, declared: &Use, filled: &UsePlan) -> bool {
-    !(object.pre_exists()
-        || matches!(declared.role, Role::Raw | Role::Resolve)
-        || filled.local
-        || filled.layout == Layout::DEPTH_STENCIL_READ_ONLY_OPTIMAL
-        || filled.view_format != object.format
-        || declared.view_kind == ViewKind::Cube)
-}
-
-#[cold]
 fn usage_of(resource: &Resource, declared: &Use, filled: &UsePlan) -> Usage {
     let mut usage = match declared.role {
         Role::Raw => implied_usage(resource, filled.scope.access, filled.layout),
@@ -154,6 +136,7 @@ pub(crate) fn usage_for_layout(image: &Resource, layout: Layout) -> ImageUsage {
 }
 
 /// The usage that some accesses in some layout call for.
+#[cold]
 fn implied_usage(resource: &Resource, access: Accesses, layout: Layout) -> Usage {
     use {Accesses as A, BufferUsage as B, ImageUsage as I};
     let attachment =
@@ -190,13 +173,19 @@ fn implied_usage(resource: &Resource, access: Accesses, layout: Layout) -> Usage
 }
 
 /// Adds to an object that is yet to be created. Names what an existing one lacks.
-#[cold]
+#[inline]
 fn add_usage(object: &mut Resource, usage: Usage) -> Result<(), String> {
-    if !object.pre_exists() {
-        object.image_usage |= usage.image;
-        object.image_flags |= usage.flags;
-        object.buffer_usage |= usage.buffer;
+    if object.pre_exists() {
+        return require_usage(object, usage);
     }
+    object.image_usage |= usage.image;
+    object.image_flags |= usage.flags;
+    object.buffer_usage |= usage.buffer;
+    Ok(())
+}
+
+#[cold]
+fn require_usage(object: &Resource, usage: Usage) -> Result<(), String> {
     match (usage.image - object.image_usage, usage.flags - object.image_flags, usage.buffer - object.buffer_usage) {
         (missing, ..) if !missing.is_empty() => Err(format!("{missing} usage")),
         (_, missing, _) if !missing.is_empty() => Err(format!("the {missing} flag")),

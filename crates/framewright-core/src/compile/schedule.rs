@@ -24,7 +24,7 @@ pub(super) fn honour_explicit_orders(
     explicit: &[[PassId; 2]],
 ) -> Result<Vec<PassId>, GraphError> {
     let mut live = Vec::with_capacity(plan.passes.len());
-    live.extend(graph.pass_ids().zip(&plan.passes).filter(|pair| pair.1.kept.is_some()).map(|pair| pair.0));
+    live.extend(plan.live());
     if explicit.iter().all(|[first, then]| first < then) {
         return Ok(live);
     }

@@ -59,7 +59,13 @@ pub(super) struct Touches {
     spans: Vec<Range<u32>>,
 }
 
-const UNTOUCHED: Range<u32> = Range { start: u32::MAX, end: 0 };
+pub(super) const UNTOUCHED: Range<u32> = Range { start: u32::MAX, end: 0 };
+
+/// Extends a span to `time`, which is no earlier than those that it holds.
+#[inline]
+pub(super) fn extend_to(span: &mut Range<u32>, time: u32) {
+    *span = span.start.min(time)..time + 1;
+}
 
 impl Touches {
     #[inline]
@@ -84,8 +90,7 @@ impl Touches {
         self.spans.fill(UNTOUCHED);
         for (touches, step) in self.by_step.iter().zip(0..) {
             for touch in &self.all[touches.start as usize..touches.end as usize] {
-                let span = &mut self.spans[touch.resource.index()];
-                *span = span.start.min(step)..step + 1;
+                extend_to(&mut self.spans[touch.resource.index()], step);
             }
         }
     }
@@ -105,12 +110,12 @@ pub(super) fn gather(graph: &Graph, plan: &Plan, grids: &Grids) -> Touches {
                 let span = &mut spans[touch.resource.index()];
                 repeats |= span.end == number + 1;
                 plain &= !touch.cells.is_empty();
-                *span = span.start.min(number)..number + 1;
+                extend_to(span, number);
                 touch.action.pass = Some(pass);
             }
         }
         if let Some(id) = step.poisons {
-            spans[id.index()] = number..number + 1;
+            extend_to(&mut spans[id.index()], number);
         }
         if repeats || !plain {
             uses.start = all.len();

@@ -29,7 +29,7 @@ impl Views {
             of_use: vec![NONE; plan.uses.len()],
             of_mip: HashMap::default(),
         };
-        for pass in graph.pass_ids().filter(|pass| plan.passes[pass.index()].kept.is_some()) {
+        for pass in plan.live() {
             for index in graph.uses_of(pass) {
                 let (Use { resource, role, view_kind, .. }, filled) = (graph.uses()[index], &plan.uses[index]);
                 let Part::Texels { .. } = filled.part else { continue };

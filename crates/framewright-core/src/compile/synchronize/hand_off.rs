@@ -128,7 +128,7 @@ impl Synchronizer<'_> {
         }
         let bytes = placement.offset..placement.offset + placement.size;
         heap.occupants[placement.block as usize]
-            .replace(bytes, Some(id), |old| old.iter().for_each(|&old| heap.earlier.push(old)));
+            .update(bytes, |_, occupant| occupant.replace(id).into_iter().for_each(|old| heap.earlier.push(old)));
         let earlier = first..heap.earlier.len();
 
         let (mut users, mut predecessor, mut last_end) = (Users::NONE, None, 0);
