@@ -25,7 +25,7 @@ pub struct Plan {
     pub resources: Vec<ResourcePlan>,
     /// The live passes and what else runs, in execution order.
     pub steps: Vec<Step>,
-    /// Which pass must precede which, between steps.
+    /// Which pass must precede which, between steps. For a merged step it names the first pass to touch the resource.
     pub edges: Vec<Edge>,
     /// The blocks of memory that transients lie in.
     pub blocks: Vec<Block>,
@@ -439,9 +439,10 @@ pub struct Stats {
     pub barriers: u32,
     /// Steps in the longest chain of hazards.
     pub longest_chain: u32,
-    /// Nominal bytes that rendering scopes load.
+    /// Nominal bytes that rendering scopes load. A plan serves any render areas, so its own totals count whole
+    /// attachments; [`Dump::stats`](crate::dump::Dump::stats) counts the areas.
     pub attachment_bytes_loaded: u64,
-    /// Nominal bytes that rendering scopes store and resolve.
+    /// Nominal bytes that rendering scopes store and resolve, counted likewise.
     pub attachment_bytes_stored: u64,
     /// The memory budget of an overlapped schedule.
     pub budget_bytes: Option<u64>,

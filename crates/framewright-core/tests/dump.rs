@@ -253,3 +253,40 @@ fn automatic_queues_move_hardly_anything_that_overlaps_nothing() {
     }
     assert!(moved > 200 && idle * 50 < moved, "{idle} of {moved}");
 }
+
+fn json_of(file: &FrameFile, options: Options) -> Value {
+    let graph = file.graph().unwrap();
+    let plan = compile(&graph, &options, &mut file.device()).unwrap();
+    serde_json::from_str(&Dump::new(&graph, &plan).json()).unwrap()
+}
+
+#[test]
+fn merging_changes_no_edge() {
+    let examples = [DEFERRED, include_str!("../../../frames/forward_post.json")];
+    let examples = examples.into_iter().map(|text| FrameFile::parse(text).unwrap());
+    let mut merged = 0;
+    for file in examples.chain((0..40).map(|seed| FrameFile::random(seed, 100, 64))) {
+        for (queues, poison) in [(Queues::Single, false), (Queues::Marked, false), (Queues::Marked, true)] {
+            let [with, without] = [true, false]
+                .map(|merge_passes| json_of(&file, Options { queues, poison, merge_passes, ..file.options }));
+            assert_eq!(with["edges"], without["edges"], "{}", file.name);
+            merged += with["passes"].to_string().matches("shares the rendering scope").count();
+        }
+    }
+    assert!(merged > 20, "{merged}");
+
+    let (graph, plan) = planned(DEFERRED, Queues::Marked);
+    let story = Dump::new(&graph, &plan).explain("ui").unwrap();
+    assert_says(story, &["shares the rendering scope", "must follow\n  \"tonemap\": read after write"]);
+}
+
+#[test]
+fn attachment_bytes_count_only_the_render_area() {
+    let atlas =
+        json!({"name": "atlas", "kind": "image", "format": "D16_UNORM", "extent": [4096, 4096], "life": "imported"});
+    let tile = |x: u32| json!({"origin": [x, 0], "size": [256, 512], "outside": "kept"});
+    let pass = |area: u32| json!({"name": area.to_string(), "area": area, "uses": [{"resource": "atlas", "as": "depth_read_write"}]});
+    let file = json!({"version": 1, "resources": [atlas], "areas": [tile(0), tile(256)], "passes": [pass(0), pass(1)]});
+    let (graph, plan) = planned(&file.to_string(), Queues::Single);
+    assert_says(Dump::new(&graph, &plan), &["512.0 KiB loaded, 512.0 KiB stored"]);
+}

@@ -24,6 +24,8 @@ mod touches;
 mod validate;
 
 pub use attachments::check_values;
+pub(crate) use order::edges_between_passes;
+pub(crate) use rendering::count_traffic;
 #[cfg(feature = "serde")]
 pub(crate) use {objects::usage_for_layout, resolve::layout};
 

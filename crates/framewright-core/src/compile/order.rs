@@ -1,9 +1,11 @@
 //! Finds which live step must precede which.
 
+use smallvec::smallvec;
+
 use super::cells::{Cells, Grids};
-use super::explicit::ordered_before;
-use super::touches::{Action, Touch, Touches};
-use crate::plan::{Edge, Hazard, Plan};
+use super::explicit::{live_orders, ordered_before};
+use super::touches::{self, Action, Touch, Touches};
+use crate::plan::{Edge, Hazard, Plan, Step};
 use crate::{Graph, Layout, PassId, Queue, ResourceId};
 
 /// An edge between steps.
@@ -244,4 +246,25 @@ pub(super) fn find(graph: &Graph, plan: &Plan, grids: &Grids, touches: &Touches,
         }
     }
     finder.order
+}
+
+/// The edges of a finished plan, with each pass of a merged step standing for itself. Scheduling needs only those
+/// between steps, so these are found when a dump asks.
+pub(crate) fn edges_between_passes(graph: &Graph, plan: &Plan) -> Vec<Edge> {
+    if plan.steps.iter().all(|step| step.passes.len() <= 1) {
+        return plan.edges.clone();
+    }
+    let mut steps = Vec::new();
+    for step in &plan.steps {
+        if step.poisons.is_some() {
+            steps.push(step.clone());
+        }
+        for &pass in &step.passes {
+            steps.push(Step { passes: smallvec![pass], queue: step.queue, ..Step::default() });
+        }
+    }
+    let unmerged = Plan { steps, ..plan.clone() };
+    let grids = Grids::new(graph, &unmerged);
+    let explicit = live_orders(graph, &unmerged).expect("the plan was compiled with these orders");
+    find(graph, &unmerged, &grids, &touches::gather(graph, &unmerged, &grids), &explicit).edges
 }

@@ -4,7 +4,7 @@
 use smallvec::SmallVec;
 
 use super::attachments::{Target, attached, same_attachment, sources_of};
-use crate::plan::{AttachmentPlan, Load, PassMapping, Plan, Rendering, Store};
+use crate::plan::{AttachmentPlan, Load, PassMapping, Plan, Rendering, Stats, Store};
 use crate::*;
 
 pub(super) fn describe(graph: &Graph, plan: &mut Plan, targets: &[Target]) {
@@ -12,7 +12,7 @@ pub(super) fn describe(graph: &Graph, plan: &mut Plan, targets: &[Target]) {
         let passes = &plan.steps[step].passes[..];
         if passes.first().is_some_and(|pass| graph.passes()[pass.index()].kind == PassKind::Raster) {
             let rendering = rendering_of(graph, plan, passes, targets[passes[0].index()]);
-            count_traffic(graph, plan, &rendering);
+            count_traffic(graph, &rendering, rendering.extent.into(), &mut plan.stats);
             let by_region = rendering.mappings.iter().filter(|mapping| mapping.barrier.is_some()).count() as u32;
             plan.stats.barrier_points += by_region;
             plan.stats.barrier_calls += by_region;
@@ -127,9 +127,9 @@ fn mappings_of(graph: &Graph, plan: &Plan, passes: &[PassId], rendering: &Render
     if mappings.iter().all(plain) { Vec::new() } else { mappings }
 }
 
-fn count_traffic(graph: &Graph, plan: &mut Plan, rendering: &Rendering) {
-    let pixels =
-        u64::from(rendering.layers).saturating_mul(rendering.extent.width as u64 * rendering.extent.height as u64);
+/// Adds the bytes that a scope loads and stores. Load, store and resolve ops touch only the render area.
+pub(crate) fn count_traffic(graph: &Graph, rendering: &Rendering, area: Rect, stats: &mut Stats) {
+    let pixels = u64::from(rendering.layers).saturating_mul(u64::from(area.size[0]) * u64::from(area.size[1]));
     let mut count = |attachment: &AttachmentPlan, is_stencil: bool| {
         let resource = graph.resource(graph.uses()[attachment.first_use.index()].resource);
         let texel = resource.format.bytes(1, 1);
@@ -139,9 +139,9 @@ fn count_traffic(graph: &Graph, plan: &mut Plan, rendering: &Rendering) {
             _ => texel,
         };
         let (resolved, all) = (pixels * texel, pixels * texel * u64::from(rendering.samples));
-        plan.stats.attachment_bytes_loaded += if attachment.load == Load::Load { all } else { 0 };
-        plan.stats.attachment_bytes_stored += if matches!(attachment.store, Store::Store(_)) { all } else { 0 };
-        plan.stats.attachment_bytes_stored += if attachment.resolve.is_some() { resolved } else { 0 };
+        stats.attachment_bytes_loaded += if attachment.load == Load::Load { all } else { 0 };
+        stats.attachment_bytes_stored += if matches!(attachment.store, Store::Store(_)) { all } else { 0 };
+        stats.attachment_bytes_stored += if attachment.resolve.is_some() { resolved } else { 0 };
     };
     rendering.colors.iter().for_each(|color| count(color, false));
     rendering.depth.iter().for_each(|depth| count(depth, false));

@@ -3,33 +3,36 @@
 use super::barrier::hazard_name;
 use super::model::*;
 use super::reasons::{self, Narrator};
-use super::{advice, submissions};
-use crate::plan::{AttachmentPlan, Block, FinalState, Placement, Rendering};
+use super::{Dump, advice, submissions};
+use crate::compile::edges_between_passes;
+use crate::plan::{AttachmentPlan, Block, Edge, FinalState, Placement, Rendering};
 use crate::*;
 
 impl Model {
-    pub fn new(graph: &Graph, plan: &Plan, timings: &[PassTiming]) -> Self {
+    pub fn new(dump: Dump<'_>) -> Self {
+        let Dump { graph, plan, timings } = dump;
         let narrator = Narrator::new(graph, plan);
         let names = &narrator.names;
         let block = |&Block { size, memory_types, dedicated, lazy }| BlockEntry { size, memory_types, dedicated, lazy };
-        let edges = plan.edges.iter().map(|edge| EdgeEntry {
+        let edges = edges_between_passes(graph, plan);
+        let edge = |edge: &Edge| EdgeEntry {
             from: names.pass(edge.from).into(),
             to: names.pass(edge.to).into(),
             hazard: hazard_name(edge.hazard),
             resource: edge.resource.map(|id| names.resource(id).into()),
-        });
+        };
         let mut model = Self {
             options: reasons::options(&plan.options),
-            stats: plan.stats,
+            stats: dump.stats(),
             passes: live_passes(&narrator, timings),
             culled: plan.culled().map(|id| names.pass(id).into()).collect(),
             culled_passes: plan.culled().map(|id| pass(&narrator, id)).collect(),
             blocks: plan.blocks.iter().map(block).collect(),
-            edges: edges.collect(),
+            edges: edges.iter().map(edge).collect(),
             advice: advice::gather(&narrator),
             ..Self::default()
         };
-        (model.submissions, model.barriers) = submissions::describe(&narrator);
+        (model.submissions, model.barriers) = submissions::describe(&narrator, &edges);
         for id in graph.resource_ids() {
             let mut entry = resource(&narrator, id);
             if let Some(Placement { block, offset, size }) = plan.resources[id.index()].placement {

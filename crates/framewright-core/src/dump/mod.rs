@@ -31,6 +31,8 @@ pub use advice::{Advice, AdviceKind};
 pub use barrier::BarrierText;
 pub use diff::Diff;
 
+use crate::compile::count_traffic;
+use crate::plan::Stats;
 use crate::{Graph, PassTiming, Plan};
 use model::Model;
 
@@ -61,6 +63,18 @@ impl<'a> Dump<'a> {
         Self { timings, ..self }
     }
 
+    /// The plan's totals, with attachment bytes counted within this frame's render areas.
+    pub fn stats(self) -> Stats {
+        let mut stats = Stats { attachment_bytes_loaded: 0, attachment_bytes_stored: 0, ..self.plan.stats };
+        for step in &self.plan.steps {
+            if let Some(rendering) = &step.rendering {
+                let area = self.graph.area_of(step.passes[0]).unwrap_or(rendering.extent.into());
+                count_traffic(self.graph, rendering, area, &mut stats);
+            }
+        }
+        stats
+    }
+
     /// The plan as JSON, with a line for each pass, resource and barrier.
     #[cfg(feature = "serde")]
     pub fn json(self) -> String {
@@ -68,6 +82,6 @@ impl<'a> Dump<'a> {
     }
 
     fn model(self) -> Model {
-        Model::new(self.graph, self.plan, self.timings)
+        Model::new(self)
     }
 }

@@ -8,10 +8,10 @@ use super::reasons::{Narrator, passes_in, wide};
 use crate::plan::{Barrier, Command, Edge};
 use crate::{PassId, PerQueue, Plan, ResourceId};
 
-pub(super) fn describe(narrator: &Narrator<'_>) -> (Vec<SubmissionEntry>, Vec<BarrierEntry>) {
+pub(super) fn describe(narrator: &Narrator<'_>, edges: &[Edge]) -> (Vec<SubmissionEntry>, Vec<BarrierEntry>) {
     let plan = narrator.plan;
     let mut barriers: Vec<_> = plan.barriers.iter().map(|barrier| barrier_entry(narrator, barrier)).collect();
-    let causes = causes_of_waits(plan);
+    let causes = causes_of_waits(plan, edges);
     let (mut counts, mut last_passes) = (PerQueue::<u32>::default(), PerQueue::<Option<PassId>>::default());
     let mut submissions = Vec::<SubmissionEntry>::with_capacity(plan.batches.len());
     let name = |pass: Option<PassId>| pass.map(|id| narrator.names.pass(id).to_owned());
@@ -47,12 +47,12 @@ pub(super) fn describe(narrator: &Narrator<'_>) -> (Vec<SubmissionEntry>, Vec<Ba
 }
 
 /// For the numbers of an earlier and a later batch, the first edge between them.
-fn causes_of_waits(plan: &Plan) -> HashMap<[u32; 2], &Edge> {
+fn causes_of_waits<'e>(plan: &Plan, edges: &'e [Edge]) -> HashMap<[u32; 2], &'e Edge> {
     let mut batch_of = vec![0; plan.passes.len()];
     for (batch, number) in plan.batches.iter().zip(0..) {
         passes_in(plan, batch).for_each(|pass| batch_of[pass.index()] = number);
     }
-    plan.edges.iter().rev().map(|edge| ([batch_of[edge.from.index()], batch_of[edge.to.index()]], edge)).collect()
+    edges.iter().rev().map(|edge| ([batch_of[edge.from.index()], batch_of[edge.to.index()]], edge)).collect()
 }
 
 /// A resource that one batch acquires from the queue family of an earlier one.
