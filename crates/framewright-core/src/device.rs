@@ -97,7 +97,7 @@ impl Device for NominalDevice {
     fn memory_needs(&mut self, id: ResourceId, object: &Resource) -> Result<MemoryNeeds, String> {
         const ALIGNMENT: u64 = 256;
         Ok(self.measured.get(id.index()).copied().flatten().unwrap_or_else(|| MemoryNeeds {
-            size: object.nominal_bytes().next_multiple_of(ALIGNMENT),
+            size: object.nominal_bytes().max(1).next_multiple_of(ALIGNMENT),
             alignment: ALIGNMENT,
             memory_types: if object.traits.lazy { 2 } else { 1 },
             dedicated: false,

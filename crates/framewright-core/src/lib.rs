@@ -29,6 +29,7 @@ pub mod flags;
 mod graph;
 #[cfg(feature = "serde")]
 mod json_lines;
+mod latest;
 mod options;
 pub mod plan;
 mod range_map;
@@ -40,6 +41,8 @@ mod vocabulary;
 pub use compile::{check_values, compile};
 pub use device::{Abilities, Device, MemoryNeeds, NominalDevice};
 pub use graph::*;
+#[doc(hidden)]
+pub use latest::Latest;
 pub use options::{Budget, Options, Queues, Schedule, limits};
 pub use plan::Plan;
 pub use timing::PassTiming;

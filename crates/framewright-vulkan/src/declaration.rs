@@ -5,13 +5,15 @@ use std::sync::Arc;
 
 use ash::vk;
 use framewright_core::{
-    Access, Buffer, Extent, Graph, Handle, Image, Part, PassId, Plan, ResourceId, Role, Span, State,
+    Access, Buffer, Extent, Graph, Handle, Image, Latest, Part, PassId, Plan, Problem, Resource, ResourceId, Role,
+    Span, State,
 };
 
 use crate::bound::BoundPlan;
 use crate::desc::{External, ImageDesc};
 use crate::memory::Key;
 use crate::pipeline::PipelineRequest;
+use crate::places::Places;
 use crate::swapchain::Swapchain;
 
 /// Where the object of a resource that exists before the frame comes from.
@@ -19,7 +21,7 @@ use crate::swapchain::Swapchain;
 pub(crate) enum Binding {
     External(External),
     Persistent(Key),
-    Swapchain(Swapchain),
+    Swapchain,
     /// Bytes of [`Declaration::uploads`].
     Upload(Range<usize>),
 }
@@ -61,13 +63,16 @@ pub(crate) struct Declaration {
     pub uploads: Vec<u8>,
     pub waits: Vec<SemaphoreUse>,
     pub signals: Vec<SemaphoreUse>,
-    /// Each top-level acceleration structure with one that it holds.
-    pub structures: Vec<(ResourceId, Handle)>,
-    /// What lies in each bindless slot, by slot.
-    pub slots: Vec<(u32, Handle)>,
-    /// The structures and the slots that passes have used, whose contents can't change any more.
-    pub used_structures: Vec<ResourceId>,
-    pub used_slots: Vec<Range<u32>>,
+    /// By the number of a top-level acceleration structure's buffer: those that it holds.
+    pub structures: Places,
+    /// What lies in each bindless slot.
+    pub slots: Places,
+    /// By the index of a persistent resource's key: the resource that it may be in this frame.
+    /// Those of earlier frames stay, since clearing would take time for every one that exists.
+    brought_in: Vec<ResourceId>,
+    /// States or semaphores have been given that may override earlier ones.
+    pub has_overrides: bool,
+    latest: Latest,
     /// The names of groups and pipelines.
     pub text: String,
     pub groups: Vec<Group>,
@@ -77,7 +82,7 @@ pub(crate) struct Declaration {
     pub snapshot: Option<SnapshotRequest>,
     /// The cached plan that the graph is known to match.
     pub planned: Option<u64>,
-    /// The runtime that last filled in its descriptions.
+    /// The runtime that last filled in its descriptions, or 0.
     pub described_by: u64,
     pub outcome: Outcome,
 }
@@ -104,8 +109,8 @@ impl Declaration {
         self.signals.clear();
         self.structures.clear();
         self.slots.clear();
-        self.used_structures.clear();
-        self.used_slots.clear();
+        self.has_overrides = false;
+        self.described_by = 0;
         self.text.clear();
         self.groups.clear();
         self.group_changes.clear();
@@ -124,20 +129,61 @@ impl Declaration {
     /// Adds a use to the last pass, with those of the acceleration structures that it holds.
     #[inline]
     pub fn add_use(&mut self, handle: Handle, access: Access) {
-        match access.role() {
-            Role::Structure => self.use_structure(handle, access),
-            _ => _ = self.graph.last_pass().uses(handle, access),
+        add_use(&mut self.graph, &mut self.structures, handle, access);
+    }
+
+    /// Adds a use to the last pass for all that lies in some bindless slots.
+    pub fn use_slots(&mut self, slots: Range<u32>, access: Access) {
+        for handle in self.slots.use_range(slots) {
+            add_use(&mut self.graph, &mut self.structures, handle, access);
         }
     }
 
-    #[cold]
-    fn use_structure(&mut self, handle: Handle, access: Access) {
-        let top = handle.id();
-        self.graph.last_pass().uses(handle, access);
-        self.used_structures.push(top);
-        for &(_, bottom) in self.structures.iter().filter(|pair| pair.0 == top) {
-            self.graph.last_pass().uses(bottom, access.of_held_structure());
+    /// Drops what later calls have overridden, so that a frame that is kept does not grow, and
+    /// finds the mistakes in slots and structures.
+    pub fn settle(&mut self) {
+        if std::mem::take(&mut self.has_overrides) {
+            self.graph.forget_short_chains();
+            self.graph.forget_overridden_states(&mut self.latest);
+            self.planned = None;
         }
+        for semaphores in [&mut self.waits, &mut self.signals] {
+            if semaphores.len() > 1 {
+                self.latest.keep(semaphores, |used| (used.resource, used.semaphore));
+            }
+        }
+        if self.planned.is_some() {
+            return;
+        }
+        self.slots.settle();
+        self.structures.settle();
+        if let Some([first, second]) = self.slots.find_clash() {
+            let by = self.graph.resource_name(first.handle.id()).into();
+            self.graph.misused(None, Some(second.handle.id()), Problem::SlotTaken { slot: first.place, by });
+        }
+        for (places, place) in [(&self.slots, "a bindless slot"), (&self.structures, "an acceleration structure")] {
+            if let Some(late) = places.find_late() {
+                self.graph.misused(None, Some(late.id()), Problem::DeclaredLate { place });
+            }
+        }
+    }
+
+    /// The resource that a persistent one is in this frame. The first call declares it, as `placeholder`.
+    #[inline]
+    pub fn bring_in(&mut self, name: &str, key: Key, placeholder: Resource) -> ResourceId {
+        if let Some(&id) = self.brought_in.get(key.index())
+            && id.index() < self.graph.resources().len()
+            && matches!(self.binding(id), Some(Binding::Persistent(own)) if *own == key)
+        {
+            return id;
+        }
+        let id = self.edit().add(name, placeholder).id();
+        self.bind(id, Binding::Persistent(key));
+        if self.brought_in.len() <= key.index() {
+            self.brought_in.resize(key.index() + 1, id);
+        }
+        self.brought_in[key.index()] = id;
+        id
     }
 
     pub fn keep_text(&mut self, text: &str) -> Range<usize> {
@@ -174,6 +220,21 @@ impl Declaration {
 
     pub fn group_of(&self, pass: PassId) -> Option<usize> {
         self.group_changes[..self.group_changes.partition_point(|change| change.0 <= pass)].last()?.1
+    }
+}
+
+#[inline]
+fn add_use(graph: &mut Graph, structures: &mut Places, handle: Handle, access: Access) {
+    graph.last_pass().uses(handle, access);
+    if access.role() == Role::Structure {
+        use_held_structures(graph, structures, handle.id(), access);
+    }
+}
+
+#[cold]
+fn use_held_structures(graph: &mut Graph, structures: &mut Places, top: ResourceId, access: Access) {
+    for bottom in structures.use_range(top.0..top.0 + 1) {
+        graph.last_pass().uses(bottom, access.of_held_structure());
     }
 }
 

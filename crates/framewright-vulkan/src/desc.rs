@@ -13,7 +13,13 @@ pub enum Size {
     Fixed(Extent),
     /// As a multiple of the frame's [reference extent](crate::Frame::set_reference_extent), rounded up.
     Relative(f32),
+    /// That of this mip of an image with the reference extent. Mips round down, so this is the size
+    /// that can be attached beside such a mip.
+    Mip(u32),
 }
+
+/// More mips than any image can have.
+const FULL_CHAIN: u32 = u32::BITS;
 
 impl From<Extent> for Size {
     fn from(extent: Extent) -> Self {
@@ -30,20 +36,18 @@ impl From<vk::Extent2D> for Size {
 /// An image. A transient's usage and create flags are inferred from the passes that use it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct ImageDesc {
-    /// If there is a scale, the extent is still to be filled in.
+    /// If the size is not fixed, the extent is still to be filled in.
     pub(crate) resource: Resource,
-    scale: Option<f32>,
+    size: Size,
 }
 
 impl ImageDesc {
     /// A two-dimensional image with one mip, layer and sample.
     #[inline]
     pub fn new_2d(format: vk::Format, size: impl Into<Size>) -> Self {
-        let (extent, scale) = match size.into() {
-            Size::Fixed(extent) => (extent, None),
-            Size::Relative(scale) => (Extent::new(0, 0), Some(scale)),
-        };
-        Self { resource: Resource { shape: Shape::Image2d, ..Resource::image(Format::from_vk(format), extent) }, scale }
+        let size = size.into();
+        let extent = if let Size::Fixed(extent) = size { extent } else { Extent::new(0, 0) };
+        Self { resource: Resource { shape: Shape::Image2d, ..Resource::image(Format::from_vk(format), extent) }, size }
     }
 
     /// A row of texels.
@@ -63,8 +67,17 @@ impl ImageDesc {
     }
 
     /// With this many mip levels.
+    ///
+    /// An image of relative size has fewer while it is too small for them. Passes may still name
+    /// them all: a write to a missing mip goes to a transient of one texel, where later reads in the
+    /// frame find it, and any other read sees the last mip that exists.
     pub fn mips(self, mips: u32) -> Self {
         self.with(|resource| resource.mips = mips)
+    }
+
+    /// With every mip level down to one texel. [`Extent::full_mips`] tells how many that makes.
+    pub fn full_mips(self) -> Self {
+        self.mips(if self.is_relative() { FULL_CHAIN } else { self.resource.extent.full_mips() })
     }
 
     /// With this many array layers.
@@ -100,17 +113,24 @@ impl ImageDesc {
     }
 
     pub(crate) fn of(resource: Resource) -> Self {
-        Self { resource, scale: None }
+        Self { resource, size: Size::Fixed(resource.extent) }
     }
 
     #[inline]
     pub(crate) fn is_relative(&self) -> bool {
-        self.scale.is_some()
+        !matches!(self.size, Size::Fixed(_))
     }
 
     #[inline]
     pub(crate) fn resolve(&self, reference: Extent) -> Resource {
-        self.scale.map_or(self.resource, |scale| Resource { extent: reference.scaled(scale), ..self.resource })
+        // A minimized window has no texels, and an image needs one.
+        let reference = reference.mip(0);
+        let extent = match self.size {
+            Size::Fixed(_) => return self.resource,
+            Size::Relative(scale) => reference.scaled(scale),
+            Size::Mip(level) => reference.mip(level),
+        };
+        Resource { extent, mips: self.resource.mips.min(extent.full_mips()), ..self.resource }
     }
 }
 

@@ -175,7 +175,8 @@ impl Gpu {
 
     pub fn buffer_info(&self, resource: &Resource) -> vk::BufferCreateInfo<'_> {
         let (sharing, families) = self.sharing(resource);
-        let info = vk::BufferCreateInfo::default().size(resource.size).usage(resource.buffer_usage.to_vk());
+        // Vulkan has no empty buffers.
+        let info = vk::BufferCreateInfo::default().size(resource.size.max(1)).usage(resource.buffer_usage.to_vk());
         info.sharing_mode(sharing).queue_family_indices(families)
     }
 

@@ -40,6 +40,7 @@ mod gpu;
 mod memory;
 mod pipeline;
 mod pipeline_store;
+mod places;
 mod planner;
 mod record;
 mod runtime;

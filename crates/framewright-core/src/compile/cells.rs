@@ -50,16 +50,7 @@ impl Grid {
     /// The runs of cells that make up `part`: one for each mip, unless they join up.
     #[inline]
     pub fn runs(&self, part: &Part) -> impl Iterator<Item = Range<u64>> + use<> {
-        let stride = u64::from(self.layers);
-        let (first, count) = match part {
-            Part::Bytes(bytes) => (bytes.clone(), 1),
-            Part::Texels { mips, layers, .. } => {
-                let cell = |mip: u32, layer: u32| u64::from(mip) * stride + u64::from(layer);
-                let count = if *layers == (0..self.layers) { 1 } else { mips.end - mips.start };
-                (cell(mips.start, layers.start)..cell(mips.end - count, layers.end), count)
-            }
-        };
-        (0..u64::from(count)).map(move |run| first.start + run * stride..first.end + run * stride)
+        part.cell_runs(self.layers)
     }
 }
 
@@ -84,8 +75,9 @@ impl Grids {
         for (index, declared) in graph.uses().iter().enumerate().filter(|pair| pair.1.span != Span::WHOLE) {
             note(declared.resource, &plan.uses[index].part);
         }
-        let boundaries = graph.structure.entries.iter().chain(&graph.structure.exits);
-        boundaries.for_each(|boundary| note(boundary.resource, &boundary.part(graph)));
+        for (boundary, part) in graph.entries().chain(graph.exits_in_force()) {
+            note(boundary.resource, &part);
+        }
 
         let is_small = |grid: &Grid| grid.cells <= 2 * CELLS_A_RUN as u64;
         let savings =
@@ -117,8 +109,9 @@ impl Grids {
             savings[id.index()] = savings[id.index()].saturating_add(saved);
         };
         graph.uses().iter().zip(&plan.uses).for_each(|(declared, filled)| add(declared.resource, &filled.part));
-        let boundaries = graph.structure.entries.iter().chain(&graph.structure.exits);
-        boundaries.for_each(|boundary| add(boundary.resource, &boundary.part(graph)));
+        for (boundary, part) in graph.entries().chain(graph.exits_in_force()) {
+            add(boundary.resource, &part);
+        }
         savings
     }
 }

@@ -6,7 +6,7 @@ use super::cells::{Cells, Grid, Grids};
 use crate::graph::Planes;
 use crate::graph::UNPINNED;
 use crate::plan::Plan;
-use crate::{Aspects, Effect, Graph, GraphError, Life, Part, PassId, Problem, ResourceId, Use};
+use crate::{Aspects, Effect, Graph, GraphError, Life, Part, PassId, Problem, ResourceId, Span, Use};
 
 #[derive(Clone, Copy, PartialEq)]
 struct Contents {
@@ -48,12 +48,11 @@ impl Contents {
 pub(super) fn check(graph: &Graph, plan: &mut Plan, grids: &Grids) -> Result<(), GraphError> {
     let mut contents =
         Cells::new(grids, Contents { defined: Planes::empty(), written_until: [0; 2], closes_at: u32::MAX });
-    for entry in &graph.structure.entries {
+    for (entry, part) in graph.entries() {
         let defined = if entry.state.valid { grids[entry.resource].planes } else { Planes::empty() };
-        contents.update_part(entry.resource, &entry.part(graph), |_, old| old.defined = defined);
+        contents.update_part(entry.resource, &part, |_, old| old.defined = defined);
     }
-    for exit in &graph.structure.exits {
-        let part = exit.part(graph);
+    for (exit, part) in graph.exits_in_force() {
         contents.update_part(exit.resource, &part, |_, old| old.closes_at = old.closes_at.min(exit.closes_at));
     }
     let mut watch = vec![Watch::UntilDefined; graph.resources().len()];
@@ -74,6 +73,9 @@ pub(super) fn check(graph: &Graph, plan: &mut Plan, grids: &Grids) -> Result<(),
             let filled = &mut plan.uses[index];
             let planes = filled.part.planes(grids[id].planes);
             let defined = match contents.undivided(id) {
+                // There is nothing to find.
+                _ if declared.span != Span::WHOLE && graph.part_of_use(declared).is_empty() => continue,
+                _ if filled.part.is_empty() => continue,
                 Some(all) if all.unsuitable(pass, declared, planes).is_empty() => all.defined,
                 _ => check_each_run(graph, pass, declared, &filled.part, &grids[id], &contents)?,
             };
@@ -93,8 +95,9 @@ pub(super) fn check(graph: &Graph, plan: &mut Plan, grids: &Grids) -> Result<(),
 
     for id in graph.structure.exits.iter().map(|exit| exit.resource) {
         let in_doubt = std::mem::replace(&mut watch[id.index()], Watch::No) != Watch::No;
-        if in_doubt && graph.resource(id).life == Life::Exported && contents.of(id).all(|run| run.1.defined.is_empty())
-        {
+        let resource = graph.resource(id);
+        let needs_contents = resource.life == Life::Exported && !Part::whole(resource).is_empty();
+        if in_doubt && needs_contents && contents.of(id).all(|run| run.1.defined.is_empty()) {
             return Err(graph.error(None, Some(id), None, Problem::ExportedUnwritten));
         }
     }

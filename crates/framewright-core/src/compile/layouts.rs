@@ -84,7 +84,10 @@ fn shared_layout(graph: &Graph, a: (&Use, &UsePlan), b: (&Use, &UsePlan)) -> Opt
     let changes_state = |declared: &Use| graph.state_left_by(declared).is_some();
     // Storage that is written by several stages, or read beside an update, is the shader's affair.
     let all_storage = a.0.role == Role::Storage && b.0.role == Role::Storage;
-    let deliberate = all_storage && (a.1.effect, b.1.effect) != (Effect::Overwrite, Effect::Read);
+    // So is a copy from one region to another, as within an atlas. It takes the GENERAL layout.
+    let all_transfer = a.0.role == Role::Transfer && b.0.role == Role::Transfer;
+    let deliberate = (all_storage && (a.1.effect, b.1.effect) != (Effect::Overwrite, Effect::Read))
+        || (all_transfer && a.1.effect != Effect::Overwrite && b.1.effect != Effect::Overwrite);
     let attached_twice = a.0.role.is_attachment() && b.0.role.is_attachment();
     if same_aspect && (attached_twice || (a.1.effect != Effect::Read && !deliberate)) {
         return None;

@@ -75,7 +75,11 @@ fn add_needs(
     let attachment = ImageUsage::COLOR_ATTACHMENT | ImageUsage::DEPTH_STENCIL_ATTACHMENT | ImageUsage::INPUT_ATTACHMENT;
     for (id, resource) in graph.resource_ids().zip(&mut plan.resources) {
         let object = &mut resource.object;
-        if object.pre_exists() || resource.steps.is_none() {
+        // No pass needs to write an empty export, but the engine can still take it.
+        let is_empty_export = object.life == Life::Exported && Part::whole(object).is_empty();
+        if is_empty_export {
+            object.buffer_usage |= BufferUsage::TRANSFER_DST;
+        } else if object.pre_exists() || resource.steps.is_none() {
             continue;
         }
         object.traits.concurrent = several_families && (object.traits.concurrent || order.read_at_once[id.index()]);
@@ -112,7 +116,7 @@ fn usage_of(resource: &Resource, declared: &Use, filled: &UsePlan) -> Usage {
     let mut usage = match declared.role {
         Role::Raw => implied_usage(resource, filled.scope.access, filled.layout),
         role if !resource.is_image() => {
-            Usage { buffer: role.buffer_usage(filled.effect).unwrap_or_default(), ..Usage::default() }
+            Usage { buffer: role.buffer_usage(declared.effect).unwrap_or_default(), ..Usage::default() }
         }
         _ if filled.local => Usage { image: ImageUsage::INPUT_ATTACHMENT, ..Usage::default() },
         Role::Resolve => implied_usage(resource, Accesses::empty(), Layout::ATTACHMENT_OPTIMAL),

@@ -24,8 +24,8 @@ pub(super) fn trace<'g>(graph: &Graph, plan: &mut Plan, grids: &'g Grids, live: 
     let mut tainted = vec![0u32; graph.resources().len()];
     optional.enumerate().for_each(|(bit, id)| tainted[id.index()] = 1 << bit);
     let mut cells = Cells::new(grids, Cell::default());
-    for entry in &graph.structure.entries {
-        cells.update_part(entry.resource, &entry.part(graph), |_, cell| cell.intact = entry.state.valid);
+    for (entry, part) in graph.entries() {
+        cells.update_part(entry.resource, &part, |_, cell| cell.intact = entry.state.valid);
     }
 
     for &pass in live {

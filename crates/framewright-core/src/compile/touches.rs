@@ -20,6 +20,8 @@ pub(super) struct Action {
     /// A use by a foreign pass that leaves them in another state.
     pub changed_by: Option<UseId>,
     pub writes: bool,
+    /// It gives them contents. A foreign pass's own barriers, and a write to an empty range, don't.
+    pub defines: bool,
     /// Their contents must survive into the step.
     pub keeps: bool,
     pub unordered: bool,
@@ -36,6 +38,7 @@ impl Action {
             pass: None,
             changed_by: None,
             writes,
+            defines: writes,
             keeps,
             unordered: false,
             overwritten: Planes::empty(),
@@ -149,6 +152,7 @@ fn plain_touch(grids: &Grids, declared: &Use, filled: &UsePlan) -> Touch {
     let mut action = Action::outside_passes(filled.scope, filled.layout, writes, !overwrites);
     // Load and store ops may rewrite a whole attachment, so those writes always take turns.
     action.unordered = declared.unordered && writes && !declared.role.is_attachment();
+    action.writes |= filled.part.is_empty() && declared.effect != Effect::Read;
     let plain = grid.is_undivided() && !matches!(declared.role, Role::Raw | Role::Resolve);
     Touch { resource: declared.resource, cells: 0..if plain { grid.cells } else { 0 }, action }
 }
@@ -215,6 +219,7 @@ fn combine(graph: &Graph, plan: &Plan, grids: &Grids, all: &mut Vec<Touch>, star
                 let Some(sum) = sum else { return *sum = Some(*action) };
                 sum.scope |= action.scope;
                 sum.writes |= action.writes;
+                sum.defines |= action.defines;
                 sum.unordered &= action.unordered;
                 // Within a scope, only the first pass decides what comes in.
                 if sum.pass == action.pass {

@@ -53,7 +53,6 @@ impl Resource {
     pub fn check(&self) -> Result<(), Problem> {
         let Self { extent, shape, .. } = *self;
         let not_zero = |count: u64, what| if count == 0 { Err(Problem::ZeroSize { what }) } else { Ok(()) };
-        not_zero(if self.is_image() { 1 } else { self.size }, "size")?;
         not_zero(extent.width.into(), "width")?;
         not_zero(extent.height.into(), "height")?;
         not_zero(extent.depth.into(), "depth")?;

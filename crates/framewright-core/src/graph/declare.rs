@@ -2,6 +2,7 @@
 
 use super::handle::Start;
 use super::*;
+use crate::Latest;
 
 /// Pushes what `make` gives. A plain push would hold each field on the stack, in case the list has to grow.
 #[inline(always)]
@@ -50,10 +51,11 @@ impl Graph {
         }
     }
 
-    /// As [`Graph::enters`], and forgets an earlier state given for the very same part.
-    pub fn replace_entry(&mut self, handle: Handle, state: State) {
-        self.structure.entries.retain(|entry| (entry.resource, entry.span) != (handle.resource, handle.span));
-        self.enters(handle, state);
+    /// Forgets the entry and exit states that later ones for the very same part override.
+    pub fn forget_overridden_states(&mut self, latest: &mut Latest) {
+        let key = |boundary: &Boundary| (boundary.resource, boundary.span, boundary.closes_at);
+        latest.keep(&mut self.structure.entries, key);
+        latest.keep(&mut self.structure.exits, key);
     }
 
     /// As [`Graph::enters`], for a part that a plan reported.
@@ -111,8 +113,9 @@ impl Graph {
     /// Changes the value to which `pass` clears `image`. The plan stays the same.
     pub fn set_clear_value(&mut self, pass: PassHandle, image: Image, value: ClearValue) {
         let (Some(pass), Some(resource)) = (self.own_pass(pass), self.own(&image.0, None)) else { return };
-        let uses = &self.structure.uses[self.uses_of(pass)];
-        match uses.iter().find(|declared| declared.clears && declared.was_declared_with(&image.0)) {
+        let handles = [image.0, self.fitted(image.0, Some(pass))];
+        let is_it = |declared: &&Use| handles.iter().any(|handle| declared.was_declared_with(handle));
+        match self.structure.uses[self.uses_of(pass)].iter().filter(|declared| declared.clears).find(is_it) {
             Some(declared) => self.clear_values[declared.link as usize] = value,
             None => self.misused(Some(pass), Some(resource), Problem::Undeclared),
         }
@@ -153,17 +156,20 @@ impl Graph {
     /// Records a mistake, for compiling to report. Only the first is kept.
     #[cold]
     pub fn misused(&mut self, pass: Option<PassId>, resource: Option<ResourceId>, problem: Problem) {
-        if self.misuse.is_none() {
-            self.misuse = Some(self.error(pass, resource, None, problem));
-        }
+        self.keep_mistake(self.error(pass, resource, None, problem));
     }
 
-    /// The resource that `handle` names. One from another frame is recorded as a mistake of `pass`.
+    #[cold]
+    fn keep_mistake(&mut self, mistake: GraphError) {
+        self.misuse.get_or_insert(mistake);
+    }
+
+    /// The resource that `handle` names. A handle that names none is recorded as a mistake of `pass`.
     #[inline]
     pub fn own(&mut self, handle: &Handle, pass: Option<PassId>) -> Option<ResourceId> {
         let resource = self.resource_of(handle);
         if resource.is_none() {
-            self.misused(pass, None, Problem::ForeignHandle { of: "resource", number: handle.resource.0 });
+            self.keep_mistake(self.bad_handle(handle, pass));
         }
         resource
     }
@@ -286,7 +292,16 @@ impl PassDeclaration<'_> {
     /// Resolves `source`, a multisampled attachment of this pass, into `target` at its end.
     pub fn resolve(&mut self, source: Image, target: Image, mode: ResolveMode) -> &mut Self {
         let pass = self.handle().id;
+        let span = source.0.span;
         let Some(source) = self.graph.own(&source.0, Some(pass)) else { return self };
+        // The nth resolve from an image takes the nth attachment in it, which must be the one named.
+        let uses = &self.graph.uses()[self.graph.uses_of(pass)];
+        let nth = uses.iter().filter(|used| used.role == Role::Resolve && used.link == source.0).count();
+        let mut attached = uses.iter().filter(|used| used.role == Role::Color && used.resource == source);
+        if attached.position(|used| used.span == span).is_some_and(|position| position != nth) {
+            let why = "attachments in one image are resolved in turn; attach them in the order of their resolves";
+            self.graph.misused(Some(pass), Some(source), Problem::BadAttachment { why });
+        }
         self.push(target.0, Access::new(Role::Resolve, Effect::Overwrite), |declared| {
             (declared.link, declared.resolve_mode) = (source.0, mode);
         })

@@ -90,8 +90,14 @@ pub enum Problem {
          parts or passes, or one read-write access"
     )]
     ConflictingUses { first: &'static str, second: &'static str },
-    #[error("the part is empty or out of bounds; the resource has {whole}")]
+    #[error("the part is out of bounds; the resource has {whole}")]
     OutOfBounds { whole: Part },
+    #[error(
+        "its handle is narrowed past its end; count from the start of the handle that is narrowed, not of the resource"
+    )]
+    NarrowedPastEnd,
+    #[error("the part has no mips or no layers, which only a shader's read allows; leave the use out")]
+    EmptyPart,
     #[error("its {what} is zero")]
     ZeroSize { what: &'static str },
     #[error("{why}")]
@@ -114,7 +120,10 @@ pub enum Problem {
     BadView { why: &'static str },
     #[error("{why}")]
     BadAttachment { why: &'static str },
-    #[error("it is {this} but the pass renders {others}; make them equal, or give the pass a render area")]
+    #[error(
+        "it is {this} but the pass renders {others}; make them equal, as `Size::Mip` does beside a mip, \
+         or give the pass a render area"
+    )]
     AttachmentSize { this: Extent, others: Extent },
     #[error("the render area is empty or reaches outside the attachments, which allow {attachments}")]
     AreaOutOfBounds { attachments: Extent },

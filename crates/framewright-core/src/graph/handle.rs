@@ -1,6 +1,6 @@
 //! Handles: small values that name a pass, or a part of a resource, within one frame.
 
-use std::ops::Range;
+use std::ops::RangeBounds;
 
 use bytemuck::NoUninit;
 
@@ -100,10 +100,14 @@ impl Handle {
 }
 
 /// An image, or some of its subresources. It means whatever they hold when a pass uses it.
+///
+/// Narrowing counts from the handle that it is applied to, as with slices: `image.mips(2..5).mip(0)`
+/// is the image's mip 2. A handle that is narrowed past its end is an error where it is used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Image(pub(crate) Handle);
 
-/// A buffer, or some of its bytes. It means whatever they hold when a pass uses it.
+/// A buffer, or some of its bytes. It means whatever they hold when a pass uses it, and is narrowed
+/// as an [`Image`] is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Buffer(pub(crate) Handle);
 
@@ -147,6 +151,12 @@ impl Handle {
         self.resource
     }
 
+    /// The part that it names.
+    #[doc(hidden)]
+    pub fn span(&self) -> Span {
+        self.span
+    }
+
     /// The view that it asks for: its format, which is `UNDEFINED` for the image's own, and kind.
     pub fn view(&self) -> (Format, ViewKind) {
         (self.view_format, self.view_kind)
@@ -160,34 +170,40 @@ impl AsMut<Handle> for Handle {
 }
 
 impl Image {
-    /// One mip level.
+    /// One of its mip levels.
     #[inline]
     pub fn mip(self, level: u32) -> Self {
-        Self(Handle { span: self.0.span.with_mips(level, 1), ..self.0 })
+        self.mips(level..=level)
     }
 
-    /// Some mip levels, counted from the image's first.
+    /// Some of its mip levels.
     #[inline]
-    pub fn mips(self, levels: Range<u32>) -> Self {
-        Self(Handle { span: self.0.span.with_mips(levels.start, levels.len() as u32), ..self.0 })
+    pub fn mips(self, levels: impl RangeBounds<u32>) -> Self {
+        Self(Handle { span: self.0.span.narrow_mips(levels), ..self.0 })
     }
 
-    /// One array layer.
+    /// One of its array layers.
     #[inline]
     pub fn layer(self, layer: u32) -> Self {
-        Self(Handle { span: self.0.span.with_layers(layer, 1), ..self.0 })
+        self.layers(layer..=layer)
     }
 
-    /// Some array layers, counted from the image's first.
+    /// Some of its array layers.
     #[inline]
-    pub fn layers(self, layers: Range<u32>) -> Self {
-        Self(Handle { span: self.0.span.with_layers(layers.start, layers.len() as u32), ..self.0 })
+    pub fn layers(self, layers: impl RangeBounds<u32>) -> Self {
+        Self(Handle { span: self.0.span.narrow_layers(layers), ..self.0 })
     }
 
-    /// Only these aspects. Otherwise shaders see depth, and other uses take every aspect.
+    /// Only these of its aspects. Until some are picked, shaders see depth, and other uses take
+    /// every aspect.
     #[inline]
     pub fn aspects(self, aspects: Aspects) -> Self {
-        Self(Handle { aspects, ..self.0 })
+        let picked = self.0.aspects;
+        if picked.is_empty() || (picked.contains(aspects) && !aspects.is_empty()) {
+            Self(Handle { aspects, ..self.0 })
+        } else {
+            Self(Handle { span: Span::OVERRUN, ..self.0 })
+        }
     }
 
     /// Seen as an array or as a cube.
@@ -226,11 +242,10 @@ pub(crate) const SRGB_TWIN: Format = Format(u32::MAX);
 pub(crate) const UNORM_TWIN: Format = Format(u32::MAX - 1);
 
 impl Buffer {
-    /// Some bytes, counted from the buffer's first.
+    /// Some of its bytes. The range may be empty.
     #[inline]
-    pub fn range(self, bytes: Range<u64>) -> Self {
-        let span = Span { first: bytes.start, count: bytes.end.saturating_sub(bytes.start) };
-        Self(Handle { span, ..self.0 })
+    pub fn range(self, bytes: impl RangeBounds<u64>) -> Self {
+        Self(Handle { span: self.0.span.narrow_bytes(bytes), ..self.0 })
     }
 }
 

@@ -7,6 +7,7 @@ mod handle;
 mod names;
 mod part;
 mod resource;
+mod short_chains;
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -24,6 +25,7 @@ pub use names::Names;
 pub(crate) use part::Planes;
 pub use part::{Part, Span};
 pub use resource::{Extent, Life, Resource, Shape, Traits};
+use short_chains::ShortChains;
 
 use crate::{Aspects, Format, Layout, Queue, Scope, Stages};
 
@@ -111,6 +113,11 @@ pub struct Use {
 }
 
 impl Use {
+    /// The part that it names, as it was declared.
+    pub fn span(&self) -> Span {
+        self.span
+    }
+
     /// Whether `handle` is written just as this use's was.
     #[inline]
     pub fn was_declared_with(&self, handle: &Handle) -> bool {
@@ -208,6 +215,7 @@ pub struct Graph {
     names: Names,
     clear_values: Vec<ClearValue>,
     pub(crate) areas: Vec<Rect>,
+    short_chains: ShortChains,
     /// The first mistake that the structure can't hold.
     misuse: Option<GraphError>,
 }
@@ -225,6 +233,7 @@ impl Default for Graph {
             names: Names::default(),
             clear_values: Vec::new(),
             areas: Vec::new(),
+            short_chains: ShortChains::default(),
             misuse: None,
         }
     }
@@ -251,6 +260,7 @@ impl Graph {
         self.names.passes.clear();
         self.clear_values.clear();
         self.areas.clear();
+        self.short_chains.clear();
         self.misuse = None;
         self.frame = next_frame();
     }
@@ -361,10 +371,25 @@ impl Graph {
         Handle { span, pinned_before, view_format, aspects, view_kind, maybe_undefined, ..self.handle(resource) }
     }
 
-    /// The resource that `handle` names, or `None` if it is from another frame.
+    /// The resource that `handle` names, or `None` if it is from another frame or narrowed past its end.
     #[inline]
     pub fn resource_of(&self, handle: &Handle) -> Option<ResourceId> {
-        (handle.frame == self.frame && handle.resource.index() < self.resources().len()).then_some(handle.resource)
+        (self.has_resource_of(handle) && handle.span != Span::OVERRUN).then_some(handle.resource)
+    }
+
+    #[inline]
+    fn has_resource_of(&self, handle: &Handle) -> bool {
+        handle.frame == self.frame && handle.resource.index() < self.resources().len()
+    }
+
+    /// Why [`Graph::resource_of`] finds nothing for `handle`.
+    #[cold]
+    pub fn bad_handle(&self, handle: &Handle, pass: Option<PassId>) -> GraphError {
+        if self.has_resource_of(handle) {
+            self.error(pass, Some(handle.resource), None, Problem::NarrowedPastEnd)
+        } else {
+            self.error(pass, None, None, Problem::ForeignHandle { of: "resource", number: handle.resource.0 })
+        }
     }
 
     /// The pass that `handle` names, or `None` if it is from another frame.
@@ -375,6 +400,26 @@ impl Graph {
     /// The part that a handle of this frame names.
     pub fn part_of(&self, handle: &Handle) -> Part {
         handle.span.within(self.resource(handle.resource), handle.aspects)
+    }
+
+    /// The part that a use names.
+    pub(crate) fn part_of_use(&self, declared: &Use) -> Part {
+        declared.span.within(self.resource(declared.resource), declared.aspects)
+    }
+
+    /// The entry states with their parts, leaving out those for an empty part of something larger.
+    pub(crate) fn entries(&self) -> impl Iterator<Item = (&Boundary, Part)> {
+        self.with_parts(&self.structure.entries)
+    }
+
+    /// The exit states, likewise.
+    pub(crate) fn exits_in_force(&self) -> impl Iterator<Item = (&Boundary, Part)> {
+        self.with_parts(&self.structure.exits)
+    }
+
+    fn with_parts<'g>(&'g self, boundaries: &'g [Boundary]) -> impl Iterator<Item = (&'g Boundary, Part)> {
+        let all = boundaries.iter().map(|boundary| (boundary, boundary.part(self)));
+        all.filter(|(boundary, part)| !part.is_empty() || *part == Part::whole(self.resource(boundary.resource)))
     }
 
     /// The value to which a use clears its attachment, if it does.

@@ -1,6 +1,7 @@
 //! The names of a frame's passes and resources.
 
 use std::fmt::{self, Write};
+use std::ops::Range;
 
 /// Strings end to end.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -21,9 +22,18 @@ impl Strings {
         self.ends.last_mut().into_iter().for_each(|end| *end = self.text.len());
     }
 
+    /// Adds a copy of another string to the last, and then `suffix`.
+    pub fn extend_last_with(&mut self, other: usize, suffix: fmt::Arguments) {
+        self.text.extend_from_within(self.bytes_of(other));
+        self.extend_last(suffix);
+    }
+
     pub fn get(&self, index: usize) -> &str {
-        let start = index.checked_sub(1).map_or(0, |before| self.ends[before]);
-        &self.text[start..self.ends[index]]
+        &self.text[self.bytes_of(index)]
+    }
+
+    fn bytes_of(&self, index: usize) -> Range<usize> {
+        index.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[index]
     }
 
     pub fn clear(&mut self) {

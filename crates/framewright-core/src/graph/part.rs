@@ -1,7 +1,7 @@
 //! Parts of resources: mips and layers of an image, or bytes of a buffer.
 
 use std::fmt;
-use std::ops::Range;
+use std::ops::{Bound, Range, RangeBounds};
 
 use bytemuck::NoUninit;
 
@@ -11,7 +11,7 @@ use crate::{Aspects, Resource};
 ///
 /// For a buffer these are byte counts. For an image, mips are in the high half of each number and
 /// layers in the low half. A count of all ones means "the rest".
-#[derive(Clone, Copy, Debug, PartialEq, Eq, NoUninit)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, NoUninit)]
 #[repr(C)]
 pub struct Span {
     pub(crate) first: u64,
@@ -23,6 +23,35 @@ const LAYERS: u64 = u32::MAX as u64;
 impl Span {
     /// All of a resource.
     pub const WHOLE: Self = Self { first: 0, count: u64::MAX };
+
+    /// What a handle names once it has been narrowed past its end. It lies outside every resource,
+    /// and narrowing it again changes nothing.
+    pub(crate) const OVERRUN: Self = Self { first: u64::MAX, count: 0 };
+
+    /// Some of these bytes, counted from their first.
+    #[inline]
+    pub(crate) fn narrow_bytes(self, bytes: impl RangeBounds<u64>) -> Self {
+        narrow(self, u64::MAX, bytes).unwrap_or(Self::OVERRUN)
+    }
+
+    /// Some of these mips, counted from their first.
+    #[inline]
+    pub(crate) fn narrow_mips(self, mips: impl RangeBounds<u32>) -> Self {
+        let own = Self { first: self.first >> 32, count: self.count >> 32 };
+        narrow(own, u32::MAX, mips).map_or(Self::OVERRUN, |run| self.with_mips(run.first as u32, run.count as u32))
+    }
+
+    /// Some of these layers, counted from their first.
+    #[inline]
+    pub(crate) fn narrow_layers(self, layers: impl RangeBounds<u32>) -> Self {
+        let own = Self { first: self.first & LAYERS, count: self.count & LAYERS };
+        narrow(own, u32::MAX, layers).map_or(Self::OVERRUN, |run| self.with_layers(run.first as u32, run.count as u32))
+    }
+
+    /// Whether a buffer's part runs to the buffer's end, wherever that is.
+    pub fn is_open_ended(self) -> bool {
+        self.count == u64::MAX
+    }
 
     pub(crate) fn with_mips(self, first: u32, count: u32) -> Self {
         Self {
@@ -55,6 +84,25 @@ impl Span {
             layers: range(self.first as u32, self.count as u32, resource.layers),
         }
     }
+}
+
+/// The run `inner` of the run `outer`, unless it reaches outside. A count of `rest` means "the rest".
+#[inline]
+fn narrow<T: Copy + Into<u64>>(outer: Span, rest: T, inner: impl RangeBounds<T>) -> Option<Span> {
+    let rest = rest.into();
+    let start = match inner.start_bound() {
+        Bound::Included(&start) => start.into(),
+        Bound::Excluded(&before) => before.into().checked_add(1)?,
+        Bound::Unbounded => 0,
+    };
+    let end = match inner.end_bound() {
+        Bound::Included(&last) => last.into().checked_add(1)?,
+        Bound::Excluded(&end) => end.into(),
+        Bound::Unbounded => outer.count,
+    };
+    let first = outer.first.checked_add(start)?;
+    let fits = start <= end && end <= outer.count && first < rest;
+    fits.then(|| Span { first, count: if end == rest { rest } else { end - start } })
 }
 
 bitflags::bitflags! {
@@ -127,10 +175,19 @@ impl Part {
         }
     }
 
-    /// Whether `other` is not empty, and all of it lies in this.
+    /// Whether it has no bytes, no mips or no layers.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        match self {
+            Self::Texels { mips, layers, .. } => mips.is_empty() || layers.is_empty(),
+            Self::Bytes(bytes) => bytes.is_empty(),
+        }
+    }
+
+    /// Whether all of `other` lies in this. An empty part lies where it starts.
     pub fn contains(&self, other: &Self) -> bool {
         fn holds<T: PartialOrd>(outer: &Range<T>, inner: &Range<T>) -> bool {
-            outer.start <= inner.start && inner.start < inner.end && inner.end <= outer.end
+            outer.start <= inner.start && inner.start <= inner.end && inner.end <= outer.end
         }
         if let (Self::Bytes(outer), Self::Bytes(inner)) = (self, other) {
             return holds(outer, inner);
@@ -141,14 +198,34 @@ impl Part {
 
     /// Whether the two share a byte, or a mip and layer in whichever aspects.
     pub fn meets(&self, other: &Self) -> bool {
-        fn meet<T: PartialOrd>(a: &Range<T>, b: &Range<T>) -> bool {
-            a.start < b.end && b.start < a.end
+        fn meet<T: Copy + Ord>(a: &Range<T>, b: &Range<T>) -> bool {
+            a.start.max(b.start) < a.end.min(b.end)
         }
         if let (Self::Bytes(a), Self::Bytes(b)) = (self, other) {
             return meet(a, b);
         }
         let (a, b) = (self.mips_and_layers(), other.mips_and_layers());
         meet(&a.0, &b.0) && meet(&a.1, &b.1)
+    }
+
+    /// The runs of cells that make it up, in a resource with this many layers: one for each mip,
+    /// unless they join up.
+    ///
+    /// A descriptor can't be empty, so that of an empty range shows the buffer's first byte. The
+    /// range therefore has that byte's hazards.
+    #[inline]
+    pub(crate) fn cell_runs(&self, all_layers: u32) -> impl Iterator<Item = Range<u64>> + use<> {
+        let stride = u64::from(all_layers);
+        let (first, count) = match self {
+            _ if self.is_empty() => (0..1, 1),
+            Self::Bytes(bytes) => (bytes.clone(), 1),
+            Self::Texels { mips, layers, .. } => {
+                let cell = |mip: u32, layer: u32| u64::from(mip) * stride + u64::from(layer);
+                let count = if *layers == (0..all_layers) { 1 } else { mips.end - mips.start };
+                (cell(mips.start, layers.start)..cell(mips.end - count, layers.end), count)
+            }
+        };
+        (0..u64::from(count)).map(move |run| first.start + run * stride..first.end + run * stride)
     }
 
     /// The planes that this covers, of a resource that has `all`.
@@ -160,14 +237,15 @@ impl Part {
 
     /// The parts that make up one run of cells: at most three.
     pub(crate) fn of_cells(resource: &Resource, cells: Range<u64>) -> impl Iterator<Item = Self> {
-        let (stride, aspects) = (u64::from(resource.layers), resource.aspects());
+        let (stride, aspects, size) = (u64::from(resource.layers), resource.aspects(), resource.size);
         let mut rest = cells;
         std::iter::from_fn(move || {
             if rest.is_empty() {
                 return None;
             }
             if aspects.is_empty() {
-                return Some(Self::Bytes(std::mem::take(&mut rest)));
+                let bytes = std::mem::take(&mut rest);
+                return Some(Self::Bytes(bytes.start..bytes.end.min(size)));
             }
             let (mip, layer, left) = (rest.start / stride, rest.start % stride, rest.end - rest.start);
             let (mips, layers) = match layer == 0 && left >= stride {

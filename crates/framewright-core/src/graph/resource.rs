@@ -211,9 +211,9 @@ impl Resource {
         if self.aspects() == Aspects::DEPTH | Aspects::STENCIL { 2 } else { 1 }
     }
 
-    /// The number of subresources (aspects taken together) or bytes.
+    /// The number of subresources (aspects taken together) or bytes. An empty buffer is created with one byte.
     pub(crate) fn cells(&self) -> u64 {
-        if self.is_image() { u64::from(self.mips) * u64::from(self.layers) } else { self.size }
+        if self.is_image() { u64::from(self.mips) * u64::from(self.layers) } else { self.size.max(1) }
     }
 }
 

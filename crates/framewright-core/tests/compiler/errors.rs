@@ -80,19 +80,21 @@ fn uses_that_conflict() {
 
 #[test]
 fn ranges_out_of_bounds() {
-    expect![[r#"pass "write", resource "t", mip 0, layer 1: the part is empty or out of bounds; the resource has mip 0, layer 0"#]].assert_eq(&message(|graph, t| _ = dispatch(graph, "write", &[], &[t.layer(1)])));
-    expect![[r#"pass "fill", resource "b", bytes 128..257: the part is empty or out of bounds; the resource has bytes 0..256"#]].assert_eq(&message(|graph, _| {
-        let b = graph.buffer("b", Resource::buffer(256));
-        graph.pass("fill", Transfer).uses(b.range(128..257), Access::TRANSFER_WRITE);
-    }));
+    expect![[
+        r#"pass "write", resource "t", mip 0, layer 1: the part is out of bounds; the resource has mip 0, layer 0"#
+    ]]
+    .assert_eq(&message(|graph, t| _ = dispatch(graph, "write", &[], &[t.layer(1)])));
+    expect![[r#"pass "fill", resource "b", bytes 128..257: the part is out of bounds; the resource has bytes 0..256"#]]
+        .assert_eq(&message(|graph, _| {
+            let b = graph.buffer("b", Resource::buffer(256));
+            graph.pass("fill", Transfer).uses(b.range(128..257), Access::TRANSFER_WRITE);
+        }));
 }
 
 #[test]
 fn sizes_of_zero_or_past_the_limit() {
     expect![[r#"resource "t": its height is zero"#]]
         .assert_eq(&message(|graph, t| graph.resource_mut(t.id()).extent.height = 0));
-    expect![[r#"resource "b": its size is zero"#]]
-        .assert_eq(&message(|graph, _| _ = graph.buffer("b", Resource::buffer(0))));
     expect![[r#"resource "t": bytes: 18446744073709551615 is more than the limit of 1099511627776"#]]
         .assert_eq(&message(|graph, t| graph.resource_mut(t.id()).extent = Extent::new(u32::MAX, u32::MAX)));
     expect!["passes: 65537 is more than the limit of 65536"]
@@ -126,7 +128,7 @@ fn a_cycle_lists_its_passes() {
 
 #[test]
 fn attachments_that_do_not_match() {
-    expect![[r#"pass "draw", resource "t": it is 64x64 but the pass renders 32x32; make them equal, or give the pass a render area"#]].assert_eq(&message(|graph, t| {
+    expect![[r#"pass "draw", resource "t": it is 64x64 but the pass renders 32x32; make them equal, as `Size::Mip` does beside a mip, or give the pass a render area"#]].assert_eq(&message(|graph, t| {
         let small = graph.image("small", Resource { extent: Extent::new(32, 32), ..rgba() });
         graph.pass("draw", Raster).color(small.clear(0.0)).color(t.clear(0.0));
     }));

@@ -28,7 +28,6 @@ fn a_mistake_is_named_with_its_place() {
         (r#""size": 1024"#, r#""size": 18446744073709551615"#, &[r#"resources[3] ("camera")"#, "limit"]),
         (r#""size": 1024"#, r#""size": 18446744073709551616"#, &["resources[3].size", "whole number"]),
         (r#""size": 1024"#, r#""size": -1"#, &["resources[3].size", "whole number"]),
-        (r#""size": 1024"#, r#""size": 0"#, &["camera", "size is zero"]),
         (r#""size": 1024,"#, "", &["camera", "needs a `size`"]),
         (r#""size": 1024"#, r#""size": 1024, "mips": 2"#, &["`mips` does not apply to a buffer"]),
         ("[512, 512, 1]", "[4294967295, 4294967295, 1]", &["pages", "limit"]),

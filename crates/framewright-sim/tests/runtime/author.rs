@@ -74,7 +74,7 @@ impl Author<'_> {
             let has_contents = arrives || item.origin == Origin::Upload || self.script.writers_of(index).count() > 0;
             let allowed = match (item.origin, way.form) {
                 (Origin::Upload, Form::Named(access)) => {
-                    let lacks_usage = matches!(access.role(), Role::Sampled | Role::Structure | Role::ShaderTable);
+                    let lacks_usage = matches!(access.role(), Role::Structure | Role::ShaderTable);
                     way.effect == Effect::Read && !lacks_usage
                 }
                 (Origin::Upload | Origin::Readback, Form::Raw(_)) => false,
@@ -99,10 +99,12 @@ impl Author<'_> {
             let both_read = ways.iter().all(|way| way.effect == Effect::Read && !matches!(way.form, Form::Raw(_)));
             let both_attached = ways.iter().all(Way::is_attachment);
             let aspects_apart = both_attached && !old.piece.aspects.intersects(new.piece.aspects);
-            let is = |way: &Way, effect| {
-                matches!(way.form, Form::Named(access) if access.role() == Role::Storage) && way.effect == effect
+            let is = |way: &Way, role, effect| {
+                matches!(way.form, Form::Named(access) if access.role() == role) && way.effect == effect
             };
-            let read_beside_update = is(&old.way, Effect::Update) && is(&new.way, Effect::Read) && !old.way.unordered;
+            let read_beside_update = [Role::Storage, Role::Transfer].into_iter().any(|role| {
+                is(&old.way, role, Effect::Update) && is(&new.way, role, Effect::Read) && !old.way.unordered
+            });
             old.item != new.item
                 || read_beside_update
                 || !old.piece.meets(&new.piece)

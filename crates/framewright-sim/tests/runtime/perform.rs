@@ -29,7 +29,10 @@ impl Declared {
         let whole = shape.whole();
         match self {
             _ if *piece == whole => self,
-            Self::Buffer(buffer) => Self::Buffer(buffer.range(shape.bytes(piece))),
+            Self::Buffer(buffer) => {
+                let bytes = shape.bytes(piece);
+                Self::Buffer(buffer.range(bytes.start..).range(..bytes.end - bytes.start))
+            }
             Self::Image(image) => {
                 let image = if piece.mips == whole.mips { image } else { image.mips(piece.mips.clone()) };
                 let image = if piece.layers == whole.layers { image } else { image.layers(piece.layers.clone()) };

@@ -128,7 +128,8 @@ impl Barriers {
                         .src_queue_family_index(from)
                         .dst_queue_family_index(to)
                         .offset(bytes.start)
-                        .size(bytes.end - bytes.start),
+                        // An empty buffer is created with one byte.
+                        .size((bytes.end - bytes.start).max(1)),
                 );
                 Place::Buffer(self.buffers_of.push(id))
             }

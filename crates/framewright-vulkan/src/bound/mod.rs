@@ -6,6 +6,7 @@ mod cache;
 mod ops;
 mod scopes;
 mod texts;
+mod use_index;
 mod views;
 
 use std::sync::{Arc, OnceLock};
@@ -15,12 +16,12 @@ use framewright_core::{Graph, PassId, Plan, ResourceId};
 
 use barriers::Barriers;
 pub(crate) use barriers::{Dependency, full_transition, global};
-use by_resource::ByResource;
 pub(crate) use cache::PlanCache;
 pub(crate) use ops::Op;
 pub(crate) use scopes::Scope;
 use scopes::Scopes;
 use texts::Texts;
+use use_index::UseIndex;
 use views::Views;
 
 use crate::error::Result;
@@ -57,7 +58,7 @@ pub(crate) struct BoundPlan {
     pub scopes: Scopes,
     pub texts: Texts,
     /// The live uses, once some are asked for.
-    uses: OnceLock<ByResource>,
+    uses: OnceLock<UseIndex>,
     /// By pass, once one is asked for.
     layouts: OnceLock<Vec<Option<RenderingLayout>>>,
     /// The resources that need a new object for each execution.
@@ -95,20 +96,9 @@ impl BoundPlan {
         }
     }
 
-    /// The live uses of a resource, the last first.
-    pub fn uses_of(&self, graph: &Graph, id: ResourceId) -> impl Iterator<Item = usize> {
-        let index = || {
-            let mut uses = ByResource::new(graph.resources().len(), graph.uses().len());
-            for pass in graph.pass_ids() {
-                let own = graph.uses()[graph.uses_of(pass)].iter();
-                match self.plan.passes[pass.index()].kept {
-                    Some(_) => own.for_each(|declared| _ = uses.push(declared.resource)),
-                    None => own.for_each(|_| uses.skip()),
-                }
-            }
-            uses
-        };
-        self.uses.get_or_init(index).of(id)
+    /// The live uses, to look up.
+    pub fn uses(&self, graph: &Graph) -> &UseIndex {
+        self.uses.get_or_init(|| UseIndex::new(graph, &self.plan))
     }
 
     /// The attachments of a live raster pass.

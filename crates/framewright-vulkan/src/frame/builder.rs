@@ -118,11 +118,7 @@ impl<'f, 'a, C, E> PassBuilder<'f, 'a, C, E> {
     /// Uses all that has been [assigned](Frame::assign_slot) to some bindless slots. If the pass
     /// also uses one of those in a way that conflicts, that is an error.
     pub fn slots(self, slots: Range<u32>, access: Access) -> Self {
-        let declaration = &mut **self.frame.declaration;
-        let [start, end] =
-            [slots.start, slots.end].map(|slot| declaration.slots.partition_point(|entry| entry.0 < slot));
-        (start..end).for_each(|at| declaration.add_use(declaration.slots[at].1, access));
-        declaration.used_slots.push(slots);
+        self.frame.declaration.use_slots(slots, access);
         self
     }
 

@@ -61,7 +61,9 @@ impl<C, E> Frame<'_, C, E> {
         if std::mem::replace(&mut declaration.reference_extent, extent) != extent {
             declaration.planned = None;
             for (id, desc) in &declaration.relative {
-                declaration.graph.resource_mut(*id).extent = desc.resolve(extent).extent;
+                let (resource, resized) = (declaration.graph.resource_mut(*id), desc.resolve(extent));
+                resource.extent = resized.extent;
+                resource.mips = resized.mips;
             }
         }
     }
@@ -120,7 +122,8 @@ impl<C, E> Frame<'_, C, E> {
     pub fn arrives_in(&mut self, part: impl Into<Handle>, entry: impl Into<State>) {
         let handle = part.into();
         if self.own_import(handle).is_some() {
-            self.declaration.edit().replace_entry(handle, entry.into());
+            self.declaration.edit().enters(handle, entry.into());
+            self.note_override();
         }
     }
 
@@ -128,6 +131,12 @@ impl<C, E> Frame<'_, C, E> {
     /// Passes declared later may still use it.
     pub fn leave_in(&mut self, part: impl Into<Handle>, exit: impl Into<State>) {
         self.declaration.edit().exits(part, exit.into());
+        self.note_override();
+    }
+
+    /// Only a frame that has been prepared can be given the same state without end.
+    fn note_override(&mut self) {
+        self.declaration.has_overrides |= self.declaration.described_by != 0;
     }
 
     /// Hands a resource on in the state `exit`; no pass declared later may use it. A transient gets
@@ -135,6 +144,7 @@ impl<C, E> Frame<'_, C, E> {
     pub fn export(&mut self, part: impl Into<Handle>, exit: impl Into<State>) {
         self.take_due_snapshot();
         self.declaration.edit().export(part, exit.into());
+        self.note_override();
     }
 
     /// Has the first use of an import wait for a semaphore. `value` matters only to a timeline
@@ -147,7 +157,7 @@ impl<C, E> Frame<'_, C, E> {
         if !self.graph().resource(resource).traits.gated {
             self.declaration.edit().resource_mut(resource).traits.gated = true;
         }
-        put(&mut self.declaration.waits, SemaphoreUse { resource, semaphore, value });
+        self.declaration.waits.push(SemaphoreUse { resource, semaphore, value });
     }
 
     /// Signals a semaphore once a resource has reached its final state.
@@ -156,7 +166,7 @@ impl<C, E> Frame<'_, C, E> {
     /// The semaphore lives until the frame is complete, and may be signalled with this value.
     pub unsafe fn signal_after(&mut self, resource: impl Into<Handle>, semaphore: vk::Semaphore, value: u64) {
         if let Some(resource) = self.declaration.graph.own(&resource.into(), None) {
-            put(&mut self.declaration.signals, SemaphoreUse { resource, semaphore, value });
+            self.declaration.signals.push(SemaphoreUse { resource, semaphore, value });
         }
     }
 
@@ -168,41 +178,45 @@ impl<C, E> Frame<'_, C, E> {
         self.declaration.signals.clear();
     }
 
-    /// Brings in a persistent image, in the state in which the last frame left it.
+    /// Brings in a persistent image, in the state in which the last frame left it. Bringing it in
+    /// again gives the same handle, under the first name.
     #[inline]
     pub fn persistent_image(&mut self, name: &str, image: PersistentImage) -> Image {
-        self.bound_image(name, Binding::Persistent(image.0))
+        let id = self.declaration.bring_in(name, image.0, placeholder(Shape::Image2d));
+        self.graph().as_image(id).expect("a persistent image's key is no buffer's")
     }
 
     /// Brings in a persistent buffer, likewise.
     #[inline]
     pub fn persistent_buffer(&mut self, name: &str, buffer: PersistentBuffer) -> Buffer {
-        let handle = self.declaration.edit().buffer(name, placeholder(Shape::Buffer));
-        self.declaration.bind(handle.id(), Binding::Persistent(buffer.0));
-        handle
+        let id = self.declaration.bring_in(name, buffer.0, placeholder(Shape::Buffer));
+        self.graph().as_buffer(id).expect("a persistent buffer's key is no image's")
     }
 
-    /// Brings in both images of a history, under the two names given.
+    /// Brings in both images of a history, likewise, under the two names given.
     pub fn history(&mut self, [previous, current]: [&str; 2], history: History) -> HistoryImages {
-        let previous = self.bound_image(previous, Binding::Persistent(history.0[1])).maybe_undefined();
-        let current = self.bound_image(current, Binding::Persistent(history.0[0]));
-        self.declaration.histories.push((current.id(), history.0));
+        let known = self.graph().resources().len();
+        let previous = self.persistent_image(previous, PersistentImage(history.0[1])).maybe_undefined();
+        let current = self.persistent_image(current, PersistentImage(history.0[0]));
+        if current.id().index() >= known {
+            self.declaration.histories.push((current.id(), history.0));
+        }
         HistoryImages { previous, current }
     }
 
     /// Declares a swapchain's next image, which is presented after the frame. It is acquired only
     /// if a live pass uses it. If there is none to be had, the passes that depend on it are skipped.
+    /// Declaring it again gives the same handle.
     pub fn present_to(&mut self, name: &str, swapchain: Swapchain) -> Image {
-        let image = self.bound_image(name, Binding::Swapchain(swapchain));
+        // Past the limit the frame is refused anyway.
+        let mut declared = self.declaration.swapchains.iter().take(limits::OPTIONAL_RESOURCES);
+        if let Some(image) = declared.find(|pair| pair.1 == swapchain).and_then(|pair| self.graph().as_image(pair.0)) {
+            return image;
+        }
+        let image = self.declaration.edit().image(name, placeholder(Shape::Image2d));
+        self.declaration.bind(image.id(), Binding::Swapchain);
         self.declaration.swapchains.push((image.id(), swapchain));
         self.leave_in(image, State::PRESENT);
-        image
-    }
-
-    #[inline]
-    fn bound_image(&mut self, name: &str, binding: Binding) -> Image {
-        let image = self.declaration.edit().image(name, placeholder(Shape::Image2d));
-        self.declaration.bind(image.id(), binding);
         image
     }
 
@@ -245,39 +259,19 @@ impl<C, E> Frame<'_, C, E> {
     /// Says that the acceleration structure in `top` refers to the one in `bottom`. Passes that build
     /// or trace through the first also read the second. Call this before declaring them.
     pub fn structure_holds(&mut self, top: Buffer, bottom: Buffer) {
-        let (bottom, declaration) = (Handle::from(bottom), &mut **self.declaration);
-        let (Some(top), Some(id)) = (declaration.graph.own(&top.into(), None), declaration.graph.own(&bottom, None))
-        else {
-            return;
-        };
-        if declaration.used_structures.contains(&top) {
-            declaration.edit().misused(None, Some(id), Problem::DeclaredLate { place: "an acceleration structure" });
+        let graph = self.declaration.edit();
+        if let (Some(top), Some(_)) = (graph.own(&top.into(), None), graph.own(&bottom.into(), None)) {
+            self.declaration.structures.assign(top.0, bottom.into());
         }
-        declaration.structures.push((top, bottom));
     }
 
     /// Says what lies in one of the engine's bindless slots, for passes that declare
     /// [slot ranges](super::PassBuilder::slots). Call this before declaring them. Two things in one
     /// slot are an error.
     pub fn assign_slot(&mut self, slot: u32, handle: impl Into<Handle>) {
-        let (handle, declaration) = (handle.into(), &mut **self.declaration);
-        let Some(id) = declaration.graph.own(&handle, None) else { return };
-        match declaration.slots.binary_search_by_key(&slot, |entry| entry.0) {
-            Err(_) if declaration.used_slots.iter().any(|used| used.contains(&slot)) => {
-                declaration.edit().misused(None, Some(id), Problem::DeclaredLate { place: "a bindless slot" });
-            }
-            Err(at) => declaration.slots.insert(at, (slot, handle)),
-            Ok(at) if declaration.slots[at].1 == handle => {}
-            Ok(at) => {
-                let first = declaration.graph.resource_of(&declaration.slots[at].1).unwrap_or(id);
-                let problem = Problem::SlotTaken { slot, by: declaration.graph.resource_name(first).into() };
-                declaration.edit().misused(None, Some(id), problem);
-            }
+        let handle = handle.into();
+        if self.declaration.edit().own(&handle, None).is_some() {
+            self.declaration.slots.assign(slot, handle);
         }
     }
-}
-
-fn put(list: &mut Vec<SemaphoreUse>, new: SemaphoreUse) {
-    list.retain(|old| (old.resource, old.semaphore) != (new.resource, new.semaphore));
-    list.push(new);
 }

@@ -15,9 +15,9 @@ use crate::error::{Error, Result};
 pub(crate) struct Key(SlabKey);
 
 impl Key {
-    /// A number that no other key has.
-    pub fn number(self) -> u64 {
-        self.0.number()
+    /// A small number that no other of the runtime's persistent resources has at the same time.
+    pub fn index(self) -> usize {
+        self.0.index()
     }
 }
 

@@ -12,9 +12,9 @@ pub(crate) struct SlabKey {
 }
 
 impl SlabKey {
-    /// A number that no other key has.
-    pub fn number(self) -> u64 {
-        self.stamp.get()
+    /// A small number that no other key of the slab has at the same time.
+    pub fn index(self) -> usize {
+        self.index
     }
 }
 

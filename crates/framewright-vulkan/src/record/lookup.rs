@@ -1,9 +1,11 @@
 //! From a handle to the Vulkan objects of a use that covers it.
 
+use std::ops::Range;
+
 use ash::vk::{self, Handle as _};
 use framewright_core::*;
 
-use crate::bound::BoundPlan;
+use crate::bound::{Bound, BoundPlan};
 use crate::convert::{ToVulkan, subresource_range};
 use crate::error::{Error, Result};
 
@@ -59,11 +61,16 @@ pub struct BufferSlice {
 }
 
 impl BufferSlice {
-    /// The part, for a descriptor.
+    /// The part, for a descriptor. A descriptor can't be empty, so that of an empty part shows the
+    /// buffer's first byte, which a shader sees as an array of no elements.
     pub fn descriptor(&self) -> vk::DescriptorBufferInfo {
-        vk::DescriptorBufferInfo { buffer: self.handle, offset: self.offset, range: self.size }
+        let (offset, range) = if self.size == 0 { (0, 1) } else { (self.offset, self.size) };
+        vk::DescriptorBufferInfo { buffer: self.handle, offset, range }
     }
 }
+
+/// A pass with more uses than this has them looked up in an index.
+const FEW_USES: usize = 16;
 
 /// Looks among one pass's uses, or among all live ones.
 #[derive(Clone, Copy)]
@@ -80,24 +87,39 @@ impl Lookup<'_> {
         self.graph.error(self.pass, id, id.map(|_| self.graph.part_of(handle)), problem).into()
     }
 
-    /// What `serves` gives for the first use of the handle's resource for which it gives something.
+    /// What `serves` gives for a use of the handle's resource for which it gives something.
     #[inline]
-    fn find<T>(&self, handle: &Handle, serves: impl Fn(usize, &Use) -> Option<T>) -> Option<T> {
+    pub fn find<T>(&self, handle: &Handle, serves: impl Fn(usize, &Use) -> Option<T>) -> Option<T> {
         let id = self.graph.resource_of(handle)?;
-        let try_use =
-            |index: usize| serves(index, Some(&self.graph.uses()[index]).filter(|declared| declared.resource == id)?);
-        match self.pass {
-            Some(pass) => self.graph.uses_of(pass).find_map(try_use),
-            None if self.graph.resource(id).traits.optional => None,
-            None => self.bound.uses_of(self.graph, id).filter_map(try_use).last(),
+        let among = match self.pass {
+            Some(pass) => self.graph.uses_of(pass),
+            None if self.graph.resource(id).traits.optional => return None,
+            None => return self.search(handle, 0..self.graph.uses().len(), &serves),
+        };
+        if among.len() > FEW_USES {
+            return self.search(handle, among, &serves);
         }
+        let uses = among.clone().zip(&self.graph.uses()[among]);
+        uses.filter(|(_, declared)| declared.resource == id).find_map(|(index, declared)| serves(index, declared))
+    }
+
+    #[inline(never)]
+    fn search<T>(&self, handle: &Handle, among: Range<usize>, serves: &dyn Fn(usize, &Use) -> Option<T>) -> Option<T> {
+        let mut candidates = self.bound.uses(self.graph).candidates(self.graph, handle, among);
+        candidates.find_map(|index| serves(index, &self.graph.uses()[index]))
+    }
+
+    /// What stands for a handle, where its image is too small for the mips that it names.
+    #[inline]
+    pub fn fitted(&self, handle: impl Into<Handle>) -> Handle {
+        self.graph.fitted(handle.into(), self.pass)
     }
 
     #[cold]
     fn not_found(&self, handle: &Handle) -> Error {
         match self.graph.resource_of(handle) {
             Some(_) => self.error(handle, Problem::Undeclared),
-            None => self.error(handle, Problem::ForeignHandle { of: "resource", number: handle.id().0 }),
+            None => self.graph.bad_handle(handle, self.pass).into(),
         }
     }
 
@@ -114,7 +136,7 @@ impl Lookup<'_> {
 
     #[inline]
     pub fn descriptor(&self, image: Image) -> Result<vk::DescriptorImageInfo> {
-        let (handle, bound) = (Handle::from(image), self.bound);
+        let (handle, bound) = (self.fitted(image), self.bound);
         let view_for = |index: usize, declared: &Use| {
             let image_view = match declared.was_declared_with(&handle) {
                 true => bound.views.of_use(index)?,
@@ -143,8 +165,9 @@ impl Lookup<'_> {
     }
 
     pub fn image(&self, image: Image) -> Result<ImageSlice> {
-        let (index, part) = self.covering(&image.into())?;
-        let (raw, resource) = (self.bound.objects[image.id().index()].raw, self.graph.resource(image.id()));
+        let handle = self.fitted(image);
+        let (index, part) = self.covering(&handle)?;
+        let (raw, resource) = (self.bound.objects[handle.id().index()].raw, self.graph.resource(handle.id()));
         Ok(ImageSlice::new(raw, resource, &part, self.bound.plan.uses[index].layout))
     }
 
@@ -152,16 +175,25 @@ impl Lookup<'_> {
     pub fn buffer(&self, buffer: Buffer) -> Result<BufferSlice> {
         let (_, part) = self.covering(&buffer.into())?;
         let bound = &self.bound.objects[buffer.id().index()];
-        // An upload's buffer may be larger than its bytes.
-        let whole = part == Part::whole(self.graph.resource(buffer.id()));
-        match if whole { Part::Bytes(0..bound.size) } else { part } {
-            Part::Bytes(bytes) if bytes.end <= bound.size && !bytes.is_empty() => Ok(BufferSlice {
-                handle: vk::Buffer::from_raw(bound.raw),
-                offset: bytes.start,
-                size: bytes.end - bytes.start,
-                address: if bound.address == 0 { 0 } else { bound.address + bytes.start },
-            }),
+        match part {
+            // An upload's buffer may be larger than its bytes.
+            Part::Bytes(bytes) if Handle::from(buffer).span().is_open_ended() && bytes.start <= bound.size => {
+                Ok(bound.slice(bytes.start..bound.size))
+            }
+            Part::Bytes(bytes) if bytes.end <= bound.size => Ok(bound.slice(bytes)),
             _ => Err(self.error(&buffer.into(), Problem::OutOfBounds { whole: Part::Bytes(0..bound.size) })),
+        }
+    }
+}
+
+impl Bound {
+    #[inline]
+    fn slice(&self, bytes: Range<u64>) -> BufferSlice {
+        BufferSlice {
+            handle: vk::Buffer::from_raw(self.raw),
+            offset: bytes.start,
+            size: bytes.end - bytes.start,
+            address: if self.address == 0 { 0 } else { self.address + bytes.start },
         }
     }
 }

@@ -119,7 +119,9 @@ impl<'p> Pass<'p> {
     /// # Errors
     /// If no use of the pass covers that part.
     pub fn is_defined(&self, handle: impl Into<Handle>) -> Result<bool> {
-        Ok(!self.bound.plan.uses[self.lookup().covering(&handle.into())?.0].finds_nothing)
+        let lookup = self.lookup();
+        let (index, _) = lookup.covering(&lookup.fitted(handle))?;
+        Ok(!self.bound.plan.uses[index].finds_nothing)
     }
 
     /// Whether a [pixel read](crate::PassBuilder::read_pixel) is served by an input attachment. The
@@ -128,12 +130,13 @@ impl<'p> Pass<'p> {
     /// # Errors
     /// If the pass declared no such pixel read.
     pub fn is_input_attachment(&self, image: Image) -> Result<bool> {
-        let handle = Handle::from(image);
-        let reads = |&index: &usize| {
-            self.graph.uses()[index].role == Role::PixelRead && self.graph.uses()[index].was_declared_with(&handle)
+        let lookup = self.lookup();
+        let handle = lookup.fitted(image);
+        lookup.covering(&handle)?;
+        let pixel_read = |index, declared: &Use| {
+            (declared.role == Role::PixelRead && declared.was_declared_with(&handle)).then_some(index)
         };
-        self.lookup().covering(&handle)?;
-        let index = self.graph.uses_of(self.id).find(reads).ok_or_else(|| self.error(&handle, Problem::Undeclared))?;
+        let index = lookup.find(&handle, pixel_read).ok_or_else(|| self.error(&handle, Problem::Undeclared))?;
         Ok(self.bound.plan.uses[index].local)
     }
 

@@ -51,7 +51,7 @@ impl Runtime {
         }
         for &(id, ref binding) in &declaration.bindings {
             let object = match binding {
-                Binding::Swapchain(_) => continue,
+                Binding::Swapchain => continue,
                 Binding::External(external) => self.objects.import(external),
                 Binding::Persistent(key) => {
                     let reference = declaration.reference_extent;

@@ -1,10 +1,11 @@
 //! Filling in the descriptions and entry states that only the runtime knows.
 
-use framewright_core::{BufferUsage, Extent, Life, Problem, Resource, ResourceId, Span, State, Traits};
+use framewright_core::{BufferUsage, Extent, Graph, Life, Problem, Resource, ResourceId, Span, State, Traits};
 
 use super::Runtime;
 use crate::config::Features;
 use crate::declaration::{Binding, Declaration};
+use crate::desc::ImageDesc;
 use crate::error::{Error, Result};
 use crate::frame::Frame;
 
@@ -14,6 +15,7 @@ impl Runtime {
     pub(super) fn complete<C, E: From<Error>>(&mut self, frame: &mut Frame<'_, C, E>) -> Result<()> {
         self.apply_settings()?;
         frame.finish_snapshot()?;
+        frame.declaration.settle();
         self.describe(&mut frame.declaration)?;
         self.track(&mut frame.declaration)?;
         frame.size_snapshot();
@@ -22,45 +24,50 @@ impl Runtime {
 
     /// A frame that has a plan has been through this before, so only what can change is looked at again.
     fn describe(&mut self, declaration: &mut Declaration) -> Result<()> {
-        let Declaration { graph, bindings, planned, described_by, reference_extent, relative, .. } = declaration;
-        if std::mem::replace(described_by, self.id) != self.id {
-            *planned = None;
+        if std::mem::replace(&mut declaration.described_by, self.id) != self.id {
+            declaration.planned = None;
         }
-        let mut any_relative = relative.first().map(|first| first.0);
+        for &(id, swapchain) in &declaration.swapchains {
+            let chain = self.swapchains.get(swapchain)?;
+            // A lost surface stops only its own passes.
+            if !chain.promised
+                && let Err(error) = chain.refresh(&self.gpu, &mut self.objects)
+                && !chain.is_lost()
+            {
+                return Err(error);
+            }
+            if std::mem::replace(declaration.graph.resource_mut(id), chain.resource) != chain.resource {
+                declaration.planned = None;
+            }
+        }
+        if declaration.planned.is_some() {
+            return Ok(());
+        }
+
+        let Declaration { graph, bindings, reference_extent, relative, .. } = declaration;
+        graph.forget_short_chains();
+        for (id, desc) in relative {
+            fit_relative(graph, *id, desc, *reference_extent)?;
+        }
         for &(id, ref binding) in &*bindings {
             match *binding {
-                Binding::Swapchain(swapchain) => {
-                    let chain = self.swapchains.get(swapchain)?;
-                    // A lost surface stops only its own passes.
-                    if !chain.promised
-                        && let Err(error) = chain.refresh(&self.gpu, &mut self.objects)
-                        && !chain.is_lost()
-                    {
-                        return Err(error);
-                    }
-                    if std::mem::replace(graph.resource_mut(id), chain.resource) != chain.resource {
-                        *planned = None;
-                    }
-                }
-                _ if planned.is_some() => {}
-                Binding::External(_) => {}
+                Binding::Swapchain | Binding::External(_) => {}
                 Binding::Upload(_) => *graph.resource_mut(id) = upload_of(graph.resource(id).size, &self.gpu.features),
                 Binding::Persistent(key) => {
                     let desc = &self.persistents.get(key)?.desc;
                     if desc.resource.traits.host_visible {
-                        let why = "a readback can't be brought into another frame; copy to it from a persistent buffer";
+                        let why = "a readback can't be brought into another frame; keep the contents in a persistent \
+                                   buffer, and copy them from there to a readback";
                         return Err(graph.error(None, Some(id), None, Problem::BadState { why }).into());
                     }
-                    any_relative = any_relative.or(desc.is_relative().then_some(id));
-                    *graph.resource_mut(id) = desc.resolve(*reference_extent);
-                    graph.resource_mut(id).life = Life::Tracked;
+                    *graph.resource_mut(id) = Resource { life: Life::Tracked, ..desc.resolve(*reference_extent) };
+                    if desc.is_relative() {
+                        fit_relative(graph, id, desc, *reference_extent)?;
+                    }
                 }
             }
         }
-        if let Some(id) = any_relative.filter(|_| *reference_extent == Extent::default()) {
-            let why = "its size is relative, and the frame has no reference extent; call `set_reference_extent`";
-            return Err(graph.error(None, Some(id), None, Problem::BadDescription { why }).into());
-        }
+        graph.fit_to_short_chains();
         Ok(())
     }
 
@@ -105,9 +112,23 @@ impl Runtime {
     }
 }
 
+/// Checks that an image of relative size has a size, and notes the mips that it is too small for.
+fn fit_relative(graph: &mut Graph, id: ResourceId, desc: &ImageDesc, reference: Extent) -> Result<()> {
+    if reference == Extent::default() {
+        let why = "its size is relative, and the frame has no reference extent; call `set_reference_extent`";
+        return Err(graph.error(None, Some(id), None, Problem::BadDescription { why }).into());
+    }
+    let mips = graph.resource(id).mips;
+    if (1..desc.resource.mips).contains(&mips) {
+        graph.note_short_chain(id, desc.resource.mips);
+    }
+    Ok(())
+}
+
 fn upload_of(size: u64, features: &Features) -> Resource {
     use BufferUsage as U;
     let mut usage = U::TRANSFER_SRC
+        | U::UNIFORM_TEXEL_BUFFER
         | U::UNIFORM_BUFFER
         | U::STORAGE_BUFFER
         | U::VERTEX_BUFFER

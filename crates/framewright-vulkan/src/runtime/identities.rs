@@ -1,4 +1,4 @@
-//! Finding an object that a frame brings in twice.
+//! Finding an object that a frame imports twice.
 
 use framewright_core::{Problem, ResourceId};
 
@@ -6,8 +6,8 @@ use crate::HashMap;
 use crate::declaration::{Binding, Declaration};
 use crate::error::Result;
 
-/// The kind of an object that exists before the frame, and a number that tells it from the rest of its kind.
-type Identity = (u8, u64);
+/// Whether an object is an image, and its handle.
+type Identity = (bool, u64);
 
 #[derive(Default)]
 pub(super) struct Identities {
@@ -19,10 +19,8 @@ pub(super) struct Identities {
 impl Identities {
     pub fn check(&mut self, Declaration { graph, bindings, .. }: &Declaration) -> Result<()> {
         let identities = bindings.iter().filter_map(|(id, binding)| match binding {
-            Binding::External(external) => Some((*id, (u8::from(external.resource.is_image()), external.raw))),
-            Binding::Persistent(key) => Some((*id, (2, key.number()))),
-            Binding::Swapchain(swapchain) => Some((*id, (3, swapchain.0))),
-            Binding::Upload(_) => None,
+            Binding::External(external) => Some((*id, (external.resource.is_image(), external.raw))),
+            _ => None,
         });
         if identities.clone().map(|pair| pair.1).eq(self.distinct.iter().copied()) {
             return Ok(());

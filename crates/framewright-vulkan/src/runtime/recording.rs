@@ -79,7 +79,8 @@ impl Runtime {
         let runs = |index| plan.passes[declaration.graph.pass_of_use(index).index()].depends_on_optional & missing == 0;
         for &(id, keys) in &declaration.histories {
             if current
-                .uses_of(&declaration.graph, id)
+                .uses(&declaration.graph)
+                .of(id)
                 .any(|index| plan.uses[index].effect != Effect::Read && runs(index))
             {
                 undo.swap(&mut self.persistents, keys);

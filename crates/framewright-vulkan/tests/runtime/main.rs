@@ -3,6 +3,7 @@
 mod change;
 #[path = "../../../framewright-sim/tests/runtime/device.rs"]
 mod device;
+mod edges;
 mod embedding;
 mod fast_path;
 mod faults;

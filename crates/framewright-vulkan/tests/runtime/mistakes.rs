@@ -64,11 +64,6 @@ fn an_object_may_be_imported_once_and_used_as_it_was_created() {
             refused(rig, write, r#"pass "paint", resource "albedo": the object was created without STORAGE usage"#);
         });
         let stored = rig.runtime.create_image(rgba(8));
-        refused(
-            rig,
-            |frame| _ = ["one", "two"].map(|name| frame.persistent_image(name, stored)),
-            "already in the frame",
-        );
         refused(rig, |frame| _ = frame.persistent_image("stored", stored), "must give its usage");
     });
 }

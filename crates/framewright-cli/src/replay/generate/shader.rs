@@ -219,7 +219,7 @@ impl Accessors {
         let text = format!("{}uniform {prefix}image{dimensions} @", memory_qualifier(touch));
         let (image, mips) = (work.image(touch)?, touch.filled.part.mips_and_layers().0);
         for mip in mips.clone() {
-            let info = work.pass.descriptor(if mips.len() > 1 { image.mip(mip) } else { image })?;
+            let info = work.pass.descriptor(if mips.len() > 1 { image.mip(mip - mips.start) } else { image })?;
             let name = self.bind(Descriptor::Image(vk::DescriptorType::STORAGE_IMAGE, info), &format, &text);
             let each = format!(
                 "uvec3 size = padded(imageSize({name})); for (int n = 0; n < {samples}; n++) EACH(size.x * size.y * size.z)"

@@ -43,14 +43,16 @@ pub(super) fn fill_in_uses(graph: &Graph, plan: &mut Plan) -> Result<(), GraphEr
 struct Subject {
     whole: Part,
     format: Format,
-    has_one_aspect: bool,
+    /// It has one aspect, and is not empty.
+    is_plain: bool,
     nature: Nature,
 }
 
 impl Subject {
     fn of(resource: &Resource) -> Self {
         let (whole, has_one_aspect) = (Part::whole(resource), resource.planes() == 1);
-        Self { whole, format: resource.format, has_one_aspect, nature: Nature::of(resource) }
+        let is_plain = has_one_aspect && !whole.is_empty();
+        Self { whole, format: resource.format, is_plain, nature: Nature::of(resource) }
     }
 
     /// Whether [`Subject::whole_use`] has the right part, format and effect for a use.
@@ -58,7 +60,7 @@ impl Subject {
     fn is_named_plainly_by(&self, declared: &Use) -> bool {
         let Use { span, aspects, view_kind, view_format, unordered, .. } = *declared;
         (span == Span::WHOLE && view_format == Format::UNDEFINED)
-            && (aspects.is_empty() & (view_kind == ViewKind::Plain) & !unordered & self.has_one_aspect)
+            && (aspects.is_empty() & (view_kind == ViewKind::Plain) & !unordered & self.is_plain)
     }
 
     #[inline]
@@ -119,6 +121,10 @@ impl Resolver<'_> {
         let partial = if attached { graph.outside_of(pass) == Some(Outside::Kept) } else { declared.unordered };
         if partial && filled.effect == Effect::Overwrite {
             filled.effect = Effect::Update;
+        }
+        // Writing no bytes changes no contents.
+        if filled.part.is_empty() {
+            filled.effect = Effect::Read;
         }
         Ok(())
     }

@@ -10,8 +10,17 @@ pub(super) fn part_and_format(declared: &Use, resource: &Resource) -> Result<(Pa
         true => Aspects::from_bits_retain(1 << resource.format.aspects().bits().trailing_zeros()),
         false => declared.aspects,
     };
-    let part = declared.span.within(resource, aspects);
+    let mut part = declared.span.within(resource, aspects);
     in_bounds(resource, &part)?;
+    if resource.is_image() && part.is_empty() {
+        if !seen_by_shader || declared.effect != Effect::Read {
+            return Err(Problem::EmptyPart);
+        }
+        // A view can't be empty, so the shader is given one that it has no reason to read.
+        let layers = if declared.view_kind == ViewKind::Cube { 6 } else { 1 };
+        part = Part::Texels { aspects: part.aspects(), mips: 0..1, layers: 0..layers };
+        in_bounds(resource, &part)?;
+    }
     if seen_by_shader && aspects.bits().count_ones() > 1 {
         return Err(Problem::BadView { why: "a shader sees one aspect at a time; use depth and stencil apart" });
     }

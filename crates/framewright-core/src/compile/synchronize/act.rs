@@ -6,7 +6,7 @@ use super::draft::{Call, Draft};
 use super::track::{ALL_READS, Last, Source, Track};
 use super::{Action, Site, Synchronizer};
 use crate::plan::Hazard;
-use crate::{Accesses, Effect, Layout, Queue, ResourceId, Scope, Stages, State};
+use crate::{Accesses, Layout, Queue, ResourceId, Scope, Stages, State};
 
 /// The cells that an action is on.
 pub(super) struct Subject {
@@ -237,8 +237,6 @@ impl Synchronizer<'_> {
     #[inline(always)]
     pub(super) fn record(&mut self, site: Site, track: &mut Track, action: &Action, opener: Option<u32>) {
         let left = action.changed_by.and_then(|id| self.graph.state_left_by(&self.graph.uses()[id.index()]));
-        // A foreign pass's own barriers count as a write, but define nothing.
-        let only_reads = action.changed_by.is_some_and(|id| self.plan.uses[id.index()].effect == Effect::Read);
         let (scope, layout) = left.unwrap_or((action.scope, action.layout));
         let unflushed = scope.access.writes();
         let (source, home) = match opener {
@@ -255,7 +253,7 @@ impl Synchronizer<'_> {
             layout,
             home,
             origin: track.origin,
-            defined: (action.writes && !only_reads) || (track.defined && action.keeps),
+            defined: action.defines || (track.defined && action.keeps),
             unordered: action.unordered,
             touched: true,
             ..Track::UNUSED

@@ -20,10 +20,10 @@ impl<'a> Synchronizer<'a> {
     pub(super) fn entry_tracks(&mut self, touches: &Touches) -> Tracks<'a> {
         let graph = self.graph;
         let mut tracks = Tracks::new(self.grids, Track::UNUSED);
-        for entry in &graph.structure.entries {
+        for (entry, part) in graph.entries() {
             let resource = graph.resource(entry.resource);
             let track = self.entering(resource, &entry.state);
-            tracks.update_part(entry.resource, &entry.part(graph), |_, old| *old = track);
+            tracks.update_part(entry.resource, &part, |_, old| *old = track);
         }
         for id in graph.resource_ids().filter(|&id| graph.resource(id).traits.gated) {
             // A swapchain image is acquired as late as can be. It brings nothing that a use could miss.
@@ -33,7 +33,7 @@ impl<'a> Synchronizer<'a> {
                 self.gate_before_all(id, &mut tracks);
             }
         }
-        for entry in graph.structure.entries.iter().filter(|entry| is_real(entry.state.foreign_family)) {
+        for (entry, _) in graph.entries().filter(|(entry, _)| is_real(entry.state.foreign_family)) {
             self.acquire_at_start(entry, &mut tracks);
         }
         tracks

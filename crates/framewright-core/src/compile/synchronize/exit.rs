@@ -51,14 +51,14 @@ impl Synchronizer<'_> {
     /// Each resource that outlasts the frame, with the exit states that were declared.
     fn wanted_exits(&self) -> Vec<(ResourceId, Exits)> {
         let graph = self.graph;
-        let mut exits: Vec<_> = graph.structure.exits.iter().collect();
-        exits.sort_by_key(|exit| exit.resource);
+        let mut exits: Vec<_> = graph.exits_in_force().collect();
+        exits.sort_by_key(|(exit, _)| exit.resource);
         let mut exits = exits.into_iter().peekable();
         let lasting = graph.resource_ids().filter(|&id| graph.resource(id).life != Life::Transient);
         let with_exits = lasting.filter_map(|id| {
             let mut wanted = RangeMap::new(graph.resource(id).cells(), None);
-            while let Some(exit) = exits.next_if(|exit| exit.resource == id) {
-                self.grids[id].runs(&exit.part(graph)).for_each(|cells| wanted.set(cells, Some(exit.state)));
+            while let Some((exit, part)) = exits.next_if(|(exit, _)| exit.resource == id) {
+                self.grids[id].runs(&part).for_each(|cells| wanted.set(cells, Some(exit.state)));
             }
             let unused = graph.resource(id).traits.optional && self.plan.resources[id.index()].steps.is_none();
             (!unused).then_some((id, wanted))

@@ -1,0 +1,179 @@
+//! Images that are too small for all the mips that they were declared with.
+//!
+//! A window can be dragged to any size, and the passes that walk an image's mips should not have to
+//! care. The mips that are missing would each be one texel, like the last that exists. So a write to
+//! a missing mip goes to a transient of one texel, its *stand-in*, where later reads find it. Any
+//! other mention of missing mips means the last mip that exists.
+
+use std::ops::Range;
+
+use super::{Effect, Extent, Graph, Handle, Life, PassId, Resource, ResourceId, Span, Traits};
+
+#[derive(Clone, Debug)]
+struct Chain {
+    image: ResourceId,
+    declared_mips: u32,
+}
+
+#[derive(Clone, Debug)]
+struct StandIn {
+    image: ResourceId,
+    mip: u32,
+    resource: ResourceId,
+    /// It holds newer contents than the last mip that exists.
+    written: bool,
+}
+
+/// A use as it was declared.
+#[derive(Clone, Debug)]
+struct Original {
+    index: usize,
+    image: ResourceId,
+    span: Span,
+    maybe_undefined: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct ShortChains {
+    chains: Vec<Chain>,
+    stand_ins: Vec<StandIn>,
+    /// In the order of the uses.
+    uses: Vec<Original>,
+    /// The exit states that were changed, each with its declared part.
+    exits: Vec<(usize, Span)>,
+}
+
+impl ShortChains {
+    pub fn clear(&mut self) {
+        self.chains.clear();
+        self.stand_ins.clear();
+        self.uses.clear();
+        self.exits.clear();
+    }
+}
+
+impl Graph {
+    /// Puts back what [`Graph::fit_to_short_chains`] changed, and forgets which chains are short.
+    pub fn forget_short_chains(&mut self) {
+        self.short_chains.chains.clear();
+        for Original { index, image, span, maybe_undefined } in self.short_chains.uses.drain(..) {
+            let used = &mut self.structure.uses[index];
+            used.resource = image;
+            used.span = span;
+            used.maybe_undefined = maybe_undefined;
+        }
+        for (index, span) in self.short_chains.exits.drain(..) {
+            self.structure.exits[index].span = span;
+        }
+    }
+
+    /// Says that passes may name this many mips of an image, although it has fewer.
+    pub fn note_short_chain(&mut self, image: ResourceId, declared_mips: u32) {
+        self.short_chains.chains.push(Chain { image, declared_mips });
+    }
+
+    /// Changes the uses and exit states that name a missing mip.
+    pub fn fit_to_short_chains(&mut self) {
+        if self.short_chains.chains.is_empty() {
+            return;
+        }
+        self.short_chains.chains.sort_unstable_by_key(|chain| chain.image);
+        for stand_in in &mut self.short_chains.stand_ins {
+            stand_in.written = false;
+        }
+        for index in 0..self.uses().len() {
+            self.fit_use(index);
+        }
+        for index in 0..self.structure.exits.len() {
+            let exit = self.structure.exits[index];
+            if let Some(mips) = self.named_mips(exit.resource, exit.span) {
+                self.short_chains.exits.push((index, exit.span));
+                self.structure.exits[index].span = self.cut_to_chain(exit.resource, exit.span, mips);
+            }
+        }
+    }
+
+    fn fit_use(&mut self, index: usize) {
+        let used = self.uses()[index];
+        let image = used.resource;
+        let Some(mips) = self.named_mips(image, used.span) else { return };
+        let original = Original { index, image, span: used.span, maybe_undefined: used.maybe_undefined };
+        self.short_chains.uses.push(original);
+
+        let writes = used.effect != Effect::Read;
+        let is_missing = mips.start >= self.resource(image).mips;
+        let own = |stand_in: &StandIn| stand_in.image == image && stand_in.mip == mips.start;
+        let existing = self.short_chains.stand_ins.iter().position(own);
+        let was_written = existing.is_some_and(|at| self.short_chains.stand_ins[at].written);
+        if is_missing && (writes || was_written) {
+            let at = existing.unwrap_or_else(|| self.add_stand_in(image, mips.start));
+            self.short_chains.stand_ins[at].written = true;
+            // The image may have had contents there, which its stand-in can't have.
+            let may_lack_contents = !was_written || self.resource(image).pre_exists();
+            let used = &mut self.structure.uses[index];
+            used.resource = self.short_chains.stand_ins[at].resource;
+            used.span = used.span.with_mips(0, 1);
+            used.maybe_undefined |= may_lack_contents;
+            return;
+        }
+        self.structure.uses[index].span = self.cut_to_chain(image, used.span, mips.clone());
+        for stand_in in &mut self.short_chains.stand_ins {
+            if writes && stand_in.image == image && mips.contains(&stand_in.mip) {
+                stand_in.written = false;
+            }
+        }
+    }
+
+    fn add_stand_in(&mut self, image: ResourceId, mip: u32) -> usize {
+        let texel = Resource {
+            extent: Extent::new(1, 1),
+            mips: 1,
+            life: Life::Transient,
+            traits: Traits::default(),
+            ..*self.resource(image)
+        };
+        let resource = self.add("", texel).id();
+        self.names.resources.extend_last_with(image.index(), format_args!(" (mip {mip})"));
+        self.short_chains.stand_ins.push(StandIn { image, mip, resource, written: false });
+        self.short_chains.stand_ins.len() - 1
+    }
+
+    /// The mips that `span` names, if they were all declared and some of them are missing.
+    fn named_mips(&self, image: ResourceId, span: Span) -> Option<Range<u32>> {
+        let chains = &self.short_chains.chains;
+        let chain = &chains[chains.binary_search_by_key(&image, |chain| chain.image).ok()?];
+        let declared = Resource { mips: chain.declared_mips, ..*self.resource(image) };
+        let (mips, _) = span.within(&declared, Default::default()).mips_and_layers();
+        let has_missing = !mips.is_empty() && mips.end > self.resource(image).mips;
+        (has_missing && mips.end <= chain.declared_mips).then_some(mips)
+    }
+
+    /// `span`, with the last mip that exists in place of the missing ones among its `mips`.
+    fn cut_to_chain(&self, image: ResourceId, span: Span, mips: Range<u32>) -> Span {
+        let existing = self.resource(image).mips;
+        let first = mips.start.min(existing - 1);
+        span.with_mips(first, existing - first)
+    }
+
+    /// What stands for `handle` in `pass`, or else in any pass: itself, unless it names a missing mip.
+    #[inline]
+    pub fn fitted(&self, handle: Handle, pass: Option<PassId>) -> Handle {
+        if self.short_chains.chains.is_empty() { handle } else { self.fit_handle(handle, pass) }
+    }
+
+    fn fit_handle(&self, handle: Handle, pass: Option<PassId>) -> Handle {
+        let Some(image) = self.resource_of(&handle) else { return handle };
+        let Some(mips) = self.named_mips(image, handle.span) else { return handle };
+        let uses = pass.map_or(0..self.uses().len(), |pass| self.uses_of(pass));
+        let originals = &self.short_chains.uses;
+        let originals = &originals[originals.partition_point(|original| original.index < uses.start)..];
+        for original in originals.iter().take_while(|original| original.index < uses.end) {
+            let resource = self.uses()[original.index].resource;
+            let has_mip = || self.named_mips(image, original.span).is_some_and(|own| own.contains(&mips.start));
+            if original.image == image && resource != image && has_mip() {
+                return Handle { resource, span: handle.span.with_mips(0, 1), ..handle };
+            }
+        }
+        Handle { span: self.cut_to_chain(image, handle.span, mips), ..handle }
+    }
+}
