@@ -174,7 +174,7 @@ fn a_diff_shows_only_what_changed() {
         "~ live passes: 5 -> 6",
         "- \"debug\" is culled",
         "+ \"debug\" runs",
-        "+ before \"",
+        "+ on graphics, before \"",
         "+ \"debug_view\": transient",
     ];
     assert_says(&changes, &lines);
@@ -289,4 +289,72 @@ fn attachment_bytes_count_only_the_render_area() {
     let file = json!({"version": 1, "resources": [atlas], "areas": [tile(0), tile(256)], "passes": [pass(0), pass(1)]});
     let (graph, plan) = planned(&file.to_string(), Queues::Single);
     assert_says(Dump::new(&graph, &plan), &["512.0 KiB loaded, 512.0 KiB stored"]);
+}
+
+fn on_several_queues(seed: u64) -> Options {
+    Options {
+        queues: if seed.is_multiple_of(2) { Queues::Marked } else { Queues::Automatic },
+        schedule: [Schedule::Declared, Schedule::Overlap(Budget::Default), Schedule::Random(seed)][seed as usize % 3],
+        split_barriers: seed % 5 < 2,
+        poison: seed.is_multiple_of(7),
+        ..Options::default()
+    }
+}
+
+#[test]
+fn barriers_are_in_execution_order_and_behind_all_that_they_follow() {
+    let mut releases = 0;
+    for seed in 0..60 {
+        let file = if seed < 12 { FrameFile::parse(DEFERRED).unwrap() } else { FrameFile::random(seed, 60, 64) };
+        let plan = json_of(&file, on_several_queues(seed));
+        let list = |value: &Value| value.as_array().unwrap().clone();
+        let number = |value: &Value| value.as_u64().unwrap() as usize;
+        let barriers = list(&plan["barriers"]);
+        assert!(barriers.is_sorted_by_key(|barrier| number(&barrier["position"])), "seed {seed}");
+
+        // How far along the axis each submission and each queue has come.
+        let mut reached = std::collections::HashMap::<String, usize>::new();
+        for submission in list(&plan["submissions"]) {
+            let earlier = list(&submission["waits"]).into_iter().map(|wait| wait["on"].to_string());
+            let earlier = earlier.chain([submission["queue"].to_string()]);
+            let mut at = earlier.filter_map(|name| reached.get(&name).copied()).max().unwrap_or(0);
+            for command in list(&submission["commands"]) {
+                if let Some(passes) = command.get("passes") {
+                    assert!(at <= number(&passes["start"]), "seed {seed}");
+                    at = number(&passes["end"]);
+                }
+                let Some(range) = command.get("barriers").or(command.pointer("/wait_event/barriers")) else { continue };
+                for barrier in &barriers[number(&range["start"])..number(&range["end"])] {
+                    assert!(barrier["submission"] == submission["name"] && at <= number(&barrier["position"]));
+                    assert_eq!(barrier["split"]["event"], command["wait_event"]["event"]);
+                    at = number(&barrier["position"]);
+                    releases += usize::from(barrier["reason"].as_str().unwrap().starts_with("it is released"));
+                }
+            }
+            reached.extend([(submission["name"].to_string(), at), (submission["queue"].to_string(), at)]);
+        }
+    }
+    assert!(releases > 100, "{releases}");
+}
+
+#[test]
+fn an_explanation_says_where_each_barrier_is_recorded() {
+    let (graph, plan) = planned(DEFERRED, Queues::Marked);
+    let story = Dump::new(&graph, &plan).explain("sun_visible").unwrap();
+    let last: Vec<_> = story.lines().rev().take(2).collect();
+    assert_says(last[1], &["in submission compute ", r#", after "sun_cull_late": "#, "it is released"]);
+    assert_says(last[0], &["in submission graphics ", "it is acquired"]);
+
+    let file = FrameFile::parse(DEFERRED).unwrap();
+    let plan = compile(&graph, &Options { split_barriers: true, ..file.options }, &mut file.device()).unwrap();
+    let story = Dump::new(&graph, &plan).explain("lighting").unwrap();
+    assert_says(story, &[r#"in submission graphics 1, before "lighting", split from after ""#]);
+}
+
+#[test]
+fn resources_outside_the_heap_have_a_size() {
+    let plan = json_of(&FrameFile::parse(TEXTBOOK).unwrap(), Options::default());
+    let bytes =
+        |name: &str| plan["resources"].as_array().unwrap().iter().find(|r| r["name"] == name).unwrap()["bytes"].clone();
+    assert_eq!(["backbuffer", "depth", "debug_view"].map(bytes), [1920 * 1080 * 4, 1920 * 1080 * 4, 0]);
 }

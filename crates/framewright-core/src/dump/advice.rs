@@ -4,8 +4,10 @@ use std::cmp::Reverse;
 use std::fmt;
 
 use super::Dump;
+use super::model::AdviceEntry;
+use super::phrase::Phrase;
 use super::reasons::{Narrator, passes_in};
-use super::units::{Bytes, joined};
+use super::units::Bytes;
 use crate::*;
 
 /// What a piece of advice is about.
@@ -41,34 +43,40 @@ impl fmt::Display for Advice {
 impl Dump<'_> {
     /// The pass that sets the memory peak, writes that nothing reads, and async passes that overlap nothing.
     pub fn advice(self) -> Vec<Advice> {
-        gather(&Narrator::new(self.graph, self.plan))
+        gather(&Narrator::new(self.graph, self.plan)).into_iter().map(|entry| entry.advice).collect()
     }
 }
 
-pub(super) fn gather(narrator: &Narrator<'_>) -> Vec<Advice> {
-    let about = |kind| move |(pass, text)| Advice { kind, pass: narrator.names.pass(pass).into(), text };
+pub(super) fn gather(narrator: &Narrator<'_>) -> Vec<AdviceEntry> {
+    let about = |kind| {
+        move |(pass, phrase): (PassId, Phrase)| {
+            let advice = Advice { kind, pass: narrator.names.pass(pass).into(), text: phrase.to_string() };
+            AdviceEntry { advice, phrase }
+        }
+    };
     let peak = memory_peak(narrator).into_iter().map(about(AdviceKind::MemoryPeak));
     let unread = unread_writes(narrator).into_iter().map(about(AdviceKind::UnreadWrite));
     peak.chain(unread).chain(without_overlap(narrator).into_iter().map(about(AdviceKind::NoOverlap))).collect()
 }
 
-fn memory_peak(narrator: &Narrator<'_>) -> Option<(PassId, String)> {
+fn memory_peak(narrator: &Narrator<'_>) -> Option<(PassId, Phrase)> {
     let places = narrator.live_bytes().into_iter().enumerate();
     let (place, bytes) = places.filter(|live| live.1 > 0).min_by_key(|live| Reverse(live.1))?;
     let mut live: Vec<_> = narrator.in_heap().filter(|&(id, _)| narrator.lifetime(id).contains(&place)).collect();
     live.sort_by_key(|&(_, size)| Reverse(size));
-    let largest = live.iter().take(3).map(|&(id, size)| format!("{} ({})", narrator.resource(id), Bytes(size)));
+    let largest = live.iter().take(3).map(|&(id, size)| {
+        Phrase::default().resource(narrator.names.resource(id)).text(format_args!(" ({})", Bytes(size)))
+    });
     let pass = narrator.order[place];
-    let text = format!(
-        "{} sets the memory peak, with {} in use. To lower it, shrink or end earlier what is live there, led by {}",
-        narrator.pass(pass),
-        Bytes(bytes),
-        joined(largest, ", "),
-    );
-    Some((pass, text))
+    let phrase = Phrase::default()
+        .pass(narrator.names.pass(pass))
+        .text(format_args!(" sets the memory peak, with {} in use. ", Bytes(bytes)))
+        .text("To lower it, shrink or end earlier what is live there, led by ")
+        .list(largest);
+    Some((pass, phrase))
 }
 
-fn unread_writes(narrator: &Narrator<'_>) -> Vec<(PassId, String)> {
+fn unread_writes(narrator: &Narrator<'_>) -> Vec<(PassId, Phrase)> {
     let uses = narrator.graph.uses();
     let mut found = Vec::new();
     for &pass in &narrator.order {
@@ -81,16 +89,19 @@ fn unread_writes(narrator: &Narrator<'_>) -> Vec<(PassId, String)> {
             let serves_own_pass = matches!(role, Role::Depth | Role::BuildScratch)
                 || (updates_storage && !narrator.graph.resource(resource).is_image());
             if !serves_own_pass && !resolved.contains(&resource) {
-                let (name, fate) = (narrator.pass(pass), narrator.fate_of_write(pass, write));
                 let unless = if updates_storage { ", unless it reads it back" } else { "" };
-                found.push((pass, format!("{name} has an output that it could drop{unless}: {fate}")));
+                let phrase = Phrase::default()
+                    .pass(narrator.names.pass(pass))
+                    .text(format_args!(" has an output that it could drop{unless}: "))
+                    .then(narrator.fate_of_write(pass, write));
+                found.push((pass, phrase));
             }
         }
     }
     found
 }
 
-fn without_overlap(narrator: &Narrator<'_>) -> Vec<(PassId, String)> {
+fn without_overlap(narrator: &Narrator<'_>) -> Vec<(PassId, Phrase)> {
     let plan = narrator.plan;
     // By batch: the last batch on each queue that is sure to have begun before it, and on the others to have ended.
     let mut clocks = Vec::<PerQueue<Option<usize>>>::with_capacity(plan.batches.len());
@@ -115,12 +126,11 @@ fn without_overlap(narrator: &Narrator<'_>) -> Vec<(PassId, String)> {
         let alone = batch.queue != Queue::Graphics && !overlaps(number, batch.queue);
         let passes: Vec<_> = passes_in(plan, batch).filter(|_| alone).collect();
         if let Some(&first) = passes.first() {
-            let text = format!(
-                "on the {} queue, nothing in this frame overlaps {}. Stay on graphics, or move independent work alongside",
-                batch.queue,
-                joined(passes.iter().map(|&pass| narrator.pass(pass)), ", "),
-            );
-            found.push((first, text));
+            let phrase = Phrase::default()
+                .text(format_args!("on the {} queue, nothing in this frame overlaps ", batch.queue))
+                .list(passes.iter().map(|&pass| Phrase::default().pass(narrator.names.pass(pass))))
+                .text(". Stay on graphics, or move independent work alongside");
+            found.push((first, phrase));
         }
     }
     found

@@ -3,9 +3,10 @@
 use super::barrier::hazard_name;
 use super::model::*;
 use super::reasons::{self, Narrator};
+use super::units::Area;
 use super::{Dump, advice, submissions};
 use crate::compile::edges_between_passes;
-use crate::plan::{AttachmentPlan, Block, Edge, FinalState, Placement, Rendering};
+use crate::plan::{AttachmentPlan, Block, Edge, FinalState, Placement, Rendering, ResourcePlan};
 use crate::*;
 
 impl Model {
@@ -83,6 +84,7 @@ fn live_passes(narrator: &Narrator<'_>, timings: &[PassTiming]) -> Vec<PassEntry
 
 fn pass(narrator: &Narrator<'_>, id: PassId) -> PassEntry {
     let declared = &narrator.graph.passes()[id.index()];
+    let area = narrator.graph.area_of(id).zip(narrator.graph.outside_of(id));
     PassEntry {
         name: narrator.names.pass(id).into(),
         queue: declared.queue,
@@ -94,6 +96,7 @@ fn pass(narrator: &Narrator<'_>, id: PassId) -> PassEntry {
             PassKind::Foreign => "foreign",
         },
         reason: narrator.why_it_runs_or_not(id),
+        area: area.map(|(rect, outside)| Area(rect, outside).to_string()),
         uses: narrator.graph.uses_of(id).map(|index| used(narrator, id, index)).collect(),
         ..PassEntry::default()
     }
@@ -115,7 +118,7 @@ fn used(narrator: &Narrator<'_>, pass: PassId, index: usize) -> UseEntry {
         stages: filled.scope.stages.to_string(),
         access: filled.scope.access.to_string(),
         layout: object.is_image().then(|| filled.layout.to_string()),
-        reason: writes.then(|| narrator.fate_of_write(pass, index)),
+        reason: writes.then(|| narrator.fate_of_write(pass, index).to_string()),
     }
 }
 
@@ -147,9 +150,19 @@ fn resource(narrator: &Narrator<'_>, id: ResourceId) -> ResourceEntry {
         description: object.to_string(),
         life: narrator.life(id),
         usage: if object.is_image() { object.image_usage.to_string() } else { object.buffer_usage.to_string() },
+        bytes: bytes_of(&narrator.plan.resources[id.index()]),
         reason: narrator.why_this_memory(id),
         lifetime: (!lifetime.is_empty()).then(|| [pass_at(lifetime.start), pass_at(lifetime.end - 1)]),
         final_states: narrator.plan.final_states_of(id).iter().map(final_state).collect(),
         placement: None,
+    }
+}
+
+fn bytes_of(resource: &ResourcePlan) -> u64 {
+    match (resource.placement, resource.needs) {
+        (Some(placement), _) => placement.size,
+        (None, Some(needs)) => needs.size,
+        (None, None) if resource.object.pre_exists() => resource.object.nominal_bytes(),
+        (None, None) => 0,
     }
 }

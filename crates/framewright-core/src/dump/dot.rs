@@ -26,11 +26,15 @@ fn label(lines: impl IntoIterator<Item: AsRef<str>>) -> String {
     const LONGEST_LINE: usize = 200;
     const MOST_LINES: usize = 6;
     let escape = |line: &str| {
-        let shown = match line.char_indices().nth(LONGEST_LINE) {
-            Some((end, _)) => format!("{}…", OneLine(&line[..end])),
-            None => OneLine(line).to_string(),
+        // Long names most often differ at their ends.
+        let letters: Vec<_> = line.chars().collect();
+        let shown = if letters.len() > LONGEST_LINE {
+            let (head, tail) = (&letters[..LONGEST_LINE / 2], &letters[letters.len() - LONGEST_LINE / 2..]);
+            format!("{}…{}", String::from_iter(head), String::from_iter(tail))
+        } else {
+            line.to_owned()
         };
-        shown.replace('\\', r"\\").replace('"', "\\\"").replace('&', "&amp;")
+        OneLine(&shown).to_string().replace('\\', r"\\").replace('"', "\\\"").replace('&', "&amp;")
     };
     let mut lines = lines.into_iter();
     let mut shown: Vec<_> = lines.by_ref().take(MOST_LINES).map(|line| escape(line.as_ref())).collect();

@@ -47,13 +47,9 @@ impl Explanation {
             });
             write_section(f, title, lines)?;
         }
-        write_section(f, "barriers that it needs", barriers.iter().filter(|b| self.is_it(&b.before)).map(|b| &b.text))?;
-        write_section(
-            f,
-            "barriers that wait for it",
-            barriers.iter().filter(|b| self.is_it(&b.after)).map(|b| &b.text),
-        )?;
-        write_section(f, "advice", advice.iter().filter(|advice| advice.pass == pass.name))
+        write_section(f, "barriers that it needs", barriers.iter().filter(|barrier| self.is_it(&barrier.before)))?;
+        write_section(f, "barriers that wait for it", barriers.iter().filter(|barrier| self.is_it(&barrier.after)))?;
+        write_section(f, "advice", advice.iter().map(|entry| &entry.advice).filter(|advice| advice.pass == pass.name))
     }
 
     fn write_resource(&self, f: &mut Formatter<'_>, resource: &ResourceEntry) -> fmt::Result {
@@ -76,7 +72,7 @@ impl Explanation {
         };
         write_section(f, "shares bytes with", model.resources.iter().filter(shares).map(|other| other.line(model)))?;
         let barriers = model.barriers.iter().filter(|b| self.is_it(&b.resource) || self.is_it(&b.takes_over_from));
-        write_section(f, "barriers", barriers.map(|barrier| &barrier.text))
+        write_section(f, "barriers", barriers)
     }
 }
 

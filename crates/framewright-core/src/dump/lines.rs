@@ -32,6 +32,7 @@ impl PassEntry {
             self.queue_reason.map(|reason| format!("is on {} because {reason}", self.queue)),
             (!skipped.is_empty()).then(|| format!("is skipped without {skipped}")),
             self.gpu_ns.map(|[start, end]| format!("took {} on the GPU", Time(end - start))),
+            self.area.as_ref().map(|area| format!("renders to {area}")),
             self.scope_reason.clone(),
             self.by_region_barrier.as_ref().map(|masks| format!("follows a by-region barrier: {masks}")),
         ];
@@ -44,7 +45,11 @@ impl ResourceEntry {
     pub fn line(&self, model: &Model) -> String {
         let lifetime =
             self.lifetime.as_ref().map(|[first, last]| format!("lives from {} to {}", Quoted(first), Quoted(last)));
-        let place = model.placement_of(self).map_or(self.reason.into(), ToString::to_string);
+        let place = match model.placement_of(self) {
+            Some(placement) => placement.to_string(),
+            None if self.bytes == 0 => self.reason.into(),
+            None => format!("size {} ({}); {}", self.bytes, Bytes(self.bytes), self.reason),
+        };
         let facts = [format!("{} {}", self.life, self.description)].into_iter().chain(lifetime).chain([place]);
         format!("{}: {}", Quoted(&self.name), joined(facts, "; "))
     }
@@ -83,6 +88,30 @@ impl Display for UseEntry {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         self.part.iter().try_for_each(|part| write!(f, "({part}) "))?;
         write!(f, "as {} in {}", self.word, self.stages)
+    }
+}
+
+impl BarrierEntry {
+    /// Beside which pass it is recorded, to follow the name of its queue or its submission.
+    pub fn site(&self) -> String {
+        let mut site = match (&self.next_pass, &self.previous_pass) {
+            (Some(next), _) => format!(", before {}", Quoted(next)),
+            (None, Some(previous)) => format!(", after {}", Quoted(previous)),
+            (None, None) => String::new(),
+        };
+        match self.split.as_ref().map(|split| &split.previous_pass) {
+            Some(Some(pass)) => site += &format!(", split from after {}", Quoted(pass)),
+            Some(None) => site += ", split from before the queue's first pass",
+            None => {}
+        }
+        site
+    }
+}
+
+/// Where it is recorded, and then its line.
+impl Display for BarrierEntry {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "in submission {}{}: {}", self.submission, self.site(), self.text)
     }
 }
 

@@ -18,9 +18,11 @@ mod dot;
 mod explain;
 mod lines;
 mod model;
+mod phrase;
 mod reasons;
 #[cfg(feature = "serde")]
 mod report;
+mod sites;
 mod submissions;
 mod text;
 #[cfg(feature = "serde")]

@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use super::Advice;
+use super::phrase::Phrase;
 use crate::Queue;
 use crate::plan::Stats;
 
@@ -23,9 +24,10 @@ pub(super) struct Model {
     pub blocks: Vec<BlockEntry>,
     pub placements: Vec<PlacementEntry>,
     pub submissions: Vec<SubmissionEntry>,
+    /// In execution order.
     pub barriers: Vec<BarrierEntry>,
     pub edges: Vec<EdgeEntry>,
-    pub advice: Vec<Advice>,
+    pub advice: Vec<AdviceEntry>,
 }
 
 /// A live or a culled pass.
@@ -45,6 +47,9 @@ pub(super) struct PassEntry {
     /// Whose rendering scope it shares, or why it shares none.
     #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Option::is_none"))]
     pub scope_reason: Option<String>,
+    /// Its render area, unless it renders to whole attachments.
+    #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Option::is_none"))]
+    pub area: Option<String>,
     /// The barrier before it, within that scope.
     #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Option::is_none"))]
     pub by_region_barrier: Option<String>,
@@ -106,6 +111,8 @@ pub(super) struct ResourceEntry {
     pub description: String,
     pub life: &'static str,
     pub usage: String,
+    /// The memory that it takes, in the heap or outside it. For an existing image, the bytes of its texels.
+    pub bytes: u64,
     /// Why it has the memory that it has.
     pub reason: &'static str,
     /// The first and the last pass during which it is in use.
@@ -194,13 +201,39 @@ pub(super) struct BarrierEntry {
     pub dst_stages: String,
     pub dst_access: String,
     pub queue: Queue,
+    pub submission: String,
+    /// How many of [`Model::passes`] come before it.
+    pub position: usize,
     /// The pass that is recorded before it on its queue.
     #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Option::is_none"))]
     pub previous_pass: Option<String>,
     /// The pass that is recorded after it in its command buffer.
     #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Option::is_none"))]
     pub next_pass: Option<String>,
+    /// Where a split barrier begins. The fields above say where it ends.
+    #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Option::is_none"))]
+    pub split: Option<SplitEntry>,
     pub text: String,
+}
+
+/// Where the event of a split barrier is set.
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub(super) struct SplitEntry {
+    pub event: u32,
+    pub position: usize,
+    #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Option::is_none"))]
+    pub previous_pass: Option<String>,
+}
+
+/// A piece of advice.
+#[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub(super) struct AdviceEntry {
+    #[cfg_attr(feature = "serde", serde(flatten))]
+    pub advice: Advice,
+    /// Its text, with the names told apart.
+    pub phrase: Phrase,
 }
 
 /// One pass must precede another.

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::phrase::Phrase;
 use super::units::{Bytes, joined};
 use crate::plan::{AttachmentPlan, Batch, Command, Kept, Load, Need, QueueReason, Store, Unmerged};
 use crate::spelling::outputs;
@@ -78,10 +79,10 @@ impl<'a> Narrator<'a> {
         totals.collect()
     }
 
-    fn needer(&self, need: Need) -> String {
+    fn needer(&self, need: Need) -> Phrase {
         match need {
-            Need::Pass(pass) => self.pass(pass).to_string(),
-            Need::Result => "what follows the frame".into(),
+            Need::Pass(pass) => Phrase::default().pass(self.names.pass(pass)),
+            Need::Result => Phrase::default().text("what follows the frame"),
         }
     }
 
@@ -107,11 +108,11 @@ impl<'a> Narrator<'a> {
         }
     }
 
-    pub fn fate_of_write(&self, pass: PassId, write: usize) -> String {
+    pub fn fate_of_write(&self, pass: PassId, write: usize) -> Phrase {
         let id = self.graph.uses()[write].resource;
-        let (name, part) = (self.resource(id), &self.plan.uses[write].part);
+        let (name, part) = (self.names.resource(id), &self.plan.uses[write].part);
         if let Some(need) = self.need_for(write) {
-            return format!("{} needs it", self.needer(need));
+            return self.needer(need).text(" needs it");
         }
         let users = &self.users[id.index()];
         for &(later, index) in users[users.partition_point(|user| user.0 <= pass)..].iter().take(SEARCH) {
@@ -119,15 +120,17 @@ impl<'a> Narrator<'a> {
             let same_aspect = part.aspects().is_empty() || part.aspects().intersects(other.part.aspects());
             match (runs, other.effect == Effect::Overwrite) {
                 (true, true) if other.part.contains(part) => {
-                    return format!("{} overwrites {name} before a live pass reads it", self.pass(later));
+                    let overwrites = Phrase::default().pass(self.names.pass(later)).text(" overwrites ");
+                    return overwrites.resource(name).text(" before a live pass reads it");
                 }
                 (false, false) if same_aspect && other.part.meets(part) => {
-                    return format!("{name} is next read by {}, which is culled", self.pass(later));
+                    let is_read = Phrase::default().resource(name).text(" is next read by ");
+                    return is_read.pass(self.names.pass(later)).text(", which is culled");
                 }
                 _ => {}
             }
         }
-        format!("no live pass reads what it writes to {name}")
+        Phrase::default().text("no live pass reads what it writes to ").resource(name)
     }
 
     pub fn why_unmerged(&self, unmerged: Unmerged) -> String {
@@ -225,25 +228,26 @@ pub(super) fn why_this_queue(reason: QueueReason) -> Option<&'static str> {
 }
 
 pub(super) fn options(options: &Options) -> String {
-    let schedule = match options.schedule {
+    let Options { schedule, queues, merge_passes, split_barriers, alias, cull, full_barriers, poison } = *options;
+    let schedule = match schedule {
         Schedule::Declared => "declared order".into(),
         Schedule::Overlap(Budget::Default) => "overlapped order".into(),
         Schedule::Overlap(Budget::Bytes(bytes)) => format!("overlapped order within {}", Bytes(bytes)),
         Schedule::Overlap(Budget::Unlimited) => "overlapped order with no memory budget".into(),
         Schedule::Random(seed) => format!("random order of seed {seed}"),
     };
-    let queues = match options.queues {
+    let queues = match queues {
         Queues::Single => "one queue",
         Queues::Marked => "async queues where marked",
         Queues::Automatic => "async queues chosen automatically",
     };
     let switches = [
-        (!options.merge_passes, "no merging"),
-        (options.split_barriers, "split barriers"),
-        (!options.alias, "no aliasing"),
-        (!options.cull, "no culling"),
-        (options.full_barriers, "full barriers"),
-        (options.poison, "poisoning"),
+        (!merge_passes, "no merging"),
+        (split_barriers, "split barriers"),
+        (!alias, "no aliasing"),
+        (!cull, "no culling"),
+        (full_barriers, "full barriers"),
+        (poison, "poisoning"),
     ];
     joined([&*schedule, queues].into_iter().chain(switches.iter().filter(|on| on.0).map(|on| on.1)), ", ")
 }

@@ -1,36 +1,35 @@
 //! Fills in the model's submissions and barriers.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use super::barrier::{BarrierText, hazard_name};
-use super::model::{BarrierEntry, CommandEntry, SubmissionEntry, WaitEntry};
+use super::model::{BarrierEntry, CommandEntry, SplitEntry, SubmissionEntry, WaitEntry};
 use super::reasons::{Narrator, passes_in, wide};
+use super::sites::{Recording, recordings};
 use crate::plan::{Barrier, Command, Edge};
 use crate::{PassId, PerQueue, Plan, ResourceId};
 
 pub(super) fn describe(narrator: &Narrator<'_>, edges: &[Edge]) -> (Vec<SubmissionEntry>, Vec<BarrierEntry>) {
     let plan = narrator.plan;
-    let mut barriers: Vec<_> = plan.barriers.iter().map(|barrier| barrier_entry(narrator, barrier)).collect();
-    let causes = causes_of_waits(plan, edges);
-    let (mut counts, mut last_passes) = (PerQueue::<u32>::default(), PerQueue::<Option<PassId>>::default());
-    let mut submissions = Vec::<SubmissionEntry>::with_capacity(plan.batches.len());
-    let name = |pass: Option<PassId>| pass.map(|id| narrator.names.pass(id).to_owned());
-    for (batch, number) in plan.batches.iter().zip(0..) {
-        let (queue, mut upcoming) = (batch.queue, passes_in(plan, batch).peekable());
-        let mut commands = Vec::new();
-        for command in &plan.commands[wide(&batch.commands)] {
-            if let Command::Barriers(range) | Command::WaitEvent(_, range) = command {
-                for entry in &mut barriers[wide(range)] {
-                    entry.queue = queue;
-                    (entry.previous_pass, entry.next_pass) = (name(last_passes[queue]), name(upcoming.peek().copied()));
-                }
-            } else if let Command::Step(step) = command {
-                let passes = upcoming.by_ref().take(plan.steps[*step as usize].passes.len());
-                last_passes[queue] = passes.last().or(last_passes[queue]);
-            }
-            commands.push(command_entry(narrator, command));
-        }
+    let recordings = recordings(narrator);
+    let mut in_order: Vec<_> = (0..plan.barriers.len()).collect();
+    in_order.sort_by_key(|&index| {
+        let site = recordings[index].site;
+        (site.position, site.batch, site.command)
+    });
+    let mut ranks = vec![0; in_order.len()];
+    for (rank, &index) in in_order.iter().enumerate() {
+        ranks[index] = rank;
+    }
 
+    let causes = causes_of_waits(plan, edges);
+    let mut counts = PerQueue::<u32>::default();
+    let mut submissions = Vec::<SubmissionEntry>::with_capacity(plan.batches.len());
+    for (batch, number) in plan.batches.iter().zip(0..) {
+        let queue = batch.queue;
+        let commands = plan.commands[wide(&batch.commands)].iter();
+        let commands = commands.map(|command| command_entry(narrator, command, &ranks)).collect();
         let on_queues = batch.waits.0.into_iter().flatten().map(|awaited| WaitEntry {
             on: submissions[awaited as usize].name.clone(),
             reason: why_it_waits(narrator, [awaited, number], &causes),
@@ -43,6 +42,11 @@ pub(super) fn describe(narrator: &Narrator<'_>, edges: &[Edge]) -> (Vec<Submissi
         counts[queue] += 1;
         submissions.push(SubmissionEntry { name: format!("{queue} {}", counts[queue]), queue, waits, commands });
     }
+    let entry = |index: usize| {
+        let recording = &recordings[index];
+        barrier_entry(narrator, &plan.barriers[index], recording, &submissions[recording.site.batch])
+    };
+    let barriers = in_order.into_iter().map(entry).collect();
     (submissions, barriers)
 }
 
@@ -86,12 +90,17 @@ fn why_it_waits(narrator: &Narrator<'_>, batches: [u32; 2], causes: &HashMap<[u3
     }
 }
 
-fn command_entry(narrator: &Narrator<'_>, command: &Command) -> CommandEntry {
+/// `ranks` has the index in the model of each of the plan's barriers. Those of one call stay side by side.
+fn command_entry(narrator: &Narrator<'_>, command: &Command, ranks: &[usize]) -> CommandEntry {
+    let ranked = |barriers: &Range<u32>| {
+        let first = ranks[barriers.start as usize];
+        first..first + barriers.len()
+    };
     match command {
         Command::FlushHeap => CommandEntry::FlushHeap,
-        Command::Barriers(range) => CommandEntry::Barriers(wide(range)),
-        Command::SetEvent(event, range) => CommandEntry::SetEvent { event: *event, barriers: wide(range) },
-        Command::WaitEvent(event, range) => CommandEntry::WaitEvent { event: *event, barriers: wide(range) },
+        Command::Barriers(range) => CommandEntry::Barriers(ranked(range)),
+        Command::SetEvent(event, range) => CommandEntry::SetEvent { event: *event, barriers: ranked(range) },
+        Command::WaitEvent(event, range) => CommandEntry::WaitEvent { event: *event, barriers: ranked(range) },
         &Command::Step(step) => match narrator.plan.steps[step as usize].poisons {
             Some(id) => CommandEntry::Poison(narrator.names.resource(id).into()),
             None => CommandEntry::Passes(narrator.places(step..step + 1)),
@@ -99,15 +108,21 @@ fn command_entry(narrator: &Narrator<'_>, command: &Command) -> CommandEntry {
     }
 }
 
-fn barrier_entry(narrator: &Narrator<'_>, barrier: &Barrier) -> BarrierEntry {
+fn barrier_entry(
+    narrator: &Narrator<'_>,
+    barrier: &Barrier,
+    &Recording { site, event }: &Recording,
+    submission: &SubmissionEntry,
+) -> BarrierEntry {
     let (text, names) = (BarrierText::new(narrator.graph, narrator.plan, barrier), &narrator.names);
+    let name = |pass: Option<PassId>| pass.map(|id| names.pass(id).to_owned());
     BarrierEntry {
         resource: barrier.resource.map(|id| names.resource(id).into()),
         part: barrier.part.as_ref().map(ToString::to_string),
         hazard: hazard_name(barrier.hazard),
         reason: text.reason(),
-        after: barrier.after.map(|id| names.pass(id).into()),
-        before: barrier.before.map(|id| names.pass(id).into()),
+        after: name(barrier.after),
+        before: name(barrier.before),
         takes_over_from: barrier.takes_over_from.map(|id| names.resource(id).into()),
         layouts: text.has_layouts().then(|| barrier.layouts.map(|layout| layout.to_string())),
         families: barrier.families,
@@ -115,7 +130,16 @@ fn barrier_entry(narrator: &Narrator<'_>, barrier: &Barrier) -> BarrierEntry {
         src_access: barrier.source.access.to_string(),
         dst_stages: barrier.destination.stages.to_string(),
         dst_access: barrier.destination.access.to_string(),
+        queue: submission.queue,
+        submission: submission.name.clone(),
+        position: site.position,
+        previous_pass: name(site.previous_pass),
+        next_pass: name(site.next_pass),
+        split: event.map(|(event, set)| SplitEntry {
+            event,
+            position: set.position,
+            previous_pass: name(set.previous_pass),
+        }),
         text: text.to_string(),
-        ..BarrierEntry::default()
     }
 }

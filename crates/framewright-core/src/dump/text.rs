@@ -25,7 +25,7 @@ impl Display for Dump<'_> {
             model.blocks.iter().enumerate().map(|(number, block)| format!("block {number}: {block}")),
         )?;
         write_section(f, "resources", model.resources.iter().map(|resource| resource.line(&model)))?;
-        write_section(f, "advice", &model.advice)
+        write_section(f, "advice", model.advice.iter().map(|entry| &entry.advice))
     }
 }
 

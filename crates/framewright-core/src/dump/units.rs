@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::{Outside, Rect};
+
 /// A size, in the largest binary unit that suits it.
 pub(super) struct Bytes(pub u64);
 
@@ -20,6 +22,20 @@ pub(super) struct Time(pub u64);
 impl fmt::Display for Time {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:.1} µs", self.0 as f64 / 1e3)
+    }
+}
+
+/// A render area.
+pub(super) struct Area(pub Rect, pub Outside);
+
+impl fmt::Display for Area {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Rect { origin: [x, y], size: [width, height] } = self.0;
+        let outside = match self.1 {
+            Outside::Kept => "kept",
+            Outside::Dead => "dead",
+        };
+        write!(f, "{width}x{height} at ({x}, {y}) with the outside {outside}")
     }
 }
 

@@ -1,5 +1,7 @@
 //! What changed between two plans.
 
+mod declared;
+
 use std::collections::HashMap;
 use std::fmt::{self, Display, Formatter};
 
@@ -9,12 +11,12 @@ use super::model::{CommandEntry, Model};
 use super::units::{Bytes, Time, joined};
 use crate::text::Quoted;
 
-/// What changed in totals, passes, submissions, barriers, memory and GPU time. Passes and resources
-/// are matched by name. A line begins with `-` if only the old frame has it, `+` if only the new
-/// one has, and `~` if it changed.
+/// What changed in totals, declarations, passes, submissions, barriers, memory and GPU time. Passes and
+/// resources are matched by name. A line begins with `-` if only the old frame has it, `+` if only the
+/// new one has, and `~` if it changed.
 #[derive(Clone, Debug)]
 pub struct Diff {
-    sections: [(&'static str, Vec<String>); 6],
+    sections: [(&'static str, Vec<String>); 7],
 }
 
 /// A change of GPU time below this is taken for noise.
@@ -24,10 +26,12 @@ impl Dump<'_> {
     /// What changed from this frame to `new`. A GPU time counts as changed if both have it, and it
     /// moved by more than the fraction `time_tolerance` and by at least 10 µs.
     pub fn diff(self, new: Dump<'_>, time_tolerance: f64) -> Diff {
+        let declarations = declared::changes(self, new);
         let (old, new) = (self.model(), new.model());
         let compare = |facts: fn(&Model) -> Vec<Fact<'_>>| changed_facts(facts(&old), facts(&new));
         let sections = [
             ("totals", changed_totals(&old, &new)),
+            ("declarations", declarations),
             ("passes", [compare(pass_facts), moved_passes(&old, &new)].concat()),
             ("submissions", compare(submission_facts)),
             ("barriers", compare(barrier_facts)),
@@ -85,6 +89,7 @@ fn changed_totals(old: &Model, new: &Model) -> Vec<String> {
             ("barriers", stats.barriers.to_string()),
             ("barrier calls", stats.barrier_calls.to_string()),
             ("barrier points", stats.barrier_points.to_string()),
+            ("memory budget", stats.budget_bytes.map_or("none".into(), bytes)),
             ("heap", bytes(stats.heap_bytes)),
             ("peak live", bytes(stats.peak_live_bytes)),
             ("unaliased", bytes(stats.unaliased_bytes)),
@@ -153,10 +158,10 @@ fn submission_facts(model: &Model) -> Vec<Fact<'_>> {
 }
 
 fn barrier_facts(model: &Model) -> Vec<Fact<'_>> {
-    let outside_scopes = model.barriers.iter().map(|barrier| match (&barrier.next_pass, &barrier.previous_pass) {
-        (Some(next), _) => (&**next, format!("before {}: {}", Quoted(next), barrier.text)),
-        (_, Some(previous)) => (&**previous, format!("after {}: {}", Quoted(previous), barrier.text)),
-        _ => ("", format!("on {}: {}", barrier.queue, barrier.text)),
+    let outside_scopes = model.barriers.iter().map(|barrier| {
+        let pass = barrier.next_pass.as_ref().or(barrier.previous_pass.as_ref());
+        // Submissions are numbered, so naming them would make one more of them change every later line.
+        (pass.map_or("", String::as_str), format!("on {}{}: {}", barrier.queue, barrier.site(), barrier.text))
     });
     let by_region = model.passes.iter().filter_map(|pass| {
         Some((&*pass.name, format!("before {}: by region: {}", Quoted(&pass.name), pass.by_region_barrier.as_ref()?)))
