@@ -1,6 +1,7 @@
 //! The `framewright` command.
 
 mod diff;
+mod input;
 mod output;
 mod plan;
 mod planned;

@@ -1,19 +1,19 @@
 //! `framewright plan`.
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, anyhow, ensure};
 use framewright_core::file::suggestion;
 use framewright_core::flags::OptionFlags;
 
+use crate::input::Input;
 use crate::output::print;
 use crate::planned::Planned;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The frame file
-    file: PathBuf,
+    /// The frame file, or - for standard input
+    file: Input,
     /// Print JSON
     #[arg(long, group = "form")]
     json: bool,
@@ -43,7 +43,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     } else if arguments.dot {
         print(dump.dot())?;
     } else if arguments.trace {
-        ensure!(!frame.timings.is_empty(), "{} holds no GPU times for this plan", arguments.file.display());
+        ensure!(!frame.timings.is_empty(), "{} holds no GPU times for this plan", arguments.file);
         print(dump.trace())?;
     } else {
         print(dump)?;

@@ -1,12 +1,12 @@
 //! A frame file, read and compiled.
 
-use std::path::Path;
-
 use anyhow::{Context, Result};
 use framewright_core::dump::Dump;
 use framewright_core::file::FrameFile;
 use framewright_core::flags::OptionFlags;
 use framewright_core::{Extent, Graph, PassTiming, Plan, check_values, compile};
+
+use crate::input::Input;
 
 /// A frame file with its plan for the device that it describes.
 pub struct Planned {
@@ -19,10 +19,9 @@ pub struct Planned {
 
 impl Planned {
     /// `flags` take the place of the file's own options.
-    pub fn load(path: &Path, flags: &OptionFlags) -> Result<Self> {
-        let text = std::fs::read_to_string(path).with_context(|| format!("can't read {}", path.display()))?;
-        let file = FrameFile::parse(&text).map_err(anyhow::Error::from);
-        file.and_then(|file| Self::compile(file, flags)).with_context(|| path.display().to_string())
+    pub fn load(input: &Input, flags: &OptionFlags) -> Result<Self> {
+        let file = FrameFile::parse(&input.read()?).map_err(anyhow::Error::from);
+        file.and_then(|file| Self::compile(file, flags)).with_context(|| input.to_string())
     }
 
     pub fn compile(file: FrameFile, flags: &OptionFlags) -> Result<Self> {

@@ -12,7 +12,6 @@ mod progress;
 mod run;
 mod verdict;
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use adapt::Scale;
@@ -26,13 +25,14 @@ use generate::Generator;
 use run::{Run, Sabotage};
 use verdict::{Comparison, LayerReport};
 
+use crate::input::Input;
 use crate::output::print;
 use crate::planned::Planned;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The frame file
-    file: PathBuf,
+    /// The frame file, or - for standard input
+    file: Input,
     /// How many frames to run
     #[arg(long, value_name = "N", default_value_t = 4, value_parser = clap::value_parser!(u32).range(1..))]
     frames: u32,
@@ -64,7 +64,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     if replayed.is_ok() || !layer.is_silent() {
         print(&layer)?;
     }
-    let data_is_right = replayed.with_context(|| arguments.file.display().to_string())?;
+    let data_is_right = replayed.with_context(|| arguments.file.to_string())?;
     Ok(if data_is_right && layer.is_silent() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 

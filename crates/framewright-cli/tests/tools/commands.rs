@@ -1,3 +1,4 @@
+use std::fs::File;
 use std::process::Stdio;
 
 use framewright_core::{Budget, Queues, Schedule};
@@ -48,7 +49,7 @@ fn flags_override_saved_options_one_by_one() {
 fn a_mistake_exits_with_1_and_its_cause() {
     let (textbook, typo) = (example("textbook"), Scratch::new(".json", r#"{"version": 1, "pases": []}"#));
     let own = Scratch::of(&read_example("textbook"));
-    let cases: [(&[&str], &str); 8] = [
+    let cases: [(&[&str], &str); 9] = [
         (&["plan", typo.path()], r#"did you mean "passes"?"#),
         (&["diff", &textbook, typo.path()], typo.path()),
         (&["plan", "no such file"], "can't read no such file"),
@@ -56,6 +57,7 @@ fn a_mistake_exits_with_1_and_its_cause() {
         (&["plan", &textbook, "--budget", "1MiB"], "--schedule overlap"),
         (&["plan", &textbook, "--trace"], "no GPU times"),
         (&["diff", &textbook], "<NEW>"),
+        (&["diff", "-", "-"], "only one of the two frames"),
         (&["report", own.path(), "-o", own.path()], "the frame file itself"),
     ];
     for (arguments, cause) in cases {
@@ -87,4 +89,39 @@ fn graphviz_draws_hostile_names_as_they_are() {
     let drawn: Value = serde_json::from_str(&printed(Command::new("dot").args(["-Tjson", graph.path()]))).unwrap();
     let first_line = |node: &Value| node["_ldraw_"].as_array().unwrap().iter().find_map(|op| op.get("text")).cloned();
     assert_eq!(drawn["objects"].as_array().unwrap().iter().map(first_line).collect::<Value>(), json!(HOSTILE));
+}
+
+#[test]
+fn a_report_never_overwrites_its_frame() {
+    let folder = tempfile::tempdir().unwrap();
+    let (frame, text) = (folder.path().join("frame.json"), read_example("textbook").to_json());
+    std::fs::write(&frame, &text).unwrap();
+    std::fs::hard_link(&frame, folder.path().join("link.html")).unwrap();
+    for input in ["frame.json", "-"] {
+        let mut command = framewright(&["report", input, "-o", "link.html"]);
+        let output = command.current_dir(&folder).stdin(File::open(&frame).unwrap()).output().unwrap();
+        let message = String::from_utf8(output.stderr).unwrap();
+        assert!(output.status.code() == Some(1) && message.contains("the frame file itself"), "{message}");
+        assert_eq!(std::fs::read_to_string(&frame).unwrap(), text);
+    }
+}
+
+#[test]
+fn a_dash_is_standard_input_or_output() {
+    let (folder, textbook) = (tempfile::tempdir().unwrap(), example("textbook"));
+    let run = |arguments| printed(framewright(arguments).current_dir(&folder).stdin(File::open(&textbook).unwrap()));
+    let by_name = [["plan", &textbook], ["report", &textbook]].map(|arguments| printed(&mut framewright(&arguments)));
+    assert_eq!([run(&["plan", "-"]), run(&["report", "-", "-o", "-"])], by_name);
+    assert_eq!(run(&["diff", &textbook, "-"]), "The frames do not differ.\n");
+    assert_eq!(folder.path().read_dir().unwrap().count(), 0);
+}
+
+#[test]
+fn a_utf_16_file_is_refused_for_its_encoding() {
+    let file = Scratch::new(".json", "");
+    let text = format!("\u{feff}{}", read_example("textbook").to_json());
+    std::fs::write(file.path(), text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>()).unwrap();
+    let output = framewright(&["plan", file.path()]).output().unwrap();
+    let message = String::from_utf8(output.stderr).unwrap();
+    assert!(output.status.code() == Some(1) && message.contains("is not UTF-8; save it in that encoding"), "{message}");
 }
