@@ -23,11 +23,14 @@ use framewright_vulkan::Settings;
 use framewright_vulkan::bootstrap::{Context, ContextDesc};
 use generate::Generator;
 use run::{Run, Sabotage};
-use verdict::{Comparison, LayerReport};
+use verdict::{Comparison, LayerReport, UnsteadyReference};
 
 use crate::input::Input;
 use crate::output::print;
 use crate::planned::Planned;
+
+/// How often the reference is run again before a difference is put down to the plan.
+const REFERENCE_REPEATS: u32 = 2;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -48,6 +51,9 @@ pub struct Arguments {
     /// To see the check fail: have this pass write one wrong value in the run under test
     #[arg(long, hide = true, value_name = "PASS")]
     tamper: Option<String>,
+    /// To see the reference disagree with itself: have this pass write one wrong value in its first run
+    #[arg(long, hide = true, value_name = "PASS")]
+    tamper_reference: Option<String>,
     #[command(flatten)]
     options: OptionFlags,
 }
@@ -81,7 +87,7 @@ fn replay(context: &mut Context, frame: Planned, arguments: &Arguments) -> Resul
     let contents = Contents::of(&frame, &mut notes);
     print(&notes)?;
 
-    let sabotage = sabotage(&frame, arguments)?;
+    let (of_reference, of_tested) = sabotage(&frame, arguments)?;
     let tested = frame.plan.options;
     // The layer checks an event's layout transition against the reads of an earlier frame that is
     // still in flight, as if nothing had been written since, and may crash on the difference.
@@ -101,23 +107,38 @@ fn replay(context: &mut Context, frame: Planned, arguments: &Arguments) -> Resul
     };
     let mut generator = Generator::new(context.desc(), run::draws_between_readings(&frame, &contents))?;
     let mut run = Run { context, generator: &mut generator, frame: &frame, contents: &contents };
-    let reference = run.frames("reference run", arguments.frames, serial, Sabotage::default())?;
-    let outcome = run.frames("run under test", arguments.frames, tested, sabotage)?;
+    let reference = run.frames("reference run", arguments.frames, serial, of_reference)?;
+    let outcome = run.frames("run under test", arguments.frames, tested, of_tested)?;
+    print(&outcome)?;
 
     let comparison = Comparison::new(&frame, &reference.checksums, &outcome.checksums);
-    print(format_args!("{outcome}{comparison}"))?;
+    if !comparison.agrees() {
+        for _ in 0..REFERENCE_REPEATS {
+            let repeat = run.frames("reference run, repeated", arguments.frames, serial, Sabotage::default())?;
+            let with_itself = Comparison::new(&frame, &reference.checksums, &repeat.checksums);
+            if !with_itself.agrees() {
+                print(UnsteadyReference(with_itself))?;
+                return Ok(false);
+            }
+        }
+    }
+    print(&comparison)?;
     Ok(comparison.agrees())
 }
 
-fn sabotage(frame: &Planned, arguments: &Arguments) -> Result<Sabotage> {
+/// That of the reference run, and that of the run under test.
+fn sabotage(frame: &Planned, arguments: &Arguments) -> Result<(Sabotage, Sabotage)> {
     let graph = &frame.graph;
     let import = |name: &String| {
         let found = graph.find_resource(name).filter(|&id| graph.resource(id).pre_exists());
         found.ok_or_else(|| anyhow!("no import is named {name:?}"))
     };
     let pass = |name: &String| graph.find_pass(name).ok_or_else(|| anyhow!("no pass is named {name:?}"));
-    Ok(Sabotage {
+    let of_reference =
+        Sabotage { overlapped: Vec::new(), tampered: arguments.tamper_reference.as_ref().map(pass).transpose()? };
+    let of_tested = Sabotage {
         overlapped: arguments.overlap.iter().map(import).collect::<Result<_>>()?,
         tampered: arguments.tamper.as_ref().map(pass).transpose()?,
-    })
+    };
+    Ok((of_reference, of_tested))
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display};
 
 use framewright_core::plan::Stats;
-use framewright_core::{Effect, Plan, Queue};
+use framewright_core::{Effect, Plan, Queue, ResourceId};
 
 use super::ledger::{Checksums, Reading, Subject};
 use crate::planned::Planned;
@@ -41,7 +41,7 @@ impl Display for Outcome {
     }
 }
 
-/// The readings of the run under test, beside those of the reference run.
+/// The readings of a later run, beside those of the reference run.
 pub struct Comparison<'f> {
     frame: &'f Planned,
     readings: BTreeSet<Reading>,
@@ -59,33 +59,53 @@ impl<'f> Comparison<'f> {
     pub fn agrees(&self) -> bool {
         self.wrong.is_empty()
     }
+
+    /// Names the first pass to differ, and says `verdict` of each result that does.
+    fn write_differences(&self, f: &mut fmt::Formatter<'_>, verdict: &str) -> fmt::Result {
+        let Planned { graph, plan, .. } = self.frame;
+        if let Some(&Reading { frame, subject: Subject::Pass(pass) }) = self.wrong.first() {
+            let reads = graph.uses_of(pass).filter(|&index| plan.uses[index].effect != Effect::Overwrite);
+            let names: BTreeSet<_> = reads.map(|index| graph.resource_name(graph.uses()[index].resource)).collect();
+            let name = graph.pass_name(pass);
+            writeln!(f, "  first in frame {frame}, in pass {name:?}, which reads {:?}", Vec::from_iter(names))?;
+        }
+        let results: BTreeSet<_> = self.wrong.iter().filter_map(result_of).map(|id| graph.resource_name(id)).collect();
+        results.iter().try_for_each(|name| writeln!(f, "  the result {name:?} {verdict}"))
+    }
+}
+
+fn result_of(reading: &Reading) -> Option<ResourceId> {
+    match reading.subject {
+        Subject::Result(id) => Some(id),
+        Subject::Pass(_) => None,
+    }
 }
 
 impl Display for Comparison<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Planned { graph, plan, .. } = self.frame;
-        let result = |reading: &Reading| match reading.subject {
-            Subject::Result(id) => Some(graph.resource_name(id)),
-            Subject::Pass(_) => None,
-        };
-        let Some(first) = self.wrong.first() else {
-            let results = self.readings.iter().filter_map(result).count();
-            let passes = self.readings.len() - results;
+        let (wrong, all) = (self.wrong.len(), self.readings.len());
+        if self.agrees() {
+            let results = self.readings.iter().filter_map(result_of).count();
+            let passes = all - results;
             return writeln!(
                 f,
                 "Data: right; {passes} checksums of passes and {results} of results match the reference"
             );
-        };
-        let (wrong, all) = (self.wrong.len(), self.readings.len());
-        writeln!(f, "Data: WRONG; {wrong} of {all} checksums differ from the reference")?;
-        if let Subject::Pass(pass) = first.subject {
-            let reads = graph.uses_of(pass).filter(|&index| plan.uses[index].effect != Effect::Overwrite);
-            let names: BTreeSet<_> = reads.map(|index| graph.resource_name(graph.uses()[index].resource)).collect();
-            let (name, frame) = (graph.pass_name(pass), first.frame);
-            writeln!(f, "  first in frame {frame}, in pass {name:?}, which reads {:?}", Vec::from_iter(names))?;
         }
-        let results: BTreeSet<_> = self.wrong.iter().filter_map(result).collect();
-        results.iter().try_for_each(|name| writeln!(f, "  the result {name:?} is wrong"))
+        writeln!(f, "Data: WRONG; {wrong} of {all} checksums differ from the reference")?;
+        self.write_differences(f, "is wrong")
+    }
+}
+
+/// Two reference runs that differ, which leaves nothing to judge a plan by.
+pub struct UnsteadyReference<'f>(pub Comparison<'f>);
+
+impl Display for UnsteadyReference<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (differing, all) = (self.0.wrong.len(), self.0.readings.len());
+        writeln!(f, "Data: UNKNOWN; the reference disagrees with itself in {differing} of {all} checksums")?;
+        self.0.write_differences(f, "varies")?;
+        writeln!(f, "  this says nothing of the plan under test: suspect the driver, and try another device")
     }
 }
 

@@ -3,6 +3,7 @@
 use std::process::{Command, Output};
 
 use framewright_core::file::FrameFile;
+use serde_json::json;
 use tempfile::NamedTempFile;
 
 /// Between them, each schedule and each switch that changes the barriers.
@@ -176,4 +177,49 @@ fn the_layer_sees_the_accesses_of_shaders() {
     // No barrier lies between the write of one and the read of the other, and the layer follows buffers by their memory.
     let file = path("tests/replay/overlap");
     expect(replay(&file, "--overlap left right"), 1, &["Validation: NOT SILENT", "SYNC-HAZARD-READ-AFTER-WRITE"]);
+}
+
+#[test]
+fn a_reference_that_disagrees_with_itself_does_not_blame_the_plan() {
+    let outcome = replay(path("../../frames/textbook"), "--scale 1/32 --tamper-reference lighting");
+    let wanted = ["Data: UNKNOWN; the reference disagrees with itself", r#"in pass "bloom""#, r#""backbuffer" varies"#];
+    let printed = expect(outcome, 1, &wanted);
+    assert!(!printed.to_lowercase().contains("wrong"), "{printed}");
+}
+
+#[test]
+fn a_discarded_attachment_beside_a_kept_one_is_defined_after_a_depth_only_pass() {
+    let image = |name, format| json!({"name": name, "kind": "image", "format": format, "extent": [32, 32]});
+    let used = |resource, how| json!({"resource": resource, "as": how});
+    let (float, integer) = ("R8G8B8A8_UNORM", "R32_UINT");
+    for (kept, discarded) in [(float, float), (float, integer), (integer, float)] {
+        let resources = [image("kept", kept), image("discarded", discarded), image("depth", "D32_SFLOAT")];
+        let draw = [used("kept", "color_read_write"), used("discarded", "color_write"), used("depth", "depth_write")];
+        let passes_of_frame = json!([
+            {"name": "shadow", "side_effects": true, "uses": [used("depth", "depth_write")]},
+            {"name": "fill", "uses": [used("kept", "storage_write")]},
+            {"name": "draw", "uses": draw},
+            {"name": "read", "side_effects": true, "uses": [used("discarded", "sampled"), used("depth", "sampled")]},
+        ]);
+        let file = saved(&json!({"version": 1, "resources": resources, "passes": passes_of_frame}).to_string());
+        // Poison shows in any texel that depends on discarded contents.
+        passes(file.path(), "--frames 1 --poison");
+        expect(replay(file.path(), "--frames 1 --tamper draw"), 1, &["Data: WRONG"]);
+    }
+}
+
+#[test]
+fn images_and_views_of_64_bit_texels_get_a_stand_in() {
+    let file = saved(
+        r#"{"version": 1, "resources": [
+            {"name": "wide", "kind": "image", "format": "R64_UINT", "extent": [8, 8], "life": "output"},
+            {"name": "viewed", "kind": "image", "format": "R32G32_UINT", "extent": [8, 8]}],
+        "passes": [
+            {"name": "write", "uses": [{"resource": "viewed", "as": "storage_write", "view_format": "R64_UINT"}]},
+            {"name": "read", "uses": [
+                {"resource": "viewed", "as": "sampled", "view_format": "R64_UINT"},
+                {"resource": "wide", "as": "storage_write"}]}]}"#,
+    );
+    let printed = passes(file.path(), "");
+    assert!(printed.contains(r#"stands in for R64_UINT: "viewed", "wide""#), "{printed}");
 }

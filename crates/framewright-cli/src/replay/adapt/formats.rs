@@ -55,7 +55,7 @@ pub fn replace_missing(
             let (name, usage) = (&file.resources[*first].name, lacking.image_usage);
             anyhow!("the device has no format like that of {name:?} ({lacking}) with {usage} usage")
         })?;
-        let note = format!("the device lacks {format} with {} usage, so {near} stands in", lacking.image_usage);
+        let note = stand_in_note(format, lacking.image_usage, near);
         for &(number, _) in &images {
             (file.resources[number].format, replaced[number]) = (Some(near), true);
             notes.add(&note, &file.resources[number].name);
@@ -64,18 +64,27 @@ pub fn replace_missing(
     for used in file.passes.iter_mut().flat_map(|pass| &mut pass.uses) {
         let Some(view) = used.view_format else { continue };
         let number = numbers[&used.resource];
-        let needed = match used.kind.role {
-            Role::Color | Role::Resolve => vk::FormatFeatureFlags2::COLOR_ATTACHMENT,
-            Role::Storage => vk::FormatFeatureFlags2::STORAGE_IMAGE,
-            _ => vk::FormatFeatureFlags2::SAMPLED_IMAGE,
+        if replaced[number] {
+            used.view_format = None;
+            continue;
+        }
+        let (usage, needed) = match used.kind.role {
+            Role::Color | Role::Resolve => (ImageUsage::COLOR_ATTACHMENT, vk::FormatFeatureFlags2::COLOR_ATTACHMENT),
+            Role::Storage => (ImageUsage::STORAGE, vk::FormatFeatureFlags2::STORAGE_IMAGE),
+            _ => (ImageUsage::SAMPLED, vk::FormatFeatureFlags2::SAMPLED_IMAGE),
         };
-        let named = Format::named().any(|format| format == view);
-        ensure!(
-            replaced[number] || !named || features_of(device, view).contains(needed),
-            "the device can't use a {view} view of {:?} as {needed:?}",
-            used.resource
-        );
-        used.view_format = used.view_format.filter(|_| !replaced[number]);
+        let serves = |&other: &Format| {
+            other.has_texels_of(view)
+                && suits_shaders(device, other, usage == ImageUsage::STORAGE)
+                && features_of(device, other).contains(needed)
+        };
+        if Format::named().any(|format| format == view) && !serves(&view) {
+            let near = nearest_to(view).into_iter().find(serves);
+            let near =
+                near.ok_or_else(|| anyhow!("the device can't use a {view} view of {:?} as {usage}", used.resource))?;
+            notes.add(stand_in_note(view, usage, near), &used.resource);
+            used.view_format = Some(near);
+        }
     }
     for (resource, planned) in file.resources.iter().zip(&compiled.plan.resources) {
         let image = Resource { format: resource.format.unwrap_or_default(), samples: 1, ..planned.object };
@@ -91,15 +100,34 @@ pub fn replace_missing(
     Ok(())
 }
 
+fn stand_in_note(format: Format, usage: ImageUsage, near: Format) -> String {
+    if has_64_bit_channels(format) {
+        format!("generated shaders have no 64-bit texels, so {near} stands in for {format}")
+    } else {
+        format!("the device lacks {format} with {usage} usage, so {near} stands in")
+    }
+}
+
+fn has_64_bit_channels(format: Format) -> bool {
+    format.to_string().starts_with("R64")
+}
+
+/// Whether a generated shader can declare an image or a view of this format.
+fn suits_shaders(device: &DeviceDesc, format: Format, as_storage: bool) -> bool {
+    use vk::FormatFeatureFlags2 as Feature;
+    if !Format::named().any(|named| named == format) || has_64_bit_channels(format) {
+        return false;
+    }
+    let formatless = Feature::STORAGE_READ_WITHOUT_FORMAT | Feature::STORAGE_WRITE_WITHOUT_FORMAT;
+    !as_storage || storage_qualifier(format).is_some() || features_of(device, format).contains(formatless)
+}
+
 /// `None` if the device has no such image, or generated passes can't use it.
 fn limits_for(device: &DeviceDesc, image: &Resource) -> Option<vk::ImageFormatProperties> {
-    use vk::FormatFeatureFlags2 as Feature;
     let (format, usage) = (image.format, image.image_usage);
-    Format::named().find(|&named| named == format && !format.to_string().contains("R64"))?;
-    let formatless = Feature::STORAGE_READ_WITHOUT_FORMAT | Feature::STORAGE_WRITE_WITHOUT_FORMAT;
     let stored_as_it_is =
         usage.contains(ImageUsage::STORAGE) && !image.image_flags.contains(ImageFlags::EXTENDED_USAGE);
-    if stored_as_it_is && storage_qualifier(format).is_none() && !features_of(device, format).contains(formatless) {
+    if !suits_shaders(device, format, stored_as_it_is) {
         return None;
     }
     let (kind, flags) = (image_type(image.shape), image.image_flags.to_vk());

@@ -3,11 +3,15 @@
 //! The first covers the area: it makes the fragment shader's accesses, and defines the attachments
 //! that were discarded. Then come a draw for each test of depth or stencil, and points for all that
 //! is read before the rasterizer. Those paint over half of the pixels that they reach.
+//!
+//! Each draw paints all of the pass's colour attachments in one way. After a pipeline with no colour
+//! attachment, lavapipe gives every attachment the blend state of the first, and so would blend
+//! with discarded contents.
 
 use anyhow::Result;
 use framewright_core::{Aspects, Effect, Role, Stages};
-use framewright_vulkan::RenderingLayout;
 use framewright_vulkan::ash::vk;
+use framewright_vulkan::{RenderingLayout, ToVulkan};
 
 use super::pipelines::{Constants, Graphics, Paint, Program, Test};
 use super::shader::{Accessors, type_prefix};
@@ -32,27 +36,21 @@ const POINT: &str = "uint id = uint(gl_VertexIndex), hash = stir(stir(seed, id),
     gl_Position = vec4(middle / vec2(width, height) * 2.0 - 1.0, 0.5, 1.0);
     gl_PointSize = 1.0;";
 
-/// A colour attachment of the pass.
-#[derive(Clone, Copy)]
-struct Color {
-    prefix: &'static str,
-    /// What it held, or was cleared to, is to show through.
-    kept: bool,
-    blends: bool,
-}
-
 /// What the draws of one pass share.
 struct Canvas<'w> {
     work: &'w Work<'w>,
     rendering: &'w RenderingLayout,
-    colors: Vec<Color>,
+    /// What a colour attachment held, or was cleared to, is to show through.
+    kept: bool,
+    /// Every colour attachment can blend.
+    blends: bool,
     /// Width, height and layers.
     area: [u32; 3],
 }
 
 #[derive(Default)]
 struct Draw {
-    /// It is the first, and leaves out no pixel.
+    /// It is the first, and runs for every pixel.
     covers: bool,
     points: bool,
     has_vertex_buffer: bool,
@@ -67,20 +65,25 @@ fn keeps(touch: &Touch<'_>) -> bool {
     touch.clears || (touch.filled.effect != Effect::Overwrite && !touch.blind)
 }
 
+fn defines(touch: &Touch<'_>) -> bool {
+    touch.writes() && !keeps(touch)
+}
+
 impl Generator {
     pub(super) fn draw(&mut self, work: &Work<'_>) -> Result<()> {
-        let color = |touch: &Touch<'_>| Color {
-            prefix: type_prefix(touch.filled.view_format, Aspects::COLOR),
-            kept: keeps(touch),
-            blends: features_of(&self.device, touch.filled.view_format)
-                .contains(vk::FormatFeatureFlags2::COLOR_ATTACHMENT_BLEND),
+        let blends = |touch: &Touch<'_>| {
+            features_of(&self.device, touch.filled.view_format)
+                .contains(vk::FormatFeatureFlags2::COLOR_ATTACHMENT_BLEND)
         };
+        let (kept, blends) = (work.with_role(Role::Color).any(keeps), work.with_role(Role::Color).all(blends));
         let mut attachments = work.touches.iter().filter(|touch| touch.role.is_attachment());
         let layers = attachments.next().map_or(1, |touch| touch.filled.part.mips_and_layers().1.len() as u32);
         let vk::Extent2D { width, height } = work.pass.area().extent;
-        let (rendering, colors) = (work.pass.rendering()?, work.with_role(Role::Color).map(color).collect());
-        let canvas = Canvas { work, rendering, colors, area: [width, height, layers] };
+        let canvas = Canvas { work, rendering: work.pass.rendering()?, kept, blends, area: [width, height, layers] };
         work.pass.set_viewport_and_scissor();
+        if kept {
+            canvas.clear_discarded();
+        }
         self.draw_triangles(&canvas)?;
         self.draw_points(&canvas)
     }
@@ -89,7 +92,6 @@ impl Generator {
         let work = canvas.work;
         let attached = |aspect| work.with_role(Role::Depth).find(|touch| touch.filled.part.aspects().contains(aspect));
         let (depth, stencil) = (attached(Aspects::DEPTH), attached(Aspects::STENCIL));
-        let defines = |touch: &Touch<'_>| touch.writes() && !keeps(touch);
         let define = |touch| defines(touch).then_some(Test { compare: vk::CompareOp::ALWAYS, writes: true });
         // Testing both ways in turn keeps an import from settling at one end of its range.
         let compare = [vk::CompareOp::LESS, vk::CompareOp::GREATER][work.seed("compare") as usize % 2];
@@ -102,23 +104,19 @@ impl Generator {
             stencil: stencil.and_then(define),
             ..Draw::default()
         };
-        if canvas.colors.iter().all(|color| color.kept) && cover.stencil.is_none() {
+        if work.with_role(Role::Color).all(keeps) && cover.stencil.is_none() {
             cover.depth = cover.depth.or(depth.and_then(test).filter(|test| test.writes));
         }
         let mut draws = vec![cover];
         draws.extend(depth.and_then(test).map(|test| Draw { depth: Some(test), ..Draw::default() }));
         draws.extend(stencil.and_then(test).map(|test| Draw { stencil: Some(test), ..Draw::default() }));
-        if canvas.colors.iter().any(|color| color.kept && !color.blends) {
-            draws.push(Draw::default());
-        }
         let pixels: u64 = canvas.area.into_iter().map(u64::from).product();
-        let layers = if canvas.rendering.view_mask == 0 { canvas.area[2] } else { 1 };
         for (number, draw) in draws.into_iter().enumerate() {
             // A small area is drawn several times over, to read large inputs in short loops.
             let rounds = draw.accessors.fewest_threads().div_ceil(pixels);
             self.bind_draw(canvas, &Draw { threads: rounds * pixels, ..draw }, work.seed(("triangle", number)))?;
             // SAFETY: a pipeline for this rendering scope is bound, with all its state.
-            unsafe { work.pass.device().cmd_draw(work.pass.cmd(), 3, rounds as u32 * layers, 0, 0) };
+            unsafe { work.pass.device().cmd_draw(work.pass.cmd(), 3, rounds as u32 * canvas.layers_to_draw(), 0, 0) };
         }
         Ok(())
     }
@@ -164,15 +162,11 @@ impl Generator {
 
     fn bind_draw(&mut self, canvas: &Canvas<'_>, draw: &Draw, seed: u32) -> Result<()> {
         let (work, rendering) = (canvas.work, canvas.rendering);
-        let paint = |attachment: usize| {
-            let location = if rendering.remapped { rendering.locations[attachment] as usize } else { attachment };
-            match canvas.colors.get(location) {
-                None => Paint::Leave,
-                Some(color) if draw.covers && !color.kept => Paint::Replace,
-                Some(color) if color.blends => Paint::Blend,
-                Some(_) if draw.covers => Paint::Leave,
-                Some(_) => Paint::Replace,
-            }
+        let blends = canvas.blends && (canvas.kept || !draw.covers);
+        let paint = |attachment: usize| match canvas.output_for(attachment) {
+            None => Paint::Leave,
+            Some(_) if blends => Paint::Blend,
+            Some(_) => Paint::Replace,
         };
         let graphics = Graphics {
             vertex: canvas.vertex_shader(draw),
@@ -200,6 +194,37 @@ impl Generator {
 }
 
 impl Canvas<'_> {
+    /// With multiview, one layer stands for all.
+    fn layers_to_draw(&self) -> u32 {
+        if self.rendering.view_mask == 0 { self.area[2] } else { 1 }
+    }
+
+    /// The pass's use that writes this colour attachment of the rendering scope.
+    fn output_for(&self, attachment: usize) -> Option<&Touch<'_>> {
+        let location = if self.rendering.remapped { self.rendering.locations[attachment] as usize } else { attachment };
+        self.work.with_role(Role::Color).nth(location)
+    }
+
+    /// Gives contents to the attachments that have none, so that they can be painted like the kept ones.
+    fn clear_discarded(&self) {
+        let pass = self.work.pass;
+        let mut attachments = Vec::new();
+        for slot in 0..self.rendering.color_formats.len() {
+            if self.output_for(slot).is_some_and(defines) {
+                let color = vk::ClearAttachment::default().aspect_mask(vk::ImageAspectFlags::COLOR);
+                attachments.push(color.color_attachment(slot as u32));
+            }
+        }
+        for depth in self.work.with_role(Role::Depth).filter(|touch| defines(touch)) {
+            attachments.push(vk::ClearAttachment::default().aspect_mask(depth.filled.part.aspects().to_vk()));
+        }
+        if !attachments.is_empty() {
+            let rect = vk::ClearRect { rect: pass.area(), base_array_layer: 0, layer_count: self.layers_to_draw() };
+            // SAFETY: the rendering scope has these attachments, the pass writes them, and this is its area.
+            unsafe { pass.device().cmd_clear_attachments(pass.cmd(), &attachments, &[rect]) };
+        }
+    }
+
     fn vertex_shader(&self, draw: &Draw) -> String {
         let (mut interface, stage) = (format!("{CARRIED} out uint carried;"), Stages::VERTEX_SHADER);
         if !draw.points {
@@ -224,7 +249,14 @@ impl Canvas<'_> {
             interface += "layout(early_fragment_tests) in;\n";
             end += "if ((hash & 0x10000u) == 0u) discard;\n";
         }
-        for (location, Color { prefix, .. }) in self.colors.iter().enumerate() {
+        // With no blending, even columns keep what the first draw wrote, and odd ones show the rest.
+        if !self.blends && !draw.covers {
+            end += "if ((uint(gl_FragCoord.x) & 1u) == 0u) discard;\n";
+        } else if !self.blends && self.kept {
+            end += "if ((uint(gl_FragCoord.x) & 1u) == 1u) discard;\n";
+        }
+        for (location, color) in self.work.with_role(Role::Color).enumerate() {
+            let prefix = type_prefix(color.filled.view_format, Aspects::COLOR);
             interface += &format!("layout(location = {location}) out {prefix}vec4 color{location};\n");
             end += &format!("color{location} = {prefix}texel(stir(hash, {location}u));\n");
         }
