@@ -1,21 +1,27 @@
-// The charts. All but the GPU times share one axis, with a column for each pass.
+// Draws the charts. All but the GPU times share one axis, with a column for each pass.
 
 const SIDE = 184;
 const MARGIN = { left: 14, right: 96 };
 const ROW = 18;
+const passLabels = shortNames(columns, 128);
+const resourceLabels = shortNames(plan.resources, SIDE - 16);
 
 class Charts {
-  /** `shown` is the set of passes and resources that a search leaves, if there is a search. */
-  constructor(width, fit, shown) {
+  constructor(width, fit) {
     const fitted = (width - SIDE - MARGIN.left - MARGIN.right) / Math.max(columns.length, 1);
     this.columnWidth = Math.min(Math.max(fitted, fit ? 0.01 : 20), 120);
     this.width = this.x(columns.length) + MARGIN.right;
     this.viewWidth = width;
-    this.shown = shown;
+    this.fit = fit;
     /** For each item, the elements that stand for it. */
     this.marks = new Map();
-    this.cursor = html("div", { id: "cursor", hidden: "" });
-    const parts = [this.names(), this.lanes(), timed.length && this.times(), this.heap(), this.grid(), this.cursor];
+    /** The elements that a search may dim, with their `subjects`. */
+    this.dimmable = [];
+    /** For each resource, its row of the grid. */
+    this.rows = new Map();
+    /** The stripes that show the selected pass's column. */
+    this.cursors = [];
+    const parts = [this.names(), this.lanes(), timed.length && this.times(), this.heap(), this.grid()];
     this.element = html("div", { id: "bands", class: this.columnWidth < 8 ? "dense" : "" }, parts);
   }
 
@@ -31,7 +37,7 @@ class Charts {
   mark(item, subjects, tooltip, tag, attributes, ...children) {
     const element = svg(tag, attributes, children, svg("title", {}, tooltip));
     element.classList.add("item");
-    if (this.shown && !subjects.every((subject) => this.shown.has(subject))) element.classList.add("dim");
+    if (subjects.length) this.dimmable.push({ element, subjects });
     element.item = item;
     if (!this.marks.has(item)) this.marks.set(item, []);
     this.marks.get(item).push(element);
@@ -49,22 +55,39 @@ class Charts {
     return { x: this.x(first.column + inset), width: (last.column + 1 - first.column - 2 * inset) * this.columnWidth };
   }
 
-  barrierMark(barriers, subjects, y) {
-    const half = Math.min(3.6, this.columnWidth / 3);
+  /** A diamond where the barriers are recorded, and a line from the setting of each event that they wait for. */
+  barrierMark(point, y) {
+    const { barriers, position } = point;
+    const [x, half] = [this.x(position), Math.min(3.6, this.columnWidth / 3)];
     const kind = barriers.some((barrier) => barrier.takes_over_from) ? "barrier hand-off" : "barrier";
-    const d = `M${this.x(barriers[0].gap)} ${y - 6}l${half} 6l${-half} 6l${-half} -6z`;
-    const tooltip = barriers.length === 1 ? barriers[0].text : counted(barriers.length, "barrier");
-    return this.mark({ type: "barriers", barriers }, subjects, tooltip, "path", { class: kind, d });
+    const d = `M${x} ${y - 6}l${half} 6l${-half} 6l${-half} -6z`;
+    const on = [...new Set(barriers.map((barrier) => barrier.queue))].join(" and ");
+    const tooltip = barriers.length === 1 ? `on ${on}: ${barriers[0].text}` : `${barriers.length} barriers on ${on}`;
+    const sets = new Set(barriers.flatMap((barrier) => barrier.split?.position ?? []));
+    // In the pass graph the line runs below the passes.
+    const level = y + (point.queue ? 12 : 7.5);
+    const split = (set) => ({ class: "split", d: `M${this.x(set)} ${y}V${level}H${x}V${y + 6}` });
+    return [
+      [...sets].map((set) => this.mark(point, [], "a split barrier, from the setting of its event", "path", split(set))),
+      this.mark(point, [], tooltip, "path", { class: kind, d }),
+    ];
   }
 
-  band(id, height, labels, drawing, width = this.width) {
+  band(attributes, height, labels, drawing, width = this.width) {
     const side = svg("svg", { class: "side", width: SIDE, height }, labels);
-    return html("div", { id, class: "band" }, side, svg("svg", { width, height }, drawing));
+    return html("div", { class: "band", ...attributes }, side, svg("svg", { width, height }, drawing));
   }
 
-  heading(text, keys = {}) {
+  cursor() {
+    this.cursors.push(html("div", { class: "cursor", hidden: "" }));
+    return this.cursors.at(-1);
+  }
+
+  /** With an `id`, a click on it folds that chart away. */
+  heading(text, id, keys = {}) {
     const key = ([label, color]) => html("span", { class: "key", style: `--swatch: var(--${color})` }, label);
-    return html("h2", {}, html("span", {}, text, Object.entries(keys).map(key)));
+    const name = id ? html("button", { class: "fold", value: id }, text) : text;
+    return html("h2", {}, html("span", {}, name, Object.entries(keys).map(key)));
   }
 
   label(text, y) {
@@ -78,10 +101,11 @@ class Charts {
     const name = (pass) => {
       const transform = `translate(${this.middle(pass)} ${height - 6}) rotate(-45)`;
       const attributes = { class: pass.culled ? "culled" : "", transform };
-      return this.mark(pass, [pass], pass.name, "text", attributes, clipped(pass.name, 128));
+      return this.mark(pass, [pass], pass.name, "text", attributes, passLabels.get(pass));
     };
     const named = columns.filter((pass) => pass.column % every === 0);
-    return this.band("names", height, this.label("passes, in execution order", height - 12), named.map(name));
+    const label = this.label("passes, in execution order", height - 12);
+    return html("section", {}, this.band({ id: "names" }, height, label, named.map(name)), this.cursor());
   }
 
   lanes() {
@@ -92,10 +116,11 @@ class Charts {
       const box = { ...this.span([passes[0], passes.at(-1)], 0.04), y: y(queue) - 14, height: 28, rx: 6 };
       return this.mark(submission, [], `submission ${name}`, "rect", { class: `submission ${queue}`, ...box });
     });
-    const scopes = grouped(plan.passes, (pass) => pass.step).filter((passes) => passes.length > 1).map((passes) => {
+    const bridges = scopes.map((scope) => {
+      const { passes } = scope;
       const box = { ...this.span([passes[0], passes.at(-1)], 0.5), y: y(passes[0].queue) - 6, height: 12 };
       const attributes = { class: `scope ${passes[0].queue}`, ...box };
-      return this.mark({ type: "scope", passes }, passes, "one rendering scope", "rect", attributes);
+      return this.mark(scope, passes, "one rendering scope", "rect", attributes);
     });
     const edges = links.map((link) => {
       const { from, to } = link;
@@ -112,13 +137,11 @@ class Charts {
       const box = this.box(pass, y(pass.culled ? "graphics" : pass.queue), 18, 56);
       return this.mark(pass, [pass], pass.name, "rect", { class: `node ${pass.culled ? "culled" : pass.queue}`, ...box });
     });
-    const points = grouped(plan.barriers, (barrier) => `${barrier.queue} ${barrier.gap}`);
-    const barriers = points.map((group) => this.barrierMark(group, [], y(group[0].queue)));
+    const barriers = points.map((point) => this.barrierMark(point, y(point.queue)));
     const labels = queues.map((queue) => this.label(`${queue} queue`, y(queue)));
-    return [
-      this.heading("Pass graph", { barriers: "barrier", "memory hand-off, or an edge between queues": "hand-off" }),
-      this.band("lanes", LANE * queues.length + 6, labels, [submissions, scopes, edges, nodes, barriers]),
-    ];
+    const keys = { barriers: "barrier", "memory hand-off, or an edge between queues": "hand-off" };
+    const band = this.band({ id: "lanes" }, LANE * queues.length + 6, labels, [submissions, bridges, edges, nodes, barriers]);
+    return html("section", {}, this.heading("Pass graph", "lanes", keys), band, this.cursor());
   }
 
   times() {
@@ -146,7 +169,8 @@ class Charts {
       const label = svg("text", { class: share === 1 ? "faint end" : "faint", x: at, y: 14 }, time(share * frameNs));
       return [svg("path", { class: "rule", d: `M${at} 18V${top}` }), label];
     });
-    return [this.heading("GPU time"), this.band("times", top + 2, labels, [ticks, bars], width)];
+    const band = this.band({ id: "times" }, top + 2, labels, [ticks, bars], width);
+    return html("section", {}, this.heading("GPU time", "times"), band);
   }
 
   heap() {
@@ -183,35 +207,36 @@ class Charts {
     const labels = [0, 0.25, 0.5, 0.75, 1].map((share) => this.label(bytes(share * total), y(share * total)));
     const keys = { "bytes in use": "ink", [`peak live in declared order, ${bytes(plan.stats.peak_live_bytes)}`]: "barrier" };
     const heading = plan.blocks.length > 1 ? `Heap: offset in ${plan.blocks.length} stacked blocks` : "Heap: offset against time";
-    return [this.heading(heading, keys), this.band("heap", HEIGHT + 2 * TOP, labels, drawing)];
+    const band = this.band({ id: "heap" }, HEIGHT + 2 * TOP, labels, drawing);
+    return html("section", {}, this.heading(heading, "heap", keys), band, this.cursor());
   }
 
   grid() {
-    const firstUse = (resource) => resource.uses[0]?.pass.column ?? columns.length;
-    const rows = plan.resources.filter((resource) => this.shown?.has(resource) ?? true);
-    rows.sort((a, b) => firstUse(a) - firstUse(b));
-    const y = (row) => 4 + ROW * (row + 0.5);
-    const labels = rows.map((resource, row) => {
-      const attributes = { class: resource.lifetime ? "end" : "end faint", x: SIDE - 10, y: y(row) + 4 };
-      const tooltip = `${resource.name}: ${resource.life} ${resource.description}`;
-      return this.mark(resource, [], tooltip, "text", attributes, clipped(resource.name, SIDE - 16));
-    });
-    const drawing = rows.map((resource, row) => {
-      const life = resource.lifetime && { class: "lifetime", ...this.span(resource.lifetime, 0.5), y: y(row) - 2, height: 4 };
-      return [
-        svg("path", { class: "rule", "stroke-opacity": 0.45, d: `M0 ${y(row + 0.5)}H${this.width}` }),
-        life && this.mark(resource, [], resource.name, "rect", life),
-        grouped(resource.uses, (use) => use.pass).map((uses) => this.cell(uses, y(row))),
-        grouped(resource.barriers, (barrier) => barrier.gap).map((barriers) => this.barrierMark(barriers, [], y(row))),
-      ];
-    });
+    const firstUse = (resource) => (resource.lifetime?.[0] ?? resource.uses[0]?.pass)?.column ?? columns.length;
+    for (const resource of plan.resources.toSorted((a, b) => firstUse(a) - firstUse(b))) {
+      this.rows.set(resource, this.row(resource));
+    }
     const keys = { read: "read", "write (± keeps what was there)": "write", barrier: "barrier", "memory hand-off": "hand-off" };
-    return [this.heading("Accesses and barriers", keys), this.band("grid", ROW * rows.length + 8, labels, drawing)];
+    const rows = html("div", { id: "grid", style: `--row: ${ROW}px` }, [...this.rows.values()]);
+    return html("section", {}, this.heading("Accesses and barriers", undefined, keys), rows, this.cursor());
+  }
+
+  row(resource) {
+    const y = ROW / 2;
+    const attributes = { class: resource.lifetime ? "end" : "end faint", x: SIDE - 10, y: y + 4 };
+    const tooltip = `${resource.name}: ${resource.life} ${resource.description}`;
+    const label = this.mark(resource, [], tooltip, "text", attributes, resourceLabels.get(resource));
+    const life = resource.lifetime && { class: "lifetime", ...this.span(resource.lifetime, 0.5), y: y - 2, height: 4 };
+    return this.band({ style: `width: ${SIDE + this.width}px` }, ROW, label, [
+      life && this.mark(resource, [], resource.name, "rect", life),
+      resource.cells.map((cell) => this.cell(cell, y)),
+      resource.points.map((point) => this.barrierMark(point, y)),
+    ]);
   }
 
   /** One pass's uses of one resource. */
-  cell(uses, y) {
-    const { pass, resource } = uses[0];
+  cell(cell, y) {
+    const { pass, resource, uses } = cell;
     const [reads, writes] = [uses.some((use) => use.reads), uses.some((use) => use.writes)];
     const box = this.box(pass, y, ROW - 5, 40);
     const kind = `use ${writes ? "write" : "read"} ${pass.culled ? "culled" : ""}`;
@@ -219,7 +244,7 @@ class Charts {
     const letters = reads && writes ? "±" : writes ? "W" : "R";
     const place = { class: `inside middle ${writes ? "on-fill" : ""}`, x: this.middle(pass), y: y + 3.7 };
     return [
-      this.mark({ type: "cell", pass, resource, uses }, [pass], tooltip, "rect", { class: kind, ...box }),
+      this.mark(cell, [pass], tooltip, "rect", { class: kind, ...box }),
       box.width >= 11 && svg("text", place, letters),
     ];
   }

@@ -1,10 +1,10 @@
 // The side panel: the reasons behind whatever is selected.
 
-/** The most entries of one list. */
-const LONGEST_LIST = 200;
+/** A long list comes in chunks of this many entries, which the browser lays out only when they are in view. */
+const CHUNK = 40;
 
 function linkTo(item, text = item.name) {
-  return Object.assign(html("button", { class: "item" }, text || '""'), { item });
+  return Object.assign(html("button", { class: "item link" }, text || '""'), { item });
 }
 
 const line = (...children) => html("p", {}, children);
@@ -13,9 +13,19 @@ const masks = (text) => html("p", { class: "masks" }, text.replaceAll("|", " | "
 const card = (...children) => html("div", { class: "card" }, children);
 
 function section(heading, entries, show) {
-  const rest = entries.length - LONGEST_LIST;
-  const list = [entries.slice(0, LONGEST_LIST).map((entry) => show(entry)), rest > 0 && note(`and ${rest} more`)];
-  return entries.length > 0 && [html("h3", {}, heading), list];
+  const chunks = [];
+  for (let start = 0; start < entries.length; start += CHUNK) {
+    const children = entries.slice(start, start + CHUNK).map((entry) => show(entry));
+    chunks.push(start === 0 ? children : html("div", { class: "chunk" }, children));
+  }
+  return entries.length > 0 && [html("h3", {}, heading), chunks];
+}
+
+/** Where a barrier is recorded. */
+function siteOf({ submission, next_pass: next, previous_pass: previous, split }) {
+  const beside = next ? [", before ", linkTo(next)] : previous && [", after ", linkTo(previous)];
+  const set = split?.previous_pass ? ["after ", linkTo(split.previous_pass)] : "before the queue's first pass";
+  return [note("recorded in ", linkTo(submission), beside), split && note(`split: event ${split.event} is set `, set)];
 }
 
 function barrierCard(barrier) {
@@ -24,6 +34,7 @@ function barrierCard(barrier) {
   return card(
     line(resource ? linkTo(resource) : "all memory", ` · ${barrier.hazard}`),
     line(barrier.reason),
+    siteOf(barrier),
     note(part ?? "a global barrier"),
     layouts && masks(layouts[0] === layouts[1] ? `stays ${layouts[0]}` : layouts.join(" → ")),
     families && masks(`queue family ${families.join(" → ")}`),
@@ -50,9 +61,17 @@ function attachmentCard(attachment) {
   );
 }
 
+function adviceCard({ phrase }) {
+  const show = (piece) => piece.text ?? linkTo(passNamed.get(piece.pass) ?? resourceNamed.get(piece.resource));
+  return card(phrase.map(show));
+}
+
+function barriersStory({ barriers }) {
+  const byQueue = grouped(barriers, (barrier) => barrier.queue);
+  return [counted(barriers.length, "barrier"), byQueue.map((own) => section(`On the ${own[0].queue} queue`, own, barrierCard))];
+}
+
 const causeOf = (edge) => [edge.hazard, edge.resource && [" on ", linkTo(edge.resource)]];
-const adviceCard = (advice) => card(line(linkTo(passNamed.get(advice.pass))), line(advice.text));
-const durationOf = (pass) => pass.gpu_ns[1] - pass.gpu_ns[0];
 const lifetimeOf = ({ lifetime }) => lifetime && ["lives from ", linkTo(lifetime[0]), " to ", linkTo(lifetime[1])];
 
 /** For each type of item: a heading, and the rest. */
@@ -68,10 +87,11 @@ const stories = {
       line(`${pass.culled ? "Culled" : "Runs"} because ${pass.reason}.`),
       pass.queue_reason && line(`On ${pass.queue} because ${pass.queue_reason}.`),
       pass.scope_reason && line(`Rendering: ${pass.scope_reason}.`),
+      pass.area && line(`Renders to ${pass.area}.`),
       pass.skipped_without && line(`Skipped without ${pass.skipped_without.join(" or ")}.`),
       pass.gpu_ns && line(`Took ${time(durationOf(pass))} on the GPU.`),
       !pass.culled && line(`${bytes(pass.live_bytes)} of transients are in use meanwhile.`),
-      section("Advice", plan.advice.filter((advice) => advice.pass === pass.name), (advice) => card(advice.text)),
+      section("Advice", plan.advice.filter((advice) => advice.pass === pass.name), adviceCard),
       section("Barriers that it needs", pass.barriers, barrierCard),
       pass.by_region_barrier && [html("h3", {}, "By-region barrier"), card(masks(pass.by_region_barrier))],
       section("Attachments", pass.attachments ?? [], attachmentCard),
@@ -89,7 +109,7 @@ const stories = {
       note(`${resource.life} ${resource.description}`),
       masks(`usage ${resource.usage}`),
       resource.lifetime && line("It ", lifetimeOf(resource), "."),
-      placement && line(`${bytes(placement.size)} at offset ${placement.offset} of block ${placement.block}.`),
+      resource.bytes && line(bytes(resource.bytes), placement && ` at offset ${placement.offset} of block ${placement.block}`, "."),
       line(`Memory: ${resource.reason}.`),
       section("Shares bytes with", sharersOf(resource), (other) => card(line(linkTo(other)), note(lifetimeOf(other)))),
       section("Used by", resource.uses, (use) => useCard(use.pass, use)),
@@ -98,7 +118,7 @@ const stories = {
     ];
   },
 
-  cell: ({ pass, resource, uses }) => [
+  use: ({ pass, resource, uses }) => [
     `${pass.name} uses ${resource.name}`,
     line(linkTo(pass), ` ${pass.culled ? "is culled" : "runs"} because ${pass.reason}.`),
     section("Uses", uses, (use) => useCard(resource, use)),
@@ -106,16 +126,10 @@ const stories = {
     section("Barriers that it needs", pass.barriers.filter((barrier) => barrier.resource === resource), barrierCard),
   ],
 
-  barriers({ barriers }) {
-    const { queue, next_pass: next, previous_pass: previous } = barriers[0];
-    return [
-      counted(barriers.length, "barrier"),
-      note(`on the ${queue} queue`, next ? [", before ", linkTo(next)] : previous && [", after ", linkTo(previous)]),
-      section("Why", barriers, barrierCard),
-    ];
-  },
+  point: barriersStory,
+  barriers: barriersStory,
 
-  link: ({ from, to, edges }) => [
+  edge: ({ from, to, edges }) => [
     "Edge",
     line(linkTo(from), " must precede ", linkTo(to), "."),
     section("Why", edges, (edge) => card(causeOf(edge))),
@@ -136,18 +150,32 @@ const stories = {
   ],
 };
 
-function storyOf(item) {
+/** `found` is the results of a search, if there is one. */
+function storyOf(item, found = []) {
   const [heading, ...rest] = stories[item.type](item);
-  return [html("button", { class: "item back" }, "Close"), html("h2", {}, heading), rest];
+  const match = found.indexOf(item) + 1;
+  return [
+    html("button", { class: "item link back" }, "Close"),
+    match && note(`Match ${match} of ${found.length}`),
+    html("h2", {}, heading),
+    rest,
+  ];
+}
+
+/** Made once, so that a keystroke only has to arrange it. */
+function resultCard(item) {
+  if (!item.resultCard) {
+    const about = item.type === "pass" ? `pass · ${item.culled ? "culled" : "runs"} because ${item.reason}` : `${item.life} ${item.description}`;
+    item.resultCard = card(line(linkTo(item)), note(about));
+  }
+  return item.resultCard;
 }
 
 function searchResults(found) {
-  const list = (heading, type, about) =>
-    section(heading, found.filter((item) => item.type === type), (item) => card(line(linkTo(item)), note(about(item))));
   return [
     html("h2", {}, counted(found.length, "match", "matches")),
-    list("Passes", "pass", (pass) => `${pass.culled ? "culled" : "runs"} because ${pass.reason}`),
-    list("Resources", "resource", (resource) => `${resource.life} ${resource.description}`),
+    note(found.length ? "Enter, ↓ and ↑ step through them. Esc leads back." : "Esc leads back."),
+    section("Passes and resources", found, resultCard),
   ];
 }
 
@@ -156,8 +184,8 @@ function overview() {
   return [
     html("h2", {}, "Overview"),
     note("Click a pass, barrier, edge or resource to see its reason. ← and → step through the passes."),
+    section("Advice", plan.advice, adviceCard),
     section("Slowest passes", slowest, (pass) => line(linkTo(pass), ` · ${time(durationOf(pass))}`)),
     section("Culled passes", plan.culled_passes, (pass) => card(line(linkTo(pass)), line(pass.reason))),
-    section("Advice", plan.advice, adviceCard),
   ];
 }

@@ -17,13 +17,6 @@ const html = (tag, attributes, ...children) => filled(document.createElement(tag
 const svg = (tag, attributes, ...children) =>
   filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
-/** Cuts a name to about `pixels` of chart text. */
-function clipped(name, pixels) {
-  const [letters, room] = [[...visible(name.slice(0, 400))], Math.floor(pixels / 6.6)];
-  if (letters.length <= room) return letters.join("");
-  return room < 4 ? "" : `${letters.slice(0, room - 1).join("")}…`;
-}
-
 function bytes(count) {
   const power = [3, 2, 1].find((power) => count >= 1024 ** power);
   return power ? `${(count / 1024 ** power).toFixed(1)} ${"KMG"[power - 1]}iB` : `${Math.round(count)} B`;

@@ -1,7 +1,12 @@
 // The page's state, and what changes it.
 
 const part = (id) => document.getElementById(id);
-const state = { charts: null, selected: null, search: null, fit: false };
+/** `complaint` says what is wrong with the address. */
+const state = { view: "charts", selected: undefined, complaint: undefined, search: undefined };
+const chartView = new ChartView(part("charts"));
+/** The tables are made when they are first shown. */
+const views = { charts: chartView };
+const TABLE_OF = { pass: "passes", resource: "resources" };
 
 function showHeader() {
   const { stats } = plan;
@@ -13,85 +18,111 @@ function showHeader() {
     timed.length && [time(frameNs), "GPU time"],
   ];
   document.title = `${visible(title)} · Framewright`;
-  filled(part("title"), {}, [title]);
+  filled(part("title"), { title: visible(title) }, [title]);
   filled(part("options"), {}, [plan.options]);
   const tile = ([figure, label]) => html("div", {}, html("dt", {}, label), html("dd", {}, String(figure)));
   filled(part("totals"), {}, totals.filter(Boolean).map(tile));
 }
 
-function draw() {
-  state.charts = new Charts(part("charts").clientWidth, state.fit, state.search?.shown);
-  part("charts").replaceChildren(state.charts.element);
-  select(state.selected);
+function showView(clicked) {
+  const { view, selected, search } = state;
+  for (const tab of part("tabs").children) {
+    tab.setAttribute("aria-pressed", tab.value === view);
+    part(tab.value).hidden = tab.value !== view;
+  }
+  part("fit").disabled = view !== "charts";
+  if (view === "passes") views.passes ??= new Table(part(view), columns, PASS_COLUMNS, PASS_COLUMNS[0]);
+  if (view === "resources") views.resources ??= new Table(part(view), plan.resources, RESOURCE_COLUMNS, sizeColumn);
+  views[view].update(selected, search?.shown);
+  const wanted = selected ?? search?.found.find((item) => view === "charts" || view === TABLE_OF[item.type]);
+  if (wanted) views[view].reveal(wanted, clicked);
 }
 
-function select(item) {
-  const { marks, cursor, columnWidth, element } = state.charts;
-  state.selected = item;
-  for (const lit of element.querySelectorAll(".picked, .related")) lit.classList.remove("picked", "related");
-  const light = (subject, name) => marks.get(subject)?.forEach((mark) => mark.classList.add(name));
-  light(item, "picked");
-  if (item) relativesOf(item).forEach((relative) => light(relative, "related"));
-
-  const column = (item?.pass ?? item)?.column;
-  cursor.hidden = column === undefined;
-  if (!cursor.hidden) Object.assign(cursor.style, { left: `${SIDE + state.charts.x(column)}px`, width: `${columnWidth}px` });
-
-  const content = item ? storyOf(item) : state.search ? searchResults(state.search.found) : overview();
-  part("details").replaceChildren(html("div", {}, content));
+function showDetails() {
+  const { selected, search, complaint } = state;
+  const content = selected ? storyOf(selected, search?.found) : search ? searchResults(search.found) : overview();
+  part("details").replaceChildren(html("div", {}, complaint && html("p", { role: "alert" }, complaint), content));
   part("details").scrollTop = 0;
 }
 
-/** Selects an item that may be out of sight, and scrolls to it. */
-function reveal(item) {
-  select(item);
-  const view = part("charts");
-  const pass = item?.type === "pass" ? item : item?.uses?.[0]?.pass;
-  const x = pass && state.charts.middle(pass);
-  if (x < view.scrollLeft || x > view.scrollLeft + view.clientWidth - SIDE) view.scrollLeft = x - (view.clientWidth - SIDE) / 2;
-  const row = item?.type === "resource" && state.charts.marks.get(item)?.find((mark) => mark.tagName === "text");
-  if (row) {
-    const top = row.getBoundingClientRect().top - view.getBoundingClientRect().top;
-    if (top < part("names").offsetHeight || top > view.clientHeight - ROW) view.scrollTop += top - view.clientHeight / 2;
-  }
+function show(changes, clicked) {
+  Object.assign(state, { complaint: undefined }, changes);
+  showView(clicked);
+  showDetails();
 }
 
-/** An address that ends in `#pass=NAME` or `#resource=NAME` opens with that selected. */
-function followAddress() {
-  const wanted = new URLSearchParams(location.hash.slice(1));
-  reveal(passNamed.get(wanted.get("pass")) ?? resourceNamed.get(wanted.get("resource")));
+/** Leaves a table that has no row for the item. */
+function select(item, clicked) {
+  const view = item && state.view !== "charts" ? (TABLE_OF[item.type] ?? "charts") : state.view;
+  show({ view, selected: item }, clicked);
 }
 
-part("charts").addEventListener("click", (event) => select(event.target.closest(".item")?.item));
-part("details").addEventListener("click", (event) => {
-  if (event.target.matches(".item")) reveal(event.target.item);
+function stepThroughPasses(step) {
+  const column = (state.selected?.pass ?? state.selected)?.column;
+  select(columns[column === undefined ? 0 : column + step] ?? state.selected);
+}
+
+function stepThroughMatches(step) {
+  const { found } = state.search;
+  const index = found.indexOf(state.selected);
+  select(index < 0 ? found.at(step > 0 ? 0 : -1) : found.at((index + step) % found.length));
+}
+
+/** From a selection to the search's results, from those to the overview, and from a table to the charts. */
+function stepBack() {
+  if (state.selected || state.complaint) return select(undefined);
+  const searching = state.search || document.activeElement === part("search");
+  part("search").value = "";
+  part("search").blur();
+  show(searching ? { search: undefined } : { view: "charts" });
+}
+
+/** Says whether the key means anything here. */
+function press({ key, shiftKey, target }) {
+  const typing = target === part("search");
+  if (key === "Escape") stepBack();
+  else if (state.search && key === "ArrowDown") stepThroughMatches(1);
+  else if (state.search && key === "ArrowUp") stepThroughMatches(-1);
+  else if (state.search && key === "Enter" && !(target instanceof HTMLButtonElement)) stepThroughMatches(shiftKey ? -1 : 1);
+  else if (typing) return false;
+  else if (key === "ArrowLeft") stepThroughPasses(-1);
+  else if (key === "ArrowRight") stepThroughPasses(1);
+  else if (key === "/") part("search").select();
+  else return false;
+  return true;
+}
+
+addEventListener("keydown", (event) => {
+  if (event.altKey || event.ctrlKey || event.metaKey || event.isComposing || !press(event)) return;
+  event.preventDefault();
+  // Browsers limit how fast the history may grow, so a key that is held writes it once it is released.
+  if (!event.repeat) writeAddress(state);
 });
-part("search").addEventListener("input", (event) => {
-  Object.assign(state, { search: search(event.target.value), selected: null });
-  draw();
+addEventListener("keyup", () => writeAddress(state));
+addEventListener("click", ({ target }) => {
+  const mark = target.closest(".item");
+  if (target.matches(".fold")) chartView.fold(target.value);
+  else if (target.matches("#tabs button")) show({ view: target.value });
+  else if (mark) select(mark.item, mark);
+  else if (target.closest("#charts svg")) select(undefined);
+  writeAddress(state);
 });
-part("fit").addEventListener("click", (event) => {
-  state.fit = !state.fit;
-  event.target.setAttribute("aria-pressed", state.fit);
-  draw();
+part("search").addEventListener("input", ({ target }) => {
+  show({ search: search(target.value), selected: undefined });
+  writeAddress(state);
+});
+part("fit").addEventListener("click", ({ target }) => {
+  chartView.fit = !chartView.fit;
+  target.setAttribute("aria-pressed", chartView.fit);
+  showView();
 });
 part("theme").addEventListener("click", () => {
   const { style } = document.documentElement;
   const dark = style.colorScheme ? style.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
   style.colorScheme = dark ? "light" : "dark";
 });
-addEventListener("keydown", (event) => {
-  if (event.target === part("search") || event.altKey || event.ctrlKey || event.metaKey) return;
-  const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-  if (step) reveal(columns[((state.selected?.pass ?? state.selected)?.column ?? -1) + step] ?? state.selected);
-  else if (event.key === "/") part("search").focus();
-  else if (event.key === "Escape") select(null);
-  else return;
-  event.preventDefault();
-});
-addEventListener("resize", draw);
-addEventListener("hashchange", followAddress);
+addEventListener("resize", () => showView());
+addEventListener("popstate", () => show(readAddress()));
 
 showHeader();
-draw();
-followAddress();
+show(readAddress());
