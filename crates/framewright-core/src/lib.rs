@@ -30,12 +30,16 @@ mod graph;
 #[cfg(feature = "serde")]
 mod json_lines;
 mod latest;
+mod moving;
 mod options;
+mod pieces;
 pub mod plan;
 mod range_map;
 mod spelling;
 mod text;
 mod timing;
+#[doc(hidden)]
+pub mod tracked;
 mod vocabulary;
 
 pub use compile::{check_values, compile};
@@ -43,6 +47,8 @@ pub use device::{Abilities, Device, MemoryNeeds, NominalDevice};
 pub use graph::*;
 #[doc(hidden)]
 pub use latest::Latest;
+#[doc(hidden)]
+pub use moving::Move;
 pub use options::{Budget, Options, Queues, Schedule, limits};
 pub use plan::Plan;
 pub use timing::PassTiming;

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
+use crate::moving::Template;
 use crate::{
     Abilities, Effect, Extent, Format, Layout, MemoryNeeds, Options, Part, PassId, PerQueue, Queue, Resource,
     ResourceId, Scope, Stages, State, UseId,
@@ -45,6 +46,7 @@ pub struct Plan {
     pub final_states: Vec<FinalState>,
     /// Totals.
     pub stats: Stats,
+    pub(crate) template: Template,
 }
 
 impl Plan {
@@ -69,6 +71,14 @@ impl Plan {
         let start = self.final_states.partition_point(|state| state.resource < resource);
         let length = self.final_states[start..].partition_point(|state| state.resource == resource);
         &self.final_states[start..start + length]
+    }
+
+    /// Those states, where the passes that depend on the `missing` optional resources were skipped.
+    #[inline]
+    pub fn states_left(&self, resource: ResourceId, missing: u32) -> impl Iterator<Item = (&Part, State)> + Clone {
+        self.final_states_of(resource).iter().map(move |last| {
+            (&last.part, if last.spoiled_without & missing == 0 { last.state } else { last.state.discarded() })
+        })
     }
 }
 

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use ash::vk;
 use framewright_core::{
-    Access, Buffer, Extent, Graph, Handle, Image, Latest, Part, PassId, Plan, Problem, Resource, ResourceId, Role,
-    Span, State,
+    Access, Buffer, Extent, Graph, Handle, Image, Latest, PassId, Plan, Problem, Resource, ResourceId, Role, Span,
+    State,
 };
 
 use crate::bound::BoundPlan;
@@ -58,6 +58,8 @@ pub(crate) struct Declaration {
     pub histories: Vec<(ResourceId, [Key; 2])>,
     /// The entry states of persistent resources that the graph holds, in the order of the resources.
     pub tracked: Vec<(ResourceId, (Span, State))>,
+    /// The persistent resources that are streamed.
+    pub streamed: Vec<(ResourceId, Key)>,
     pub reference_extent: Extent,
     pub relative: Vec<(ResourceId, ImageDesc)>,
     pub uploads: Vec<u8>,
@@ -103,6 +105,7 @@ impl Declaration {
         self.swapchains.clear();
         self.histories.clear();
         self.tracked.clear();
+        self.streamed.clear();
         self.relative.clear();
         self.uploads.clear();
         self.waits.clear();
@@ -236,13 +239,4 @@ fn use_held_structures(graph: &mut Graph, structures: &mut Places, top: Resource
     for bottom in structures.use_range(top.0..top.0 + 1) {
         graph.last_pass().uses(bottom, access.of_held_structure());
     }
-}
-
-/// A resource's final states, where the passes that depend on the `missing` swapchains were skipped.
-#[inline]
-pub(crate) fn final_states(plan: &Plan, id: ResourceId, missing: u32) -> impl Iterator<Item = (&Part, State)> + Clone {
-    let states = plan.final_states_of(id).iter();
-    states.map(move |last| {
-        (&last.part, if last.spoiled_without & missing == 0 { last.state } else { last.state.discarded() })
-    })
 }

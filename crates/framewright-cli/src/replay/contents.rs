@@ -33,7 +33,7 @@ pub struct Contents {
 pub fn starts_valid(resource: &FileResource) -> bool {
     match &resource.enters {
         Some(states) => states.iter().any(|state| !state.discarded),
-        None => matches!(resource.life, FileLife::Imported | FileLife::Tracked),
+        None => matches!(resource.life, FileLife::Imported | FileLife::Tracked | FileLife::Streamed),
     }
 }
 

@@ -1,4 +1,5 @@
-//! State by cell, for the phases that track it. A cell is a byte, or one layer of one mip.
+//! State by cell, for the phases that track it. A cell is a byte, or one layer of one mip; or else,
+//! for a resource that is cut into [`Pieces`], one of those.
 //!
 //! How a resource's state is stored is chosen once, from how the frame divides it: one value if it is
 //! only ever named whole and has one plane, one a cell if it has few or its uses cover few each, and
@@ -6,7 +7,10 @@
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
 use crate::graph::Planes;
+use crate::pieces::{self, Pieces};
 use crate::plan::Plan;
 use crate::range_map::{RangeMap, Within};
 use crate::{Graph, Part, Resource, ResourceId, Span};
@@ -31,6 +35,8 @@ enum Storage {
 pub(super) struct Grid {
     pub cells: u64,
     layers: u32,
+    /// Its place among [`Grids::pieces`], if it is cut into some.
+    pub pieces: Option<u32>,
     storage: Storage,
     pub planes: Planes,
 }
@@ -38,7 +44,7 @@ pub(super) struct Grid {
 impl Grid {
     fn of(resource: &Resource) -> Self {
         let planes = Planes::of(resource);
-        Self { cells: resource.cells(), layers: resource.layers, storage: Storage::Whole, planes }
+        Self { cells: resource.cells(), layers: resource.layers, pieces: None, storage: Storage::Whole, planes }
     }
 
     /// Whether it has one plane, and the frame only ever names all its cells.
@@ -46,17 +52,12 @@ impl Grid {
     pub fn is_undivided(&self) -> bool {
         matches!(self.storage, Storage::Whole)
     }
-
-    /// The runs of cells that make up `part`: one for each mip, unless they join up.
-    #[inline]
-    pub fn runs(&self, part: &Part) -> impl Iterator<Item = Range<u64>> + use<> {
-        part.cell_runs(self.layers)
-    }
 }
 
 /// Every resource's cells.
 pub(super) struct Grids {
     by_resource: Vec<Grid>,
+    pub pieces: Vec<Pieces>,
     /// How many values, and the cells of each map.
     values: usize,
     mapped_cells: Vec<u64>,
@@ -64,11 +65,17 @@ pub(super) struct Grids {
 
 impl Grids {
     pub fn new(graph: &Graph, plan: &Plan) -> Self {
-        let by_resource: Vec<_> = graph.resources().iter().map(Grid::of).collect();
-        let mut grids = Self { values: by_resource.len(), by_resource, mapped_cells: Vec::new() };
+        let mut by_resource: Vec<_> = graph.resources().iter().map(Grid::of).collect();
+        let pieces = Pieces::of_frame(graph, |index| plan.uses[index].part.clone());
+        for (pieces, place) in pieces.iter().zip(0..) {
+            let grid = &mut by_resource[pieces.resource.index()];
+            grid.cells = pieces.count;
+            grid.pieces = Some(place);
+        }
+        let mut grids = Self { values: by_resource.len(), by_resource, pieces, mapped_cells: Vec::new() };
         let mut divided: Vec<_> = graph.resource_ids().filter(|&id| grids[id].planes != Planes::FIRST).collect();
         let mut note = |id: ResourceId, part: &Part| {
-            if grids[id].runs(part).next() != Some(0..grids[id].cells) {
+            if grids.runs(id, part)[0] != (0..grids[id].cells) {
                 divided.push(id);
             }
         };
@@ -101,11 +108,27 @@ impl Grids {
         grids
     }
 
+    /// The runs of cells that make up a part that the frame names.
+    pub fn runs(&self, id: ResourceId, part: &Part) -> pieces::Runs {
+        match self[id].pieces {
+            Some(place) => self.pieces[place as usize].runs(part),
+            None => part.cell_runs(self[id].layers).collect(),
+        }
+    }
+
+    /// The parts that make up some runs of cells, which are in order.
+    pub fn parts(&self, id: ResourceId, resource: &Resource, runs: &[Range<u64>]) -> SmallVec<[Part; 4]> {
+        match self[id].pieces {
+            Some(place) => Part::of_runs(resource, &self.pieces[place as usize].cells(runs)),
+            None => Part::of_runs(resource, runs),
+        }
+    }
+
     /// By resource: what its uses and states would save with a value a cell, counted in cells.
     fn savings(&self, graph: &Graph, plan: &Plan) -> Vec<i64> {
         let mut savings = vec![0i64; self.by_resource.len()];
         let mut add = |id: ResourceId, part: &Part| {
-            let saved = self[id].runs(part).map(|run| CELLS_A_RUN - (run.end - run.start) as i64).sum();
+            let saved = self.runs(id, part).into_iter().map(|run| CELLS_A_RUN - (run.end - run.start) as i64).sum();
             savings[id.index()] = savings[id.index()].saturating_add(saved);
         };
         graph.uses().iter().zip(&plan.uses).for_each(|(declared, filled)| add(declared.resource, &filled.part));
@@ -127,7 +150,7 @@ impl std::ops::Index<ResourceId> for Grids {
 
 /// A value for every cell of every resource.
 pub(super) struct Cells<'g, T> {
-    grids: &'g [Grid],
+    grids: &'g Grids,
     values: Vec<T>,
     maps: Vec<RangeMap<T>>,
 }
@@ -135,19 +158,19 @@ pub(super) struct Cells<'g, T> {
 impl<'g, T: Copy + PartialEq> Cells<'g, T> {
     pub fn new(grids: &'g Grids, value: T) -> Self {
         let maps = grids.mapped_cells.iter().map(|&cells| RangeMap::new(cells, value)).collect();
-        Self { grids: &grids.by_resource, values: vec![value; grids.values], maps }
+        Self { grids, values: vec![value; grids.values], maps }
     }
 
     /// The one value of an undivided resource.
     #[inline]
     pub fn undivided(&mut self, id: ResourceId) -> Option<&mut T> {
-        self.grids[id.index()].is_undivided().then(|| &mut self.values[id.index()])
+        self.grids[id].is_undivided().then(|| &mut self.values[id.index()])
     }
 
     /// Lets `change` alter each run of equal values within `cells`.
     #[inline(always)]
     pub fn update(&mut self, id: ResourceId, cells: Range<u64>, mut change: impl FnMut(Range<u64>, &mut T)) {
-        let value = match self.grids[id.index()].storage {
+        let value = match self.grids[id].storage {
             Storage::Whole => id.index(),
             Storage::EachCell(first) if cells.end - cells.start == 1 => first as usize + cells.start as usize,
             Storage::EachCell(first) => return self.update_cells(first as usize, cells, &mut change),
@@ -175,11 +198,11 @@ impl<'g, T: Copy + PartialEq> Cells<'g, T> {
     /// As [`Cells::update`], for the cells of a part.
     #[inline(always)]
     pub fn update_part(&mut self, id: ResourceId, part: &Part, mut change: impl FnMut(Range<u64>, &mut T)) {
-        let grid = &self.grids[id.index()];
+        let grid = &self.grids[id];
         if grid.is_undivided() {
             return change(0..grid.cells, &mut self.values[id.index()]);
         }
-        for cells in grid.runs(part) {
+        for cells in self.grids.runs(id, part) {
             self.update(id, cells, &mut change);
         }
     }
@@ -187,7 +210,7 @@ impl<'g, T: Copy + PartialEq> Cells<'g, T> {
     /// The runs of equal values within `cells`.
     #[inline]
     pub fn within(&self, id: ResourceId, cells: Range<u64>) -> Runs<'_, T> {
-        match self.grids[id.index()].storage {
+        match self.grids[id].storage {
             Storage::Whole => Runs::One(Some((cells, &self.values[id.index()]))),
             Storage::EachCell(first) => {
                 let values = &self.values[first as usize..][cells.start as usize..cells.end as usize];
@@ -200,7 +223,7 @@ impl<'g, T: Copy + PartialEq> Cells<'g, T> {
     /// All of a resource's runs of equal values.
     #[inline]
     pub fn of(&self, id: ResourceId) -> Runs<'_, T> {
-        self.within(id, 0..self.grids[id.index()].cells)
+        self.within(id, 0..self.grids[id].cells)
     }
 }
 
@@ -247,9 +270,10 @@ mod tests {
 
     #[test]
     fn both_ways_to_divide_a_resource_give_the_same_runs() {
-        let grid = |storage| Grid { cells: 24, layers: 1, storage, planes: Planes::FIRST };
-        let grids = [grid(Storage::EachCell(2)), grid(Storage::Runs(0))];
-        let mut cells = Cells { grids: &grids, values: vec![0u8; 26], maps: vec![RangeMap::new(24, 0)] };
+        let grid = |storage| Grid { cells: 24, layers: 1, pieces: None, storage, planes: Planes::FIRST };
+        let by_resource = vec![grid(Storage::EachCell(2)), grid(Storage::Runs(0))];
+        let grids = Grids { by_resource, pieces: Vec::new(), values: 26, mapped_cells: vec![24] };
+        let mut cells = Cells::new(&grids, 0u8);
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..2000 {
             let start = random.u64(0..24);

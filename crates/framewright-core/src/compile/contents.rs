@@ -1,8 +1,6 @@
 //! Follows contents forwards through the declared passes: what each use finds.
 
-use std::ops::Range;
-
-use super::cells::{Cells, Grid, Grids};
+use super::cells::{Cells, Grids};
 use crate::graph::Planes;
 use crate::graph::UNPINNED;
 use crate::plan::Plan;
@@ -77,7 +75,7 @@ pub(super) fn check(graph: &Graph, plan: &mut Plan, grids: &Grids) -> Result<(),
                 _ if declared.span != Span::WHOLE && graph.part_of_use(declared).is_empty() => continue,
                 _ if filled.part.is_empty() => continue,
                 Some(all) if all.unsuitable(pass, declared, planes).is_empty() => all.defined,
-                _ => check_each_run(graph, pass, declared, &filled.part, &grids[id], &contents)?,
+                _ => check_each_run(graph, pass, declared, &filled.part, grids, &contents)?,
             };
             filled.finds_nothing = !defined.intersects(planes);
             if declared.effect != Effect::Read {
@@ -121,15 +119,16 @@ fn check_each_run(
     pass: PassId,
     declared: &Use,
     part: &Part,
-    grid: &Grid,
+    grids: &Grids,
     contents: &Cells<Contents>,
 ) -> Result<Planes, GraphError> {
     let mut defined = Planes::empty();
-    for run in grid.runs(part) {
+    for run in grids.runs(declared.resource, part) {
         for (cells, found) in contents.within(declared.resource, run) {
-            let wrong = found.unsuitable(pass, declared, part.planes(grid.planes));
+            let wrong = found.unsuitable(pass, declared, part.planes(grids[declared.resource].planes));
             if !wrong.is_empty() {
-                return Err(complaint(graph, pass, declared, cells, usize::from(!wrong.has(0)), found));
+                let part = grids.parts(declared.resource, graph.resource(declared.resource), &[cells]).remove(0);
+                return Err(complaint(graph, pass, declared, part, usize::from(!wrong.has(0)), found));
             }
             defined |= found.defined;
         }
@@ -143,7 +142,7 @@ fn complaint(
     graph: &Graph,
     pass: PassId,
     declared: &Use,
-    cells: Range<u64>,
+    mut part: Part,
     plane: usize,
     found: &Contents,
 ) -> GraphError {
@@ -155,9 +154,8 @@ fn complaint(
         _ => Problem::UndefinedContents,
     };
     let resource = graph.resource(declared.resource);
-    let mut part = Part::of_cells(resource, cells).next();
-    if let (Some(Part::Texels { aspects, .. }), 2) = (&mut part, resource.planes()) {
+    if let (Part::Texels { aspects, .. }, 2) = (&mut part, resource.planes()) {
         *aspects = [Aspects::DEPTH, Aspects::STENCIL][plane];
     }
-    graph.error(Some(pass), Some(declared.resource), part, problem)
+    graph.error(Some(pass), Some(declared.resource), Some(part), problem)
 }

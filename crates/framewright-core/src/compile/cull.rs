@@ -44,7 +44,7 @@ pub(super) fn keep_needed(graph: &Graph, plan: &mut Plan, grids: &Grids) {
                     filled.needed_by[0] = need(needer);
                     needer
                 }
-                None => note_first_needs(&needs, id, filled, &grids[id]),
+                None => note_first_needs(&needs, id, filled, grids),
             };
             if kept.is_none() && filled.effect != Effect::Read {
                 kept = need(needed_by).map(|need| Kept::Writes(id, need));
@@ -83,9 +83,10 @@ fn pass_each_back(needs: &mut Cells<Needs>, id: ResourceId, pass: PassId, filled
 /// Notes for each plane the need of the first cell of a use that has one, and gives the first among
 /// the use's own planes.
 #[cold]
-fn note_first_needs(needs: &Cells<Needs>, id: ResourceId, filled: &mut UsePlan, grid: &Grid) -> u32 {
+fn note_first_needs(needs: &Cells<Needs>, id: ResourceId, filled: &mut UsePlan, grids: &Grids) -> u32 {
+    let grid = &grids[id];
     let mut first = [NOBODY; 2];
-    'search: for run in grid.runs(&filled.part) {
+    'search: for run in grids.runs(id, &filled.part) {
         for (_, found) in needs.within(id, run) {
             first = [0, 1].map(|plane| if first[plane] == NOBODY { found[plane] } else { first[plane] });
             if (0..2).all(|plane| first[plane] != NOBODY || !grid.planes.has(plane)) {

@@ -56,6 +56,7 @@ pub fn compile(graph: &Graph, options: &Options, device: &mut impl Device) -> Re
         heap_exit: PerQueue::default(),
         final_states: Vec::new(),
         stats: Stats::default(),
+        template: Default::default(),
     };
     validate::check_resources(graph)?;
     resolve::fill_in_uses(graph, &mut plan)?;
@@ -85,9 +86,10 @@ pub fn compile(graph: &Graph, options: &Options, device: &mut impl Device) -> Re
 
     plan.stats.peak_live_bytes = lifetimes::peak_live_bytes(graph, &plan, &passes);
     schedule::arrange_and_place(&mut plan, &mut touches, &mut order);
-    synchronize::add_barriers(graph, &mut plan, &grids, touches, &order);
-    optional::mark_final_states(graph, &mut plan, &grids, &spoils);
+    let reached = synchronize::add_barriers(graph, &mut plan, &grids, touches, &order);
+    optional::add_final_states(graph, &mut plan, &grids, &spoils, reached);
     rendering::describe(graph, &mut plan, &targets);
     plan.edges = order.edges;
+    plan.template.pieces = grids.pieces;
     Ok(plan)
 }

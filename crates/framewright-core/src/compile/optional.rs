@@ -1,9 +1,12 @@
 //! What becomes of a frame when a swapchain gives no image: which passes are skipped, and which
 //! contents that leaves undefined. Skipped passes keep their barriers.
 
+use std::ops::Range;
+
 use super::cells::{Cells, Grids};
-use crate::plan::{FinalState, Plan};
-use crate::range_map::RangeMap;
+use super::synchronize::Reached;
+use crate::moving::{self, Ending};
+use crate::plan::Plan;
 use crate::{Effect, Graph, Life, Part, PassId};
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -56,21 +59,30 @@ pub(super) fn trace<'g>(graph: &Graph, plan: &mut Plan, grids: &'g Grids, live: 
     Spoils(Some(cells))
 }
 
-/// Splits the final states where their parts are spoiled differently.
-pub(super) fn mark_final_states(graph: &Graph, plan: &mut Plan, grids: &Grids, spoils: &Spoils) {
-    let Some(cells) = &spoils.0 else { return };
-    for last in std::mem::take(&mut plan.final_states) {
-        let resource = graph.resource(last.resource);
-        let mut masks = RangeMap::new(resource.cells(), None);
-        for (run, cell) in grids[last.resource].runs(&last.part).flat_map(|run| cells.within(last.resource, run)) {
-            masks.set(run, Some(cell.spoiled_without));
+/// Lists the final states, split where their parts are spoiled differently.
+pub(super) fn add_final_states(graph: &Graph, plan: &mut Plan, grids: &Grids, spoils: &Spoils, reached: Reached) {
+    plan.template.endings.resize(grids.pieces.len(), Vec::new());
+    let mut runs: Vec<(Range<u64>, Ending)> = Vec::new();
+    for (id, states) in reached {
+        for (cells, &state) in states.iter() {
+            let Some(spoils) = &spoils.0 else {
+                runs.push((cells, Ending { state, spoiled_without: 0 }));
+                continue;
+            };
+            for (cells, cell) in spoils.within(id, cells) {
+                let ending = Ending { state, spoiled_without: cell.spoiled_without };
+                match runs.last_mut() {
+                    Some((last, same)) if *same == ending => last.end = cells.end,
+                    _ => runs.push((cells, ending)),
+                }
+            }
         }
-        for (run, spoiled_without) in masks.iter().filter_map(|(run, mask)| Some((run, (*mask)?))) {
-            plan.final_states.extend(Part::of_cells(resource, run).map(|part| FinalState {
-                part,
-                spoiled_without,
-                ..last
-            }));
-        }
+        let Some(place) = grids[id].pieces else {
+            moving::add_final_states(&mut plan.final_states, graph, id, runs.drain(..));
+            continue;
+        };
+        let by_piece = &mut plan.template.endings[place as usize];
+        by_piece.extend(runs.drain(..).flat_map(|(pieces, ending)| pieces.map(move |_| ending)));
+        moving::add_final_states(&mut plan.final_states, graph, id, grids.pieces[place as usize].spread(by_piece));
     }
 }

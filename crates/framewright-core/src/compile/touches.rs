@@ -175,7 +175,7 @@ fn add_exact_touches(graph: &Graph, plan: &Plan, grids: &Grids, pass: PassId, al
         if graph.state_left_by(&graph.uses()[index]).is_some() {
             (action.changed_by, action.writes) = (Some(UseId(index as u32)), true);
         }
-        for cells in grids[resource].runs(part) {
+        for cells in grids.runs(resource, part) {
             all.push(Touch { resource, cells, action });
         }
     }

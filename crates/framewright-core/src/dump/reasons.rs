@@ -178,6 +178,7 @@ impl<'a> Narrator<'a> {
             Life::Imported if self.outputs[id.index()] => "output",
             Life::Imported => "imported",
             Life::Tracked => "tracked",
+            Life::Streamed => "streamed",
         }
     }
 
@@ -185,6 +186,7 @@ impl<'a> Narrator<'a> {
         let resource = &self.plan.resources[id.index()];
         match resource.object.life {
             Life::Imported | Life::Tracked => "it exists before the frame, outside the heap",
+            Life::Streamed => "it exists before the frame; frames keep naming other parts, so all end in one layout",
             _ if self.users[id.index()].is_empty() => "no pass uses it, so it gets no memory",
             _ if resource.steps.is_none() => "only culled passes use it, so it gets no memory",
             Life::Exported => "it outlives the frame, so it lies outside the heap",

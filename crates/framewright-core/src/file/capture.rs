@@ -103,6 +103,7 @@ impl Writer<'_> {
                 Life::Imported if self.outputs[id.index()] => FileLife::Output,
                 Life::Imported => FileLife::Imported,
                 Life::Tracked => FileLife::Tracked,
+                Life::Streamed => FileLife::Streamed,
             },
             image_usage: Some(object.image_usage).filter(|usage| !usage.is_empty() || (exists && is_image)),
             image_flags: Some(object.image_flags).filter(|flags| !flags.is_empty() || (exists && is_image)),
@@ -113,7 +114,7 @@ impl Writer<'_> {
             optional,
             host_visible,
             lazy,
-            enters: (object.life == Life::Tracked).then(Vec::new),
+            enters: matches!(object.life, Life::Tracked | Life::Streamed).then(Vec::new),
             exits: Vec::new(),
             memory: self.plan.resources[id.index()].needs.map(Into::into),
         }

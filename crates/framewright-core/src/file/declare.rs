@@ -229,6 +229,7 @@ impl FileResource {
             FileLife::Transient | FileLife::Exported => Life::Exported,
             FileLife::Imported | FileLife::Output => Life::Imported,
             FileLife::Tracked => Life::Tracked,
+            FileLife::Streamed => Life::Streamed,
         };
         let Self { concurrent, never_alias, gated, optional, host_visible, lazy, .. } = *self;
         Ok(Resource {

@@ -31,6 +31,8 @@ pub enum FileLife {
     Exported,
     /// Valid at the start, and its final state is the next frame's entry state.
     Tracked,
+    /// As `tracked`, and all its parts that have no exit state end in one layout on one queue.
+    Streamed,
 }
 
 /// An image or a buffer.

@@ -337,6 +337,14 @@ impl State {
         Self { foreign_family, ..self }
     }
 
+    /// Whether the two have the same layout, queues and owner.
+    pub(crate) fn lies_with(&self, other: &Self) -> bool {
+        self.layout == other.layout
+            && self.queue == other.queue
+            && self.also_read_on == other.also_read_on
+            && self.foreign_family == other.foreign_family
+    }
+
     /// The same, with contents that don't matter.
     pub const fn discarded(self) -> Self {
         Self { valid: false, ..self }

@@ -186,21 +186,29 @@ pub struct Structure {
     pub(crate) outsides: Vec<Outside>,
 }
 
-impl PartialEq for Structure {
-    fn eq(&self, other: &Self) -> bool {
-        fn same<T: NoUninit>(a: &[T], b: &[T]) -> bool {
-            bytemuck::cast_slice::<T, u8>(a) == bytemuck::cast_slice::<T, u8>(b)
-        }
-        let Self { resources, passes, uses, raw, entries, exits, orders, outsides } = self;
-        uses.len() == other.uses.len()
-            && same(entries, &other.entries)
-            && same(exits, &other.exits)
-            && same(passes, &other.passes)
-            && same(resources, &other.resources)
-            && same(uses, &other.uses)
+fn same<T: NoUninit>(a: &[T], b: &[T]) -> bool {
+    bytemuck::cast_slice::<T, u8>(a) == bytemuck::cast_slice::<T, u8>(b)
+}
+
+impl Structure {
+    /// Whether the two are equal in all but their resources, their uses and their states.
+    pub(crate) fn has_passes_of(&self, other: &Self) -> bool {
+        let Self { passes, raw, orders, outsides, resources: _, uses: _, entries: _, exits: _ } = self;
+        same(passes, &other.passes)
             && same(raw, &other.raw)
             && *orders == other.orders
             && same(outsides, &other.outsides)
+    }
+}
+
+impl PartialEq for Structure {
+    fn eq(&self, other: &Self) -> bool {
+        self.uses.len() == other.uses.len()
+            && same(&self.entries, &other.entries)
+            && same(&self.exits, &other.exits)
+            && same(&self.resources, &other.resources)
+            && same(&self.uses, &other.uses)
+            && self.has_passes_of(other)
     }
 }
 

@@ -4,6 +4,7 @@ use std::fmt;
 use std::ops::{Bound, Range, RangeBounds};
 
 use bytemuck::NoUninit;
+use smallvec::SmallVec;
 
 use crate::{Aspects, Resource};
 
@@ -233,6 +234,33 @@ impl Part {
     pub(crate) fn planes(&self, all: Planes) -> Planes {
         // The aspects' bits are colour, depth and stencil.
         if all == Planes::FIRST { all } else { Planes::from_bits_retain(self.aspects().bits() >> 1) }
+    }
+
+    /// The parts that make up some runs of cells, which are in order. The same layers of
+    /// neighbouring mips become one part.
+    pub(crate) fn of_runs(resource: &Resource, runs: &[Range<u64>]) -> SmallVec<[Self; 4]> {
+        /// How many parts back are searched for the same layers of the mip before.
+        const SEARCH: usize = 32;
+        let mut parts = SmallVec::<[Self; 4]>::new();
+        for part in runs.iter().flat_map(|cells| Self::of_cells(resource, cells.clone())) {
+            if !resource.is_image() || !parts.iter_mut().rev().take(SEARCH).any(|earlier| earlier.stack(&part)) {
+                parts.push(part);
+            }
+        }
+        parts
+    }
+
+    /// Adds `next` to this if it is the same layers of the following mips.
+    fn stack(&mut self, next: &Self) -> bool {
+        match (self, next) {
+            (Self::Texels { mips, layers, .. }, Self::Texels { mips: more, layers: same, .. })
+                if layers == same && mips.end == more.start =>
+            {
+                mips.end = more.end;
+                true
+            }
+            _ => false,
+        }
     }
 
     /// The parts that make up one run of cells: at most three.

@@ -86,6 +86,9 @@ pub enum Life {
     Imported,
     /// An object whose final state is passed back in as its next entry state.
     Tracked,
+    /// As [`Life::Tracked`], where frames keep naming other parts. Those that have no exit state all
+    /// end in one layout on one queue, so that the next frame needs only one entry state.
+    Streamed,
 }
 
 /// Switches on a resource.
@@ -185,7 +188,7 @@ impl Resource {
 
     /// Whether the object exists before the frame, with its usage fixed.
     pub fn pre_exists(&self) -> bool {
-        matches!(self.life, Life::Imported | Life::Tracked)
+        matches!(self.life, Life::Imported | Life::Tracked | Life::Streamed)
     }
 
     /// The aspects of an image; none for a buffer.

@@ -93,6 +93,29 @@ impl Dice {
         }
     }
 
+    /// A script that names other layers and bytes of what outlasts the frame, as streaming does.
+    /// Parts that overlapped still do, and no others.
+    pub fn moved(&mut self, script: &Script) -> Script {
+        let mut script = script.clone();
+        for (index, item) in script.items.iter_mut().enumerate() {
+            if !matches!(item.origin, Origin::Import(_) | Origin::Persistent(_) | Origin::Upload) {
+                continue;
+            }
+            let uses = script.steps.iter_mut().flat_map(|step| &mut step.uses).filter(|used| used.item == index);
+            let pieces = uses.map(|used| &mut used.piece).chain(item.exits.iter_mut().map(|exit| &mut exit.0));
+            let all = 0..item.shape.layers;
+            let mut runs: Vec<_> = pieces.map(|piece| &mut piece.layers).filter(|layers| **layers != all).collect();
+            // Turns the layers round at a place that no part crosses.
+            let is_free = |cut: &u32| runs.iter().all(|run| !(run.start + 1..run.end).contains(cut));
+            let cut = self.pick(&all.clone().filter(is_free).collect::<Vec<_>>());
+            for run in &mut runs {
+                let start = (run.start + all.end - cut) % all.end;
+                **run = start..start + run.len() as u32;
+            }
+        }
+        script
+    }
+
     /// A script that differs from another in one detail, which a plan's key must not overlook.
     pub fn variant(&mut self, script: &Script) -> Script {
         let mut script = script.clone();

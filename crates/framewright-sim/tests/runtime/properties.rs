@@ -7,7 +7,8 @@ use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use fastrand::Rng;
-use framewright_vulkan::core::plan::Hazard;
+use framewright_vulkan::core::Life;
+use framewright_vulkan::core::plan::{Hazard, ResourcePlan};
 use framewright_vulkan::*;
 
 use crate::author::compose;
@@ -35,7 +36,11 @@ impl Tally {
         self.0.iter().for_each(|(what, count)| println!("{count:>10}  {what}"));
     }
 
-    fn add_frame(&mut self, run: Run, Outcome { plan, way_in, from_cache, was_kept, skipped, .. }: &Outcome) {
+    fn add_frame(
+        &mut self,
+        run: Run,
+        Outcome { plan, way_in, from_cache, was_moved, was_kept, skipped, .. }: &Outcome,
+    ) {
         let barriers = |hazard| plan.barriers.iter().filter(|barrier| barrier.hazard == hazard).count();
         self.add("frames abandoned", *way_in == WayIn::Abandon);
         if *way_in == WayIn::Abandon {
@@ -47,6 +52,9 @@ impl Tally {
         self.add("frames recorded in parallel", run.jobs > 0 && *way_in != WayIn::Into);
         self.add("frames on several queues", plan.batches.iter().any(|batch| batch.queue != plan.batches[0].queue));
         self.add("frames with a cached plan", *from_cache);
+        let is_streamed = |resource: &ResourcePlan| resource.object.life == Life::Streamed;
+        self.add("frames with a streamed resource", plan.resources.iter().any(is_streamed));
+        self.add("frames with a moved plan", *was_moved);
         self.add("frames submitted again without declaring", *was_kept);
         self.add("frames without their swapchain image", *skipped);
         self.add("passes", plan.order().count());
@@ -110,9 +118,16 @@ impl Scene {
         };
         let mut scripts = vec![self.script(), self.script()];
         scripts.push(if self.dice.percent(50) { self.script() } else { self.dice.variant(&scripts[0]) });
-        let mut kept = [None, None, None];
-        for _ in 0..10 {
-            let chosen = self.dice.pick(&[0, 0, 1, 2]);
+        let streams = self.dice.percent(25);
+        if streams {
+            for _ in 0..8 {
+                scripts.push(self.dice.moved(&scripts[0]));
+            }
+        }
+        let mut kept: Vec<_> = scripts.iter().map(|_| None).collect();
+        for _ in 0..if streams { 24 } else { 10 } {
+            let moves = streams && self.dice.percent(85);
+            let chosen = if moves { self.dice.0.usize(3..scripts.len()) } else { self.dice.pick(&[0, 0, 1, 2]) };
             kept[chosen].take_if(|_| self.dice.percent(50));
             self.supply_imports(&scripts[chosen], 20);
             self.frame(&scripts[chosen], &mut kept[chosen], tally);

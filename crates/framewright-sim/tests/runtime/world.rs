@@ -45,6 +45,8 @@ pub struct Outcome {
     pub plan: Plan,
     pub way_in: WayIn,
     pub from_cache: bool,
+    /// The plan came from the cache, although no frame has had just this structure.
+    pub was_moved: bool,
     pub was_kept: bool,
     /// The window gave no image.
     pub skipped: bool,
@@ -92,6 +94,8 @@ pub struct World {
     readbacks: Vec<(Ticket, PersistentBuffer, Shape, Contents)>,
     /// The last frame in a command buffer of the engine's, until it is reported finished.
     with_engine: Option<(Ticket, Moment)>,
+    /// Those of the frames so far.
+    structures: Vec<core::Structure>,
     pub frames: u64,
     /// Whether each frame's plan is printed.
     pub dumps: bool,
@@ -125,6 +129,7 @@ impl World {
             hidden: (rig.create(&Shape { concurrent: true, ..Shape::buffer(1, 1 << 16) }).buffer(), 0),
             readbacks: Vec::new(),
             with_engine: None,
+            structures: Vec::new(),
             frames: 0,
             dumps: false,
             roster,
@@ -393,9 +398,23 @@ impl World {
             let fresh = compile(frame.graph(), &self.rig.runtime.settings.options, &mut device).unwrap();
             assert!(fresh == plan, "the cached plan differs from a fresh one");
         }
+        let structure = frame.graph().structure().unwrap();
+        let is_new = !self.structures.contains(structure);
+        self.structures.extend(is_new.then(|| structure.clone()));
         let (skipped, sync_points) =
             (skips(&self.rig.runtime) != skipped_before, first_point..self.rig.sim.sync_points().len());
-        Ok((ticket, Outcome { plan, way_in, from_cache, was_kept: false, skipped, sync_points }))
+        Ok((
+            ticket,
+            Outcome {
+                plan,
+                way_in,
+                from_cache,
+                was_moved: from_cache && is_new,
+                was_kept: false,
+                skipped,
+                sync_points,
+            },
+        ))
     }
 
     /// Waits for the frames in the engine's command buffers and for those with readbacks, and reads these.

@@ -10,7 +10,7 @@ use super::by_resource::ByResource;
 use crate::convert::{ToVulkan, subresource_range};
 
 /// The barriers of one call, by their place among a plan's calls.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Dependency(u32);
 
 /// A barrier that waits for whatever used the heap last.

@@ -12,7 +12,8 @@ mod views;
 use std::sync::{Arc, OnceLock};
 
 use ash::vk;
-use framewright_core::{Graph, PassId, Plan, ResourceId};
+use framewright_core::plan::Command;
+use framewright_core::{Graph, Life, PassId, Plan, ResourceId, UseId};
 
 use barriers::Barriers;
 pub(crate) use barriers::{Dependency, full_transition, global};
@@ -47,6 +48,10 @@ pub(crate) struct BoundPlan {
     pub last_used: u64,
     /// No frame has been prepared with it yet.
     pub is_new: bool,
+    /// It was compiled and not moved, and no frame has been recorded with it yet.
+    pub is_compiled: bool,
+    /// In the present execution: the uses of streamed resources that find no contents, in order.
+    pub finding_nothing: Vec<UseId>,
     /// The heap blocks that its transients are bound in; `None` until they all are.
     pub claims: Option<BlockClaims>,
     /// By resource.
@@ -81,6 +86,8 @@ impl BoundPlan {
             id: unique(),
             last_used: now,
             is_new: true,
+            is_compiled: true,
+            finding_nothing: Vec::new(),
             claims: None,
             objects: vec![Bound::default(); plan.resources.len()],
             views: Views::new(graph, &plan),
@@ -93,6 +100,31 @@ impl BoundPlan {
             exports: graph.resource_ids().filter(is_export).collect(),
             existing: graph.resources().iter().filter(|resource| resource.pre_exists()).count(),
             plan: Arc::new(plan),
+        }
+    }
+
+    /// Catches up with its plan, which has been moved to `graph`. The transients stay bound, and all
+    /// else is bound again by the execution.
+    fn follow_move(&mut self, graph: &Graph) {
+        // Frames that knew it by its id have other parts.
+        self.id = unique();
+        self.uses = OnceLock::new();
+        self.texts = Texts::default();
+        self.barriers = Barriers::new(&self.plan);
+        for (op, command) in self.ops.iter().zip(&self.plan.commands) {
+            if let Command::Barriers(range) | Command::SetEvent(_, range) | Command::WaitEvent(_, range) = command {
+                let dependency = self.barriers.add(&self.plan, range);
+                debug_assert_eq!(op.dependency(), Some(dependency), "moving a plan keeps its calls");
+            }
+        }
+        self.barriers.link();
+        self.views.follow_move(graph, &self.plan);
+        for (id, bound) in graph.resource_ids().zip(&mut self.objects) {
+            if graph.resource(id).life == Life::Transient {
+                self.barriers.set_object(id, bound.raw);
+            } else {
+                *bound = Bound::default();
+            }
         }
     }
 

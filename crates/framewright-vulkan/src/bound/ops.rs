@@ -21,6 +21,15 @@ pub(crate) enum Op {
 }
 
 impl Op {
+    pub(super) fn dependency(self) -> Option<Dependency> {
+        match self {
+            Self::Barriers(dependency) | Self::SetEvent(_, dependency) | Self::WaitEvent(_, dependency) => {
+                Some(dependency)
+            }
+            Self::FlushHeap | Self::Pass(_) | Self::Scope(_) | Self::Poison(_) => None,
+        }
+    }
+
     #[inline]
     pub(super) fn new(
         graph: &Graph,

@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use framewright_core::{Graph, Handle, Plan, ResourceId};
+use framewright_core::{Graph, Handle, Plan, ResourceId, UseId};
 
 pub(crate) struct UseIndex {
     /// The live uses, by resource and then in declared order.
-    in_order: Vec<u32>,
+    in_order: Vec<UseId>,
     /// The same, by resource, by part, and then in declared order.
-    by_part: Vec<u32>,
+    by_part: Vec<UseId>,
     /// By resource: where its uses start in both lists. One more marks the end.
     starts: Vec<u32>,
 }
@@ -25,15 +25,15 @@ impl UseIndex {
             starts[resource] += starts[resource - 1];
         }
         let mut next = starts.clone();
-        let mut in_order = vec![0; starts[starts.len() - 1] as usize];
+        let mut in_order = vec![UseId(0); starts[starts.len() - 1] as usize];
         for index in live() {
             let place = &mut next[uses[index].resource.index()];
-            in_order[*place as usize] = index as u32;
+            in_order[*place as usize] = UseId(index as u32);
             *place += 1;
         }
         let mut by_part = in_order.clone();
         for bounds in starts.windows(2) {
-            by_part[bounds[0] as usize..bounds[1] as usize].sort_by_key(|&index| uses[index as usize].span());
+            by_part[bounds[0] as usize..bounds[1] as usize].sort_by_key(|id| uses[id.index()].span());
         }
         Self { in_order, by_part, starts }
     }
@@ -43,8 +43,8 @@ impl UseIndex {
     }
 
     /// A resource's uses, in declared order.
-    pub fn of(&self, id: ResourceId) -> impl Iterator<Item = usize> + Clone {
-        self.in_order[self.range_of(id)].iter().map(|&index| index as usize)
+    pub fn of(&self, id: ResourceId) -> &[UseId] {
+        &self.in_order[self.range_of(id)]
     }
 
     /// Those `among` the uses that are of the handle's resource: first those that name the handle's
@@ -52,13 +52,13 @@ impl UseIndex {
     pub fn candidates(&self, graph: &Graph, handle: &Handle, among: Range<usize>) -> impl Iterator<Item = usize> {
         let same_part = &self.by_part[self.range_of(handle.id())];
         let position = |index: usize| {
-            let key = |&other: &u32| (graph.uses()[other as usize].span(), other as usize);
+            let key = |other: &UseId| (graph.uses()[other.index()].span(), other.index());
             same_part.partition_point(|other| key(other) < (handle.span(), index))
         };
         let same_part = &same_part[position(among.start)..position(among.end)];
 
         let all = &self.in_order[self.range_of(handle.id())];
-        let position = |index: usize| all.partition_point(|&other| (other as usize) < index);
-        same_part.iter().chain(&all[position(among.start)..position(among.end)]).map(|&index| index as usize)
+        let position = |index: usize| all.partition_point(|other| other.index() < index);
+        same_part.iter().chain(&all[position(among.start)..position(among.end)]).map(|id| id.index())
     }
 }

@@ -1,7 +1,7 @@
 //! The views that a plan's live uses need.
 
 use ash::vk;
-use framewright_core::{Graph, ImageUsage, Part, Plan, ResourceId, Role, Use};
+use framewright_core::{Graph, ImageUsage, Life, Part, Plan, ResourceId, Role, Use};
 
 use super::by_resource::ByResource;
 use crate::HashMap;
@@ -47,6 +47,16 @@ impl Views {
             }
         }
         views
+    }
+
+    /// Works the views out again for a plan that has been moved, keeping those of its transients.
+    pub(super) fn follow_move(&mut self, graph: &Graph, plan: &Plan) {
+        let old = std::mem::replace(self, Self::new(graph, plan));
+        for id in graph.resource_ids().filter(|&id| graph.resource(id).life == Life::Transient) {
+            for (item, old_item) in self.by_resource.of(id).zip(old.by_resource.of(id)) {
+                self.items[item] = old.items[old_item];
+            }
+        }
     }
 
     #[inline(always)]

@@ -18,7 +18,7 @@ pub(crate) use recycler::Recycler;
 pub use resources::HistoryImages;
 pub use snapshot::Snapshot;
 
-use crate::declaration::{Declaration, Group, final_states};
+use crate::declaration::{Declaration, Group};
 use crate::error::Error;
 use crate::record::Pass;
 
@@ -136,6 +136,6 @@ impl<'a, C, E> Frame<'a, C, E> {
     /// The states in which the frame's last recording leaves the parts of an import or an export.
     pub fn final_states(&self, handle: impl Into<Handle>) -> impl Iterator<Item = (&Part, State)> {
         let (id, missing) = (self.graph().resource_of(&handle.into()), self.declaration.outcome.missing);
-        self.plan().zip(id).into_iter().flat_map(move |(plan, id)| final_states(plan, id, missing))
+        self.plan().zip(id).into_iter().flat_map(move |(plan, id)| plan.states_left(id, missing))
     }
 }

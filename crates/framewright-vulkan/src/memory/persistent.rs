@@ -2,8 +2,8 @@
 
 use std::cell::Cell;
 
-use framewright_core::{Extent, Life, Resource, Span, State};
-use smallvec::SmallVec;
+use framewright_core::tracked::Tracked;
+use framewright_core::{Extent, Life, Resource};
 
 use super::objects::{ObjectId, Objects};
 use super::slab::{Slab, SlabKey};
@@ -64,8 +64,7 @@ pub(crate) struct Entry {
     pub incoming: Option<ObjectId>,
     /// The engine has had the object's handle, so commands of its own may use it.
     pub exposed: Cell<bool>,
-    /// Parts with no state are undefined.
-    pub states: SmallVec<[(Span, State); 1]>,
+    pub tracked: Tracked,
 }
 
 impl Entry {
@@ -92,8 +91,8 @@ fn released() -> Error {
 
 impl Persistents {
     pub fn add(&mut self, desc: ImageDesc, object: Option<ObjectId>) -> Key {
-        let (incoming, exposed, states) = Default::default();
-        Key(self.entries.insert(Entry { desc, object, incoming, exposed, states }))
+        let (incoming, exposed, tracked) = Default::default();
+        Key(self.entries.insert(Entry { desc, object, incoming, exposed, tracked }))
     }
 
     #[inline]

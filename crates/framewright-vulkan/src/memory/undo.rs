@@ -1,8 +1,7 @@
 //! What one recording changed about persistent resources, until it is committed or abandoned.
 
-use std::ops::Range;
-
-use framewright_core::{Span, State};
+use framewright_core::tracked::{Checkpoint, Journal, Run};
+use framewright_core::{ResourceId, UseId};
 
 use super::objects::{ObjectId, Objects};
 use super::persistent::{Key, Persistents};
@@ -13,42 +12,39 @@ struct Before {
     /// The object that it had, if the recording gave it another.
     replaced: Option<Option<ObjectId>>,
     exposed: bool,
-    states: Range<usize>,
+    tracked: Option<Checkpoint>,
 }
 
 #[derive(Default)]
 pub(crate) struct Undo {
     before: Vec<Before>,
-    states: Vec<(Span, State)>,
+    journal: Journal,
     swapped: Vec<[Key; 2]>,
 }
 
 impl Undo {
     pub fn clear(&mut self) {
         self.before.clear();
-        self.states.clear();
+        self.journal.clear();
         self.swapped.clear();
     }
 
-    /// Leaves a resource in `states`, with the object that the recording used. Says whether that is a change.
-    pub fn leave(
+    /// Leaves a persistent resource as `run` leaves resource `id`, with the object that the recording
+    /// used. `uses` gives its live uses. Says whether that is a change.
+    pub fn leave<'u>(
         &mut self,
         persistents: &mut Persistents,
         key: Key,
-        states: impl Iterator<Item = (Span, State)> + Clone,
+        (run, id): (&Run<'_>, ResourceId),
+        uses: impl FnOnce() -> &'u [UseId],
     ) -> bool {
         let Ok(entry) = persistents.get_mut(key) else { return false };
-        if entry.incoming.is_none() && entry.states.iter().copied().eq(states.clone()) {
+        let tracked = entry.tracked.leave(run, id, uses, &mut self.journal);
+        if entry.incoming.is_none() && tracked.is_none() {
             return false;
         }
-        self.before.push(Before {
-            key,
-            replaced: entry.incoming.take().map(|incoming| entry.object.replace(incoming)),
-            exposed: entry.exposed.get(),
-            states: self.states.len()..self.states.len() + entry.states.len(),
-        });
-        self.states.extend(entry.states.drain(..));
-        entry.states.extend(states);
+        let replaced = entry.incoming.take().map(|incoming| entry.object.replace(incoming));
+        self.before.push(Before { key, replaced, exposed: entry.exposed.get(), tracked });
         true
     }
 
@@ -66,12 +62,14 @@ impl Undo {
     }
 
     /// Puts all back as it was. Later recordings must have been reverted.
-    pub fn revert(&self, persistents: &mut Persistents, objects: &mut Objects) {
+    pub fn revert(&mut self, persistents: &mut Persistents, objects: &mut Objects) {
         self.swapped.iter().for_each(|&keys| persistents.swap(keys));
-        for before in &self.before {
+        for before in self.before.drain(..) {
             let unwanted = match persistents.get_mut(before.key) {
                 Ok(entry) => {
-                    entry.states = self.states[before.states.clone()].into();
+                    if let Some(checkpoint) = before.tracked {
+                        entry.tracked.revert(checkpoint, &self.journal);
+                    }
                     before.replaced.and_then(|old| std::mem::replace(&mut entry.object, old))
                 }
                 Err(_) => before.replaced.flatten(),

@@ -121,7 +121,8 @@ impl<'p> Pass<'p> {
     pub fn is_defined(&self, handle: impl Into<Handle>) -> Result<bool> {
         let lookup = self.lookup();
         let (index, _) = lookup.covering(&lookup.fitted(handle))?;
-        Ok(!self.bound.plan.uses[index].finds_nothing)
+        let is_streamed_and_undefined = self.bound.finding_nothing.binary_search(&UseId(index as u32)).is_ok();
+        Ok(!self.bound.plan.uses[index].finds_nothing && !is_streamed_and_undefined)
     }
 
     /// Whether a [pixel read](crate::PassBuilder::read_pixel) is served by an input attachment. The

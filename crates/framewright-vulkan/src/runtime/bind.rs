@@ -71,6 +71,20 @@ impl Runtime {
         Ok(())
     }
 
+    /// A plan does not know which cells of a streamed resource have contents, so each execution is checked.
+    pub(super) fn check_streamed(&mut self, declaration: &Declaration) -> Result<()> {
+        let (graph, current) = (&declaration.graph, self.plans.current_mut());
+        let mut finding_nothing = std::mem::take(&mut current.finding_nothing);
+        finding_nothing.clear();
+        for &(id, key) in &declaration.streamed {
+            let (tracked, uses) = (&mut self.persistents.get_mut(key)?.tracked, current.uses(graph).of(id));
+            tracked.check((graph, &current.plan), uses, &mut finding_nothing)?;
+        }
+        finding_nothing.sort_unstable();
+        current.finding_nothing = finding_nothing;
+        Ok(())
+    }
+
     fn bind_upload(&mut self, graph: &Graph, id: ResourceId, bytes: &[u8], lease: &mut Lease<'_>) -> Result<()> {
         if self.plans.current().plan.resources[id.index()].steps.is_none() {
             return Ok(());

@@ -1,6 +1,6 @@
 //! Filling in the descriptions and entry states that only the runtime knows.
 
-use framewright_core::{BufferUsage, Extent, Graph, Life, Problem, Resource, ResourceId, Span, State, Traits};
+use framewright_core::{BufferUsage, Extent, Graph, Life, Problem, Resource, ResourceId, Traits};
 
 use super::Runtime;
 use crate::config::Features;
@@ -73,40 +73,44 @@ impl Runtime {
 
     /// Gives persistent resources the states in which the last frame left them.
     fn track(&self, declaration: &mut Declaration) -> Result<()> {
-        let Declaration { graph, bindings, tracked, planned, reference_extent, .. } = declaration;
-        if !tracked.is_empty() {
-            let (mut known, mut same) = (tracked.iter(), true);
-            self.for_each_state(bindings, *reference_extent, |id, state| {
-                same &= known.next().is_some_and(|known| known.0 == id && known.1 == *state);
-            })?;
-            if same && known.next().is_none() {
-                return Ok(());
-            }
-            graph.forget_entries(|id| tracked.binary_search_by_key(&id, |known| known.0).is_ok());
-            tracked.clear();
-            *planned = None;
-        }
-        self.for_each_state(bindings, *reference_extent, |id, state| {
-            graph.enters_span(id, state.0, state.1);
-            tracked.push((id, *state));
-            *planned = None;
-        })
-    }
-
-    /// Visits the states of the persistent resources that keep their objects.
-    #[inline]
-    fn for_each_state(
-        &self,
-        bindings: &[(ResourceId, Binding)],
-        reference: Extent,
-        mut visit: impl FnMut(ResourceId, &(Span, State)),
-    ) -> Result<()> {
-        for &(id, ref binding) in bindings {
+        let Declaration { graph, bindings, tracked, streamed, planned, reference_extent, .. } = declaration;
+        let (mut seen, mut changed) = (0, false);
+        let held = tracked.len();
+        streamed.clear();
+        for &(id, ref binding) in &*bindings {
             let Binding::Persistent(key) = *binding else { continue };
             let entry = self.persistents.get(key)?;
-            if entry.object_for(&self.objects, reference).is_some() {
-                entry.states.iter().for_each(|state| visit(id, state));
+            // One that is given a new object starts undefined.
+            let (life, states) = match entry.object_for(&self.objects, *reference_extent) {
+                Some(_) => (entry.tracked.life(), entry.tracked.states()),
+                None => (Life::Tracked, &[][..]),
+            };
+            changed |= std::mem::replace(&mut graph.resource_mut(id).life, life) != life;
+            if life == Life::Streamed {
+                streamed.push((id, key));
             }
+            for &state in states {
+                if tracked.get(seen) != Some(&(id, state)) {
+                    tracked.truncate(seen);
+                    tracked.push((id, state));
+                    changed = true;
+                }
+                seen += 1;
+            }
+        }
+        tracked.truncate(seen);
+        if changed || seen != held {
+            if held > 0 {
+                let is_persistent = |id| {
+                    let found = bindings.binary_search_by_key(&id, |bound| bound.0);
+                    found.is_ok_and(|at| matches!(bindings[at].1, Binding::Persistent(_)))
+                };
+                graph.forget_entries(is_persistent);
+            }
+            for &(id, (span, state)) in &*tracked {
+                graph.enters_span(id, span, state);
+            }
+            *planned = None;
         }
         Ok(())
     }

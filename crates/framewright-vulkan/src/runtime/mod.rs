@@ -222,7 +222,8 @@ impl Runtime {
     pub fn request_plan<C, E: From<Error>>(&mut self, frame: &mut Frame<'_, C, E>) -> Result<Option<PlanRequest>> {
         self.complete(frame)?;
         let (graph, options) = (frame.graph(), self.settings.options);
-        let missing = self.plans.find(graph.structure()?, &options).is_none();
+        let missing = self.plans.find(graph.structure()?, &options).is_none()
+            && self.plans.find_movable(graph, &options).is_none();
         Ok(missing.then(|| PlanRequest {
             graph: graph.clone(),
             options,

@@ -90,13 +90,13 @@ impl Runtime {
         let object = entry.object.and_then(|id| self.objects.get_mut(id));
         let object = object.filter(|object| object.resource.traits.host_visible);
         let object = object.ok_or(Error::Misuse("only a readback buffer can be read"))?;
-        if !entry.states.iter().any(|(_, state)| state.valid) {
+        if !entry.tracked.states().iter().any(|(_, state)| state.valid) {
             return Err(Error::Misuse("nothing wrote the readback: its frame was abandoned, or its pass was skipped"));
         }
         let allocation = object.allocation.as_mut().filter(|_| object.last_used <= self.executions.completed.all);
         let Some(mapped) = allocation.and_then(|allocation| allocation.mapped_slice_mut()) else { return Ok(None) };
         // The buffer may have served an earlier frame.
-        for (span, _) in entry.states.iter().filter(|(_, state)| !state.valid) {
+        for (span, _) in entry.tracked.states().iter().filter(|(_, state)| !state.valid) {
             if let Part::Bytes(bytes) = span.within(&object.resource, Aspects::empty()) {
                 mapped[bytes.start as usize..bytes.end as usize].fill(0);
             }

@@ -29,6 +29,7 @@ impl Runtime {
 
     fn ready(&mut self, declaration: &mut Declaration, lease: &mut Lease<'_>) -> Result<()> {
         self.select_plan(declaration)?;
+        self.check_streamed(declaration)?;
         let current = self.plans.current_mut();
         current.scopes.set_values(&declaration.graph, &current.plan, self.gpu.limits.render_area)?;
 
@@ -57,6 +58,9 @@ impl Runtime {
         let known = declaration.planned.and_then(|id| self.plans.find_by_id(id, options));
         if let Some(index) = known.or_else(|| self.plans.find(structure, options).filter(|_| capacity > 0)) {
             self.plans.select(index);
+            self.counters.cache_hits += 1;
+        } else if let Some(movable) = self.plans.find_movable(graph, options).filter(|_| capacity > 0) {
+            self.plans.insert_moved(graph, movable, capacity, &mut self.objects);
             self.counters.cache_hits += 1;
         } else {
             self.plans.insert(graph, self.planner.compile(graph, options)?, capacity, &mut self.objects);

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use framewright_core::{Effect, PerQueue};
+use framewright_core::tracked::Run;
+use framewright_core::{Effect, Life, PerQueue, UseId};
 
 use super::Runtime;
-use crate::declaration::{Binding, Declaration, final_states};
+use crate::declaration::{Binding, Declaration};
 use crate::error::{Error, Result};
 use crate::execute::{Batch, Destination, Encoder, Execution, Phase};
 use crate::frame::Frame;
@@ -61,28 +62,30 @@ impl Runtime {
     fn advance(&mut self, declaration: &Declaration, values: PerQueue<u64>) {
         let (serial, missing) = (self.objects.now, declaration.outcome.missing);
         let current = self.plans.current_mut();
-        let (plan, objects) = (&*current.plan, &mut current.objects);
+        let (graph, plan) = (&declaration.graph, &*current.plan);
+        let run = Run { graph, plan, missing, is_compiled: std::mem::take(&mut current.is_compiled) };
         let undo = &mut self.executions.add_recorded(serial, plan, values).undo;
         undo.clear();
-        let states = |id| final_states(plan, id, missing).map(|(part, state)| (part.span(), state));
         for &(id, key) in &declaration.outcome.exports {
-            undo.leave(&mut self.persistents, key, states(id));
+            undo.leave(&mut self.persistents, key, (&run, id), || current.uses(graph).of(id));
         }
         for &(id, ref binding) in &declaration.bindings {
             // Entry states are part of a plan's key, so what it has once left as it was, it always does.
+            // Which cells of a streamed resource have contents is not.
             if let Binding::Persistent(key) = *binding
-                && (!objects[id.index()].steady || missing != 0)
+                && (!current.objects[id.index()].steady || missing != 0)
             {
-                objects[id.index()].steady = !undo.leave(&mut self.persistents, key, states(id)) && missing == 0;
+                let changed = undo.leave(&mut self.persistents, key, (&run, id), || current.uses(graph).of(id));
+                current.objects[id.index()].steady =
+                    !changed && missing == 0 && graph.resource(id).life != Life::Streamed;
             }
         }
-        let runs = |index| plan.passes[declaration.graph.pass_of_use(index).index()].depends_on_optional & missing == 0;
+        let writes = |used: &UseId| {
+            let pass = &plan.passes[graph.pass_of_use(used.index()).index()];
+            plan.uses[used.index()].effect != Effect::Read && pass.depends_on_optional & missing == 0
+        };
         for &(id, keys) in &declaration.histories {
-            if current
-                .uses(&declaration.graph)
-                .of(id)
-                .any(|index| plan.uses[index].effect != Effect::Read && runs(index))
-            {
+            if current.uses(graph).of(id).iter().any(writes) {
                 undo.swap(&mut self.persistents, keys);
             }
         }

@@ -14,6 +14,7 @@ mod persistent;
 mod pipelines;
 mod presenting;
 mod rig;
+mod streaming;
 mod threads;
 mod transfers;
 mod views;

@@ -39,7 +39,7 @@ pub fn to_device(frame: Planned, device: &DeviceDesc, scale: Scale) -> Result<(P
 /// Takes out what ties a resource to an engine, its window and its device.
 fn disown(resource: &mut FileResource, notes: &mut Notes) {
     let name = &resource.name;
-    if resource.life == FileLife::Tracked {
+    if matches!(resource.life, FileLife::Tracked | FileLife::Streamed) {
         resource.life = FileLife::Imported;
         notes.add("persistent resources are imports, which return to their first queue", name);
     }

@@ -6,11 +6,12 @@ use super::draft::{Call, Draft};
 use super::implied::drop_implied;
 use super::join::add_joined;
 use super::lane::{Lane, Lanes};
+use crate::compile::cells::Grids;
 use crate::compile::counting_sort::sort_indices;
 use crate::plan::{Batch, Command, Plan};
 use crate::{PerQueue, Queue, Resource};
 
-pub(super) fn commands(plan: &mut Plan, Lanes { lanes, mut drafts, .. }: Lanes) {
+pub(super) fn commands(plan: &mut Plan, grids: &Grids, Lanes { lanes, mut drafts, .. }: Lanes) {
     // By queue and gap: the batch that signals there, if another queue waits for it.
     let mut signals = PerQueue::from_fn(|queue| vec![None; lanes[queue].gaps.len()]);
     for gap in lanes.0.iter().filter(|lane| lane.last_wait.is_some()).flat_map(|lane| &lane.gaps) {
@@ -22,7 +23,7 @@ pub(super) fn commands(plan: &mut Plan, Lanes { lanes, mut drafts, .. }: Lanes) 
         let starts_batch = |&gap: &u32| signals[queue][gap as usize].is_some() || lanes[queue].waits_in(gap);
         let batch_starts: Vec<_> = (1..lanes[queue].gaps.len() as u32).filter(starts_batch).collect();
         for draft in drafts.iter_mut().filter(|draft| (draft.queue, draft.call) == (queue, Call::Split)) {
-            if !can_be_validated(plan, draft, &batch_starts) {
+            if !can_be_validated(plan, grids, draft, &batch_starts) {
                 draft.call = Call::Main;
             }
         }
@@ -49,7 +50,11 @@ pub(super) fn commands(plan: &mut Plan, Lanes { lanes, mut drafts, .. }: Lanes) 
     for queue in Queue::ALL {
         let own;
         (own, rest) = rest.split_at_mut(rest.partition_point(|draft| draft.queue == queue));
-        Emitter { plan, batches: &mut batches, queue, open: false }.lane(&lanes[queue], own, &mut signals[queue]);
+        Emitter { plan, grids, batches: &mut batches, queue, open: false }.lane(
+            &lanes[queue],
+            own,
+            &mut signals[queue],
+        );
     }
 
     // In the order of their first steps, every batch comes after those that it waits for.
@@ -68,9 +73,10 @@ pub(super) fn commands(plan: &mut Plan, Lanes { lanes, mut drafts, .. }: Lanes) 
 /// Synchronization validation reports hazards that are not there for an event that is for part of an
 /// image, that is awaited in a later batch, or that changes a layout after the queue's first batch or
 /// of an image that queues share.
-fn can_be_validated(plan: &Plan, split: &Draft, batch_starts: &[u32]) -> bool {
+fn can_be_validated(plan: &Plan, grids: &Grids, split: &Draft, batch_starts: &[u32]) -> bool {
     let object = split.resource.map(|id| &plan.resources[id.index()].object);
-    let partial = |image: &Resource| image.is_image() && !split.cells.is_empty() && split.cells != (0..image.cells());
+    let is_whole = split.cells.is_empty() || split.resource.is_none_or(|id| split.cells == (0..grids[id].cells));
+    let partial = |image: &Resource| image.is_image() && !is_whole;
     let batch_of = |gap: u32| batch_starts.partition_point(|&start| start <= gap);
     let allowed_batch = if split.layouts[0] == split.layouts[1] { batch_of(split.earliest) } else { 0 };
     let shared = split.layouts[0] != split.layouts[1] && object.is_some_and(|image| image.traits.concurrent);
@@ -79,6 +85,7 @@ fn can_be_validated(plan: &Plan, split: &Draft, batch_starts: &[u32]) -> bool {
 
 struct Emitter<'a> {
     plan: &'a mut Plan,
+    grids: &'a Grids,
     /// Each batch with its rank for submission. Its waits still name gaps.
     batches: &'a mut Vec<(u32, Batch)>,
     queue: Queue,
@@ -180,7 +187,7 @@ impl Emitter<'_> {
         let groups = drafts.chunk_by_mut(|a, b| (a.gap, a.call, a.earliest) == (b.gap, b.call, b.earliest));
         let events = groups.filter(|group| group[0].call == Call::Split).map(|group| {
             let start = self.plan.barriers.len() as u32;
-            add_joined(self.plan, group);
+            add_joined(self.plan, self.grids, group);
             self.plan.events += 1;
             (group[0].earliest, group[0].gap, self.plan.events - 1, start..self.plan.barriers.len() as u32)
         });
@@ -194,9 +201,9 @@ impl Emitter<'_> {
             return;
         }
         let start = self.plan.barriers.len() as u32;
-        add_joined(self.plan, first);
+        add_joined(self.plan, self.grids, first);
         if !second.is_empty() {
-            add_joined(self.plan, second);
+            add_joined(self.plan, self.grids, second);
         }
         self.plan.stats.barrier_calls += 1;
         self.command(rank, Command::Barriers(start..self.plan.barriers.len() as u32));

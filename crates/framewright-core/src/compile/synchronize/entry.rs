@@ -90,7 +90,7 @@ impl<'a> Synchronizer<'a> {
     /// Whether the first use takes the whole resource, with nothing to do on another queue first.
     fn can_gate_at_first_use(&self, id: ResourceId, tracks: &Tracks, touches: &Touches) -> bool {
         self.plan.resources[id.index()].steps.as_ref().is_some_and(|steps| {
-            let (step, whole) = (steps.start as usize, 0..self.graph.resource(id).cells());
+            let (step, whole) = (steps.start as usize, 0..self.grids[id].cells);
             touches.of(step).iter().any(|touch| touch.resource == id && touch.cells == whole)
                 && tracks.of(id).all(|(_, track)| {
                     track.home == self.plan.steps[step].queue && track.foreign_family == State::NO_FAMILY

@@ -3,17 +3,20 @@
 use super::act::Subject;
 use super::entry::is_real;
 use super::track::{ALL_READS, Source, Track};
-use super::{Action, Site, Synchronizer, Tracks};
-use crate::plan::{FinalState, Hazard};
+use super::{Action, Reached, Site, Synchronizer, Tracks};
+use crate::plan::Hazard;
 use crate::range_map::RangeMap;
 use crate::*;
 
-type Exits = RangeMap<Option<State>>;
+pub(super) type Exits = RangeMap<Option<State>>;
 
 impl Synchronizer<'_> {
     /// Brings everything to its exit state, and gives the states that the frame leaves.
-    pub(super) fn leave(&mut self, tracks: &mut Tracks) -> Vec<FinalState> {
-        let (graph, leaving) = (self.graph, self.wanted_exits());
+    pub(super) fn leave(&mut self, tracks: &mut Tracks) -> Reached {
+        let (graph, mut leaving) = (self.graph, self.wanted_exits());
+        for (id, wanted) in leaving.iter_mut().filter(|(id, _)| graph.resource(*id).life == Life::Streamed) {
+            self.bring_to_rest(*id, wanted, tracks);
+        }
         for (id, wanted) in &leaving {
             for (cells, exit) in wanted.iter().filter_map(|(cells, exit)| Some((cells, (*exit)?))) {
                 tracks.update(*id, cells, |cells, track| self.prepare_exit(*id, cells, track, exit));
@@ -23,7 +26,7 @@ impl Synchronizer<'_> {
         let (first_draft, mut finals) = (self.lanes.drafts.len(), Vec::new());
         for (id, wanted) in leaving {
             let resource = graph.resource(id);
-            let mut reached = RangeMap::new(resource.cells(), State::UNDEFINED);
+            let mut reached = RangeMap::new(self.grids[id].cells, State::UNDEFINED);
             for (cells, exit) in wanted.iter() {
                 self.lanes.start_merging();
                 tracks.update(id, cells, |cells, track| {
@@ -33,14 +36,7 @@ impl Synchronizer<'_> {
                     reached.set(cells, state.unwrap_or_else(|| self.state_of(track)));
                 });
             }
-            for (cells, &state) in reached.iter() {
-                finals.extend(Part::of_cells(resource, cells).map(|part| FinalState {
-                    resource: id,
-                    part,
-                    state,
-                    spoiled_without: 0,
-                }));
-            }
+            finals.push((id, reached));
         }
         for queue in Queue::ALL {
             self.lanes.settle(self.end_of(queue), first_draft);
@@ -56,9 +52,9 @@ impl Synchronizer<'_> {
         let mut exits = exits.into_iter().peekable();
         let lasting = graph.resource_ids().filter(|&id| graph.resource(id).life != Life::Transient);
         let with_exits = lasting.filter_map(|id| {
-            let mut wanted = RangeMap::new(graph.resource(id).cells(), None);
+            let mut wanted = RangeMap::new(self.grids[id].cells, None);
             while let Some((exit, part)) = exits.next_if(|(exit, _)| exit.resource == id) {
-                self.grids[id].runs(&part).for_each(|cells| wanted.set(cells, Some(exit.state)));
+                self.grids.runs(id, &part).into_iter().for_each(|cells| wanted.set(cells, Some(exit.state)));
             }
             let unused = graph.resource(id).traits.optional && self.plan.resources[id.index()].steps.is_none();
             (!unused).then_some((id, wanted))
@@ -72,7 +68,7 @@ impl Synchronizer<'_> {
     }
 
     /// A declared exit state, with its real queue and layout.
-    fn placed(&self, id: ResourceId, track: &Track, mut state: State) -> State {
+    pub(super) fn placed(&self, id: ResourceId, track: &Track, mut state: State) -> State {
         let resource = self.graph.resource(id);
         let ours_to_place = resource.life != Life::Imported && state.scope.stages == Stages::HOST;
         state.queue = if ours_to_place { track.home } else { self.plan.abilities.serving(state.queue) };
@@ -175,7 +171,7 @@ impl Synchronizer<'_> {
         self.lanes.push([draft]);
     }
 
-    fn state_of(&self, track: &Track) -> State {
+    pub(super) fn state_of(&self, track: &Track) -> State {
         let mut used = Queue::ALL.into_iter().filter(|&queue| !track.last[queue].stages.is_empty());
         let queue = used.clone().find(|&queue| queue == track.home).or(used.next()).unwrap_or(track.home);
         let stages = track.last[queue].stages;

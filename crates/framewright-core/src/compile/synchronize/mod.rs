@@ -14,13 +14,15 @@ mod hand_off;
 mod implied;
 mod join;
 mod lane;
+mod rest;
 mod track;
 
 use super::cells::{Cells, Grids};
 use super::order::Order;
 use super::touches::{Action, Touch, Touches};
 use crate::plan::Plan;
-use crate::{Graph, Queue, ResourceId};
+use crate::range_map::RangeMap;
+use crate::{Graph, Queue, ResourceId, State};
 use full::FullBarriers;
 use hand_off::Heap;
 use lane::Lanes;
@@ -30,6 +32,9 @@ use track::Track;
 const MANY_RUNS: usize = 16;
 
 type Tracks<'g> = Cells<'g, Track>;
+
+/// Each resource that outlasts the frame, with the state in which each of its cells ends.
+pub(super) type Reached = Vec<(ResourceId, RangeMap<State>)>;
 
 /// Where an action happens.
 #[derive(Clone, Copy)]
@@ -49,7 +54,7 @@ struct Synchronizer<'a> {
     heap: Heap,
 }
 
-pub(super) fn add_barriers(graph: &Graph, plan: &mut Plan, grids: &Grids, touches: Touches, order: &Order) {
+pub(super) fn add_barriers(graph: &Graph, plan: &mut Plan, grids: &Grids, touches: Touches, order: &Order) -> Reached {
     let (lanes, heap) = (Lanes::new(plan, graph.uses().len()), Heap::new(plan));
     let mut sync = Synchronizer { graph, plan, grids, lanes, heap };
     let mut tracks = sync.entry_tracks(&touches);
@@ -81,13 +86,14 @@ pub(super) fn add_barriers(graph: &Graph, plan: &mut Plan, grids: &Grids, touche
         sync.lanes.advance(site.queue, Some(number), step.passes.last().copied());
     }
 
-    let final_states = sync.leave(&mut tracks);
+    let reached = sync.leave(&mut tracks);
     let Synchronizer { lanes, mut heap, .. } = sync;
     let heap_exit = heap.last_users(&mut tracks);
     // Freed now, their memory can take the barriers while it is still in the processor's caches.
     drop((touches, tracks));
-    (plan.final_states, plan.heap_exit, plan.hand_offs) = (final_states, heap_exit, heap.hand_offs());
-    emit::commands(plan, lanes);
+    (plan.heap_exit, plan.hand_offs) = (heap_exit, heap.hand_offs());
+    emit::commands(plan, grids, lanes);
+    reached
 }
 
 impl Synchronizer<'_> {

@@ -1,0 +1,267 @@
+//! Frames that keep naming other parts of what outlasts them.
+
+use crate::rig::*;
+
+const LAYERS: u32 = 256;
+const MIPS: u32 = 4;
+const MESHES: u64 = 1 << 14;
+
+fn pool_desc() -> BufferDesc {
+    use vk::BufferUsageFlags as Usage;
+    BufferDesc::new(MESHES * 256).usage(Usage::TRANSFER_DST | Usage::TRANSFER_SRC | Usage::STORAGE_BUFFER)
+}
+
+fn array_desc() -> ImageDesc {
+    use vk::ImageUsageFlags as Usage;
+    rgba(32).mips(MIPS).layers(LAYERS).usage(Usage::TRANSFER_DST | Usage::TRANSFER_SRC | Usage::SAMPLED)
+}
+
+/// The `nth` of `count` places, in a scattered order that repeats none until all are taken.
+fn scattered(nth: u64, count: u64) -> u64 {
+    nth * 7919 % count
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Reads {
+    Never,
+    Whole,
+    WholeNowAndThen,
+    WhatWasStreamed,
+    /// The engine reads the parts undeclared, in their exit states.
+    Outside,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Stream {
+    cleared: bool,
+    reads: Reads,
+    queue: Queue,
+}
+
+fn all_streams() -> impl Iterator<Item = Stream> {
+    let reads = [Reads::Never, Reads::Whole, Reads::WholeNowAndThen, Reads::WhatWasStreamed, Reads::Outside];
+    let ways = [(false, Queue::Graphics), (true, Queue::Graphics), (false, Queue::Transfer), (true, Queue::Transfer)];
+    reads.into_iter().flat_map(move |reads| ways.map(|(cleared, queue)| Stream { cleared, reads, queue }))
+}
+
+impl Stream {
+    fn read(self, frame: &mut Frame<'_>, number: u64, (whole, access): (Handle, Access), parts: &[Handle]) {
+        match self.reads {
+            Reads::Whole | Reads::WholeNowAndThen if self.reads == Reads::Whole || number % 10 == 9 => {
+                frame.compute("draw").uses(whole, access).side_effects();
+            }
+            Reads::WhatWasStreamed => {
+                parts.iter().fold(frame.compute("draw"), |pass, &part| pass.uses(part, access)).side_effects();
+            }
+            Reads::Outside => {
+                parts.iter().for_each(|&part| frame.leave_in(part, State::sampled(Stages::FRAGMENT_SHADER)));
+            }
+            _ => {}
+        }
+    }
+
+    /// Four meshes of any size, with gaps between them.
+    fn meshes(self, frame: &mut Frame<'_>, pool: Buffer, number: u64) {
+        if self.cleared && number == 0 {
+            frame.transfer("clear").fill_buffer(pool, 0);
+        }
+        let parts = [0, 1, 2, 3].map(|mesh| {
+            let (start, size) = (scattered(4 * number + mesh, MESHES) * 256, 4 + scattered(number + mesh, 48) * 4);
+            let bytes = frame.upload("mesh", &[1; 4096][..(size * 20) as usize]);
+            frame.transfer("stream").on(self.queue).copy_buffer(bytes, pool.range(start..start + size));
+            pool.range(start..start + size).into()
+        });
+        self.read(frame, number, (pool.maybe_undefined().into(), Access::STORAGE_READ), &parts);
+    }
+
+    /// Three mips of any size, and a whole layer whose mips are made from its first.
+    fn textures(self, frame: &mut Frame<'_>, array: Image, number: u64) {
+        if self.cleared && number == 0 {
+            frame.transfer("clear").clear_image(array, RED);
+        }
+        let parts = [0, 1, 2, 3].map(|texture| {
+            let layer = array.layer(scattered(4 * number + texture, LAYERS.into()) as u32);
+            let mip = if texture == 0 { 0 } else { scattered(number * number / 3 + texture, MIPS.into()) as u32 };
+            let texels = frame.upload("texels", &[1; 4096][..4096 >> (2 * mip)]);
+            frame.transfer("stream").on(self.queue).copy_buffer_to_image(texels, layer.mip(mip));
+            if texture > 0 {
+                return layer.mip(mip).into();
+            }
+            frame.mip_chain("mips", layer, MIPS);
+            layer.into()
+        });
+        self.read(frame, number, (array.maybe_undefined().into(), Access::SAMPLED), &parts);
+    }
+}
+
+/// Runs frames, and requires that after the first few none is compiled, and none has more to record.
+#[track_caller]
+fn stays_flat(rig: &mut Rig<'_>, frames: u64, what: impl std::fmt::Debug, declare: impl Fn(&mut Frame<'_>, u64)) {
+    const WARM: u64 = 40;
+    let (before, mut warm, mut most_barriers) = (rig.runtime.counters().cache_misses, 0, 0);
+    for number in 0..frames {
+        let mut frame = rig.frame();
+        declare(&mut frame, number);
+        rig.submit(&mut frame).unwrap_or_else(|error| panic!("{what:?}, frame {number}: {error}"));
+        let (misses, barriers) = (rig.runtime.counters().cache_misses, frame.plan().unwrap().stats.barriers);
+        if number < WARM {
+            (warm, most_barriers) = (misses, most_barriers.max(barriers));
+        }
+        assert_eq!(misses, warm, "{what:?} is compiled again in frame {number}");
+        assert!(barriers <= most_barriers + 8, "{what:?} has {barriers} barriers in frame {number}");
+    }
+    assert!(warm - before <= 12, "{what:?} is compiled {} times", warm - before);
+}
+
+#[test]
+fn streaming_into_a_buffer_hits_the_cache_whatever_its_past() {
+    everywhere(|rig| {
+        for (stream, desc) in
+            all_streams().zip([pool_desc(), pool_desc(), pool_desc().concurrent()].into_iter().cycle())
+        {
+            let pool = rig.runtime.create_buffer(desc);
+            stays_flat(rig, 80, stream, |frame, number| {
+                let pool = frame.persistent_buffer("pool", pool);
+                stream.meshes(frame, pool, number);
+            });
+            rig.runtime.release(pool);
+        }
+    });
+}
+
+#[test]
+fn streaming_into_an_array_hits_the_cache_whatever_its_past() {
+    everywhere(|rig| {
+        for (stream, desc) in
+            all_streams().zip([array_desc(), array_desc(), array_desc().concurrent()].into_iter().cycle())
+        {
+            let array = rig.runtime.create_image(desc);
+            stays_flat(rig, 80, stream, |frame, number| {
+                let array = frame.persistent_image("array", array);
+                stream.textures(frame, array, number);
+            });
+            rig.runtime.release(array);
+        }
+    });
+}
+
+/// Fills one word in each frame, far enough for the pool to be streamed.
+fn filled_pool(rig: &mut Rig<'_>) -> PersistentBuffer {
+    let pool = rig.runtime.create_buffer(pool_desc());
+    for word in 0..20 {
+        let mut frame = rig.frame();
+        let pool = frame.persistent_buffer("pool", pool);
+        frame.transfer("fill").fill_buffer(pool.range(8 * word..8 * word + 4), word as u32);
+        rig.submit(&mut frame).unwrap();
+    }
+    pool
+}
+
+/// What a pass is told of some bytes that it may find undefined.
+fn is_defined(rig: &mut Rig<'_>, pool: PersistentBuffer, bytes: std::ops::Range<u64>) -> bool {
+    let mut frame: Frame<bool> = rig.runtime.frame();
+    let part = frame.persistent_buffer("pool", pool).range(bytes).maybe_undefined();
+    frame.compute("ask").read(part).side_effects().run(move |pass, answer| {
+        *answer = pass.is_defined(part)?;
+        Ok(())
+    });
+    let mut answer = false;
+    rig.runtime.submit(&mut frame, rig.allocator, &mut answer).unwrap();
+    assert_eq!(frame.graph().resource(part.id()).life, core::Life::Streamed);
+    answer
+}
+
+#[test]
+fn a_streamed_buffer_knows_just_which_bytes_have_contents() {
+    everywhere(|rig| {
+        let pool = filled_pool(rig);
+        for word in [0, 2, 19] {
+            let mut frame = rig.frame();
+            let (part, out) = (frame.persistent_buffer("pool", pool).range(8 * word..), frame.readback("out", 4));
+            frame.transfer("read").copy_buffer(part.range(..4), out);
+            rig.expect_bytes(&mut frame, out, &[word as u8, 0, 0, 0]);
+            frame.compute("read on").read(part.range(..6)).side_effects();
+            let error = rig.submit(&mut frame).unwrap_err().to_string();
+            let gap = format!("bytes {}..{}: its contents are undefined", 8 * word + 4, 8 * word + 6);
+            assert!(error.contains(&gap), "{error}");
+        }
+        assert_eq!(
+            [4..8, 4..9, 80..84, 160..164].map(|bytes| is_defined(rig, pool, bytes)),
+            [false, true, true, false]
+        );
+    });
+}
+
+#[test]
+fn only_writes_that_reach_the_device_give_a_streamed_buffer_contents() {
+    on_sim(Profile::three_families(), |rig, _| {
+        let pool = filled_pool(rig);
+        let mut frame = rig.frame();
+        let handle = frame.persistent_buffer("pool", pool);
+        frame.transfer("fill").fill_buffer(handle.range(4..8), 1);
+        frame.compute("read").read(handle.range(0..12)).side_effects();
+        frame.leave_in(handle.range(16..20), State::UNDEFINED);
+        let has_changed = |rig: &mut Rig<'_>| [is_defined(rig, pool, 4..8), !is_defined(rig, pool, 16..20)];
+
+        drop(rig.runtime.prepare(&mut frame, rig.allocator).unwrap());
+        assert_eq!(has_changed(rig), [false; 2]);
+        let recording = rig.record(&mut frame).unwrap();
+        rig.runtime.abandon(recording);
+        assert_eq!(has_changed(rig), [false; 2]);
+        rig.submit(&mut frame).unwrap();
+        assert_eq!(has_changed(rig), [true; 2]);
+    });
+}
+
+#[test]
+fn parts_that_take_turns_keep_a_plan_each_and_streaming_evicts_no_other_plan() {
+    on_sim(Profile::single_queue(), |rig, _| {
+        let pool = rig.runtime.create_buffer(pool_desc());
+        let other = |rig: &mut Rig<'_>| {
+            let mut frame = rig.frame();
+            let image = copy_chain(&mut frame, rgba(4), 1, RED);
+            consume(&mut frame, image);
+            rig.submit(&mut frame).unwrap();
+            rig.runtime.counters().cache_misses
+        };
+        other(rig);
+        let stream = Stream { cleared: true, reads: Reads::Whole, queue: Queue::Graphics };
+        stays_flat(rig, 100, "streaming", |frame, number| {
+            let pool = frame.persistent_buffer("pool", pool);
+            stream.meshes(frame, pool, number);
+        });
+        let misses = rig.runtime.counters().cache_misses;
+        assert_eq!(other(rig), misses);
+
+        // Two kept frames of one family each find their own parts.
+        let mut frames = [0, 256].map(|start| {
+            let mut frame = rig.frame();
+            let part = frame.persistent_buffer("pool", pool).range(start..start + 4);
+            frame.compute("read").read(part).side_effects().run(move |pass, _| {
+                assert_eq!(pass.plan().uses[0].part, Part::Bytes(start..start + 4));
+                Ok(())
+            });
+            frame
+        });
+        for number in 0..8 {
+            rig.submit(&mut frames[number % 2]).unwrap();
+        }
+    });
+}
+
+#[test]
+fn repeating_a_state_on_a_kept_frame_changes_nothing() {
+    on_sim(Profile::single_queue(), |rig, _| {
+        let array = rig.runtime.create_image(array_desc());
+        let mut frame = rig.frame();
+        let array = frame.persistent_image("array", array);
+        frame.transfer("clear").clear_image(array, RED);
+        let mut misses = (0..50).map(|_| {
+            frame.leave_in(array, State::sampled(Stages::FRAGMENT_SHADER));
+            frame.leave_in(array.layer(3), State::sampled(Stages::COMPUTE_SHADER));
+            rig.submit(&mut frame).unwrap();
+            rig.runtime.counters().cache_misses
+        });
+        assert_eq!(misses.nth(4), misses.last());
+    });
+}
