@@ -86,11 +86,7 @@ impl Run {
     }
 
     fn picture(&self, name: &str) -> Picture {
-        let file = std::io::Cursor::new(std::fs::read(self.path(name)).unwrap());
-        let mut reader = png::Decoder::new(file).read_info().unwrap();
-        let mut bytes = vec![0; reader.output_buffer_size().unwrap()];
-        let width = reader.next_frame(&mut bytes).unwrap().width as usize;
-        Picture { rows: bytes.as_chunks().0.chunks(width).map(Vec::from).collect() }
+        Picture::decode(&std::fs::read(self.path(name)).unwrap())
     }
 }
 
@@ -100,6 +96,13 @@ struct Picture {
 }
 
 impl Picture {
+    fn decode(file: &[u8]) -> Self {
+        let mut reader = png::Decoder::new(std::io::Cursor::new(file)).read_info().unwrap();
+        let mut bytes = vec![0; reader.output_buffer_size().unwrap()];
+        let width = reader.next_frame(&mut bytes).unwrap().width as usize;
+        Self { rows: bytes.as_chunks().0.chunks(width).map(Vec::from).collect() }
+    }
+
     fn size(&self) -> [usize; 2] {
         [self.rows[0].len(), self.rows.len()]
     }

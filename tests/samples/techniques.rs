@@ -61,10 +61,19 @@ fn every_readback_equals_the_cpus_count_while_slots_are_recycled() {
     assert_eq!(run.line("textures").ends_with(" 0 slots recycled"), run.line("features").ends_with("bindless off"));
 }
 
+/// A device without mesh shaders can't draw the other side, so the repository keeps it. To renew
+/// it, save the picture of `gpu_driven --size 161x91 --frames 4 --no-ray-tracing`.
 #[test]
 fn mesh_shaders_draw_what_vertex_shaders_draw() {
-    let distance = picture("gpu_driven", "").distance(&picture("gpu_driven", "--no-mesh-shaders"));
-    assert!(distance < 0.05, "{distance}");
+    let by_vertex = picture("gpu_driven", "--no-ray-tracing --no-mesh-shaders");
+    let run = headless("gpu_driven", "--frames 4 --no-ray-tracing");
+    if run.line("features").contains("mesh shaders on") {
+        let distance = run.picture("last.png").distance(&by_vertex);
+        assert!(distance < 0.05, "{distance} from this device's mesh shaders");
+    }
+    // Another driver rounds and filters a little differently.
+    let distance = Picture::decode(include_bytes!("mesh_shaded.png")).distance(&by_vertex);
+    assert!(distance < 1.0, "{distance} from the saved picture");
 }
 
 #[test]

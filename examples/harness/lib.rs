@@ -53,5 +53,5 @@ pub fn run<A: Args, S: Sample>(name: &'static str, set_up: impl FnOnce(&mut Harn
 
 /// Compiles the examples in the manual, and runs the README's.
 #[cfg(doctest)]
-#[doc = concat!(include_str!("../README.md"), include_str!("../docs/guide.md"), include_str!("../docs/engine.md"))]
+#[doc = concat!(include_str!("../../README.md"), include_str!("../../docs/guide.md"), include_str!("../../docs/engine.md"))]
 struct Manual;
