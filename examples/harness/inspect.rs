@@ -60,7 +60,7 @@ impl InspectFlags {
             println!("\n{dump}");
         }
         for timing in timings.iter().filter(|_| self.timings) {
-            let (microseconds, pass) = (timing.duration_ns() as f64 / 1e3, graph.pass_name(timing.pass));
+            let (microseconds, pass) = (timing.duration_ns() as f64 / 1e3, &timing.name);
             println!("gpu time     {microseconds:10.1} µs  {pass} ({})", timing.queue);
         }
         if let Some(path) = &self.trace {

@@ -1,11 +1,17 @@
 //! Measured GPU time.
 
+use std::collections::HashMap;
+use std::sync::Arc;
+
 use crate::{PassId, Queue};
 
 /// When one pass ran on the GPU. All times of a frame count from one origin, which may be any.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PassTiming {
-    /// The pass.
+    /// The pass's name.
+    pub name: Arc<str>,
+    /// Its number in the frame that was timed. Timings arrive late, and by then the number may be
+    /// another pass's.
     pub pass: PassId,
     /// Where it ran.
     pub queue: Queue,
@@ -20,4 +26,33 @@ impl PassTiming {
     pub fn duration_ns(&self) -> u64 {
         self.end_ns.saturating_sub(self.start_ns)
     }
+}
+
+/// For each pass of a frame with these names, its timing, if that can be told. The timings may be
+/// of a frame with other passes.
+pub(crate) fn by_pass<'t>(timings: &'t [PassTiming], names: &[&str]) -> Vec<Option<&'t PassTiming>> {
+    let mut found = vec![None; names.len()];
+    if timings.iter().all(|timing| names.get(timing.pass.index()) == Some(&&*timing.name)) {
+        for timing in timings {
+            found[timing.pass.index()] = Some(timing);
+        }
+        return found;
+    }
+    let mut namesakes = HashMap::<&str, (Vec<usize>, Vec<&PassTiming>)>::new();
+    for (pass, name) in names.iter().enumerate() {
+        namesakes.entry(name).or_default().0.push(pass);
+    }
+    for timing in timings {
+        namesakes.entry(&timing.name).or_default().1.push(timing);
+    }
+    // Passes of one name pair up in declared order. If one has come or gone, nothing tells which.
+    for (passes, mut timed) in namesakes.into_values() {
+        if passes.len() == timed.len() {
+            timed.sort_by_key(|timing| timing.pass);
+            for (pass, timing) in passes.into_iter().zip(timed) {
+                found[pass] = Some(timing);
+            }
+        }
+    }
+    found
 }

@@ -199,7 +199,8 @@ fn a_diff_names_the_one_pass_that_moved() {
 }
 
 fn timing(pass: u32, start_ns: u64, end_ns: u64) -> PassTiming {
-    PassTiming { pass: PassId(pass), queue: Queue::Graphics, start_ns, end_ns }
+    let name = ["depth", "gbuffer", "lighting"][pass as usize].into();
+    PassTiming { name, pass: PassId(pass), queue: Queue::Graphics, start_ns, end_ns }
 }
 
 #[test]

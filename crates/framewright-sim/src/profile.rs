@@ -32,8 +32,14 @@ pub struct Profile {
     pub families: Vec<QueueFamily>,
     /// The memory types. Device-local types use heap 0, the others heap 1.
     pub memory_types: Vec<Memory>,
-    /// The size of each heap.
+    /// The size of each of those heaps.
     pub heap_size: u64,
+    /// A bit for each memory type that uses heap 2 instead, as a window into device memory does.
+    pub small_heap_types: u32,
+    /// The size of heap 2.
+    pub small_heap_size: u64,
+    /// Whether transient attachments can use the lazily allocated memory types. Vulkan does not promise it.
+    pub lazy_types_suit_attachments: bool,
     /// `memoryTypeBits` of buffers.
     pub buffer_memory_types: u32,
     /// `memoryTypeBits` of colour images. Transient attachments also get the lazy types.
@@ -62,6 +68,10 @@ pub struct Profile {
     pub local_read: bool,
     /// Whether `VK_KHR_unified_image_layouts` counts as enabled, for tests to pass on. It changes no rule.
     pub unified_image_layouts: bool,
+    /// Whether `VK_KHR_calibrated_timestamps` is enabled. Without it, each queue has a clock of its own.
+    pub calibrated_timestamps: bool,
+    /// Whether waits for idle queues succeed once the device is lost. Vulkan allows either result.
+    pub idles_when_lost: bool,
     /// `pipelineCacheUUID`.
     pub pipeline_cache_uuid: [u8; vk::UUID_SIZE],
 }
@@ -76,6 +86,9 @@ impl Profile {
             families: vec![QueueFamily::new(universal)],
             memory_types: vec![Memory::DEVICE_LOCAL, host, host | Memory::HOST_CACHED],
             heap_size: 64 << 30,
+            small_heap_types: 0,
+            small_heap_size: 256 << 20,
+            lazy_types_suit_attachments: true,
             buffer_memory_types: 0b111,
             color_memory_types: 0b001,
             depth_memory_types: 0b001,
@@ -90,6 +103,8 @@ impl Profile {
             unsupported_formats: Vec::new(),
             local_read: false,
             unified_image_layouts: false,
+            calibrated_timestamps: false,
+            idles_when_lost: false,
             pipeline_cache_uuid: *b"framewright-sim1",
         }
     }
@@ -159,11 +174,26 @@ impl Profile {
     }
 
     pub(crate) fn lazy_memory_types(&self) -> u32 {
+        if !self.lazy_types_suit_attachments {
+            return 0;
+        }
         let types = self.memory_types.iter().enumerate();
         types.filter(|(_, flags)| flags.contains(Memory::LAZILY_ALLOCATED)).map(|(i, _)| 1 << i).sum()
     }
 
-    pub(crate) fn heap_of(flags: Memory) -> usize {
-        usize::from(!flags.contains(Memory::DEVICE_LOCAL))
+    pub(crate) fn heap_of(&self, memory_type: u32) -> usize {
+        if self.small_heap_types >> memory_type & 1 == 1 {
+            return 2;
+        }
+        usize::from(!self.memory_types[memory_type as usize].contains(Memory::DEVICE_LOCAL))
+    }
+
+    pub(crate) fn heaps(&self) -> [vk::MemoryHeap; 3] {
+        let local = vk::MemoryHeapFlags::DEVICE_LOCAL;
+        [
+            vk::MemoryHeap { size: self.heap_size, flags: local },
+            vk::MemoryHeap { size: self.heap_size, flags: vk::MemoryHeapFlags::empty() },
+            vk::MemoryHeap { size: self.small_heap_size, flags: local },
+        ]
     }
 }

@@ -24,6 +24,9 @@ pub struct Features {
     pub buffer_device_address: bool,
     /// `hostQueryReset`, for timestamps.
     pub host_query_reset: bool,
+    /// `VK_KHR_calibrated_timestamps` or its `EXT` form, without which the timestamps of different
+    /// queues can't be compared.
+    pub calibrated_timestamps: bool,
     /// `VK_KHR_acceleration_structure`.
     pub acceleration_structure: bool,
     /// `VK_KHR_dynamic_rendering_local_read`.
@@ -75,9 +78,10 @@ pub struct Settings {
     pub frames_in_flight: usize,
     /// How many plans are kept. With 0, only a frame that is kept is not compiled anew. Default 16.
     pub cached_plans: usize,
-    /// The frames after which unused plans, objects and heap bytes are given up. Default 240.
+    /// The frames after which unused plans, objects and heap bytes are given up. Frames that fail or
+    /// are dropped count too. Default 240.
     pub idle_frames: u64,
-    /// The most bytes that the heap may have.
+    /// The most bytes that the heap may have, with the transients that need dedicated memory.
     pub heap_budget: Option<u64>,
     /// What a debugger shows.
     pub labels: Labels,

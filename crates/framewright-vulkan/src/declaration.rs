@@ -63,6 +63,8 @@ pub(crate) struct Declaration {
     pub reference_extent: Extent,
     pub relative: Vec<(ResourceId, ImageDesc)>,
     pub uploads: Vec<u8>,
+    /// How many of those bytes belong to no upload any more.
+    pub vacant_upload_bytes: usize,
     pub waits: Vec<SemaphoreUse>,
     pub signals: Vec<SemaphoreUse>,
     /// By the number of a top-level acceleration structure's buffer: those that it holds.
@@ -108,6 +110,7 @@ impl Declaration {
         self.streamed.clear();
         self.relative.clear();
         self.uploads.clear();
+        self.vacant_upload_bytes = 0;
         self.waits.clear();
         self.signals.clear();
         self.structures.clear();

@@ -89,6 +89,14 @@ impl Error {
             _ => None,
         }
     }
+
+    pub(crate) fn is_out_of_memory(&self) -> bool {
+        self.vulkan_result() == Some(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)
+    }
+
+    pub(crate) fn is_device_lost(&self) -> bool {
+        self.vulkan_result() == Some(vk::Result::ERROR_DEVICE_LOST)
+    }
 }
 
 /// Names the call that a Vulkan result came from.

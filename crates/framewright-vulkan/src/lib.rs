@@ -37,6 +37,7 @@ mod error;
 mod execute;
 mod frame;
 mod gpu;
+mod idle;
 mod memory;
 mod pipeline;
 mod pipeline_store;

@@ -3,6 +3,7 @@
 //! The file is little-endian: the magic, a CRC-32 of all that follows, the device's identity, the
 //! number of pipelines, each pipeline, and then the `VkPipelineCache` data.
 
+use std::collections::HashSet;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -37,6 +38,8 @@ pub struct PipelineStore {
     path: PathBuf,
     cache: vk::PipelineCache,
     pipelines: Vec<PipelineRequest>,
+    /// The same, to find quickly.
+    listed: HashSet<PipelineRequest>,
     origin: StoreOrigin,
     _loan: Arc<()>,
 }
@@ -61,7 +64,8 @@ impl PipelineStore {
         // SAFETY: the data is empty, or all of what this very driver gave.
         let cache = unsafe { gpu.device.create_pipeline_cache(&info, None) }.called("vkCreatePipelineCache")?;
         gpu.name(cache, format_args!("Framewright pipeline cache"));
-        Ok(Self { gpu, path, cache, pipelines, origin, _loan: runtime.loan.clone() })
+        let listed = pipelines.iter().cloned().collect();
+        Ok(Self { gpu, path, cache, pipelines, listed, origin, _loan: runtime.loan.clone() })
     }
 
     /// What was found on opening.
@@ -81,14 +85,19 @@ impl PipelineStore {
 
     /// Adds a pipeline to the list, and says whether it is new.
     pub fn note(&mut self, pipeline: &PipelineRequest) -> bool {
-        let new = !self.pipelines.contains(pipeline);
-        self.pipelines.extend(new.then(|| pipeline.clone()));
-        new
+        if self.listed.contains(pipeline) {
+            return false;
+        }
+        self.listed.insert(pipeline.clone());
+        self.pipelines.push(pipeline.clone());
+        true
     }
 
     /// Drops pipelines from the list, such as those whose names the engine no longer knows.
-    pub fn retain(&mut self, keep: impl FnMut(&PipelineRequest) -> bool) {
-        self.pipelines.retain(keep);
+    pub fn retain(&mut self, mut keep: impl FnMut(&PipelineRequest) -> bool) {
+        for dropped in self.pipelines.extract_if(.., |pipeline| !keep(pipeline)) {
+            self.listed.remove(&dropped);
+        }
     }
 
     /// Writes the file. A reader, or a crash, sees either the old one or all of the new one.

@@ -6,7 +6,7 @@ use framewright_core::{Extent, Format, ImageUsage, Life, Part, Queue, Resource, 
 use crate::convert::ToVulkan;
 use crate::error::{Called, Error, Result};
 use crate::gpu::Gpu;
-use crate::memory::{Garbage, ObjectId, Objects, ViewKey};
+use crate::memory::{ObjectId, Objects, OldSwapchain, ViewKey};
 use crate::unique::unique;
 
 /// A window that gives no image for this long, being hidden perhaps, is skipped, and is not waited
@@ -22,7 +22,8 @@ pub struct Swapchain(pub(crate) u64);
 pub struct SwapchainDesc {
     /// The window's size, for surfaces that don't have one of their own. Zero means minimized.
     pub extent: Extent,
-    /// The formats to try, in order. Failing those, the surface's first is taken.
+    /// The formats to try, in order; the first that can have the usage is taken. If the surface has
+    /// none of them, its own are tried.
     pub formats: Vec<vk::SurfaceFormatKHR>,
     /// The present mode, if the surface has it; otherwise FIFO.
     pub present_mode: vk::PresentModeKHR,
@@ -71,6 +72,14 @@ pub(crate) struct Acquired {
     pub ready: vk::Semaphore,
     /// Awaited by the present. It goes with the image: only acquiring that again shows it is free.
     pub rendered: vk::Semaphore,
+    suboptimal: bool,
+}
+
+/// The size and rotation that a surface reports.
+type SurfaceShape = (vk::Extent2D, vk::SurfaceTransformFlagsKHR);
+
+fn shape_of(surface: &vk::SurfaceCapabilitiesKHR) -> SurfaceShape {
+    (surface.current_extent, surface.current_transform)
 }
 
 pub(crate) struct Chain {
@@ -91,6 +100,12 @@ pub(crate) struct Chain {
     stale: bool,
     /// `desc` has changed. The images stay good until the next [refresh](Self::refresh).
     pub reconfigured: bool,
+    /// The surface as it was when the swapchain was made.
+    made_for: SurfaceShape,
+    /// It has been recreated for being suboptimal, and has not been optimal since.
+    stays_suboptimal: bool,
+    /// An image has been acquired from it.
+    used: bool,
     lost: bool,
     timed_out: bool,
     /// The engine has been told the extent for the coming frame, so it must not change.
@@ -99,6 +114,40 @@ pub(crate) struct Chain {
 
 fn apis(gpu: &Gpu) -> Result<&(ash::khr::surface::Instance, ash::khr::swapchain::Device)> {
     gpu.presenting.as_ref().ok_or(Error::Misuse("a swapchain needs `Features::swapchain`"))
+}
+
+/// The first wanted format that can have the usage (VkSwapchainCreateInfoKHR-imageFormat-01778).
+fn choose_format(gpu: &Gpu, desc: &SwapchainDesc, offered: &[vk::SurfaceFormatKHR]) -> Result<vk::SurfaceFormatKHR> {
+    let mut usable = Vec::new();
+    for &candidate in offered {
+        // SAFETY: the physical device is valid, and the usage is one that the surface supports.
+        let limits = unsafe {
+            gpu.instance.get_physical_device_image_format_properties(
+                gpu.physical_device,
+                candidate.format,
+                vk::ImageType::TYPE_2D,
+                vk::ImageTiling::OPTIMAL,
+                desc.usage,
+                vk::ImageCreateFlags::empty(),
+            )
+        };
+        if !matches!(limits, Err(vk::Result::ERROR_FORMAT_NOT_SUPPORTED)) {
+            let _ = limits.called("vkGetPhysicalDeviceImageFormatProperties")?;
+            usable.push(candidate);
+        }
+    }
+    // Where a wanted format lacks only the usage, taking another would silently change the colours.
+    let wanted: Vec<_> = desc.formats.iter().copied().filter(|format| offered.contains(format)).collect();
+    let candidates = if wanted.is_empty() { offered } else { &wanted };
+    candidates.iter().copied().find(|format| usable.contains(format)).ok_or_else(|| {
+        let names = |list: &[vk::SurfaceFormatKHR]| list.iter().map(|item| item.format).collect::<Vec<_>>();
+        Error::Unsupported(format!(
+            "swapchain images in {:?} can't have {:?} usage; ask for less usage, or for one of the formats that can: {:?}",
+            names(candidates),
+            desc.usage,
+            names(&usable),
+        ))
+    })
 }
 
 impl Chain {
@@ -130,6 +179,9 @@ impl Chain {
             outstanding: 0,
             stale: true,
             reconfigured: false,
+            made_for: SurfaceShape::default(),
+            stays_suboptimal: false,
+            used: false,
             lost: false,
             timed_out: false,
             promised: false,
@@ -208,8 +260,8 @@ impl Chain {
                 format!("the surface's images can have {:?} usage, not {:?}", can.supported_usage_flags, desc.usage);
             return Err(Error::Unsupported(why));
         }
-        let format = desc.formats.iter().find(|format| formats.contains(format)).or(formats.first());
-        self.info.format = *format.ok_or_else(|| Error::Unsupported("the surface has no formats".into()))?;
+        self.info.format = choose_format(gpu, desc, &formats)?;
+        self.made_for = shape_of(&can);
         self.info.present_mode =
             Some(desc.present_mode).filter(|mode| modes.contains(mode)).unwrap_or(vk::PresentModeKHR::FIFO);
         (self.resource.format, self.resource.image_usage) =
@@ -244,12 +296,18 @@ impl Chain {
 
     /// Gives up the images. The swapchain itself goes when work queued behind its last present is complete.
     pub fn retire(&mut self, objects: &mut Objects) {
-        self.images.drain(..).for_each(|id| objects.retire(id));
-        if self.handle != vk::SwapchainKHR::null() {
-            objects.discard_behind_graphics(Garbage::Swapchain(
-                std::mem::take(&mut self.handle),
-                std::mem::take(&mut self.rendered),
-            ));
+        if self.handle == vk::SwapchainKHR::null() {
+            return;
+        }
+        let old = OldSwapchain {
+            handle: std::mem::take(&mut self.handle),
+            images: std::mem::take(&mut self.images),
+            present_semaphores: std::mem::take(&mut self.rendered),
+        };
+        if std::mem::take(&mut self.used) {
+            objects.retire_swapchain(old)
+        } else {
+            objects.destroy_unused_swapchain(old)
         }
     }
 
@@ -266,9 +324,9 @@ impl Chain {
         match unsafe { apis(gpu)?.1.acquire_next_image(self.handle, timeout, ready, vk::Fence::null()) } {
             Ok((index, suboptimal)) => {
                 self.outstanding += 1;
-                self.note_suboptimal(gpu, suboptimal);
+                self.used = true;
                 let (object, rendered) = (self.images[index as usize], self.rendered[index as usize]);
-                Ok(Some(Acquired { swapchain: self.id, index, object, ready, rendered }))
+                Ok(Some(Acquired { swapchain: self.id, index, object, ready, rendered, suboptimal }))
             }
             Err(result) => {
                 spare.push(ready);
@@ -286,7 +344,11 @@ impl Chain {
         match unsafe { apis(gpu)?.1.queue_present(gpu.queues[Queue::Graphics], &info) } {
             Ok(suboptimal) => {
                 self.info.presented += 1;
-                self.note_suboptimal(gpu, suboptimal);
+                if suboptimal || image.suboptimal {
+                    self.note_suboptimal(gpu);
+                } else {
+                    self.stays_suboptimal = false;
+                }
             }
             Err(result) => self.absorb(result).called("vkQueuePresentKHR")?,
         }
@@ -294,14 +356,16 @@ impl Chain {
         Ok(())
     }
 
-    /// Some surfaces are suboptimal for good, such as rotated ones. Only a new size is worth recreating for.
-    fn note_suboptimal(&mut self, gpu: &Gpu, suboptimal: bool) {
-        if let Some((api, _)) = gpu.presenting.as_ref().filter(|_| suboptimal) {
+    /// Recreating usually helps, as when a window has moved to another display. But some surfaces
+    /// are suboptimal for good, such as rotated ones, so it is tried again only if the surface changes.
+    fn note_suboptimal(&mut self, gpu: &Gpu) {
+        if !self.stays_suboptimal {
+            self.stays_suboptimal = true;
+            self.stale = true;
+        } else if let Some((api, _)) = &gpu.presenting {
             // SAFETY: the surface outlives the swapchain.
             let now = unsafe { api.get_physical_device_surface_capabilities(gpu.physical_device, self.surface) };
-            self.stale |= !now.is_ok_and(|can| {
-                Extent::new(can.current_extent.width, can.current_extent.height) == self.resource.extent
-            });
+            self.stale |= !now.is_ok_and(|surface| shape_of(&surface) == self.made_for);
         }
     }
 
@@ -365,11 +429,17 @@ impl Swapchains {
         Ok(())
     }
 
-    /// The queues must be idle, or the device lost.
+    /// The queues must be idle, or the device lost. Only then are images still held.
+    pub fn remove(&mut self, position: usize, objects: &mut Objects) {
+        let mut chain = self.chains.remove(position);
+        self.settled.extend(chain.held.iter().map(|image| image.ready));
+        chain.retire(objects);
+    }
+
+    /// Likewise.
     pub fn destroy(&mut self, gpu: &Gpu, objects: &mut Objects) {
-        for mut chain in self.chains.drain(..) {
-            self.settled.extend(chain.held.iter().map(|image| image.ready));
-            chain.retire(objects);
+        while !self.chains.is_empty() {
+            self.remove(self.chains.len() - 1, objects);
         }
         for semaphore in self.spare_semaphores.drain(..).chain(self.settled.drain(..)) {
             // SAFETY: nothing is pending on it.

@@ -1,5 +1,8 @@
 //! The name of one execution.
 
-/// Stands for one execution of a frame. Later ones are greater.
+/// Stands for one execution of a frame by one runtime. That runtime's later ones are greater.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Ticket(pub(crate) u64);
+pub struct Ticket {
+    pub(crate) runtime: u64,
+    pub(crate) serial: u64,
+}

@@ -48,12 +48,9 @@ impl Model {
 
 fn live_passes(narrator: &Narrator<'_>, timings: &[PassTiming]) -> Vec<PassEntry> {
     let Narrator { graph, plan, .. } = *narrator;
-    let origin = timings.iter().map(|timing| timing.start_ns).min().unwrap_or(0);
-    let mut times = vec![None; plan.passes.len()];
-    for timing in timings {
-        let start = timing.start_ns - origin;
-        times[timing.pass.index()] = Some([start, start + timing.duration_ns()]);
-    }
+    let timings = crate::timing::by_pass(timings, &Vec::from_iter(graph.pass_ids().map(|id| graph.pass_name(id))));
+    let origin = timings.iter().flatten().map(|timing| timing.start_ns).min().unwrap_or(0);
+    let time = |timing: &PassTiming| [timing.start_ns - origin, timing.start_ns - origin + timing.duration_ns()];
     let optional: Vec<_> = graph.resource_ids().filter(|&id| graph.resource(id).traits.optional).collect();
     let mut live_bytes = narrator.live_bytes().into_iter();
     let mut entries = Vec::with_capacity(narrator.order.len());
@@ -73,7 +70,7 @@ fn live_passes(narrator: &Narrator<'_>, timings: &[PassTiming]) -> Vec<PassEntry
                 by_region_barrier: barrier.map(|(source, destination)| format!("{source} -> {destination}")),
                 skipped_without: needed.map(|(_, &id)| narrator.names.resource(id).into()).collect(),
                 live_bytes: live_bytes.next(),
-                gpu_ns: times[id.index()],
+                gpu_ns: timings[id.index()].map(time),
                 attachments: rendering.filter(|_| position == 0).map_or(Vec::new(), |r| attachments(narrator, r)),
                 ..pass(narrator, id)
             });

@@ -46,7 +46,7 @@ use model::Model;
 /// [`BarrierText`].
 ///
 /// # Panics
-/// Showing it may panic if the plan or the timings are of another graph.
+/// Showing it may panic if the plan is of another graph.
 #[derive(Clone, Copy, Debug)]
 pub struct Dump<'a> {
     graph: &'a Graph,
@@ -60,7 +60,8 @@ impl<'a> Dump<'a> {
         Self { graph, plan, timings: &[] }
     }
 
-    /// The same, with the GPU time of these passes.
+    /// The same, with the GPU time of these passes. They are matched by name, so they may be of an
+    /// earlier frame; those of passes that this one lacks show only in the trace.
     pub fn with_timings(self, timings: &'a [PassTiming]) -> Self {
         Self { timings, ..self }
     }

@@ -10,7 +10,7 @@ impl Dump<'_> {
     /// The GPU times in the Chrome trace format, which Perfetto opens, with a track for each queue.
     /// They may be of several frames.
     pub fn trace(self) -> String {
-        let mut timings = self.timings.to_vec();
+        let mut timings = Vec::from_iter(self.timings);
         timings.sort_by_key(|timing| timing.start_ns);
         let origin = timings.first().map_or(0, |timing| timing.start_ns);
         let microseconds = |ns: u64| ns as f64 / 1e3;
@@ -32,7 +32,7 @@ impl Dump<'_> {
             }
             tracks[track].1 = timing.end_ns;
             events.push(json!({
-                "ph": "X", "pid": 1, "tid": track + 2, "cat": "pass", "name": self.graph.pass_name(timing.pass),
+                "ph": "X", "pid": 1, "tid": track + 2, "cat": "pass", "name": &*timing.name,
                 "ts": microseconds(timing.start_ns - origin), "dur": microseconds(timing.duration_ns()),
             }));
         }

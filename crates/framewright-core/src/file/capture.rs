@@ -34,13 +34,20 @@ impl FrameFile {
         }
     }
 
-    /// The same frame with the GPU time of these passes.
-    ///
-    /// # Panics
-    /// If a timing is of a pass that the frame does not have.
+    /// The same frame with the GPU time of these passes. They are matched by name, so they may be
+    /// of an earlier frame; those of passes that this one lacks are left out.
     pub fn with_timings(mut self, timings: &[PassTiming]) -> Self {
-        for &PassTiming { pass, queue, start_ns, end_ns } in timings {
-            self.passes[pass.index()].gpu = Some(FileTiming { queue, start_ns, end_ns: end_ns.max(start_ns) });
+        let timed: std::collections::HashSet<&str> = timings.iter().map(|timing| &*timing.name).collect();
+        // Capturing has numbered the names that repeat.
+        let declared_names = self.passes.iter().map(|pass| match pass.name.rsplit_once('#') {
+            Some((name, number)) if !timed.contains(&*pass.name) && number.parse::<u32>().is_ok() => name,
+            _ => &pass.name,
+        });
+        let matched = crate::timing::by_pass(timings, &Vec::from_iter(declared_names));
+        for (pass, timing) in self.passes.iter_mut().zip(matched) {
+            if let Some(&PassTiming { queue, start_ns, end_ns, .. }) = timing {
+                pass.gpu = Some(FileTiming { queue, start_ns, end_ns: end_ns.max(start_ns) });
+            }
         }
         self
     }

@@ -129,7 +129,7 @@ impl FrameFile {
     pub fn timings(&self) -> Vec<PassTiming> {
         let timing = |(pass, number): (&FilePass, u32)| {
             let FileTiming { queue, start_ns, end_ns } = pass.gpu?;
-            Some(PassTiming { pass: PassId(number), queue, start_ns, end_ns })
+            Some(PassTiming { name: pass.name.as_str().into(), pass: PassId(number), queue, start_ns, end_ns })
         };
         self.passes.iter().zip(0..).filter_map(timing).collect()
     }

@@ -183,7 +183,9 @@ fn captures_of_example_and_random_frames_give_the_same_plans() {
 #[test]
 fn a_capture_keeps_what_is_no_part_of_the_plan() {
     let (graph, plan) = with_every_feature(&Options::default());
-    let timings = [PassTiming { pass: PassId(5), queue: Queue::Compute, start_ns: u64::MAX - 9, end_ns: u64::MAX }];
+    let name = graph.pass_name(PassId(5)).into();
+    let timings =
+        [PassTiming { name, pass: PassId(5), queue: Queue::Compute, start_ns: u64::MAX - 9, end_ns: u64::MAX }];
     let file = FrameFile::parse(&FrameFile::capture("all", &graph, &plan).with_timings(&timings).to_json()).unwrap();
     assert_eq!(file.timings(), timings);
     let again = file.graph().unwrap();

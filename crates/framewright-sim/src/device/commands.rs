@@ -133,8 +133,9 @@ impl Device {
         self.pools.take(pool)?.buffers.into_iter().try_for_each(|buffer| self.free_command_buffer(buffer))
     }
 
-    pub fn reset_command_pool(&mut self, pool: vk::CommandPool, _: vk::CommandPoolResetFlags) -> Outcome {
+    pub fn reset_command_pool(&mut self, pool: vk::CommandPool, flags: vk::CommandPoolResetFlags) -> Outcome {
         self.fallible("vkResetCommandPool", OUT_OF_DEVICE_MEMORY)?;
+        self.objects.stats.pools_released += u64::from(flags.contains(vk::CommandPoolResetFlags::RELEASE_RESOURCES));
         for index in 0..self.pools.get(pool)?.buffers.len() {
             let buffer = self.pools.get(pool)?.buffers[index];
             self.report_if_in_use(buffer.as_raw(), "reset with its pool");

@@ -7,7 +7,6 @@ use ash::vk::{self, Handle, MemoryPropertyFlags as Flags};
 use super::faults::{MAPPING, OUT_OF_MEMORY};
 use super::physical::MAP_ALIGNMENT;
 use super::{Device, Outcome};
-use crate::Profile;
 use crate::machine::{Placement, Step};
 use crate::pointers::{Allocator, In, Out, find_in, find_out, slice};
 
@@ -68,16 +67,17 @@ impl Device {
             .memory_types
             .get(type_index as usize)
             .ok_or_else(|| violation!(Memory, "there is no memory type {type_index}"))?;
-        ensure!((1..=profile.heap_size).contains(&size), Memory, "{size} bytes is nothing, or more than the heap");
+        let heap = profile.heap_of(type_index);
+        let heap_size = profile.heaps()[heap].size;
+        ensure!((1..=heap_size).contains(&size), Memory, "{size} bytes is nothing, or more than the heap");
         ensure!(
             self.memories.0.len() < profile.max_memory_allocation_count as usize,
             Memory,
             "maxMemoryAllocationCount is exceeded"
         );
-        let same_heap =
-            self.memories.0.values().filter(|memory| Profile::heap_of(memory.flags) == Profile::heap_of(flags));
+        let same_heap = self.memories.0.values().filter(|memory| profile.heap_of(memory.type_index) == heap);
         let heap_used: u64 = same_heap.map(|memory| memory.size).sum();
-        if size > profile.max_memory_allocation_size || heap_used + size > profile.heap_size {
+        if size > profile.max_memory_allocation_size || heap_used + size > heap_size {
             return Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY.into());
         }
         // SAFETY: the chain is valid.
@@ -107,6 +107,7 @@ impl Device {
         let stats = &mut self.objects.stats;
         stats.allocated_bytes += size;
         stats.live_bytes += size;
+        stats.peak_bytes = stats.peak_bytes.max(stats.live_bytes);
         out.set(handle)
     }
 

@@ -21,6 +21,10 @@ pub struct Stats {
     pub allocated_bytes: u64,
     /// The bytes of memory not yet freed.
     pub live_bytes: u64,
+    /// The most that those have ever been.
+    pub peak_bytes: u64,
+    /// Resets of command pools that handed the pool's memory back.
+    pub pools_released: u64,
     /// Successful `vkQueueSubmit2` calls.
     pub submit_calls: u64,
     /// Batches submitted.

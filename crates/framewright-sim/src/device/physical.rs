@@ -5,8 +5,8 @@ use std::ffi::CString;
 use ash::vk::{self, SampleCountFlags};
 
 use super::{Device, Outcome};
+use crate::format;
 use crate::pointers::{Out, enumerate, find_out};
-use crate::{Profile, format};
 
 pub const VENDOR_ID: u32 = 0x1_5157;
 pub const DEVICE_ID: u32 = 1;
@@ -103,11 +103,12 @@ impl Device {
     }
 
     pub fn get_memory_properties(&mut self, out: Out<vk::PhysicalDeviceMemoryProperties>) -> Outcome {
-        let heap = |flags| vk::MemoryHeap { size: self.profile.heap_size, flags };
-        let memory_type =
-            |&property_flags| vk::MemoryType { property_flags, heap_index: Profile::heap_of(property_flags) as u32 };
-        let types: Vec<_> = self.profile.memory_types.iter().map(memory_type).collect();
-        let heaps = [vk::MemoryHeapFlags::DEVICE_LOCAL, vk::MemoryHeapFlags::empty()].map(heap);
+        let memory_type = |(&property_flags, index)| vk::MemoryType {
+            property_flags,
+            heap_index: self.profile.heap_of(index) as u32,
+        };
+        let types: Vec<_> = self.profile.memory_types.iter().zip(0..).map(memory_type).collect();
+        let heaps = self.profile.heaps();
         out.set(vk::PhysicalDeviceMemoryProperties::default().memory_types(&types).memory_heaps(&heaps))
     }
 

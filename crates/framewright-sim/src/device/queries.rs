@@ -1,4 +1,5 @@
-//! Timestamp queries. Each timestamp is 1,000 ticks after the one before it.
+//! Timestamp queries. Each timestamp is 1,000 ticks after the one before it. Unless they are
+//! calibrated, the queues' clocks are far apart.
 
 use std::ops::Range;
 
@@ -11,6 +12,7 @@ use crate::Command;
 use crate::pointers::{Allocator, In, Out};
 
 const TICKS_PER_TIMESTAMP: u64 = 1000;
+const TICKS_BETWEEN_CLOCKS: u64 = 1 << 40;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Query {
@@ -122,7 +124,9 @@ impl Device {
             QueryOp::Write(pool, index) => {
                 self.ticks += TICKS_PER_TIMESTAMP;
                 let bits = self.profile.families[self.queues[queue].family as usize].timestamp_valid_bits;
-                let written = Query::Written { queue, serial, ticks: self.ticks & u64::MAX >> (64 - bits) };
+                let clock = if self.profile.calibrated_timestamps { 0 } else { queue as u64 };
+                let ticks = self.ticks + clock * TICKS_BETWEEN_CLOCKS;
+                let written = Query::Written { queue, serial, ticks: ticks & u64::MAX >> (64 - bits) };
                 let before = std::mem::replace(&mut self.query_pools.get_mut(pool)?[index], written);
                 ensure!(
                     before == Query::Reset,

@@ -299,12 +299,18 @@ impl Device {
     }
 
     pub fn queue_wait_idle(&mut self, handle: vk::Queue) -> Outcome {
+        if self.faults.device_lost && self.profile.idles_when_lost {
+            return Ok(());
+        }
         self.fallible("vkQueueWaitIdle", EXECUTION)?;
         self.objects.stats.idle_waits += 1;
         self.wait_idle(self.queue_index(handle)?)
     }
 
     pub fn device_wait_idle(&mut self) -> Outcome {
+        if self.faults.device_lost && self.profile.idles_when_lost {
+            return Ok(());
+        }
         self.fallible("vkDeviceWaitIdle", EXECUTION)?;
         self.objects.stats.idle_waits += 1;
         (0..self.queues.len()).try_for_each(|queue| self.wait_idle(queue))

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use ash::vk::{self, Handle};
+use smallvec::SmallVec;
 
 use super::faults::{EXECUTION, OUT_OF_DEVICE_MEMORY, OUT_OF_MEMORY};
 use super::{Device, Outcome, Serials, latest};
@@ -179,20 +180,28 @@ impl Device {
         ensure!(!handles.is_empty(), Semaphore, "there is no semaphore to wait for");
         let any = info.flags.contains(vk::SemaphoreWaitFlags::ANY);
         let mut unreached = None;
+        let mut reached = SmallVec::<[Signal; 4]>::new();
         for (&handle, &value) in handles.iter().zip(values) {
             match self.timeline(handle)?.reaching(value) {
                 Some(None) => {}
-                Some(Some(signal)) if timeout > 0 || self.has_run(&signal) => self.observe(signal),
+                Some(Some(signal)) if timeout > 0 || self.has_run(&signal) => reached.push(signal),
                 _ => {
                     unreached = Some((handle, value));
                     continue;
                 }
             }
             if any {
-                return Ok(());
+                unreached = None;
+                break;
             }
         }
-        let Some((handle, value)) = unreached else { return Ok(()) };
+        // A wait that times out tells the host nothing, not even of the values that were reached.
+        let Some((handle, value)) = unreached else {
+            for signal in reached {
+                self.observe(signal);
+            }
+            return Ok(());
+        };
         self.time_out(timeout, |device| {
             violation!(
                 Deadlock,

@@ -33,6 +33,8 @@ pub struct Surface {
     pub out_of_date: bool,
     /// Acquire and present succeed as suboptimal, until a swapchain is created.
     pub suboptimal: bool,
+    /// They succeed as suboptimal with any swapchain, as on a rotated display.
+    pub always_suboptimal: bool,
     /// Every call on it fails as lost.
     pub lost: bool,
 }
@@ -62,6 +64,7 @@ impl Surface {
             acquire_order: VecDeque::new(),
             out_of_date: false,
             suboptimal: false,
+            always_suboptimal: false,
             lost: false,
         }
     }

@@ -139,7 +139,7 @@ impl Device {
         if surface.out_of_date || !surface.accepts(extent) {
             return Err(Code::ERROR_OUT_OF_DATE_KHR.into());
         }
-        Ok(if surface.suboptimal { Code::SUBOPTIMAL_KHR } else { Code::SUCCESS })
+        Ok(if surface.suboptimal || surface.always_suboptimal { Code::SUBOPTIMAL_KHR } else { Code::SUCCESS })
     }
 
     fn validate_acquire(&self, handle: vk::SwapchainKHR, semaphore: vk::Semaphore, fence: vk::Fence) -> Outcome {

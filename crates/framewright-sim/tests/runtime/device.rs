@@ -30,6 +30,7 @@ pub fn desc_of(sim: &Sim) -> DeviceDesc {
             swapchain: true,
             buffer_device_address: true,
             host_query_reset: true,
+            calibrated_timestamps: profile.calibrated_timestamps,
             acceleration_structure: true,
             local_read: profile.local_read,
             unified_image_layouts: profile.unified_image_layouts,

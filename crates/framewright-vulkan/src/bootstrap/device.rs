@@ -114,6 +114,8 @@ pub(super) fn create(instance: &Instance, wishes: &ContextDesc) -> Result<(Devic
         (enable(khr::swapchain::NAME, wishes.display.is_some()), enable(khr::push_descriptor::NAME, true));
     let has_structures =
         enable(khr::deferred_host_operations::NAME, true) && enable(khr::acceleration_structure::NAME, true);
+    let calibrated_timestamps =
+        enable(khr::calibrated_timestamps::NAME, true) || enable(ext::calibrated_timestamps::NAME, true);
     let has_local_read = enable(khr::dynamic_rendering_local_read::NAME, true);
     let has_mesh = enable(ext::mesh_shader::NAME, true);
     let has_tracing = enable(khr::ray_tracing_pipeline::NAME, has_structures);
@@ -166,6 +168,7 @@ pub(super) fn create(instance: &Instance, wishes: &ContextDesc) -> Result<(Devic
         swapchain,
         buffer_device_address: v12.buffer_device_address == vk::TRUE,
         host_query_reset: v12.host_query_reset == vk::TRUE,
+        calibrated_timestamps,
         acceleration_structure: structures.acceleration_structure == vk::TRUE,
         local_read: local_read.dynamic_rendering_local_read == vk::TRUE,
         unified_image_layouts: unified.unified_image_layouts == vk::TRUE,

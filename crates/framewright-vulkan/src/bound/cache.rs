@@ -9,6 +9,7 @@ use std::sync::Arc;
 use framewright_core::{Graph, Move, Options, Plan, Structure};
 
 use super::BoundPlan;
+use crate::idle::Tick;
 use crate::memory::Objects;
 
 struct Entry {
@@ -74,7 +75,7 @@ impl PlanCache {
             self.entries.remove(victim).bound.mark_objects(objects);
         }
         let structure = graph.structure().ok().filter(|_| capacity > 0).cloned();
-        let bound = BoundPlan::new(graph, plan, objects.now);
+        let bound = BoundPlan::new(graph, plan, objects.tick);
         self.entries.push(Box::new(Entry { structure, family: bound.id, bound }));
     }
 
@@ -91,7 +92,7 @@ impl PlanCache {
             let Entry { structure, bound, family } = &*self.entries[index];
             let mut plan = Plan::clone(&bound.plan);
             plan.move_to(graph, found);
-            let bound = BoundPlan { is_new: false, is_compiled: false, ..BoundPlan::new(graph, plan, objects.now) };
+            let bound = BoundPlan { is_new: false, is_compiled: false, ..BoundPlan::new(graph, plan, objects.tick) };
             self.entries.push(Box::new(Entry { structure: structure.clone(), bound, family: *family }));
         } else {
             self.select(index);
@@ -117,7 +118,7 @@ impl PlanCache {
     }
 
     /// Drops the plans not used since `cutoff`, and brings the others' objects up to date.
-    pub fn evict_before(&mut self, cutoff: u64, objects: &mut Objects) {
+    pub fn evict_before(&mut self, cutoff: Tick, objects: &mut Objects) {
         self.entries.retain(|entry| entry.bound.last_used >= cutoff);
         self.entries.iter().for_each(|entry| entry.bound.mark_objects(objects));
     }

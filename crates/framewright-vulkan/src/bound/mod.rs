@@ -26,6 +26,7 @@ use use_index::UseIndex;
 use views::Views;
 
 use crate::error::Result;
+use crate::idle::Tick;
 use crate::memory::{BlockClaims, ObjectId, Objects};
 use crate::pipeline::RenderingLayout;
 use crate::unique::unique;
@@ -45,7 +46,7 @@ pub(crate) struct Bound {
 pub(crate) struct BoundPlan {
     pub id: u64,
     pub plan: Arc<Plan>,
-    pub last_used: u64,
+    pub last_used: Tick,
     /// No frame has been prepared with it yet.
     pub is_new: bool,
     /// It was compiled and not moved, and no frame has been recorded with it yet.
@@ -73,7 +74,7 @@ pub(crate) struct BoundPlan {
 }
 
 impl BoundPlan {
-    fn new(graph: &Graph, plan: Plan, now: u64) -> Self {
+    fn new(graph: &Graph, plan: Plan, now: Tick) -> Self {
         let is_export = |id: &ResourceId| {
             let resource = &plan.resources[id.index()];
             resource.needs.is_some() && resource.placement.is_none()
@@ -167,7 +168,7 @@ impl BoundPlan {
     fn mark_objects(&self, objects: &mut Objects) {
         for (bound, resource) in self.objects.iter().zip(&self.plan.resources) {
             if let Some(object) = bound.id.filter(|_| resource.placement.is_some()).and_then(|id| objects.get_mut(id)) {
-                object.last_used = object.last_used.max(self.last_used);
+                object.last_wanted = object.last_wanted.max(self.last_used);
             }
         }
     }

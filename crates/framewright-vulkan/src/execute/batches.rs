@@ -22,7 +22,7 @@ impl Timelines<'_> {
     }
 
     /// Adds an empty batch, for a value that follows all that is on a queue so far.
-    fn mark(&mut self, submits: &mut Submits, queue: Queue) -> u64 {
+    pub fn mark(&mut self, submits: &mut Submits, queue: Queue) -> u64 {
         submits.begin(queue);
         self.signal(submits, queue)
     }

@@ -1,7 +1,7 @@
 //! Recording one execution.
 
 use ash::vk;
-use framewright_core::PerQueue;
+use framewright_core::{PerQueue, Queue};
 
 use super::acquire::Acquirer;
 use super::batches::{self, Timelines};
@@ -15,6 +15,9 @@ use crate::gpu::Gpu;
 use crate::memory::Objects;
 use crate::record::{PassHook, Recorder, Segment};
 use crate::swapchain::Swapchains;
+
+/// Roughly what a command, a pass or a resource takes in an execution.
+const BYTES_AN_ITEM: usize = 64;
 
 /// Where the commands go.
 pub(crate) enum Destination<'w, 'a, C, E> {
@@ -48,7 +51,7 @@ impl Encoder<'_> {
     ) -> Result<PerQueue<u64>, E> {
         let _span = tracing::debug_span!("framewright::record").entered();
         let Self { gpu, bound, objects, swapchains, executions, labels, timestamps, hook } = self;
-        let Executions { spare, frontier, reached, timelines, .. } = executions;
+        let Executions { spare, frontier, reached, timelines, pass_names, .. } = executions;
         if spare.is_empty() {
             spare.push(Box::default());
         }
@@ -59,7 +62,13 @@ impl Encoder<'_> {
         next.in_engines_commands = matches!(destination, Destination::Engine(_));
         declaration.outcome.missing = 0;
         bound.barriers.follow(&frontier.heap_users);
-        scratch.reset(gpu, &bound.plan, timestamps)?;
+        let items = bound.plan.commands.len() + bound.plan.passes.len() + bound.plan.resources.len();
+        next.size.note(items * BYTES_AN_ITEM, objects.tick);
+        scratch.reset(gpu, &bound.plan, objects.tick)?;
+        if timestamps && !bound.plan.passes.is_empty() {
+            scratch.created +=
+                scratch.timestamps.start(gpu, &declaration.graph, &bound.plan, pass_names, objects.tick)?;
+        }
 
         let workers = match destination {
             Destination::Batches(workers) => workers,
@@ -93,6 +102,9 @@ impl Encoder<'_> {
 
         let mut timelines = Timelines { semaphores: timelines, values: frontier.values };
         batches::form(next, (&bound.plan, declaration), (frontier, reached), &mut timelines);
+        if objects.awaits_graphics() && timelines.values[Queue::Graphics] == frontier.values[Queue::Graphics] {
+            timelines.mark(&mut next.submits, Queue::Graphics);
+        }
         Ok(timelines.values)
     }
 }

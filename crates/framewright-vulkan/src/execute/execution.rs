@@ -8,6 +8,7 @@ use framewright_core::PerQueue;
 use framewright_core::plan::HeapUsers;
 
 use super::submits::Submits;
+use crate::idle::HighWater;
 use crate::memory::Undo;
 use crate::record::Scratch;
 use crate::swapchain::Acquired;
@@ -23,7 +24,6 @@ pub(crate) enum Phase {
     WithEngine,
     /// Reported finished by the engine.
     Finished,
-    Abandoned,
 }
 
 #[derive(Default)]
@@ -46,6 +46,8 @@ pub(crate) struct Execution {
     /// What it followed, to go back to if it is abandoned.
     pub followed: Frontier,
     pub undo: Undo,
+    /// Roughly how large its plans have been. Its lists and its Vulkan objects grow with that.
+    pub size: HighWater,
 }
 
 /// What the next execution must follow.

@@ -11,9 +11,17 @@ use smallvec::SmallVec;
 use super::execution::{Execution, Frontier, Phase};
 use crate::error::{Called, Error, Result};
 use crate::gpu::Gpu;
+use crate::idle::{Tick, trim_list};
 use crate::memory::Progress;
+use crate::record::PassNames;
 use crate::swapchain::Swapchains;
-use crate::ticket::Ticket;
+
+/// The GPU times of the latest timed execution that is complete.
+#[derive(Default)]
+pub(crate) struct Timings {
+    pub serial: Option<u64>,
+    pub passes: Vec<PassTiming>,
+}
 
 pub(crate) struct Executions {
     gpu: Arc<Gpu>,
@@ -21,31 +29,38 @@ pub(crate) struct Executions {
     pub frontier: Frontier,
     /// Values that the timelines are known to have reached.
     pub(super) reached: PerQueue<u64>,
-    /// Oldest first.
+    /// Oldest first, with consecutive serials. The open recordings come last.
     pub active: VecDeque<Box<Execution>>,
     /// All that these last did is complete. The last is the next to be recorded into.
     #[expect(clippy::vec_box, reason = "they move to and from `active`")]
     pub(super) spare: Vec<Box<Execution>>,
+    /// Executions up to this one have nothing left to submit or present.
+    sent: u64,
     pub completed: Progress,
-    pub timings: (u64, Vec<PassTiming>),
+    /// The cutoff of the last eviction, for those that were in flight then.
+    idle_cutoff: Tick,
+    pub timings: Timings,
+    pub(super) pass_names: PassNames,
     pub created: u64,
 }
 
 impl Executions {
     pub fn new(gpu: Arc<Gpu>) -> Result<Self> {
-        let (timelines, frontier, reached, active, spare, timings) = Default::default();
+        let abilities = gpu.abilities;
         let mut executions = Self {
             gpu,
-            timelines,
-            frontier,
-            reached,
-            active,
-            spare,
+            timelines: PerQueue::default(),
+            frontier: Frontier::default(),
+            reached: PerQueue::default(),
+            active: VecDeque::new(),
+            spare: Vec::new(),
+            sent: 0,
             completed: Progress::default(),
-            timings,
+            idle_cutoff: Tick::default(),
+            timings: Timings::default(),
+            pass_names: PassNames::default(),
             created: 0,
         };
-        let abilities = executions.gpu.abilities;
         for queue in Queue::ALL.into_iter().filter(|&queue| abilities.serving(queue) == queue) {
             let made =
                 executions.gpu.semaphore(vk::SemaphoreType::TIMELINE, format_args!("Framewright {queue} timeline"));
@@ -58,9 +73,12 @@ impl Executions {
     /// last to signal on each queue where `values` have moved on.
     #[inline]
     pub fn add_recorded(&mut self, serial: u64, plan: &Plan, values: PerQueue<u64>) -> &mut Execution {
+        debug_assert_eq!(serial, self.completed.all + self.active.len() as u64 + 1);
         let mut execution = self.spare.pop().expect("it stays among the spare ones while it is recorded");
         let frontier = &mut self.frontier;
-        (execution.serial, execution.phase, execution.followed) = (serial, Phase::Recorded, *frontier);
+        execution.serial = serial;
+        execution.phase = Phase::Recorded;
+        execution.followed = *frontier;
         execution.values =
             PerQueue::from_fn(|queue| if values[queue] > frontier.values[queue] { values[queue] } else { 0 });
         self.created += std::mem::take(&mut execution.scratch.created);
@@ -74,6 +92,30 @@ impl Executions {
         &mut self.active[last]
     }
 
+    /// How many of the active executions have this serial or an earlier one.
+    #[inline]
+    pub fn count_up_to(&self, serial: u64) -> usize {
+        self.active.len().min(serial.saturating_sub(self.completed.all) as usize)
+    }
+
+    /// The place among the active executions of the first open recording, or else their number.
+    #[inline]
+    pub fn first_open(&self) -> usize {
+        self.active.partition_point(|execution| execution.phase != Phase::Recorded)
+    }
+
+    /// Takes back the last execution, which is an open recording. Its images are kept for the next frame.
+    pub fn abandon_last(&mut self, swapchains: &mut Swapchains) {
+        let Some(mut execution) = self.active.pop_back() else { return };
+        debug_assert_eq!(execution.phase, Phase::Recorded);
+        execution.scratch.timestamps.forget();
+        for image in execution.images.drain(..) {
+            swapchains.hold(image);
+        }
+        self.frontier = execution.followed;
+        self.recycle(execution);
+    }
+
     /// Whether an async queue may still be using the heap.
     pub fn heap_is_busy_elsewhere(&self) -> bool {
         let Frontier { heap_users, heap_values, .. } = &self.frontier;
@@ -83,44 +125,61 @@ impl Executions {
 
     #[inline]
     pub fn require_none_pending(&self) -> Result<()> {
-        match self.active.iter().any(|execution| execution.phase == Phase::Recorded) {
-            true => {
-                Err(Error::Misuse("an earlier recording is neither committed nor abandoned; do one of the two first"))
-            }
-            false => Ok(()),
+        if self.active.back().is_some_and(|last| last.phase == Phase::Recorded) {
+            return Err(Error::Misuse(
+                "an earlier recording is neither committed nor abandoned; do one of the two first",
+            ));
         }
+        Ok(())
     }
 
     /// Submits and presents whatever committed executions still have to.
     #[inline]
     pub fn send_committed(&mut self, swapchains: &mut Swapchains) -> Result<()> {
-        for execution in self.active.iter_mut().filter(|execution| execution.phase == Phase::Committed) {
+        for execution in self.active.range_mut(self.count_up_to(self.sent)..) {
+            if execution.phase == Phase::Recorded {
+                break;
+            }
             execution.submits.send(&self.gpu)?;
             while let Some(image) = execution.images.last() {
                 swapchains.get(image.swapchain)?.present(&self.gpu, image)?;
                 execution.awaited.push(image.ready);
                 execution.images.pop();
             }
+            self.sent = execution.serial;
         }
         Ok(())
+    }
+
+    /// Gives up presenting, as a lost device never will.
+    pub fn forget_images(&mut self, swapchains: &mut Swapchains) {
+        for execution in &mut self.active {
+            for image in execution.images.drain(..) {
+                swapchains.hold(image);
+            }
+        }
     }
 
     /// Waits until fewer than `limit` of the runtime's own submissions are on the GPU.
     #[inline]
     pub fn throttle(&mut self, limit: usize, swapchains: &mut Swapchains) -> Result<()> {
-        let running = self.active.iter().rev().filter(|execution| execution.phase == Phase::Committed);
-        match running.skip(limit.max(1) - 1).map(|execution| execution.values).reduce(later_of) {
-            Some(values) => self.wait_for_values(values, Duration::MAX).map(|_| self.retire_complete(swapchains)),
-            None => self.poll(swapchains),
-        }
+        let newest_first = self.active.range(..self.first_open()).rev();
+        let running = newest_first.filter(|execution| execution.phase == Phase::Committed);
+        let Some(values) = running.skip(limit.max(1) - 1).map(|execution| execution.values).reduce(later_of) else {
+            return self.poll(swapchains);
+        };
+        self.wait_for_values(values, Duration::MAX)?;
+        self.retire_complete(swapchains);
+        Ok(())
     }
 
-    pub fn wait(&mut self, ticket: Ticket, timeout: Duration, swapchains: &mut Swapchains) -> Result<bool> {
+    /// Waits for the executions up to `serial`, and says whether they were complete within `timeout`.
+    pub fn wait(&mut self, serial: u64, timeout: Duration, swapchains: &mut Swapchains) -> Result<bool> {
         let mut values = PerQueue::default();
-        for execution in self.active.iter().take_while(|execution| execution.serial <= ticket.0) {
+        for execution in self.active.range(..self.count_up_to(serial)) {
             match execution.phase {
                 Phase::Committed => values = later_of(values, execution.values),
-                Phase::Finished | Phase::Abandoned => {}
+                Phase::Finished => {}
                 Phase::Recorded => {
                     return Err(Error::Misuse("a wait for a recording that is not committed would never end"));
                 }
@@ -153,49 +212,74 @@ impl Executions {
     }
 
     /// Finds out how far the GPU has come, without waiting.
+    ///
+    /// It asks about whole executions. Told of one queue's progress alone, synchronization
+    /// validation forgets accesses that link two others, and reports hazards that are not there.
     pub fn poll(&mut self, swapchains: &mut Swapchains) -> Result<()> {
-        for queue in Queue::ALL {
-            if self.frontier.values[queue] > self.reached[queue] {
-                // SAFETY: the semaphore is one of the runtime's timelines.
-                let value = unsafe { self.gpu.device.get_semaphore_counter_value(self.timelines[queue]) };
-                self.reached[queue] = value.called("vkGetSemaphoreCounterValue")?;
+        if self.frontier.values != self.reached {
+            for position in 0..self.first_open() {
+                let Execution { phase, values, .. } = *self.active[position];
+                if phase == Phase::Committed && !self.wait_for_values(values, Duration::ZERO)? {
+                    break;
+                }
             }
         }
         self.retire_complete(swapchains);
         Ok(())
     }
 
+    fn is_complete(&self, execution: &Execution) -> bool {
+        match execution.phase {
+            Phase::Committed => execution.images.is_empty() && later_of(self.reached, execution.values) == self.reached,
+            Phase::Finished => true,
+            Phase::Recorded | Phase::WithEngine => false,
+        }
+    }
+
     pub fn retire_complete(&mut self, swapchains: &mut Swapchains) {
-        while let Some(oldest) = self.active.front() {
-            let ran = oldest.phase == Phase::Committed
-                && oldest.images.is_empty()
-                && later_of(self.reached, oldest.values) == self.reached;
-            let Some(mut execution) = (ran || matches!(oldest.phase, Phase::Finished | Phase::Abandoned))
-                .then(|| self.active.pop_front())
-                .flatten()
-            else {
-                break;
-            };
+        while self.active.front().is_some_and(|oldest| self.is_complete(oldest))
+            && let Some(mut execution) = self.active.pop_front()
+        {
             self.completed.all = execution.serial;
-            if execution.phase == Phase::Finished || (ran && execution.values[Queue::Graphics] > 0) {
+            if execution.phase == Phase::Finished || execution.values[Queue::Graphics] > 0 {
                 self.completed.graphics = execution.serial;
             }
             swapchains.spare_semaphores.append(&mut execution.awaited);
-            if execution.scratch.timestamps.is_on() && execution.scratch.timestamps.read(&self.gpu, &mut self.timings.1)
-            {
-                self.timings.0 = execution.serial;
+            let timestamps = &mut execution.scratch.timestamps;
+            if timestamps.is_on() && timestamps.read(&self.gpu, &mut self.timings.passes) {
+                self.timings.serial = Some(execution.serial);
             }
+            self.recycle(execution);
+        }
+    }
+
+    fn recycle(&mut self, mut execution: Box<Execution>) {
+        if execution.size.is_idle_since(self.idle_cutoff) {
+            execution.scratch.destroy(&self.gpu);
+        } else {
             self.spare.push(execution);
         }
+    }
+
+    /// Destroys the spare executions that no frame since `cutoff` has needed, or has come near to filling.
+    pub fn evict_before(&mut self, cutoff: Tick) {
+        self.idle_cutoff = cutoff;
+        for mut execution in self.spare.extract_if(.., |execution| execution.size.is_idle_since(cutoff)) {
+            execution.scratch.destroy(&self.gpu);
+        }
+        for execution in self.active.iter_mut().chain(&mut self.spare) {
+            execution.scratch.trim_if_untrimmed_since(cutoff);
+        }
+        self.pass_names.evict_before(cutoff);
+        trim_list(&mut self.timings.passes);
     }
 
     /// The queues must be idle, or the device lost.
     pub fn destroy(&mut self, swapchains: &mut Swapchains) {
         self.completed = Progress::DONE;
         for mut execution in self.active.drain(..).chain(self.spare.drain(..)) {
-            swapchains
-                .spare_semaphores
-                .extend(execution.awaited.iter().copied().chain(execution.images.iter().map(|image| image.ready)));
+            swapchains.spare_semaphores.append(&mut execution.awaited);
+            swapchains.spare_semaphores.extend(execution.images.iter().map(|image| image.ready));
             execution.scratch.destroy(&self.gpu);
         }
         for timeline in std::mem::take(&mut self.timelines).0 {

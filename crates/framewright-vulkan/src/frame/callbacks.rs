@@ -34,6 +34,14 @@ pub(super) struct Arena {
     bump: Bump,
     /// Each is as large as a slot.
     slots: Vec<[usize; 3]>,
+    /// The bytes that the closures took.
+    used: usize,
+}
+
+impl Arena {
+    pub fn take_used(&mut self) -> usize {
+        std::mem::take(&mut self.used)
+    }
 }
 
 /// An empty list in the memory of another, whose items have the same size and alignment.
@@ -50,7 +58,7 @@ pub(crate) struct Callbacks<'a, C, E> {
 }
 
 impl<'a, C, E> Callbacks<'a, C, E> {
-    pub(super) fn new(Arena { bump, slots }: Arena) -> Self {
+    pub(super) fn new(Arena { bump, slots, .. }: Arena) -> Self {
         Self { slots: recycle(slots), bump, any_to_drop: false }
     }
 
@@ -129,8 +137,9 @@ impl<'a, C, E> Callbacks<'a, C, E> {
             unsafe { self.slots.set_len(0) };
         }
         let slots = recycle(std::mem::take(&mut self.slots));
+        let used = self.bump.allocated_bytes() - self.bump.chunk_capacity();
         self.bump.reset();
-        Arena { bump: std::mem::take(&mut self.bump), slots }
+        Arena { bump: std::mem::take(&mut self.bump), slots, used }
     }
 }
 

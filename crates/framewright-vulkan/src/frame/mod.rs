@@ -6,6 +6,7 @@ mod ready_made;
 mod recycler;
 mod resources;
 mod snapshot;
+mod uploads;
 
 use std::mem::ManuallyDrop;
 use std::sync::mpsc::SyncSender;

@@ -25,11 +25,6 @@ fn placeholder(shape: Shape) -> Resource {
     Resource { shape, life: Life::Tracked, ..Resource::buffer(0) }
 }
 
-/// Uploads come in powers of two, so that a changing length rarely needs another plan or buffer.
-fn upload_capacity(length: usize) -> u64 {
-    length.next_power_of_two().max(256) as u64
-}
-
 impl<C, E> Frame<'_, C, E> {
     /// Declares a transient image: it lives in the heap, from its first use to its last.
     #[inline]
@@ -233,18 +228,10 @@ impl<C, E> Frame<'_, C, E> {
     pub fn set_upload(&mut self, upload: Buffer, bytes: &[u8]) {
         let declaration = &mut **self.declaration;
         let Some(id) = declaration.graph.own(&upload.into(), None) else { return };
-        let (Some(Binding::Upload(old)), capacity) = (declaration.binding(id), declaration.graph.resource(id).size)
-        else {
-            return declaration.edit().misused(None, Some(id), Problem::BadState { why: "it is not an upload" });
-        };
-        let mut start = old.start;
-        if capacity == 0 || bytes.len() as u64 > capacity {
-            start = declaration.uploads.len();
-            declaration.uploads.resize(start + upload_capacity(bytes.len()) as usize, 0);
-            declaration.edit().resource_mut(id).size = upload_capacity(bytes.len());
+        match declaration.binding(id) {
+            Some(Binding::Upload(old)) => declaration.set_upload(id, old.start, bytes),
+            _ => declaration.edit().misused(None, Some(id), Problem::BadState { why: "it is not an upload" }),
         }
-        declaration.uploads[start..start + bytes.len()].copy_from_slice(bytes);
-        declaration.rebind(id, Binding::Upload(start..start + bytes.len()));
     }
 
     /// Declares a buffer for passes to write and the host to read afterwards, with

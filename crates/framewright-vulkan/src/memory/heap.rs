@@ -1,239 +1,404 @@
-//! The blocks of memory that all plans' transients share, and the objects bound in them.
+//! The blocks of memory that all plans' transients share.
 
-use std::hash::{Hash, Hasher};
+use std::sync::Arc;
 
 use ash::vk;
 use framewright_core::plan::{Block, Plan};
-use framewright_core::{Graph, Resource, ResourceId};
+use framewright_core::{Graph, ResourceId};
 use gpu_allocator::MemoryLocation;
 use gpu_allocator::vulkan::Allocation;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
+use super::dedicated::Dedicated;
 use super::lease::Lease;
-use super::objects::{Garbage, ObjectId, Objects};
-use crate::HashMap;
+use super::objects::{ObjectId, Objects};
+use super::tenants::{Spot, Tenants};
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
+use crate::idle::Tick;
 use crate::unique::unique;
 
 /// A block that has had to grow gets one part in this many to spare.
 const HEADROOM: u64 = 8;
+const BLOCK_NAME: &str = "Framewright heap";
 
-struct HeapBlock {
-    stamp: u64,
+/// It is never used again for another block.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct BlockId(u64);
+
+struct SharedBlock {
+    id: BlockId,
     allocation: Allocation,
     memory_type: u32,
-    lazy: bool,
-    /// The last execution that needed most of it.
-    last_filled: u64,
+    /// No execution before this one uses it.
+    first_used: u64,
+    /// When a frame last needed most of it.
+    last_filled: Tick,
 }
 
-/// For each block of a plan, the stamp of the heap block that serves it; 0 for a dedicated one.
-pub(crate) type BlockClaims = SmallVec<[u64; 2]>;
-
+/// What serves one block of a plan.
 #[derive(Clone, Copy, PartialEq, Eq)]
-struct Spot {
-    block: u64,
-    offset: u64,
-    resource: Resource,
+pub(crate) enum Claim {
+    Shared(BlockId),
+    Dedicated(ObjectId),
 }
 
-/// These few words tell nearly all spots apart.
-impl Hash for Spot {
-    #[inline]
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        let Resource { size, extent, format, image_usage, .. } = self.resource;
-        let join = |high: u32, low: u32| u64::from(high) << 32 | u64::from(low);
-        [self.block, self.offset, size ^ join(extent.width, extent.height), join(format.0, image_usage.bits())]
-            .into_iter()
-            .for_each(|word| state.write_u64(word));
-    }
+/// By block of a plan.
+pub(crate) type BlockClaims = SmallVec<[Claim; 2]>;
+
+/// A shared block that is yet to be allocated.
+#[derive(Clone, Copy)]
+struct Order {
+    /// The memory type to try first.
+    memory_type: u32,
+    /// The size to try first, with room to spare.
+    size: u64,
 }
 
-#[derive(Default)]
-struct Tenants {
-    /// Resources of one plan that match in all this still get an object each, to bear their names.
-    objects: SmallVec<[ObjectId; 1]>,
-    /// The last binding of a plan to take from these, and how many it has taken.
-    taken: (u64, usize),
+/// How one block of a plan will be served.
+#[derive(Clone, Copy)]
+enum Choice {
+    Existing(Claim),
+    NewShared(Order),
+    NewDedicated(ResourceId),
 }
 
-#[derive(Default)]
+/// The memory type whose block is never smaller than some bytes.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+struct Reservation {
+    memory_type: u32,
+    size: u64,
+}
+
 pub(crate) struct Heap {
-    blocks: Vec<HeapBlock>,
-    tenants: HashMap<Spot, Tenants>,
-    /// The memory type whose block is never smaller than some bytes.
-    reserved: (u32, u64),
+    gpu: Arc<Gpu>,
+    /// A bit for each memory type that is lazily allocated.
+    lazy_types: u32,
+    blocks: Vec<SharedBlock>,
+    tenants: Tenants,
+    dedicated: Dedicated,
+    reserved: Reservation,
 }
 
 impl Heap {
+    pub fn new(gpu: Arc<Gpu>) -> Self {
+        let mut lazy_types = 0;
+        for (index, kind) in gpu.memory.memory_types_as_slice().iter().enumerate() {
+            if kind.property_flags.contains(vk::MemoryPropertyFlags::LAZILY_ALLOCATED) {
+                lazy_types |= 1 << index;
+            }
+        }
+        Self {
+            gpu,
+            lazy_types,
+            blocks: Vec::new(),
+            tenants: Tenants::default(),
+            dedicated: Dedicated::default(),
+            reserved: Reservation::default(),
+        }
+    }
+
     /// The bytes passed to `vkAllocateMemory`, apart from lazily allocated memory.
-    pub fn bytes(&self, objects: &Objects) -> u64 {
-        let dedicated =
-            self.tenants.iter().filter(|(spot, _)| spot.block == 0).flat_map(|(_, tenants)| &tenants.objects);
-        self.shared_bytes()
-            + dedicated.filter_map(|&id| objects[id].allocation.as_ref()).map(Allocation::size).sum::<u64>()
+    pub fn bytes(&self) -> u64 {
+        self.blocks.iter().map(|block| self.bytes_of(block)).sum::<u64>() + self.dedicated.bytes()
     }
 
-    pub fn shared_bytes(&self) -> u64 {
-        self.blocks.iter().filter(|block| !block.lazy).map(|block| block.allocation.size()).sum()
+    fn bytes_of(&self, block: &SharedBlock) -> u64 {
+        self.backed(block.allocation.size(), 1 << block.memory_type)
     }
 
-    /// Notes that `plan` runs now, and says whether the blocks that it claimed are still there.
+    /// What `size` bytes in one of these memory types add to the heap. A plan's wish for lazy
+    /// memory does not count, since an image need not support that type.
+    fn backed(&self, size: u64, memory_types: u32) -> u64 {
+        if memory_types & !self.lazy_types == 0 { 0 } else { size }
+    }
+
+    /// Notes that `plan` runs now, and says whether all that it claimed is still there.
     #[inline]
-    pub fn renew(&mut self, plan: &Plan, claims: &BlockClaims, now: u64) -> bool {
-        claims.len() == plan.blocks.len()
-            && plan.blocks.iter().zip(claims).filter(|(wanted, _)| !wanted.dedicated).all(|(wanted, &stamp)| {
-                let Some(block) = self.blocks.iter_mut().find(|block| block.stamp == stamp) else { return false };
-                if wanted.size + 2 * wanted.size / HEADROOM >= block.allocation.size() {
-                    block.last_filled = now;
+    pub fn renew(&mut self, objects: &mut Objects, plan: &Plan, claims: &BlockClaims) -> bool {
+        debug_assert_eq!(claims.len(), plan.blocks.len());
+        let (now, tick) = (objects.now, objects.tick);
+        for (wanted, &claim) in plan.blocks.iter().zip(claims) {
+            match claim {
+                Claim::Shared(id) => {
+                    let Some(block) = self.blocks.iter_mut().find(|block| block.id == id) else { return false };
+                    if wanted.size + 2 * wanted.size / HEADROOM >= block.allocation.size() {
+                        block.last_filled = tick;
+                    }
                 }
-                true
-            })
+                Claim::Dedicated(id) => {
+                    let Some(object) = objects.get_mut(id) else { return false };
+                    object.last_used = now;
+                    object.last_wanted = tick;
+                }
+            }
+        }
+        true
     }
 
-    /// Finds or makes a block for each of the plan's.
+    /// Finds or makes the memory for each of the plan's blocks. What no longer fits in the budget
+    /// beside them goes before anything new is allocated.
     pub fn claim(
         &mut self,
-        gpu: &Gpu,
         objects: &mut Objects,
         lease: &mut Lease<'_>,
+        graph: &Graph,
         plan: &Plan,
         budget: Option<u64>,
     ) -> Result<BlockClaims> {
-        let (needed, budget) = (plan.stats.heap_bytes, budget.unwrap_or(u64::MAX));
+        let needed = plan.blocks.iter().map(|block| self.backed(block.size, block.memory_types)).sum();
+        let budget = budget.unwrap_or(u64::MAX);
         let mut spare = budget.checked_sub(needed).ok_or(Error::OverBudget { needed, budget })?;
-        self.reserved.1 = self.reserved.1.min(budget);
-        let mut claims = BlockClaims::new();
-        for wanted in &plan.blocks {
-            if wanted.dedicated {
-                claims.push(0);
-                continue;
+        self.reserved.size = self.reserved.size.min(budget);
+
+        let mut choices = self.choose_dedicated(objects, graph, plan);
+        for (index, wanted) in plan.blocks.iter().enumerate() {
+            if !wanted.dedicated {
+                choices[index] = Some(self.choose_shared(objects, lease, wanted, &choices, &mut spare)?);
             }
-            let suitable = self.suitable(wanted, &claims);
-            let size = suitable.map_or(0, |index| self.blocks[index].allocation.size());
-            let index = match suitable {
-                Some(index) if size >= wanted.size && (wanted.lazy || size - wanted.size <= spare) => index,
-                _ => {
-                    let headroom = if suitable.is_some() { spare.min(wanted.size / HEADROOM) } else { 0 };
-                    let size = (wanted.size + headroom).min(gpu.abilities.max_block_bytes);
-                    self.replace(gpu, objects, lease, suitable, Block { size, ..*wanted })?
-                }
-            };
-            spare =
-                spare.saturating_sub(if wanted.lazy { 0 } else { self.blocks[index].allocation.size() - wanted.size });
-            claims.push(self.blocks[index].stamp);
         }
-        if self.shared_bytes() > budget {
-            self.retire_blocks(objects, |block| !claims.contains(&block.stamp));
+        self.keep_idle_within(objects, &choices, spare);
+        objects.collect_again(lease)?;
+
+        let mut claims = BlockClaims::new();
+        for (index, wanted) in plan.blocks.iter().enumerate() {
+            let choice = choices[index].expect("each block is shared, or has a resource");
+            let mut claim = self.obtain(objects, lease, graph, plan, wanted, choice);
+            if claim.as_ref().is_err_and(Error::is_out_of_memory) && self.keep_idle_within(objects, &choices, 0) {
+                objects.collect_again(lease)?;
+                claim = self.obtain(objects, lease, graph, plan, wanted, choice);
+            }
+            claims.push(claim?);
+            choices[index] = Some(Choice::Existing(claims[index]));
         }
+        debug_assert!(self.bytes() <= budget);
         Ok(claims)
     }
 
-    /// The unclaimed block that fits most tightly, or else the largest that could be grown.
-    fn suitable(&self, wanted: &Block, claims: &[u64]) -> Option<usize> {
-        let suits = |block: &HeapBlock| block.lazy == wanted.lazy && wanted.memory_types >> block.memory_type & 1 == 1;
-        let candidates =
-            self.blocks.iter().enumerate().filter(|(_, block)| suits(block) && !claims.contains(&block.stamp));
-        let sizes = candidates.map(|(index, block)| (index, block.allocation.size()));
-        sizes.min_by_key(|&(_, size)| (size < wanted.size, size.abs_diff(wanted.size))).map(|(index, _)| index)
+    /// By block of the plan, with the choices for the dedicated ones made.
+    fn choose_dedicated(&self, objects: &mut Objects, graph: &Graph, plan: &Plan) -> SmallVec<[Option<Choice>; 2]> {
+        let mut choices = smallvec![None; plan.blocks.len()];
+        if !plan.blocks.iter().any(|block| block.dedicated) {
+            return choices;
+        }
+        let mut existing = self.dedicated.by_description(objects);
+        for id in graph.resource_ids() {
+            let resource = &plan.resources[id.index()];
+            let Some(placement) = resource.placement else { continue };
+            if !plan.blocks[placement.block as usize].dedicated {
+                continue;
+            }
+            choices[placement.block as usize] = Some(match existing.get_mut(&resource.object).and_then(Vec::pop) {
+                Some(object) => {
+                    objects[object].last_wanted = objects.tick;
+                    Choice::Existing(Claim::Dedicated(object))
+                }
+                None => Choice::NewDedicated(id),
+            });
+        }
+        choices
     }
 
-    fn replace(
+    /// Picks a block, or retires one of the wrong size. Bytes beyond those wanted come out of `spare`.
+    fn choose_shared(
         &mut self,
-        gpu: &Gpu,
         objects: &mut Objects,
         lease: &mut Lease<'_>,
-        old: Option<usize>,
-        wanted: Block,
-    ) -> Result<usize> {
-        lease.checked()?;
-        let stamp = old.map_or(0, |old| self.blocks[old].stamp);
-        let memory_type = old.map_or(wanted.memory_types.trailing_zeros(), |old| self.blocks[old].memory_type);
-        let least = if memory_type == self.reserved.0 { self.reserved.1 } else { 0 };
-        let reserves = !self.blocks.iter().any(|block| block.memory_type == memory_type && block.stamp != stamp);
-        let size = if reserves { wanted.size.max(least) } else { wanted.size };
-        // The old block goes first, so that where the new one finds no room, a later try may.
-        self.retire_blocks(objects, |block| block.stamp == stamp);
-        let requirements = vk::MemoryRequirements { size, alignment: 1, memory_type_bits: 1 << memory_type };
-        let allocation = lease.allocate_block("Framewright heap", requirements)?;
+        wanted: &Block,
+        earlier: &[Option<Choice>],
+        spare: &mut u64,
+    ) -> Result<Choice> {
+        let mut order = Order { memory_type: wanted.memory_types.trailing_zeros(), size: wanted.size };
+        if let Some(block) = self.best_fit(wanted.memory_types, wanted.size, earlier) {
+            if let Some(excess) = block.allocation.size().checked_sub(wanted.size)
+                && let Some(left) = spare.checked_sub(self.backed(excess, 1 << block.memory_type))
+            {
+                *spare = left;
+                return Ok(Choice::Existing(Claim::Shared(block.id)));
+            }
+            order = Order { memory_type: block.memory_type, size: wanted.size + wanted.size / HEADROOM };
+            // The old block goes first, so that where the new one finds no room, a later try may.
+            let old = block.id;
+            lease.checked()?;
+            self.retire_blocks(objects, |block| block.id == old);
+        }
+        let is_ordered = |choice: &Option<Choice>| matches!(choice, Some(Choice::NewShared(other)) if other.memory_type == order.memory_type);
+        let is_first_of_type =
+            !earlier.iter().any(is_ordered) && self.blocks.iter().all(|block| block.memory_type != order.memory_type);
+        if is_first_of_type && order.memory_type == self.reserved.memory_type {
+            order.size = order.size.max(self.reserved.size);
+        }
+        order.size = order.size.min(wanted.size.saturating_add(*spare));
+        *spare -= order.size - wanted.size;
+        Ok(Choice::NewShared(order))
+    }
+
+    /// The block not yet chosen that fits most tightly, or else the largest that could be grown.
+    fn best_fit(&self, memory_types: u32, size: u64, chosen: &[Option<Choice>]) -> Option<&SharedBlock> {
+        let suits = |block: &&SharedBlock| memory_types >> block.memory_type & 1 == 1 && !is_chosen(block, chosen);
+        let misfit = |block: &&SharedBlock| (block.allocation.size() < size, block.allocation.size().abs_diff(size));
+        self.blocks.iter().filter(suits).min_by_key(misfit)
+    }
+
+    /// Gives up memory that is not chosen, until that holds at most `bytes`. Says whether any went.
+    fn keep_idle_within(&mut self, objects: &mut Objects, chosen: &[Option<Choice>], mut bytes: u64) -> bool {
+        let before = self.bytes();
+        let idle_blocks = self.blocks.iter().filter(|block| !is_chosen(block, chosen));
+        match bytes.checked_sub(idle_blocks.map(|block| self.bytes_of(block)).sum()) {
+            Some(left) => bytes = left,
+            None => self.retire_blocks(objects, |block| !is_chosen(block, chosen)),
+        }
+        self.dedicated.keep_idle_within(objects, bytes);
+        self.bytes() < before
+    }
+
+    fn obtain(
+        &mut self,
+        objects: &mut Objects,
+        lease: &mut Lease<'_>,
+        graph: &Graph,
+        plan: &Plan,
+        wanted: &Block,
+        choice: Choice,
+    ) -> Result<Claim> {
+        match choice {
+            Choice::Existing(claim) => Ok(claim),
+            Choice::NewShared(order) => Ok(Claim::Shared(self.allocate(objects, lease, wanted, order)?.id)),
+            Choice::NewDedicated(id) => {
+                let resource = &plan.resources[id.index()];
+                let needs = resource.needs.expect("a resource that is placed has needs");
+                let name = graph.resource_name(id);
+                let object = objects.create_alone(lease, name, &resource.object, needs, MemoryLocation::Unknown)?;
+                self.dedicated.add(object, self.backed(wanted.size, wanted.memory_types));
+                Ok(Claim::Dedicated(object))
+            }
+        }
+    }
+
+    /// Tries each memory type that suits, with the room to spare and then without.
+    fn allocate(
+        &mut self,
+        objects: &mut Objects,
+        lease: &mut Lease<'_>,
+        wanted: &Block,
+        order: Order,
+    ) -> Result<&SharedBlock> {
+        let memory = &self.gpu.memory;
+        let suitable = (0..memory.memory_type_count).filter(|index| wanted.memory_types >> index & 1 == 1);
+        let others = suitable.filter(|&index| index != order.memory_type);
+        for memory_type in std::iter::once(order.memory_type).chain(others) {
+            // An allocation may not be larger than its memory heap (vkAllocateMemory-pAllocateInfo-01713).
+            let heap_index = memory.memory_types[memory_type as usize].heap_index;
+            let most = memory.memory_heaps[heap_index as usize].size.min(self.gpu.abilities.max_block_bytes);
+            let mut size = order.size.min(most);
+            while size >= wanted.size {
+                let requirements = vk::MemoryRequirements { size, alignment: 1, memory_type_bits: 1 << memory_type };
+                match lease.allocate_block(BLOCK_NAME, requirements) {
+                    Ok(allocation) => return Ok(self.add_block(objects, allocation, memory_type)),
+                    Err(error) if !error.is_out_of_memory() => return Err(error),
+                    Err(_) if size > wanted.size => size = wanted.size,
+                    Err(_) => break,
+                }
+            }
+        }
+        let cause = gpu_allocator::AllocationError::OutOfMemory;
+        Err(Error::Allocation { name: BLOCK_NAME.into(), bytes: wanted.size, cause })
+    }
+
+    fn add_block(&mut self, objects: &mut Objects, allocation: Allocation, memory_type: u32) -> &SharedBlock {
         // SAFETY: the memory is only named.
-        gpu.name(unsafe { allocation.memory() }, format_args!("Framewright heap (memory type {memory_type})"));
+        self.gpu.name(unsafe { allocation.memory() }, format_args!("{BLOCK_NAME} (memory type {memory_type})"));
         objects.created += 1;
-        self.blocks.push(HeapBlock {
-            stamp: unique(),
+        self.blocks.push(SharedBlock {
+            id: BlockId(unique()),
             allocation,
             memory_type,
-            lazy: wanted.lazy,
-            last_filled: objects.now,
+            first_used: objects.now,
+            last_filled: objects.tick,
         });
-        Ok(self.blocks.len() - 1)
+        &self.blocks[self.blocks.len() - 1]
     }
 
-    pub fn reserve(&mut self, gpu: &Gpu, objects: &mut Objects, lease: &mut Lease<'_>, wanted: Block) -> Result<()> {
-        let old = self.suitable(&wanted, &[]);
-        let (memory_type, size) = old.map_or((wanted.memory_types.trailing_zeros(), 0), |old| {
-            (self.blocks[old].memory_type, self.blocks[old].allocation.size())
-        });
-        self.reserved = (memory_type, wanted.size);
-        if size < wanted.size { self.replace(gpu, objects, lease, old, wanted).map(drop) } else { Ok(()) }
+    /// Makes sure that there is a block of `size` bytes in one of these memory types, and keeps it so.
+    pub fn reserve(
+        &mut self,
+        objects: &mut Objects,
+        lease: &mut Lease<'_>,
+        size: u64,
+        memory_types: u32,
+    ) -> Result<()> {
+        let old = self.best_fit(memory_types, size, &[]);
+        let mut memory_type = old.map_or(memory_types.trailing_zeros(), |old| old.memory_type);
+        if old.map_or(0, |old| old.allocation.size()) < size {
+            let old = old.map(|old| old.id);
+            lease.checked()?;
+            self.retire_blocks(objects, |block| Some(block.id) == old);
+            let wanted = Block { size, memory_types, dedicated: false, lazy: false };
+            memory_type = self.allocate(objects, lease, &wanted, Order { memory_type, size })?.memory_type;
+        }
+        self.reserved = Reservation { memory_type, size };
+        Ok(())
     }
 
-    /// The object for one of a plan's transients. `binding` is the same for all of one plan's.
+    /// The object for a resource of a plan that has made these claims, if it is a transient.
     pub fn object_for(
         &mut self,
         objects: &mut Objects,
-        lease: &mut Lease<'_>,
-        (plan, claims, binding): (&Plan, &BlockClaims, u64),
-        (graph, id): (&Graph, ResourceId),
+        plan: &Plan,
+        claims: &BlockClaims,
+        id: ResourceId,
     ) -> Result<Option<ObjectId>> {
         let resource = &plan.resources[id.index()];
-        let (Some(placement), Some(needs)) = (resource.placement, resource.needs) else { return Ok(None) };
-        let spot =
-            Spot { block: claims[placement.block as usize], offset: placement.offset, resource: resource.object };
-        let tenants = self.tenants.entry(spot).or_default();
-        let taken = if tenants.taken.0 == binding { tenants.taken.1 } else { 0 };
-        if taken == tenants.objects.len() {
-            tenants.objects.push(match self.blocks.iter().find(|block| block.stamp == spot.block) {
+        let Some(placement) = resource.placement else { return Ok(None) };
+        match claims[placement.block as usize] {
+            Claim::Dedicated(object) => Ok(Some(object)),
+            Claim::Shared(id) => {
+                let block = self.blocks.iter().find(|block| block.id == id).expect("it has just been claimed");
                 // SAFETY: the memory is only bound, and the block is retired together with its objects.
-                Some(block) => objects.create_in(&spot.resource, unsafe { block.allocation.memory() }, spot.offset)?,
-                None => objects.create_alone(
-                    lease,
-                    graph.resource_name(id),
-                    &spot.resource,
-                    needs,
-                    MemoryLocation::Unknown,
-                )?,
-            });
+                let memory = unsafe { block.allocation.memory() };
+                let spot = Spot { block: id, offset: placement.offset, resource: resource.object };
+                self.tenants.take(objects, spot, memory).map(Some)
+            }
         }
-        tenants.taken = (binding, taken + 1);
-        Ok(Some(tenants.objects[taken]))
+    }
+
+    /// Gives up dedicated memory that a run of ever new plans has left behind. A plan that comes
+    /// round again is no reason for this: a frame may be made of many graphs.
+    pub fn cut_back(&mut self, objects: &mut Objects) {
+        self.dedicated.cut_back(objects);
     }
 
     /// Gives up the objects that nothing has used since `cutoff`, and the blocks that nothing has filled.
-    pub fn evict_before(&mut self, objects: &mut Objects, cutoff: u64) {
+    pub fn evict_before(&mut self, objects: &mut Objects, cutoff: Tick) {
         let reserved = self.reserved;
         self.retire_blocks(objects, |block| {
-            block.last_filled < cutoff && (block.memory_type, block.allocation.size()) != reserved
+            let is_reserved = reserved == Reservation { memory_type: block.memory_type, size: block.allocation.size() };
+            block.last_filled < cutoff && !is_reserved
         });
-        self.tenants.retain(|_, tenants| {
-            while let Some(&id) = tenants.objects.last().filter(|&&id| objects[id].last_used < cutoff) {
-                tenants.objects.pop();
-                objects.retire(id);
-            }
-            !tenants.objects.is_empty()
-        });
+        self.tenants.evict_before(objects, cutoff);
+        self.dedicated.evict_before(objects, cutoff);
+    }
+
+    /// As [`Objects::rewind`].
+    pub fn rewind(&mut self, serial: u64) {
+        for block in &mut self.blocks {
+            block.first_used = block.first_used.min(serial);
+        }
     }
 
     pub fn retire_all(&mut self, objects: &mut Objects) {
-        self.retire_blocks(objects, |_| true);
+        self.reserved = Reservation::default();
+        self.evict_before(objects, objects.tick.plus(1));
     }
 
-    fn retire_blocks(&mut self, objects: &mut Objects, mut goes: impl FnMut(&HeapBlock) -> bool) {
+    fn retire_blocks(&mut self, objects: &mut Objects, mut goes: impl FnMut(&SharedBlock) -> bool) {
         for block in self.blocks.extract_if(.., |block| goes(block)) {
-            let tenants = self.tenants.extract_if(|spot, _| spot.block == block.stamp);
-            tenants.flat_map(|(_, tenants)| tenants.objects).for_each(|id| objects.retire(id));
-            objects.discard(Garbage::Memory(block.allocation));
+            self.tenants.retire_block(objects, block.id);
+            objects.retire_memory(block.allocation, block.first_used);
         }
     }
+}
+
+fn is_chosen(block: &SharedBlock, chosen: &[Option<Choice>]) -> bool {
+    chosen.iter().any(|choice| matches!(choice, Some(Choice::Existing(Claim::Shared(id))) if *id == block.id))
 }

@@ -64,6 +64,8 @@ pub(crate) struct Entry {
     pub incoming: Option<ObjectId>,
     /// The engine has had the object's handle, so commands of its own may use it.
     pub exposed: Cell<bool>,
+    /// It is an export of the last frame that the engine has not taken.
+    unclaimed: bool,
     pub tracked: Tracked,
 }
 
@@ -81,8 +83,8 @@ impl Entry {
 #[derive(Default)]
 pub(crate) struct Persistents {
     entries: Slab<Entry>,
-    /// The last frame's exports that the engine has not taken.
-    unclaimed: Vec<Key>,
+    /// The last frame's exports.
+    exports: Vec<Key>,
 }
 
 fn released() -> Error {
@@ -92,7 +94,7 @@ fn released() -> Error {
 impl Persistents {
     pub fn add(&mut self, desc: ImageDesc, object: Option<ObjectId>) -> Key {
         let (incoming, exposed, tracked) = Default::default();
-        Key(self.entries.insert(Entry { desc, object, incoming, exposed, tracked }))
+        Key(self.entries.insert(Entry { desc, object, incoming, exposed, unclaimed: false, tracked }))
     }
 
     #[inline]
@@ -112,21 +114,32 @@ impl Persistents {
 
     pub fn add_export(&mut self, resource: Resource, object: ObjectId) -> Key {
         let key = self.add(ImageDesc::of(resource), Some(object));
-        self.unclaimed.push(key);
+        if let Ok(entry) = self.get_mut(key) {
+            entry.unclaimed = true;
+        }
+        self.exports.push(key);
         key
     }
 
     /// Makes an export the engine's, and says whether it still could be.
     pub fn claim(&mut self, key: Key) -> bool {
-        self.unclaimed.iter().position(|&other| other == key).map(|at| self.unclaimed.swap_remove(at)).is_some()
+        self.get_mut(key).is_ok_and(|entry| std::mem::take(&mut entry.unclaimed))
     }
 
     /// Releases the last frame's exports that nobody took.
     #[inline]
     pub fn release_unclaimed(&mut self, objects: &mut Objects, spares: &mut Spares) {
-        while let Some(key) = self.unclaimed.pop() {
-            self.remove(objects, spares, key);
+        while let Some(key) = self.exports.pop() {
+            if self.claim(key) {
+                self.remove(objects, spares, key);
+            }
         }
+    }
+
+    /// Frees the room that a large number of them has left.
+    pub fn trim(&mut self) {
+        self.entries.trim();
+        crate::idle::trim_list(&mut self.exports);
     }
 
     /// Gives up a resource of the engine's, which any recorded frame may be using.
@@ -140,7 +153,7 @@ impl Persistents {
 
     fn remove(&mut self, objects: &mut Objects, spares: &mut Spares, key: Key) {
         let Some(Entry { object, incoming, exposed, .. }) = self.entries.remove(key.0) else { return };
-        incoming.into_iter().for_each(|id| objects.retire(id));
+        incoming.into_iter().for_each(|id| objects.retire_persistent(id, exposed.get()));
         match object {
             // The next frame is likely to export the same again.
             Some(id) if objects[id].resource.life == Life::Exported && !exposed.get() => spares.give_back(objects, id),

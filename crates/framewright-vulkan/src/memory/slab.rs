@@ -1,7 +1,10 @@
 //! Values that are found by position, under keys that can't be mistaken for one another.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::num::NonZeroU64;
 
+use crate::idle::is_oversized;
 use crate::unique::unique;
 
 /// It finds nothing in another slab, nor once its value is removed.
@@ -20,12 +23,13 @@ impl SlabKey {
 
 pub(super) struct Slab<T> {
     slots: Vec<Option<(NonZeroU64, T)>>,
-    vacant: Vec<usize>,
+    /// The lowest is filled first, so that the end empties and can be [trimmed](Self::trim).
+    vacant: BinaryHeap<Reverse<usize>>,
 }
 
 impl<T> Default for Slab<T> {
     fn default() -> Self {
-        Self { slots: Vec::new(), vacant: Vec::new() }
+        Self { slots: Vec::new(), vacant: BinaryHeap::new() }
     }
 }
 
@@ -35,9 +39,9 @@ impl<T> Slab<T> {
     }
 
     pub fn insert(&mut self, value: T) -> SlabKey {
-        let index = self.vacant.pop().unwrap_or_else(|| {
+        let Reverse(index) = self.vacant.pop().unwrap_or_else(|| {
             self.slots.push(None);
-            self.slots.len() - 1
+            Reverse(self.slots.len() - 1)
         });
         let stamp = unique().try_into().expect("no unique number is 0");
         self.slots[index] = Some((stamp, value));
@@ -56,7 +60,7 @@ impl<T> Slab<T> {
 
     pub fn remove(&mut self, key: SlabKey) -> Option<T> {
         let (_, value) = self.slots.get_mut(key.index)?.take_if(|slot| slot.0 == key.stamp)?;
-        self.vacant.push(key.index);
+        self.vacant.push(Reverse(key.index));
         Some(value)
     }
 
@@ -71,6 +75,21 @@ impl<T> Slab<T> {
 
     pub fn values(&self) -> impl Iterator<Item = &T> {
         self.slots.iter().flatten().map(|slot| &slot.1)
+    }
+
+    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut T> {
+        self.slots.iter_mut().flatten().map(|slot| &mut slot.1)
+    }
+
+    /// Frees the vacant slots at the end, if they are most of them.
+    pub fn trim(&mut self) {
+        let end = self.slots.iter().rposition(Option::is_some).map_or(0, |last| last + 1);
+        if is_oversized::<T>(end, self.slots.capacity()) {
+            self.slots.truncate(end);
+            self.slots.shrink_to_fit();
+            self.vacant.retain(|&Reverse(index)| index < end);
+            self.vacant.shrink_to_fit();
+        }
     }
 
     pub fn into_values(self) -> impl Iterator<Item = T> {

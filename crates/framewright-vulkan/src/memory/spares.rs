@@ -4,96 +4,153 @@ use std::collections::VecDeque;
 
 use framewright_core::{Life, Resource};
 use gpu_allocator::MemoryLocation;
-use gpu_allocator::vulkan::Allocation;
 
 use super::lease::Lease;
 use super::objects::{ObjectId, Objects};
 use crate::HashMap;
 use crate::error::{Error, Result};
+use crate::idle::{PILE_BYTES, PILE_FRAMES, Tick, is_oversized, trim_map};
 use crate::planner::Planner;
 
-/// Where sizes keep changing, no spare ever fits again. So before a new object is made, spares
-/// that hold more than this many bytes in all are cut back to those of the last few executions.
-const MOST_BYTES: u64 = 64 << 20;
-const LAST_FEW: u64 = 8;
+/// The spare objects of one description.
+#[derive(Default)]
+struct Shelf {
+    /// Those that the GPU may still be using, oldest first.
+    busy: VecDeque<ObjectId>,
+    /// The rest. The last to get here is taken first, so that a surplus stays unused and ages out.
+    idle: Vec<ObjectId>,
+}
+
+impl Shelf {
+    fn take(&mut self, objects: &Objects, completed: u64) -> Option<ObjectId> {
+        let done = self.busy.iter().take_while(|&&id| objects[id].last_used <= completed).count();
+        // Reversed, they are taken in the order of the frame that had them, and so keep their names.
+        self.idle.extend(self.busy.drain(..done).rev());
+        self.idle.pop()
+    }
+
+    fn all(&self) -> impl Iterator<Item = ObjectId> {
+        self.busy.iter().chain(&self.idle).copied()
+    }
+}
 
 #[derive(Default)]
 pub(crate) struct Spares {
-    /// To use again once the GPU is done with them, oldest first.
-    queues: HashMap<Resource, VecDeque<ObjectId>>,
+    shelves: HashMap<Resource, Shelf>,
     /// The execution that was last prepared.
     started: u64,
-    /// The last execution for which they were weighed.
-    weighed: u64,
+    /// When their bytes were last added up.
+    weighed: Tick,
 }
 
 impl Spares {
-    /// Takes back the objects of the last frame, if it was never recorded.
+    /// Takes back the objects of the last frames, if those were never recorded or were abandoned.
     #[inline]
-    pub fn start_frame(&mut self, objects: &mut Objects, completed: u64) {
-        let now = objects.now;
-        if std::mem::replace(&mut self.started, now) != now {
-            return;
+    pub fn start_frame(&mut self, objects: &mut Objects) {
+        if self.started >= objects.now {
+            self.take_back(objects);
         }
-        for queue in self.queues.values_mut() {
-            for &id in &*queue {
-                if objects[id].last_used == now {
-                    objects[id].last_used = completed;
-                }
+        self.started = objects.now;
+    }
+
+    #[cold]
+    fn take_back(&mut self, objects: &mut Objects) {
+        for shelf in self.shelves.values_mut() {
+            for &id in &shelf.busy {
+                objects[id].last_used = objects[id].last_recorded(objects.now);
             }
-            queue.make_contiguous().sort_unstable_by_key(|&id| objects[id].last_used);
+            shelf.busy.make_contiguous().sort_unstable_by_key(|&id| objects[id].last_used);
         }
     }
 
-    pub fn give_back(&mut self, objects: &Objects, id: ObjectId) {
-        self.queues.entry(objects[id].resource).or_default().push_back(id);
+    pub fn give_back(&mut self, objects: &mut Objects, id: ObjectId) {
+        objects[id].last_wanted = objects.tick;
+        self.shelves.entry(objects[id].resource).or_default().busy.push_back(id);
     }
 
-    /// An object that no execution after `completed` uses: a spare one, or else a new one.
+    /// An object that no execution after `completed` uses: a spare one, or else a new one. A
+    /// readback's bytes are zero.
     pub fn take(
         &mut self,
         (objects, planner, lease): (&mut Objects, &mut Planner, &mut Lease<'_>),
         (name, resource): (&str, &Resource),
         completed: u64,
     ) -> Result<ObjectId> {
-        let queue = self.queues.get_mut(resource);
-        if let Some(id) =
-            queue.and_then(|queue| (objects[*queue.front()?].last_used <= completed).then(|| queue.pop_front())?)
-        {
-            return Ok(id);
-        }
-        if std::mem::replace(&mut self.weighed, objects.now) != objects.now && self.bytes(objects) > MOST_BYTES {
-            self.evict_before(objects, objects.now.saturating_sub(LAST_FEW));
-        }
-        if resource.image_usage.is_empty() && resource.buffer_usage.is_empty() {
-            return Err(Error::Unsupported(format!("{name:?} is persistent, so its description must give its usage")));
-        }
-        let needs = planner
-            .needs(resource)
-            .map_err(|why| Error::Unsupported(format!("the device can't create {name:?}: {why}")))?;
-        // Both kinds of host memory that the allocator hands out are coherent.
-        let location = match (resource.traits.host_visible, resource.life) {
-            (false, _) => MemoryLocation::GpuOnly,
-            (true, Life::Exported) => MemoryLocation::GpuToCpu,
-            (true, _) => MemoryLocation::CpuToGpu,
+        let id = match self.shelves.get_mut(resource).and_then(|shelf| shelf.take(objects, completed)) {
+            Some(id) => id,
+            None => {
+                self.cut_back(objects, lease)?;
+                create(objects, planner, lease, name, resource)?
+            }
         };
-        objects.create_alone(lease, name, resource, needs, location)
-    }
-
-    fn bytes(&self, objects: &Objects) -> u64 {
-        self.queues.values().flatten().filter_map(|&id| objects[id].allocation.as_ref()).map(Allocation::size).sum()
-    }
-
-    pub fn evict_before(&mut self, objects: &mut Objects, cutoff: u64) {
-        self.queues.retain(|_, queue| {
-            queue.retain(|&id| {
-                let stays = objects[id].last_used >= cutoff;
-                if !stays {
+        objects.reuse(id);
+        // A pass may write less than it declares, so even a full write does not make this needless.
+        if resource.traits.host_visible && resource.life == Life::Exported {
+            match objects[id].mapped() {
+                Ok(bytes) => bytes.fill(0),
+                Err(error) => {
                     objects.retire(id);
+                    return Err(error);
                 }
-                stays
-            });
-            !queue.is_empty()
-        });
+            }
+        }
+        Ok(id)
     }
+
+    /// Keeps objects of ever new sizes from piling up.
+    fn cut_back(&mut self, objects: &mut Objects, lease: &mut Lease<'_>) -> Result<()> {
+        if self.weighed == objects.tick {
+            return Ok(());
+        }
+        self.weighed = objects.tick;
+        let bytes: u64 = self.shelves.values().flat_map(Shelf::all).map(|id| objects[id].bytes()).sum();
+        if bytes > PILE_BYTES {
+            self.evict_before(objects, objects.tick.minus(PILE_FRAMES));
+            objects.collect_again(lease)?;
+        }
+        Ok(())
+    }
+
+    pub fn evict_before(&mut self, objects: &mut Objects, cutoff: Tick) {
+        let mut stays = |&id: &ObjectId| {
+            let stays = objects[id].last_wanted >= cutoff;
+            if !stays {
+                objects.retire_idle(id);
+            }
+            stays
+        };
+        self.shelves.retain(|_, shelf| {
+            shelf.busy.retain(&mut stays);
+            shelf.idle.retain(&mut stays);
+            let count = shelf.busy.len() + shelf.idle.len();
+            if is_oversized::<ObjectId>(count, shelf.busy.capacity().max(shelf.idle.capacity())) {
+                shelf.busy.shrink_to(count);
+                shelf.idle.shrink_to(count);
+            }
+            count > 0
+        });
+        trim_map(&mut self.shelves);
+    }
+}
+
+fn create(
+    objects: &mut Objects,
+    planner: &mut Planner,
+    lease: &mut Lease<'_>,
+    name: &str,
+    resource: &Resource,
+) -> Result<ObjectId> {
+    if resource.image_usage.is_empty() && resource.buffer_usage.is_empty() {
+        return Err(Error::Unsupported(format!("{name:?} is persistent, so its description must give its usage")));
+    }
+    let needs = planner
+        .needs(resource)
+        .map_err(|why| Error::Unsupported(format!("the device can't create {name:?}: {why}")))?;
+    // Both kinds of host memory that the allocator hands out are coherent.
+    let location = match (resource.traits.host_visible, resource.life) {
+        (false, _) => MemoryLocation::GpuOnly,
+        (true, Life::Exported) => MemoryLocation::GpuToCpu,
+        (true, _) => MemoryLocation::CpuToGpu,
+    };
+    objects.create_alone(lease, name, resource, needs, location)
 }

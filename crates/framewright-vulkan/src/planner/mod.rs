@@ -35,6 +35,13 @@ impl Planner {
         Self { gpu, known: HashMap::default() }
     }
 
+    /// Forgets its answers if they are many. Asking again is cheap beside creating the objects.
+    pub fn trim(&mut self) {
+        if self.known.len() > REMEMBERED / 16 {
+            self.known = HashMap::default();
+        }
+    }
+
     /// A plan that the device can run.
     pub fn compile(&mut self, graph: &Graph, options: &Options) -> Result<Plan> {
         let plan = compile(graph, options, self)?;

@@ -14,3 +14,4 @@ pub use lookup::{BufferSlice, ImageSlice};
 pub use pass::{Pass, PassEvent, PassHook};
 pub(crate) use recorder::Recorder;
 pub(crate) use scratch::{Scratch, Segment};
+pub(crate) use timestamps::PassNames;

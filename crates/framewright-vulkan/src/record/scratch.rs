@@ -8,6 +8,7 @@ use framewright_core::{PerQueue, Plan, Queue};
 use super::timestamps::Timestamps;
 use crate::error::{Called, Result};
 use crate::gpu::Gpu;
+use crate::idle::Tick;
 
 /// Some of a batch's commands, which one worker records into one command buffer.
 pub(crate) struct Segment {
@@ -36,19 +37,26 @@ pub(crate) struct Scratch {
     /// How many of the events may be set.
     events_used: usize,
     pub timestamps: Timestamps,
+    /// When the pools last handed their memory back; `None` if that is due.
+    trimmed: Option<Tick>,
     /// Objects made since this was last taken.
     pub created: u64,
 }
 
 impl Scratch {
     /// Gets ready for `plan`. Whatever used this before must be complete.
-    pub fn reset(&mut self, gpu: &Gpu, plan: &Plan, timed: bool) -> Result<()> {
+    pub fn reset(&mut self, gpu: &Gpu, plan: &Plan, now: Tick) -> Result<()> {
         self.segments.clear();
-        for pool in self.pools.iter_mut().flat_map(|pools| &mut pools.0).filter(|pool| pool.used > 0) {
-            // SAFETY: none of its command buffers is pending.
-            unsafe { gpu.device.reset_command_pool(pool.handle, Default::default()) }.called("vkResetCommandPool")?;
-            pool.used = 0;
+        let trims = self.trimmed.is_none();
+        let flags = if trims { vk::CommandPoolResetFlags::RELEASE_RESOURCES } else { Default::default() };
+        for pool in self.pools.iter_mut().flat_map(|pools| &mut pools.0) {
+            if pool.used > 0 || (trims && !pool.buffers.is_empty()) {
+                // SAFETY: none of its command buffers is pending.
+                unsafe { gpu.device.reset_command_pool(pool.handle, flags) }.called("vkResetCommandPool")?;
+                pool.used = 0;
+            }
         }
+        self.trimmed.get_or_insert(now);
         for &event in &self.events[..self.events_used] {
             // SAFETY: nothing pending waits for it.
             unsafe { gpu.device.reset_event(event) }.called("vkResetEvent")?;
@@ -62,7 +70,13 @@ impl Scratch {
         }
         self.events_used = plan.events as usize;
         self.timestamps.forget();
-        if timed && !plan.passes.is_empty() { self.timestamps.start(gpu, plan, &mut self.created) } else { Ok(()) }
+        Ok(())
+    }
+
+    /// A pool keeps the memory of the most commands that it ever held, and only the driver knows
+    /// how much the callbacks recorded. So now and then a reset hands all of it back.
+    pub fn trim_if_untrimmed_since(&mut self, cutoff: Tick) {
+        self.trimmed.take_if(|&mut trimmed| trimmed < cutoff);
     }
 
     pub fn add_segment(

@@ -1,50 +1,94 @@
 //! GPU timestamps around each pass, read once the frame is known to be complete.
 
-use ash::vk;
-use framewright_core::{PassId, PassTiming, Plan, Queue};
+use std::sync::Arc;
 
+use ash::vk;
+use framewright_core::{Graph, PassId, PassTiming, PerQueue, Plan, Queue};
+
+use crate::HashMap;
 use crate::error::{Called, Result};
 use crate::gpu::Gpu;
+use crate::idle::{Tick, trim_map};
+
+/// The names of timed passes, shared so that a steady frame allocates none.
+#[derive(Default)]
+pub(crate) struct PassNames(HashMap<Arc<str>, (Arc<str>, Tick)>);
+
+impl PassNames {
+    fn share(&mut self, name: &str, now: Tick) -> Arc<str> {
+        if let Some((shared, last_wanted)) = self.0.get_mut(name) {
+            *last_wanted = now;
+            return shared.clone();
+        }
+        let shared = Arc::<str>::from(name);
+        self.0.insert(shared.clone(), (shared.clone(), now));
+        shared
+    }
+
+    pub fn evict_before(&mut self, cutoff: Tick) {
+        self.0.retain(|_, (_, last_wanted)| *last_wanted >= cutoff);
+        trim_map(&mut self.0);
+    }
+}
+
+/// One query's result, as `vkGetQueryPoolResults` writes it.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+struct Query {
+    ticks: u64,
+    /// Zero for culled and skipped passes, and on queues without timestamps.
+    available: u64,
+}
 
 #[derive(Default)]
 pub(crate) struct Timestamps {
     pool: vk::QueryPool,
     capacity: u32,
-    /// The live passes; empty if the execution is not timed. Pass `n` has queries `2n` and `2n + 1`.
-    passes: Vec<(PassId, Queue)>,
-    queries: u32,
-    /// Each query's value, and whether it was written.
-    results: Vec<[u64; 2]>,
+    /// `None` if the execution is not timed. Pass `n` has queries `2n` and `2n + 1`.
+    plan: Option<Arc<Plan>>,
+    /// The live passes, in their order.
+    passes: Vec<(PassId, Arc<str>)>,
+    results: Vec<Query>,
 }
 
 impl Timestamps {
-    /// Times the next execution, of a plan that has passes.
-    pub fn start(&mut self, gpu: &Gpu, plan: &Plan, created: &mut u64) -> Result<()> {
-        self.queries = 2 * plan.passes.len() as u32;
-        if self.capacity < self.queries {
+    /// Times the next execution, of a plan that has passes. Gives the number of objects that it made.
+    pub fn start(
+        &mut self,
+        gpu: &Gpu,
+        graph: &Graph,
+        plan: &Arc<Plan>,
+        names: &mut PassNames,
+        now: Tick,
+    ) -> Result<u64> {
+        let queries = 2 * plan.passes.len() as u32;
+        let grows = self.capacity < queries;
+        if grows {
             self.destroy(gpu);
             let info = vk::QueryPoolCreateInfo::default()
                 .query_type(vk::QueryType::TIMESTAMP)
-                .query_count(self.queries.next_power_of_two());
+                .query_count(queries.next_power_of_two());
             // SAFETY: the device is valid.
             self.pool = unsafe { gpu.device.create_query_pool(&info, None) }.called("vkCreateQueryPool")?;
             gpu.name(self.pool, format_args!("Framewright timestamps"));
             self.capacity = info.query_count;
-            *created += 1;
         }
         // SAFETY: the engine enabled `hostQueryReset`, and no pending work uses the pool.
-        unsafe { gpu.device.reset_query_pool(self.pool, 0, self.queries) };
-        self.passes.extend(plan.order().map(|pass| (pass, plan.passes[pass.index()].queue)));
-        Ok(())
+        unsafe { gpu.device.reset_query_pool(self.pool, 0, queries) };
+        self.passes.extend(plan.order().map(|pass| (pass, names.share(graph.pass_name(pass), now))));
+        self.plan = Some(plan.clone());
+        Ok(u64::from(grows))
     }
 
+    #[inline]
     pub fn forget(&mut self) {
+        self.plan = None;
         self.passes.clear();
     }
 
     #[inline]
     pub fn is_on(&self) -> bool {
-        !self.passes.is_empty()
+        self.plan.is_some()
     }
 
     /// The execution is timed, and `cmd` is recording, not inside multiview rendering.
@@ -56,10 +100,11 @@ impl Timestamps {
         }
     }
 
-    /// Replaces `timings` with those of this timed execution, counted from its first timestamp. Says whether it had any.
+    /// Replaces `timings` with those of this execution, if it has any, and says so.
     pub fn read(&mut self, gpu: &Gpu, timings: &mut Vec<PassTiming>) -> bool {
+        let Some(plan) = self.plan.take() else { return false };
         self.results.clear();
-        self.results.resize(self.queries as usize, [0; 2]);
+        self.results.resize(2 * plan.passes.len(), Query::default());
         let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WITH_AVAILABILITY;
         // SAFETY: the queries have been reset, and the results have room for them.
         let outcome = unsafe { gpu.device.get_query_pool_results(self.pool, 0, &mut self.results, flags) };
@@ -67,25 +112,14 @@ impl Timestamps {
         if !matches!(outcome, Ok(()) | Err(vk::Result::NOT_READY)) {
             return false;
         }
-        let written = self.passes.iter().filter_map(|&(pass, queue)| match self.results[2 * pass.index()..] {
-            [[start, started], [end, ended], ..] if started != 0 && ended != 0 => Some((pass, queue, start, end)),
-            _ => None,
-        });
-        let Some((_, _, origin, _)) = written.clone().next() else { return false };
-        // Counters wrap at their valid bits, and another queue may have started first.
-        let since = |tick: u64, queue: Queue| {
-            let unused = 64 - gpu.timestamp_bits[queue];
-            (tick.wrapping_sub(origin) << unused) as i64 >> unused
-        };
-        let first = written.clone().map(|(_, queue, start, _)| since(start, queue)).min().unwrap_or(0);
-        let nanoseconds = |tick, queue| ((since(tick, queue) - first) as f64 * f64::from(gpu.timestamp_period)) as u64;
+        let Some(axis) = TimeAxis::new(gpu, &plan, &self.results) else { return false };
+        let nanoseconds = |ticks: i64| (ticks as f64 * f64::from(gpu.timestamp_period)) as u64;
         timings.clear();
-        timings.extend(written.map(|(pass, queue, start, end)| PassTiming {
-            pass,
-            queue,
-            start_ns: nanoseconds(start, queue),
-            end_ns: nanoseconds(end, queue),
-        }));
+        for (pass, name) in self.passes.drain(..) {
+            if let Some([start_ns, end_ns]) = axis.times_of(pass).map(|ticks| ticks.map(nanoseconds)) {
+                timings.push(PassTiming { name, pass, queue: plan.passes[pass.index()].queue, start_ns, end_ns });
+            }
+        }
         true
     }
 
@@ -94,5 +128,86 @@ impl Timestamps {
             // SAFETY: no pending work uses the pool.
             unsafe { gpu.device.destroy_query_pool(self.pool, None) };
         }
+    }
+}
+
+/// Puts the timestamps of all queues on one axis that starts at zero.
+///
+/// They can be compared across queues only with `VK_KHR_calibrated_timestamps` ("Timestamp
+/// Queries"). Without it each queue has a clock of its own, which is placed as early as the
+/// dependencies between the passes allow.
+struct TimeAxis<'t> {
+    plan: &'t Plan,
+    results: &'t [Query],
+    /// For each queue, the one that stands for its clock.
+    clocks: PerQueue<Queue>,
+    /// By clock: how many of its bits are valid.
+    bits: PerQueue<u32>,
+    /// By clock: one of its timestamps, to count from.
+    origins: PerQueue<u64>,
+    /// By clock: where that timestamp lies on the axis.
+    offsets: PerQueue<i64>,
+}
+
+impl<'t> TimeAxis<'t> {
+    /// Gives nothing if no pass was timed.
+    fn new(gpu: &Gpu, plan: &'t Plan, results: &'t [Query]) -> Option<Self> {
+        let calibrated = gpu.features.calibrated_timestamps;
+        let mut axis = Self {
+            plan,
+            results,
+            clocks: PerQueue::from_fn(|queue| if calibrated { Queue::Graphics } else { queue }),
+            bits: PerQueue([u64::BITS; 3]),
+            origins: PerQueue::default(),
+            offsets: PerQueue::default(),
+        };
+        let mut any_timed = false;
+        for pass in plan.order() {
+            let Some([start, _]) = axis.timestamps_of(pass) else { continue };
+            let clock = axis.clock_of(pass);
+            axis.bits[clock] = axis.bits[clock].min(gpu.timestamp_bits[plan.passes[pass.index()].queue]);
+            axis.origins[clock] = start;
+            any_timed = true;
+        }
+        for pass in plan.order() {
+            if let Some([start, _]) = axis.times_of(pass) {
+                axis.delay(pass, -start);
+            }
+        }
+        // Each round carries a delay one clock further.
+        for _ in 1..Queue::ALL.len() {
+            for edge in &plan.edges {
+                if axis.clock_of(edge.from) != axis.clock_of(edge.to)
+                    && let (Some([_, end]), Some([start, _])) = (axis.times_of(edge.from), axis.times_of(edge.to))
+                {
+                    axis.delay(edge.to, end - start);
+                }
+            }
+        }
+        any_timed.then_some(axis)
+    }
+
+    fn clock_of(&self, pass: PassId) -> Queue {
+        self.clocks[self.plan.passes[pass.index()].queue]
+    }
+
+    fn timestamps_of(&self, pass: PassId) -> Option<[u64; 2]> {
+        let (start, end) = (self.results[2 * pass.index()], self.results[2 * pass.index() + 1]);
+        (start.available != 0 && end.available != 0).then_some([start.ticks, end.ticks])
+    }
+
+    /// When a pass started and ended, in ticks.
+    fn times_of(&self, pass: PassId) -> Option<[i64; 2]> {
+        let clock = self.clock_of(pass);
+        // A counter wraps at its valid bits, so the difference is sign-extended from those.
+        let unused = u64::BITS - self.bits[clock];
+        let since_origin = |ticks: u64| (ticks.wrapping_sub(self.origins[clock]) << unused) as i64 >> unused;
+        Some(self.timestamps_of(pass)?.map(|ticks| since_origin(ticks) + self.offsets[clock]))
+    }
+
+    /// Moves all that shares the pass's clock later, if `ticks` is positive.
+    fn delay(&mut self, pass: PassId, ticks: i64) {
+        let clock = self.clock_of(pass);
+        self.offsets[clock] += ticks.max(0);
     }
 }

@@ -4,33 +4,31 @@ use framewright_core::{Extent, Graph, Problem, Resource, ResourceId};
 
 use super::Runtime;
 use crate::declaration::{Binding, Declaration};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::memory::{Key, Lease, ObjectId};
-use crate::unique::unique;
 
 impl Runtime {
     /// Binds the transients, unless they still are.
     #[inline]
     pub(super) fn bind_transients(&mut self, graph: &Graph, lease: &mut Lease<'_>) -> Result<()> {
         let (current, budget) = (self.plans.current(), self.settings.heap_budget);
-        let plan = &*current.plan;
-        let within_budget = budget.is_none_or(|budget| plan.stats.heap_bytes.max(self.heap.shared_bytes()) <= budget);
-        let stay = within_budget
-            && current.claims.as_ref().is_some_and(|claims| self.heap.renew(plan, claims, self.objects.now));
+        let stay = budget.is_none_or(|budget| self.heap.bytes() <= budget)
+            && current.claims.as_ref().is_some_and(|claims| self.heap.renew(&mut self.objects, &current.plan, claims));
         if stay { Ok(()) } else { self.rebind_transients(graph, lease) }
     }
 
     #[inline(never)]
     fn rebind_transients(&mut self, graph: &Graph, lease: &mut Lease<'_>) -> Result<()> {
         let current = self.plans.current_mut();
-        (current.claims, self.named_for) = (None, None);
-        let (plan, binding) = (current.plan.clone(), unique());
-        let claims = self.heap.claim(&self.gpu, &mut self.objects, lease, &plan, self.settings.heap_budget)?;
-        self.heap.renew(&plan, &claims, self.objects.now);
+        self.named_for = None;
+        if current.claims.take().is_none() {
+            self.heap.cut_back(&mut self.objects);
+        }
+        let plan = current.plan.clone();
+        let claims = self.heap.claim(&mut self.objects, lease, graph, &plan, self.settings.heap_budget)?;
+        self.heap.renew(&mut self.objects, &plan, &claims);
         for id in graph.resource_ids() {
-            if let Some(object) =
-                self.heap.object_for(&mut self.objects, lease, (&plan, &claims, binding), (graph, id))?
-            {
+            if let Some(object) = self.heap.object_for(&mut self.objects, &plan, &claims, id)? {
                 current.bind(&mut self.objects, id, object)?;
             }
         }
@@ -90,11 +88,8 @@ impl Runtime {
             return Ok(());
         }
         let object = self.idle_object(lease, graph.resource_name(id), graph.resource(id))?;
-        self.spares.give_back(&self.objects, object);
-        let mapped = self.objects[object].allocation.as_mut().and_then(|allocation| allocation.mapped_slice_mut());
-        let mapped =
-            mapped.ok_or_else(|| Error::Unsupported("the device has no memory that the host can write".into()))?;
-        mapped[..bytes.len()].copy_from_slice(bytes);
+        self.spares.give_back(&mut self.objects, object);
+        self.objects[object].upload(bytes)?;
         let current = self.plans.current_mut();
         current.bind(&mut self.objects, id, object)?;
         current.objects[id.index()].size = bytes.len() as u64;

@@ -24,7 +24,7 @@ pub struct Counters {
     pub objects_created: u64,
     /// Pipelines that newly compiled plans named, and that were not [marked warm](Runtime::mark_warm).
     pub pipelines_not_warmed: u64,
-    /// Images and buffers known now.
+    /// Images and buffers known now, with those that wait for the GPU before they are destroyed.
     pub live_objects: usize,
     /// Plans in the cache now.
     pub cached_plans: usize,
@@ -39,10 +39,11 @@ impl Runtime {
     }
 
     /// Takes the notices since the last call, oldest first. They are kept only with
-    /// [`Settings::notices`](crate::Settings::notices).
+    /// [`Settings::notices`](crate::Settings::notices). After [`idle_frames`](crate::Settings::idle_frames)
+    /// without a call, those of what has both come and gone are dropped.
     pub fn notices(&mut self) -> impl Iterator<Item = Notice> {
         self.objects.keep_notices(self.settings.notices);
-        self.objects.notices.iter_mut().flat_map(|notices| notices.drain(..))
+        self.objects.take_notices()
     }
 
     /// Has `hook` called before and after each pass is recorded, for profilers and crash markers.
@@ -52,9 +53,13 @@ impl Runtime {
 
     /// The GPU times of the latest timed frame that is known to be complete, with its ticket. They
     /// need [`Settings::timestamps`](crate::Settings::timestamps). Reading them never blocks.
+    ///
+    /// That frame may have had other passes than the latest, so go by [`PassTiming::name`]. Without
+    /// [`Features::calibrated_timestamps`](crate::Features::calibrated_timestamps), the start of
+    /// one queue's work beside another's is not measured, but is the earliest that dependencies allow.
     pub fn timings(&self) -> Option<(Ticket, &[PassTiming])> {
-        let (serial, timings) = &self.executions.timings;
-        (*serial > 0).then_some((Ticket(*serial), timings))
+        let timings = &self.executions.timings;
+        Some((self.ticket(timings.serial?), &timings.passes))
     }
 
     /// Running totals, and the present size of things.
@@ -63,7 +68,7 @@ impl Runtime {
             objects_created: self.objects.created + self.executions.created,
             live_objects: self.objects.len(),
             cached_plans: self.plans.len(),
-            heap_bytes: self.heap.bytes(&self.objects),
+            heap_bytes: self.heap.bytes(),
             ..self.counters
         }
     }

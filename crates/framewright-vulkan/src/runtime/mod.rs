@@ -14,7 +14,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ash::vk;
-use framewright_core::plan::Block;
 use framewright_core::{Extent, Graph};
 use gpu_allocator::vulkan::Allocator;
 
@@ -30,6 +29,7 @@ use crate::error::{Called, Error, Result};
 use crate::execute::Executions;
 use crate::frame::{Frame, Recycler};
 use crate::gpu::Gpu;
+use crate::idle::Tick;
 use crate::memory::{Heap, Lease, Mark, Objects, Persistents, Progress, Spares};
 use crate::pipeline::PipelineRequest;
 use crate::planner::{CompiledPlan, PlanRequest, Planner};
@@ -63,7 +63,7 @@ pub struct Runtime {
     counters: Counters,
     hook: Option<PassHook>,
     warm: std::collections::HashSet<PipelineRequest>,
-    next_eviction: u64,
+    next_eviction: Tick,
     /// The plan after whose resources the transients are named.
     named_for: Option<u64>,
     identities: Identities,
@@ -94,16 +94,16 @@ impl Runtime {
             executions: Executions::new(gpu.clone())?,
             planner: Planner::new(gpu.clone()),
             objects: Objects::new(gpu.clone()),
+            heap: Heap::new(gpu.clone()),
             gpu,
             plans: PlanCache::default(),
-            heap: Heap::default(),
             persistents: Persistents::default(),
             spares: Spares::default(),
             swapchains: Swapchains::default(),
             counters: Counters::default(),
             hook: None,
             warm: Default::default(),
-            next_eviction: 0,
+            next_eviction: Tick::default(),
             named_for: None,
             identities: Identities::default(),
             recycler: Recycler::new(),
@@ -164,21 +164,34 @@ impl Runtime {
     /// Whether a frame, and all before it, are complete on the GPU. It never blocks.
     ///
     /// # Errors
-    /// If the device is lost.
+    /// If the ticket is another runtime's, or the device is lost.
     pub fn is_complete(&mut self, ticket: Ticket) -> Result<bool> {
+        let serial = self.serial_of(ticket)?;
         self.executions.send_committed(&mut self.swapchains)?;
         self.executions.poll(&mut self.swapchains)?;
-        Ok(ticket.0 <= self.executions.completed.all)
+        Ok(serial <= self.executions.completed.all)
     }
 
     /// Waits until a frame and all before it are complete, and says whether that was within `timeout`.
     ///
     /// # Errors
     /// If one of them has not been committed, or is the engine's to [report](Runtime::finished);
-    /// or if the device is lost.
+    /// if the ticket is another runtime's; or if the device is lost.
     pub fn wait(&mut self, ticket: Ticket, timeout: Duration) -> Result<bool> {
+        let serial = self.serial_of(ticket)?;
         self.executions.send_committed(&mut self.swapchains)?;
-        self.executions.wait(ticket, timeout, &mut self.swapchains)
+        self.executions.wait(serial, timeout, &mut self.swapchains)
+    }
+
+    fn ticket(&self, serial: u64) -> Ticket {
+        Ticket { runtime: self.id, serial }
+    }
+
+    fn serial_of(&self, ticket: Ticket) -> Result<u64> {
+        if ticket.runtime != self.id {
+            return Err(Error::Misuse("the ticket is from another runtime; give it to the one that ran its frame"));
+        }
+        Ok(ticket.serial)
     }
 
     /// Allocates the heap now, and keeps it at least this large. Zero lets it shrink again.
@@ -195,24 +208,30 @@ impl Runtime {
             .usage(vk::ImageUsageFlags::COLOR_ATTACHMENT);
         let memory_types =
             self.planner.needs(&typical.resolve(Extent::default())).map_err(Error::Unsupported)?.memory_types;
-        let block = Block { size: bytes, memory_types, dedicated: false, lazy: false };
-        self.heap.reserve(&self.gpu, &mut self.objects, &mut Lease::new(allocator, self.mark), block)
+        self.heap.reserve(&mut self.objects, &mut Lease::new(allocator, self.mark), bytes, memory_types)
     }
 
     /// Sends what is left, settles the semaphores of images that were never presented, and waits.
+    /// Afterwards the device uses nothing of the runtime's, whether it is idle or lost.
     fn drain(&mut self) -> Result<()> {
         let sent =
             self.executions.send_committed(&mut self.swapchains).and_then(|()| self.swapchains.settle_held(&self.gpu));
+        // On a lost device a wait ends either way, with success or with that error ("Lost Device").
+        let mut lost = sent.as_ref().is_err_and(Error::is_device_lost);
         for queue in self.gpu.queues.0 {
             // SAFETY: no other thread uses the queues now.
             match unsafe { self.gpu.device.queue_wait_idle(queue) } {
-                // A lost device uses nothing any more.
-                Err(vk::Result::ERROR_DEVICE_LOST) => return Ok(()),
+                Err(vk::Result::ERROR_DEVICE_LOST) => lost = true,
+                Err(_) if lost => {}
                 waited => waited.called("vkQueueWaitIdle")?,
             }
         }
         self.swapchains.spare_semaphores.append(&mut self.swapchains.settled);
-        sent
+        if !lost {
+            return sent;
+        }
+        self.executions.forget_images(&mut self.swapchains);
+        Ok(())
     }
 
     /// Packs a frame up for compiling on another thread, unless its plan is cached already.
@@ -263,7 +282,9 @@ impl Runtime {
         self.heap.retire_all(&mut self.objects);
         self.objects.retire_all();
         self.objects.collect(&mut lease, Progress::DONE)?;
-        (self.heap, self.persistents, self.spares, self.plans) = Default::default();
+        self.persistents = Persistents::default();
+        self.spares = Spares::default();
+        self.plans = PlanCache::default();
         self.destroyed = true;
         Ok(())
     }

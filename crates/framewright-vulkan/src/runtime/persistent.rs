@@ -1,7 +1,7 @@
 //! Resources that outlive a frame: making, taking, reading and releasing them.
 
 use ash::vk;
-use framewright_core::{Aspects, Buffer, Handle, Image, Part};
+use framewright_core::{Buffer, Handle, Image};
 
 use super::Runtime;
 use crate::declaration::Declaration;
@@ -55,8 +55,9 @@ impl Runtime {
 
     fn take(&mut self, declaration: &Declaration, handle: Handle) -> Result<Key> {
         let id = declaration.graph.resource_of(&handle);
-        let export = declaration.outcome.exports.iter().find(|export| Some(export.0) == id);
-        let taken = export.map(|export| export.1).filter(|&key| self.persistents.claim(key));
+        let exports = &declaration.outcome.exports;
+        let position = id.and_then(|id| exports.binary_search_by_key(&id, |export| export.0).ok());
+        let taken = position.map(|position| exports[position].1).filter(|&key| self.persistents.claim(key));
         taken.ok_or(Error::Misuse("an export can be taken once, after its frame and before the next is prepared"))
     }
 
@@ -78,7 +79,7 @@ impl Runtime {
         Some(self.objects[entry.object.or(entry.incoming)?].raw)
     }
 
-    /// A readback's bytes, or `None` while the GPU is not done with it. It never blocks. Ranges
+    /// A readback's bytes, or `None` while the GPU is not done with it. It never blocks. Bytes
     /// that no pass wrote are zero.
     ///
     /// # Errors
@@ -93,14 +94,9 @@ impl Runtime {
         if !entry.tracked.states().iter().any(|(_, state)| state.valid) {
             return Err(Error::Misuse("nothing wrote the readback: its frame was abandoned, or its pass was skipped"));
         }
-        let allocation = object.allocation.as_mut().filter(|_| object.last_used <= self.executions.completed.all);
-        let Some(mapped) = allocation.and_then(|allocation| allocation.mapped_slice_mut()) else { return Ok(None) };
-        // The buffer may have served an earlier frame.
-        for (span, _) in entry.tracked.states().iter().filter(|(_, state)| !state.valid) {
-            if let Part::Bytes(bytes) = span.within(&object.resource, Aspects::empty()) {
-                mapped[bytes.start as usize..bytes.end as usize].fill(0);
-            }
+        if object.last_used > self.executions.completed.all {
+            return Ok(None);
         }
-        Ok(Some(&mapped[..object.resource.size as usize]))
+        Ok(Some(object.mapped()?))
     }
 }

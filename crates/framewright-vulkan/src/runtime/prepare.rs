@@ -22,24 +22,34 @@ impl Runtime {
         allocator: &mut Allocator,
     ) -> Result<Prepared<'p, 'a, C, E>> {
         let _span = tracing::debug_span!("framewright::prepare").entered();
-        self.complete(frame)?;
-        self.ready(&mut frame.declaration, &mut Lease::new(allocator, self.mark))?;
+        let lease = &mut Lease::new(allocator, self.mark);
+        self.objects.tick = self.objects.tick.plus(1);
+        if let Err(error) = self.complete(frame).and_then(|()| self.select_plan(&mut frame.declaration)) {
+            self.tidy_after_mistake(lease);
+            return Err(error);
+        }
+        self.ready(&mut frame.declaration, lease)?;
         Ok(Prepared::new(self, frame))
     }
 
-    fn ready(&mut self, declaration: &mut Declaration, lease: &mut Lease<'_>) -> Result<()> {
-        self.select_plan(declaration)?;
-        self.check_streamed(declaration)?;
-        let current = self.plans.current_mut();
-        current.scopes.set_values(&declaration.graph, &current.plan, self.gpu.limits.render_area)?;
+    /// Memory ages and is freed even while frames fail to compile. Nothing is waited for.
+    #[cold]
+    fn tidy_after_mistake(&mut self, lease: &mut Lease<'_>) {
+        if self.destroyed {
+            return;
+        }
+        // The mistake is the error to report, and the next frame runs into these again.
+        let _ = self.executions.poll(&mut self.swapchains);
+        self.evict_if_due();
+        let _ = self.objects.collect(lease, self.executions.completed);
+    }
 
+    fn ready(&mut self, declaration: &mut Declaration, lease: &mut Lease<'_>) -> Result<()> {
         self.executions.send_committed(&mut self.swapchains)?;
         self.executions.throttle(self.settings.frames_in_flight, &mut self.swapchains)?;
+        self.evict_if_due();
         self.persistents.release_unclaimed(&mut self.objects, &mut self.spares);
-        self.spares.start_frame(&mut self.objects, self.executions.completed.all);
-        if self.objects.now >= self.next_eviction {
-            self.evict_idle();
-        }
+        self.spares.start_frame(&mut self.objects);
         self.objects.collect(lease, self.executions.completed)?;
 
         self.bind_transients(&declaration.graph, lease)?;
@@ -67,7 +77,7 @@ impl Runtime {
             self.counters.cache_misses += 1;
         }
         let current = self.plans.current_mut();
-        current.last_used = self.objects.now;
+        current.last_used = self.objects.tick;
         if std::mem::take(&mut current.is_new) {
             let cold = declaration.pipelines(current).filter(|request| !self.warm.contains(request));
             self.counters.pipelines_not_warmed += cold.count() as u64;
@@ -75,17 +85,32 @@ impl Runtime {
         if known.is_none() {
             (declaration.planned, declaration.outcome.plan) = (Some(current.id), Some(current.plan.clone()));
         }
-        Ok(())
+        current.scopes.set_values(&declaration.graph, &current.plan, self.gpu.limits.render_area)?;
+        self.check_streamed(declaration)
+    }
+
+    #[inline]
+    fn evict_if_due(&mut self) {
+        if self.objects.tick >= self.next_eviction {
+            self.evict_idle();
+        }
     }
 
     #[cold]
     fn evict_idle(&mut self) {
-        let (now, idle) = (self.objects.now, self.settings.idle_frames.max(1));
-        self.next_eviction = now + idle.div_ceil(4).min(64);
-        let cutoff = now.saturating_sub(idle);
+        let (now, idle) = (self.objects.tick, self.settings.idle_frames.max(1));
+        self.next_eviction = now.plus(idle.div_ceil(4).min(64));
+        let cutoff = now.minus(idle);
+        // The plans go first, since those that stay keep their objects in the heap.
         self.plans.evict_before(cutoff, &mut self.objects);
         self.heap.evict_before(&mut self.objects, cutoff);
         self.spares.evict_before(&mut self.objects, cutoff);
-        self.objects.forget_imports_before(cutoff);
+        self.objects.evict_before(cutoff);
+        self.executions.evict_before(cutoff);
+        self.persistents.trim();
+        self.planner.trim();
+        if self.recycler.evict_before(cutoff, now) {
+            self.identities = Default::default();
+        }
     }
 }

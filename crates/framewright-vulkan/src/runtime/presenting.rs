@@ -13,7 +13,7 @@ impl Runtime {
     /// Makes a swapchain, which the runtime recreates whenever it goes out of date.
     ///
     /// # Errors
-    /// If the graphics queue can't present to the surface, or the surface lacks the usage.
+    /// If the graphics queue can't present to the surface, or the surface or the formats lack the usage.
     ///
     /// # Safety
     /// `surface` is of the runtime's instance, has no other swapchain, and lives until
@@ -70,7 +70,7 @@ impl Runtime {
         let mut lease = Lease::new(allocator, self.mark);
         lease.checked()?;
         self.drain()?;
-        self.swapchains.chains.remove(position).retire(&mut self.objects);
+        self.swapchains.remove(position, &mut self.objects);
         self.objects.collect_swapchains(&mut lease)
     }
 }

@@ -20,7 +20,8 @@ use crate::ticket::Ticket;
 pub struct Recording {
     runtime: u64,
     serial: u64,
-    /// Its execution's [flag](Execution::implied).
+    /// Its execution's [flag](Execution::implied). It also tells the recording from a later one
+    /// that has its serial, after it became void.
     implied: Arc<AtomicBool>,
 }
 
@@ -99,8 +100,9 @@ impl Runtime {
 
     /// The place among the active executions of a recording that is still open.
     fn position_of(&self, recording: &Recording) -> Option<usize> {
-        let open = |execution: &Execution| (execution.serial, execution.phase) == (recording.serial, Phase::Recorded);
-        self.executions.active.iter().rposition(|execution| open(execution)).filter(|_| recording.runtime == self.id)
+        let position = self.executions.count_up_to(recording.serial).checked_sub(1)?;
+        let execution = &self.executions.active[position];
+        (execution.phase == Phase::Recorded && Arc::ptr_eq(&execution.implied, &recording.implied)).then_some(position)
     }
 
     /// The batches of a recording that [`record_batches`](super::Prepared::record_batches) made, in
@@ -113,7 +115,7 @@ impl Runtime {
     /// abandon. Presents the swapchains that they drew to.
     ///
     /// # Errors
-    /// If it is void, or presenting fails.
+    /// If it is void or another runtime's, or presenting fails.
     pub fn commit(&mut self, recording: Recording) -> Result<Ticket> {
         self.commit_first(recording, usize::MAX)
     }
@@ -124,21 +126,22 @@ impl Runtime {
     /// # Errors
     /// Likewise, or if submitting fails again.
     pub fn commit_first(&mut self, recording: Recording, batches: usize) -> Result<Ticket> {
-        if recording.runtime == self.id && recording.implied.load(Ordering::Relaxed) {
-            return Ok(Ticket(recording.serial));
+        if recording.runtime != self.id {
+            return Err(Error::Misuse("the recording is from another runtime; commit it to the one that made it"));
+        }
+        if recording.implied.load(Ordering::Relaxed) {
+            return Ok(self.ticket(recording.serial));
         }
         let Some(position) = self.position_of(&recording) else { return Err(Error::Voided) };
-        for earlier in 0..position {
-            if self.executions.active[earlier].phase == Phase::Recorded {
-                self.executions.active[earlier].implied.store(true, Ordering::Relaxed);
-                self.mark_committed(earlier, usize::MAX);
-            }
+        for earlier in self.executions.first_open()..position {
+            self.executions.active[earlier].implied.store(true, Ordering::Relaxed);
+            self.mark_committed(earlier, usize::MAX);
         }
         self.commit_and_send(position, batches)
     }
 
     fn commit_and_send(&mut self, position: usize, batches_sent: usize) -> Result<Ticket> {
-        let ticket = Ticket(self.executions.active[position].serial);
+        let ticket = self.ticket(self.executions.active[position].serial);
         self.mark_committed(position, batches_sent);
         let sent = self.executions.send_committed(&mut self.swapchains);
         sent.map(|()| ticket).map_err(|cause| Error::PartlySubmitted { ticket, cause: Box::new(cause) })
@@ -162,7 +165,7 @@ impl Runtime {
             }
             (Err(cause), sent) => {
                 self.mark_committed(position, sent);
-                Err(Error::PartlySubmitted { ticket: Ticket(serial), cause: Box::new(cause) })
+                Err(Error::PartlySubmitted { ticket: self.ticket(serial), cause: Box::new(cause) })
             }
         }
     }
@@ -177,28 +180,33 @@ impl Runtime {
 
     /// Abandons every recording that has not been committed.
     pub fn abandon_pending(&mut self) {
-        self.abandon_from(0);
+        if let Some(first) = self.executions.active.get(self.executions.first_open()) {
+            self.abandon_from(first.serial);
+        }
     }
 
+    /// Abandons the open recording with this serial, and all after it.
     fn abandon_from(&mut self, serial: u64) {
-        let open = |execution: &&mut Box<Execution>| execution.phase == Phase::Recorded && execution.serial >= serial;
-        for execution in self.executions.active.iter_mut().rev().filter(open) {
-            execution.phase = Phase::Abandoned;
-            execution.scratch.timestamps.forget();
-            execution.images.drain(..).for_each(|image| self.swapchains.hold(image));
-            self.executions.frontier = execution.followed;
-            execution.undo.revert(&mut self.persistents, &mut self.objects);
+        // From here on, what only these recordings used counts as idle.
+        self.objects.rewind(serial);
+        self.heap.rewind(serial);
+        while let Some(last) = self.executions.active.back_mut().filter(|last| last.serial >= serial) {
+            last.undo.revert(&mut self.persistents, &mut self.objects);
+            self.executions.abandon_last(&mut self.swapchains);
         }
-        self.executions.retire_complete(&mut self.swapchains);
     }
 
     /// Says that the engine's command buffer with this frame, and those with earlier ones, are
-    /// complete on the GPU.
+    /// complete on the GPU. Another runtime's ticket is ignored, and logged as an error.
     ///
     /// # Safety
     /// They are: the runtime goes on to reuse and destroy what they use.
     pub unsafe fn finished(&mut self, ticket: Ticket) {
-        for execution in self.executions.active.iter_mut().filter(|execution| execution.serial <= ticket.0) {
+        let count = match self.serial_of(ticket) {
+            Ok(serial) => self.executions.count_up_to(serial),
+            Err(error) => return tracing::error!(%error),
+        };
+        for execution in self.executions.active.range_mut(..count) {
             if execution.phase == Phase::WithEngine {
                 execution.phase = Phase::Finished;
             }

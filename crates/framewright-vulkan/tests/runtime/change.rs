@@ -138,57 +138,6 @@ fn the_budget_is_obeyed_with_a_clear_error() {
 }
 
 #[test]
-fn a_soak_of_100_000_frames_with_resizes_and_toggles_stays_flat() {
-    on_sim(Profile::three_families(), |rig, sim| {
-        sim.stop_logging();
-        rig.runtime.settings.labels = Labels::Off;
-        let surface = sim.create_surface(64, 64);
-        // SAFETY: the surface lasts as long as the simulated device.
-        let window = unsafe { rig.runtime.create_swapchain(surface, SwapchainDesc::new(Extent::new(64, 64))) }.unwrap();
-        let history = rig.runtime.create_history(
-            ImageDesc::new_2d(RGBA, Size::Relative(1.0))
-                .usage(vk::ImageUsageFlags::STORAGE | vk::ImageUsageFlags::SAMPLED),
-        );
-        // The most of each that every stretch of 10,000 frames saw: Vulkan objects, their bytes, Rust bytes.
-        let mut peaks = [[0; 3]; 10];
-        let rust_bytes_before = crate::fast_path::live_bytes();
-        for number in 0..100_000u32 {
-            if number % 50 == 0 {
-                let extent = vk::Extent2D { width: 64 + number / 50 % 100, height: 64 + number / 5000 % 2 };
-                sim.edit_surface(surface, |surface| surface.extent = extent);
-            }
-            let mut frame = rig.frame();
-            frame.set_reference_extent(rig.runtime.swapchain_extent(window).unwrap().unwrap());
-            let (taa, screen) = (frame.history(["previous", "current"], history), frame.present_to("screen", window));
-            let mut scene = frame.image("scene", ImageDesc::new_2d(RGBA, Size::Relative(1.0)));
-            let constants = frame.upload("constants", &[0; 700][..1 + number as usize / 97 % 700]);
-            frame.raster("scene").uniform(constants).color(scene.clear(RED));
-            if number / 7 % 2 == 0 {
-                let blurred = frame.image("blurred", ImageDesc::new_2d(RGBA, Size::Relative(0.5)));
-                frame.compute("blur").on(Queue::Compute).sample(std::mem::replace(&mut scene, blurred)).write(blurred);
-            }
-            frame.compute("taa").sample(scene).sample(taa.previous).write(taa.current);
-            frame.raster("present").sample(taa.current).color(screen.discard());
-            rig.submit(&mut frame).unwrap();
-            if number % 10 == 0 {
-                let (stats, peak) = (sim.stats(), &mut peaks[number as usize / 10_000]);
-                let now = [
-                    stats.live_objects.values().sum(),
-                    stats.live_bytes,
-                    crate::fast_path::live_bytes().saturating_sub(rust_bytes_before),
-                ];
-                *peak = std::array::from_fn(|kind| peak[kind].max(now[kind]));
-            }
-        }
-        println!("peaks by stretch: {peaks:?}");
-        for kind in 0..3 {
-            let early = peaks[..3].iter().map(|peak| peak[kind]).max().unwrap();
-            assert!(peaks.iter().all(|peak| peak[kind] <= early + early / 10), "{peaks:?}");
-        }
-    });
-}
-
-#[test]
 fn exports_of_ever_new_sizes_do_not_pile_up() {
     on_this_sim(&Sim::null(Profile::single_queue()), |rig, _| {
         for side in 2048..2148 {

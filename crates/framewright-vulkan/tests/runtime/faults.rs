@@ -140,7 +140,8 @@ fn whole_life(sim: &Sim) -> Vec<Error> {
 #[test]
 fn each_fallible_call_fails_in_turn_with_a_typed_error_and_no_harm() {
     let (mut faults, mut reported) = (0, 0);
-    for profile in [Profile::single_queue(), Profile::three_families(), Profile::disjoint_memory()] {
+    let idles_when_lost = Profile { idles_when_lost: true, ..Profile::three_families() };
+    for profile in [Profile::single_queue(), idles_when_lost, Profile::disjoint_memory()] {
         let clean = Sim::new(profile.clone());
         assert!(whole_life(&clean).is_empty());
         for call in clean.fallible_calls() {
@@ -223,4 +224,22 @@ fn polling_sends_the_rest_of_a_frame_that_was_submitted_in_part() {
         sim.finish_work();
         assert!(rig.runtime.is_complete(ticket).unwrap());
     });
+}
+
+#[test]
+fn a_lost_device_does_not_keep_a_swapchain_or_the_runtime_from_being_destroyed() {
+    for idles_when_lost in [false, true] {
+        on_sim(Profile { idles_when_lost, ..Profile::single_queue() }, |rig, sim| {
+            let windows = [(); 2].map(|()| crate::presenting::open_window(rig, sim).1);
+            let mut frame = rig.frame();
+            for window in windows {
+                let screen = frame.present_to("screen", window);
+                frame.raster("draw").color(screen.clear(RED));
+            }
+            let recording = rig.record(&mut frame).unwrap();
+            sim.fail_call(sim.fallible_call_count(), vk::Result::ERROR_DEVICE_LOST);
+            rig.runtime.commit_first(recording, 0).unwrap_err();
+            rig.runtime.destroy_swapchain(windows[0], rig.allocator).unwrap();
+        });
+    }
 }

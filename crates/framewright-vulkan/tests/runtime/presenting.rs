@@ -260,3 +260,45 @@ fn an_old_swapchain_stays_until_graphics_work_behind_its_presents_is_complete() 
         assert_eq!(swapchains(), 1);
     });
 }
+
+#[test]
+fn a_swapchain_gets_a_format_that_can_have_its_usage_or_an_error_that_names_one() {
+    on_sim(Profile::single_queue(), |rig, sim| {
+        let surface = sim.create_surface(64, 64);
+        let mut desc = SwapchainDesc { usage: vk::ImageUsageFlags::STORAGE, ..SwapchainDesc::new(Extent::new(64, 64)) };
+        // SAFETY: the surface lasts as long as the simulated device, and a failure leaves it free.
+        let mut create = |desc: &SwapchainDesc| unsafe { rig.runtime.create_swapchain(surface, desc.clone()) };
+        let error = create(&desc).unwrap_err().to_string();
+        assert!(error.contains("STORAGE") && error.contains("R8G8B8A8_UNORM"), "{error}");
+        desc.formats.push(vk::SurfaceFormatKHR { format: RGBA, ..desc.formats[0] });
+        let window = create(&desc).unwrap();
+        assert_eq!(rig.runtime.swapchain_info(window).unwrap().format.format, RGBA);
+
+        rig.runtime.configure_swapchain(window, |desc| desc.formats.clear()).unwrap();
+        rig.runtime.swapchain_extent(window).unwrap();
+        assert_eq!(rig.runtime.swapchain_info(window).unwrap().format.format, vk::Format::B8G8R8A8_UNORM);
+    });
+}
+
+#[test]
+fn a_suboptimal_swapchain_is_recreated_once() {
+    for application_chooses_extent in [false, true] {
+        on_sim(Profile::single_queue(), |rig, sim| {
+            let (surface, window) = open_window(rig, sim);
+            sim.edit_surface(surface, |surface| surface.application_chooses_extent = application_chooses_extent);
+            let mut recreations = |edit: fn(&mut framewright_sim::Surface)| {
+                let before = sim.stats().created(vk::ObjectType::SWAPCHAIN_KHR);
+                sim.edit_surface(surface, edit);
+                for _ in 0..10 {
+                    clear_window(rig, window);
+                }
+                sim.stats().created(vk::ObjectType::SWAPCHAIN_KHR) - before
+            };
+            assert_eq!(recreations(|surface| surface.suboptimal = true), 1);
+            assert_eq!(recreations(|surface| surface.suboptimal = true), 1);
+            assert_eq!(recreations(|surface| surface.always_suboptimal = true), 1);
+            assert_eq!(recreations(|_| {}), 0);
+            assert_eq!(presented(rig, window), 40);
+        });
+    }
+}

@@ -1,44 +1,30 @@
-//! Every image and buffer that the runtime knows, and what is waiting to be destroyed.
+//! Every image and buffer that the runtime knows.
+
+mod garbage;
 
 use std::sync::Arc;
 
 use ash::vk::{self, Handle};
 use framewright_core::{BufferUsage, MemoryNeeds, Resource};
 use gpu_allocator::MemoryLocation;
-use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, AllocationScheme, Allocator};
+use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, AllocationScheme};
+
+use garbage::Bin;
+pub(crate) use garbage::{OldSwapchain, Progress};
 
 use super::lease::Lease;
+use super::notices::{Notice, Notices};
 use super::slab::{Slab, SlabKey};
 use super::views::{self, ViewKey, Views};
 use crate::HashMap;
 use crate::convert::ToVulkan;
 use crate::desc::External;
-use crate::error::{Called, Result};
+use crate::error::{Called, Error, Result};
 use crate::gpu::Gpu;
+use crate::idle::{Tick, trim_map};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct ObjectId(SlabKey);
-
-/// A view or an address has come or gone. An engine with bindless descriptors can give each a
-/// slot when it comes, and recycle the slot when it has retired.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Notice {
-    /// A view now exists.
-    ViewCreated {
-        /// The view.
-        view: vk::ImageView,
-        /// Its image.
-        image: vk::Image,
-        /// What it may be used for.
-        usage: vk::ImageUsageFlags,
-    },
-    /// The GPU is done with a view, and it is destroyed.
-    ViewRetired(vk::ImageView),
-    /// A buffer now exists; its address is 0 unless it has that usage.
-    BufferCreated(vk::Buffer, vk::DeviceAddress),
-    /// The GPU is done with a buffer, and it is destroyed.
-    BufferRetired(vk::Buffer),
-}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Owner {
@@ -52,9 +38,15 @@ pub(crate) struct Object {
     pub resource: Resource,
     pub raw: u64,
     pub address: vk::DeviceAddress,
-    /// The last execution that may use it.
+    /// No execution before this one may still use it.
+    pub first_used: u64,
+    /// The last execution that may use it. For an object in a shared heap block it lags behind.
     pub last_used: u64,
-    pub allocation: Option<Allocation>,
+    /// When a frame last asked for it. Persistent resources don't age, so theirs means nothing.
+    pub last_wanted: Tick,
+    allocation: Option<Allocation>,
+    /// For an upload, how many bytes from the start may not be zero.
+    dirty_bytes: u64,
     owner: Owner,
     views: Views,
     name: String,
@@ -63,6 +55,34 @@ pub(crate) struct Object {
 }
 
 impl Object {
+    /// The size of its own memory, if it has any.
+    pub fn bytes(&self) -> u64 {
+        self.allocation.as_ref().map_or(0, Allocation::size)
+    }
+
+    /// The bytes of a host-visible buffer. The GPU must be done with it.
+    pub fn mapped(&mut self) -> Result<&mut [u8]> {
+        match self.allocation.as_mut().and_then(Allocation::mapped_slice_mut) {
+            Some(mapped) => Ok(&mut mapped[..self.resource.size as usize]),
+            None => Err(Error::Unsupported("the device has no memory that the host can reach".into())),
+        }
+    }
+
+    /// Fills an upload's buffer with `bytes`, and then zeros in place of an earlier frame's.
+    pub fn upload(&mut self, bytes: &[u8]) -> Result<()> {
+        let dirty = bytes.len().max(self.dirty_bytes as usize);
+        let mapped = self.mapped()?;
+        mapped[..bytes.len()].copy_from_slice(bytes);
+        mapped[bytes.len()..dirty].fill(0);
+        self.dirty_bytes = bytes.len() as u64;
+        Ok(())
+    }
+
+    /// The last of the executions before `now` that may use it; 0 if none does.
+    pub fn last_recorded(&self, now: u64) -> u64 {
+        if self.first_used < now { self.last_used.min(now - 1) } else { 0 }
+    }
+
     fn view_notice(&self, gpu: &Gpu, key: &ViewKey, view: vk::ImageView) -> Notice {
         let usage = views::usage_as(gpu, &self.resource, key.format).to_vk();
         Notice::ViewCreated { view, image: vk::Image::from_raw(self.raw), usage }
@@ -73,40 +93,19 @@ impl Object {
     }
 }
 
-pub(crate) enum Garbage {
-    Object(Box<Object>),
-    Memory(Allocation),
-    /// With its present semaphores.
-    Swapchain(vk::SwapchainKHR, Vec<vk::Semaphore>),
-}
-
-/// How far the GPU has come.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Progress {
-    /// This execution and all before it are complete.
-    pub all: u64,
-    /// The last of those that had work on the graphics queue.
-    pub graphics: u64,
-}
-
-impl Progress {
-    pub const DONE: Self = Self { all: u64::MAX, graphics: u64::MAX };
-
-    fn has_reached(self, due: Self) -> bool {
-        self.all >= due.all && self.graphics >= due.graphics
-    }
-}
-
 pub(crate) struct Objects {
     gpu: Arc<Gpu>,
-    all: Slab<Object>,
+    /// Boxed, so that the slots that a large frame leaves vacant are small.
+    all: Slab<Box<Object>>,
     /// By the number of their [`External`].
     imports: HashMap<u64, ObjectId>,
-    /// Each with what must be complete first.
-    garbage: Vec<(Progress, Garbage)>,
+    garbage: Bin,
     /// The execution that is being prepared, or will be next.
     pub now: u64,
-    pub notices: Option<Vec<Notice>>,
+    /// No object's [`first_used`](Object::first_used) is later.
+    latest_first_use: u64,
+    pub tick: Tick,
+    notices: Option<Notices>,
     pub created: u64,
 }
 
@@ -130,36 +129,75 @@ impl std::ops::IndexMut<ObjectId> for Objects {
 
 impl Objects {
     pub fn new(gpu: Arc<Gpu>) -> Self {
-        let (all, imports, garbage) = Default::default();
-        Self { gpu, all, imports, garbage, now: 1, notices: None, created: 0 }
+        Self {
+            gpu,
+            all: Slab::default(),
+            imports: HashMap::default(),
+            garbage: Bin::default(),
+            now: 1,
+            latest_first_use: 0,
+            tick: Tick::default(),
+            notices: None,
+            created: 0,
+        }
     }
 
+    /// How many there are, with those that wait to be destroyed.
     pub fn len(&self) -> usize {
-        self.all.len()
+        self.all.len() + self.garbage.objects
     }
 
     #[inline]
     pub fn get_mut(&mut self, id: ObjectId) -> Option<&mut Object> {
-        self.all.get_mut(id.0)
+        self.all.get_mut(id.0).map(Box::as_mut)
     }
 
     fn insert(&mut self, raw: u64, resource: Resource, owner: Owner) -> ObjectId {
-        let (address, allocation, views, name, unannounced) = Default::default();
-        ObjectId(self.all.insert(Object {
+        self.latest_first_use = self.now;
+        ObjectId(self.all.insert(Box::new(Object {
             resource,
             raw,
-            address,
+            address: 0,
+            first_used: self.now,
             last_used: self.now,
-            allocation,
+            last_wanted: self.tick,
+            allocation: None,
+            dirty_bytes: resource.size,
             owner,
-            views,
-            name,
-            unannounced,
-        }))
+            views: Views::default(),
+            name: String::new(),
+            unannounced: false,
+        })))
+    }
+
+    /// Notes that the GPU is done with an object, and that the coming frame starts to use it again.
+    #[inline]
+    pub fn reuse(&mut self, id: ObjectId) {
+        self.latest_first_use = self.now;
+        self[id].first_used = self.now;
+    }
+
+    /// Forgets the executions from `serial` on, which are abandoned. The next one takes that number.
+    pub fn rewind(&mut self, serial: u64) {
+        self.now = serial;
+        self.garbage.rewind(serial);
+        if self.latest_first_use > serial {
+            self.latest_first_use = serial;
+            for object in self.all.values_mut() {
+                object.first_used = object.first_used.min(serial);
+            }
+        }
     }
 
     fn notify(&mut self, notice: Notice) {
-        self.notices.iter_mut().for_each(|notices| notices.push(notice));
+        if let Some(notices) = &mut self.notices {
+            notices.push(notice);
+        }
+    }
+
+    pub fn take_notices(&mut self) -> impl Iterator<Item = Notice> {
+        let now = self.tick;
+        self.notices.iter_mut().flat_map(move |notices| notices.take(now))
     }
 
     /// Starts or stops keeping notices. They start with those of all that later frames may use.
@@ -171,24 +209,25 @@ impl Objects {
     }
 
     #[cold]
-    fn announce_all(&mut self) -> Vec<Notice> {
+    fn announce_all(&mut self) -> Notices {
         // The engine may have destroyed these images, so their views are made anew when they are next imported.
-        self.forget_imports_before(u64::MAX);
-        for (_, garbage) in &mut self.garbage {
-            if let Garbage::Object(object) = garbage {
-                object.unannounced = true;
-            }
-        }
-        let mut notices = Vec::new();
+        self.forget_imports_before(self.tick.plus(1));
+        self.garbage.mark_unannounced();
+        let mut notices = Notices::new(self.tick);
         for object in self.all.values() {
-            notices.extend(object.views.iter().map(|(key, view)| object.view_notice(&self.gpu, key, view)));
-            notices.extend(object.buffer_notice());
+            for (key, view) in object.views.iter() {
+                notices.push(object.view_notice(&self.gpu, key, view));
+            }
+            if let Some(notice) = object.buffer_notice() {
+                notices.push(notice);
+            }
         }
         notices
     }
 
     pub fn import(&mut self, external: &External) -> ObjectId {
         if let Some(&id) = self.imports.get(&external.id) {
+            self[id].last_wanted = self.tick;
             return id;
         }
         let id = self.insert(external.raw, external.resource, Owner::Engine);
@@ -270,7 +309,7 @@ impl Objects {
 
     fn find_address(&mut self, id: ObjectId) {
         let addressed =
-            |object: &&mut Object| object.resource.buffer_usage.contains(BufferUsage::SHADER_DEVICE_ADDRESS);
+            |object: &&mut Box<Object>| object.resource.buffer_usage.contains(BufferUsage::SHADER_DEVICE_ADDRESS);
         if let Some(object) = self.all.get_mut(id.0).filter(addressed) {
             let info = vk::BufferDeviceAddressInfo::default().buffer(vk::Buffer::from_raw(object.raw));
             // SAFETY: the buffer is bound, and has that usage.
@@ -312,112 +351,27 @@ impl Objects {
         object.views.iter().for_each(|(key, view)| self.gpu.name(view, format_args!("{name} ({})", key.part())));
     }
 
-    /// Destroys an object and its views once all executions so far are complete.
-    pub fn retire(&mut self, id: ObjectId) {
-        if let Some(object) = self.all.remove(id.0) {
-            self.discard(Garbage::Object(Box::new(object)));
+    /// Gives up what has been idle since `cutoff`, and the room that it took.
+    pub fn evict_before(&mut self, cutoff: Tick) {
+        self.forget_imports_before(cutoff);
+        if let Some(notices) = &mut self.notices {
+            notices.evict_before(cutoff);
         }
-    }
-
-    /// As [`Objects::retire`], and behind the engine's own commands if it has had the handle.
-    pub fn retire_persistent(&mut self, id: ObjectId, exposed: bool) {
-        match self.all.remove(id.0).map(|object| Garbage::Object(Box::new(object))) {
-            Some(garbage) if exposed => self.discard_behind_graphics(garbage),
-            garbage => garbage.into_iter().for_each(|garbage| self.discard(garbage)),
-        }
-    }
-
-    /// Destroys something once all executions so far are complete.
-    pub fn discard(&mut self, garbage: Garbage) {
-        self.garbage.push((Progress { all: self.now - 1, graphics: 0 }, garbage));
-    }
-
-    /// Destroys something that presents or the engine's own commands may be using, once graphics
-    /// work from after the coming frame is complete.
-    pub fn discard_behind_graphics(&mut self, garbage: Garbage) {
-        self.garbage.push((Progress { all: self.now - 1, graphics: self.now + 1 }, garbage));
+        self.all.trim();
+        self.garbage.trim();
+        trim_map(&mut self.imports);
     }
 
     /// Drops the views of the engine's objects that no frame has imported since `cutoff`.
-    pub fn forget_imports_before(&mut self, cutoff: u64) {
-        self.imports.retain(|_, id| {
-            let stays = self.all.get(id.0).is_some_and(|object| object.last_used >= cutoff);
-            if !stays && let Some(object) = self.all.remove(id.0) {
-                self.garbage.push((Progress { all: object.last_used, graphics: 0 }, Garbage::Object(Box::new(object))));
+    fn forget_imports_before(&mut self, cutoff: Tick) {
+        let mut imports = std::mem::take(&mut self.imports);
+        imports.retain(|_, &mut id| {
+            let stays = self[id].last_wanted >= cutoff;
+            if !stays {
+                self.retire_idle(id);
             }
             stays
         });
-    }
-
-    pub fn retire_all(&mut self) {
-        self.imports.clear();
-        let objects = std::mem::take(&mut self.all).into_values();
-        self.garbage.splice(0..0, objects.map(|object| (Progress::default(), Garbage::Object(Box::new(object)))));
-    }
-
-    /// Destroys what the GPU is done with.
-    #[inline]
-    pub fn collect(&mut self, lease: &mut Lease<'_>, progress: Progress) -> Result<()> {
-        if self.garbage.iter().any(|garbage| progress.has_reached(garbage.0)) {
-            self.destroy_due(lease.checked()?, progress);
-        }
-        Ok(())
-    }
-
-    #[cold]
-    fn destroy_due(&mut self, allocator: &mut Allocator, progress: Progress) {
-        let due: Vec<_> = self.garbage.extract_if(.., |garbage| progress.has_reached(garbage.0)).collect();
-        due.into_iter().for_each(|(_, garbage)| self.destroy(allocator, garbage));
-    }
-
-    /// Destroys retired swapchains and their views at once. The queues must be idle.
-    pub fn collect_swapchains(&mut self, lease: &mut Lease<'_>) -> Result<()> {
-        for (due, garbage) in &mut self.garbage {
-            match garbage {
-                Garbage::Object(object) if object.owner == Owner::Swapchain => *due = Progress::default(),
-                Garbage::Swapchain(..) => *due = Progress::default(),
-                _ => {}
-            }
-        }
-        self.collect(lease, Progress::default())
-    }
-
-    fn destroy(&mut self, allocator: &mut Allocator, garbage: Garbage) {
-        let gpu = self.gpu.clone();
-        let allocation = match garbage {
-            Garbage::Memory(allocation) => Some(allocation),
-            Garbage::Swapchain(swapchain, semaphores) => {
-                // SAFETY: work submitted after its last present is complete, and nothing else holds these.
-                return unsafe {
-                    gpu.presenting.iter().for_each(|(_, api)| api.destroy_swapchain(swapchain, None));
-                    semaphores.into_iter().for_each(|semaphore| gpu.device.destroy_semaphore(semaphore, None));
-                };
-            }
-            Garbage::Object(object) => {
-                let mut notices = self.notices.as_mut().filter(|_| !object.unannounced);
-                let mut notify = |notice| notices.iter_mut().for_each(|notices| notices.push(notice));
-                for (_, view) in object.views.iter() {
-                    // SAFETY: every execution that could use the view is complete.
-                    unsafe { gpu.device.destroy_image_view(view, None) };
-                    notify(Notice::ViewRetired(view));
-                }
-                match (object.owner, object.resource.is_image()) {
-                    (Owner::Engine | Owner::Swapchain, _) => {}
-                    // SAFETY: the runtime made it, and every execution that could use it is complete.
-                    (Owner::Runtime, true) => unsafe {
-                        gpu.device.destroy_image(vk::Image::from_raw(object.raw), None)
-                    },
-                    (Owner::Runtime, false) => {
-                        // SAFETY: likewise.
-                        unsafe { gpu.device.destroy_buffer(vk::Buffer::from_raw(object.raw), None) };
-                        notify(Notice::BufferRetired(vk::Buffer::from_raw(object.raw)));
-                    }
-                }
-                object.allocation
-            }
-        };
-        if let Some(Err(error)) = allocation.map(|allocation| allocator.free(allocation)) {
-            tracing::error!(%error, "could not free memory; was another allocator passed in?");
-        }
+        self.imports = imports;
     }
 }
