@@ -47,7 +47,7 @@ impl Contents {
         for pass in plan.live() {
             let of_pass = || graph.uses_of(pass).map(|index| (index, &graph.uses()[index], &plan.uses[index]));
             let writes = || of_pass().filter(|(.., filled)| filled.effect != Effect::Read);
-            for (index, declared, filled) in of_pass() {
+            for (index, declared, filled) in of_pass().filter(|(.., filled)| !filled.part.is_empty()) {
                 let mut rivals = writes().filter(|&(other, rival, written)| {
                     (rival.resource, rival.role) == (declared.resource, Role::Storage)
                         && written.part.meets(&filled.part)
@@ -87,6 +87,9 @@ impl Defined {
     }
 
     fn add(&mut self, part: &Part) {
+        if part.is_empty() {
+            return;
+        }
         for (key, mut new) in Self::runs(part) {
             let runs = self.0.entry(key).or_default();
             runs.retain(|old| {

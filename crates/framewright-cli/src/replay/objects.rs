@@ -62,7 +62,8 @@ impl Objects {
             // SAFETY: as stated.
             Object::Image(unsafe { self.device.create_image(&info, None) }?)
         } else {
-            let info = vk::BufferCreateInfo::default().size(resource.size).usage(resource.buffer_usage.to_vk());
+            // Vulkan has no empty buffers.
+            let info = vk::BufferCreateInfo::default().size(resource.size.max(1)).usage(resource.buffer_usage.to_vk());
             let info = info.sharing_mode(sharing).queue_family_indices(families);
             // SAFETY: as stated.
             Object::Buffer(unsafe { self.device.create_buffer(&info, None) }?)

@@ -223,3 +223,45 @@ fn images_and_views_of_64_bit_texels_get_a_stand_in() {
     let printed = passes(file.path(), "");
     assert!(printed.contains(r#"stands in for R64_UINT: "viewed", "wide""#), "{printed}");
 }
+
+#[test]
+fn empty_buffers_and_ranges_are_declared_but_not_touched() {
+    let mut resources = vec![
+        json!({"name": "sums", "kind": "buffer", "size": 256, "life": "output"}),
+        json!({"name": "picture", "kind": "image", "format": "R8G8B8A8_UNORM", "extent": [8, 8], "life": "output"}),
+    ];
+    let mut empty_parts = Vec::new();
+    for life in ["transient", "imported", "output", "exported"] {
+        resources.push(json!({"name": life, "kind": "buffer", "size": 0, "life": life}));
+        empty_parts.push(json!({"resource": life}));
+    }
+    resources.push(json!({"name": "pool", "kind": "buffer", "size": 256, "life": "imported"}));
+    for start in [0, 100, 256] {
+        empty_parts.push(json!({"resource": "pool", "bytes": [start, 0]}));
+    }
+
+    let mut passes_of_frame = Vec::new();
+    for (how, result, how_written) in [
+        ("transfer_write", "sums", "transfer_write"),
+        ("transfer_read", "sums", "transfer_update"),
+        ("storage_write", "sums", "storage_read_write"),
+        ("storage_read", "sums", "storage_read_write"),
+        ("uniform", "sums", "storage_read_write"),
+        ("indirect", "sums", "storage_read_write"),
+        ("vertex", "picture", "color_write"),
+        ("index", "picture", "color_read_write"),
+    ] {
+        let mut uses = empty_parts.clone();
+        for used in &mut uses {
+            used["as"] = json!(how);
+        }
+        uses.push(json!({"resource": result, "as": how_written}));
+        passes_of_frame.push(json!({"name": how, "uses": uses}));
+    }
+    let file = saved(&json!({"version": 1, "resources": resources, "passes": passes_of_frame}).to_string());
+    for plan in PLANS {
+        let printed = passes(file.path(), &format!("--frames 2 {plan}"));
+        assert!(printed.contains("with 8 live passes") && !printed.contains("may be undefined"), "{printed}");
+    }
+    expect(replay(file.path(), "--frames 1 --tamper uniform"), 1, &["Data: WRONG"]);
+}

@@ -39,7 +39,7 @@ pub fn simplify(file: &mut FrameFile, original: &Planned, notes: &mut Notes) -> 
         for (index, used) in graph.uses_of(id).zip(&mut pass.uses) {
             let (resource, filled) = (graph.resource(graph.uses()[index].resource), &plan.uses[index]);
             simplify_use(used, resource, filled, draws, &mut note);
-            if used.kind.role == Role::Transfer {
+            if used.kind.role == Role::Transfer && !filled.part.is_empty() {
                 transfers.push((used, resource, filled));
             }
         }

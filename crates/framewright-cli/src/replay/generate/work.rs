@@ -57,7 +57,8 @@ impl<'p> Work<'p> {
         let (graph, plan) = (pass.graph(), pass.plan());
         let touch = |index: usize| {
             let (declared, treatment) = (&graph.uses()[index], cue.treatments.get(index).copied().unwrap_or_default());
-            (treatment != Treatment::Raced).then(|| Touch {
+            let is_performed = treatment != Treatment::Raced && !plan.uses[index].part.is_empty();
+            is_performed.then(|| Touch {
                 name: graph.resource_name(declared.resource),
                 handle: graph.handle_of(UseId(index as u32)),
                 role: declared.role,
