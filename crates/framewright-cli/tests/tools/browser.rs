@@ -155,6 +155,7 @@ fn the_address_follows_the_selection_and_names_stay_apart() {
     let names = ["a+b", "a b", "x&pass=y/100%", &long(0, 0), &long(0, 1), &long(1, 1)];
     let seen = browse(&renamed_frame(names), include_str!("probes/addresses.js"), json!(names));
     assert_eq!([&seen["typed"], &seen["lost"]], [&json!(names), &json!([])]);
+    assert_eq!(seen["cutOff"], json!([]));
     assert_eq!(seen["unknown"], r#"No pass is named "absent"."#);
     assert_eq!(seen["afterEscape"], json!(["Overview", "", 0]));
     assert_eq!(seen["headings"], json!(["Advice", "Culled passes"]));

@@ -1,10 +1,12 @@
 // Follows the address both ways. `names` are those of the frame's passes.
 
 async function probe(names) {
-  const seen = { typed: [], lost: [] };
+  const seen = { typed: [], lost: [], cutOff: [] };
   for (const name of names) {
     await visit(`pass=${name}`);
     seen.typed.push(panelHeading());
+    const [label, band] = [one("#names .picked"), one("#names")].map((element) => element.getBoundingClientRect());
+    if (label.top < band.top) seen.cutOff.push(name);
   }
   for (const mark of all("#charts .item")) {
     const [story, address] = [click(mark), location.hash];

@@ -96,7 +96,8 @@ class Charts {
 
   names() {
     const longest = greatest(columns.map((pass) => pass.name.length));
-    const height = Math.min(104, 26 + 4.8 * longest);
+    // There is room for a name in bold, since its last letters are often all that sets it apart.
+    const height = Math.min(120, 26 + 5.2 * longest);
     const every = Math.ceil(15 / this.columnWidth);
     const name = (pass) => {
       const transform = `translate(${this.middle(pass)} ${height - 6}) rotate(-45)`;
