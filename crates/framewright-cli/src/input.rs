@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use same_file::Handle;
 
 /// A file argument, in which `-` means standard input.
@@ -33,7 +33,11 @@ impl Display for Input {
 impl Input {
     pub fn read(&self) -> Result<String> {
         let bytes = self.bytes().with_context(|| format!("can't read {self}"))?;
-        String::from_utf8(bytes).with_context(|| format!("{self} is not UTF-8; save it in that encoding"))
+        // JSON has no zero bytes. UTF-16 is full of them, yet passes for UTF-8 without its byte-order mark.
+        match String::from_utf8(bytes) {
+            Ok(text) if !text.contains('\0') => Ok(text),
+            _ => bail!("{self} is not UTF-8 text; if it is in UTF-16 or another encoding, save it as UTF-8"),
+        }
     }
 
     fn bytes(&self) -> std::io::Result<Vec<u8>> {

@@ -119,9 +119,25 @@ fn a_dash_is_standard_input_or_output() {
 #[test]
 fn a_utf_16_file_is_refused_for_its_encoding() {
     let file = Scratch::new(".json", "");
-    let text = format!("\u{feff}{}", read_example("textbook").to_json());
-    std::fs::write(file.path(), text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>()).unwrap();
-    let output = framewright(&["plan", file.path()]).output().unwrap();
-    let message = String::from_utf8(output.stderr).unwrap();
-    assert!(output.status.code() == Some(1) && message.contains("is not UTF-8; save it in that encoding"), "{message}");
+    for byte_order_mark in ["\u{feff}", ""] {
+        for to_bytes in [u16::to_le_bytes, u16::to_be_bytes] {
+            let text = format!("{byte_order_mark}{}", read_example("textbook").to_json());
+            std::fs::write(file.path(), text.encode_utf16().flat_map(to_bytes).collect::<Vec<_>>()).unwrap();
+            let output = framewright(&["plan", file.path()]).output().unwrap();
+            let message = String::from_utf8(output.stderr).unwrap();
+            assert_eq!(output.status.code(), Some(1));
+            assert!(message.contains("UTF-16 or another encoding, save it as UTF-8"), "{message}");
+        }
+    }
+}
+
+#[test]
+fn a_write_of_no_bytes_is_shown_as_it_was_declared() {
+    let file = Scratch::new(
+        ".json",
+        r#"{"version": 1, "resources": [{"name": "list", "kind": "buffer", "size": 0}],
+            "passes": [{"name": "fill", "side_effects": true, "uses": [{"resource": "list", "as": "storage_write"}]}]}"#,
+    );
+    let text = printed(&mut framewright(&["plan", file.path(), "--explain", "fill"]));
+    assert!(text.contains(r#""list" as storage_write"#) && text.contains("the range is empty"), "{text}");
 }

@@ -105,11 +105,14 @@ fn part_unless_whole(object: &Resource, part: &Part) -> Option<String> {
 
 fn used(narrator: &Narrator<'_>, pass: PassId, index: usize) -> UseEntry {
     let (declared, filled) = (&narrator.graph.uses()[index], &narrator.plan.uses[index]);
-    let (object, writes) = (narrator.graph.resource(declared.resource), filled.effect != Effect::Read);
+    let object = narrator.graph.resource(declared.resource);
+    // The plan counts a write of no bytes as a read, which is not what its author will look for.
+    let effect = if filled.part.is_empty() { declared.effect } else { filled.effect };
+    let writes = effect != Effect::Read;
     UseEntry {
         resource: narrator.names.resource(declared.resource).into(),
-        word: declared.role.word(filled.effect).0,
-        reads: filled.effect != Effect::Overwrite,
+        word: declared.role.word(effect).0,
+        reads: effect != Effect::Overwrite,
         writes,
         part: part_unless_whole(object, &filled.part),
         stages: filled.scope.stages.to_string(),

@@ -111,6 +111,9 @@ impl<'a> Narrator<'a> {
     pub fn fate_of_write(&self, pass: PassId, write: usize) -> Phrase {
         let id = self.graph.uses()[write].resource;
         let (name, part) = (self.names.resource(id), &self.plan.uses[write].part);
+        if part.is_empty() {
+            return Phrase::default().text("the range is empty, so nothing is written");
+        }
         if let Some(need) = self.need_for(write) {
             return self.needer(need).text(" needs it");
         }
