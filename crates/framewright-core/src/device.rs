@@ -19,6 +19,9 @@ pub struct Abilities {
     pub local_read: bool,
     /// The `GENERAL` layout is as fast as any other.
     pub unified_layouts: bool,
+    /// The transfer queue can't copy any rectangle of an image, as its `minImageTransferGranularity`
+    /// is not one texel.
+    pub coarse_transfers: bool,
 }
 
 impl Abilities {
@@ -83,6 +86,7 @@ impl Default for NominalDevice {
             lazy_memory: false,
             local_read: false,
             unified_layouts: false,
+            coarse_transfers: false,
         };
         Self { abilities, measured: Vec::new() }
     }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use crate::graph::Boundary;
 use crate::pieces::{Pieces, Runs};
 use crate::plan::{Barrier, Command, FinalState, Plan};
-use crate::{Graph, Life, Part, Resource, ResourceId, Role, Span, State, Structure, Use, ViewKind, limits};
+use crate::{Graph, Life, Part, Resource, ResourceId, Role, Span, State, Structure, Use, ViewFormat, ViewKind, limits};
 
 /// What a plan keeps in terms of [`Pieces`], so that its parts can be worked out again.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -213,7 +213,7 @@ fn is_moved_use(graph: &Graph, old: &Use, new: &Use) -> bool {
     }
     // The size of a mip and the number of layers decide about rendering scopes, and about which views can be made.
     let renders = new.role.is_attachment() || new.role == Role::PixelRead;
-    let has_special_view = new.view_kind == ViewKind::Cube || new.view_format != Default::default();
+    let has_special_view = new.view_kind == ViewKind::Cube || new.view_format.get() != ViewFormat::Own;
     !(renders || has_special_view) || (old_mips == mips && old_layers.len() == layers.len())
 }
 

@@ -1,4 +1,4 @@
-//! Sizes, aspects and features of the core formats. The numbers are those of `VkFormat`.
+//! Sizes, aspects and features of the core formats and of a few newer ones. The numbers are those of `VkFormat`.
 
 use ash::vk::{self, FormatFeatureFlags as Feature, ImageAspectFlags as Aspect, ImageUsageFlags};
 
@@ -16,8 +16,23 @@ pub fn block(format: vk::Format) -> Option<(u64, u32)> {
         107..=109 | 113..=115 => (16, 1),
         131..=134 | 139 | 140 | 147..=150 | 153 | 154 => (8, 4),
         135..=138 | 141..=146 | 151 | 152 | 155..=158 => (16, 4),
+        // A4R4G4B4, A4B4G4R4 and A1B5G5R5; then A8.
+        1_000_340_000 | 1_000_340_001 | 1_000_470_000 => (2, 1),
+        1_000_470_001 => (1, 1),
         _ => return None,
     })
+}
+
+/// Whether an image of the one format can be viewed as the other ("Format Compatibility Classes").
+pub fn are_compatible(a: vk::Format, b: vk::Format) -> bool {
+    let is_plain = |format| {
+        aspects(format) == Aspect::COLOR
+            && format != vk::Format::A8_UNORM_KHR
+            && block(format).is_some_and(|b| b.1 == 1)
+    };
+    // The compressed formats come in pairs, each a class of its own.
+    let pair = |format: vk::Format| (131..=184).contains(&format.as_raw()).then(|| (format.as_raw() - 131) / 2);
+    a == b || (is_plain(a) && is_plain(b) && block(a) == block(b)) || (pair(a).is_some() && pair(a) == pair(b))
 }
 
 /// Like [`block`], for one aspect as it is laid out in a buffer.

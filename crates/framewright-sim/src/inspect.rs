@@ -73,6 +73,14 @@ impl Sim {
         self.require(|device| device.image_usage(image))
     }
 
+    /// The format list that an image was created with; empty if it had none.
+    ///
+    /// # Panics
+    /// If the image is not live.
+    pub fn view_formats(&self, image: vk::Image) -> Vec<vk::Format> {
+        self.require(|device| device.view_formats(image))
+    }
+
     /// The image and subresources of a view.
     ///
     /// # Panics

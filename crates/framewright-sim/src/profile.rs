@@ -13,13 +13,16 @@ pub struct QueueFamily {
     pub timestamp_valid_bits: u32,
     /// Whether its queues can present.
     pub can_present: bool,
+    /// `minImageTransferGranularity`.
+    pub transfer_granularity: vk::Extent3D,
 }
 
 impl QueueFamily {
     /// A family with one queue that has timestamps, and presents if it has graphics.
     pub fn new(flags: QueueFlags) -> Self {
         let can_present = flags.contains(QueueFlags::GRAPHICS);
-        Self { flags, queue_count: 1, timestamp_valid_bits: 64, can_present }
+        let transfer_granularity = vk::Extent3D { width: 1, height: 1, depth: 1 };
+        Self { flags, queue_count: 1, timestamp_valid_bits: 64, can_present, transfer_granularity }
     }
 }
 
@@ -72,6 +75,8 @@ pub struct Profile {
     pub calibrated_timestamps: bool,
     /// Whether waits for idle queues succeed once the device is lost. Vulkan allows either result.
     pub idles_when_lost: bool,
+    /// `independentResolveNone`.
+    pub independent_resolve_none: bool,
     /// `pipelineCacheUUID`.
     pub pipeline_cache_uuid: [u8; vk::UUID_SIZE],
 }
@@ -105,6 +110,7 @@ impl Profile {
             unified_image_layouts: false,
             calibrated_timestamps: false,
             idles_when_lost: false,
+            independent_resolve_none: true,
             pipeline_cache_uuid: *b"framewright-sim1",
         }
     }
@@ -156,6 +162,14 @@ impl Profile {
         profile
     }
 
+    /// Three families, of which the last copies images in blocks of 16x16x8 texels, as RADV's does.
+    /// Like Turnip, it can't resolve depth without stencil.
+    pub fn coarse_transfers() -> Self {
+        let mut profile = Self { name: "coarse transfers", independent_resolve_none: false, ..Self::three_families() };
+        profile.families[2].transfer_granularity = vk::Extent3D { width: 16, height: 16, depth: 8 };
+        profile
+    }
+
     /// Three families with unified image layouts.
     pub fn unified_layouts() -> Self {
         Self { name: "unified layouts", unified_image_layouts: true, ..Self::three_families() }
@@ -170,6 +184,7 @@ impl Profile {
             Self::disjoint_memory(),
             Self::tiler(),
             Self::unified_layouts(),
+            Self::coarse_transfers(),
         ]
     }
 

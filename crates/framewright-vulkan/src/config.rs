@@ -13,7 +13,8 @@ pub struct DeviceQueue {
 }
 
 /// The optional things that the engine enabled. The runtime uses nothing else beyond Vulkan 1.3
-/// with `synchronization2`, `dynamicRendering` and `timelineSemaphore`.
+/// with `synchronization2`, `dynamicRendering` and `timelineSemaphore`, unless a frame names it;
+/// see [`Runtime::new`](crate::Runtime::new).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Features {
     /// `VK_EXT_debug_utils`, for object names and labels.

@@ -103,15 +103,24 @@ pub(crate) fn subresource_range(part: &Part) -> vk::ImageSubresourceRange {
 
 pub(crate) fn clear_value(ClearValue(values): ClearValue, format: Format) -> vk::ClearValue {
     let color = match format.class() {
-        FormatClass::Uint => vk::ClearColorValue { uint32: values.map(|value| value as u32) },
-        FormatClass::Sint => vk::ClearColorValue { int32: values.map(|value| value as i32) },
-        FormatClass::Float | FormatClass::Compressed => {
-            vk::ClearColorValue { float32: values.map(|value| value as f32) }
-        }
         FormatClass::Depth | FormatClass::Stencil | FormatClass::DepthStencil => {
-            let depth_stencil = vk::ClearDepthStencilValue { depth: values[0] as f32, stencil: values[1] as u32 };
+            // Vulkan wants a depth from 0 to 1 even where only stencil is cleared.
+            let depth = if (0.0..=1.0).contains(&values[0]) { values[0] as f32 } else { 0.0 };
+            let depth_stencil = vk::ClearDepthStencilValue { depth, stencil: values[1] as u32 };
             return vk::ClearValue { depth_stencil };
         }
+        // Red and green each take two of the four words.
+        class if format.component_bits() == 64 => {
+            let [red, green] = [values[0], values[1]].map(|value| match class {
+                FormatClass::Uint => value as u64,
+                FormatClass::Sint => value as i64 as u64,
+                _ => value.to_bits(),
+            });
+            vk::ClearColorValue { uint32: [red as u32, (red >> 32) as u32, green as u32, (green >> 32) as u32] }
+        }
+        FormatClass::Uint => vk::ClearColorValue { uint32: values.map(|value| value as u32) },
+        FormatClass::Sint => vk::ClearColorValue { int32: values.map(|value| value as i32) },
+        _ => vk::ClearColorValue { float32: values.map(|value| value as f32) },
     };
     vk::ClearValue { color }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ash::vk;
 use framewright_core::{
     Access, Buffer, Extent, Graph, Handle, Image, Latest, PassId, Plan, Problem, Resource, ResourceId, Role, Span,
-    State,
+    State, UseId,
 };
 
 use crate::bound::BoundPlan;
@@ -83,6 +83,8 @@ pub(crate) struct Declaration {
     /// From each of these passes on, passes are in this group.
     pub group_changes: Vec<(PassId, Option<usize>)>,
     pub pipelines: Vec<(PassId, Range<usize>)>,
+    /// The source and the target of each ready-made copy to a buffer.
+    pub copies_to_buffers: Vec<[UseId; 2]>,
     pub snapshot: Option<SnapshotRequest>,
     /// The cached plan that the graph is known to match.
     pub planned: Option<u64>,
@@ -121,6 +123,7 @@ impl Declaration {
         self.groups.clear();
         self.group_changes.clear();
         self.pipelines.clear();
+        self.copies_to_buffers.clear();
         self.outcome.exports.clear();
         (self.reference_extent, self.snapshot, self.planned, self.outcome.plan) = Default::default();
     }

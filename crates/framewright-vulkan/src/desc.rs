@@ -101,6 +101,16 @@ impl ImageDesc {
         self.with(|resource| resource.image_flags |= ImageFlags::from_vk(flags))
     }
 
+    /// With the `MUTABLE_FORMAT` flag, and seen only in its own format and these. Unlike the flag
+    /// alone, that lets drivers keep the image compressed. A transient's list is inferred.
+    pub fn view_formats(self, formats: &[vk::Format]) -> Self {
+        self.flags(vk::ImageCreateFlags::MUTABLE_FORMAT).with(|resource| {
+            for &format in formats {
+                resource.view_formats = resource.view_formats.with(resource.format, Format::from_vk(format));
+            }
+        })
+    }
+
     /// With concurrent sharing between the runtime's queue families, so that queues can read it
     /// at once. For a transient the compiler decides this by itself.
     pub fn concurrent(self) -> Self {
@@ -189,8 +199,8 @@ impl ExternalImage {
     ///
     /// # Safety
     /// `image` is bound to memory on the runtime's device, and was created as `desc` says, with a
-    /// fixed size. It lives until the last frame that imports it is complete, and each import
-    /// gives its true state.
+    /// fixed size. It is not protected, and its tiling supports what frames do with it. It lives
+    /// until the last frame that imports it is complete, and each import gives its true state.
     pub unsafe fn new(image: vk::Image, desc: ImageDesc) -> Self {
         Self(External::new(image.as_raw(), desc.resource))
     }

@@ -1,19 +1,27 @@
 //! The engine's device, with the facts and entry points that the runtime needs.
 
 use ash::vk::{self, Handle};
-use framewright_core::{Abilities, Extent, PerQueue, Queue, Resource, Shape};
+use framewright_core::{Abilities, Extent, Life, PerQueue, Queue, Resource, Shape, Stages};
 use smallvec::SmallVec;
 
 use crate::c_text::CText;
 use crate::config::{DeviceDesc, DeviceQueue, Features};
 use crate::convert::ToVulkan;
 use crate::error::{Called, Error, Result};
+use crate::support::Support;
 
 pub(crate) struct Limits {
     pub buffer_bytes: u64,
     pub render_area: Extent,
     pub views: u32,
+    pub rendered_layers: u32,
     pub depth_resolves: vk::ResolveModeFlags,
+    /// `independentResolveNone`.
+    pub resolves_one_aspect: bool,
+    /// The stages that the graphics queue's family has.
+    pub graphics_stages: Stages,
+    /// How many queue families the physical device has.
+    pub families: u32,
 }
 
 /// Every handle in here is valid for as long as the runtime lives, by [`crate::Runtime::new`]'s contract.
@@ -22,6 +30,7 @@ pub(crate) struct Gpu {
     pub physical_device: vk::PhysicalDevice,
     pub device: ash::Device,
     pub features: Features,
+    pub support: Support,
     pub abilities: Abilities,
     pub queues: PerQueue<vk::Queue>,
     pub memory: vk::PhysicalDeviceMemoryProperties,
@@ -51,10 +60,28 @@ pub(crate) unsafe fn has_vulkan_1_3(instance: &ash::Instance, device: vk::Physic
     reported >= vk::API_VERSION_1_3 || v13.synchronization2 & v13.dynamic_rendering == vk::TRUE
 }
 
+/// The bytes that the runtime creates a buffer with. Vulkan has no empty buffers, and fills only whole words.
+pub(crate) fn padded_size(buffer: &Resource) -> u64 {
+    if buffer.size == 0 { 1 } else { buffer.size.next_multiple_of(4) }
+}
+
+/// Where a range that ends at `end` ends once it takes in the buffer's padding.
+pub(crate) fn padded_end(buffer: &Resource, end: u64) -> u64 {
+    if end == buffer.size && buffer.life != Life::Imported { padded_size(buffer) } else { end }
+}
+
+pub(crate) fn image_type(shape: Shape) -> vk::ImageType {
+    match shape {
+        Shape::Image1d => vk::ImageType::TYPE_1D,
+        Shape::Image3d => vk::ImageType::TYPE_3D,
+        Shape::Image2d | Shape::Buffer => vk::ImageType::TYPE_2D,
+    }
+}
+
 impl Gpu {
     /// # Safety
     /// As for [`crate::Runtime::new`].
-    pub unsafe fn new(desc: &DeviceDesc) -> Result<Self> {
+    pub unsafe fn new(desc: &DeviceDesc, support: Support) -> Result<Self> {
         let DeviceDesc { entry, instance, device, physical_device, features, .. } = desc;
         let mut maintenance3 = vk::PhysicalDeviceMaintenance3Properties::default();
         let mut multiview = vk::PhysicalDeviceMultiviewProperties::default();
@@ -107,12 +134,15 @@ impl Gpu {
             lazy_memory: memory.memory_types_as_slice().iter().any(lazy),
             local_read: features.local_read,
             unified_layouts: features.unified_image_layouts,
+            coarse_transfers: abilities_of(Queue::Transfer)
+                .is_some_and(|family| Extent::from_vk(family.min_image_transfer_granularity) != Extent::new(1, 1)),
         };
         Ok(Self {
             instance: instance.clone(),
             physical_device: *physical_device,
             device: device.clone(),
             features: *features,
+            support,
             abilities,
             queues: PerQueue::from_fn(|queue| queues[queue].unwrap_or(desc.graphics).handle),
             memory,
@@ -129,7 +159,13 @@ impl Gpu {
                 ),
                 // Every Vulkan 1.3 device has at least six.
                 views: multiview.max_multiview_view_count.max(6),
+                rendered_layers: properties.limits.max_framebuffer_layers,
                 depth_resolves: resolves.supported_depth_resolve_modes,
+                resolves_one_aspect: resolves.independent_resolve_none == vk::TRUE,
+                graphics_stages: Stages::on_queue_with(
+                    family_properties[desc.graphics.family as usize].queue_flags.as_raw(),
+                ),
+                families: family_properties.len() as u32,
             },
             timestamp_bits: PerQueue::from_fn(|queue| {
                 abilities_of(queue).map_or(0, |family| family.timestamp_valid_bits)
@@ -146,6 +182,11 @@ impl Gpu {
         })
     }
 
+    /// Whether one of the runtime's queues is of this family.
+    pub fn runs_on(&self, family: u32) -> bool {
+        self.distinct_families.contains(&family)
+    }
+
     fn sharing(&self, resource: &Resource) -> (vk::SharingMode, &[u32]) {
         match resource.traits.concurrent && self.distinct_families.len() > 1 {
             true => (vk::SharingMode::CONCURRENT, &self.distinct_families),
@@ -153,16 +194,11 @@ impl Gpu {
         }
     }
 
-    pub fn image_info(&self, resource: &Resource) -> vk::ImageCreateInfo<'_> {
+    pub fn with_image_info<R>(&self, resource: &Resource, call: impl FnOnce(&vk::ImageCreateInfo) -> R) -> R {
         let (sharing, families) = self.sharing(resource);
-        let image_type = match resource.shape {
-            Shape::Image1d => vk::ImageType::TYPE_1D,
-            Shape::Image3d => vk::ImageType::TYPE_3D,
-            Shape::Image2d | Shape::Buffer => vk::ImageType::TYPE_2D,
-        };
-        vk::ImageCreateInfo::default()
+        let info = vk::ImageCreateInfo::default()
             .flags(resource.image_flags.to_vk())
-            .image_type(image_type)
+            .image_type(image_type(resource.shape))
             .format(resource.format.to_vk())
             .extent(resource.extent.to_vk())
             .mip_levels(resource.mips)
@@ -170,13 +206,15 @@ impl Gpu {
             .samples(vk::SampleCountFlags::from_raw(resource.samples))
             .usage(resource.image_usage.to_vk())
             .sharing_mode(sharing)
-            .queue_family_indices(families)
+            .queue_family_indices(families);
+        let formats: SmallVec<[_; 4]> = resource.view_formats.formats(resource.format).map(ToVulkan::to_vk).collect();
+        let mut list = vk::ImageFormatListCreateInfo::default().view_formats(&formats);
+        call(&if formats.is_empty() { info } else { info.push_next(&mut list) })
     }
 
     pub fn buffer_info(&self, resource: &Resource) -> vk::BufferCreateInfo<'_> {
         let (sharing, families) = self.sharing(resource);
-        // Vulkan has no empty buffers.
-        let info = vk::BufferCreateInfo::default().size(resource.size.max(1)).usage(resource.buffer_usage.to_vk());
+        let info = vk::BufferCreateInfo::default().size(padded_size(resource)).usage(resource.buffer_usage.to_vk());
         info.sharing_mode(sharing).queue_family_indices(families)
     }
 

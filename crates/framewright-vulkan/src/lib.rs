@@ -45,9 +45,11 @@ mod places;
 mod planner;
 mod record;
 mod runtime;
+mod support;
 mod swapchain;
 mod ticket;
 mod unique;
+mod view_usage;
 
 pub use {ash, framewright_core as core, gpu_allocator};
 
@@ -60,7 +62,7 @@ pub use frame::{Frame, HistoryImages, PassBuilder, Snapshot};
 pub use framewright_core::{
     Access, Accesses, AreaHandle, Aspects, Attachment, Budget, Buffer, ClearValue, Effect, Extent, GraphError, Handle,
     Image, Layout, Options, Outside, Part, PassHandle, PassTiming, Plan, Problem, Queue, Queues, Rect, ResolveMode,
-    Schedule, Scope, Stages, State, ViewKind,
+    Schedule, Scope, Stages, State, ViewFormat, ViewKind,
 };
 pub use memory::{History, Notice, Persistent, PersistentBuffer, PersistentImage};
 pub use pipeline::{PipelineRequest, RenderingLayout};

@@ -255,15 +255,17 @@ impl Chain {
                     .called("vkGetPhysicalDeviceSurfacePresentModesKHR")?,
             )
         };
-        if desc.usage.is_empty() || !can.supported_usage_flags.contains(desc.usage) {
-            let why =
-                format!("the surface's images can have {:?} usage, not {:?}", can.supported_usage_flags, desc.usage);
+        let usable = can.supported_usage_flags & gpu.support.image_usage.to_vk();
+        if desc.usage.is_empty() || !usable.contains(desc.usage) {
+            let why = format!("the surface's images can have {usable:?} usage, not {:?}", desc.usage);
             return Err(Error::Unsupported(why));
         }
         self.info.format = choose_format(gpu, desc, &formats)?;
         self.made_for = shape_of(&can);
-        self.info.present_mode =
-            Some(desc.present_mode).filter(|mode| modes.contains(mode)).unwrap_or(vk::PresentModeKHR::FIFO);
+        // A shared image is acquired once and for all, which is not how the runtime presents.
+        let shared = [vk::PresentModeKHR::SHARED_DEMAND_REFRESH, vk::PresentModeKHR::SHARED_CONTINUOUS_REFRESH];
+        let is_usable = modes.contains(&desc.present_mode) && !shared.contains(&desc.present_mode);
+        self.info.present_mode = if is_usable { desc.present_mode } else { vk::PresentModeKHR::FIFO };
         (self.resource.format, self.resource.image_usage) =
             (Format::from_vk(self.info.format.format), ImageUsage::from_vk(desc.usage));
 

@@ -160,7 +160,13 @@ impl OpenScope {
         }
         identical &=
             held_colors.next().is_none() && depth_aspects == held_depth.map_or(Aspects::empty(), |d| d.aspects);
+        // Not every device can resolve one aspect while the other is attached.
+        let resolves_depth = |index: usize| {
+            graph.uses()[index].role == Role::Resolve && plan.uses[index].part.aspects() != Aspects::COLOR
+        };
+        let holds_more = held_depth.is_some_and(|held| !depth_aspects.contains(held.aspects));
         match () {
+            _ if holds_more && graph.uses_of(pass).any(resolves_depth) => Err(Unmerged::DifferentAttachments),
             _ if !shares => Err(Unmerged::NothingShared),
             _ if !(identical
                 || (!self.rigid && graph.passes()[pass.index()].adaptable && plan.abilities.local_read)) =>
@@ -255,8 +261,7 @@ fn add_poison_steps(graph: &Graph, plan: &mut Plan) {
     for step in std::mem::take(&mut plan.steps) {
         for declared in step.passes.iter().flat_map(|&pass| &graph.uses()[graph.uses_of(pass)]) {
             let resource = graph.resource(declared.resource);
-            let fillable =
-                resource.format.class() != FormatClass::Compressed && (resource.is_image() || resource.size >= 4);
+            let fillable = if resource.is_image() { resource.format.can_be_cleared() } else { resource.size >= 4 };
             if resource.life == Life::Transient
                 && fillable
                 && !std::mem::replace(&mut seen[declared.resource.index()], true)

@@ -27,7 +27,10 @@ pub use attachments::check_values;
 pub(crate) use order::edges_between_passes;
 pub(crate) use rendering::count_traffic;
 #[cfg(feature = "serde")]
-pub(crate) use {objects::usage_for_layout, resolve::layout};
+pub(crate) use {
+    objects::{implied_usage, raw_usage},
+    resolve::layout,
+};
 
 use crate::plan::{Plan, Stats};
 use crate::{Device, Graph, GraphError, Options, PerQueue, Queues};

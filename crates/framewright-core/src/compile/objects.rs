@@ -8,10 +8,10 @@ use crate::*;
 
 /// Usage and create flags of either kind of object.
 #[derive(Clone, Copy, Default)]
-struct Usage {
-    image: ImageUsage,
+pub(crate) struct Usage {
+    pub image: ImageUsage,
     flags: ImageFlags,
-    buffer: BufferUsage,
+    pub buffer: BufferUsage,
 }
 
 pub(super) fn describe(
@@ -34,7 +34,12 @@ pub(super) fn describe(
         for index in graph.uses_of(pass) {
             let (declared, filled) = (&graph.uses()[index], &plan.uses[index]);
             let object = &mut resources[declared.resource.index()].object;
-            add_usage(object, usage_of(graph.resource(declared.resource), declared, filled)).map_err(|missing| {
+            let mut added = add_usage(object, usage_of(graph, declared, filled));
+            // A transfer goes through no view.
+            if filled.view_format != object.format && declared.role != Role::Transfer {
+                added = added.and(add_view_format(object, graph.resource(declared.resource), filled.view_format));
+            }
+            added.map_err(|missing| {
                 let needed_by = format!("{:?} access", declared.role);
                 graph.error(Some(pass), Some(declared.resource), None, Problem::MissingUsage { missing, needed_by })
             })?;
@@ -112,68 +117,60 @@ fn confined(graph: &Graph, plan: &Plan) -> Vec<bool> {
 }
 
 #[inline]
-fn usage_of(resource: &Resource, declared: &Use, filled: &UsePlan) -> Usage {
+fn usage_of(graph: &Graph, declared: &Use, filled: &UsePlan) -> Usage {
+    let resource = graph.resource(declared.resource);
     let mut usage = match declared.role {
-        Role::Raw => implied_usage(resource, filled.scope.access, filled.layout),
+        Role::Raw => raw_usage(graph, declared),
         role if !resource.is_image() => {
             Usage { buffer: role.buffer_usage(declared.effect).unwrap_or_default(), ..Usage::default() }
         }
         _ if filled.local => Usage { image: ImageUsage::INPUT_ATTACHMENT, ..Usage::default() },
-        Role::Resolve => implied_usage(resource, Accesses::empty(), Layout::ATTACHMENT_OPTIMAL),
+        Role::Resolve => Usage { image: ImageUsage::attachment(resource.aspects()), ..Usage::default() },
         role => Usage { image: role.image_usage(filled.effect).unwrap_or_default(), ..Usage::default() },
     };
     if filled.layout == Layout::DEPTH_STENCIL_READ_ONLY_OPTIMAL {
         usage.image |= ImageUsage::DEPTH_STENCIL_ATTACHMENT;
     }
-    if filled.view_format != resource.format {
-        usage.flags |= ImageFlags::MUTABLE_FORMAT;
-        usage.flags.set(ImageFlags::EXTENDED_USAGE, !resource.pre_exists());
-    }
     usage.flags.set(ImageFlags::CUBE_COMPATIBLE, declared.view_kind == ViewKind::Cube);
     usage
 }
 
-/// The usage that an image needs to be put into `layout`.
-#[cfg(feature = "serde")]
-pub(crate) fn usage_for_layout(image: &Resource, layout: Layout) -> ImageUsage {
-    implied_usage(image, Accesses::empty(), layout).image
+/// The usage that a raw use calls for by its first accesses and its two layouts.
+#[cold]
+pub(crate) fn raw_usage(graph: &Graph, declared: &Use) -> Usage {
+    let (resource, raw) = (graph.resource(declared.resource), graph.structure.raw[declared.link as usize]);
+    let mut usage = implied_usage(resource, raw.enters.access, raw.enters_in);
+    let with_first = Resource { image_usage: resource.image_usage | usage.image, ..*resource };
+    usage.image |= implied_usage(&with_first, Accesses::empty(), raw.leaves_in).image;
+    usage
 }
 
 /// The usage that some accesses in some layout call for.
 #[cold]
-fn implied_usage(resource: &Resource, access: Accesses, layout: Layout) -> Usage {
-    use {Accesses as A, BufferUsage as B, ImageUsage as I};
-    let attachment =
-        if resource.aspects() == Aspects::COLOR { I::COLOR_ATTACHMENT } else { I::DEPTH_STENCIL_ATTACHMENT };
-    let by_access = [
-        (A::TRANSFER_READ, I::TRANSFER_SRC, B::TRANSFER_SRC),
-        (A::TRANSFER_WRITE, I::TRANSFER_DST, B::TRANSFER_DST),
-        (A::SHADER_SAMPLED_READ, I::SAMPLED, B::UNIFORM_TEXEL_BUFFER),
-        (A::SHADER_STORAGE_READ | A::SHADER_STORAGE_WRITE | A::SHADER_WRITE, I::STORAGE, B::STORAGE_BUFFER),
-        (A::COLOR_ATTACHMENT_READ | A::COLOR_ATTACHMENT_WRITE, attachment, B::empty()),
-        (A::DEPTH_STENCIL_ATTACHMENT_READ | A::DEPTH_STENCIL_ATTACHMENT_WRITE, attachment, B::empty()),
-        (A::INPUT_ATTACHMENT_READ, I::INPUT_ATTACHMENT, B::empty()),
-        (A::UNIFORM_READ, I::empty(), B::UNIFORM_BUFFER),
-        (A::VERTEX_ATTRIBUTE_READ, I::empty(), B::VERTEX_BUFFER),
-        (A::INDEX_READ, I::empty(), B::INDEX_BUFFER),
-        (A::INDIRECT_COMMAND_READ, I::empty(), B::INDIRECT_BUFFER),
-    ];
-    let rows = by_access.iter().filter(|row| access.intersects(row.0));
+pub(crate) fn implied_usage(resource: &Resource, access: Accesses, layout: Layout) -> Usage {
     if !resource.is_image() {
-        return Usage { buffer: rows.map(|row| row.2).collect(), ..Usage::default() };
+        return Usage { buffer: access.buffer_usage(), ..Usage::default() };
     }
-    let by_layout = match layout {
-        Layout::COLOR_ATTACHMENT_OPTIMAL => I::COLOR_ATTACHMENT,
-        Layout::ATTACHMENT_OPTIMAL => attachment,
-        Layout::DEPTH_STENCIL_ATTACHMENT_OPTIMAL | Layout::DEPTH_STENCIL_READ_ONLY_OPTIMAL => {
-            I::DEPTH_STENCIL_ATTACHMENT
-        }
-        Layout::SHADER_READ_ONLY_OPTIMAL if !resource.image_usage.contains(I::INPUT_ATTACHMENT) => I::SAMPLED,
-        Layout::TRANSFER_SRC_OPTIMAL => I::TRANSFER_SRC,
-        Layout::TRANSFER_DST_OPTIMAL => I::TRANSFER_DST,
-        _ => I::empty(),
-    };
-    Usage { image: by_layout | rows.map(|row| row.1).collect(), ..Usage::default() }
+    let by_access = access.image_usage(resource.aspects());
+    let by_layout = layout.usage(resource.aspects(), resource.image_usage | by_access).unwrap_or_default();
+    Usage { image: by_access | by_layout, ..Usage::default() }
+}
+
+/// Lets an image be seen in `view`, another format than its own. Names what an existing one lacks.
+#[cold]
+fn add_view_format(object: &mut Resource, declared: &Resource, view: Format) -> Result<(), String> {
+    if object.pre_exists() {
+        require_usage(object, Usage { flags: ImageFlags::MUTABLE_FORMAT, ..Usage::default() })?;
+        let listed = object.view_formats.allow(object.format, view);
+        return if listed { Ok(()) } else { Err(format!("{view} among its view formats")) };
+    }
+    object.image_flags |= ImageFlags::MUTABLE_FORMAT | ImageFlags::EXTENDED_USAGE;
+    // Later frames may see an export in any format. So may the engine, if it set the flag itself.
+    let seen_elsewhere = object.life == Life::Exported || declared.image_flags.contains(ImageFlags::MUTABLE_FORMAT);
+    if !seen_elsewhere || declared.view_formats != ViewFormats::ANY {
+        object.view_formats = object.view_formats.with(object.format, view);
+    }
+    Ok(())
 }
 
 /// Adds to an object that is yet to be created. Names what an existing one lacks.

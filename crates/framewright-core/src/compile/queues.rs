@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::order::Order;
 use crate::plan::{Plan, QueueReason, Step};
-use crate::{Aspects, Graph, PassId, PassKind, PerQueue, Queue, Queues, Role, Stages};
+use crate::*;
 
 /// How often passes are looked at for overlap, which bounds the time.
 pub(super) const ROUNDS: usize = 8;
@@ -43,16 +43,32 @@ fn is_able(graph: &Graph, plan: &Plan, pass: PassId, queue: Queue) -> bool {
         PassKind::Compute | PassKind::RayTracing => queue == Queue::Compute,
         PassKind::Transfer | PassKind::Foreign => true,
     };
-    let mut uses = graph.uses()[graph.uses_of(pass)].iter().zip(&plan.uses[graph.uses_of(pass)]);
-    kind_fits
-        && uses.all(|(declared, filled)| {
-            let resource = graph.resource(declared.resource);
-            let left = graph.state_left_by(declared).map_or(Stages::empty(), |state| state.0.stages);
-            let cleared = queue == Queue::Transfer && filled.scope.stages.contains(Stages::CLEAR);
-            let special = resource.aspects() != Aspects::COLOR || resource.samples > 1 || cleared;
-            (filled.scope.stages | left).fit(queue)
-                && !(declared.role == Role::Transfer && resource.is_image() && special)
-        })
+    let can_make = |index: usize| {
+        let (declared, filled) = (&graph.uses()[index], &plan.uses[index]);
+        let left = graph.state_left_by(declared).map_or(Scope::NONE, |state| state.0);
+        let scope = filled.scope | left;
+        let transfers_image = graph.resource(declared.resource).is_image()
+            && scope.access.intersects(Accesses::TRANSFER_READ | Accesses::TRANSFER_WRITE);
+        scope.stages.fit(queue) && (!transfers_image || can_transfer_image(graph, plan, pass, index, queue))
+    };
+    kind_fits && graph.uses_of(pass).all(can_make)
+}
+
+/// Whether a queue without graphics can do whatever the use at `index` may stand for.
+fn can_transfer_image(graph: &Graph, plan: &Plan, pass: PassId, index: usize, queue: Queue) -> bool {
+    let (image, filled) = (graph.resource(graph.uses()[index].resource), &plan.uses[index]);
+    if image.aspects() != Aspects::COLOR || image.samples > 1 {
+        return false;
+    }
+    if queue == Queue::Compute {
+        return true;
+    }
+    // A transfer queue has no clears, and takes buffer offsets in fours, which planes may not have.
+    if filled.scope.stages.contains(Stages::CLEAR) || !image.format.planes().is_empty() {
+        return false;
+    }
+    // Whole mips suit any granularity. A read or an update may be of any rectangle.
+    !plan.abilities.coarse_transfers || filled.effect == Effect::Overwrite || graph.passes()[pass.index()].whole_mips
 }
 
 /// Brings passes back to the graphics queue, all but the detours with the most graphics work to

@@ -1,7 +1,7 @@
 //! Checks the frame's size, its resources' descriptions, and their entry and exit states.
 
 use crate::graph::Boundary;
-use crate::{Graph, GraphError, ImageFlags, Layout, Part, Problem, Queue, Resource, Shape, Stages, limits};
+use crate::*;
 
 pub(super) fn check_resources(graph: &Graph) -> Result<(), GraphError> {
     let structure = graph.structure()?;
@@ -59,8 +59,13 @@ impl Resource {
         not_zero(self.mips.into(), "number of mips")?;
         not_zero(self.layers.into(), "number of layers")?;
         not_zero(self.samples.into(), "number of samples")?;
-        let why = if self.is_image() && self.format.0 == 0 {
+        if self.format != Format::UNDEFINED {
+            check_format(self.format)?;
+        }
+        let why = if self.is_image() && self.format == Format::UNDEFINED {
             "its format is UNDEFINED"
+        } else if !self.view_formats.are_compatible() {
+            "its view formats must be of its own format's compatibility class"
         } else if self.mips > 1 && self.mips > extent.full_mips() {
             "it has more mips than its extent allows"
         } else if !self.samples.is_power_of_two() || self.samples > 64 {
@@ -83,15 +88,46 @@ impl Resource {
     }
 }
 
+pub(super) fn check_format(format: Format) -> Result<(), Problem> {
+    match format.class() {
+        FormatClass::Unknown => Err(Problem::Unknown { what: format!("format {format}") }),
+        _ => Ok(()),
+    }
+}
+
+pub(super) fn check_scope(scope: Scope) -> Result<(), Problem> {
+    if !Stages::NAMED.contains(scope.stages) {
+        Err(Problem::Unknown { what: format!("stage {}", scope.stages - Stages::NAMED) })
+    } else if !Accesses::NAMED.contains(scope.access) {
+        Err(Problem::Unknown { what: format!("access {}", scope.access - Accesses::NAMED) })
+    } else if !scope.stages.is_empty() && !scope.is_possible() {
+        Err(Problem::BadState { why: "its state has an access that none of its stages can make" })
+    } else {
+        Ok(())
+    }
+}
+
+pub(super) fn check_layout(resource: &Resource, layout: Layout) -> Result<(), Problem> {
+    if !resource.is_image() {
+        Ok(())
+    } else if layout.usage(resource.aspects(), resource.image_usage).is_none() {
+        Err(Problem::Unknown { what: format!("layout {layout}") })
+    } else if !layout.suits(resource.aspects()) {
+        Err(Problem::WrongLayout { format: resource.format, layout })
+    } else {
+        Ok(())
+    }
+}
+
 fn check_state(resource: &Resource, boundary: &Boundary, exits: bool) -> Result<(), Problem> {
     let state = &boundary.state;
+    check_scope(state.scope)?;
+    check_layout(resource, state.layout)?;
     let no_layout = resource.is_image() && state.layout == Layout::UNDEFINED;
     let why = if !exits && !resource.pre_exists() {
         "only an imported resource has an entry state"
-    } else if exits && (no_layout || state.layout == Layout::PREINITIALIZED) {
+    } else if exits && resource.is_image() && state.layout.is_initial() {
         "an image can't exit in the UNDEFINED or PREINITIALIZED layout; name the layout of its next use"
-    } else if !state.scope.is_possible() && !state.scope.stages.is_empty() {
-        "its state has an access that none of its stages can make"
     } else if no_layout && state.valid {
         "an image in the UNDEFINED layout has no valid contents; name its layout, or mark the state discarded"
     } else if state.scope.stages.is_empty() && !state.scope.access.is_empty() {

@@ -145,7 +145,7 @@ impl Writer<'_> {
     }
 
     fn pass(&self, id: PassId) -> FilePass {
-        let Pass { area, kind, queue, side_effects, adaptable, multiview, never_merge, .. } =
+        let Pass { area, kind, queue, side_effects, adaptable, multiview, never_merge, whole_mips, .. } =
             self.graph.passes()[id.index()];
         FilePass {
             name: self.names.pass(id).into(),
@@ -155,6 +155,7 @@ impl Writer<'_> {
             adaptable,
             multiview,
             never_merge,
+            whole_mips,
             area: (area as usize).checked_sub(1),
             gpu: None,
             uses: self.graph.uses_of(id).map(|index| self.used(UseId(index as u32))).collect(),
@@ -185,7 +186,7 @@ impl Writer<'_> {
             bytes,
             aspects: declared.aspects,
             view: declared.view_kind,
-            view_format: (declared.view_format != Format::UNDEFINED).then_some(filled.view_format),
+            view_format: (declared.view_format != PackedViewFormat::OWN).then_some(filled.view_format),
             clear: self.graph.clear_value(id).map(|value| value.0.map(ClearNumber)),
             from: (role == Role::Resolve).then(|| self.names.resource(ResourceId(link)).into()),
             resolve_mode: declared.resolve_mode,

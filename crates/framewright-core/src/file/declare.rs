@@ -120,6 +120,7 @@ impl Reader<'_> {
         let own = declaration.settings();
         (own.queue, own.side_effects, own.adaptable) = (pass.queue, pass.side_effects, pass.adaptable);
         (own.multiview, own.never_merge) = (pass.multiview, pass.never_merge);
+        own.whole_mips = pass.whole_mips;
         if let Some(area) = area {
             declaration.within(area);
         }
@@ -143,7 +144,7 @@ fn add_use(
     let handle = Handle {
         span: span_of(object, used.mips, used.layers, used.bytes)?,
         pinned_before: passes.find_or(&used.pinned_before, UNPINNED)?,
-        view_format: used.view_format.unwrap_or_default(),
+        view_format: PackedViewFormat::new(used.view_format.map_or(ViewFormat::Own, ViewFormat::Other)),
         aspects: used.aspects,
         view_kind: used.view,
         maybe_undefined: used.maybe_undefined,

@@ -66,6 +66,11 @@ pub(super) fn complete_imports(graph: &mut Graph, described: &[FileResource], ab
     for used in graph.uses() {
         let object = &mut inferred[used.resource.index()];
         first_uses[used.resource.index()].get_or_insert(*used);
+        if used.role == Role::Raw {
+            let usage = compile::raw_usage(graph, used);
+            object.image_usage |= usage.image;
+            object.buffer_usage |= usage.buffer;
+        }
         if !object.is_image() {
             object.buffer_usage |= used.role.buffer_usage(used.effect).unwrap_or_default();
             continue;
@@ -75,7 +80,7 @@ pub(super) fn complete_imports(graph: &mut Graph, described: &[FileResource], ab
             Role::PixelRead => ImageUsage::SAMPLED | ImageUsage::INPUT_ATTACHMENT,
             role => role.image_usage(used.effect).unwrap_or_default(),
         };
-        if ![Format::UNDEFINED, object.format].contains(&used.view_format) {
+        if used.view_format.get().of(object.format) != Some(object.format) {
             object.image_flags |= ImageFlags::MUTABLE_FORMAT;
         }
         if used.view_kind == ViewKind::Cube {
@@ -84,7 +89,7 @@ pub(super) fn complete_imports(graph: &mut Graph, described: &[FileResource], ab
     }
     for exit in &graph.structure.exits {
         let object = &mut inferred[exit.resource.index()];
-        object.image_usage |= compile::usage_for_layout(object, exit.state.layout);
+        object.image_usage |= compile::implied_usage(object, Accesses::empty(), exit.state.layout).image;
     }
     let shared = only_read_on_several_queues(graph);
     for (id, described) in graph.resource_ids().zip(described) {

@@ -208,6 +208,9 @@ pub struct FilePass {
     /// See [`Pass::never_merge`].
     #[serde(default, skip_serializing_if = "is_default")]
     pub never_merge: bool,
+    /// See [`Pass::whole_mips`].
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub whole_mips: bool,
     /// The index of its render area.
     #[serde(default, skip_serializing_if = "is_default")]
     pub area: Option<usize>,

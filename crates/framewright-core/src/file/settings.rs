@@ -73,6 +73,8 @@ pub(super) struct AbilitiesFields {
     lazy_memory: bool,
     local_read: bool,
     unified_layouts: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    coarse_transfers: bool,
 }
 
 #[derive(Serialize, Deserialize)]

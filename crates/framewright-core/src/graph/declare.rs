@@ -121,6 +121,13 @@ impl Graph {
         }
     }
 
+    /// Makes a write an overwrite, or an update of contents that may be undefined.
+    pub fn set_write_effect(&mut self, id: UseId, effect: Effect) {
+        let declared = &mut self.structure.uses[id.index()];
+        declared.effect = effect;
+        declared.maybe_undefined = effect == Effect::Update;
+    }
+
     /// Declares a pass, whose uses follow.
     #[inline]
     pub fn pass(&mut self, name: &str, kind: PassKind) -> PassDeclaration<'_> {
@@ -133,7 +140,8 @@ impl Graph {
             adaptable: false,
             multiview: false,
             never_merge: false,
-            unused: [0; 2],
+            whole_mips: false,
+            unused: [0; 1],
         });
         self.names.passes.push(name);
         PassDeclaration { graph: self }

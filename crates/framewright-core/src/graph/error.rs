@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{Extent, Format, Part, Role, Stages};
+use crate::{Extent, Format, Layout, Part, Role, Stages};
 
 /// A misdeclared frame: where the mistake is, what it is, and the likely mend.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -131,6 +131,12 @@ pub enum Problem {
     BadState { why: &'static str },
     #[error("{why}")]
     BadTransfer { why: &'static str },
+    #[error("{what} is newer than Framewright's tables, or is no value of Vulkan's; use one that they name")]
+    Unknown { what: String },
+    #[error("{own} can't be seen as {view}; choose a format of its compatibility class, {}", own.compatibility_class())]
+    IncompatibleView { own: Format, view: Format },
+    #[error("an image of format {format} can't be in the {layout} layout; name one that suits all of its aspects")]
+    WrongLayout { format: Format, layout: Layout },
     #[error("the device does not support {why}")]
     BeyondDevice { why: String },
     #[error("it is declared to lie in {place} after a pass has used that; say so before the pass")]

@@ -4,7 +4,7 @@ use std::ops::RangeBounds;
 
 use bytemuck::NoUninit;
 
-use crate::{Aspects, Format, Span};
+use crate::{Aspects, Format, PackedViewFormat, Span, ViewFormat};
 
 macro_rules! ids {
     ($($(#[$doc:meta])* $name:ident,)*) => {$(
@@ -70,7 +70,7 @@ pub struct Handle {
     pub(crate) frame: u32,
     pub(crate) resource: ResourceId,
     pub(crate) pinned_before: u32,
-    pub(crate) view_format: Format,
+    pub(crate) view_format: PackedViewFormat,
     pub(crate) aspects: Aspects,
     pub(crate) view_kind: ViewKind,
     pub(crate) maybe_undefined: bool,
@@ -89,7 +89,7 @@ impl Handle {
             frame,
             resource,
             pinned_before: UNPINNED,
-            view_format: Format::UNDEFINED,
+            view_format: PackedViewFormat::OWN,
             aspects: Aspects::empty(),
             view_kind: ViewKind::Plain,
             maybe_undefined: false,
@@ -157,9 +157,9 @@ impl Handle {
         self.span
     }
 
-    /// The view that it asks for: its format, which is `UNDEFINED` for the image's own, and kind.
-    pub fn view(&self) -> (Format, ViewKind) {
-        (self.view_format, self.view_kind)
+    /// The view that it asks for: its format and its kind.
+    pub fn view(&self) -> (ViewFormat, ViewKind) {
+        (self.view_format.get(), self.view_kind)
     }
 }
 
@@ -212,16 +212,17 @@ impl Image {
         Self(Handle { view_kind, ..self.0 })
     }
 
-    /// Seen in another format with texels of the same size.
+    /// Seen in another format of its compatibility class.
     #[inline]
-    pub fn reinterpreted(self, view_format: Format) -> Self {
-        Self(Handle { view_format, ..self.0 })
+    pub fn reinterpreted(self, format: Format) -> Self {
+        Self(Handle { view_format: PackedViewFormat::new(ViewFormat::Other(format)), ..self.0 })
     }
 
     /// Seen with sRGB encoding, or with none, whichever of the two formats the image has.
     #[inline]
     pub fn srgb(self, encoded: bool) -> Self {
-        self.reinterpreted(if encoded { SRGB_TWIN } else { UNORM_TWIN })
+        let view = if encoded { ViewFormat::Srgb } else { ViewFormat::Unorm };
+        Self(Handle { view_format: PackedViewFormat::new(view), ..self.0 })
     }
 
     /// As an attachment that the pass clears first.
@@ -236,10 +237,6 @@ impl Image {
         Attachment { image: self, start: Start::Discard }
     }
 }
-
-/// Stand-ins for a view format that depends on the image's own.
-pub(crate) const SRGB_TWIN: Format = Format(u32::MAX);
-pub(crate) const UNORM_TWIN: Format = Format(u32::MAX - 1);
 
 impl Buffer {
     /// Some of its bytes. The range may be empty.

@@ -17,17 +17,17 @@ use bytemuck::NoUninit;
 pub use access::{Access, Effect, RawAccess, Role, State};
 pub use declare::PassDeclaration;
 pub use error::{GraphError, Problem};
+pub(crate) use handle::UNPINNED;
 pub use handle::{
     AreaHandle, Attachment, Buffer, ClearValue, Handle, Image, PassHandle, PassId, ResourceId, UseId, ViewKind,
 };
-pub(crate) use handle::{SRGB_TWIN, UNORM_TWIN, UNPINNED};
 pub use names::Names;
 pub(crate) use part::Planes;
 pub use part::{Part, Span};
 pub use resource::{Extent, Life, Resource, Shape, Traits};
 use short_chains::ShortChains;
 
-use crate::{Aspects, Format, Layout, Queue, Scope, Stages};
+use crate::{Aspects, Layout, PackedViewFormat, Queue, Scope, Stages};
 
 /// What a pass records. It gives the default stage of the pass's shader accesses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, NoUninit)]
@@ -66,7 +66,9 @@ pub struct Pass {
     pub multiview: bool,
     /// Has a rendering scope to itself.
     pub never_merge: bool,
-    unused: [u8; 2],
+    /// Its transfers take whole mips of images, and never a rectangle of one.
+    pub whole_mips: bool,
+    unused: [u8; 1],
 }
 
 /// How the samples of a pixel become one.
@@ -96,7 +98,7 @@ pub struct Use {
     pub(crate) pinned_before: u32,
     /// The index of a raw access or of a clear value, or a resolve's source resource.
     pub(crate) link: u32,
-    pub(crate) view_format: Format,
+    pub(crate) view_format: PackedViewFormat,
     /// The route by which the pass reaches the resource.
     pub role: Role,
     // Side by side, this and the view's kind are copied from a handle with a wide load that stalls.
@@ -116,6 +118,11 @@ impl Use {
     /// The part that it names, as it was declared.
     pub fn span(&self) -> Span {
         self.span
+    }
+
+    /// What it is declared to do to the contents.
+    pub fn effect(&self) -> Effect {
+        self.effect
     }
 
     /// Whether `handle` is written just as this use's was.
@@ -469,6 +476,12 @@ impl Graph {
         let raw = (declared.role == Role::Raw).then(|| &self.structure.raw[declared.link as usize])?;
         let layout = if self.resource(declared.resource).is_image() { raw.leaves_in } else { Layout::UNDEFINED };
         ((raw.enters, raw.enters_in) != (raw.leaves, raw.leaves_in)).then_some((raw.leaves, layout))
+    }
+
+    /// Whether a use is by a foreign pass that leaves an image in another layout than it finds.
+    pub fn changes_layout(&self, declared: &Use) -> bool {
+        let raw = self.structure.raw.get(declared.link as usize).filter(|_| declared.role == Role::Raw);
+        self.resource(declared.resource).is_image() && raw.is_some_and(|raw| raw.enters_in != raw.leaves_in)
     }
 
     /// An error that names a pass, a resource and a part of it, where they are given.

@@ -6,7 +6,7 @@ use std::ops::Div;
 
 use bytemuck::NoUninit;
 
-use crate::{Aspects, BufferUsage, Format, ImageFlags, ImageUsage};
+use crate::{Aspects, BufferUsage, Format, ImageFlags, ImageUsage, ViewFormats};
 
 /// A size in texels.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, NoUninit)]
@@ -115,6 +115,8 @@ pub struct Traits {
 pub struct Resource {
     /// A buffer's bytes; 0 for an image.
     pub size: u64,
+    /// The formats that an image may be seen in. The compiler lists those of a transient.
+    pub view_formats: ViewFormats,
     /// An image's size at mip 0.
     pub extent: Extent,
     /// An image's format.
@@ -166,6 +168,7 @@ impl Resource {
     pub fn image(format: Format, extent: Extent) -> Self {
         Self {
             size: 0,
+            view_formats: ViewFormats::ANY,
             extent,
             format,
             mips: 1,
@@ -203,7 +206,7 @@ impl Resource {
         if !self.is_image() {
             return self.size;
         }
-        let bytes = |e: Extent| self.format.bytes(e.width, e.height).saturating_mul(e.depth.into());
+        let bytes = |e: Extent| self.format.volume_bytes(e.width, e.height, e.depth);
         let smaller = (1..self.mips).map(|level| bytes(self.extent.mip(level)));
         let copies = u64::from(self.layers) * u64::from(self.samples);
         smaller.fold(bytes(self.extent), u64::saturating_add).saturating_mul(copies)

@@ -2,51 +2,68 @@
 
 use std::fmt;
 
+use super::Aspects;
+
 /// A `VkImageLayout` number. Buffers are always `UNDEFINED`.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, bytemuck::NoUninit)]
 #[repr(transparent)]
 pub struct Layout(pub i32);
 
 macro_rules! layouts {
-    ($($name:ident = $value:expr,)*) => {
+    ($($name:ident = $value:literal $(from [$($extension:literal),*])?,)*) => {
         impl Layout {
             $(#[doc = concat!("Vulkan's `", stringify!($name), "` layout.")]
             pub const $name: Self = Self($value);)*
 
-            const NAMES: &[(&str, Self)] = &[$((stringify!($name), Self::$name),)*];
+            /// Each layout with its name, and the extensions that each bring it.
+            pub(in crate::vocabulary) const ROWS: &[(Self, &str, &[&str])] =
+                &[$((Self::$name, stringify!($name), &[$($($extension),*)?]),)*];
         }
     };
 }
-
-layouts! {
-    UNDEFINED = 0,
-    GENERAL = 1,
-    COLOR_ATTACHMENT_OPTIMAL = 2,
-    DEPTH_STENCIL_ATTACHMENT_OPTIMAL = 3,
-    DEPTH_STENCIL_READ_ONLY_OPTIMAL = 4,
-    SHADER_READ_ONLY_OPTIMAL = 5,
-    TRANSFER_SRC_OPTIMAL = 6,
-    TRANSFER_DST_OPTIMAL = 7,
-    PREINITIALIZED = 8,
-    PRESENT_SRC_KHR = 1_000_001_002,
-    DEPTH_READ_ONLY_STENCIL_ATTACHMENT_OPTIMAL = 1_000_117_000,
-    DEPTH_ATTACHMENT_STENCIL_READ_ONLY_OPTIMAL = 1_000_117_001,
-    RENDERING_LOCAL_READ = 1_000_232_000,
-    READ_ONLY_OPTIMAL = 1_000_314_000,
-    ATTACHMENT_OPTIMAL = 1_000_314_001,
-}
+pub(super) use layouts;
 
 impl Layout {
     /// Looks up Vulkan's name without `VK_IMAGE_LAYOUT_`.
     pub fn from_name(name: &str) -> Option<Self> {
-        Self::NAMES.iter().find(|entry| entry.0 == name).map(|entry| entry.1)
+        Self::ROWS.iter().find(|row| row.1 == name).map(|row| row.0)
+    }
+
+    /// Every layout that has a name.
+    pub fn named() -> impl Iterator<Item = Self> {
+        Self::ROWS.iter().map(|row| row.0)
+    }
+
+    /// The extensions that each bring the layout; none if Vulkan 1.3 has it.
+    pub fn extensions(self) -> &'static [&'static str] {
+        Self::ROWS.iter().find(|row| row.0 == self).map_or(&[], |row| row.2)
+    }
+
+    /// Whether an image can only start out in it, and never be put into it.
+    pub(crate) fn is_initial(self) -> bool {
+        matches!(self, Self::UNDEFINED | Self::PREINITIALIZED | Self::ZERO_INITIALIZED_EXT)
+    }
+
+    /// Whether an image with these aspects can be in it. Barriers name all of an image's aspects,
+    /// so the layouts for depth or stencil alone don't suit an image that has both.
+    pub(crate) fn suits(self, aspects: Aspects) -> bool {
+        match self {
+            Self::COLOR_ATTACHMENT_OPTIMAL => aspects == Aspects::COLOR,
+            Self::DEPTH_STENCIL_ATTACHMENT_OPTIMAL
+            | Self::DEPTH_STENCIL_READ_ONLY_OPTIMAL
+            | Self::DEPTH_READ_ONLY_STENCIL_ATTACHMENT_OPTIMAL
+            | Self::DEPTH_ATTACHMENT_STENCIL_READ_ONLY_OPTIMAL => aspects != Aspects::COLOR,
+            Self::DEPTH_ATTACHMENT_OPTIMAL | Self::DEPTH_READ_ONLY_OPTIMAL => aspects == Aspects::DEPTH,
+            Self::STENCIL_ATTACHMENT_OPTIMAL | Self::STENCIL_READ_ONLY_OPTIMAL => aspects == Aspects::STENCIL,
+            _ => true,
+        }
     }
 }
 
 impl fmt::Display for Layout {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match Self::NAMES.iter().find(|entry| entry.1 == *self) {
-            Some(entry) => f.write_str(entry.0),
+        match Self::ROWS.iter().find(|row| row.0 == *self) {
+            Some(row) => f.write_str(row.1),
             None => write!(f, "{}", self.0),
         }
     }

@@ -1,22 +1,27 @@
 //! Stages, accesses, layouts, formats and queues. They are numbered as Vulkan numbers them, so
-//! that a backend converts them for free and values that have no name here pass through.
+//! that a backend converts them for free. What the Vulkan registry says of them is in `registry`.
+//! A number that is not there can be held and printed, but no frame that uses it compiles.
 
 mod format;
-mod format_table;
 mod layout;
 mod queue;
+mod registry;
 mod scope;
 mod usage;
+mod view_format;
 
-pub use format::{Aspects, Format, FormatClass};
+pub use format::{Aspects, Format, FormatClass, Plane};
 pub use layout::Layout;
 pub use queue::{PerQueue, Queue, QueueSet};
-pub use scope::{Accesses, Scope, Stages};
-pub use usage::{BufferUsage, ImageFlags, ImageUsage};
+pub use registry::synchronization::{Accesses, Stages};
+pub use registry::usage::{BufferUsage, ImageFlags, ImageUsage};
+pub use scope::Scope;
+pub(crate) use view_format::PackedViewFormat;
+pub use view_format::{ViewFormat, ViewFormats};
 
 /// Declares a flag set that can be compared as bytes, and prints as `A|B` or `NONE`.
 macro_rules! flags {
-    ($(#[$doc:meta])* $name:ident: $bits:ty { $($flag:ident = $value:expr,)* }) => {
+    ($(#[$doc:meta])* $name:ident: $bits:ty { $($flag:ident = $value:literal $(from $extensions:expr)?,)* }) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, bytemuck::NoUninit)]
         #[repr(transparent)]
@@ -27,6 +32,14 @@ macro_rules! flags {
                 $(#[doc = concat!("Vulkan's `", stringify!($flag), "` bit.")] const $flag = $value;)*
                 const _ = !0;
             }
+        }
+
+        impl $name {
+            /// Every bit that has a name.
+            pub const NAMED: Self = Self(0 $(| $value)*);
+
+            /// The bits that Vulkan 1.3 lacks, each with the extensions that bring it.
+            pub const FROM_EXTENSIONS: &[(Self, &[&str])] = &[$($((Self($value), &$extensions),)?)*];
         }
 
         impl std::fmt::Display for $name {

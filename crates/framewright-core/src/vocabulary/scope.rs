@@ -3,72 +3,12 @@
 use std::fmt;
 use std::ops::{BitOr, BitOrAssign};
 
-use super::{Queue, flags};
+use super::registry::synchronization::{QUEUES_OF_STAGES, STAGES_OF_ACCESSES, WRITES};
+use super::{Accesses, Queue, Stages};
 
-flags! {
-    /// `VkPipelineStageFlags2`.
-    Stages: u64 {
-        TOP_OF_PIPE = 0x1,
-        DRAW_INDIRECT = 0x2,
-        VERTEX_INPUT = 0x4,
-        INDEX_INPUT = 0x10_0000_0000,
-        VERTEX_ATTRIBUTE_INPUT = 0x20_0000_0000,
-        VERTEX_SHADER = 0x8,
-        TESSELLATION_CONTROL_SHADER = 0x10,
-        TESSELLATION_EVALUATION_SHADER = 0x20,
-        GEOMETRY_SHADER = 0x40,
-        TASK_SHADER_EXT = 0x8_0000,
-        MESH_SHADER_EXT = 0x10_0000,
-        PRE_RASTERIZATION_SHADERS = 0x40_0000_0000,
-        FRAGMENT_SHADING_RATE_ATTACHMENT_KHR = 0x40_0000,
-        EARLY_FRAGMENT_TESTS = 0x100,
-        FRAGMENT_SHADER = 0x80,
-        LATE_FRAGMENT_TESTS = 0x200,
-        COLOR_ATTACHMENT_OUTPUT = 0x400,
-        COMPUTE_SHADER = 0x800,
-        ALL_TRANSFER = 0x1000,
-        COPY = 0x1_0000_0000,
-        RESOLVE = 0x2_0000_0000,
-        BLIT = 0x4_0000_0000,
-        CLEAR = 0x8_0000_0000,
-        RAY_TRACING_SHADER_KHR = 0x20_0000,
-        ACCELERATION_STRUCTURE_BUILD_KHR = 0x200_0000,
-        BOTTOM_OF_PIPE = 0x2000,
-        HOST = 0x4000,
-        ALL_GRAPHICS = 0x8000,
-        ALL_COMMANDS = 0x1_0000,
-    }
-}
-
-flags! {
-    /// `VkAccessFlags2`.
-    Accesses: u64 {
-        INDIRECT_COMMAND_READ = 0x1,
-        INDEX_READ = 0x2,
-        VERTEX_ATTRIBUTE_READ = 0x4,
-        UNIFORM_READ = 0x8,
-        INPUT_ATTACHMENT_READ = 0x10,
-        SHADER_READ = 0x20,
-        SHADER_WRITE = 0x40,
-        SHADER_SAMPLED_READ = 0x1_0000_0000,
-        SHADER_STORAGE_READ = 0x2_0000_0000,
-        SHADER_STORAGE_WRITE = 0x4_0000_0000,
-        COLOR_ATTACHMENT_READ = 0x80,
-        COLOR_ATTACHMENT_WRITE = 0x100,
-        DEPTH_STENCIL_ATTACHMENT_READ = 0x200,
-        DEPTH_STENCIL_ATTACHMENT_WRITE = 0x400,
-        TRANSFER_READ = 0x800,
-        TRANSFER_WRITE = 0x1000,
-        HOST_READ = 0x2000,
-        HOST_WRITE = 0x4000,
-        MEMORY_READ = 0x8000,
-        MEMORY_WRITE = 0x1_0000,
-        CONDITIONAL_RENDERING_READ_EXT = 0x10_0000,
-        ACCELERATION_STRUCTURE_READ_KHR = 0x20_0000,
-        ACCELERATION_STRUCTURE_WRITE_KHR = 0x40_0000,
-        FRAGMENT_SHADING_RATE_ATTACHMENT_READ_KHR = 0x80_0000,
-    }
-}
+/// `VkQueueFlags`.
+const COMPUTE_QUEUE: u32 = 2;
+const TRANSFER_QUEUE: u32 = 4;
 
 impl Stages {
     /// Both depth-test stages.
@@ -92,18 +32,31 @@ impl Stages {
 
     const TRANSFERS: Self = Self::COPY.union(Self::RESOLVE).union(Self::BLIT).union(Self::CLEAR);
 
-    /// Whether `queue` is sure to support all of these stages.
+    /// The stages that a barrier may name on a queue with these `VkQueueFlags`.
+    pub const fn on_queue_with(flags: u32) -> Self {
+        let (mut stages, mut row) = (Self::NAMED, 0);
+        while row < QUEUES_OF_STAGES.len() {
+            if QUEUES_OF_STAGES[row].1 & flags == 0 {
+                stages = stages.difference(QUEUES_OF_STAGES[row].0);
+            }
+            row += 1;
+        }
+        stages
+    }
+
+    /// Whether `queue` is sure to run all of these stages. What no other queue runs is left to the
+    /// graphics queue.
     pub fn fit(self, queue: Queue) -> bool {
-        let anywhere = Self::TOP_OF_PIPE | Self::BOTTOM_OF_PIPE | Self::HOST | Self::ALL_COMMANDS;
-        let transfer = anywhere | Self::ALL_TRANSFER | Self::COPY | Self::CLEAR;
-        let compute = Self::DRAW_INDIRECT
-            | Self::COMPUTE_SHADER
-            | Self::RAY_TRACING_SHADER_KHR
-            | Self::ACCELERATION_STRUCTURE_BUILD_KHR;
+        // Any queue's barriers may name these two, but only a graphics queue has their commands.
+        const DRAWN: Stages = Stages::BLIT.union(Stages::RESOLVE);
+        // These copies are commands of compute queues.
+        const COMPUTED: Stages = Stages::ACCELERATION_STRUCTURE_COPY_KHR;
+        const ON_COMPUTE: Stages = Stages::on_queue_with(COMPUTE_QUEUE | TRANSFER_QUEUE).difference(DRAWN);
+        const ON_TRANSFER: Stages = Stages::on_queue_with(TRANSFER_QUEUE).difference(DRAWN.union(COMPUTED));
         match queue {
             Queue::Graphics => true,
-            Queue::Compute => (transfer | compute).contains(self),
-            Queue::Transfer => transfer.contains(self),
+            Queue::Compute => ON_COMPUTE.contains(self),
+            Queue::Transfer => ON_TRANSFER.contains(self),
         }
     }
 
@@ -121,26 +74,11 @@ impl Stages {
 }
 
 impl Accesses {
-    const READS: Self = Self::INDIRECT_COMMAND_READ
-        .union(Self::INDEX_READ)
-        .union(Self::VERTEX_ATTRIBUTE_READ)
-        .union(Self::UNIFORM_READ)
-        .union(Self::INPUT_ATTACHMENT_READ)
-        .union(Self::SHADER_READ)
-        .union(Self::SHADER_SAMPLED_READ)
-        .union(Self::SHADER_STORAGE_READ)
-        .union(Self::COLOR_ATTACHMENT_READ)
-        .union(Self::DEPTH_STENCIL_ATTACHMENT_READ)
-        .union(Self::TRANSFER_READ)
-        .union(Self::HOST_READ)
-        .union(Self::MEMORY_READ)
-        .union(Self::CONDITIONAL_RENDERING_READ_EXT)
-        .union(Self::ACCELERATION_STRUCTURE_READ_KHR)
-        .union(Self::FRAGMENT_SHADING_RATE_ATTACHMENT_READ_KHR);
+    const READS: Self = Self::NAMED.difference(WRITES);
 
-    /// The accesses among these that may write. A bit with no name here may.
+    /// The accesses among these that write.
     pub const fn writes(self) -> Self {
-        self.difference(Self::READS)
+        self.intersection(WRITES)
     }
 
     /// Whether naming these accesses names all of `other`.
@@ -183,40 +121,15 @@ impl Scope {
         Self::new(stages, Accesses::empty())
     }
 
-    /// Whether each access has a stage that can make it, as far as both have names here.
+    /// Whether each access has a stage that can make it.
     pub(crate) fn is_possible(self) -> bool {
-        use {Accesses as A, Stages as S};
-        let build = S::ACCELERATION_STRUCTURE_BUILD_KHR;
-        let shaders = S::SHADERS;
-        let storage = A::SHADER_WRITE | A::SHADER_SAMPLED_READ | A::SHADER_STORAGE_READ | A::SHADER_STORAGE_WRITE;
-        let draw = |stages| stages | S::ALL_GRAPHICS;
-        let makers = [
-            (A::INDIRECT_COMMAND_READ, draw(S::DRAW_INDIRECT) | build),
-            (A::INDEX_READ, draw(S::INDEX_INPUT | S::VERTEX_INPUT)),
-            (A::VERTEX_ATTRIBUTE_READ, draw(S::VERTEX_ATTRIBUTE_INPUT | S::VERTEX_INPUT)),
-            (A::UNIFORM_READ | storage, shaders),
-            (A::SHADER_READ | A::ACCELERATION_STRUCTURE_READ_KHR, shaders | build),
-            (A::ACCELERATION_STRUCTURE_WRITE_KHR, build),
-            (A::INPUT_ATTACHMENT_READ, draw(S::FRAGMENT_SHADER)),
-            (
-                A::COLOR_ATTACHMENT_READ | A::COLOR_ATTACHMENT_WRITE,
-                draw(S::COLOR_ATTACHMENT_OUTPUT | S::FRAGMENT_SHADER),
-            ),
-            (
-                A::DEPTH_STENCIL_ATTACHMENT_READ | A::DEPTH_STENCIL_ATTACHMENT_WRITE,
-                draw(S::FRAGMENT_TESTS | S::FRAGMENT_SHADER),
-            ),
-            (A::TRANSFER_READ | A::TRANSFER_WRITE, S::ALL_TRANSFER | S::TRANSFERS | build),
-        ];
-        let mut named = self.stages.iter_names();
-        named.by_ref().for_each(drop);
-        let any = self.stages.contains(S::ALL_COMMANDS) || !named.remaining().is_empty();
-        let on_host = !self.access.intersects(A::HOST_READ | A::HOST_WRITE) || self.stages.contains(S::HOST);
-        on_host
-            && (any
-                || makers
-                    .iter()
-                    .all(|&(access, stages)| !self.access.intersects(access) || self.stages.intersects(stages)))
+        let mut stages = self.stages;
+        if stages.contains(Stages::ALL_COMMANDS) {
+            stages |= !Stages::HOST;
+        }
+        let is_made =
+            |&(access, makers): &(Accesses, Stages)| !self.access.contains(access) || stages.intersects(makers);
+        self.access.is_empty() || STAGES_OF_ACCESSES.iter().all(is_made)
     }
 
     pub(crate) fn includes(self, other: Self) -> bool {

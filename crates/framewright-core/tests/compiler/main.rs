@@ -10,4 +10,5 @@ mod placing;
 mod queues;
 mod rig;
 mod switches;
+mod tables;
 mod textbook;

@@ -15,6 +15,7 @@ impl Device for OddDevice {
             lazy_memory: true,
             local_read: true,
             unified_layouts: false,
+            coarse_transfers: true,
         }
     }
 

@@ -118,3 +118,18 @@ fn an_import_gets_the_usage_that_its_exit_layout_needs() {
         ImageUsage::COLOR_ATTACHMENT | ImageUsage::TRANSFER_SRC
     );
 }
+
+#[test]
+fn an_import_gets_the_usage_of_its_raw_uses() {
+    let text = r#"{"version": 1,
+     "resources": [
+      {"name": "atlas", "kind": "image", "format": "R8G8B8A8_UNORM", "extent": [64, 64], "life": "imported"},
+      {"name": "condition", "kind": "buffer", "size": 4, "life": "imported"}],
+     "passes": [{"name": "library", "kind": "foreign", "uses": [
+      {"resource": "atlas", "as": "raw_read_write", "raw": {"stages": "COPY", "access": "TRANSFER_READ|TRANSFER_WRITE",
+       "layout": "GENERAL", "last_layout": "SHADER_READ_ONLY_OPTIMAL"}},
+      {"resource": "condition", "as": "raw_read", "raw": {"stages": "0x40000", "access": "CONDITIONAL_RENDERING_READ_EXT"}}]}]}"#;
+    let (graph, _) = planned(text).unwrap();
+    assert_eq!(graph.resources()[0].image_usage.to_string(), "TRANSFER_SRC|TRANSFER_DST|SAMPLED");
+    assert_eq!(graph.resources()[1].buffer_usage, BufferUsage::CONDITIONAL_RENDERING_EXT);
+}

@@ -136,6 +136,9 @@ impl Device {
             if let Some(scope) = &cmd.rendering {
                 ensure!(device.profile.local_read, Rendering, "a barrier inside rendering needs local read");
                 scope.check_barriers(info.dependency_flags, &barriers)?;
+            } else {
+                let view_local = info.dependency_flags.contains(vk::DependencyFlags::VIEW_LOCAL);
+                ensure!(!view_local, Rendering, "only a barrier inside rendering can be VIEW_LOCAL");
             }
             cmd.log(|| Command::PipelineBarrier(info.dependency_flags, barriers.clone()));
             let by_region = info.dependency_flags.contains(vk::DependencyFlags::BY_REGION);

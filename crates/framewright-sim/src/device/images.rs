@@ -11,7 +11,7 @@ use super::faults::OUT_OF_MEMORY;
 use super::memory::{Binding, Needs};
 use super::{Device, Outcome};
 use crate::machine::{Shape, Step};
-use crate::pointers::{Allocator, In, Out, find_in, one};
+use crate::pointers::{Allocator, In, Out, find_in, one, slice};
 use crate::region::Grid;
 use crate::{Region, format};
 
@@ -19,6 +19,8 @@ pub struct Image {
     pub kind: ImageType,
     pub flags: Flags,
     pub format: vk::Format,
+    /// Its format list; empty if it has none.
+    pub view_formats: Vec<vk::Format>,
     pub extent: vk::Extent3D,
     pub mips: u32,
     pub layers: u32,
@@ -171,6 +173,7 @@ impl Device {
                 kind,
                 flags,
                 format,
+                view_formats: Vec::new(),
                 extent,
                 mips,
                 layers,
@@ -190,7 +193,22 @@ impl Device {
         // SAFETY: the array belongs to a valid create info.
         let families =
             unsafe { self.sharing(info.sharing_mode, info.p_queue_family_indices, info.queue_family_index_count) }?;
-        out.set(self.add_image(&info, families, None)?)
+        // SAFETY: so does the chain, with its list.
+        let listed = unsafe {
+            let list = find_in::<vk::ImageFormatListCreateInfo>(info.p_next);
+            list.map_or(&[][..], |list| slice(list.p_view_formats, list.view_format_count))
+        };
+        ensure!(
+            listed.iter().all(|&view| format::are_compatible(info.format, view))
+                && (listed.len() < 2 || info.flags.contains(Flags::MUTABLE_FORMAT)),
+            Usage,
+            "a {:?} image with {:?} cannot list {listed:?}",
+            info.format,
+            info.flags
+        );
+        let image = self.add_image(&info, families, None)?;
+        self.images.get_mut(image)?.view_formats = listed.to_vec();
+        out.set(image)
     }
 
     pub fn destroy_image(&mut self, image: vk::Image, _: Allocator) -> Outcome {
@@ -270,12 +288,11 @@ impl Device {
         };
         ensure!(kind_fits, InvalidParameter, "{name} cannot have a {kind:?} view of {layers} layers");
 
-        let both_color = image.aspects() == Aspect::COLOR && format::aspects(format) == Aspect::COLOR;
-        let reinterpretable = image.flags.contains(Flags::MUTABLE_FORMAT)
-            && both_color
-            && format::block(format) == format::block(image.format);
+        let reinterpretable =
+            image.flags.contains(Flags::MUTABLE_FORMAT) && format::are_compatible(image.format, format);
+        let listed = image.view_formats.is_empty() || image.view_formats.contains(&format);
         ensure!(
-            format == image.format || reinterpretable,
+            listed && (format == image.format || reinterpretable),
             Usage,
             "{name} ({:?}) cannot be viewed as {format:?}",
             image.format
@@ -308,6 +325,10 @@ impl Device {
 
     pub fn view_region(&self, view: vk::ImageView) -> Outcome<Region> {
         Ok(self.views.get(view)?.region.clone())
+    }
+
+    pub fn view_formats(&self, image: vk::Image) -> Outcome<Vec<vk::Format>> {
+        Ok(self.images.get(image)?.view_formats.clone())
     }
 
     pub fn image_usage(&self, image: vk::Image) -> Outcome<Usage> {

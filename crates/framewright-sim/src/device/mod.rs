@@ -7,6 +7,7 @@ mod barriers;
 mod buffers;
 mod commands;
 mod draw_state;
+mod extensions;
 mod faults;
 mod host;
 mod images;

@@ -81,14 +81,20 @@ impl Device {
             if let Some(more) = find_out::<vk::PhysicalDeviceMaintenance4Properties>(out.p_next) {
                 more.max_buffer_size = size;
             }
+            if let Some(more) = find_out::<vk::PhysicalDeviceDepthStencilResolveProperties>(out.p_next) {
+                use vk::ResolveModeFlags as Mode;
+                more.supported_depth_resolve_modes = Mode::SAMPLE_ZERO | Mode::MIN | Mode::MAX;
+                more.supported_stencil_resolve_modes = Mode::SAMPLE_ZERO;
+                more.independent_resolve_none = self.profile.independent_resolve_none.into();
+            }
         }
         Ok(())
     }
 
     pub unsafe fn get_features2(&mut self, out: &mut vk::PhysicalDeviceFeatures2) -> Outcome {
-        out.features = vk::PhysicalDeviceFeatures::default().image_cube_array(true);
         // SAFETY: the chain is valid and writable.
         unsafe {
+            Self::offer_optional_features(out);
             if let Some(more) = find_out::<vk::PhysicalDeviceVulkan12Features>(out.p_next) {
                 *more = more.timeline_semaphore(true).host_query_reset(true).buffer_device_address(true);
             }
@@ -121,7 +127,7 @@ impl Device {
             queue_flags: family.flags,
             queue_count: family.queue_count,
             timestamp_valid_bits: family.timestamp_valid_bits,
-            min_image_transfer_granularity: vk::Extent3D { width: 1, height: 1, depth: 1 },
+            min_image_transfer_granularity: family.transfer_granularity,
         });
         // SAFETY: `out` is null or has room for `count` items.
         unsafe { enumerate(&families.collect::<Vec<_>>(), count, out) }

@@ -31,6 +31,11 @@ impl Scope {
             Rendering,
             "a barrier inside rendering must be BY_REGION"
         );
+        ensure!(
+            self.info.view_mask.count_ones() < 2 || flags.contains(vk::DependencyFlags::VIEW_LOCAL),
+            Rendering,
+            "a barrier inside rendering with several views must be VIEW_LOCAL"
+        );
         for barrier in barriers {
             let mask = barrier.src_stages | barrier.dst_stages;
             ensure!(
@@ -224,6 +229,13 @@ impl Device {
     fn check_attachments_agree(&self, rendering: &Rendering) -> Outcome {
         if let (Some(depth), Some(stencil)) = (&rendering.depth, &rendering.stencil) {
             ensure!(depth.view == stencil.view, Rendering, "depth and stencil must be the same view");
+            let [depth, stencil] = [depth, stencil].map(|aspect| aspect.resolve.as_ref().map(|resolve| resolve.0));
+            let one_unresolved = depth.is_none() || stencil.is_none();
+            ensure!(
+                depth == stencil || (one_unresolved && self.profile.independent_resolve_none),
+                Rendering,
+                "this device cannot resolve depth with {depth:?} and stencil with {stencil:?}"
+            );
         }
         for (index, attachment) in rendering.attachments().enumerate() {
             for earlier in rendering.attachments().take(index) {

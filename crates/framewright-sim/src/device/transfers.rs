@@ -111,6 +111,32 @@ impl Device {
         Ok((region, Some(layout)))
     }
 
+    /// A copy's box must suit the queue's `minImageTransferGranularity`, which counts blocks.
+    fn check_granularity(
+        &self,
+        cmd: &CommandBuffer,
+        handle: vk::Image,
+        mip: u32,
+        [start, end]: [vk::Offset3D; 2],
+    ) -> Outcome {
+        let (image, unit) = (self.images.get(handle)?, self.profile.families[cmd.family as usize].transfer_granularity);
+        let edge = format::block(image.format).map_or(1, |block| block.1);
+        let axes =
+            [(start.x, end.x, unit.width * edge), (start.y, end.y, unit.height * edge), (start.z, end.z, unit.depth)];
+        for ((start, end, unit), size) in axes.into_iter().zip(image.mip_extent(mip)) {
+            // Only zero is a multiple of zero, the granularity of a queue that copies whole mips alone.
+            let (start, end) = (start as u32, end as u32);
+            ensure!(
+                start.is_multiple_of(unit) && (end.is_multiple_of(unit) || end == size),
+                QueueCapability,
+                "family {} cannot copy texels {start}..{end} of {}",
+                cmd.family,
+                self.name(handle)
+            );
+        }
+        Ok(())
+    }
+
     pub unsafe fn cmd_clear_color_image(
         &mut self,
         handle: vk::CommandBuffer,
@@ -245,7 +271,7 @@ impl Device {
         count: u32,
         copies: *const vk::ImageCopy,
     ) -> Outcome {
-        self.transfer(handle, "vkCmdCopyImage", Stage::COPY, |device, _, transfer| {
+        self.transfer(handle, "vkCmdCopyImage", Stage::COPY, |device, cmd, transfer| {
             let (from, to) = (device.images.get(src)?, device.images.get(dst)?);
             let [(from_bytes, from_edge), (to_bytes, to_edge)] =
                 [from, to].map(|image| format::block(image.format).unwrap_or((0, 1)));
@@ -256,26 +282,26 @@ impl Device {
             // SAFETY: the array has `count` items.
             for copy in unsafe { slice(copies, count) } {
                 // The extent is in source texels, and its depth counts layers of a flat image.
-                let extent_in = |kind, edge: u32| {
-                    let scale = |size: u32| {
-                        if edge == from_edge { size } else { (size.div_ceil(from_edge) - 1) * edge + 1 }
+                let end = |handle, layout, part: vk::ImageSubresourceLayers, offset: vk::Offset3D, edge: u32| {
+                    let image = device.images.get(handle)?;
+                    let [width, height, _] = image.mip_extent(part.mip_level);
+                    // The last block may reach past the edge of its mip.
+                    let scale = |size: u32, start: i32, limit: u32| match size.div_ceil(from_edge) * edge {
+                        _ if edge == from_edge => size,
+                        texels if start as u32 + texels == limit.next_multiple_of(edge) => limit - start as u32,
+                        texels => texels,
                     };
-                    let depth = if kind == vk::ImageType::TYPE_3D { copy.extent.depth } else { 1 };
-                    vk::Extent3D { width: scale(copy.extent.width), height: scale(copy.extent.height), depth }
+                    let extent = vk::Extent3D {
+                        width: scale(copy.extent.width, offset.x, width),
+                        height: scale(copy.extent.height, offset.y, height),
+                        depth: if image.kind == vk::ImageType::TYPE_3D { copy.extent.depth } else { 1 },
+                    };
+                    let end = device.image_end(handle, layout, part, corners(offset, extent))?;
+                    device.check_granularity(cmd, handle, part.mip_level, corners(offset, extent)).map(|()| end)
                 };
                 transfer.copy(
-                    device.image_end(
-                        src,
-                        src_layout,
-                        copy.src_subresource,
-                        corners(copy.src_offset, extent_in(from.kind, from_edge)),
-                    )?,
-                    device.image_end(
-                        dst,
-                        dst_layout,
-                        copy.dst_subresource,
-                        corners(copy.dst_offset, extent_in(to.kind, to_edge)),
-                    )?,
+                    end(src, src_layout, copy.src_subresource, copy.src_offset, from_edge)?,
+                    end(dst, dst_layout, copy.dst_subresource, copy.dst_offset, to_edge)?,
                 );
             }
             Ok(())
@@ -306,6 +332,8 @@ impl Device {
             ensure!(possible, Usage, "{} cannot be blitted to {} with {filter:?}", device.name(src), device.name(dst));
             // SAFETY: the array has `count` items.
             for blit in unsafe { slice(blits, count) } {
+                let same_aspects = blit.src_subresource.aspect_mask == blit.dst_subresource.aspect_mask;
+                ensure!(same_aspects, Range, "a blit needs the same aspects on both sides");
                 transfer.copy(
                     device.image_end(src, src_layout, blit.src_subresource, blit.src_offsets)?,
                     device.image_end(dst, dst_layout, blit.dst_subresource, blit.dst_offsets)?,
@@ -326,6 +354,7 @@ impl Device {
     ) -> Outcome<(End, End)> {
         let (image, aspect, extent) = (self.images.get(handle)?, copy.image_subresource.aspect_mask, copy.image_extent);
         let image_end = self.image_end(handle, layout, copy.image_subresource, corners(copy.image_offset, extent))?;
+        self.check_granularity(cmd, handle, copy.image_subresource.mip_level, corners(copy.image_offset, extent))?;
         ensure!(
             image.samples.as_raw() == 1 && aspect.as_raw().is_power_of_two(),
             Usage,

@@ -112,6 +112,9 @@ table! {
             info: In<SwapchainCreateInfoKHR>, allocator: Allocator, out: Out<SwapchainKHR>
         );
         vkDeviceWaitIdle => device_wait_idle();
+        vkEnumerateDeviceExtensionProperties => enumerate_extensions(
+            layer: *const c_char, count: &mut u32, out: *mut ExtensionProperties
+        );
         vkFlushMappedMemoryRanges => flush_mapped_memory_ranges(
             count: u32, ranges: *const MappedMemoryRange
         );

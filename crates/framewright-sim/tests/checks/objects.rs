@@ -263,3 +263,12 @@ fn features_formats_and_surfaces_can_be_queried() {
     );
     sim.assert_clean();
 }
+
+check!(a_view_keeps_to_the_format_list, single_queue, Usage, |rig, right| {
+    let formats = [color_info().format, pick(right, vk::Format::R32_SFLOAT, vk::Format::R32_UINT)];
+    let mut list = vk::ImageFormatListCreateInfo::default().view_formats(&formats);
+    let image = rig.image_of(color_info().flags(vk::ImageCreateFlags::MUTABLE_FORMAT).push_next(&mut list));
+    let view = vk::ImageViewCreateInfo::default().image(image).view_type(vk::ImageViewType::TYPE_2D);
+    let view = view.format(vk::Format::R32_SFLOAT).subresource_range(whole(Aspect::COLOR));
+    _ = call!(rig.device.create_image_view(&view, None));
+});

@@ -113,3 +113,12 @@ check!(the_host_resets_only_finished_queries, single_queue, InUse, |rig, right| 
     cmd.submit();
     call!(rig.device.reset_query_pool(pool, right.into(), 1));
 });
+
+check!(a_copy_keeps_to_the_granularity_of_its_queue, coarse_transfers, QueueCapability, |rig, right| {
+    let (buffer, image, cmd) = (rig.buffer(), rig.image(), rig.begin(2));
+    let extent = vk::Extent3D { width: pick(right, SIZE.width, 8), ..SIZE.into() };
+    let region = [vk::BufferImageCopy::default().image_subresource(LAYER).image_extent(extent)];
+    let cmd = cmd.transition(image, (S::NONE, A::NONE), (S::COPY, A::TRANSFER_WRITE), L::UNDEFINED, L::GENERAL);
+    call!(rig.device.cmd_copy_buffer_to_image(cmd.raw, buffer, image, L::GENERAL, &region));
+    cmd.submit();
+});

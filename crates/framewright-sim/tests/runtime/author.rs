@@ -302,7 +302,7 @@ impl Author<'_> {
         let room = self.step().uses.len() < 5;
         for _ in 0..self.dice.pick(&[0, 1, 1, 1, 2]) * u32::from(room) {
             let way = Way::color(self.dice.pick(&[Start::Keep, Start::Clear, Start::Discard]));
-            let formats: &[_] = if canvas.samples == 1 { &[COLOR, COLOR, COLOR, SCREEN] } else { &[COLOR] };
+            let formats: &[_] = if canvas.samples == 1 { &[COLOR, COLOR, NEWER_COLOR, SCREEN] } else { &[COLOR] };
             self.on_canvas(canvas, formats, way).into_iter().for_each(|color| _ = self.offer(color));
         }
         let has_depth =

@@ -127,7 +127,8 @@ impl<'s> Turn<'s> {
                     Form::Color { clears } => pass.color(attachment(clears)),
                     Form::Depth { clears } => pass.depth(attachment(clears)),
                     Form::Resolve(from) => pass.resolve(self.handles[from].image(), handle.image(), ResolveMode::Usual),
-                    Form::Raw([enters, leaves]) => pass.raw_between(handle, used.way.effect, enters, leaves),
+                    // SAFETY: the callback records the barrier between the two states.
+                    Form::Raw([enters, leaves]) => unsafe { pass.raw_between(handle, used.way.effect, enters, leaves) },
                 };
             }
             pass = pass.on(step.queue);

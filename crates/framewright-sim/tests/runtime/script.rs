@@ -9,6 +9,8 @@ use framewright_vulkan::*;
 use crate::ways::Way;
 
 pub const COLOR: vk::Format = vk::Format::R8G8B8A8_UNORM;
+/// From after Vulkan 1.0.
+pub const NEWER_COLOR: vk::Format = vk::Format::A4R4G4B4_UNORM_PACK16;
 pub const DEPTH: vk::Format = vk::Format::D32_SFLOAT;
 pub const DEPTH_STENCIL: vk::Format = vk::Format::D24_UNORM_S8_UINT;
 pub const SCREEN: vk::Format = vk::Format::B8G8R8A8_SRGB;
@@ -37,6 +39,7 @@ impl Shape {
             | B::INDEX_BUFFER.as_raw()
             | B::VERTEX_BUFFER.as_raw()
             | B::INDIRECT_BUFFER.as_raw()
+            | B::CONDITIONAL_RENDERING_EXT.as_raw()
             | B::SHADER_BINDING_TABLE_KHR.as_raw()
             | B::SHADER_DEVICE_ADDRESS.as_raw()
             | B::ACCELERATION_STRUCTURE_BUILD_INPUT_READ_ONLY_KHR.as_raw()

@@ -146,8 +146,9 @@ pub fn states_for(shape: &Shape, queue: Queue) -> Vec<State> {
     let buffers = [
         (I::empty(), S::DRAW_INDIRECT, A::INDIRECT_COMMAND_READ, L::UNDEFINED),
         (I::empty(), S::VERTEX_ATTRIBUTE_INPUT, A::VERTEX_ATTRIBUTE_READ, L::UNDEFINED),
+        (I::empty(), S::CONDITIONAL_RENDERING_EXT, A::CONDITIONAL_RENDERING_READ_EXT, L::UNDEFINED),
     ];
-    let rows = either.into_iter().chain(if shape.is_image() { images } else { buffers });
+    let rows = either.into_iter().chain(if shape.is_image() { images.to_vec() } else { buffers.to_vec() });
     let rows = rows.filter(|row| row.1.fit(queue) && (!shape.is_image() || shape.image_usage().contains(row.0)));
     let layout = |layout| if shape.is_image() { layout } else { L::UNDEFINED };
     rows.map(|row| State::new(Scope::new(row.1, row.2), layout(row.3)).on(queue)).collect()

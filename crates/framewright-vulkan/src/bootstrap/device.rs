@@ -9,6 +9,7 @@ use super::instance::Instance;
 use crate::config::{DeviceDesc, DeviceQueue, Features};
 use crate::error::{Called, Error, Result};
 use crate::gpu::has_vulkan_1_3;
+use crate::support::Support;
 
 /// What a [`Context`](super::Context)'s device has enabled beyond its [`Features`]. It also has
 /// every Vulkan 1.0 to 1.3 feature that it supports, apart from robust access and capture replay.
@@ -24,6 +25,10 @@ pub struct Capabilities {
     pub ray_tracing_pipeline: bool,
     /// `VK_KHR_ray_query`.
     pub ray_query: bool,
+    /// `VK_EXT_conditional_rendering`.
+    pub conditional_rendering: bool,
+    /// `VK_KHR_maintenance5`, with its two formats.
+    pub maintenance5: bool,
 }
 
 const UNIFIED_LAYOUTS: &CStr = c"VK_KHR_unified_image_layouts";
@@ -81,7 +86,7 @@ fn families(properties: &[vk::QueueFamilyProperties]) -> [Option<u32>; 3] {
     })
 }
 
-pub(super) fn create(instance: &Instance, wishes: &ContextDesc) -> Result<(DeviceDesc, Capabilities)> {
+pub(super) fn create(instance: &Instance, wishes: &ContextDesc) -> Result<(DeviceDesc, Capabilities, Support)> {
     let api = &instance.handle;
     let (physical_device, name) = choose(api)?;
     // SAFETY: the physical device is of this instance.
@@ -106,6 +111,8 @@ pub(super) fn create(instance: &Instance, wishes: &ContextDesc) -> Result<(Devic
     let mut structures = vk::PhysicalDeviceAccelerationStructureFeaturesKHR::default();
     let mut tracing = vk::PhysicalDeviceRayTracingPipelineFeaturesKHR::default();
     let mut query = vk::PhysicalDeviceRayQueryFeaturesKHR::default();
+    let mut conditional = vk::PhysicalDeviceConditionalRenderingFeaturesEXT::default();
+    let mut maintenance5 = vk::PhysicalDeviceMaintenance5FeaturesKHR::default();
     let s_type = vk::StructureType::from_raw(1_000_527_000);
     let mut unified =
         UnifiedLayoutsFeatures { s_type, p_next: std::ptr::null_mut(), unified_image_layouts: 0, video: 0 };
@@ -120,12 +127,15 @@ pub(super) fn create(instance: &Instance, wishes: &ContextDesc) -> Result<(Devic
     let has_mesh = enable(ext::mesh_shader::NAME, true);
     let has_tracing = enable(khr::ray_tracing_pipeline::NAME, has_structures);
     let has_query = enable(khr::ray_query::NAME, has_structures);
+    let has_conditional = enable(ext::conditional_rendering::NAME, true);
+    let has_maintenance5 = enable(khr::maintenance5::NAME, true);
     let has_unified = enable(UNIFIED_LAYOUTS, wishes.unified_layouts);
     // The same chain asks what the device has, and then enables it.
     macro_rules! chain {
         () => {
             chain!(v11 true, v12 true, v13 true, local_read has_local_read, mesh has_mesh,
-                structures has_structures, tracing has_tracing, query has_query, unified has_unified)
+                structures has_structures, tracing has_tracing, query has_query, unified has_unified,
+                conditional has_conditional, maintenance5 has_maintenance5)
         };
         ($($structure:ident $offered:expr),*) => {{
             let mut chain = vk::PhysicalDeviceFeatures2::default();
@@ -160,6 +170,8 @@ pub(super) fn create(instance: &Instance, wishes: &ContextDesc) -> Result<(Devic
         .push_next(&mut enabled);
     // SAFETY: the chain asks for nothing that the device did not offer.
     let device = unsafe { api.create_device(physical_device, &info, None) }.called("vkCreateDevice")?;
+    // SAFETY: all that the info points to is alive.
+    let support = unsafe { Support::enabled_by(&info) };
     // SAFETY: one queue was made in each of these families.
     let queue = |family| DeviceQueue { handle: unsafe { device.get_device_queue(family, 0) }, family };
 
@@ -179,8 +191,14 @@ pub(super) fn create(instance: &Instance, wishes: &ContextDesc) -> Result<(Devic
         mesh_shader: mesh.mesh_shader & mesh.task_shader == vk::TRUE,
         ray_tracing_pipeline: tracing.ray_tracing_pipeline == vk::TRUE,
         ray_query: query.ray_query == vk::TRUE,
+        conditional_rendering: conditional.conditional_rendering == vk::TRUE,
+        maintenance5: maintenance5.maintenance5 == vk::TRUE,
     };
     let (graphics, compute, transfer) = (queue(graphics), compute.map(queue), transfer.map(queue));
     let (entry, instance) = (instance.entry.clone(), api.clone());
-    Ok((DeviceDesc { entry, instance, physical_device, device, graphics, compute, transfer, features }, capabilities))
+    Ok((
+        DeviceDesc { entry, instance, physical_device, device, graphics, compute, transfer, features },
+        capabilities,
+        support,
+    ))
 }

@@ -47,7 +47,7 @@ impl Context {
     /// If there is no Vulkan loader, no suitable device, or no validation layer where one is wanted.
     pub fn new(desc: ContextDesc, settings: Settings) -> Result<Self> {
         let instance = Instance::new(&desc)?;
-        let (desc, capabilities) = device::create(&instance, &desc)?;
+        let (desc, capabilities, support) = device::create(&instance, &desc)?;
         let allocator = Allocator::new(&AllocatorCreateDesc {
             instance: desc.instance.clone(),
             device: desc.device.clone(),
@@ -62,7 +62,7 @@ impl Context {
                 let (mark, marker) = Mark::put_on(&mut allocator)?;
                 // SAFETY: the device has the features that `desc` names, and is destroyed after the
                 // runtime. By the mark, the runtime refuses any other allocator.
-                let mut runtime = unsafe { Runtime::new(&desc, settings) }?;
+                let mut runtime = unsafe { Runtime::with_support(&desc, support, settings) }?;
                 runtime.mark = Some(mark);
                 Ok((runtime, ManuallyDrop::new(allocator), (mark, marker)))
             });

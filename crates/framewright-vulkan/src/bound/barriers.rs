@@ -8,6 +8,7 @@ use framewright_core::{Layout, Part, PerQueue, Plan, Queue, Resource, ResourceId
 
 use super::by_resource::ByResource;
 use crate::convert::{ToVulkan, subresource_range};
+use crate::gpu::padded_end;
 
 /// The barriers of one call, by their place among a plan's calls.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -123,13 +124,16 @@ impl Barriers {
         let [from, to] = barrier.families.unwrap_or([vk::QUEUE_FAMILY_IGNORED; 2]);
         match (barrier.resource, &barrier.part) {
             (Some(id), Some(Part::Bytes(bytes))) => {
+                // A transfer names just the bytes that its other half does, which may be the engine's.
+                let object = &plan.resources[id.index()].object;
+                let end = if barrier.families.is_none() { padded_end(object, bytes.end) } else { bytes.end };
                 self.buffers.push(
                     scoped!(vk::BufferMemoryBarrier2, barrier.source, barrier.destination)
                         .src_queue_family_index(from)
                         .dst_queue_family_index(to)
                         .offset(bytes.start)
                         // An empty buffer is created with one byte.
-                        .size((bytes.end - bytes.start).max(1)),
+                        .size((end - bytes.start).max(1)),
                 );
                 Place::Buffer(self.buffers_of.push(id))
             }

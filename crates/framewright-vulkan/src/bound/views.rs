@@ -1,12 +1,13 @@
 //! The views that a plan's live uses need.
 
 use ash::vk;
-use framewright_core::{Graph, ImageUsage, Life, Part, Plan, ResourceId, Role, Use};
+use framewright_core::{Graph, Life, Plan, ResourceId, Role, Use};
 
 use super::by_resource::ByResource;
 use crate::HashMap;
 use crate::error::Result;
 use crate::memory::{ObjectId, Objects, ViewKey};
+use crate::view_usage::has_view;
 
 const NONE: u32 = u32::MAX;
 
@@ -32,12 +33,11 @@ impl Views {
         for pass in plan.live() {
             for index in graph.uses_of(pass) {
                 let (Use { resource, role, view_kind, .. }, filled) = (graph.uses()[index], &plan.uses[index]);
-                let Part::Texels { .. } = filled.part else { continue };
+                if !has_view(graph, plan, pass, index) {
+                    continue;
+                }
                 let mut key = ViewKey::new(&filled.part, filled.view_format, view_kind);
-                let usage = || plan.resources[resource.index()].object.image_usage;
                 match role {
-                    Role::Transfer => continue,
-                    Role::Raw if (ImageUsage::TRANSFER_SRC | ImageUsage::TRANSFER_DST).contains(usage()) => continue,
                     Role::Storage | Role::Raw if key.mips[1] - key.mips[0] > 1 => views.add_mips(resource, index, key),
                     // Depth and stencil attachments must be one view.
                     role if role.is_attachment() => key.aspects = graph.resource(resource).aspects(),

@@ -14,7 +14,7 @@ use crate::record::Pass;
 /// fragment shader, and for [`read`](Self::read) and [`uniform`](Self::uniform) the vertex shader
 /// too. For any other stage, use [`uses`](Self::uses) with [`Access::at`].
 pub struct PassBuilder<'f, 'a, C, E> {
-    frame: &'f mut Frame<'a, C, E>,
+    pub(super) frame: &'f mut Frame<'a, C, E>,
 }
 
 macro_rules! named_accesses {
@@ -36,7 +36,7 @@ impl<'f, 'a, C, E> PassBuilder<'f, 'a, C, E> {
     }
 
     #[inline]
-    fn with(self, change: impl FnOnce(&mut PassDeclaration<'_>)) -> Self {
+    pub(super) fn with(self, change: impl FnOnce(&mut PassDeclaration<'_>)) -> Self {
         change(&mut self.frame.declaration.graph.last_pass());
         self
     }
@@ -96,13 +96,18 @@ impl<'f, 'a, C, E> PassBuilder<'f, 'a, C, E> {
     /// Adds a use by its stages, accesses and layout, for what no [`Access`] covers.
     pub fn raw(self, handle: impl Into<Handle>, effect: Effect, state: impl Into<State>) -> Self {
         let state = state.into();
-        self.raw_between(handle, effect, state, state)
+        // SAFETY: the pass is not said to change the state.
+        unsafe { self.raw_between(handle, effect, state, state) }
     }
 
     /// Adds a use by a [foreign](Frame::foreign) pass. The runtime readies the resource for the
     /// accesses and layout of `entry`. The pass's own barriers take it from there to `exit`, whose
     /// accesses must be its last.
-    pub fn raw_between(
+    ///
+    /// # Safety
+    /// Whenever the pass runs, its callback records barriers that take all of the part from the
+    /// layout of `entry` to that of `exit`. The runtime's later barriers start from there.
+    pub unsafe fn raw_between(
         self,
         handle: impl Into<Handle>,
         effect: Effect,
@@ -131,6 +136,12 @@ impl<'f, 'a, C, E> PassBuilder<'f, 'a, C, E> {
     /// must be possible there.
     pub fn on(self, queue: Queue) -> Self {
         self.with(|pass| pass.settings().queue = queue)
+    }
+
+    /// The pass's transfers take whole mips, and never a rectangle of one. Some transfer queues copy
+    /// only in coarse blocks, and a pass that reads or updates an image runs there only if it says this.
+    pub fn whole_mips(self) -> Self {
+        self.with(|pass| pass.settings().whole_mips = true)
     }
 
     /// The pass does something that the graph can't see, so it is never culled.

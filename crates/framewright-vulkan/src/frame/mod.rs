@@ -5,6 +5,7 @@ mod callbacks;
 mod ready_made;
 mod recycler;
 mod resources;
+mod short_copies;
 mod snapshot;
 mod uploads;
 

@@ -125,8 +125,31 @@ impl<C, E> Frame<'_, C, E> {
     /// Has the frame leave an import or a persistent resource, or part of one, in the state `exit`.
     /// Passes declared later may still use it.
     pub fn leave_in(&mut self, part: impl Into<Handle>, exit: impl Into<State>) {
-        self.declaration.edit().exits(part, exit.into());
+        let (handle, exit) = (part.into(), exit.into());
+        self.check_exit(handle, exit);
+        self.declaration.edit().exits(handle, exit);
         self.note_override();
+    }
+
+    /// The runtime goes on to use these kinds of resource itself, and counts on their states.
+    fn check_exit(&mut self, handle: Handle, exit: State) {
+        let Some(id) = self.graph().resource_of(&handle) else { return };
+        let is_own = exit.foreign_family == State::NO_FAMILY;
+        let why = match self.declaration.binding(id) {
+            Some(Binding::Upload(_)) => "an upload ends with its frame, so it has no exit state; copy it to keep it",
+            Some(Binding::Swapchain)
+                if !(is_own && exit.layout == Layout::PRESENT_SRC_KHR && exit.queue == Queue::Graphics) =>
+            {
+                "a swapchain's image is presented, so it can only exit in `State::PRESENT`"
+            }
+            None if self.graph().resource(id).traits.host_visible
+                && !(is_own && exit.scope.stages.contains(Stages::HOST)) =>
+            {
+                "a readback goes to the host, so it can only exit in `State::HOST_READ`"
+            }
+            _ => return,
+        };
+        self.declaration.edit().misused(None, Some(id), Problem::BadState { why });
     }
 
     /// Only a frame that has been prepared can be given the same state without end.
@@ -138,7 +161,9 @@ impl<C, E> Frame<'_, C, E> {
     /// memory of its own and outlives the frame: see [`Runtime::take_image`](crate::Runtime::take_image).
     pub fn export(&mut self, part: impl Into<Handle>, exit: impl Into<State>) {
         self.take_due_snapshot();
-        self.declaration.edit().export(part, exit.into());
+        let (handle, exit) = (part.into(), exit.into());
+        self.check_exit(handle, exit);
+        self.declaration.edit().export(handle, exit);
         self.note_override();
     }
 

@@ -4,10 +4,10 @@ use ash::vk;
 use framewright_core::*;
 
 use super::Frame;
-use super::ready_made::{packed_format, read_texels};
 use crate::convert::ToVulkan;
 use crate::declaration::SnapshotRequest;
 use crate::error::{Error, Result};
+use crate::record::copy_image_to_buffer;
 
 /// A copy of an image's first mip and layer, as tightly packed texels. Of depth and stencil, it
 /// holds depth.
@@ -15,7 +15,7 @@ use crate::error::{Error, Result};
 pub struct Snapshot {
     /// The readback buffer, for [`Runtime::take_buffer`](crate::Runtime::take_buffer).
     pub buffer: Buffer,
-    /// The texels' format.
+    /// The texels' format: that of the view through which the pass wrote them, or else the image's.
     pub format: vk::Format,
     /// The image's size.
     pub extent: Extent,
@@ -33,7 +33,8 @@ impl<C, E> Frame<'_, C, E> {
     pub fn snapshot(&self) -> Option<Snapshot> {
         let (image, buffer) = self.declaration.snapshot.as_ref()?.copy?;
         let resource = self.graph().resource(image.id());
-        let format = packed_format(resource.format.to_vk(), self.graph().part_of(&image.into()).aspects().to_vk());
+        let seen = Handle::from(image).view().0.of(resource.format).unwrap_or(resource.format);
+        let format = seen.packed(self.graph().part_of(&image.into()).aspects()).to_vk();
         Some(Snapshot { buffer, format, extent: resource.extent })
     }
 
@@ -50,6 +51,7 @@ impl<C, E> Frame<'_, C, E> {
         let due = request.copy.is_none()
             && graph.pass_ids().next_back().is_some_and(|last| graph.pass_name(last) == request.pass);
         let Some(image) = due.then(|| graph.as_image(graph.find_resource(&request.image)?)).flatten() else { return };
+        let image = as_last_pass_writes(graph, image);
         let combined = graph.resource(image.id()).aspects() == Aspects::DEPTH | Aspects::STENCIL;
         let image = if combined { image.aspects(Aspects::DEPTH) } else { image }.mip(0).layer(0);
         let buffer = self.readback("snapshot", 1);
@@ -74,7 +76,7 @@ impl<C, E> Frame<'_, C, E> {
             )));
         };
         if let Some(pass) = request.bare_pass.take() {
-            self.callbacks.add_shared(pass, move |pass, _| Ok(read_texels(pass, image, buffer)?));
+            self.callbacks.add_shared(pass, move |pass, _| Ok(copy_image_to_buffer(pass, image, buffer)?));
         }
         Ok(())
     }
@@ -89,4 +91,21 @@ impl<C, E> Frame<'_, C, E> {
             self.declaration.edit().resource_mut(buffer.id()).size = size;
         }
     }
+}
+
+/// `image`, in the format in which the last pass writes it.
+fn as_last_pass_writes(graph: &Graph, image: Image) -> Image {
+    let uses = graph.pass_ids().next_back().map_or(0..0, |last| graph.uses_of(last));
+    for index in uses {
+        let declared = &graph.uses()[index];
+        if declared.resource == image.id() && declared.effect() != Effect::Read {
+            return match graph.handle_of(UseId(index as u32)).view().0 {
+                ViewFormat::Own => image,
+                ViewFormat::Srgb => image.srgb(true),
+                ViewFormat::Unorm => image.srgb(false),
+                ViewFormat::Other(format) => image.reinterpreted(format),
+            };
+        }
+    }
+    image
 }

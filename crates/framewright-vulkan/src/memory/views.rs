@@ -1,12 +1,13 @@
 //! The views of one image.
 
 use ash::vk;
-use framewright_core::{Aspects, Format, ImageFlags, ImageUsage, Part, Resource, Shape, ViewKind};
+use framewright_core::{Aspects, Format, Part, Resource, Shape, ViewKind};
 
 use crate::HashMap;
 use crate::convert::{ToVulkan, subresource_range};
 use crate::error::{Called, Result};
 use crate::gpu::Gpu;
+use crate::view_usage::usage_as;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct ViewKey {
@@ -85,19 +86,4 @@ pub(super) fn create(gpu: &Gpu, image: vk::Image, resource: &Resource, key: &Vie
     }
     // SAFETY: the image is live and bound, and the compiler has checked the range and the format.
     unsafe { gpu.device.create_image_view(&info, None) }.called("vkCreateImageView")
-}
-
-/// An image that is seen in several formats has usages that not all of them support.
-pub(super) fn usage_as(gpu: &Gpu, resource: &Resource, format: Format) -> ImageUsage {
-    use vk::FormatFeatureFlags as Feature;
-    if !resource.image_flags.contains(ImageFlags::MUTABLE_FORMAT) {
-        return resource.image_usage;
-    }
-    let features = gpu.format_features(format.to_vk());
-    let needs = [
-        (ImageUsage::SAMPLED, Feature::SAMPLED_IMAGE),
-        (ImageUsage::STORAGE, Feature::STORAGE_IMAGE),
-        (ImageUsage::COLOR_ATTACHMENT | ImageUsage::INPUT_ATTACHMENT, Feature::COLOR_ATTACHMENT),
-    ];
-    resource.image_usage - needs.iter().filter(|need| !features.contains(need.1)).map(|need| need.0).collect()
 }

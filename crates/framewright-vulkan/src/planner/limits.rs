@@ -1,56 +1,105 @@
-//! Checks a plan against the limits of the device that the compiler does not know.
+//! Checks a plan's views and rendering scopes against what the compiler does not know of the device.
 
 use ash::vk;
-use framewright_core::plan::{AttachmentPlan, FinalState};
+use framewright_core::plan::{AttachmentPlan, Rendering};
 use framewright_core::*;
 
 use crate::convert::ToVulkan;
-use crate::error::Result;
 use crate::gpu::Gpu;
+use crate::view_usage::{VIEWED, has_view, usage_as};
 
-pub(super) fn check_plan(gpu: &Gpu, graph: &Graph, plan: &Plan) -> Result<()> {
-    let refuse = |pass, resource, why: String| {
-        Err(graph.error(Some(pass), resource, None, Problem::BeyondDevice { why }).into())
-    };
-    let presents = |last: &&FinalState| last.state.layout == Layout::PRESENT_SRC_KHR;
-    if let Some(last) =
-        plan.final_states.iter().filter(presents).find(|last| graph.resource(last.resource).life != Life::Imported)
-    {
-        let why = "only a swapchain's image can be presented; draw to that, or copy this one to it";
-        return Err(graph.error(None, Some(last.resource), None, Problem::BadState { why }).into());
-    }
-    if plan.resources.iter().any(|resource| resource.object.image_flags.contains(ImageFlags::MUTABLE_FORMAT)) {
-        for (pass, index) in plan.order().flat_map(|pass| graph.uses_of(pass).map(move |index| (pass, index))) {
-            let (Use { resource, role, .. }, format) = (graph.uses()[index], plan.uses[index].view_format);
-            let needed = match role {
-                _ if format == graph.resource(resource).format => continue,
-                Role::Sampled | Role::PixelRead => vk::FormatFeatureFlags::SAMPLED_IMAGE,
-                Role::Storage => vk::FormatFeatureFlags::STORAGE_IMAGE,
-                Role::Color | Role::Resolve => vk::FormatFeatureFlags::COLOR_ATTACHMENT,
-                _ => continue,
-            };
-            if !gpu.format_features(format.to_vk()).contains(needed) {
-                return refuse(pass, Some(resource), format!("{role:?} access through a {format} view"));
+pub(super) fn check(gpu: &Gpu, graph: &Graph, plan: &Plan) -> Result<(), GraphError> {
+    // Any other image was created for all that its uses do, in the only format that they see.
+    let special = ImageFlags::MUTABLE_FORMAT | ImageFlags::EXTENDED_USAGE | ImageFlags::CUBE_COMPATIBLE;
+    if plan.resources.iter().any(|resource| resource.object.image_flags.intersects(special)) {
+        for pass in plan.live() {
+            for index in graph.uses_of(pass) {
+                let id = graph.uses()[index].resource;
+                if plan.resources[id.index()].object.image_flags.intersects(special) {
+                    check_use(gpu, graph, plan, pass, index)
+                        .map_err(|why| graph.error(Some(pass), Some(id), None, Problem::BeyondDevice { why }))?;
+                }
             }
         }
     }
     for step in &plan.steps {
-        let (Some(rendering), Some(&first)) = (&step.rendering, step.passes.first()) else { continue };
-        if graph.passes()[first.index()].multiview && rendering.layers > gpu.limits.views {
-            return refuse(first, None, format!("{} views; its most is {}", rendering.layers, gpu.limits.views));
+        let (Some(rendering), Some(&last)) = (&step.rendering, step.passes.last()) else { continue };
+        let refusal = |resource, why| graph.error(Some(last), resource, None, Problem::BeyondDevice { why });
+        check_layers(gpu, &graph.passes()[last.index()], rendering).map_err(|why| refusal(None, why))?;
+        let resolved = |attachment: Option<AttachmentPlan>| attachment?.resolve;
+        if let Some(target) = resolved(rendering.depth).or(resolved(rendering.stencil)) {
+            let target = &graph.uses()[target.index()];
+            check_depth_resolve(gpu, rendering, target.resolve_mode)
+                .map_err(|why| refusal(Some(target.resource), why))?;
         }
-        if let Some(AttachmentPlan { resolve: Some(target), .. }) = rendering.depth {
-            let Use { resolve_mode, resource, .. } = graph.uses()[target.index()];
-            let mode =
-                if resolve_mode == ResolveMode::Min { vk::ResolveModeFlags::MIN } else { vk::ResolveModeFlags::MAX };
-            if resolve_mode != ResolveMode::Usual && !gpu.limits.depth_resolves.contains(mode) {
-                return refuse(
-                    step.passes[step.passes.len() - 1],
-                    Some(resource),
-                    format!("a depth resolve to the {resolve_mode:?} sample"),
-                );
-            }
+    }
+    Ok(())
+}
+
+fn check_use(gpu: &Gpu, graph: &Graph, plan: &Plan, pass: PassId, index: usize) -> Result<(), String> {
+    let (Use { resource, role, view_kind, .. }, filled) = (graph.uses()[index], &plan.uses[index]);
+    let (image, format) = (&plan.resources[resource.index()].object, filled.view_format);
+    if role == Role::Transfer && image.image_flags.contains(ImageFlags::EXTENDED_USAGE) {
+        use vk::FormatFeatureFlags as Feature;
+        let needed = if filled.effect == Effect::Read { Feature::TRANSFER_SRC } else { Feature::TRANSFER_DST };
+        if image.format.class() != FormatClass::Ycbcr && !gpu.format_features(image.format.to_vk()).contains(needed) {
+            return Err(format!("transfers of {} images; create it in another format", image.format));
         }
+    }
+    if !has_view(graph, plan, pass, index) {
+        return Ok(());
+    }
+    if view_kind == ViewKind::Cube && filled.part.mips_and_layers().1.len() > 6 && !gpu.support.cube_arrays {
+        return Err("an array of cubes without the `imageCubeArray` feature; enable that, or take six layers".into());
+    }
+    if !gpu.support.provides(format.extensions()) {
+        return Err(format!(
+            "a {format} view without {}; enable that, or choose another format",
+            format.extensions()[0]
+        ));
+    }
+    let needed = match role {
+        _ if filled.local => ImageUsage::INPUT_ATTACHMENT,
+        Role::Sampled | Role::PixelRead => ImageUsage::SAMPLED,
+        Role::Storage => ImageUsage::STORAGE,
+        Role::Raw => VIEWED,
+        _ => ImageUsage::COLOR_ATTACHMENT | ImageUsage::DEPTH_STENCIL_ATTACHMENT,
+    };
+    if !usage_as(gpu, image, format).intersects(needed) {
+        return Err(format!("{role:?} access through a {format} view; see the image in another format"));
+    }
+    Ok(())
+}
+
+fn check_layers(gpu: &Gpu, pass: &Pass, rendering: &Rendering) -> Result<(), String> {
+    if pass.multiview && !gpu.support.multiview {
+        Err("multiview without the `multiview` feature; enable that, or render each layer by itself".into())
+    } else if pass.multiview && rendering.layers > gpu.limits.views {
+        Err(format!("{} views; its most is {}", rendering.layers, gpu.limits.views))
+    } else if rendering.layers > gpu.limits.rendered_layers {
+        Err(format!("rendering to {} layers; its most is {}", rendering.layers, gpu.limits.rendered_layers))
+    } else {
+        Ok(())
+    }
+}
+
+fn check_depth_resolve(gpu: &Gpu, rendering: &Rendering, mode: ResolveMode) -> Result<(), String> {
+    let is_supported = match mode {
+        ResolveMode::Usual => true,
+        ResolveMode::Min => gpu.limits.depth_resolves.contains(vk::ResolveModeFlags::MIN),
+        ResolveMode::Max => gpu.limits.depth_resolves.contains(vk::ResolveModeFlags::MAX),
+    };
+    if !is_supported {
+        return Err(format!("a depth resolve to the {mode:?} sample; use `ResolveMode::Usual`"));
+    }
+    // VkRenderingInfo-pDepthAttachment-06104.
+    if let (Some(depth), Some(stencil)) = (rendering.depth, rendering.stencil)
+        && depth.resolve.is_some() != stencil.resolve.is_some()
+        && !gpu.limits.resolves_one_aspect
+    {
+        return Err("resolving one of depth and stencil while both are attached (`independentResolveNone`); \
+                    resolve both, or attach only the one"
+            .into());
     }
     Ok(())
 }

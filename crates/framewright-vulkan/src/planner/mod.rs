@@ -1,6 +1,8 @@
 //! Answers the compiler's questions from the real driver, on any thread.
 
+mod creation;
 mod limits;
+mod states;
 
 use std::sync::Arc;
 
@@ -8,19 +10,11 @@ use ash::vk;
 use framewright_core::*;
 
 use crate::HashMap;
-use crate::convert::ToVulkan;
 use crate::error::Result;
 use crate::gpu::Gpu;
 
 /// The most that any device asks of the address of build scratch or of a shader binding table.
 const ADDRESS_ALIGNMENT: u64 = 256;
-/// The numbers of the YCbCr formats.
-const MULTI_PLANAR: [std::ops::Range<u32>; 4] = [
-    1_000_156_000..1_000_156_007,
-    1_000_156_009..1_000_156_017,
-    1_000_156_019..1_000_156_034,
-    1_000_330_000..1_000_330_004,
-];
 /// Answers are forgotten past this many, so that ever new sizes can't pile up.
 const REMEMBERED: usize = 4096;
 
@@ -45,7 +39,8 @@ impl Planner {
     /// A plan that the device can run.
     pub fn compile(&mut self, graph: &Graph, options: &Options) -> Result<Plan> {
         let plan = compile(graph, options, self)?;
-        limits::check_plan(&self.gpu, graph, &plan)?;
+        states::check(&self.gpu, graph, &plan)?;
+        limits::check(&self.gpu, graph, &plan)?;
         Ok(plan)
     }
 
@@ -68,13 +63,14 @@ impl Planner {
         let mut dedicated = vk::MemoryDedicatedRequirements::default();
         let mut answer = vk::MemoryRequirements2::default().push_next(&mut dedicated);
         if object.is_image() {
-            let info = gpu.image_info(object);
-            self.check_image(object, &info)?;
-            let question = vk::DeviceImageMemoryRequirements::default().create_info(&info);
-            // SAFETY: the device supports such an image, as just checked.
-            unsafe { gpu.device.get_device_image_memory_requirements(&question, &mut answer) };
+            creation::check_image(gpu, object)?;
+            gpu.with_image_info(object, |info| {
+                let question = vk::DeviceImageMemoryRequirements::default().create_info(info);
+                // SAFETY: the device supports such an image, as just checked.
+                unsafe { gpu.device.get_device_image_memory_requirements(&question, &mut answer) };
+            });
         } else {
-            self.check_buffer(object)?;
+            creation::check_buffer(gpu, object)?;
             let info = gpu.buffer_info(object);
             let question = vk::DeviceBufferMemoryRequirements::default().create_info(&info);
             // SAFETY: the device supports such a buffer, as just checked.
@@ -82,12 +78,17 @@ impl Planner {
         }
         let vk::MemoryRequirements { size, alignment, memory_type_bits } = answer.memory_requirements;
         let addressed = object.buffer_usage.contains(BufferUsage::SHADER_DEVICE_ADDRESS);
-        Ok(MemoryNeeds {
+        let needs = MemoryNeeds {
             size,
             alignment: alignment.max(if addressed { ADDRESS_ALIGNMENT } else { 1 }),
             memory_types: self.best_types(memory_type_bits, object),
             dedicated: dedicated.requires_dedicated_allocation == vk::TRUE,
-        })
+        };
+        // The heap sees to the size of the blocks that transients share.
+        if object.life != Life::Transient || needs.dedicated {
+            creation::check_needs(gpu, &needs)?;
+        }
+        Ok(needs)
     }
 
     /// Narrows the possible memory types to the fastest kind among them.
@@ -107,65 +108,6 @@ impl Planner {
             _ => Flags::DEVICE_LOCAL,
         };
         [first, Flags::DEVICE_LOCAL].into_iter().map(with).find(|&types| types != 0).unwrap_or(possible)
-    }
-
-    fn check_image(&self, object: &Resource, info: &vk::ImageCreateInfo) -> Result<(), String> {
-        let Gpu { instance, physical_device, .. } = &*self.gpu;
-        if MULTI_PLANAR.iter().any(|formats| formats.contains(&object.format.0)) {
-            return Err("YCbCr formats need a sampler conversion, so such an image must be the engine's own".into());
-        }
-        let limits_with = |usage: ImageUsage| {
-            // SAFETY: the physical device is valid, and the usage is not empty.
-            unsafe {
-                let (format, kind, tiling) = (info.format, info.image_type, info.tiling);
-                instance.get_physical_device_image_format_properties(
-                    *physical_device,
-                    format,
-                    kind,
-                    tiling,
-                    usage.to_vk(),
-                    info.flags,
-                )
-            }
-        };
-        let limits = limits_with(object.image_usage).map_err(|result| {
-            let lacking: ImageUsage = object.image_usage.iter().filter(|&usage| limits_with(usage).is_err()).collect();
-            let usage = if lacking.is_empty() { object.image_usage } else { lacking };
-            format!(
-                "it has no {} images with {usage} usage ({result:?}); choose another format or access",
-                object.format
-            )
-        })?;
-        let (extent, most) = (object.extent, Extent::from_vk(limits.max_extent));
-        if extent.width > most.width || extent.height > most.height || extent.depth > most.depth {
-            Err(format!("it is {extent}, and the most is {most}"))
-        } else if object.layers > limits.max_array_layers {
-            Err(format!("it has {} layers, and the most is {}", object.layers, limits.max_array_layers))
-        } else if object.mips > limits.max_mip_levels {
-            Err(format!("it has {} mips, and the most is {}", object.mips, limits.max_mip_levels))
-        } else if !limits.sample_counts.contains(info.samples) {
-            Err(format!(
-                "it has no {} images with {} samples and {} usage",
-                object.format, object.samples, object.image_usage
-            ))
-        } else {
-            Ok(())
-        }
-    }
-
-    fn check_buffer(&self, object: &Resource) -> Result<(), String> {
-        let (usage, features) = (object.buffer_usage, self.gpu.features);
-        let builds = BufferUsage::ACCELERATION_STRUCTURE_STORAGE_KHR
-            | BufferUsage::ACCELERATION_STRUCTURE_BUILD_INPUT_READ_ONLY_KHR;
-        if usage.contains(BufferUsage::SHADER_DEVICE_ADDRESS) && !features.buffer_device_address {
-            Err("it needs a device address, and `Features::buffer_device_address` is off".into())
-        } else if usage.intersects(builds) && !features.acceleration_structure {
-            Err("it serves an acceleration structure, and `Features::acceleration_structure` is off".into())
-        } else if object.size > self.gpu.limits.buffer_bytes {
-            Err(format!("it has {} bytes, and the most is {}", object.size, self.gpu.limits.buffer_bytes))
-        } else {
-            Ok(())
-        }
     }
 }
 

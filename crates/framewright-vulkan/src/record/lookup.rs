@@ -148,7 +148,19 @@ impl Lookup<'_> {
         // An attachment's view has every aspect, so a shader's own comes first.
         let for_shader =
             self.find(&handle, |index, declared| view_for(index, Some(declared).filter(|u| !u.role.is_attachment())?));
-        for_shader.or_else(|| self.find(&handle, view_for)).ok_or_else(|| self.not_found(&handle))
+        for_shader.or_else(|| self.find(&handle, view_for)).ok_or_else(|| self.no_view(&handle))
+    }
+
+    #[cold]
+    fn no_view(&self, handle: &Handle) -> Error {
+        if self.find(handle, |_, declared| declared.was_declared_with(handle).then_some(())).is_none() {
+            return self.not_found(handle);
+        }
+        let why = match self.graph.resource(handle.id()).format.class() {
+            FormatClass::Ycbcr => "a YCbCr image's view needs your sampler's conversion; use a view of your own",
+            _ => "it is declared in a way that takes no view, such as a transfer; ask for its `image`",
+        };
+        self.error(handle, Problem::BadView { why })
     }
 
     /// The view of a use that was declared in other words, or of one mip of a storage use.

@@ -1,6 +1,8 @@
 //! Turning a bound plan into Vulkan commands.
 
+mod blit;
 mod clear;
+mod copy;
 mod labels;
 mod lookup;
 mod pass;
@@ -8,7 +10,9 @@ mod recorder;
 mod scratch;
 mod timestamps;
 
-pub(crate) use clear::clear;
+pub(crate) use blit::{blit, blit_mip};
+pub(crate) use clear::{clear_image, fill_buffer};
+pub(crate) use copy::{copy_buffer, copy_buffer_to_image, copy_image, copy_image_to_buffer};
 pub(crate) use lookup::Lookup;
 pub use lookup::{BufferSlice, ImageSlice};
 pub use pass::{Pass, PassEvent, PassHook};

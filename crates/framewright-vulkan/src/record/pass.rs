@@ -174,8 +174,4 @@ impl<'p> Pass<'p> {
     pub(crate) fn error(&self, handle: &Handle, problem: Problem) -> Error {
         self.lookup().error(handle, problem)
     }
-
-    pub(crate) fn format_features(&self, format: vk::Format) -> vk::FormatFeatureFlags {
-        self.gpu.format_features(format)
-    }
 }

@@ -149,7 +149,7 @@ impl Recorder<'_> {
                 self.watch::<EXTRAS>(PassEvent::Before, pass, labeller, timed_inside);
             }
             if let Some(mapping) = mappings.get(position) {
-                self.remap(pass, mapping, labeller);
+                self.remap(scope, pass, mapping, labeller);
             }
             call(pass)?;
         }
@@ -159,11 +159,15 @@ impl Recorder<'_> {
     }
 
     /// Readies a merged scope for its next pass.
-    fn remap(&self, pass: &Pass<'_>, mapping: &PassMapping, labeller: &mut Option<Labeller<'_>>) {
+    fn remap(&self, scope: &bound::Scope, pass: &Pass<'_>, mapping: &PassMapping, labeller: &mut Option<Labeller<'_>>) {
         if let Some((source, destination)) = mapping.barrier {
             labeller.iter_mut().for_each(|labeller| labeller.explain_by_region(source, destination));
             let barrier = [global(source, destination)];
-            let info = vk::DependencyInfo::default().dependency_flags(vk::DependencyFlags::BY_REGION);
+            let mut flags = vk::DependencyFlags::BY_REGION;
+            if scope.view_mask != 0 {
+                flags |= vk::DependencyFlags::VIEW_LOCAL;
+            }
+            let info = vk::DependencyInfo::default().dependency_flags(flags);
             // SAFETY: a plan has such a barrier only with local read, and only between framebuffer stages.
             unsafe { self.gpu.device.cmd_pipeline_barrier2(pass.cmd, &info.memory_barriers(&barrier)) };
         }

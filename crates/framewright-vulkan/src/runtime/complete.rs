@@ -19,6 +19,7 @@ impl Runtime {
         self.describe(&mut frame.declaration)?;
         self.track(&mut frame.declaration)?;
         frame.size_snapshot();
+        frame.fit_short_copies();
         Ok(())
     }
 

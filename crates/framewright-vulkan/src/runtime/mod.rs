@@ -14,7 +14,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ash::vk;
-use framewright_core::{Extent, Graph};
+use framewright_core::{Extent, Graph, Problem};
 use gpu_allocator::vulkan::Allocator;
 
 use identities::Identities;
@@ -34,6 +34,7 @@ use crate::memory::{Heap, Lease, Mark, Objects, Persistents, Progress, Spares};
 use crate::pipeline::PipelineRequest;
 use crate::planner::{CompiledPlan, PlanRequest, Planner};
 use crate::record::PassHook;
+use crate::support::Support;
 use crate::swapchain::Swapchains;
 use crate::ticket::Ticket;
 use crate::unique::unique;
@@ -83,9 +84,43 @@ impl Runtime {
     /// The device has `synchronization2`, `dynamicRendering` and `timelineSemaphore` enabled. No
     /// other thread uses the queues during a call that submits or presents. Every call is given
     /// the same allocator, which is of this device.
+    ///
+    /// Vulkan does not tell what a device has enabled, so the runtime refuses only what the physical
+    /// device lacks. Each extension and feature that a frame calls for is enabled: those of its
+    /// stages, accesses, layouts, formats, usages, create flags and filters, and `multiview`,
+    /// `imageCubeArray`, `shaderStorageImageMultisample` and `rayQuery`.
+    /// [`Runtime::with_create_info`] checks this in the caller's place.
+    ///
+    /// A resource that a frame leaves [`owned_by`](crate::State::owned_by) another family is released
+    /// by that before a frame uses it again. Depth that is copied from a buffer is from 0 to 1.
     pub unsafe fn new(desc: &DeviceDesc, settings: Settings) -> Result<Self> {
         // SAFETY: the caller's contract is the same.
-        let gpu = Arc::new(unsafe { Gpu::new(desc) }?);
+        unsafe { Self::with_support(desc, Support::offered_by(&desc.instance, desc.physical_device)?, settings) }
+    }
+
+    /// Makes a runtime that refuses frames which call for an extension or a feature that
+    /// `created_with` does not enable.
+    ///
+    /// # Errors
+    /// As for [`Runtime::new`].
+    ///
+    /// # Safety
+    /// As for [`Runtime::new`], apart from what frames call for. The device was created with
+    /// `created_with`, and all that this points to is still valid.
+    pub unsafe fn with_create_info(
+        desc: &DeviceDesc,
+        created_with: &vk::DeviceCreateInfo,
+        settings: Settings,
+    ) -> Result<Self> {
+        // SAFETY: the caller's contract is the same.
+        unsafe { Self::with_support(desc, Support::enabled_by(created_with), settings) }
+    }
+
+    /// # Safety
+    /// As for [`Runtime::new`].
+    pub(crate) unsafe fn with_support(desc: &DeviceDesc, support: Support, settings: Settings) -> Result<Self> {
+        // SAFETY: the caller's contract is the same.
+        let gpu = Arc::new(unsafe { Gpu::new(desc, support) }?);
         Ok(Self {
             settings,
             id: unique(),
@@ -141,7 +176,27 @@ impl Runtime {
 
     /// Starts a frame from a graph that is already declared, such as a frame file's. Its imports
     /// need [objects](Frame::rebind_image), and its passes [callbacks](Frame::set_callback).
-    pub fn frame_from<'a, C, E>(&self, graph: Graph) -> Frame<'a, C, E> {
+    ///
+    /// A pass that leaves an image in another layout than it finds it in makes the frame fail.
+    /// Such a graph needs [`Runtime::frame_from_foreign`].
+    pub fn frame_from<'a, C, E>(&self, mut graph: Graph) -> Frame<'a, C, E> {
+        if let Some(index) = graph.uses().iter().position(|declared| graph.changes_layout(declared)) {
+            let why = "the pass changes its layout, which someone must vouch for; use `frame_from_foreign`";
+            graph.misused(
+                Some(graph.pass_of_use(index)),
+                Some(graph.uses()[index].resource),
+                Problem::BadState { why },
+            );
+        }
+        // SAFETY: a frame with such a pass never runs.
+        unsafe { self.frame_from_foreign(graph) }
+    }
+
+    /// As [`Runtime::frame_from`], for a graph whose foreign passes change layouts.
+    ///
+    /// # Safety
+    /// Each such pass does what [`raw_between`](crate::PassBuilder::raw_between) asks.
+    pub unsafe fn frame_from_foreign<'a, C, E>(&self, graph: Graph) -> Frame<'a, C, E> {
         let mut frame = self.frame();
         frame.declaration.graph = graph;
         frame

@@ -252,7 +252,9 @@ fn a_foreign_pass_records_its_own_barrier_between_the_states_that_it_declares() 
         let exit = transfer(vk::AccessFlags2::TRANSFER_WRITE, vk::ImageLayout::GENERAL);
         let mut frame = rig.frame();
         let image = frame.image("image", rgba(8));
-        frame.foreign("library").raw_between(image, Effect::Overwrite, entry, exit).run(move |pass, _| {
+        // SAFETY: the callback records the barrier between the two states.
+        let library = unsafe { frame.foreign("library").raw_between(image, Effect::Overwrite, entry, exit) };
+        library.run(move |pass, _| {
             let ImageSlice { handle, range, .. } = pass.image(image)?;
             let barrier = vk::ImageMemoryBarrier2::default()
                 .image(handle)

@@ -1,8 +1,10 @@
 //! The runtime as an engine sees it, on the simulated device and on the real driver.
 
+mod arbitrary;
 mod change;
 #[path = "../../../framewright-sim/tests/runtime/device.rs"]
 mod device;
+mod devices;
 mod edges;
 mod embedding;
 mod fast_path;
@@ -14,6 +16,7 @@ mod mistakes;
 mod persistent;
 mod pipelines;
 mod presenting;
+mod ready_made;
 mod results;
 mod rig;
 mod soak;

@@ -4,7 +4,7 @@ use crate::embedding::with_engine_image;
 use crate::rig::*;
 
 #[track_caller]
-fn refused(rig: &mut Rig<'_>, declare: impl FnOnce(&mut Frame<'_>), expected: &str) {
+pub fn refused(rig: &mut Rig<'_>, declare: impl FnOnce(&mut Frame<'_>), expected: &str) {
     let mut frame = rig.frame();
     declare(&mut frame);
     let message = rig.submit(&mut frame).unwrap_err().to_string();
@@ -109,7 +109,7 @@ fn what_would_be_an_invalid_call_or_a_wrong_result_is_refused() {
         frame.image("image", ImageDesc::new_2d(format, Extent::new(4, 4)))
     }
     type Declare = fn(&mut Frame<'_>);
-    let cases: [(Declare, &str); 11] = [
+    let cases: [(Declare, &str); 10] = [
         (
             |frame| {
                 let image = of(frame, RGBA);
@@ -159,13 +159,6 @@ fn what_would_be_an_invalid_call_or_a_wrong_result_is_refused() {
                 frame.foreign("pass").raw(image, Effect::Overwrite, State::new(scope, Layout::GENERAL));
             },
             "none of its stages can make",
-        ),
-        (
-            |frame| {
-                let image = copy_chain(frame, rgba(4), 0, RED);
-                read_back(frame, image, 5);
-            },
-            "a copy fills its target",
         ),
         (
             |frame| {

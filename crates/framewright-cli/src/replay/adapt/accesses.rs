@@ -13,13 +13,7 @@ const DRAW_SHADERS: Stages = Stages::VERTEX_SHADER.union(Stages::FRAGMENT_SHADER
 
 /// Whether a barrier may name these stages only on some devices.
 pub fn needs_extensions(stages: Stages) -> bool {
-    let optional = Stages::TASK_SHADER_EXT
-        | Stages::MESH_SHADER_EXT
-        | Stages::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR
-        | Stages::RAY_TRACING_SHADER_KHR
-        | Stages::ACCELERATION_STRUCTURE_BUILD_KHR;
-    let named: Stages = stages.iter_names().map(|(_, stage)| stage).collect();
-    stages.intersects(optional) || named != stages
+    Stages::FROM_EXTENSIONS.iter().any(|row| stages.intersects(row.0))
 }
 
 /// `file` is a copy of the original's.

@@ -74,11 +74,11 @@ pub fn replace_missing(
             _ => (ImageUsage::SAMPLED, vk::FormatFeatureFlags2::SAMPLED_IMAGE),
         };
         let serves = |&other: &Format| {
-            other.has_texels_of(view)
+            other.is_compatible_with(view)
                 && suits_shaders(device, other, usage == ImageUsage::STORAGE)
                 && features_of(device, other).contains(needed)
         };
-        if Format::named().any(|format| format == view) && !serves(&view) {
+        if !serves(&view) {
             let near = nearest_to(view).into_iter().find(serves);
             let near =
                 near.ok_or_else(|| anyhow!("the device can't use a {view} view of {:?} as {usage}", used.resource))?;
@@ -109,13 +109,15 @@ fn stand_in_note(format: Format, usage: ImageUsage, near: Format) -> String {
 }
 
 fn has_64_bit_channels(format: Format) -> bool {
-    format.to_string().starts_with("R64")
+    format.component_bits() == 64
 }
 
 /// Whether a generated shader can declare an image or a view of this format.
 fn suits_shaders(device: &DeviceDesc, format: Format, as_storage: bool) -> bool {
     use vk::FormatFeatureFlags2 as Feature;
-    if !Format::named().any(|named| named == format) || has_64_bit_channels(format) {
+    let is_plain =
+        format.extensions().is_empty() && !matches!(format.class(), FormatClass::Ycbcr | FormatClass::Unknown);
+    if !is_plain || has_64_bit_channels(format) {
         return false;
     }
     let formatless = Feature::STORAGE_READ_WITHOUT_FORMAT | Feature::STORAGE_WRITE_WITHOUT_FORMAT;
@@ -131,7 +133,7 @@ fn limits_for(device: &DeviceDesc, image: &Resource) -> Option<vk::ImageFormatPr
         return None;
     }
     let (kind, flags) = (image_type(image.shape), image.image_flags.to_vk());
-    // SAFETY: the format is one of Vulkan 1.0, and the image is used, so its usage is not empty.
+    // SAFETY: the format is one of Vulkan 1.3, and the image is used, so its usage is not empty.
     let limits = unsafe {
         device.instance.get_physical_device_image_format_properties(
             device.physical_device,
@@ -148,7 +150,7 @@ fn limits_for(device: &DeviceDesc, image: &Resource) -> Option<vk::ImageFormatPr
 /// The formats that hold the same kind of value, by the size of a texel and then by likeness of name.
 fn nearest_to(format: Format) -> Vec<Format> {
     let (class, bytes) = match format.class() {
-        FormatClass::Compressed => (FormatClass::Float, 4),
+        FormatClass::Compressed | FormatClass::Ycbcr => (FormatClass::Float, 4),
         class => (class, format.bytes(1, 1)),
     };
     let alike = |other: &Format| {

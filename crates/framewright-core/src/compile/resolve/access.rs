@@ -1,5 +1,6 @@
 //! The stages, accesses and layout of a use, and whether its resource and its pass allow it.
 
+use crate::compile::validate::{check_layout, check_scope};
 use crate::*;
 
 /// All about a resource that [`scope_and_layout`] depends on, unless the use is raw or wrong.
@@ -20,8 +21,9 @@ pub(super) fn scope_and_layout(
 ) -> Result<(Scope, Layout), Problem> {
     let (Use { role, effect, .. }, resource) = (*declared, graph.resource(declared.resource));
     check_role(role, effect, kind, resource)?;
-    if declared.stages == Stages::CLEAR && resource.format.class() == FormatClass::Compressed {
-        return Err(Problem::BadTransfer { why: "a compressed image can't be cleared; copy into it" });
+    let blocks = matches!(resource.format.class(), FormatClass::Compressed | FormatClass::Ycbcr);
+    if declared.stages == Stages::CLEAR && blocks {
+        return Err(Problem::BadTransfer { why: "a compressed or YCbCr image can't be cleared; copy into it" });
     }
     if role == Role::Raw {
         return raw_access(graph, declared, resource, kind);
@@ -38,7 +40,7 @@ pub(super) fn scope_and_layout(
 }
 
 fn check_role(role: Role, effect: Effect, kind: PassKind, resource: &Resource) -> Result<(), Problem> {
-    use FormatClass::{Compressed, Float, Sint, Uint};
+    use FormatClass::{Compressed, Float, Sint, Uint, Ycbcr};
     let draws = role.is_attachment() || role == Role::PixelRead;
     let outside_rendering = matches!(role, Role::Transfer | Role::BuildInput | Role::BuildScratch | Role::ShaderTable)
         || (role == Role::Structure && effect != Effect::Read);
@@ -71,8 +73,9 @@ fn check_role(role: Role, effect: Effect, kind: PassKind, resource: &Resource) -
     let serves = match role {
         Role::Color => matches!(class, Float | Uint | Sint),
         Role::Depth => resource.aspects() != Aspects::COLOR,
-        Role::Storage => matches!(class, Float | Uint | Sint),
-        Role::Resolve => class != Compressed,
+        // The engine's own views of a YCbCr image's planes can be storage.
+        Role::Storage => matches!(class, Float | Uint | Sint | Ycbcr),
+        Role::Resolve => !matches!(class, Compressed | Ycbcr),
         _ => true,
     };
     if serves { Ok(()) } else { Err(Problem::FormatCannotServe { format: resource.format, role }) }
@@ -82,15 +85,17 @@ fn raw_access(graph: &Graph, declared: &Use, resource: &Resource, kind: PassKind
     let Some(raw) = graph.structure.raw.get(declared.link as usize) else {
         return Err(Problem::NoStage { role: Role::Raw });
     };
-    let unusable = |layout| resource.is_image() && matches!(layout, Layout::UNDEFINED | Layout::PREINITIALIZED);
+    for (scope, layout) in [(raw.enters, raw.enters_in), (raw.leaves, raw.leaves_in)] {
+        check_scope(scope)?;
+        check_layout(resource, layout)?;
+    }
+    let unusable = |layout: Layout| resource.is_image() && layout.is_initial();
     let why = if raw.enters.stages.is_empty() || raw.leaves.stages.is_empty() {
         return Err(Problem::NoStage { role: Role::Raw });
     } else if (raw.enters.stages | raw.leaves.stages).contains(Stages::HOST) {
         return Err(Problem::WrongStage { role: Role::Raw, stages: Stages::HOST });
     } else if unusable(raw.enters_in) || unusable(raw.leaves_in) {
         "a pass can't use an image in the UNDEFINED or PREINITIALIZED layout"
-    } else if !raw.enters.is_possible() || !raw.leaves.is_possible() {
-        "it has an access that none of its stages can make"
     } else if declared.effect == Effect::Read && !(raw.enters.access | raw.leaves.access).writes().is_empty() {
         "it is declared as a read, but its accesses include a write"
     } else if kind != PassKind::Foreign && (raw.enters, raw.enters_in) != (raw.leaves, raw.leaves_in) {

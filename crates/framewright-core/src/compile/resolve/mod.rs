@@ -59,7 +59,7 @@ impl Subject {
     #[inline]
     fn is_named_plainly_by(&self, declared: &Use) -> bool {
         let Use { span, aspects, view_kind, view_format, unordered, .. } = *declared;
-        (span == Span::WHOLE && view_format == Format::UNDEFINED)
+        (span == Span::WHOLE && view_format == PackedViewFormat::OWN)
             && (aspects.is_empty() & (view_kind == ViewKind::Plain) & !unordered & self.is_plain)
     }
 

@@ -1,7 +1,6 @@
 //! The part of its resource that a use sees, and in which format.
 
-use crate::compile::validate::in_bounds;
-use crate::graph::{SRGB_TWIN, UNORM_TWIN};
+use crate::compile::validate::{check_format, in_bounds};
 use crate::*;
 
 pub(super) fn part_and_format(declared: &Use, resource: &Resource) -> Result<(Part, Format), Problem> {
@@ -41,19 +40,14 @@ fn view_format(declared: &Use, resource: &Resource, part: &Part) -> Result<Forma
             return Err(Problem::BadView { why: "a 3D image has no array view" });
         }
     }
-    let twin = |from: &str, to: &str| {
-        let name = own.to_string();
-        let found = Format::from_name(&name.replace(from, to)).filter(|_| name.contains(from) || name.contains(to));
-        found.ok_or(Problem::BadView { why: "its format has no sRGB and UNORM pair" })
-    };
-    let wanted = match declared.view_format {
-        Format::UNDEFINED => return Ok(own),
-        SRGB_TWIN => twin("_UNORM", "_SRGB")?,
-        UNORM_TWIN => twin("_SRGB", "_UNORM")?,
-        other => other,
-    };
-    if own.has_texels_of(wanted) {
-        return Ok(wanted);
+    if declared.view_format == PackedViewFormat::OWN {
+        return Ok(own);
     }
-    Err(Problem::BadView { why: "a view's format must be a colour format with texels of the same size" })
+    let view =
+        declared.view_format.get().of(own).ok_or(Problem::BadView { why: "its format has no sRGB and UNORM pair" })?;
+    check_format(view)?;
+    if !own.is_compatible_with(view) {
+        return Err(Problem::IncompatibleView { own, view });
+    }
+    Ok(view)
 }

@@ -85,6 +85,7 @@ fn device(abilities: &Abilities) -> Fields {
         lazy_memory,
         local_read,
         unified_layouts,
+        coarse_transfers,
     } = *abilities;
     let families = families.iter().filter_map(|(queue, family)| Some(format!("{queue} {}", (*family)?)));
     vec![
@@ -95,6 +96,7 @@ fn device(abilities: &Abilities) -> Fields {
         ("lazy_memory", lazy_memory.to_string()),
         ("local_read", local_read.to_string()),
         ("unified_layouts", unified_layouts.to_string()),
+        ("coarse_transfers", coarse_transfers.to_string()),
     ]
 }
 
@@ -125,11 +127,12 @@ impl Frame<'_> {
             // The section on memory shows these.
             size: _,
             extent: _,
-            format: _,
             mips: _,
             layers: _,
             samples: _,
             life: _,
+            format,
+            view_formats,
             shape,
             image_usage,
             image_flags,
@@ -144,6 +147,7 @@ impl Frame<'_> {
             ("shape", format!("{shape:?}")),
             ("image_usage", image_usage.to_string()),
             ("image_flags", image_flags.to_string()),
+            ("view_formats", list(view_formats.formats(format), ", ")),
             ("buffer_usage", buffer_usage.to_string()),
             ("concurrent", concurrent.to_string()),
             ("never_alias", never_alias.to_string()),
@@ -184,8 +188,18 @@ impl Frame<'_> {
 
     fn pass(&self, id: PassId) -> Fields {
         let graph = self.graph;
-        let Pass { first_use: _, area: _, kind, queue, side_effects, adaptable, multiview, never_merge, .. } =
-            graph.passes()[id.index()];
+        let Pass {
+            first_use: _,
+            area: _,
+            kind,
+            queue,
+            side_effects,
+            adaptable,
+            multiview,
+            never_merge,
+            whole_mips,
+            ..
+        } = graph.passes()[id.index()];
         let area = graph.area_of(id).zip(graph.outside_of(id)).map(|(rect, outside)| Area(rect, outside));
         // The order of these uses numbers a shader's outputs and input attachments.
         let in_order = |role: Role| {
@@ -202,6 +216,7 @@ impl Frame<'_> {
             ("adaptable", adaptable.to_string()),
             ("multiview", multiview.to_string()),
             ("never_merge", never_merge.to_string()),
+            ("whole_mips", whole_mips.to_string()),
             ("render area", or_none(area)),
             ("colour outputs", in_order(Role::Color)),
             ("pixel reads", in_order(Role::PixelRead)),

@@ -22,6 +22,7 @@ use crate::desc::External;
 use crate::error::{Called, Error, Result};
 use crate::gpu::Gpu;
 use crate::idle::{Tick, trim_map};
+use crate::view_usage::usage_as;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct ObjectId(SlabKey);
@@ -84,7 +85,7 @@ impl Object {
     }
 
     fn view_notice(&self, gpu: &Gpu, key: &ViewKey, view: vk::ImageView) -> Notice {
-        let usage = views::usage_as(gpu, &self.resource, key.format).to_vk();
+        let usage = usage_as(gpu, &self.resource, key.format).to_vk();
         Notice::ViewCreated { view, image: vk::Image::from_raw(self.raw), usage }
     }
 
@@ -282,7 +283,10 @@ impl Objects {
         // SAFETY: the planner has checked that the device supports this description.
         let raw = unsafe {
             match resource.is_image() {
-                true => gpu.device.create_image(&gpu.image_info(resource), None).called("vkCreateImage")?.as_raw(),
+                true => gpu
+                    .with_image_info(resource, |info| gpu.device.create_image(info, None))
+                    .called("vkCreateImage")?
+                    .as_raw(),
                 false => gpu.device.create_buffer(&gpu.buffer_info(resource), None).called("vkCreateBuffer")?.as_raw(),
             }
         };

@@ -1,0 +1,62 @@
+//! The extensions and optional features that the device offers, all of which count as enabled.
+
+use ash::{ext, khr, vk};
+
+use super::{Device, Outcome};
+use crate::pointers::{enumerate, find_out};
+
+impl Device {
+    pub unsafe fn enumerate_extensions(
+        &mut self,
+        _layer: *const std::ffi::c_char,
+        count: &mut u32,
+        out: *mut vk::ExtensionProperties,
+    ) -> Outcome {
+        let mut names = vec![
+            ext::conditional_rendering::NAME,
+            ext::mesh_shader::NAME,
+            ext::queue_family_foreign::NAME,
+            khr::acceleration_structure::NAME,
+            khr::fragment_shading_rate::NAME,
+            khr::maintenance5::NAME,
+            khr::ray_query::NAME,
+            khr::ray_tracing_maintenance1::NAME,
+            khr::ray_tracing_pipeline::NAME,
+            khr::swapchain::NAME,
+        ];
+        if self.profile.local_read {
+            names.push(khr::dynamic_rendering_local_read::NAME);
+        }
+        let named = names.iter().filter_map(|name| vk::ExtensionProperties::default().extension_name(name).ok());
+        // SAFETY: `out` is null or has room for `count` items.
+        unsafe { enumerate(&named.collect::<Vec<_>>(), count, out) }
+    }
+
+    /// # Safety
+    /// The chain is valid and writable.
+    pub(super) unsafe fn offer_optional_features(out: &mut vk::PhysicalDeviceFeatures2) {
+        out.features = vk::PhysicalDeviceFeatures::default()
+            .image_cube_array(true)
+            .geometry_shader(true)
+            .tessellation_shader(true)
+            .shader_storage_image_multisample(true);
+        macro_rules! offer {
+            ($($structure:ident: $($feature:ident),*;)*) => {$(
+                // SAFETY: by the contract.
+                if let Some(features) = unsafe { find_out::<vk::$structure>(out.p_next) } {
+                    $(features.$feature = vk::TRUE;)*
+                }
+            )*};
+        }
+        offer! {
+            PhysicalDeviceAccelerationStructureFeaturesKHR: acceleration_structure;
+            PhysicalDeviceConditionalRenderingFeaturesEXT: conditional_rendering;
+            PhysicalDeviceFragmentShadingRateFeaturesKHR: attachment_fragment_shading_rate;
+            PhysicalDeviceMeshShaderFeaturesEXT: mesh_shader, task_shader;
+            PhysicalDeviceMultiviewFeatures: multiview;
+            PhysicalDeviceRayQueryFeaturesKHR: ray_query;
+            PhysicalDeviceRayTracingMaintenance1FeaturesKHR: ray_tracing_maintenance1;
+            PhysicalDeviceRayTracingPipelineFeaturesKHR: ray_tracing_pipeline;
+        }
+    }
+}
