@@ -3,6 +3,7 @@
 use ash::vk;
 use framewright_core::GraphError;
 
+use crate::allocator::AllocationError;
 use crate::ticket::Ticket;
 
 /// A result with this crate's error.
@@ -33,7 +34,7 @@ pub enum Error {
         /// How much was asked for.
         bytes: u64,
         /// The allocator's error.
-        cause: gpu_allocator::AllocationError,
+        cause: AllocationError,
     },
 
     /// The heap would outgrow [`Settings::heap_budget`](crate::Settings::heap_budget).
@@ -82,7 +83,7 @@ impl Error {
     pub fn vulkan_result(&self) -> Option<vk::Result> {
         match self {
             Self::Vulkan { result, .. } => Some(*result),
-            Self::Allocation { cause: gpu_allocator::AllocationError::OutOfMemory, .. } => {
+            Self::Allocation { cause: AllocationError::OutOfMemory, .. } => {
                 Some(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)
             }
             Self::PartlySubmitted { cause, .. } => cause.vulkan_result(),

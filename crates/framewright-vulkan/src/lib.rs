@@ -25,6 +25,7 @@
 //!
 //! Start at [`Runtime`] and [`Frame`]. Plans, dumps and frame files are in [`core`](mod@core).
 
+pub mod allocator;
 #[cfg(feature = "bootstrap")]
 pub mod bootstrap;
 mod bound;
@@ -51,7 +52,9 @@ mod ticket;
 mod unique;
 mod view_usage;
 
-pub use {ash, framewright_core as core, gpu_allocator};
+#[cfg(feature = "gpu-allocator")]
+pub use gpu_allocator;
+pub use {ash, framewright_core as core};
 
 pub use config::{DeviceDesc, DeviceQueue, Features, Labels, Settings};
 pub use convert::{RawState, ToVulkan};

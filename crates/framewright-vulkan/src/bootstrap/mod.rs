@@ -1,6 +1,7 @@
 //! An instance, a device and an allocator, for samples, tests and programs that have none yet. An
 //! engine with a device of its own needs none of this.
 
+mod allocator;
 mod desc;
 mod device;
 mod instance;
@@ -8,9 +9,9 @@ mod instance;
 use std::mem::ManuallyDrop;
 
 use ash::vk;
-use gpu_allocator::vulkan::{Allocation, Allocator, AllocatorCreateDesc};
 use raw_window_handle::{HasDisplayHandle, HasWindowHandle};
 
+pub use allocator::ContextAllocator;
 pub use desc::ContextDesc;
 pub use device::Capabilities;
 use instance::Instance;
@@ -18,7 +19,6 @@ pub use instance::Messages;
 
 use crate::config::{DeviceDesc, Settings};
 use crate::error::{Called, Error, Result};
-use crate::memory::Mark;
 use crate::runtime::Runtime;
 use crate::swapchain::{Swapchain, SwapchainDesc};
 
@@ -26,14 +26,14 @@ use crate::swapchain::{Swapchain, SwapchainDesc};
 /// name holds the text of `FRAMEWRIGHT_DEVICE`, with its async queues and its optional features.
 ///
 /// Dropping it waits for the device and destroys everything. If a plan request or a pipeline store
-/// is still alive, the device is leaked for its sake.
+/// is still alive, or the runtime or the allocator has been replaced, the device is leaked for their sake.
 pub struct Context {
     /// The runtime. Given another allocator than the one below, it fails with [`Error::Misuse`].
     pub runtime: Runtime,
     /// The allocator.
-    pub allocator: ManuallyDrop<Allocator>,
-    /// What the runtime knows the allocator by.
-    mark: (Mark, Allocation),
+    pub allocator: ContextAllocator,
+    /// Tells whether the two above are still its own.
+    allocator_address: usize,
     desc: DeviceDesc,
     capabilities: Capabilities,
     surfaces: Vec<vk::SurfaceKHR>,
@@ -48,28 +48,24 @@ impl Context {
     pub fn new(desc: ContextDesc, settings: Settings) -> Result<Self> {
         let instance = Instance::new(&desc)?;
         let (desc, capabilities, support) = device::create(&instance, &desc)?;
-        let allocator = Allocator::new(&AllocatorCreateDesc {
-            instance: desc.instance.clone(),
-            device: desc.device.clone(),
-            physical_device: desc.physical_device,
-            debug_settings: Default::default(),
-            buffer_device_address: desc.features.buffer_device_address,
-            allocation_sizes: Default::default(),
-        });
-        let parts = allocator
-            .map_err(|cause| Error::Allocation { name: "the allocator".into(), bytes: 0, cause })
-            .and_then(|mut allocator| {
-                let (mark, marker) = Mark::put_on(&mut allocator)?;
-                // SAFETY: the device has the features that `desc` names, and is destroyed after the
-                // runtime. By the mark, the runtime refuses any other allocator.
-                let mut runtime = unsafe { Runtime::with_support(&desc, support, settings) }?;
-                runtime.mark = Some(mark);
-                Ok((runtime, ManuallyDrop::new(allocator), (mark, marker)))
-            });
-        // SAFETY: nothing made on the device is left.
-        let (runtime, allocator, mark) = parts.inspect_err(|_| unsafe { desc.device.destroy_device(None) })?;
-        let instance = ManuallyDrop::new(instance);
-        Ok(Self { runtime, allocator, mark, desc, capabilities, surfaces: Vec::new(), instance })
+        // SAFETY: it is called only when nothing made on the device is left.
+        let destroy_device = |_: &Error| unsafe { desc.device.destroy_device(None) };
+        let mut allocator = ContextAllocator::new(&desc).inspect_err(destroy_device)?;
+        // SAFETY: the device has the features that `desc` names, and is destroyed after the runtime,
+        // whose memory comes from the private source whichever allocator a call is given.
+        let made = unsafe { Runtime::with_support(&desc, support, settings) };
+        // SAFETY: the allocator is new and unused.
+        let mut runtime = made.inspect_err(|_| unsafe { allocator.destroy() }).inspect_err(destroy_device)?;
+        runtime.objects.supply.private = Some(allocator.source_for_runtime());
+        Ok(Self {
+            runtime,
+            allocator_address: allocator.address(),
+            allocator,
+            desc,
+            capabilities,
+            surfaces: Vec::new(),
+            instance: ManuallyDrop::new(instance),
+        })
     }
 
     /// The device.
@@ -128,8 +124,9 @@ impl Context {
 
 impl Drop for Context {
     fn drop(&mut self) {
-        if self.runtime.mark != Some(self.mark.0) {
-            return tracing::error!("a runtime was taken out of its context; the device is leaked");
+        let paired_with = self.runtime.objects.supply.private.as_ref().map(|private| private.stand_in);
+        if paired_with != Some(self.allocator_address) || self.allocator.address() != self.allocator_address {
+            return tracing::error!("a runtime or an allocator was taken out of its context; the device is leaked");
         }
         if let Err(error) = self.runtime.destroy(&mut self.allocator) {
             return tracing::error!(%error, "could not end the runtime; the device is leaked");
@@ -137,11 +134,14 @@ impl Drop for Context {
         if std::sync::Arc::strong_count(&self.runtime.loan) > 1 {
             return tracing::error!("a plan request or a pipeline store outlives its context; the device is leaked");
         }
-        let _ = self.allocator.free(std::mem::take(&mut self.mark.1));
+        if !self.allocator.is_intact() {
+            return tracing::error!("a context's allocator was replaced; the device is leaked");
+        }
+        self.runtime.objects.supply.private = None;
         let surfaces = ash::khr::surface::Instance::new(&self.desc.entry, &self.desc.instance);
         // SAFETY: the queues are idle, and the runtime has destroyed all that it made.
         unsafe {
-            ManuallyDrop::drop(&mut self.allocator);
+            self.allocator.destroy();
             self.desc.device.destroy_device(None);
             self.surfaces.iter().for_each(|&surface| surfaces.destroy_surface(surface, None));
             ManuallyDrop::drop(&mut self.instance);

@@ -34,6 +34,8 @@ pub(crate) struct Executions {
     /// All that these last did is complete. The last is the next to be recorded into.
     #[expect(clippy::vec_box, reason = "they move to and from `active`")]
     pub(super) spare: Vec<Box<Execution>>,
+    /// The values of the committed executions that are not known to have reached them, oldest first.
+    running: VecDeque<PerQueue<u64>>,
     /// Executions up to this one have nothing left to submit or present.
     sent: u64,
     pub completed: Progress,
@@ -54,6 +56,7 @@ impl Executions {
             reached: PerQueue::default(),
             active: VecDeque::new(),
             spare: Vec::new(),
+            running: VecDeque::new(),
             sent: 0,
             completed: Progress::default(),
             idle_cutoff: Tick::default(),
@@ -102,6 +105,21 @@ impl Executions {
     #[inline]
     pub fn first_open(&self) -> usize {
         self.active.partition_point(|execution| execution.phase != Phase::Recorded)
+    }
+
+    /// Commits the first open recording, of which the first `batches_sent` batches are submitted.
+    #[inline]
+    pub fn commit(&mut self, position: usize, batches_sent: usize) -> &Execution {
+        debug_assert_eq!(position, self.first_open());
+        let execution = &mut self.active[position];
+        execution.submits.sent = batches_sent.min(execution.submits.len());
+        if execution.in_engines_commands {
+            execution.phase = Phase::WithEngine;
+        } else {
+            execution.phase = Phase::Committed;
+            self.running.push_back(execution.values);
+        }
+        execution
     }
 
     /// Takes back the last execution, which is an open recording. Its images are kept for the next frame.
@@ -163,9 +181,8 @@ impl Executions {
     /// Waits until fewer than `limit` of the runtime's own submissions are on the GPU.
     #[inline]
     pub fn throttle(&mut self, limit: usize, swapchains: &mut Swapchains) -> Result<()> {
-        let newest_first = self.active.range(..self.first_open()).rev();
-        let running = newest_first.filter(|execution| execution.phase == Phase::Committed);
-        let Some(values) = running.skip(limit.max(1) - 1).map(|execution| execution.values).reduce(later_of) else {
+        let surplus = self.running.len().saturating_sub(limit.max(1) - 1);
+        let Some(values) = self.running.range(..surplus).copied().reduce(later_of) else {
             return self.poll(swapchains);
         };
         self.wait_for_values(values, Duration::MAX)?;
@@ -208,6 +225,9 @@ impl Executions {
             }
         }
         self.reached = later_of(self.reached, values);
+        while self.running.front().is_some_and(|&oldest| self.has_reached(oldest)) {
+            self.running.pop_front();
+        }
         Ok(true)
     }
 
@@ -216,21 +236,22 @@ impl Executions {
     /// It asks about whole executions. Told of one queue's progress alone, synchronization
     /// validation forgets accesses that link two others, and reports hazards that are not there.
     pub fn poll(&mut self, swapchains: &mut Swapchains) -> Result<()> {
-        if self.frontier.values != self.reached {
-            for position in 0..self.first_open() {
-                let Execution { phase, values, .. } = *self.active[position];
-                if phase == Phase::Committed && !self.wait_for_values(values, Duration::ZERO)? {
-                    break;
-                }
+        while let Some(&oldest) = self.running.front() {
+            if !self.wait_for_values(oldest, Duration::ZERO)? {
+                break;
             }
         }
         self.retire_complete(swapchains);
         Ok(())
     }
 
+    fn has_reached(&self, values: PerQueue<u64>) -> bool {
+        later_of(self.reached, values) == self.reached
+    }
+
     fn is_complete(&self, execution: &Execution) -> bool {
         match execution.phase {
-            Phase::Committed => execution.images.is_empty() && later_of(self.reached, execution.values) == self.reached,
+            Phase::Committed => execution.images.is_empty() && self.has_reached(execution.values),
             Phase::Finished => true,
             Phase::Recorded | Phase::WithEngine => false,
         }
@@ -277,6 +298,7 @@ impl Executions {
     /// The queues must be idle, or the device lost.
     pub fn destroy(&mut self, swapchains: &mut Swapchains) {
         self.completed = Progress::DONE;
+        self.running.clear();
         for mut execution in self.active.drain(..).chain(self.spare.drain(..)) {
             swapchains.spare_semaphores.append(&mut execution.awaited);
             swapchains.spare_semaphores.extend(execution.images.iter().map(|image| image.ready));

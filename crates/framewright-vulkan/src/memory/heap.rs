@@ -5,14 +5,13 @@ use std::sync::Arc;
 use ash::vk;
 use framewright_core::plan::{Block, Plan};
 use framewright_core::{Graph, ResourceId};
-use gpu_allocator::MemoryLocation;
-use gpu_allocator::vulkan::Allocation;
 use smallvec::{SmallVec, smallvec};
 
 use super::dedicated::Dedicated;
-use super::lease::Lease;
 use super::objects::{ObjectId, Objects};
+use super::supply::Allocation;
 use super::tenants::{Spot, Tenants};
+use crate::allocator::{AllocationError, MemorySource, Occupant, Request};
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
 use crate::idle::Tick;
@@ -104,7 +103,7 @@ impl Heap {
     }
 
     fn bytes_of(&self, block: &SharedBlock) -> u64 {
-        self.backed(block.allocation.size(), 1 << block.memory_type)
+        self.backed(block.allocation.size, 1 << block.memory_type)
     }
 
     /// What `size` bytes in one of these memory types add to the heap. A plan's wish for lazy
@@ -122,7 +121,7 @@ impl Heap {
             match claim {
                 Claim::Shared(id) => {
                     let Some(block) = self.blocks.iter_mut().find(|block| block.id == id) else { return false };
-                    if wanted.size + 2 * wanted.size / HEADROOM >= block.allocation.size() {
+                    if wanted.size + 2 * wanted.size / HEADROOM >= block.allocation.size {
                         block.last_filled = tick;
                     }
                 }
@@ -141,7 +140,7 @@ impl Heap {
     pub fn claim(
         &mut self,
         objects: &mut Objects,
-        lease: &mut Lease<'_>,
+        source: &mut dyn MemorySource,
         graph: &Graph,
         plan: &Plan,
         budget: Option<u64>,
@@ -154,19 +153,19 @@ impl Heap {
         let mut choices = self.choose_dedicated(objects, graph, plan);
         for (index, wanted) in plan.blocks.iter().enumerate() {
             if !wanted.dedicated {
-                choices[index] = Some(self.choose_shared(objects, lease, wanted, &choices, &mut spare)?);
+                choices[index] = Some(self.choose_shared(objects, wanted, &choices, &mut spare));
             }
         }
         self.keep_idle_within(objects, &choices, spare);
-        objects.collect_again(lease)?;
+        objects.collect_again(source);
 
         let mut claims = BlockClaims::new();
         for (index, wanted) in plan.blocks.iter().enumerate() {
             let choice = choices[index].expect("each block is shared, or has a resource");
-            let mut claim = self.obtain(objects, lease, graph, plan, wanted, choice);
+            let mut claim = self.obtain(objects, source, graph, plan, wanted, choice);
             if claim.as_ref().is_err_and(Error::is_out_of_memory) && self.keep_idle_within(objects, &choices, 0) {
-                objects.collect_again(lease)?;
-                claim = self.obtain(objects, lease, graph, plan, wanted, choice);
+                objects.collect_again(source);
+                claim = self.obtain(objects, source, graph, plan, wanted, choice);
             }
             claims.push(claim?);
             choices[index] = Some(Choice::Existing(claims[index]));
@@ -203,23 +202,21 @@ impl Heap {
     fn choose_shared(
         &mut self,
         objects: &mut Objects,
-        lease: &mut Lease<'_>,
         wanted: &Block,
         earlier: &[Option<Choice>],
         spare: &mut u64,
-    ) -> Result<Choice> {
+    ) -> Choice {
         let mut order = Order { memory_type: wanted.memory_types.trailing_zeros(), size: wanted.size };
         if let Some(block) = self.best_fit(wanted.memory_types, wanted.size, earlier) {
-            if let Some(excess) = block.allocation.size().checked_sub(wanted.size)
+            if let Some(excess) = block.allocation.size.checked_sub(wanted.size)
                 && let Some(left) = spare.checked_sub(self.backed(excess, 1 << block.memory_type))
             {
                 *spare = left;
-                return Ok(Choice::Existing(Claim::Shared(block.id)));
+                return Choice::Existing(Claim::Shared(block.id));
             }
             order = Order { memory_type: block.memory_type, size: wanted.size + wanted.size / HEADROOM };
             // The old block goes first, so that where the new one finds no room, a later try may.
             let old = block.id;
-            lease.checked()?;
             self.retire_blocks(objects, |block| block.id == old);
         }
         let is_ordered = |choice: &Option<Choice>| matches!(choice, Some(Choice::NewShared(other)) if other.memory_type == order.memory_type);
@@ -230,13 +227,13 @@ impl Heap {
         }
         order.size = order.size.min(wanted.size.saturating_add(*spare));
         *spare -= order.size - wanted.size;
-        Ok(Choice::NewShared(order))
+        Choice::NewShared(order)
     }
 
     /// The block not yet chosen that fits most tightly, or else the largest that could be grown.
     fn best_fit(&self, memory_types: u32, size: u64, chosen: &[Option<Choice>]) -> Option<&SharedBlock> {
         let suits = |block: &&SharedBlock| memory_types >> block.memory_type & 1 == 1 && !is_chosen(block, chosen);
-        let misfit = |block: &&SharedBlock| (block.allocation.size() < size, block.allocation.size().abs_diff(size));
+        let misfit = |block: &&SharedBlock| (block.allocation.size < size, block.allocation.size.abs_diff(size));
         self.blocks.iter().filter(suits).min_by_key(misfit)
     }
 
@@ -255,7 +252,7 @@ impl Heap {
     fn obtain(
         &mut self,
         objects: &mut Objects,
-        lease: &mut Lease<'_>,
+        source: &mut dyn MemorySource,
         graph: &Graph,
         plan: &Plan,
         wanted: &Block,
@@ -263,12 +260,12 @@ impl Heap {
     ) -> Result<Claim> {
         match choice {
             Choice::Existing(claim) => Ok(claim),
-            Choice::NewShared(order) => Ok(Claim::Shared(self.allocate(objects, lease, wanted, order)?.id)),
+            Choice::NewShared(order) => Ok(Claim::Shared(self.allocate(objects, source, wanted, order)?.id)),
             Choice::NewDedicated(id) => {
                 let resource = &plan.resources[id.index()];
                 let needs = resource.needs.expect("a resource that is placed has needs");
                 let name = graph.resource_name(id);
-                let object = objects.create_alone(lease, name, &resource.object, needs, MemoryLocation::Unknown)?;
+                let object = objects.create_alone(source, name, &resource.object, needs)?;
                 self.dedicated.add(object, self.backed(wanted.size, wanted.memory_types));
                 Ok(Claim::Dedicated(object))
             }
@@ -279,7 +276,7 @@ impl Heap {
     fn allocate(
         &mut self,
         objects: &mut Objects,
-        lease: &mut Lease<'_>,
+        source: &mut dyn MemorySource,
         wanted: &Block,
         order: Order,
     ) -> Result<&SharedBlock> {
@@ -293,7 +290,14 @@ impl Heap {
             let mut size = order.size.min(most);
             while size >= wanted.size {
                 let requirements = vk::MemoryRequirements { size, alignment: 1, memory_type_bits: 1 << memory_type };
-                match lease.allocate_block(BLOCK_NAME, requirements) {
+                let request = Request {
+                    name: BLOCK_NAME,
+                    requirements,
+                    occupant: Occupant::Heap,
+                    dedicated: true,
+                    host_access: None,
+                };
+                match objects.supply.allocate(source, &request) {
                     Ok(allocation) => return Ok(self.add_block(objects, allocation, memory_type)),
                     Err(error) if !error.is_out_of_memory() => return Err(error),
                     Err(_) if size > wanted.size => size = wanted.size,
@@ -301,13 +305,11 @@ impl Heap {
                 }
             }
         }
-        let cause = gpu_allocator::AllocationError::OutOfMemory;
-        Err(Error::Allocation { name: BLOCK_NAME.into(), bytes: wanted.size, cause })
+        Err(Error::Allocation { name: BLOCK_NAME.into(), bytes: wanted.size, cause: AllocationError::OutOfMemory })
     }
 
     fn add_block(&mut self, objects: &mut Objects, allocation: Allocation, memory_type: u32) -> &SharedBlock {
-        // SAFETY: the memory is only named.
-        self.gpu.name(unsafe { allocation.memory() }, format_args!("{BLOCK_NAME} (memory type {memory_type})"));
+        self.gpu.name(allocation.memory.handle, format_args!("{BLOCK_NAME} (memory type {memory_type})"));
         objects.created += 1;
         self.blocks.push(SharedBlock {
             id: BlockId(unique()),
@@ -323,18 +325,17 @@ impl Heap {
     pub fn reserve(
         &mut self,
         objects: &mut Objects,
-        lease: &mut Lease<'_>,
+        source: &mut dyn MemorySource,
         size: u64,
         memory_types: u32,
     ) -> Result<()> {
         let old = self.best_fit(memory_types, size, &[]);
         let mut memory_type = old.map_or(memory_types.trailing_zeros(), |old| old.memory_type);
-        if old.map_or(0, |old| old.allocation.size()) < size {
+        if old.map_or(0, |old| old.allocation.size) < size {
             let old = old.map(|old| old.id);
-            lease.checked()?;
             self.retire_blocks(objects, |block| Some(block.id) == old);
             let wanted = Block { size, memory_types, dedicated: false, lazy: false };
-            memory_type = self.allocate(objects, lease, &wanted, Order { memory_type, size })?.memory_type;
+            memory_type = self.allocate(objects, source, &wanted, Order { memory_type, size })?.memory_type;
         }
         self.reserved = Reservation { memory_type, size };
         Ok(())
@@ -354,10 +355,8 @@ impl Heap {
             Claim::Dedicated(object) => Ok(Some(object)),
             Claim::Shared(id) => {
                 let block = self.blocks.iter().find(|block| block.id == id).expect("it has just been claimed");
-                // SAFETY: the memory is only bound, and the block is retired together with its objects.
-                let memory = unsafe { block.allocation.memory() };
                 let spot = Spot { block: id, offset: placement.offset, resource: resource.object };
-                self.tenants.take(objects, spot, memory).map(Some)
+                self.tenants.take(objects, spot, block.allocation.memory.handle).map(Some)
             }
         }
     }
@@ -372,7 +371,7 @@ impl Heap {
     pub fn evict_before(&mut self, objects: &mut Objects, cutoff: Tick) {
         let reserved = self.reserved;
         self.retire_blocks(objects, |block| {
-            let is_reserved = reserved == Reservation { memory_type: block.memory_type, size: block.allocation.size() };
+            let is_reserved = reserved == Reservation { memory_type: block.memory_type, size: block.allocation.size };
             block.last_filled < cutoff && !is_reserved
         });
         self.tenants.evict_before(objects, cutoff);

@@ -2,22 +2,23 @@
 
 mod dedicated;
 mod heap;
-mod lease;
 mod notices;
 mod objects;
 mod persistent;
 mod slab;
 mod spares;
+mod supply;
 mod tenants;
 mod undo;
 mod views;
 
 pub(crate) use heap::{BlockClaims, Heap};
-pub(crate) use lease::{Lease, Mark};
 pub use notices::Notice;
 pub(crate) use objects::{ObjectId, Objects, OldSwapchain, Progress};
 pub use persistent::{History, Persistent, PersistentBuffer, PersistentImage};
 pub(crate) use persistent::{Key, Persistents};
 pub(crate) use spares::Spares;
+#[cfg(feature = "bootstrap")]
+pub(crate) use supply::PrivateSource;
 pub(crate) use undo::Undo;
 pub(crate) use views::ViewKey;

@@ -3,11 +3,10 @@
 use std::collections::VecDeque;
 
 use framewright_core::{Life, Resource};
-use gpu_allocator::MemoryLocation;
 
-use super::lease::Lease;
 use super::objects::{ObjectId, Objects};
 use crate::HashMap;
+use crate::allocator::MemorySource;
 use crate::error::{Error, Result};
 use crate::idle::{PILE_BYTES, PILE_FRAMES, Tick, is_oversized, trim_map};
 use crate::planner::Planner;
@@ -72,15 +71,15 @@ impl Spares {
     /// readback's bytes are zero.
     pub fn take(
         &mut self,
-        (objects, planner, lease): (&mut Objects, &mut Planner, &mut Lease<'_>),
+        (objects, planner, source): (&mut Objects, &mut Planner, &mut dyn MemorySource),
         (name, resource): (&str, &Resource),
         completed: u64,
     ) -> Result<ObjectId> {
         let id = match self.shelves.get_mut(resource).and_then(|shelf| shelf.take(objects, completed)) {
             Some(id) => id,
             None => {
-                self.cut_back(objects, lease)?;
-                create(objects, planner, lease, name, resource)?
+                self.cut_back(objects, source);
+                create(objects, planner, source, name, resource)?
             }
         };
         objects.reuse(id);
@@ -98,17 +97,16 @@ impl Spares {
     }
 
     /// Keeps objects of ever new sizes from piling up.
-    fn cut_back(&mut self, objects: &mut Objects, lease: &mut Lease<'_>) -> Result<()> {
+    fn cut_back(&mut self, objects: &mut Objects, source: &mut dyn MemorySource) {
         if self.weighed == objects.tick {
-            return Ok(());
+            return;
         }
         self.weighed = objects.tick;
         let bytes: u64 = self.shelves.values().flat_map(Shelf::all).map(|id| objects[id].bytes()).sum();
         if bytes > PILE_BYTES {
             self.evict_before(objects, objects.tick.minus(PILE_FRAMES));
-            objects.collect_again(lease)?;
+            objects.collect_again(source);
         }
-        Ok(())
     }
 
     pub fn evict_before(&mut self, objects: &mut Objects, cutoff: Tick) {
@@ -136,7 +134,7 @@ impl Spares {
 fn create(
     objects: &mut Objects,
     planner: &mut Planner,
-    lease: &mut Lease<'_>,
+    source: &mut dyn MemorySource,
     name: &str,
     resource: &Resource,
 ) -> Result<ObjectId> {
@@ -146,11 +144,5 @@ fn create(
     let needs = planner
         .needs(resource)
         .map_err(|why| Error::Unsupported(format!("the device can't create {name:?}: {why}")))?;
-    // Both kinds of host memory that the allocator hands out are coherent.
-    let location = match (resource.traits.host_visible, resource.life) {
-        (false, _) => MemoryLocation::GpuOnly,
-        (true, Life::Exported) => MemoryLocation::GpuToCpu,
-        (true, _) => MemoryLocation::CpuToGpu,
-    };
-    objects.create_alone(lease, name, resource, needs, location)
+    objects.create_alone(source, name, resource, needs)
 }

@@ -3,29 +3,30 @@
 use framewright_core::{Extent, Graph, Problem, Resource, ResourceId};
 
 use super::Runtime;
+use crate::allocator::MemorySource;
 use crate::declaration::{Binding, Declaration};
 use crate::error::Result;
-use crate::memory::{Key, Lease, ObjectId};
+use crate::memory::{Key, ObjectId};
 
 impl Runtime {
     /// Binds the transients, unless they still are.
     #[inline]
-    pub(super) fn bind_transients(&mut self, graph: &Graph, lease: &mut Lease<'_>) -> Result<()> {
+    pub(super) fn bind_transients(&mut self, graph: &Graph, source: &mut dyn MemorySource) -> Result<()> {
         let (current, budget) = (self.plans.current(), self.settings.heap_budget);
         let stay = budget.is_none_or(|budget| self.heap.bytes() <= budget)
             && current.claims.as_ref().is_some_and(|claims| self.heap.renew(&mut self.objects, &current.plan, claims));
-        if stay { Ok(()) } else { self.rebind_transients(graph, lease) }
+        if stay { Ok(()) } else { self.rebind_transients(graph, source) }
     }
 
     #[inline(never)]
-    fn rebind_transients(&mut self, graph: &Graph, lease: &mut Lease<'_>) -> Result<()> {
+    fn rebind_transients(&mut self, graph: &Graph, source: &mut dyn MemorySource) -> Result<()> {
         let current = self.plans.current_mut();
         self.named_for = None;
         if current.claims.take().is_none() {
             self.heap.cut_back(&mut self.objects);
         }
         let plan = current.plan.clone();
-        let claims = self.heap.claim(&mut self.objects, lease, graph, &plan, self.settings.heap_budget)?;
+        let claims = self.heap.claim(&mut self.objects, source, graph, &plan, self.settings.heap_budget)?;
         self.heap.renew(&mut self.objects, &plan, &claims);
         for id in graph.resource_ids() {
             if let Some(object) = self.heap.object_for(&mut self.objects, &plan, &claims, id)? {
@@ -37,7 +38,7 @@ impl Runtime {
     }
 
     /// Binds all that exists before the frame, apart from swapchains, whose images come later.
-    pub(super) fn bind_existing(&mut self, declaration: &Declaration, lease: &mut Lease<'_>) -> Result<()> {
+    pub(super) fn bind_existing(&mut self, declaration: &Declaration, source: &mut dyn MemorySource) -> Result<()> {
         self.identities.check(declaration)?;
         let graph = &declaration.graph;
         if declaration.bindings.len() < self.plans.current().existing
@@ -56,11 +57,11 @@ impl Runtime {
                     let entry = self.persistents.get(*key)?;
                     match entry.object_for(&self.objects, reference).filter(|_| entry.incoming.is_none()) {
                         Some(object) => object,
-                        None => self.resized_object(*key, graph.resource_name(id), reference, lease)?,
+                        None => self.resized_object(*key, graph.resource_name(id), reference, source)?,
                     }
                 }
                 Binding::Upload(range) => {
-                    self.bind_upload(graph, id, &declaration.uploads[range.clone()], lease)?;
+                    self.bind_upload(graph, id, &declaration.uploads[range.clone()], source)?;
                     continue;
                 }
             };
@@ -83,11 +84,17 @@ impl Runtime {
         Ok(())
     }
 
-    fn bind_upload(&mut self, graph: &Graph, id: ResourceId, bytes: &[u8], lease: &mut Lease<'_>) -> Result<()> {
+    fn bind_upload(
+        &mut self,
+        graph: &Graph,
+        id: ResourceId,
+        bytes: &[u8],
+        source: &mut dyn MemorySource,
+    ) -> Result<()> {
         if self.plans.current().plan.resources[id.index()].steps.is_none() {
             return Ok(());
         }
-        let object = self.idle_object(lease, graph.resource_name(id), graph.resource(id))?;
+        let object = self.idle_object(source, graph.resource_name(id), graph.resource(id))?;
         self.spares.give_back(&mut self.objects, object);
         self.objects[object].upload(bytes)?;
         let current = self.plans.current_mut();
@@ -97,27 +104,33 @@ impl Runtime {
     }
 
     #[inline]
-    pub(super) fn bind_exports(&mut self, declaration: &mut Declaration, lease: &mut Lease<'_>) -> Result<()> {
+    pub(super) fn bind_exports(&mut self, declaration: &mut Declaration, source: &mut dyn MemorySource) -> Result<()> {
         let Declaration { graph, outcome, .. } = declaration;
         outcome.exports.clear();
         for index in 0..self.plans.current().exports.len() {
             let id = self.plans.current().exports[index];
             let resource = self.plans.current().plan.resources[id.index()].object;
-            let object = self.idle_object(lease, graph.resource_name(id), &resource)?;
+            let object = self.idle_object(source, graph.resource_name(id), &resource)?;
             outcome.exports.push((id, self.persistents.add_export(resource, object)));
             self.plans.current_mut().bind(&mut self.objects, id, object)?;
         }
         Ok(())
     }
 
-    fn idle_object(&mut self, lease: &mut Lease<'_>, name: &str, resource: &Resource) -> Result<ObjectId> {
-        let parts = (&mut self.objects, &mut self.planner, lease);
+    fn idle_object(&mut self, source: &mut dyn MemorySource, name: &str, resource: &Resource) -> Result<ObjectId> {
+        let parts = (&mut self.objects, &mut self.planner, source);
         self.spares.take(parts, (name, resource), self.executions.completed.all)
     }
 
     /// A persistent resource's object for this `reference`, where its size is changing or it has none yet.
     #[cold]
-    fn resized_object(&mut self, key: Key, name: &str, reference: Extent, lease: &mut Lease<'_>) -> Result<ObjectId> {
+    fn resized_object(
+        &mut self,
+        key: Key,
+        name: &str,
+        reference: Extent,
+        source: &mut dyn MemorySource,
+    ) -> Result<ObjectId> {
         let entry = self.persistents.get_mut(key)?;
         let (resource, own) = (entry.desc.resolve(reference), entry.object_for(&self.objects, reference));
         // Recording makes an incoming object take over, so one that this frame won't use must go.
@@ -126,7 +139,7 @@ impl Runtime {
         if let Some(object) = own.or(entry.incoming) {
             return Ok(object);
         }
-        let object = self.idle_object(lease, name, &resource)?;
+        let object = self.idle_object(source, name, &resource)?;
         Ok(*self.persistents.get_mut(key)?.incoming.insert(object))
     }
 

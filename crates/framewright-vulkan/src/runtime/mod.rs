@@ -15,13 +15,13 @@ use std::time::Duration;
 
 use ash::vk;
 use framewright_core::{Extent, Graph, Problem};
-use gpu_allocator::vulkan::Allocator;
 
 use identities::Identities;
 pub use instruments::Counters;
 pub use prepared::Prepared;
 pub use recording::Recording;
 
+use crate::allocator::{AsMemorySource, MemorySource};
 use crate::bound::PlanCache;
 use crate::config::{DeviceDesc, Labels, Settings};
 use crate::desc::ImageDesc;
@@ -30,7 +30,7 @@ use crate::execute::Executions;
 use crate::frame::{Frame, Recycler};
 use crate::gpu::Gpu;
 use crate::idle::Tick;
-use crate::memory::{Heap, Lease, Mark, Objects, Persistents, Progress, Spares};
+use crate::memory::{Heap, Objects, Persistents, Progress, Spares};
 use crate::pipeline::PipelineRequest;
 use crate::planner::{CompiledPlan, PlanRequest, Planner};
 use crate::record::PassHook;
@@ -51,11 +51,9 @@ pub struct Runtime {
     gpu: Arc<Gpu>,
     /// Shared with all that calls the device by itself: plan requests and pipeline stores.
     pub(crate) loan: Arc<()>,
-    /// What its allocator is known by, where no one has vouched for that.
-    pub(crate) mark: Option<Mark>,
     planner: Planner,
     plans: PlanCache,
-    objects: Objects,
+    pub(crate) objects: Objects,
     heap: Heap,
     persistents: Persistents,
     spares: Spares,
@@ -83,7 +81,7 @@ impl Runtime {
     /// for as long as any [`PlanRequest`] or [`PipelineStore`](crate::PipelineStore) lives.
     /// The device has `synchronization2`, `dynamicRendering` and `timelineSemaphore` enabled. No
     /// other thread uses the queues during a call that submits or presents. Every call is given
-    /// the same allocator, which is of this device.
+    /// the same allocator, which is of this device and outlives [`Runtime::destroy`].
     ///
     /// Vulkan does not tell what a device has enabled, so the runtime refuses only what the physical
     /// device lacks. Each extension and feature that a frame calls for is enabled: those of its
@@ -125,7 +123,6 @@ impl Runtime {
             settings,
             id: unique(),
             loan: Arc::new(()),
-            mark: None,
             executions: Executions::new(gpu.clone())?,
             planner: Planner::new(gpu.clone()),
             objects: Objects::new(gpu.clone()),
@@ -160,6 +157,16 @@ impl Runtime {
     #[inline]
     pub(crate) fn gpu(&self) -> Result<&Arc<Gpu>> {
         if self.destroyed { Err(Error::Misuse("the runtime has been destroyed")) } else { Ok(&self.gpu) }
+    }
+
+    #[inline]
+    fn source<'s, Via>(
+        &self,
+        allocator: &'s mut (impl AsMemorySource<Via> + ?Sized),
+    ) -> Result<&'s mut dyn MemorySource> {
+        let source = allocator.as_memory_source();
+        self.objects.supply.check(source)?;
+        Ok(source)
     }
 
     /// The labels that are wanted, if the device can show any.
@@ -207,10 +214,10 @@ impl Runtime {
     ///
     /// # Errors
     /// As for those two.
-    pub fn submit<C, E: From<Error>>(
+    pub fn submit<C, E: From<Error>, Via>(
         &mut self,
         frame: &mut Frame<'_, C, E>,
-        allocator: &mut Allocator,
+        allocator: &mut (impl AsMemorySource<Via> + ?Sized),
         context: &mut C,
     ) -> Result<Ticket, E> {
         self.prepare(frame, allocator)?.submit(context)
@@ -253,7 +260,8 @@ impl Runtime {
     ///
     /// # Errors
     /// If that is over the budget, or there is no memory.
-    pub fn reserve_heap(&mut self, allocator: &mut Allocator, bytes: u64) -> Result<()> {
+    pub fn reserve_heap<Via>(&mut self, allocator: &mut (impl AsMemorySource<Via> + ?Sized), bytes: u64) -> Result<()> {
+        let source = self.source(allocator)?;
         self.apply_settings()?;
         let budget = self.settings.heap_budget.unwrap_or(u64::MAX).min(self.gpu.abilities.max_block_bytes);
         if bytes > budget {
@@ -263,7 +271,7 @@ impl Runtime {
             .usage(vk::ImageUsageFlags::COLOR_ATTACHMENT);
         let memory_types =
             self.planner.needs(&typical.resolve(Extent::default())).map_err(Error::Unsupported)?.memory_types;
-        self.heap.reserve(&mut self.objects, &mut Lease::new(allocator, self.mark), bytes, memory_types)
+        self.heap.reserve(&mut self.objects, source, bytes, memory_types)
     }
 
     /// Sends what is left, settles the semaphores of images that were never presented, and waits.
@@ -324,9 +332,8 @@ impl Runtime {
     /// # Errors
     /// If waiting fails other than by losing the device. Nothing is destroyed then, and it can be
     /// tried again. After it has succeeded, the runtime runs no more frames.
-    pub fn destroy(&mut self, allocator: &mut Allocator) -> Result<()> {
-        let mut lease = Lease::new(allocator, self.mark);
-        lease.checked()?;
+    pub fn destroy<Via>(&mut self, allocator: &mut (impl AsMemorySource<Via> + ?Sized)) -> Result<()> {
+        let source = self.source(allocator)?;
         if self.destroyed {
             return Ok(());
         }
@@ -336,7 +343,7 @@ impl Runtime {
         self.swapchains.destroy(&self.gpu, &mut self.objects);
         self.heap.retire_all(&mut self.objects);
         self.objects.retire_all();
-        self.objects.collect(&mut lease, Progress::DONE)?;
+        self.objects.collect(source, Progress::DONE);
         self.persistents = Persistents::default();
         self.spares = Spares::default();
         self.plans = PlanCache::default();

@@ -1,13 +1,11 @@
 //! From a declaration to a plan with an object for every resource.
 
-use gpu_allocator::vulkan::Allocator;
-
 use super::{Prepared, Runtime};
+use crate::allocator::{AsMemorySource, MemorySource};
 use crate::config::Labels;
 use crate::declaration::Declaration;
 use crate::error::{Error, Result};
 use crate::frame::Frame;
-use crate::memory::Lease;
 
 impl Runtime {
     /// Finds or compiles the frame's plan, and gives each resource its object and views. If
@@ -16,45 +14,45 @@ impl Runtime {
     ///
     /// # Errors
     /// If the frame is misdeclared, the heap is over its budget, or a Vulkan call fails.
-    pub fn prepare<'p, 'a, C, E: From<Error>>(
+    pub fn prepare<'p, 'a, C, E: From<Error>, Via>(
         &'p mut self,
         frame: &'p mut Frame<'a, C, E>,
-        allocator: &mut Allocator,
+        allocator: &mut (impl AsMemorySource<Via> + ?Sized),
     ) -> Result<Prepared<'p, 'a, C, E>> {
         let _span = tracing::debug_span!("framewright::prepare").entered();
-        let lease = &mut Lease::new(allocator, self.mark);
+        let source = self.source(allocator)?;
         self.objects.tick = self.objects.tick.plus(1);
         if let Err(error) = self.complete(frame).and_then(|()| self.select_plan(&mut frame.declaration)) {
-            self.tidy_after_mistake(lease);
+            self.tidy_after_mistake(source);
             return Err(error);
         }
-        self.ready(&mut frame.declaration, lease)?;
+        self.ready(&mut frame.declaration, source)?;
         Ok(Prepared::new(self, frame))
     }
 
     /// Memory ages and is freed even while frames fail to compile. Nothing is waited for.
     #[cold]
-    fn tidy_after_mistake(&mut self, lease: &mut Lease<'_>) {
+    fn tidy_after_mistake(&mut self, source: &mut dyn MemorySource) {
         if self.destroyed {
             return;
         }
-        // The mistake is the error to report, and the next frame runs into these again.
+        // The mistake is the error to report, and the next frame runs into this one again.
         let _ = self.executions.poll(&mut self.swapchains);
         self.evict_if_due();
-        let _ = self.objects.collect(lease, self.executions.completed);
+        self.objects.collect(source, self.executions.completed);
     }
 
-    fn ready(&mut self, declaration: &mut Declaration, lease: &mut Lease<'_>) -> Result<()> {
+    fn ready(&mut self, declaration: &mut Declaration, source: &mut dyn MemorySource) -> Result<()> {
         self.executions.send_committed(&mut self.swapchains)?;
         self.executions.throttle(self.settings.frames_in_flight, &mut self.swapchains)?;
         self.evict_if_due();
         self.persistents.release_unclaimed(&mut self.objects, &mut self.spares);
         self.spares.start_frame(&mut self.objects);
-        self.objects.collect(lease, self.executions.completed)?;
+        self.objects.collect(source, self.executions.completed);
 
-        self.bind_transients(&declaration.graph, lease)?;
-        self.bind_existing(declaration, lease)?;
-        self.bind_exports(declaration, lease)?;
+        self.bind_transients(&declaration.graph, source)?;
+        self.bind_existing(declaration, source)?;
+        self.bind_exports(declaration, source)?;
         if self.labels() != Labels::Off {
             self.name_objects(declaration);
         }

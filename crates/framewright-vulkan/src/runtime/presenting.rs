@@ -2,11 +2,10 @@
 
 use ash::vk;
 use framewright_core::Extent;
-use gpu_allocator::vulkan::Allocator;
 
 use super::Runtime;
+use crate::allocator::AsMemorySource;
 use crate::error::Result;
-use crate::memory::Lease;
 use crate::swapchain::{Chain, Swapchain, SwapchainDesc, SwapchainInfo};
 
 impl Runtime {
@@ -64,13 +63,17 @@ impl Runtime {
     ///
     /// # Errors
     /// If a recording is neither committed nor abandoned, or waiting fails.
-    pub fn destroy_swapchain(&mut self, swapchain: Swapchain, allocator: &mut Allocator) -> Result<()> {
+    pub fn destroy_swapchain<Via>(
+        &mut self,
+        swapchain: Swapchain,
+        allocator: &mut (impl AsMemorySource<Via> + ?Sized),
+    ) -> Result<()> {
         let position = self.swapchains.position(swapchain)?;
         self.executions.require_none_pending()?;
-        let mut lease = Lease::new(allocator, self.mark);
-        lease.checked()?;
+        let source = self.source(allocator)?;
         self.drain()?;
         self.swapchains.remove(position, &mut self.objects);
-        self.objects.collect_swapchains(&mut lease)
+        self.objects.collect_swapchains(source);
+        Ok(())
     }
 }

@@ -148,10 +148,7 @@ impl Runtime {
     }
 
     fn mark_committed(&mut self, position: usize, batches_sent: usize) {
-        let execution = &mut self.executions.active[position];
-        execution.submits.sent = batches_sent.min(execution.submits.len());
-        execution.phase = if execution.in_engines_commands { Phase::WithEngine } else { Phase::Committed };
-        execution.undo.commit(&mut self.objects);
+        self.executions.commit(position, batches_sent).undo.commit(&mut self.objects);
     }
 
     /// Submits the batches of the only open execution itself.

@@ -1,13 +1,12 @@
 //! Destroying things once the GPU is done with them.
 
 use ash::vk::{self, Handle};
-use gpu_allocator::vulkan::Allocation;
 
 use super::{Object, ObjectId, Objects, Owner};
-use crate::error::Result;
+use crate::allocator::MemorySource;
 use crate::idle::trim_list;
-use crate::memory::lease::Lease;
 use crate::memory::notices::Notice;
+use crate::memory::supply::Allocation;
 
 /// A swapchain that has been replaced, with all that goes with it.
 pub(crate) struct OldSwapchain {
@@ -170,20 +169,22 @@ impl Objects {
 
     /// Destroys what the GPU is done with.
     #[inline]
-    pub fn collect(&mut self, lease: &mut Lease<'_>, progress: Progress) -> Result<()> {
+    pub fn collect(&mut self, source: &mut dyn MemorySource, progress: Progress) {
         self.garbage.reached = progress;
-        self.collect_again(lease)
+        self.collect_again(source);
     }
 
     /// Destroys what has been retired since the last [`Objects::collect`], and was idle by then.
     #[inline]
-    pub fn collect_again(&mut self, lease: &mut Lease<'_>) -> Result<()> {
+    pub fn collect_again(&mut self, source: &mut dyn MemorySource) {
         let Bin { items, reached, .. } = &self.garbage;
-        if items.iter().any(|&(due, _)| reached.has_reached(due)) { self.destroy_due(lease) } else { Ok(()) }
+        if items.iter().any(|&(due, _)| reached.has_reached(due)) {
+            self.destroy_due(source);
+        }
     }
 
     /// Destroys retired swapchains and their views at once. The queues must be idle.
-    pub fn collect_swapchains(&mut self, lease: &mut Lease<'_>) -> Result<()> {
+    pub fn collect_swapchains(&mut self, source: &mut dyn MemorySource) {
         for (due, garbage) in &mut self.garbage.items {
             match garbage {
                 Garbage::Object(object) if object.owner == Owner::Swapchain => *due = Progress::default(),
@@ -191,12 +192,11 @@ impl Objects {
                 _ => {}
             }
         }
-        self.collect_again(lease)
+        self.collect_again(source);
     }
 
     #[cold]
-    fn destroy_due(&mut self, lease: &mut Lease<'_>) -> Result<()> {
-        let allocator = lease.checked()?;
+    fn destroy_due(&mut self, source: &mut dyn MemorySource) {
         let reached = self.garbage.reached;
         let mut items = std::mem::take(&mut self.garbage.items);
         for (_, garbage) in items.extract_if(.., |(due, _)| reached.has_reached(*due)) {
@@ -212,14 +212,12 @@ impl Objects {
                     object.allocation
                 }
             };
-            if let Some(allocation) = allocation
-                && let Err(error) = allocator.free(allocation)
-            {
-                tracing::error!(%error, "could not free memory; was another allocator passed in?");
+            if let Some(allocation) = allocation {
+                // SAFETY: all that could use it is complete.
+                unsafe { self.supply.free(source, allocation) };
             }
         }
         self.garbage.items = items;
-        Ok(())
     }
 
     fn destroy_swapchain(&self, handle: vk::SwapchainKHR, semaphores: Vec<vk::Semaphore>) {

@@ -5,18 +5,17 @@ mod garbage;
 use std::sync::Arc;
 
 use ash::vk::{self, Handle};
-use framewright_core::{BufferUsage, MemoryNeeds, Resource};
-use gpu_allocator::MemoryLocation;
-use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, AllocationScheme};
+use framewright_core::{BufferUsage, Life, MemoryNeeds, Resource};
 
 use garbage::Bin;
 pub(crate) use garbage::{OldSwapchain, Progress};
 
-use super::lease::Lease;
 use super::notices::{Notice, Notices};
 use super::slab::{Slab, SlabKey};
+use super::supply::{Allocation, Supply};
 use super::views::{self, ViewKey, Views};
 use crate::HashMap;
+use crate::allocator::{HostAccess, Memory, MemorySource, Occupant, Request};
 use crate::convert::ToVulkan;
 use crate::desc::External;
 use crate::error::{Called, Error, Result};
@@ -58,12 +57,12 @@ pub(crate) struct Object {
 impl Object {
     /// The size of its own memory, if it has any.
     pub fn bytes(&self) -> u64 {
-        self.allocation.as_ref().map_or(0, Allocation::size)
+        self.allocation.as_ref().map_or(0, |allocation| allocation.size)
     }
 
     /// The bytes of a host-visible buffer. The GPU must be done with it.
     pub fn mapped(&mut self) -> Result<&mut [u8]> {
-        match self.allocation.as_mut().and_then(Allocation::mapped_slice_mut) {
+        match self.allocation.as_mut().and_then(Allocation::mapped) {
             Some(mapped) => Ok(&mut mapped[..self.resource.size as usize]),
             None => Err(Error::Unsupported("the device has no memory that the host can reach".into())),
         }
@@ -101,6 +100,7 @@ pub(crate) struct Objects {
     /// By the number of their [`External`].
     imports: HashMap<u64, ObjectId>,
     garbage: Bin,
+    pub supply: Supply,
     /// The execution that is being prepared, or will be next.
     pub now: u64,
     /// No object's [`first_used`](Object::first_used) is later.
@@ -135,6 +135,7 @@ impl Objects {
             all: Slab::default(),
             imports: HashMap::default(),
             garbage: Bin::default(),
+            supply: Supply::default(),
             now: 1,
             latest_first_use: 0,
             tick: Tick::default(),
@@ -243,72 +244,84 @@ impl Objects {
 
     /// Creates an object at an offset in a heap block.
     pub fn create_in(&mut self, resource: &Resource, memory: vk::DeviceMemory, offset: u64) -> Result<ObjectId> {
-        self.create(resource, |_| Ok((memory, offset)))
+        let id = self.create_unbound(resource)?;
+        let bound = self.bind_memory(id, memory, offset);
+        self.finish_creating(id, bound)
     }
 
     /// Creates an object with memory of its own.
     pub fn create_alone(
         &mut self,
-        lease: &mut Lease<'_>,
+        source: &mut dyn MemorySource,
         name: &str,
         resource: &Resource,
         needs: MemoryNeeds,
-        location: MemoryLocation,
     ) -> Result<ObjectId> {
-        self.create(resource, |object| {
-            let allocation_scheme = match (needs.dedicated, resource.is_image()) {
-                (false, _) => AllocationScheme::GpuAllocatorManaged,
-                (true, true) => AllocationScheme::DedicatedImage(vk::Image::from_raw(object.raw)),
-                (true, false) => AllocationScheme::DedicatedBuffer(vk::Buffer::from_raw(object.raw)),
-            };
-            let requirements = vk::MemoryRequirements {
+        let id = self.create_unbound(resource)?;
+        let raw = self[id].raw;
+        let host_access = if resource.life == Life::Exported { HostAccess::Readback } else { HostAccess::Upload };
+        let request = Request {
+            name,
+            requirements: vk::MemoryRequirements {
                 size: needs.size,
                 alignment: needs.alignment,
                 memory_type_bits: needs.memory_types,
-            };
-            let desc =
-                AllocationCreateDesc { name, requirements, location, linear: !resource.is_image(), allocation_scheme };
-            let allocation = object.allocation.insert(lease.allocate(&desc)?);
-            // SAFETY: the memory is only bound, and the allocation outlives the object.
-            Ok((unsafe { allocation.memory() }, allocation.offset()))
-        })
+            },
+            occupant: if resource.is_image() {
+                Occupant::Image(vk::Image::from_raw(raw))
+            } else {
+                Occupant::Buffer(vk::Buffer::from_raw(raw))
+            },
+            dedicated: needs.dedicated,
+            host_access: resource.traits.host_visible.then_some(host_access),
+        };
+        let bound = self.supply.allocate(source, &request).and_then(|allocation| {
+            let Memory { handle, offset, .. } = self[id].allocation.insert(allocation).memory;
+            self.bind_memory(id, handle, offset)
+        });
+        self.finish_creating(id, bound)
     }
 
-    fn create(
-        &mut self,
-        resource: &Resource,
-        memory: impl FnOnce(&mut Object) -> Result<(vk::DeviceMemory, u64)>,
-    ) -> Result<ObjectId> {
-        let gpu = self.gpu.clone();
-        // SAFETY: the planner has checked that the device supports this description.
-        let raw = unsafe {
-            match resource.is_image() {
-                true => gpu
-                    .with_image_info(resource, |info| gpu.device.create_image(info, None))
-                    .called("vkCreateImage")?
-                    .as_raw(),
-                false => gpu.device.create_buffer(&gpu.buffer_info(resource), None).called("vkCreateBuffer")?.as_raw(),
-            }
+    fn create_unbound(&mut self, resource: &Resource) -> Result<ObjectId> {
+        let gpu = &self.gpu;
+        let raw = if resource.is_image() {
+            // SAFETY: the planner has checked that the device supports this description.
+            gpu.with_image_info(resource, |info| unsafe { gpu.device.create_image(info, None) })
+                .called("vkCreateImage")?
+                .as_raw()
+        } else {
+            // SAFETY: likewise.
+            unsafe { gpu.device.create_buffer(&gpu.buffer_info(resource), None) }.called("vkCreateBuffer")?.as_raw()
         };
         self.created += 1;
-        let id = self.insert(raw, *resource, Owner::Runtime);
-        // SAFETY: the memory was chosen by the requirements of this very description.
-        let bound = memory(&mut self[id]).and_then(|(memory, offset)| unsafe {
-            match resource.is_image() {
-                true => {
-                    gpu.device.bind_image_memory(vk::Image::from_raw(raw), memory, offset).called("vkBindImageMemory")
-                }
-                false => gpu
-                    .device
-                    .bind_buffer_memory(vk::Buffer::from_raw(raw), memory, offset)
-                    .called("vkBindBufferMemory"),
-            }
-        });
+        Ok(self.insert(raw, *resource, Owner::Runtime))
+    }
+
+    fn bind_memory(&self, id: ObjectId, memory: vk::DeviceMemory, offset: u64) -> Result<()> {
+        let (device, object) = (&self.gpu.device, &self[id]);
+        if object.resource.is_image() {
+            // SAFETY: the memory was chosen by the requirements of this very description, and outlives the object.
+            unsafe { device.bind_image_memory(vk::Image::from_raw(object.raw), memory, offset) }
+                .called("vkBindImageMemory")
+        } else {
+            // SAFETY: likewise.
+            unsafe { device.bind_buffer_memory(vk::Buffer::from_raw(object.raw), memory, offset) }
+                .called("vkBindBufferMemory")
+        }
+    }
+
+    /// Announces a new object, and retires it again unless it has been `bound`.
+    fn finish_creating(&mut self, id: ObjectId, bound: Result<()>) -> Result<ObjectId> {
         if bound.is_ok() {
             self.find_address(id);
         }
-        self[id].buffer_notice().into_iter().for_each(|notice| self.notify(notice));
-        bound.inspect_err(|_| self.retire(id)).map(|()| id)
+        if let Some(notice) = self[id].buffer_notice() {
+            self.notify(notice);
+        }
+        if bound.is_err() {
+            self.retire(id);
+        }
+        bound.map(|()| id)
     }
 
     fn find_address(&mut self, id: ObjectId) {
