@@ -1,5 +1,6 @@
 //! Pass callbacks in an arena that outlives them, so that declaring them allocates nothing.
 
+use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;
 
 use bumpalo::Bump;
@@ -11,7 +12,25 @@ type Exclusive<'a, C, E> = dyn FnMut(&Pass<'_>, &mut C) -> Result<(), E> + 'a;
 type Shared<'a, C, E> = dyn Fn(&Pass<'_>, &C) -> Result<(), E> + Sync + 'a;
 
 /// Owns a value in the arena of the [`Callbacks`] that holds it, which drops it before the arena is reset.
+///
+/// bumpalo's `Box<'a, T>` needs `T: 'a`, which would make a frame's context outlive its callbacks.
 struct InArena<T: ?Sized>(NonNull<T>);
+
+impl<T: ?Sized> Deref for InArena<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        // SAFETY: the value is still there, and this owns it.
+        unsafe { self.0.as_ref() }
+    }
+}
+
+impl<T: ?Sized> DerefMut for InArena<T> {
+    fn deref_mut(&mut self) -> &mut T {
+        // SAFETY: likewise.
+        unsafe { self.0.as_mut() }
+    }
+}
 
 impl<T: ?Sized> Drop for InArena<T> {
     fn drop(&mut self) {
@@ -112,8 +131,7 @@ impl<'a, C, E> Callbacks<'a, C, E> {
     #[inline]
     pub fn call(&mut self, pass: &Pass<'_>, context: &mut C) -> Result<(), E> {
         match self.slots.get_mut(pass.id().index()) {
-            // SAFETY: the slot owns the closure, and is borrowed exclusively.
-            Some(Slot::Exclusive(closure)) => unsafe { closure.0.as_mut()(pass, context) },
+            Some(Slot::Exclusive(closure)) => closure(pass, context),
             _ => self.call_other(pass, context),
         }
     }
@@ -153,8 +171,7 @@ impl<C, E> SharedCallbacks<'_, '_, C, E> {
     #[inline]
     pub fn call(&self, pass: &Pass<'_>, context: &C) -> Result<(), E> {
         match self.0.get(pass.id().index()) {
-            // SAFETY: the slot owns the closure, and is borrowed.
-            Some(Slot::Shared(closure)) => unsafe { closure.0.as_ref()(pass, context) },
+            Some(Slot::Shared(closure)) => closure(pass, context),
             _ => Ok(()),
         }
     }

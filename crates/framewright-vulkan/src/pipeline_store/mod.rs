@@ -1,9 +1,9 @@
 //! The pipelines that earlier runs needed, and the driver's cache of them, in one file.
-//!
-//! The file is little-endian: the magic, a CRC-32 of all that follows, the device's identity, the
-//! number of pipelines, each pipeline, and then the `VkPipelineCache` data.
+
+mod format;
 
 use std::collections::HashSet;
+use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -12,11 +12,8 @@ use ash::vk;
 
 use crate::error::{Called, Error, Result};
 use crate::gpu::Gpu;
-use crate::pipeline::{PipelineRequest, RenderingLayout};
+use crate::pipeline::PipelineRequest;
 use crate::runtime::Runtime;
-use crate::unique::unique;
-
-const MAGIC: &[u8; 8] = b"FWPIPES1";
 
 /// What [`PipelineStore::open`] found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,7 +52,7 @@ impl PipelineStore {
             Err(error) if error.kind() == io::ErrorKind::NotFound => None,
             read => Some(read.map_err(|cause| Error::File { path: path.clone(), cause })?),
         };
-        let (origin, (pipelines, data)) = match file.as_deref().map(|file| decode(file, &gpu.identity)) {
+        let (origin, (pipelines, data)) = match file.as_deref().map(|file| format::decode(file, &gpu.identity)) {
             None => (StoreOrigin::New, Default::default()),
             Some(Ok(contents)) => (StoreOrigin::Loaded, contents),
             Some(Err(origin)) => (origin, Default::default()),
@@ -107,7 +104,7 @@ impl PipelineStore {
     pub fn save(&self) -> Result<()> {
         // SAFETY: the cache is live.
         let data = unsafe { self.gpu.device.get_pipeline_cache_data(self.cache) }.called("vkGetPipelineCacheData")?;
-        let file = encode(&self.gpu.identity, &self.pipelines, &data);
+        let file = format::encode(&self.gpu.identity, &self.pipelines, &data);
         replace(&self.path, &file).map_err(|cause| Error::File { path: self.path.clone(), cause })
     }
 }
@@ -121,80 +118,12 @@ impl Drop for PipelineStore {
 }
 
 fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
-    path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-    let mut draft = path.as_os_str().to_owned();
-    draft.push(format!(".{}-{}.tmp", std::process::id(), unique()));
-    let written =
-        std::fs::File::create(&draft).and_then(|mut file| file.write_all(contents).and_then(|()| file.sync_all()));
-    written.and_then(|()| std::fs::rename(&draft, path)).inspect_err(|_| _ = std::fs::remove_file(&draft))
-}
-
-fn encode(identity: &[u8], pipelines: &[PipelineRequest], data: &[u8]) -> Vec<u8> {
-    let mut body = identity.to_vec();
-    let put = |body: &mut Vec<u8>, words: &[u32]| body.extend(words.iter().flat_map(|word| word.to_le_bytes()));
-    put(&mut body, &[pipelines.len() as u32]);
-    for PipelineRequest { name, rendering } in pipelines {
-        put(&mut body, &[name.len() as u32]);
-        body.extend(name.as_bytes());
-        put(&mut body, &[u32::from(rendering.is_some())]);
-        let Some(layout) = rendering else { continue };
-        let formats: Vec<_> = layout.color_formats.iter().map(|format| format.as_raw() as u32).collect();
-        for list in [&formats, &layout.locations, &layout.color_inputs] {
-            put(&mut body, &[list.len() as u32]);
-            put(&mut body, list);
-        }
-        put(&mut body, &[layout.depth_format, layout.stencil_format].map(|format| format.as_raw() as u32));
-        put(&mut body, &[layout.samples.as_raw(), layout.view_mask, layout.depth_input, layout.stencil_input]);
-        put(&mut body, &[u32::from(layout.remapped)]);
-    }
-    body.extend(data);
-    [MAGIC, &crc32fast::hash(&body).to_le_bytes()[..], &body].concat()
-}
-
-fn decode<'f>(file: &'f [u8], identity: &[u8]) -> Result<(Vec<PipelineRequest>, &'f [u8]), StoreOrigin> {
-    let mut reader = Reader(file.strip_prefix(MAGIC).ok_or(StoreOrigin::Damaged)?);
-    if reader.word() != Some(crc32fast::hash(reader.0)) {
-        return Err(StoreOrigin::Damaged);
-    }
-    let mut reader = Reader(reader.0.strip_prefix(identity).ok_or(StoreOrigin::Stale)?);
-    let pipelines = reader.list(Reader::pipeline).ok_or(StoreOrigin::Damaged)?;
-    Ok((pipelines, reader.0))
-}
-
-struct Reader<'f>(&'f [u8]);
-
-impl Reader<'_> {
-    fn word(&mut self) -> Option<u32> {
-        Some(u32::from_le_bytes(self.0.split_off(..4)?.try_into().ok()?))
-    }
-
-    fn format(&mut self) -> Option<vk::Format> {
-        Some(vk::Format::from_raw(self.word()? as i32))
-    }
-
-    fn list<T>(&mut self, item: fn(&mut Self) -> Option<T>) -> Option<Vec<T>> {
-        (0..self.word()?).map(|_| item(self)).collect()
-    }
-
-    fn pipeline(&mut self) -> Option<PipelineRequest> {
-        let length = self.word()? as usize;
-        let name = String::from_utf8(self.0.split_off(..length)?.to_vec()).ok()?;
-        let rendering = if self.word()? == 0 { None } else { Some(self.layout()?) };
-        Some(PipelineRequest { name, rendering })
-    }
-
-    fn layout(&mut self) -> Option<RenderingLayout> {
-        Some(RenderingLayout {
-            color_formats: self.list(Self::format)?,
-            locations: self.list(Self::word)?,
-            color_inputs: self.list(Self::word)?,
-            depth_format: self.format()?,
-            stencil_format: self.format()?,
-            samples: vk::SampleCountFlags::from_raw(self.word()?),
-            view_mask: self.word()?,
-            depth_input: self.word()?,
-            stencil_input: self.word()?,
-            remapped: self.word()? != 0,
-        })
-    }
+    let folder = path.parent().unwrap_or(path);
+    std::fs::create_dir_all(folder)?;
+    // A plain temporary file would be readable by its owner alone.
+    let mut draft = tempfile::Builder::new().make_in(folder, |draft| File::create_new(draft))?;
+    draft.write_all(contents)?;
+    draft.as_file().sync_all()?;
+    draft.persist(path)?;
+    Ok(())
 }
