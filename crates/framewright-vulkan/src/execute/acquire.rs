@@ -21,7 +21,9 @@ pub(super) struct Acquirer<'a> {
 
 impl Drop for Acquirer<'_> {
     fn drop(&mut self) {
-        self.images.drain(..).for_each(|image| self.swapchains.hold(image));
+        for image in self.images.drain(..) {
+            self.swapchains.hold(image);
+        }
     }
 }
 
@@ -33,18 +35,20 @@ fn spoilers(plan: &Plan, id: ResourceId) -> u32 {
 /// A bit for each swapchain that a batch is the first to use or depends on, and for those without
 /// which they would be spoiled.
 fn wanted_by(batch: &Batch, plan: &Plan, declaration: &Declaration) -> u32 {
-    let commands = plan.commands[batch.commands.start as usize..batch.commands.end as usize].iter();
-    let mut wanted = commands.fold(0, |mask, command| match command {
-        Command::Step(step) => {
-            let first = plan.steps[*step as usize].passes.first();
-            mask | first.map_or(0, |pass| plan.passes[pass.index()].depends_on_optional)
+    let mut wanted = 0;
+    for command in &plan.commands[batch.commands.start as usize..batch.commands.end as usize] {
+        if let Command::Step(step) = command
+            && let Some(pass) = plan.steps[*step as usize].passes.first()
+        {
+            wanted |= plan.passes[pass.index()].depends_on_optional;
         }
-        _ => mask,
-    });
+    }
+    // One swapchain may spoil another, and that a third. No such chain is longer than their number.
     for _ in &declaration.swapchains {
-        for (&(id, _), bit) in declaration.swapchains.iter().zip(0..) {
-            let gated_here = batch.gates.iter().any(|gate| gate.0 == id);
-            wanted |= if gated_here || wanted >> bit & 1 == 1 { 1 << bit | spoilers(plan, id) } else { 0 };
+        for (bit, &(id, _)) in declaration.swapchains.iter().enumerate() {
+            if wanted & 1 << bit != 0 || batch.gates.iter().any(|gate| gate.0 == id) {
+                wanted |= 1 << bit | spoilers(plan, id);
+            }
         }
     }
     wanted
@@ -72,12 +76,8 @@ impl<'a> Acquirer<'a> {
         if declaration.swapchains.len() == self.asked.count_ones() as usize {
             return Ok(());
         }
-        self.acquire(
-            wanted_by(&bound.plan.batches[batch], &bound.plan, declaration) & !self.asked,
-            gpu,
-            bound,
-            declaration,
-        )
+        let wanted = wanted_by(&bound.plan.batches[batch], &bound.plan, declaration) & !self.asked;
+        self.acquire(wanted, gpu, bound, declaration)
     }
 
     fn acquire(
@@ -88,23 +88,32 @@ impl<'a> Acquirer<'a> {
         declaration: &mut Declaration,
     ) -> Result<()> {
         self.asked |= wanted;
-        let (numbered, missing) = (declaration.swapchains.iter().zip(0..), &mut declaration.outcome.missing);
-        for (&(id, swapchain), bit) in numbered.clone().filter(|(_, bit)| wanted >> bit & 1 == 1) {
-            let Some(image) = self.swapchains.acquire(gpu, swapchain)? else {
-                *missing |= 1 << bit;
+        let missing = &mut declaration.outcome.missing;
+        for (bit, &(id, swapchain)) in declaration.swapchains.iter().enumerate() {
+            if wanted & 1 << bit == 0 {
                 continue;
-            };
-            self.images.push(image);
-            bound.bind(self.objects, id, image.object)?;
+            }
+            match self.swapchains.acquire(gpu, swapchain)? {
+                Some(image) => {
+                    self.images.push(image);
+                    bound.bind(self.objects, id, image.object)?;
+                }
+                None => *missing |= 1 << bit,
+            }
         }
-        // An image that nothing would be drawn to is kept for a later frame, not presented.
+        // An image that nothing would be drawn to is kept for a later frame, not presented. That may
+        // spoil another in turn, hence the rounds.
         for _ in &declaration.swapchains {
-            for (&(id, swapchain), bit) in numbered.clone() {
-                if wanted >> bit & 1 == 1 && (spoilers(&bound.plan, id) | 1 << bit) & *missing != 0 {
-                    (wanted, *missing) = (wanted & !(1 << bit), *missing | 1 << bit);
-                    self.swapchains.get(swapchain)?.info.skipped += 1;
-                    let unused = self.images.extract_if(.., |image| image.swapchain == swapchain);
-                    unused.for_each(|image| self.swapchains.hold(image));
+            for (bit, &(id, swapchain)) in declaration.swapchains.iter().enumerate() {
+                let is_spoiled = (spoilers(&bound.plan, id) | 1 << bit) & *missing != 0;
+                if wanted & 1 << bit == 0 || !is_spoiled {
+                    continue;
+                }
+                wanted &= !(1 << bit);
+                *missing |= 1 << bit;
+                self.swapchains.get(swapchain)?.info.skipped += 1;
+                for image in self.images.extract_if(.., |image| image.swapchain == swapchain) {
+                    self.swapchains.hold(image);
                 }
             }
         }

@@ -7,10 +7,15 @@ use super::execution::{Execution, Frontier};
 use super::submits::Submits;
 use crate::declaration::{Declaration, SemaphoreUse};
 
+/// The value for a binary semaphore, which Vulkan ignores.
+const BINARY: u64 = 0;
+
 /// The runtime's timelines, with the last value that will have been signalled on each.
 pub(super) struct Timelines<'t> {
     pub semaphores: &'t PerQueue<vk::Semaphore>,
     pub values: PerQueue<u64>,
+    /// The values that they are known to have reached.
+    pub reached: &'t PerQueue<u64>,
 }
 
 impl Timelines<'_> {
@@ -36,11 +41,12 @@ impl Timelines<'_> {
     }
 }
 
-/// Fills in the execution's submits. The timelines are known to have `reached` some values.
+/// Fills in the submits of an execution that follows `frontier`.
 pub(super) fn form(
     Execution { submits, scratch, images, batch_values, .. }: &mut Execution,
-    (plan, declaration): (&Plan, &Declaration),
-    (frontier, reached): (&Frontier, &PerQueue<u64>),
+    plan: &Plan,
+    declaration: &Declaration,
+    frontier: &Frontier,
     timelines: &mut Timelines<'_>,
 ) {
     let mut heap_values = frontier.heap_values;
@@ -49,20 +55,23 @@ pub(super) fn form(
     for (batch, number) in plan.batches.iter().zip(0..) {
         let mut waits = PerQueue::<Option<u64>>::default();
         for other in batch.queue.others() {
+            // The last frame's transients on other queues must be done before their bytes are taken over.
             if batch.enters_heap && !frontier.heap_users[other].stages.is_empty() {
                 // Users in the engine's command buffer have no value to wait for, until they are given one.
                 let value = *heap_values[other].get_or_insert_with(|| timelines.mark(submits, other));
-                waits[other] = (value > reached[other]).then_some(value);
+                waits[other] = (value > timelines.reached[other]).then_some(value);
             }
+            // A batch of this frame comes later on its timeline, so this wait covers that one.
             if let Some(awaited) = batch.waits[other] {
-                waits[other] = Some(batch_values[awaited as usize]);
+                waits[other] = batch_values[awaited as usize];
+                debug_assert!(waits[other].is_some(), "a batch that is awaited signals");
             }
         }
         submits.begin(batch.queue);
         timelines.wait(submits, waits);
         for &(resource, stages) in &batch.gates {
             for image in images.iter().filter(|image| declaration.swapchains.contains(&(resource, image.swapchain))) {
-                submits.wait(image.ready, 0, stages);
+                submits.wait(image.ready, BINARY, stages);
             }
             for wait in declaration.waits.iter().filter(|wait| wait.resource == resource) {
                 submits.wait(wait.semaphore, wait.value, stages);
@@ -72,11 +81,16 @@ pub(super) fn form(
             submits.run(segment.cmd);
         }
         if batch.last && batch.queue == Queue::Graphics {
-            images.iter().for_each(|image| submits.signal(image.rendered, 0));
+            for image in images.iter() {
+                submits.signal(image.rendered, BINARY);
+            }
         }
-        batch_values.push(if batch.awaited || batch.last { timelines.signal(submits, batch.queue) } else { 0 });
+        batch_values.push((batch.awaited || batch.last).then(|| timelines.signal(submits, batch.queue)));
     }
-    declaration.signals.iter().for_each(|signal| signal_engine(submits, plan, signal, timelines));
+    debug_assert!(segments.peek().is_none(), "segments are in the order of their batches");
+    for signal in &declaration.signals {
+        signal_engine(submits, plan, signal, timelines);
+    }
 }
 
 /// Adds a batch that signals one of the engine's semaphores, behind all last uses of its resource.

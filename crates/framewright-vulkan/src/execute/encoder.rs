@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::frame::Frame;
 use crate::gpu::Gpu;
 use crate::memory::Objects;
-use crate::record::{PassHook, Recorder, Segment};
+use crate::record::{PassHook, Recorder, Segment, Worker};
 use crate::swapchain::Swapchains;
 
 /// Roughly what a command, a pass or a resource takes in an execution.
@@ -76,7 +76,7 @@ impl Encoder<'_> {
                 let recorder = Recorder { gpu, declaration, bound, scratch, labels, hook };
                 for batch in &bound.plan.batches {
                     let (queue, commands) = (batch.queue, batch.commands.clone());
-                    let segment = Segment { batch: 0, queue, commands, worker: 0, cmd, own_buffer: false };
+                    let segment = Segment { batch: 0, queue, commands, worker: Worker::CALLER, cmd, own_buffer: false };
                     recorder.record(&segment, |pass| callbacks.call(pass, context))?;
                 }
                 return Ok(frontier.values);
@@ -84,10 +84,13 @@ impl Encoder<'_> {
         };
         share_out(gpu, &bound.plan, callbacks, workers.as_ref().map_or(0, |workers| workers.count), scratch)?;
         let mut acquirer = Acquirer::new(swapchains, objects, &mut next.images);
-        for batch in (0..bound.plan.batches.len()).take_while(|_| workers.is_some()) {
-            acquirer.acquire_for(batch, gpu, bound, declaration)?;
+        // Workers record batches in any order, so they need every image first.
+        if workers.is_some() {
+            for batch in 0..bound.plan.batches.len() {
+                acquirer.acquire_for(batch, gpu, bound, declaration)?;
+            }
         }
-        let mut segments = scratch.segments.iter().filter(|segment| segment.worker == 0).peekable();
+        let mut segments = scratch.segments.iter().filter(|segment| segment.worker == Worker::CALLER).peekable();
         for batch in 0..bound.plan.batches.len() {
             acquirer.acquire_for(batch, gpu, bound, declaration)?;
             let recorder = Recorder { gpu, declaration, bound, scratch, labels, hook };
@@ -100,8 +103,9 @@ impl Encoder<'_> {
         }
         acquirer.finish();
 
-        let mut timelines = Timelines { semaphores: timelines, values: frontier.values };
-        batches::form(next, (&bound.plan, declaration), (frontier, reached), &mut timelines);
+        let mut timelines = Timelines { semaphores: timelines, values: frontier.values, reached };
+        batches::form(next, &bound.plan, declaration, frontier, &mut timelines);
+        // An empty batch is enough to learn when the engine's own commands are over.
         if objects.awaits_graphics() && timelines.values[Queue::Graphics] == frontier.values[Queue::Graphics] {
             timelines.mark(&mut next.submits, Queue::Graphics);
         }

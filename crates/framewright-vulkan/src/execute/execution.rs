@@ -41,8 +41,8 @@ pub(crate) struct Execution {
     pub images: Vec<Acquired>,
     /// Acquire semaphores that its batches wait for.
     pub awaited: Vec<vk::Semaphore>,
-    /// The timeline value that each of the plan's batches signals.
-    pub batch_values: Vec<u64>,
+    /// The timeline value that each of the plan's batches signals, if any.
+    pub batch_values: Vec<Option<u64>>,
     /// What it followed, to go back to if it is abandoned.
     pub followed: Frontier,
     pub undo: Undo,

@@ -1,14 +1,12 @@
 //! Sharing out an execution's commands, and recording them on the engine's workers.
 
-use std::ops::Range;
-
 use framewright_core::plan::{Command, Plan, Step};
 use smallvec::SmallVec;
 
 use crate::error::{Error, Result};
 use crate::frame::Callbacks;
 use crate::gpu::Gpu;
-use crate::record::{Recorder, Scratch};
+use crate::record::{Recorder, Scratch, Worker};
 
 /// One share of a frame's recording, to run once on any thread.
 pub struct Job<'j>(&'j mut (dyn FnMut() + Send));
@@ -59,30 +57,34 @@ fn record_shares<C: Sync, E: From<Error> + Send>(
     context: &C,
 ) -> Result<(), E> {
     let (segments, callbacks) = (&recorder.scratch.segments, &callbacks.shared());
-    let busy = segments.iter().map(|segment| segment.worker).max().unwrap_or(0);
-    let mut outcomes: SmallVec<[Option<Result<(), E>>; 16]> = (0..busy).map(|_| None).collect();
-    let mut shares: SmallVec<[_; 16]> = (outcomes.iter_mut().zip(1..))
-        .map(|(outcome, worker)| {
-            move || {
-                if outcome.is_none() {
-                    // Stays if a callback panics and the engine's workers swallow that.
-                    *outcome = Some(Err(Error::Misuse("a pass panicked on a worker").into()));
-                    let mut own = segments.iter().filter(|segment| segment.worker == worker);
-                    *outcome = Some(
-                        own.try_for_each(|segment| recorder.record(segment, |pass| callbacks.call(pass, context))),
-                    );
-                }
+    let record_share = |worker: Worker| {
+        for segment in segments.iter().filter(|segment| segment.worker == worker) {
+            recorder.record(segment, |pass| callbacks.call(pass, context))?;
+        }
+        Ok(())
+    };
+    let jobs = segments.iter().map(|segment| segment.worker.0).max().unwrap_or(0);
+    let mut outcomes: SmallVec<[Option<Result<(), E>>; 16]> = (0..jobs).map(|_| None).collect();
+    let mut shares = SmallVec::<[_; 16]>::new();
+    for (outcome, number) in outcomes.iter_mut().zip(1..) {
+        shares.push(move || {
+            if outcome.is_none() {
+                // Stays if a callback panics and the engine's workers swallow that.
+                *outcome = Some(Err(Error::Misuse("a pass panicked on a worker").into()));
+                *outcome = Some(record_share(Worker(number)));
             }
-        })
-        .collect();
+        });
+    }
     run_all(&mut shares.iter_mut().map(|share| Job(share)).collect::<SmallVec<[_; 16]>>());
     // Any job that the engine did not run is run here.
-    shares.into_iter().for_each(|mut share| share());
+    for mut share in shares {
+        share();
+    }
     outcomes.into_iter().flatten().collect()
 }
 
-/// Cuts the batches into segments, each with a command buffer and a worker. Worker 0 is this
-/// thread; the others get equal, consecutive shares of the steps that they may record.
+/// Cuts the batches into segments, each with a command buffer and a worker. The `jobs` get
+/// equal, consecutive shares of the steps that they may record.
 pub(super) fn share_out<C, E>(
     gpu: &Gpu,
     plan: &Plan,
@@ -93,20 +95,33 @@ pub(super) fn share_out<C, E>(
     let is_portable = |step: &Step| !step.passes.iter().any(|&pass| callbacks.is_exclusive(pass));
     let portable = if jobs == 0 { 0 } else { plan.steps.iter().filter(|step| is_portable(step)).count() };
     let mut shared_out = 0;
-    for (batch, number) in plan.batches.iter().zip(0..).filter(|(batch, _)| !batch.commands.is_empty()) {
-        let mut add = |commands: Range<u32>, worker| scratch.add_segment(gpu, number, batch.queue, commands, worker);
-        let (mut start, mut end, mut worker) = (batch.commands.start, batch.commands.start, 0);
-        for index in batch.commands.clone().take_while(|_| portable > 0) {
-            let Command::Step(step) = plan.commands[index as usize] else { continue };
-            let moves = is_portable(&plan.steps[step as usize]);
-            let next = if moves { 1 + shared_out * jobs / portable } else { 0 };
-            shared_out += usize::from(moves);
-            if next != worker && start < end {
-                add(std::mem::replace(&mut start, end)..end, worker)?;
-            }
-            (worker, end) = (next, index + 1);
+    for (batch, number) in plan.batches.iter().zip(0..) {
+        if batch.commands.is_empty() {
+            continue;
         }
-        add(start..batch.commands.end, worker)?;
+        if portable == 0 {
+            scratch.add_segment(gpu, number, batch.queue, batch.commands.clone(), Worker::CALLER)?;
+            continue;
+        }
+        let mut worker = Worker::CALLER;
+        let mut start = batch.commands.start;
+        // The barriers before a step go with it, so a cut falls right after the step before.
+        let mut cut = start;
+        for index in batch.commands.clone() {
+            let Command::Step(step) = plan.commands[index as usize] else { continue };
+            let mut next = Worker::CALLER;
+            if is_portable(&plan.steps[step as usize]) {
+                next = Worker(1 + shared_out * jobs / portable);
+                shared_out += 1;
+            }
+            if next != worker && start < cut {
+                scratch.add_segment(gpu, number, batch.queue, start..cut, worker)?;
+                start = cut;
+            }
+            worker = next;
+            cut = index + 1;
+        }
+        scratch.add_segment(gpu, number, batch.queue, start..batch.commands.end, worker)?;
     }
     Ok(())
 }

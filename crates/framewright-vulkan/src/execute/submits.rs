@@ -69,26 +69,33 @@ impl Submits {
 
     pub fn begin(&mut self, queue: Queue) {
         let empty = |at: usize| at..at;
-        let (waits, commands, signals) =
-            (empty(self.waits.len()), empty(self.commands.len()), empty(self.signals.len()));
-        self.batches.push(Ranges { queue, waits, commands, signals });
+        self.batches.push(Ranges {
+            queue,
+            waits: empty(self.waits.len()),
+            commands: empty(self.commands.len()),
+            signals: empty(self.signals.len()),
+        });
+    }
+
+    fn last_batch(&mut self) -> &mut Ranges {
+        self.batches.last_mut().expect("a batch has been begun")
     }
 
     pub fn wait(&mut self, semaphore: vk::Semaphore, value: u64, stages: Stages) {
         self.waits
             .push(vk::SemaphoreSubmitInfo::default().semaphore(semaphore).value(value).stage_mask(stages.to_vk()));
-        self.batches.last_mut().into_iter().for_each(|batch| batch.waits.end += 1);
+        self.last_batch().waits.end += 1;
     }
 
     pub fn run(&mut self, cmd: vk::CommandBuffer) {
         self.commands.push(vk::CommandBufferSubmitInfo::default().command_buffer(cmd));
-        self.batches.last_mut().into_iter().for_each(|batch| batch.commands.end += 1);
+        self.last_batch().commands.end += 1;
     }
 
     pub fn signal(&mut self, semaphore: vk::Semaphore, value: u64) {
         let all = vk::PipelineStageFlags2::ALL_COMMANDS;
         self.signals.push(vk::SemaphoreSubmitInfo::default().semaphore(semaphore).value(value).stage_mask(all));
-        self.batches.last_mut().into_iter().for_each(|batch| batch.signals.end += 1);
+        self.last_batch().signals.end += 1;
     }
 
     pub fn unsent(&self) -> impl Iterator<Item = Batch<'_>> {

@@ -17,5 +17,5 @@ pub(crate) use lookup::Lookup;
 pub use lookup::{BufferSlice, ImageSlice};
 pub use pass::{Pass, PassEvent, PassHook};
 pub(crate) use recorder::Recorder;
-pub(crate) use scratch::{Scratch, Segment};
+pub(crate) use scratch::{Scratch, Segment, Worker};
 pub(crate) use timestamps::PassNames;

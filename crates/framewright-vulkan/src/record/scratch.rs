@@ -10,12 +10,20 @@ use crate::error::{Called, Result};
 use crate::gpu::Gpu;
 use crate::idle::Tick;
 
+/// Who records a segment: the calling thread, or one of the jobs, which count from 1.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Worker(pub usize);
+
+impl Worker {
+    pub const CALLER: Self = Self(0);
+}
+
 /// Some of a batch's commands, which one worker records into one command buffer.
 pub(crate) struct Segment {
     pub batch: u32,
     pub queue: Queue,
     pub commands: Range<u32>,
-    pub worker: usize,
+    pub worker: Worker,
     pub cmd: vk::CommandBuffer,
     /// The command buffer is the runtime's, to begin and to end.
     pub own_buffer: bool,
@@ -85,17 +93,17 @@ impl Scratch {
         batch: u32,
         queue: Queue,
         commands: Range<u32>,
-        worker: usize,
+        worker: Worker,
     ) -> Result<()> {
-        self.pools.resize_with(self.pools.len().max(worker + 1), Default::default);
-        let pool = &mut self.pools[worker][queue];
+        self.pools.resize_with(self.pools.len().max(worker.0 + 1), Default::default);
+        let pool = &mut self.pools[worker.0][queue];
         if pool.handle == vk::CommandPool::null() {
             let info = vk::CommandPoolCreateInfo::default()
                 .flags(vk::CommandPoolCreateFlags::TRANSIENT)
                 .queue_family_index(gpu.abilities.family(queue));
             // SAFETY: the family is that of one of the device's queues.
             pool.handle = unsafe { gpu.device.create_command_pool(&info, None) }.called("vkCreateCommandPool")?;
-            gpu.name(pool.handle, format_args!("Framewright {queue} pool {worker}"));
+            gpu.name(pool.handle, format_args!("Framewright {queue} pool {}", worker.0));
             self.created += 1;
         }
         if pool.used == pool.buffers.len() {
@@ -103,7 +111,7 @@ impl Scratch {
             // SAFETY: only this thread uses the pool now.
             pool.buffers
                 .extend(unsafe { gpu.device.allocate_command_buffers(&info) }.called("vkAllocateCommandBuffers")?);
-            gpu.name(pool.buffers[pool.used], format_args!("Framewright {queue} commands {worker}.{}", pool.used));
+            gpu.name(pool.buffers[pool.used], format_args!("Framewright {queue} commands {}.{}", worker.0, pool.used));
             self.created += 1;
         }
         self.segments.push(Segment { batch, queue, commands, worker, cmd: pool.buffers[pool.used], own_buffer: true });
@@ -113,13 +121,13 @@ impl Scratch {
 
     /// Whatever used this must be complete.
     pub fn destroy(&mut self, gpu: &Gpu) {
-        // SAFETY: as stated, and null handles are ignored.
-        unsafe {
-            self.pools
-                .drain(..)
-                .flat_map(|pools| pools.0)
-                .for_each(|pool| gpu.device.destroy_command_pool(pool.handle, None));
-            self.events.drain(..).for_each(|event| gpu.device.destroy_event(event, None));
+        for pool in self.pools.drain(..).flat_map(|pools| pools.0) {
+            // SAFETY: none of its command buffers is pending, and a null handle is ignored.
+            unsafe { gpu.device.destroy_command_pool(pool.handle, None) };
+        }
+        for event in self.events.drain(..) {
+            // SAFETY: nothing pending uses it.
+            unsafe { gpu.device.destroy_event(event, None) };
         }
         self.timestamps.destroy(gpu);
     }

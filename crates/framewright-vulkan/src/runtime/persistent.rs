@@ -29,11 +29,9 @@ impl Runtime {
 
     /// Gives up a persistent resource. It is destroyed or reused once the GPU is done with it.
     pub fn release(&mut self, resource: impl Into<Persistent>) {
-        resource
-            .into()
-            .0
-            .into_iter()
-            .for_each(|key| self.persistents.release(&mut self.objects, &mut self.spares, key));
+        for key in resource.into().0 {
+            self.persistents.release(&mut self.objects, &mut self.spares, key);
+        }
     }
 
     /// Takes ownership of a transient that `frame` exported. Exports that are not taken before the

@@ -325,9 +325,9 @@ impl Objects {
     }
 
     fn find_address(&mut self, id: ObjectId) {
-        let addressed =
-            |object: &&mut Box<Object>| object.resource.buffer_usage.contains(BufferUsage::SHADER_DEVICE_ADDRESS);
-        if let Some(object) = self.all.get_mut(id.0).filter(addressed) {
+        if let Some(object) = self.all.get_mut(id.0)
+            && object.resource.buffer_usage.contains(BufferUsage::SHADER_DEVICE_ADDRESS)
+        {
             let info = vk::BufferDeviceAddressInfo::default().buffer(vk::Buffer::from_raw(object.raw));
             // SAFETY: the buffer is bound, and has that usage.
             object.address = unsafe { self.gpu.device.get_buffer_device_address(&info) };
@@ -336,7 +336,10 @@ impl Objects {
 
     #[inline(always)]
     pub fn view(&mut self, id: ObjectId, key: ViewKey) -> Result<vk::ImageView> {
-        self[id].views.first_if(key).map_or_else(|| self.other_view(id, key), Ok)
+        match self[id].views.first_if(key) {
+            Some(view) => Ok(view),
+            None => self.other_view(id, key),
+        }
     }
 
     #[inline(never)]
@@ -360,12 +363,16 @@ impl Objects {
     pub fn rename(&mut self, id: ObjectId, name: &str) {
         let Some(object) = self.all.get_mut(id.0).filter(|object| object.name != name) else { return };
         name.clone_into(&mut object.name);
-        match (object.owner, object.resource.is_image()) {
-            (Owner::Engine, _) => {}
-            (_, true) => self.gpu.name(vk::Image::from_raw(object.raw), format_args!("{name}")),
-            (_, false) => self.gpu.name(vk::Buffer::from_raw(object.raw), format_args!("{name}")),
+        if object.owner != Owner::Engine {
+            if object.resource.is_image() {
+                self.gpu.name(vk::Image::from_raw(object.raw), format_args!("{name}"));
+            } else {
+                self.gpu.name(vk::Buffer::from_raw(object.raw), format_args!("{name}"));
+            }
         }
-        object.views.iter().for_each(|(key, view)| self.gpu.name(view, format_args!("{name} ({})", key.part())));
+        for (key, view) in object.views.iter() {
+            self.gpu.name(view, format_args!("{name} ({})", key.part()));
+        }
     }
 
     /// Gives up what has been idle since `cutoff`, and the room that it took.
