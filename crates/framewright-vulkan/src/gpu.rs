@@ -24,8 +24,13 @@ pub(crate) struct Limits {
     pub families: u32,
 }
 
+/// Tells one runtime from all others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct RuntimeId(u64);
+
 /// Every handle in here is valid for as long as the runtime lives, by [`crate::Runtime::new`]'s contract.
 pub(crate) struct Gpu {
+    pub runtime: RuntimeId,
     pub instance: ash::Instance,
     pub physical_device: vk::PhysicalDevice,
     pub device: ash::Device,
@@ -146,6 +151,7 @@ impl Gpu {
             abilities,
             queues: PerQueue::from_fn(|queue| queues[queue].unwrap_or(desc.graphics).handle),
             memory,
+            runtime: RuntimeId(crate::unique::unique()),
             identity: [properties.vendor_id, properties.device_id, properties.driver_version]
                 .iter()
                 .flat_map(|number| number.to_le_bytes())

@@ -67,12 +67,13 @@ pub use framewright_core::{
     Image, Layout, Options, Outside, Part, PassHandle, PassTiming, Plan, Problem, Queue, Queues, Rect, ResolveMode,
     Schedule, Scope, Stages, State, ViewFormat, ViewKind,
 };
+pub use gpu::RuntimeId;
 pub use memory::{History, Notice, Persistent, PersistentBuffer, PersistentImage};
 pub use pipeline::{PipelineRequest, RenderingLayout};
 pub use pipeline_store::{PipelineStore, StoreOrigin};
 pub use planner::{CompiledPlan, PlanRequest};
-pub use record::{BufferSlice, ImageSlice, Pass, PassEvent, PassHook};
-pub use runtime::{Counters, Prepared, Recording, Runtime};
+pub use record::{BufferSlice, ImageSlice, Pass, PassEvent, PassHook, View};
+pub use runtime::{Companion, Counters, Prepared, Recording, Runtime};
 pub use swapchain::{Swapchain, SwapchainDesc, SwapchainInfo};
 pub use ticket::Ticket;
 

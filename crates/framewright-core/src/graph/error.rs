@@ -137,6 +137,8 @@ pub enum Problem {
     IncompatibleView { own: Format, view: Format },
     #[error("an image of format {format} can't be in the {layout} layout; name one that suits all of its aspects")]
     WrongLayout { format: Format, layout: Layout },
+    #[error("{why}")]
+    Rejected { why: String },
     #[error("the device does not support {why}")]
     BeyondDevice { why: String },
     #[error("it is declared to lie in {place} after a pass has used that; say so before the pass")]

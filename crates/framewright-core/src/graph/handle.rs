@@ -294,6 +294,26 @@ pub struct Attachment {
     pub(crate) start: Start,
 }
 
+impl Attachment {
+    /// The image.
+    #[inline]
+    pub fn image(&self) -> Image {
+        self.image
+    }
+
+    /// Whether it is from [`Image::clear`].
+    #[inline]
+    pub fn is_cleared(&self) -> bool {
+        matches!(self.start, Start::Clear(_))
+    }
+
+    /// Whether it is from [`Image::discard`].
+    #[inline]
+    pub fn is_discarded(&self) -> bool {
+        matches!(self.start, Start::Discard)
+    }
+}
+
 impl From<Image> for Attachment {
     #[inline]
     fn from(image: Image) -> Self {

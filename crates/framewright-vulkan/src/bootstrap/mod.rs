@@ -38,6 +38,8 @@ pub struct Context {
     capabilities: Capabilities,
     surfaces: Vec<vk::SurfaceKHR>,
     instance: ManuallyDrop<Instance>,
+    /// The window that it keeps alive. Where the device is leaked, so is this.
+    window: ManuallyDrop<Option<Box<dyn Send + Sync>>>,
 }
 
 impl Context {
@@ -65,7 +67,29 @@ impl Context {
             capabilities,
             surfaces: Vec::new(),
             instance: ManuallyDrop::new(instance),
+            window: ManuallyDrop::new(None),
         })
+    }
+
+    /// Makes everything for a window, with its swapchain, and keeps the window alive. Give it an
+    /// `Arc` of the window to go on using that. The window's display replaces the one in `desc`.
+    ///
+    /// # Errors
+    /// As for [`Context::new`] and [`Context::create_swapchain`].
+    pub fn with_window(
+        desc: ContextDesc,
+        settings: Settings,
+        window: impl HasDisplayHandle + HasWindowHandle + Send + Sync + 'static,
+        swapchain: SwapchainDesc,
+    ) -> Result<(Self, Swapchain)> {
+        let window = Box::new(window);
+        let display = window.display_handle().map(|display| display.as_raw());
+        let display = display.map_err(|error| Error::Unsupported(format!("the window has no display: {error}")))?;
+        let mut context = Self::new(ContextDesc { display: Some(display), ..desc }, settings)?;
+        // SAFETY: the context takes the window next, and drops it after the surface.
+        let swapchain = unsafe { context.create_swapchain(&*window, swapchain) };
+        *context.window = Some(window);
+        Ok((context, swapchain?))
     }
 
     /// The device.
@@ -145,6 +169,7 @@ impl Drop for Context {
             self.desc.device.destroy_device(None);
             self.surfaces.iter().for_each(|&surface| surfaces.destroy_surface(surface, None));
             ManuallyDrop::drop(&mut self.instance);
+            ManuallyDrop::drop(&mut self.window);
         }
     }
 }

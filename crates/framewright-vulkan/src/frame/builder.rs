@@ -172,6 +172,21 @@ impl<'f, 'a, C, E> PassBuilder<'f, 'a, C, E> {
         self
     }
 
+    /// Has the frame fail with a mistake in this pass that a layer above the runtime has found,
+    /// even if the pass would be culled.
+    #[cold]
+    pub fn reject(mut self, why: String) -> Self {
+        let pass = self.handle().id;
+        self.frame.declaration.edit().misused(Some(pass), None, Problem::Rejected { why });
+        self
+    }
+
+    /// The same builder for a shorter time, so that this one can go on afterwards.
+    #[inline]
+    pub fn reborrow(&mut self) -> PassBuilder<'_, 'a, C, E> {
+        PassBuilder { frame: self.frame }
+    }
+
     /// The pass's handle.
     #[inline]
     pub fn handle(&mut self) -> PassHandle {

@@ -21,4 +21,4 @@ pub(crate) use spares::Spares;
 #[cfg(feature = "bootstrap")]
 pub(crate) use supply::PrivateSource;
 pub(crate) use undo::Undo;
-pub(crate) use views::ViewKey;
+pub(crate) use views::{ViewKey, view_type};

@@ -61,24 +61,28 @@ impl Views {
     }
 }
 
-/// Makes a view of a live, bound image.
-pub(super) fn create(gpu: &Gpu, image: vk::Image, resource: &Resource, key: &ViewKey) -> Result<vk::ImageView> {
-    let range = subresource_range(&key.part());
-    let array = key.kind == ViewKind::Array || range.layer_count > 1;
-    let view_type = match (resource.shape, key.kind) {
+#[inline]
+pub(crate) fn view_type(shape: Shape, kind: ViewKind, layers: u32) -> vk::ImageViewType {
+    let array = kind == ViewKind::Array || layers > 1;
+    match (shape, kind) {
         (Shape::Image3d, _) => vk::ImageViewType::TYPE_3D,
-        (_, ViewKind::Cube) if range.layer_count == 6 => vk::ImageViewType::CUBE,
+        (_, ViewKind::Cube) if layers == 6 => vk::ImageViewType::CUBE,
         (_, ViewKind::Cube) => vk::ImageViewType::CUBE_ARRAY,
         (Shape::Image1d, _) if array => vk::ImageViewType::TYPE_1D_ARRAY,
         (Shape::Image1d, _) => vk::ImageViewType::TYPE_1D,
         _ if array => vk::ImageViewType::TYPE_2D_ARRAY,
         _ => vk::ImageViewType::TYPE_2D,
-    };
+    }
+}
+
+/// Makes a view of a live, bound image.
+pub(super) fn create(gpu: &Gpu, image: vk::Image, resource: &Resource, key: &ViewKey) -> Result<vk::ImageView> {
+    let range = subresource_range(&key.part());
     let usage = usage_as(gpu, resource, key.format).to_vk();
     let mut narrowed = vk::ImageViewUsageCreateInfo::default().usage(usage);
     let mut info = vk::ImageViewCreateInfo::default()
         .image(image)
-        .view_type(view_type)
+        .view_type(view_type(resource.shape, key.kind, range.layer_count))
         .format(key.format.to_vk())
         .subresource_range(range);
     if usage != resource.image_usage.to_vk() {

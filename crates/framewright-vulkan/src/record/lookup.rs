@@ -8,6 +8,7 @@ use framewright_core::*;
 use crate::bound::{Bound, BoundPlan};
 use crate::convert::{ToVulkan, subresource_range};
 use crate::error::{Error, Result};
+use crate::memory::view_type;
 
 /// Part of an image, as a pass finds it.
 #[derive(Clone, Copy, Debug)]
@@ -45,6 +46,22 @@ impl ImageSlice {
             range,
         }
     }
+}
+
+/// A view, with all that a shader's declaration of it must agree with.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct View {
+    /// The view and its layout, with no sampler.
+    pub descriptor: vk::DescriptorImageInfo,
+    /// Its type.
+    pub kind: vk::ImageViewType,
+    /// Its format, which may differ from the image's.
+    pub format: vk::Format,
+    /// Samples a texel.
+    pub samples: u32,
+    /// The part that it shows.
+    pub range: vk::ImageSubresourceRange,
 }
 
 /// Part of a buffer.
@@ -136,6 +153,26 @@ impl Lookup<'_> {
 
     #[inline]
     pub fn descriptor(&self, image: Image) -> Result<vk::DescriptorImageInfo> {
+        self.use_with_view(image).map(|(_, descriptor)| descriptor)
+    }
+
+    #[inline]
+    pub fn view(&self, image: Image) -> Result<View> {
+        let (index, descriptor) = self.use_with_view(image)?;
+        let (declared, planned) = (&self.graph.uses()[index], &self.bound.plan.uses[index]);
+        let resource = self.graph.resource(declared.resource);
+        let mut range = subresource_range(&planned.part);
+        if self.bound.views.of_use(index) != Some(descriptor.image_view) {
+            // It is the view of one mip of the use.
+            range = subresource_range(&self.graph.part_of(&self.fitted(image)));
+        }
+        let kind = view_type(resource.shape, declared.view_kind, range.layer_count);
+        let format = planned.view_format.to_vk();
+        Ok(View { descriptor, kind, format, samples: resource.samples, range })
+    }
+
+    #[inline]
+    fn use_with_view(&self, image: Image) -> Result<(usize, vk::DescriptorImageInfo)> {
         let (handle, bound) = (self.fitted(image), self.bound);
         let view_for = |index: usize, declared: &Use| {
             let image_view = match declared.was_declared_with(&handle) {
@@ -143,7 +180,7 @@ impl Lookup<'_> {
                 false => self.view_by_part(index, &handle)?,
             };
             let image_layout = bound.plan.uses[index].layout.to_vk();
-            Some(vk::DescriptorImageInfo { image_view, image_layout, ..Default::default() })
+            Some((index, vk::DescriptorImageInfo { image_view, image_layout, ..Default::default() }))
         };
         // An attachment's view has every aspect, so a shader's own comes first.
         let for_shader =

@@ -14,7 +14,7 @@ pub(crate) use blit::{blit, blit_mip};
 pub(crate) use clear::{clear_image, fill_buffer};
 pub(crate) use copy::{copy_buffer, copy_buffer_to_image, copy_image, copy_image_to_buffer};
 pub(crate) use lookup::Lookup;
-pub use lookup::{BufferSlice, ImageSlice};
+pub use lookup::{BufferSlice, ImageSlice, View};
 pub use pass::{Pass, PassEvent, PassHook};
 pub(crate) use recorder::Recorder;
 pub(crate) use scratch::{Scratch, Segment, Worker};

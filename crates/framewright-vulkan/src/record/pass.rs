@@ -3,11 +3,11 @@
 use ash::vk;
 use framewright_core::*;
 
-use super::lookup::{BufferSlice, ImageSlice, Lookup};
+use super::lookup::{BufferSlice, ImageSlice, Lookup, View};
 use crate::bound::BoundPlan;
 use crate::convert::ToVulkan;
 use crate::error::{Error, Result};
-use crate::gpu::Gpu;
+use crate::gpu::{Gpu, RuntimeId};
 use crate::pipeline::RenderingLayout;
 
 /// A pass that is being recorded. Its barriers are in place, and a raster pass's rendering has begun.
@@ -45,6 +45,12 @@ impl<'p> Pass<'p> {
     #[inline]
     pub fn device(&self) -> &'p ash::Device {
         &self.gpu.device
+    }
+
+    /// The runtime that records it.
+    #[inline]
+    pub fn runtime_id(&self) -> RuntimeId {
+        self.gpu.runtime
     }
 
     /// The pass's number.
@@ -94,6 +100,15 @@ impl<'p> Pass<'p> {
     #[inline]
     pub fn descriptor(&self, image: Image) -> Result<vk::DescriptorImageInfo> {
         self.lookup().descriptor(image)
+    }
+
+    /// That view with its layout, type and format.
+    ///
+    /// # Errors
+    /// As for [`Pass::view`].
+    #[inline]
+    pub fn view_of(&self, image: Image) -> Result<View> {
+        self.lookup().view(image)
     }
 
     /// The image under a handle, with its layout and size.
@@ -169,6 +184,12 @@ impl<'p> Pass<'p> {
                 self.gpu.device.cmd_set_scissor(self.cmd, 0, &[self.area()]);
             }
         }
+    }
+
+    /// An error that names this pass, for a mistake in it that a layer above the runtime has found.
+    #[cold]
+    pub fn reject(&self, why: String) -> Error {
+        self.graph.error(Some(self.id), None, None, Problem::Rejected { why }).into()
     }
 
     pub(crate) fn error(&self, handle: &Handle, problem: Problem) -> Error {

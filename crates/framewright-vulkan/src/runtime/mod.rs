@@ -1,6 +1,7 @@
 //! The runtime: making it, starting frames, waiting for them, and ending it.
 
 mod bind;
+mod companions;
 mod complete;
 mod identities;
 mod instruments;
@@ -16,6 +17,8 @@ use std::time::Duration;
 use ash::vk;
 use framewright_core::{Extent, Graph, Problem};
 
+pub use companions::Companion;
+use companions::Companions;
 use identities::Identities;
 pub use instruments::Counters;
 pub use prepared::Prepared;
@@ -61,6 +64,7 @@ pub struct Runtime {
     executions: Executions,
     counters: Counters,
     hook: Option<PassHook>,
+    companions: Companions,
     warm: std::collections::HashSet<PipelineRequest>,
     next_eviction: Tick,
     /// The plan after whose resources the transients are named.
@@ -134,6 +138,7 @@ impl Runtime {
             swapchains: Swapchains::default(),
             counters: Counters::default(),
             hook: None,
+            companions: Companions::default(),
             warm: Default::default(),
             next_eviction: Tick::default(),
             named_for: None,
@@ -339,6 +344,7 @@ impl Runtime {
         }
         self.abandon_pending();
         self.drain()?;
+        self.companions.destroy();
         self.executions.destroy(&mut self.swapchains);
         self.swapchains.destroy(&self.gpu, &mut self.objects);
         self.heap.retire_all(&mut self.objects);

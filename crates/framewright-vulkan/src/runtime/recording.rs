@@ -33,6 +33,7 @@ impl Runtime {
         destination: Destination<'_, 'a, C, E>,
         context: &mut C,
     ) -> Result<usize, E> {
+        self.companions.before_recording(self.objects.now, self.executions.completed.all);
         let encoder = Encoder {
             labels: self.labels(),
             timestamps: self.settings.timestamps,
