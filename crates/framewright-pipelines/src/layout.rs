@@ -1,0 +1,180 @@
+//! A pipeline's layout, and the descriptor sets that are not pushed.
+
+use std::collections::VecDeque;
+use std::sync::Mutex;
+
+use framewright_vulkan::Error;
+use framewright_vulkan::ash::vk;
+
+use crate::cache::lock;
+use crate::device::{Device, Progress};
+use crate::error::called;
+use crate::interface::Kind;
+use crate::objects::Object;
+use crate::program::Version;
+
+const FIRST_POOL_SETS: u32 = 8;
+const LARGEST_POOL_SETS: u32 = 1024;
+
+pub(crate) struct Layout {
+    pub handle: vk::PipelineLayout,
+    /// Those that passes fill.
+    pub sets: Vec<Set>,
+}
+
+pub(crate) struct Set {
+    pub number: u32,
+    /// The position of each slot in the interface, and its type in this layout.
+    pub slots: Vec<(usize, vk::DescriptorType)>,
+    /// `None` for the set that is pushed.
+    pub pool: Option<Pool>,
+}
+
+impl Layout {
+    /// `attached` are the positions of the slots that an input attachment serves.
+    pub fn new(version: &Version, attached: &[usize], made: &mut Vec<Object>) -> Result<Self, Error> {
+        let Version { device, interface, desc, .. } = version;
+        let mut sets: Vec<Set> = Vec::new();
+        let mut set_layouts = Vec::new();
+        for number in 0..version.set_count() {
+            if let Some(layout) = desc.layout_of_set(number) {
+                set_layouts.push(layout);
+                continue;
+            }
+            let mut slots = Vec::new();
+            let mut bindings = Vec::new();
+            for (position, slot) in interface.slots.iter().enumerate() {
+                if slot.is_used() && slot.place.set == number {
+                    let kind = match slot.kind {
+                        _ if attached.contains(&position) => vk::DescriptorType::INPUT_ATTACHMENT,
+                        other => descriptor_type(other),
+                    };
+                    slots.push((position, kind));
+                    bindings.push(
+                        vk::DescriptorSetLayoutBinding::default()
+                            .binding(slot.place.binding)
+                            .descriptor_type(kind)
+                            .descriptor_count(slot.count)
+                            .stage_flags(slot.stages),
+                    );
+                }
+            }
+            // A layout may have one pushed set.
+            let count: u64 = bindings.iter().map(|found| u64::from(found.descriptor_count)).sum();
+            let most = device.push.as_ref().map_or(0, |push| u64::from(push.1));
+            let is_pushed = (1..=most).contains(&count) && sets.iter().all(|set| set.pool.is_some());
+            let mut info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
+            if is_pushed {
+                info.flags = vk::DescriptorSetLayoutCreateFlags::PUSH_DESCRIPTOR_KHR;
+            }
+            // SAFETY: the bindings are distinct, and a pushed set is within the device's limit.
+            let layout = unsafe { device.api.create_descriptor_set_layout(&info, None) };
+            let layout = called("vkCreateDescriptorSetLayout", layout)?;
+            made.push(Object::SetLayout(layout));
+            set_layouts.push(layout);
+            if !slots.is_empty() {
+                let pool = (!is_pushed).then(|| Pool::new(layout, &bindings));
+                sets.push(Set { number, slots, pool });
+            }
+        }
+
+        let constants = &interface.constants;
+        let range = [vk::PushConstantRange::default()
+            .stage_flags(constants.stages)
+            .size(constants.bytes.next_multiple_of(4) as u32)];
+        let mut info = vk::PipelineLayoutCreateInfo::default().set_layouts(&set_layouts);
+        if !constants.stages.is_empty() {
+            info = info.push_constant_ranges(&range);
+        }
+        // SAFETY: the sizes were checked against the limits, and the engine's layouts are alive.
+        let handle = unsafe { device.api.create_pipeline_layout(&info, None) };
+        let handle = called("vkCreatePipelineLayout", handle)?;
+        made.push(Object::PipelineLayout(handle));
+        Ok(Self { handle, sets })
+    }
+}
+
+fn descriptor_type(kind: Kind) -> vk::DescriptorType {
+    use vk::DescriptorType as Type;
+    match kind {
+        Kind::Sampler => Type::SAMPLER,
+        Kind::Sampled(_) | Kind::PixelRead { .. } => Type::SAMPLED_IMAGE,
+        Kind::Combined(_) => Type::COMBINED_IMAGE_SAMPLER,
+        Kind::StorageImage(_) => Type::STORAGE_IMAGE,
+        Kind::Uniform { .. } => Type::UNIFORM_BUFFER,
+        Kind::Storage { .. } => Type::STORAGE_BUFFER,
+        Kind::Structure => Type::ACCELERATION_STRUCTURE_KHR,
+        Kind::Other(_) => unreachable!("a program that uses one is not loaded"),
+    }
+}
+
+/// Sets of one layout. Each is written anew for every use, once its last frame is complete.
+pub(crate) struct Pool {
+    layout: vk::DescriptorSetLayout,
+    sizes: Vec<vk::DescriptorPoolSize>,
+    sets: Mutex<Sets>,
+}
+
+#[derive(Default)]
+struct Sets {
+    free: Vec<vk::DescriptorSet>,
+    /// Oldest first, each with the recording that took it.
+    busy: VecDeque<(Progress, vk::DescriptorSet)>,
+}
+
+impl Pool {
+    fn new(layout: vk::DescriptorSetLayout, bindings: &[vk::DescriptorSetLayoutBinding]) -> Self {
+        let size = |binding: &vk::DescriptorSetLayoutBinding| vk::DescriptorPoolSize {
+            ty: binding.descriptor_type,
+            descriptor_count: binding.descriptor_count,
+        };
+        Self { layout, sizes: bindings.iter().map(size).collect(), sets: Mutex::default() }
+    }
+
+    /// A set for the frame that is being recorded. `owner` gets any new Vulkan pool.
+    pub fn take(&self, device: &Device, owner: u64) -> Result<vk::DescriptorSet, Error> {
+        let now = device.progress();
+        let Sets { free, busy } = &mut *lock(&self.sets);
+        while let Some(&(taken, set)) = busy.front()
+            && taken.recording <= now.complete
+        {
+            free.push(set);
+            busy.pop_front();
+        }
+        // A recording that failed was never submitted, and the next one has its number.
+        while let Some(&(taken, set)) = busy.back()
+            && taken.recording == now.recording
+            && taken.attempt != now.attempt
+        {
+            free.push(set);
+            busy.pop_back();
+        }
+        if free.is_empty() {
+            let count = (busy.len() as u32).clamp(FIRST_POOL_SETS, LARGEST_POOL_SETS);
+            *free = device.create(owner, |made| self.allocate(device, count, made))?;
+            // Either list may come to hold every set, and must not grow in an unchanged frame.
+            free.reserve(busy.len());
+            busy.reserve(free.len());
+        }
+        let set = free.pop().expect("a pool has at least one set");
+        busy.push_back((now, set));
+        Ok(set)
+    }
+
+    #[cold]
+    fn allocate(&self, device: &Device, count: u32, made: &mut Vec<Object>) -> Result<Vec<vk::DescriptorSet>, Error> {
+        let mut sizes = self.sizes.clone();
+        for size in &mut sizes {
+            size.descriptor_count = size.descriptor_count.saturating_mul(count);
+        }
+        let info = vk::DescriptorPoolCreateInfo::default().max_sets(count).pool_sizes(&sizes);
+        // SAFETY: the device is alive during a frame.
+        let pool = unsafe { device.api.create_descriptor_pool(&info, None) };
+        let pool = called("vkCreateDescriptorPool", pool)?;
+        made.push(Object::Pool(pool));
+        let layouts = vec![self.layout; count as usize];
+        let info = vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool).set_layouts(&layouts);
+        // SAFETY: the pool is new, and has room for just these sets.
+        called("vkAllocateDescriptorSets", unsafe { device.api.allocate_descriptor_sets(&info) })
+    }
+}

@@ -1,0 +1,93 @@
+//! From what a shader does with a binding to the use that its pass declares.
+
+use framewright_vulkan::{Access, Handle, PassBuilder};
+
+use super::script::{Script, Value};
+use crate::binding::{Binding, Contents, Target};
+use crate::error::{Checked, require};
+use crate::interface::{Kind, Slot};
+use crate::sampler::Sampler;
+
+/// Declares one element of the slot at `position`, and gives what its descriptor will hold.
+#[inline]
+pub(super) fn declare<C, E>(
+    pass: PassBuilder<'_, '_, C, E>,
+    script: &mut Script,
+    position: usize,
+    binding: Binding,
+) -> Checked<Value> {
+    let slot = script.slot(position);
+    let stages = slot.pipeline_stages();
+    match binding.contents {
+        Contents::Kept => {}
+        Contents::Discarded => require!(slot.writes, "is not written, so it can't be discarded"),
+        Contents::Cleared => return Err("can't be cleared; only an attachment can".into()),
+    }
+    require!(slot.writes || !binding.is_unordered, "is not written, so it can't be unordered");
+
+    Ok(match (slot.kind, binding.target) {
+        (Kind::Sampler, Target::Sampler(sampler)) => Value::Sampler(fitting(sampler, slot)?),
+        (Kind::Sampled(_), Target::Image(image, None)) => {
+            pass.uses(image, Access::SAMPLED.at(stages));
+            Value::Image(script.add_image(image), None)
+        }
+        (Kind::Combined(_), Target::Image(image, sampler)) => {
+            let sampler = fitting(sampler.unwrap_or(Sampler::NEAREST), slot)?;
+            pass.uses(image, Access::SAMPLED.at(stages));
+            Value::Image(script.add_image(image), Some(sampler))
+        }
+        // It is declared with the first draw, in the order of the shader's input attachments.
+        (Kind::PixelRead { .. }, Target::Image(image, None)) => Value::Image(script.add_image(image), None),
+        (Kind::StorageImage(_), Target::Image(image, None)) => {
+            declare_storage(pass, slot, &binding, [image, image.maybe_undefined()]);
+            Value::Image(script.add_image(image), None)
+        }
+        (Kind::Storage { .. }, Target::Buffer(buffer)) => {
+            declare_storage(pass, slot, &binding, [buffer, buffer.maybe_undefined()]);
+            Value::Buffer(script.add_buffer(buffer))
+        }
+        (Kind::Uniform { .. }, Target::Buffer(buffer)) => {
+            pass.uses(buffer, Access::UNIFORM.at(stages));
+            Value::Buffer(script.add_buffer(buffer))
+        }
+        (Kind::Structure, Target::Structure(buffer, structure)) => {
+            pass.uses(buffer, Access::STRUCTURE_READ.at(stages));
+            Value::Structure(structure)
+        }
+        (kind, target) => {
+            return Err(format!("is {}, but was given {}", kind.words(), target.words()));
+        }
+    })
+}
+
+#[inline]
+fn declare_storage<C, E, H: Into<Handle>>(
+    pass: PassBuilder<'_, '_, C, E>,
+    slot: &Slot,
+    binding: &Binding,
+    [defined, maybe_undefined]: [H; 2],
+) {
+    let (handle, mut access) = if !slot.writes {
+        (defined, Access::STORAGE_READ)
+    } else if binding.contents == Contents::Kept {
+        // `writeonly` does not say that every texel is written.
+        (defined, Access::STORAGE_READ_WRITE)
+    } else if slot.reads {
+        // It reads back what it writes, so the barrier before it must cover reads too.
+        (maybe_undefined, Access::STORAGE_READ_WRITE)
+    } else {
+        (defined, Access::STORAGE_WRITE)
+    };
+    if binding.is_unordered {
+        access = access.unordered();
+    }
+    pass.uses(handle, access.at(slot.pipeline_stages()));
+}
+
+/// A sampler must compare just where the shader's instructions do.
+#[inline]
+fn fitting(sampler: Sampler, slot: &Slot) -> Checked<Sampler> {
+    require!(sampler.compare.is_some() || !slot.compares, "compares depth; give it a sampler with `Sampler::compare`");
+    require!(sampler.compare.is_none() || slot.compares, "does not compare depth, but its sampler does");
+    Ok(sampler)
+}
