@@ -265,10 +265,14 @@ impl PassDeclaration<'_> {
         self.push(handle.into(), access, |declared| declared.link = if linked { u32::MAX } else { 0 })
     }
 
-    /// Adds a use in Vulkan's own terms. The resource's usage flags must be given by hand.
+    /// Adds a use in Vulkan's own terms. Usage that its accesses leave open must be given by hand.
     pub fn uses_raw(&mut self, handle: impl Into<Handle>, effect: Effect, raw: RawAccess) -> &mut Self {
         let link = self.graph.structure.raw.len() as u32;
-        self.graph.structure.raw.push(raw);
+        self.graph.structure.raw.push(RawAccess {
+            enters: raw.enters.chainable(),
+            leaves: raw.leaves.chainable(),
+            ..raw
+        });
         self.push(handle.into(), Access::new(Role::Raw, effect), |declared| declared.link = link)
     }
 

@@ -121,15 +121,30 @@ impl Scope {
         Self::new(stages, Accesses::empty())
     }
 
+    /// The same, fit to be the destination of one barrier and the source of the next. The two ends
+    /// of the pipeline each mean all stages on one side of a barrier, and none on the other.
+    pub(crate) fn chainable(self) -> Self {
+        let only_ends = !self.stages.is_empty() && (Stages::TOP_OF_PIPE | Stages::BOTTOM_OF_PIPE).contains(self.stages);
+        if only_ends { Self::new(Stages::ALL_COMMANDS, self.access) } else { self }
+    }
+
     /// Whether each access has a stage that can make it.
     pub(crate) fn is_possible(self) -> bool {
         let mut stages = self.stages;
         if stages.contains(Stages::ALL_COMMANDS) {
             stages |= !Stages::HOST;
         }
-        let is_made =
-            |&(access, makers): &(Accesses, Stages)| !self.access.contains(access) || stages.intersects(makers);
-        self.access.is_empty() || STAGES_OF_ACCESSES.iter().all(is_made)
+        let mut unmade = self.access - (Accesses::MEMORY_READ | Accesses::MEMORY_WRITE);
+        // The common accesses come first, so this seldom goes far.
+        for &(access, makers) in STAGES_OF_ACCESSES {
+            if unmade.is_empty() {
+                break;
+            }
+            if stages.intersects(makers) {
+                unmade -= access;
+            }
+        }
+        unmade.is_empty()
     }
 
     pub(crate) fn includes(self, other: Self) -> bool {

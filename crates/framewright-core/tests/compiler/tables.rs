@@ -126,3 +126,18 @@ fn the_accesses_of_extensions_read_and_call_for_their_usage() {
         assert_eq!(access.writes() == access, name.contains("WRITE"), "{name}");
     }
 }
+
+#[test]
+fn a_raw_use_at_either_end_of_the_pipeline_keeps_its_transitions_in_order() {
+    for end in [Stages::TOP_OF_PIPE, Stages::BOTTOM_OF_PIPE] {
+        let plan = outcome(|graph| {
+            let ([image], scope) = (images(graph, ["image"]), Scope::execution(end));
+            let raw =
+                RawAccess { enters: scope, leaves: scope, enters_in: Layout::GENERAL, leaves_in: Layout::GENERAL };
+            graph.pass("raw", Foreign).uses_raw(image, Effect::Overwrite, raw);
+            dispatch(graph, "read", &[image], &[]);
+        });
+        let barriers = plan.unwrap().barriers;
+        assert_eq!([barriers[0].destination.stages, barriers[1].source.stages], [Stages::ALL_COMMANDS; 2]);
+    }
+}

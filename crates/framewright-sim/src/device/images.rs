@@ -199,7 +199,7 @@ impl Device {
             list.map_or(&[][..], |list| slice(list.p_view_formats, list.view_format_count))
         };
         ensure!(
-            listed.iter().all(|&view| format::are_compatible(info.format, view))
+            listed.iter().all(|&view| format::block(view).is_none() || format::are_compatible(info.format, view))
                 && (listed.len() < 2 || info.flags.contains(Flags::MUTABLE_FORMAT)),
             Usage,
             "a {:?} image with {:?} cannot list {listed:?}",

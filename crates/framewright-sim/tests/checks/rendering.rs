@@ -191,3 +191,25 @@ check!(remapped_indices_are_unique, tiler, Rendering, |rig, right| {
     call!(rig.device.cmd_set_viewport(cmd.raw, 0, &[vk::Viewport::default().width(16.0).height(16.0)]));
     assert_eq!(rig.sim.violations().len(), pick(right, 0, 2));
 });
+
+check!(depth_resolves_without_stencil_only_on_some_devices, coarse_transfers, Rendering, |rig, right| {
+    let info = image_info(vk::Format::D24_UNORM_S8_UINT, Usage::DEPTH_STENCIL_ATTACHMENT);
+    let both = Aspect::DEPTH | Aspect::STENCIL;
+    let (many, one) = (target(rig, info.samples(vk::SampleCountFlags::TYPE_4), both).1, target(rig, info, both).1);
+    let resolved = many.resolve_mode(vk::ResolveModeFlags::SAMPLE_ZERO).resolve_image_view(one.image_view);
+    let resolved = resolved.resolve_image_layout(L::GENERAL);
+    let (stencil, cmd) = (pick(right, resolved, many), rig.begin(0));
+    let info = vk::RenderingInfo::default().render_area(SIZE.into()).layer_count(1);
+    call!(rig.device.cmd_begin_rendering(cmd.raw, &info.depth_attachment(&resolved).stencil_attachment(&stencil)));
+    if right {
+        cmd.close().submit();
+    }
+});
+
+check!(a_barrier_between_views_is_view_local, tiler, Rendering, |rig, right| {
+    let cmd = rig.begin(0);
+    call!(rig.device.cmd_begin_rendering(cmd.raw, &vk::RenderingInfo::default().render_area(SIZE.into()).view_mask(3)));
+    let flags = vk::DependencyFlags::BY_REGION | pick(right, vk::DependencyFlags::VIEW_LOCAL, Default::default());
+    let barriers = [global(COLOR, INPUT)];
+    cmd.dependency(vk::DependencyInfo::default().dependency_flags(flags).memory_barriers(&barriers)).close().submit();
+});

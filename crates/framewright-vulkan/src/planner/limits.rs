@@ -1,4 +1,5 @@
-//! Checks a plan's views and rendering scopes against what the compiler does not know of the device.
+//! Checks a plan's views, transfers and rendering scopes against what the compiler does not know of
+//! the device.
 
 use ash::vk;
 use framewright_core::plan::{AttachmentPlan, Rendering};
@@ -22,6 +23,7 @@ pub(super) fn check(gpu: &Gpu, graph: &Graph, plan: &Plan) -> Result<(), GraphEr
             }
         }
     }
+    check_transfers(gpu, graph, plan)?;
     for step in &plan.steps {
         let (Some(rendering), Some(&last)) = (&step.rendering, step.passes.last()) else { continue };
         let refusal = |resource, why| graph.error(Some(last), resource, None, Problem::BeyondDevice { why });
@@ -36,16 +38,34 @@ pub(super) fn check(gpu: &Gpu, graph: &Graph, plan: &Plan) -> Result<(), GraphEr
     Ok(())
 }
 
+/// Copies and clears need features of the format that blits don't, so an image's usage does not vouch
+/// for them. An import's features depend on its tiling, which only the engine knows.
+fn check_transfers(gpu: &Gpu, graph: &Graph, plan: &Plan) -> Result<(), GraphError> {
+    use vk::FormatFeatureFlags as Feature;
+    let check = |pass, id, needed| {
+        let resource = graph.resource(id);
+        let is_own_image = resource.is_image() && resource.life != Life::Imported;
+        if is_own_image && !gpu.format_features(resource.format.to_vk()).contains(needed) {
+            let why = format!("copying or clearing {} images; create it in another format", resource.format);
+            return Err(graph.error(pass, Some(id), None, Problem::BeyondDevice { why }));
+        }
+        Ok(())
+    };
+    for pass in plan.live() {
+        for index in graph.uses_of(pass) {
+            let filled = &plan.uses[index];
+            if filled.scope.stages == Stages::COPY || filled.scope.stages == Stages::CLEAR {
+                let needed = if filled.effect == Effect::Read { Feature::TRANSFER_SRC } else { Feature::TRANSFER_DST };
+                check(Some(pass), graph.uses()[index].resource, needed)?;
+            }
+        }
+    }
+    plan.steps.iter().filter_map(|step| step.poisons).try_for_each(|id| check(None, id, Feature::TRANSFER_DST))
+}
+
 fn check_use(gpu: &Gpu, graph: &Graph, plan: &Plan, pass: PassId, index: usize) -> Result<(), String> {
     let (Use { resource, role, view_kind, .. }, filled) = (graph.uses()[index], &plan.uses[index]);
     let (image, format) = (&plan.resources[resource.index()].object, filled.view_format);
-    if role == Role::Transfer && image.image_flags.contains(ImageFlags::EXTENDED_USAGE) {
-        use vk::FormatFeatureFlags as Feature;
-        let needed = if filled.effect == Effect::Read { Feature::TRANSFER_SRC } else { Feature::TRANSFER_DST };
-        if image.format.class() != FormatClass::Ycbcr && !gpu.format_features(image.format.to_vk()).contains(needed) {
-            return Err(format!("transfers of {} images; create it in another format", image.format));
-        }
-    }
     if !has_view(graph, plan, pass, index) {
         return Ok(());
     }

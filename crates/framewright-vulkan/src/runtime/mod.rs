@@ -93,8 +93,9 @@ impl Runtime {
     /// `imageCubeArray`, `shaderStorageImageMultisample` and `rayQuery`.
     /// [`Runtime::with_create_info`] checks this in the caller's place.
     ///
-    /// A resource that a frame leaves [`owned_by`](crate::State::owned_by) another family is released
-    /// by that before a frame uses it again. Depth that is copied from a buffer is from 0 to 1.
+    /// A resource that a frame leaves [`owned_by`](crate::State::owned_by) another family is acquired
+    /// by that, and released before a frame uses it again. Depth that is copied from a buffer is from
+    /// 0 to 1.
     pub unsafe fn new(desc: &DeviceDesc, settings: Settings) -> Result<Self> {
         // SAFETY: the caller's contract is the same.
         unsafe { Self::with_support(desc, Support::offered_by(&desc.instance, desc.physical_device)?, settings) }

@@ -1,7 +1,5 @@
 //! Arbitrary descriptions, states and ready-made passes, through safe calls alone. Each frame must
-//! be refused, or leave the validation layer silent.
-
-use std::time::Duration;
+//! be refused, or leave the validation layer and the simulated device silent.
 
 use fastrand::Rng;
 use framewright_vulkan::bootstrap::{Context, ContextDesc};
@@ -217,21 +215,21 @@ fn add_pass(dice: &mut Dice, frame: &mut Frame<'_>, images: &[Image], buffers: &
 }
 
 /// Runs three frames that share two persistent resources, and says how many of them were accepted.
-fn run_seed(context: &mut Context, seed: u64) -> u64 {
+fn run_seed(rig: &mut Rig<'_>, seed: u64, take_messages: &dyn Fn() -> Vec<String>) -> u64 {
     let mut rng = Rng::with_seed(seed);
     let dice = &mut Dice { oddness: [1, 3, 8][rng.usize(..3)], rng };
     let transfers = vk::ImageUsageFlags::TRANSFER_SRC | vk::ImageUsageFlags::TRANSFER_DST;
     let kept_image = dice.image().usage(transfers | ImageUsage::from_bits_retain(dice.bit(8) as u32).to_vk());
     let kept_buffer = dice.buffer().usage(vk::BufferUsageFlags::from_raw(0x3ff));
-    let (kept_image, kept_buffer) =
-        (context.runtime.create_image(kept_image), context.runtime.create_buffer(kept_buffer));
-    let options = &mut context.runtime.settings.options;
-    options.cull = false;
+    let (kept_image, kept_buffer) = (rig.runtime.create_image(kept_image), rig.runtime.create_buffer(kept_buffer));
+    let options = &mut rig.runtime.settings.options;
+    options.cull = dice.percent(20);
+    options.split_barriers = dice.percent(10);
     options.poison = dice.percent(10);
 
     let mut accepted = 0;
     for _ in 0..3 {
-        let mut frame: Frame = context.runtime.frame();
+        let mut frame: Frame = rig.runtime.frame();
         let first = dice.image();
         let second = match dice.rng.u32(..4) {
             0 => dice.image(),
@@ -257,32 +255,46 @@ fn run_seed(context: &mut Context, seed: u64) -> u64 {
             }
             frame.leave_in(handle, dice.state());
         }
-        if let Ok(ticket) = context.runtime.submit(&mut frame, &mut context.allocator, &mut ()) {
-            assert!(context.runtime.wait(ticket, Duration::from_secs(60)).unwrap());
+        if let Ok(ticket) = rig.submit(&mut frame) {
+            rig.wait(ticket);
             accepted += 1;
         }
-        let messages = context.messages().take();
+        let messages = take_messages();
         assert!(messages.is_empty(), "FRAMEWRIGHT_SEED={seed}: {messages:#?}\n{:?}", frame.graph());
     }
-    context.runtime.release(kept_image);
-    context.runtime.release(kept_buffer);
+    rig.runtime.release(kept_image);
+    rig.runtime.release(kept_buffer);
     accepted
 }
 
-#[test]
-fn an_arbitrary_frame_is_refused_or_valid() {
+fn run_seeds(rig: &mut Rig<'_>, take_messages: &dyn Fn() -> Vec<String>) {
     let number = |name| std::env::var(name).ok().map(|text: String| text.parse::<u64>().expect("a number"));
     let (first, count) = match (number("FRAMEWRIGHT_SEED"), number("FRAMEWRIGHT_SEEDS")) {
         (first, Some(count)) => (first.unwrap_or(0), count),
         (Some(seed), None) => (seed, 1),
         (None, None) => (0, 5000),
     };
+    let accepted: u64 = (first..first + count).map(|seed| run_seed(rig, seed, take_messages)).sum();
+    println!("{accepted} of {} frames were accepted", 3 * count);
+    assert!(count < 100 || accepted > count / 2, "too few frames got as far as the device");
+}
+
+#[test]
+fn an_arbitrary_frame_is_refused_or_valid_on_the_driver() {
     let made = Context::new(ContextDesc { validation: true, ..Default::default() }, Settings::default());
     let mut context = made.expect("this test needs Vulkan; run it under scripts/with-vulkan");
-    let accepted: u64 = (first..first + count).map(|seed| run_seed(&mut context, seed)).sum();
-    println!("{accepted} of {} frames were accepted", 3 * count);
-    assert!(count < 100 || accepted > count / 2, "too few frames got as far as the driver");
-    let messages = context.messages();
+    let (desc, messages) = (context.desc().clone(), context.messages());
+    let mut rig = Rig { runtime: &mut context.runtime, allocator: &mut context.allocator, desc: &desc, sim: None };
+    run_seeds(&mut rig, &|| messages.take());
     drop(context);
     assert_eq!(messages.take(), Vec::<String>::new());
+}
+
+/// The driver may have one queue, and so none of the other two's limits.
+#[test]
+fn an_arbitrary_frame_is_refused_or_valid_on_three_queues() {
+    on_sim(Profile::coarse_transfers(), |rig, sim| {
+        sim.stop_logging();
+        run_seeds(rig, &|| sim.violations().iter().map(ToString::to_string).collect());
+    });
 }
