@@ -11,7 +11,6 @@ pub const CYLINDERS: u32 = 10;
 pub const CYLINDER_VERTICES: u32 = 24 * 9;
 pub const SPARKS: u32 = 6144;
 pub const SPARK_BYTES: u64 = 32;
-pub const SPARKS_A_GROUP: u32 = 64;
 
 const COLORS: [Vec3; 3] = [vec3(1.0, 0.36, 0.07), vec3(0.08, 0.55, 1.0), vec3(0.9, 0.12, 0.55)];
 

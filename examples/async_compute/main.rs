@@ -5,12 +5,10 @@ mod court;
 
 use anyhow::Result;
 use court::*;
-use framewright_samples::Binding::{InputAttachment, Nearest, Storage, Uniform};
-use framewright_samples::{Blend, Harness, NoFlags, Pipelines, Program, Sample, Slot, run, shader};
+use framewright_pipelines::{Blend, Pipelines, Program, ProgramDesc, ShaderPasses};
+use framewright_samples::{Harness, NoFlags, Sample, run, shader};
 use framewright_vulkan::ash::vk::{self, Format};
-use framewright_vulkan::{
-    Buffer, BufferDesc, Image, ImageDesc, Pass, PersistentBuffer, PipelineRequest, Queue, ResolveMode,
-};
+use framewright_vulkan::{BufferDesc, ImageDesc, PersistentBuffer, Queue, ResolveMode};
 
 const SAMPLES: u32 = 4;
 const HDR: Format = Format::R16G16B16A16_SFLOAT;
@@ -18,13 +16,14 @@ const LONGEST_STEP: f32 = 0.05;
 
 fn main() -> Result<()> {
     run("async_compute", |harness, NoFlags {}| {
-        define_programs(&mut harness.pipelines)?;
+        let programs = Programs::load(&harness.pipelines)?;
         let sparks = BufferDesc::new(u64::from(SPARKS) * SPARK_BYTES).usage(vk::BufferUsageFlags::STORAGE_BUFFER);
-        Ok(AsyncCompute { sparks: harness.context.runtime.create_buffer(sparks), last_seconds: 0.0 })
+        Ok(AsyncCompute { programs, sparks: harness.context.runtime.create_buffer(sparks), last_seconds: 0.0 })
     })
 }
 
 struct AsyncCompute {
+    programs: Programs,
     /// It passes from the compute queue to the graphics queue in each frame, and back for the next.
     sparks: PersistentBuffer,
     last_seconds: f32,
@@ -48,88 +47,77 @@ impl Sample for AsyncCompute {
 
         frame.transfer("upload").on(Queue::Transfer).copy_buffer(staged, court);
 
+        let programs = &self.programs;
         frame
-            .compute("simulate")
+            .dispatch(&programs.simulate)
             .on(Queue::Compute)
-            .uniform(court)
-            .read_write(sparks.maybe_undefined())
-            .pipeline("simulate")
-            .run(move |pass, pipelines| {
-                let constants = [frame_number, pass.is_defined(sparks)?.into()];
-                let bound = pipelines.bind(pass, "simulate", &[Uniform(court), Storage(sparks)])?;
-                bound.push(&constants).dispatch([SPARKS / SPARKS_A_GROUP, 1, 1])
-            });
+            .bind("court", court)
+            .bind("sparks", sparks.maybe_undefined())
+            .constants(&[frame_number, 0])
+            .defined("has_state", sparks)
+            .over(SPARKS);
 
-        // These two share a rendering scope where the device has local read. Albedo and normals then never leave it.
+        // These two share a rendering scope where the device has local read. Albedo and normals then
+        // never leave it. Elsewhere the same shader samples them.
         frame
-            .raster("gbuffer")
+            .draw(&programs.gbuffer)
             .adaptable()
-            .uniform(court)
+            .bind("court", court)
             .color(albedo.clear(0.0))
             .color(normals.clear(0.0))
             .depth(depth.clear(1.0))
-            .pipeline("pillars")
-            .run(move |pass, pipelines| {
-                pipelines.bind(pass, "pillars", &[Uniform(court)])?.draw(CYLINDER_VERTICES, CYLINDERS)
-            });
+            .draw(0..CYLINDER_VERTICES, 0..CYLINDERS);
         frame
-            .raster("lighting")
-            .adaptable()
-            .uniform(court)
-            .read_pixel(albedo)
-            .read_pixel(normals)
-            .read_pixel(depth)
+            .draw(&programs.lighting)
+            .bind("court", court)
+            .bind("albedo", albedo)
+            .bind("normals", normals)
+            .bind("depth", depth)
             .color(lit.discard())
-            .run(move |pass, pipelines| light(pass, pipelines, court, [albedo, normals, depth]));
+            .draw(0..3, 0..1);
 
-        // Only this pass waits for the compute queue. Merged with the two above, it would hold them up too.
+        // Only this pass waits for the compute queue. Merged with the two above, it would hold them
+        // up too.
         frame
-            .raster("sparks")
-            .never_merge()
-            .uniform(court)
-            .read(sparks)
+            .draw(&programs.sparks)
+            .declare(|pass| pass.never_merge())
+            .bind("court", court)
+            .bind("sparks", sparks)
             .depth_test(depth)
             .color(lit)
             .resolve(lit, resolved, ResolveMode::Usual)
-            .pipeline("sparks")
-            .run(move |pass, pipelines| {
-                pipelines.bind(pass, "sparks", &[Uniform(court), Storage(sparks)])?.draw(3 * SPARKS, 1)
-            });
+            .draw(0..3 * SPARKS, 0..1);
 
-        frame
-            .raster("tonemap")
-            .sample(resolved)
-            .color(screen.image.discard())
-            .pipeline("tonemap")
-            .run(move |pass, pipelines| pipelines.bind(pass, "tonemap", &[Nearest(resolved)])?.draw_fullscreen());
+        frame.draw(&programs.tonemap).bind("hdr", resolved).color(screen.image.discard()).draw(0..3, 0..1);
 
         harness.submit(&mut frame)?;
         Ok(())
     }
 }
 
-/// The plan decides how the G-buffer is read, and so which of two programs is built.
-fn light(pass: &Pass<'_>, pipelines: &mut Pipelines, court: Buffer, gbuffer: [Image; 3]) -> Result<()> {
-    let (name, [albedo, normals, depth]) = match pass.is_input_attachment(gbuffer[0])? {
-        true => ("local lighting", gbuffer.map(InputAttachment)),
-        false => ("sampled lighting", gbuffer.map(Nearest)),
-    };
-    pipelines.build([PipelineRequest { name: name.into(), rendering: Some(pass.rendering()?.clone()) }])?;
-    pipelines.bind(pass, name, &[Uniform(court), albedo, normals, depth])?.draw_fullscreen()
+struct Programs {
+    simulate: Program,
+    gbuffer: Program,
+    lighting: Program,
+    sparks: Program,
+    tonemap: Program,
 }
 
-fn define_programs(pipelines: &mut Pipelines) -> Result<()> {
-    let (court_and_sparks, depth_test) = ([Slot::Uniform, Slot::Storage], Some(vk::CompareOp::LESS));
-    let lighting = |fragment, read| Program::fullscreen(fragment, &[Slot::Uniform, read, read, read]);
-    let pillars = [shader!("async_compute/pillars.vert"), shader!("async_compute/pillars.frag")];
-    let sparks = [shader!("async_compute/sparks.vert"), shader!("async_compute/sparks.frag")];
-    let programs = [
-        ("simulate", Program::new(&[shader!("async_compute/simulate.comp")], &court_and_sparks)),
-        ("pillars", Program { depth_test, depth_write: true, ..Program::new(&pillars, &[Slot::Uniform]) }),
-        ("local lighting", lighting(shader!("async_compute/lighting_local.frag"), Slot::InputAttachment)),
-        ("sampled lighting", lighting(shader!("async_compute/lighting_sampled.frag"), Slot::Sampled)),
-        ("sparks", Program { depth_test, blend: Blend::Add, ..Program::new(&sparks, &court_and_sparks) }),
-        ("tonemap", Program::fullscreen(shader!("async_compute/tonemap.frag"), &[Slot::Sampled])),
-    ];
-    programs.into_iter().try_for_each(|(name, program)| pipelines.define(name, program))
+impl Programs {
+    fn load(pipelines: &Pipelines) -> Result<Self> {
+        // SAFETY: the shaders need only sample-rate shading, and stay within the court and the sparks.
+        let load = |name, shaders: &[&[u8]], desc| unsafe { pipelines.load_with(name, shaders, &desc) };
+        let plain = ProgramDesc::default;
+        let cover = |name, shader| load(name, &[shader!("fullscreen.vert"), shader], plain());
+        let pillars = [shader!("async_compute/pillars.vert"), shader!("async_compute/pillars.frag")];
+        let sparks = [shader!("async_compute/sparks.vert"), shader!("async_compute/sparks.frag")];
+        let glowing = plain().depth_test(vk::CompareOp::LESS).blend(Blend::Add);
+        Ok(Self {
+            simulate: load("simulate", &[shader!("async_compute/simulate.comp")], plain())?,
+            gbuffer: load("gbuffer", &pillars, plain().depth(vk::CompareOp::LESS))?,
+            lighting: cover("lighting", shader!("async_compute/lighting.frag"))?,
+            sparks: load("sparks", &sparks, glowing)?,
+            tonemap: cover("tonemap", shader!("async_compute/tonemap.frag"))?,
+        })
+    }
 }

@@ -17,6 +17,7 @@ use winit::window::Window;
 
 use effects::Effects;
 use overlay::Overlay;
+use programs::Programs;
 use scene::Scene;
 use view::View;
 
@@ -33,6 +34,7 @@ struct Flags {
 }
 
 struct Deferred {
+    programs: Programs,
     scene: Scene,
     history: History,
     effects: Effects,
@@ -47,10 +49,10 @@ fn main() -> Result<()> {
 
 impl Deferred {
     fn new(harness: &mut Harness, flags: Flags) -> Result<Self> {
-        programs::define(&mut harness.pipelines)?;
         let usage = vk::ImageUsageFlags::STORAGE | vk::ImageUsageFlags::SAMPLED | vk::ImageUsageFlags::TRANSFER_SRC;
         let picture = ImageDesc::new_2d(passes::HDR, Size::Relative(1.0)).usage(usage);
         Ok(Self {
+            programs: Programs::load(&harness.pipelines)?,
             history: harness.context.runtime.create_history(picture),
             overlay: (flags.overlay || harness.window().is_some()).then(|| Overlay::new(harness)).transpose()?,
             scene: Scene::new(&mut harness.context)?,
@@ -74,7 +76,7 @@ impl Sample for Deferred {
         let view = View::new(harness, screen.size, &self.effects, scene.light_count, self.previous_view.as_ref());
         self.previous_view = Some(view);
 
-        passes::declare(&mut frame, screen, scene, &view, self.history, &self.effects);
+        passes::declare(&mut frame, &self.programs, screen, scene, &view, self.history, &self.effects);
         if let Some(overlay) = &mut self.overlay {
             frame.raster("overlay").color(screen.image).run(|pass, _| overlay.record(pass));
         }

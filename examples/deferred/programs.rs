@@ -1,43 +1,55 @@
-//! The shaders and the fixed state behind each name that a pass gives to `.pipeline`.
+//! The shaders and the fixed state of the passes.
 
 use anyhow::Result;
-use framewright_samples::Slot::{Sampled, Storage, StorageImage, Uniform};
-use framewright_samples::{Blend, Pipelines, Program, Shader, shader};
+use framewright_pipelines::{Blend, Pipelines, Program, ProgramDesc};
+use framewright_samples::shader;
 use framewright_vulkan::ash::vk::{CompareOp, CullModeFlags};
 
-pub fn define(pipelines: &mut Pipelines) -> Result<()> {
-    let geometry = |shaders: &[Shader], test| Program {
-        depth_test: Some(test),
-        depth_write: test != CompareOp::EQUAL,
-        cull: CullModeFlags::BACK,
-        ..Program::new(shaders, &[Uniform, Storage, Storage])
-    };
-    let compute =
-        |shader, images| Program::new(&[shader], &[vec![Uniform], vec![Sampled; images], vec![StorageImage]].concat());
-    let programs = [
-        ("shadow map", geometry(&[shader!("deferred/shadow.vert")], CompareOp::LESS)),
-        ("prepass", geometry(&[shader!("deferred/prepass.vert")], CompareOp::GREATER)),
-        ("gbuffer", geometry(&[shader!("deferred/gbuffer.vert"), shader!("deferred/gbuffer.frag")], CompareOp::EQUAL)),
-        ("shadows", compute(shader!("deferred/shadows.comp"), 4)),
-        ("ssao", compute(shader!("deferred/ssao.comp"), 2)),
-        ("ssao blur", compute(shader!("deferred/ssao_blur.comp"), 2)),
-        ("reflections", compute(shader!("deferred/reflections.comp"), 3)),
-        (
-            "lighting",
-            Program::fullscreen(shader!("deferred/lighting.frag"), &[&[Uniform, Storage][..], &[Sampled; 7]].concat()),
-        ),
-        ("taa", compute(shader!("deferred/taa.comp"), 4)),
-        ("bloom down", Program::fullscreen(shader!("deferred/bloom_down.frag"), &[Sampled])),
-        (
-            "bloom up",
-            Program { blend: Blend::Add, ..Program::fullscreen(shader!("deferred/bloom_up.frag"), &[Sampled]) },
-        ),
-        ("tone map", Program::fullscreen(shader!("deferred/tone_map.frag"), &[Sampled; 2])),
-        (
-            "debug view",
-            Program::fullscreen(shader!("deferred/debug_view.frag"), &[Uniform, Sampled, Sampled, Sampled, Sampled]),
-        ),
-        ("copy", Program::fullscreen(shader!("deferred/copy.frag"), &[Sampled])),
-    ];
-    programs.into_iter().try_for_each(|(name, program)| pipelines.define(name, program))
+pub struct Programs {
+    pub prepass: Program,
+    pub gbuffer: Program,
+    pub shadow_map: Program,
+    pub shadows: Program,
+    pub ssao: Program,
+    pub ssao_blur: Program,
+    pub reflections: Program,
+    pub lighting: Program,
+    pub taa: Program,
+    pub bloom_down: Program,
+    pub bloom_up: Program,
+    pub tone_map: Program,
+    pub debug_view: Program,
+    pub copy: Program,
+}
+
+impl Programs {
+    pub fn load(pipelines: &Pipelines) -> Result<Self> {
+        // SAFETY: the shaders need no feature, and stay within the scene's buffers and their images.
+        let load = |name, shaders: &[&[u8]], desc| unsafe { pipelines.load_with(name, shaders, &desc) };
+        let plain = ProgramDesc::default;
+        let solid = || plain().cull(CullModeFlags::BACK);
+        let compute = |name, shader| load(name, &[shader], plain());
+        let cover = |name, shader, desc| load(name, &[shader!("fullscreen.vert"), shader], desc);
+
+        let prepass = [shader!("deferred/prepass.vert")];
+        let gbuffer = [shader!("deferred/gbuffer.vert"), shader!("deferred/gbuffer.frag")];
+        let shadow_map = [shader!("deferred/shadow.vert")];
+        let adding = plain().blend(Blend::Add);
+        Ok(Self {
+            prepass: load("prepass", &prepass, solid().depth(CompareOp::GREATER))?,
+            gbuffer: load("gbuffer", &gbuffer, solid().depth_test(CompareOp::EQUAL))?,
+            shadow_map: load("shadow map", &shadow_map, solid().depth(CompareOp::LESS))?,
+            shadows: compute("shadows", shader!("deferred/shadows.comp"))?,
+            ssao: compute("ssao", shader!("deferred/ssao.comp"))?,
+            ssao_blur: compute("ssao blur", shader!("deferred/ssao_blur.comp"))?,
+            reflections: compute("reflections", shader!("deferred/reflections.comp"))?,
+            lighting: cover("lighting", shader!("deferred/lighting.frag"), plain())?,
+            taa: compute("taa", shader!("deferred/taa.comp"))?,
+            bloom_down: cover("bloom down", shader!("deferred/bloom_down.frag"), plain())?,
+            bloom_up: cover("bloom up", shader!("deferred/bloom_up.frag"), adding)?,
+            tone_map: cover("tone map", shader!("deferred/tone_map.frag"), plain())?,
+            debug_view: cover("debug view", shader!("deferred/debug_view.frag"), plain())?,
+            copy: cover("copy", shader!("deferred/copy.frag"), plain())?,
+        })
+    }
 }

@@ -1,11 +1,12 @@
 //! The one part of the renderer that uses Framewright.
 
 use anyhow::{Context as _, Result};
-use framewright_samples::Binding::{Sampled, StorageImage};
-use framewright_samples::{Frame, Pipelines, Program, Slot, print_summary, shader};
+use framewright_samples::{Frame, print_summary};
 use framewright_vulkan::ash::vk;
 use framewright_vulkan::bootstrap::Context;
-use framewright_vulkan::{ExternalImage, Image, ImageDesc, Pass, RawState, Recording};
+use framewright_vulkan::{ExternalImage, ImageDesc, RawState, Recording};
+
+use crate::filters::Filters;
 
 const MOST_LEVELS: u32 = 6;
 /// How much of each level comes from the smaller ones, and how much of the picture from the glow.
@@ -27,17 +28,14 @@ const TO_BLIT: RawState = RawState {
 };
 
 pub struct Bloom {
-    pipelines: Pipelines,
+    filters: Filters,
     /// Print a summary of the next frame.
     pub sums_up: bool,
 }
 
 impl Bloom {
     pub fn new(context: &Context) -> Result<Self> {
-        let (mut pipelines, slots) = (Pipelines::new(context)?, [Slot::Sampled, Slot::StorageImage]);
-        pipelines.define("shrink", Program::new(&[shader!("embed/shrink.comp")], &slots))?;
-        pipelines.define("grow", Program::new(&[shader!("embed/grow.comp")], &slots))?;
-        Ok(Self { pipelines, sums_up: false })
+        Ok(Self { filters: Filters::new(context)?, sums_up: false })
     }
 
     /// Makes `picture` glow, from [`RENDERED`] to [`TO_BLIT`].
@@ -51,6 +49,7 @@ impl Bloom {
         picture: &ExternalImage,
         size: vk::Extent2D,
     ) -> Result<Recording> {
+        let filters = &self.filters;
         let mut frame: Frame = context.runtime.frame();
         let picture = frame.import_image("picture", picture, RENDERED);
         frame.leave_in(picture, TO_BLIT);
@@ -66,8 +65,7 @@ impl Bloom {
                 .compute(&format!("shrink {level}"))
                 .sample(larger)
                 .write(smaller)
-                .pipeline("shrink")
-                .run(move |pass, pipelines| filter(pass, pipelines, "shrink", [larger, smaller], 1.0));
+                .run(move |pass, _| filters.run(pass, filters.shrink, [larger, smaller], 1.0));
         }
         for level in (0..levels).rev() {
             let ((larger, smaller), share) = (pair(level), if level == 0 { STRENGTH } else { SPREAD });
@@ -75,23 +73,15 @@ impl Bloom {
                 .compute(&format!("grow {level}"))
                 .sample(smaller)
                 .read_write(larger)
-                .pipeline("grow")
-                .run(move |pass, pipelines| filter(pass, pipelines, "grow", [smaller, larger], share));
+                .run(move |pass, _| filters.run(pass, filters.grow, [smaller, larger], share));
         }
 
         let prepared = context.runtime.prepare(&mut frame, &mut context.allocator)?;
-        self.pipelines.build(prepared.pipelines())?;
         // SAFETY: the caller's contract is the same.
-        let recording = unsafe { prepared.record_into(cmd, &mut self.pipelines) }?;
+        let recording = unsafe { prepared.record_into(cmd, &mut ()) }?;
         if self.sums_up {
             print_summary(frame.graph(), frame.plan().context("the frame has no plan")?, &context.runtime);
         }
         Ok(recording)
     }
-}
-
-/// `share` is how much of the target comes from the source.
-fn filter(pass: &Pass<'_>, pipelines: &Pipelines, name: &str, [source, target]: [Image; 2], share: f32) -> Result<()> {
-    let bound = pipelines.bind(pass, name, &[Sampled(source), StorageImage(target)])?;
-    bound.push(&share).dispatch_over(pass.image(target)?.extent)
 }

@@ -2,6 +2,7 @@
 //! Read `renderer.rs` and `bloom.rs`; the rest is what any Vulkan program has.
 
 mod bloom;
+mod filters;
 mod images;
 mod offscreen;
 mod renderer;

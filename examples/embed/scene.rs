@@ -1,7 +1,7 @@
 //! The renderer's own scene pass, in plain ash.
 
 use anyhow::Result;
-use framewright_samples::shader;
+use framewright_samples::{create_module, shader};
 use framewright_vulkan::ash::{self, vk};
 
 pub const FORMAT: vk::Format = vk::Format::R16G16B16A16_SFLOAT;
@@ -20,9 +20,11 @@ impl Scene {
 
         let stage =
             |stage, module| vk::PipelineShaderStageCreateInfo::default().stage(stage).module(module).name(c"main");
+        // SAFETY: the shaders need no feature.
+        let module = |code| unsafe { create_module(device, code) };
         let stages = [
-            stage(vk::ShaderStageFlags::VERTEX, shader!("fullscreen.vert").create_module(device)?),
-            stage(vk::ShaderStageFlags::FRAGMENT, shader!("embed/scene.frag").create_module(device)?),
+            stage(vk::ShaderStageFlags::VERTEX, module(shader!("fullscreen.vert"))?),
+            stage(vk::ShaderStageFlags::FRAGMENT, module(shader!("embed/scene.frag"))?),
         ];
         let no_vertices = Default::default();
         let triangles =

@@ -1,10 +1,13 @@
 //! A descriptor table whose slots follow the runtime's notices.
 
 use anyhow::{Context as _, Result};
+use framewright_pipelines::ExternalSet;
 use framewright_vulkan::Notice;
 use framewright_vulkan::ash::{self, vk};
 use framewright_vulkan::bootstrap::Context;
 
+/// The number of its set in the shader.
+pub const SET: u32 = 1;
 pub const SLOTS: u32 = 16;
 const KIND: vk::DescriptorType = vk::DescriptorType::COMBINED_IMAGE_SAMPLER;
 
@@ -18,7 +21,8 @@ pub fn is_supported(context: &Context) -> bool {
 
 pub struct Table {
     pub layout: vk::DescriptorSetLayout,
-    pub set: vk::DescriptorSet,
+    pub external: ExternalSet,
+    set: vk::DescriptorSet,
     pool: vk::DescriptorPool,
     sampler: vk::Sampler,
     slots: [Option<(vk::Image, vk::ImageView)>; SLOTS as usize],
@@ -45,7 +49,8 @@ impl Table {
             .pool_sizes(&[vk::DescriptorPoolSize { ty: KIND, descriptor_count: SLOTS }]);
         let (linear, clamp) = (vk::Filter::LINEAR, vk::SamplerAddressMode::CLAMP_TO_EDGE);
         let sampler = vk::SamplerCreateInfo::default().mag_filter(linear).min_filter(linear);
-        // SAFETY: descriptor indexing brings all these flags.
+        // SAFETY: descriptor indexing brings all these flags. Shaders use only the slots that
+        // `slot_of` gives, and the table outlives all frames.
         unsafe {
             let (layout, pool) =
                 (device.create_descriptor_set_layout(&layout, None)?, device.create_descriptor_pool(&pool, None)?);
@@ -53,7 +58,8 @@ impl Table {
             let info = vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool).set_layouts(&layouts);
             let set = device.allocate_descriptor_sets(&info)?[0];
             let sampler = device.create_sampler(&sampler.address_mode_u(clamp).address_mode_v(clamp), None)?;
-            Ok(Self { layout, set, pool, sampler, slots: Default::default(), recycled: 0 })
+            let external = ExternalSet::new(set, layout);
+            Ok(Self { layout, external, set, pool, sampler, slots: Default::default(), recycled: 0 })
         }
     }
 

@@ -8,7 +8,6 @@ use glam::{Mat4, Vec3, Vec4, vec3, vec4};
 
 const ROWS: u32 = 32;
 pub const RINGS: u32 = ROWS * ROWS;
-pub const RINGS_A_GROUP: u32 = 64;
 pub const MATERIALS: usize = 6;
 pub const INSTANCE_BYTES: u64 = 64;
 pub const DRAW_BYTES: u32 = 32;

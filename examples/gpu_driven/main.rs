@@ -16,7 +16,6 @@ use std::thread::{self, JoinHandle};
 use anyhow::{Result, anyhow};
 use clap::{Args, value_parser};
 use framewright_samples::{Harness, Sample, pressed_key, run};
-use framewright_vulkan::ash::ext;
 use framewright_vulkan::{CompiledPlan, Job};
 use rayon::prelude::*;
 use winit::event::WindowEvent;
@@ -27,6 +26,7 @@ use crate::field::{RINGS, View};
 use crate::geometry::Geometry;
 use crate::materials::Materials;
 use crate::passes::{Scene, Toggles};
+use crate::programs::Programs;
 use crate::structures::Structures;
 use crate::tracer::Tracer;
 
@@ -78,17 +78,15 @@ impl GpuDriven {
             [shown.mesh_shaders, shown.ray_tracing, bindless].map(|on| if on { "on" } else { "off" });
         println!("features     mesh shaders {mesh}, ray tracing {rays}, bindless {slots}");
 
-        let mesh_shaders =
-            shown.mesh_shaders.then(|| ext::mesh_shader::Device::new(&context.desc().instance, context.device()));
         let table = bindless.then(|| bindless::Table::new(context.device())).transpose()?;
-        programs::define(&mut harness.pipelines, table.as_ref())?;
-        let materials = Materials::new(harness, table)?;
+        let programs = Programs::load(&harness.pipelines, table.as_ref(), shown)?;
+        let materials = Materials::new(harness, programs.paint.clone(), table)?;
         let geometry = Geometry::new(&mut harness.context, shown.ray_tracing)?;
         let rays = match shown.ray_tracing {
-            true => Some((Structures::new(&mut harness.context, &geometry)?, Tracer::new(harness)?)),
+            true => Some((Structures::new(&mut harness.context, &geometry)?, Tracer::new(&mut harness.context)?)),
             false => None,
         };
-        let scene = Scene { geometry, materials, mesh_shaders, rays };
+        let scene = Scene { programs, geometry, materials, rays };
         Ok(Self { flags, scene, counts: Counts::default(), shown, wanted: shown, compiling: None })
     }
 
@@ -129,9 +127,9 @@ impl Sample for GpuDriven {
         let (mut frame, screen) = harness.frame();
         let view = View::at(harness.seconds(), screen.size);
         let visible = self.scene.declare(&mut frame, screen, &view, self.shown);
-        harness.submit_with(&mut frame, |prepared, pipelines| {
+        harness.submit_with(&mut frame, |prepared| {
             let on_rayon = |jobs: &mut [Job<'_>]| jobs.par_iter_mut().for_each(Job::run);
-            prepared.in_parallel(rayon::current_num_threads(), &on_rayon).submit(pipelines)
+            prepared.in_parallel(rayon::current_num_threads(), &on_rayon).submit(&mut ())
         })?;
 
         let runtime = &mut harness.context.runtime;

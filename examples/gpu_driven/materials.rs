@@ -1,7 +1,7 @@
 //! A texture for each material. New ones keep arriving, as in an engine that streams them.
 
 use anyhow::Result;
-use framewright_samples::Binding::StorageImage;
+use framewright_pipelines::{Program, ShaderPasses};
 use framewright_samples::{Frame, Harness};
 use framewright_vulkan::ash::vk;
 use framewright_vulkan::{Extent, Image, ImageDesc, PersistentImage, Stages, State};
@@ -13,6 +13,7 @@ const SIZE: Extent = Extent::new(128, 128);
 const SAMPLED: State = State::sampled(Stages::COMPUTE_SHADER);
 
 pub struct Materials {
+    painter: Program,
     textures: [PersistentImage; MATERIALS],
     /// Where the device has descriptor indexing.
     pub table: Option<Table>,
@@ -22,18 +23,20 @@ pub struct Materials {
 }
 
 impl Materials {
-    pub fn new(harness: &mut Harness, table: Option<Table>) -> Result<Self> {
+    pub fn new(harness: &mut Harness, painter: Program, table: Option<Table>) -> Result<Self> {
         harness.context.runtime.settings.notices = table.is_some();
-        let textures =
-            (0..MATERIALS).map(|material| paint(harness, material, material as u32)).collect::<Result<Vec<_>>>()?;
+        let textures = (0..MATERIALS)
+            .map(|material| paint(harness, &painter, material, material as u32))
+            .collect::<Result<Vec<_>>>()?;
         let textures = std::array::from_fn(|material| textures[material]);
-        Ok(Self { textures, table, slots: [0; MATERIALS], painted: MATERIALS as u32 })
+        Ok(Self { painter, textures, table, slots: [0; MATERIALS], painted: MATERIALS as u32 })
     }
 
     /// Gives one of the rings' materials a new texture. Frames in flight go on reading the old one.
     pub fn repaint(&mut self, harness: &mut Harness) -> Result<()> {
         let material = 1 + self.painted as usize % (MATERIALS - 1);
-        let old = std::mem::replace(&mut self.textures[material], paint(harness, material, self.painted)?);
+        let old =
+            std::mem::replace(&mut self.textures[material], paint(harness, &self.painter, material, self.painted)?);
         harness.context.runtime.release(old);
         self.painted += 1;
         Ok(())
@@ -69,18 +72,18 @@ impl Materials {
 }
 
 /// This is a graph of its own, so that the view has been announced when the main one is declared.
-fn paint(Harness { context, pipelines, .. }: &mut Harness, material: usize, edition: u32) -> Result<PersistentImage> {
+fn paint(
+    Harness { context, .. }: &mut Harness,
+    painter: &Program,
+    material: usize,
+    edition: u32,
+) -> Result<PersistentImage> {
     let usage = vk::ImageUsageFlags::STORAGE | vk::ImageUsageFlags::SAMPLED;
     let painted = context.runtime.create_image(ImageDesc::new_2d(vk::Format::R8G8B8A8_UNORM, SIZE).usage(usage));
     let mut frame: Frame = context.runtime.frame();
     let texture = frame.persistent_image("texture", painted);
-    frame.compute("paint").write(texture).pipeline("paint").run(move |pass, pipelines| {
-        pipelines.bind(pass, "paint", &[StorageImage(texture)])?.push(&[material as u32, edition]).dispatch_over(SIZE)
-    });
+    frame.dispatch(painter).bind("target", texture.discard()).constants(&[material as u32, edition]).over(texture);
     frame.leave_in(texture, SAMPLED);
-
-    let prepared = context.runtime.prepare(&mut frame, &mut context.allocator)?;
-    pipelines.build(prepared.pipelines())?;
-    prepared.submit(pipelines)?;
+    context.runtime.submit(&mut frame, &mut context.allocator, &mut ())?;
     Ok(painted)
 }

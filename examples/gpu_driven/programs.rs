@@ -1,39 +1,54 @@
-//! The sample's programs. Only those that a live pass names are ever built.
+//! The shaders and the fixed state of the passes.
 
 use anyhow::Result;
-use framewright_samples::Slot::{Sampled, Storage, StorageImage, Uniform};
-use framewright_samples::{Pipelines, Program, Shader, Slot, shader};
+use framewright_pipelines::{Pipelines, Program, ProgramDesc};
+use framewright_samples::shader;
 use framewright_vulkan::ash::vk;
 
-use crate::bindless::Table;
-use crate::field::MATERIALS;
+use crate::bindless::{self, Table};
+use crate::passes::Toggles;
 
-pub fn define(pipelines: &mut Pipelines, table: Option<&Table>) -> Result<()> {
-    let compute = |shader, slots: &[Slot]| Program::new(&[shader], slots);
-    let surface = |geometry: &[Shader], slots: &[Slot]| Program {
-        depth_test: Some(vk::CompareOp::LESS),
-        depth_write: true,
-        cull: vk::CullModeFlags::BACK,
-        ..Program::new(&[geometry, &[shader!("gpu_driven/surface.frag")]].concat(), slots)
-    };
-    let meshlets = [shader!("gpu_driven/ring.task"), shader!("gpu_driven/ring.mesh")];
-    let gbuffer = [Uniform, Sampled, Sampled, Sampled, Sampled, StorageImage];
-    let shade = match table {
-        Some(table) => {
-            Program { more_sets: vec![table.layout], ..compute(shader!("gpu_driven/shade_bindless.comp"), &gbuffer) }
-        }
-        None => compute(shader!("gpu_driven/shade_bound.comp"), &[&gbuffer[..], &[Sampled; MATERIALS]].concat()),
-    };
-    let programs = [
-        ("paint", compute(shader!("gpu_driven/paint.comp"), &[StorageImage])),
-        ("animate", compute(shader!("gpu_driven/animate.comp"), &[Uniform, Storage, Storage])),
-        ("cull", compute(shader!("gpu_driven/cull.comp"), &[Uniform, Storage, Storage, Storage])),
-        ("ground", surface(&[shader!("gpu_driven/ground.vert")], &[Uniform])),
-        ("rings", surface(&[shader!("gpu_driven/ring.vert")], &[Uniform, Storage, Storage])),
-        ("meshlets", surface(&meshlets, &[Uniform, Storage, Storage, Storage])),
-        ("march shadows", compute(shader!("gpu_driven/shadows.comp"), &[Uniform, Sampled, Sampled, StorageImage])),
-        ("shade", shade),
-        ("show", Program::fullscreen(shader!("gpu_driven/show.frag"), &[Sampled])),
-    ];
-    programs.into_iter().try_for_each(|(name, program)| pipelines.define(name, program))
+pub struct Programs {
+    pub paint: Program,
+    pub animate: Program,
+    pub cull: Program,
+    pub ground: Program,
+    pub rings: Program,
+    /// Where the device has mesh shaders.
+    pub meshlets: Option<Program>,
+    pub march_shadows: Program,
+    pub shade: Program,
+    pub show: Program,
+}
+
+impl Programs {
+    pub fn load(pipelines: &Pipelines, table: Option<&Table>, possible: Toggles) -> Result<Self> {
+        // SAFETY: a shader that needs a feature is loaded only with that, and each stays within its
+        // buffers and images. So do the draws that `cull` writes. The table outlives all frames.
+        let load = |name, shaders: &[&[u8]], desc| unsafe { pipelines.load_with(name, shaders, &desc) };
+        let plain = |name, shaders: &[&[u8]]| load(name, shaders, ProgramDesc::default());
+        let surface = |name, geometry: &[&[u8]]| {
+            let desc = ProgramDesc::default().depth(vk::CompareOp::LESS).cull(vk::CullModeFlags::BACK);
+            load(name, &[geometry, &[shader!("gpu_driven/surface.frag")]].concat(), desc)
+        };
+        let meshlets = [shader!("gpu_driven/ring.task"), shader!("gpu_driven/ring.mesh")];
+        let shade = match table {
+            Some(table) => {
+                let desc = ProgramDesc::default().engine_set(bindless::SET, table.layout);
+                load("shade", &[shader!("gpu_driven/shade_bindless.comp")], desc)
+            }
+            None => plain("shade", &[shader!("gpu_driven/shade_bound.comp")]),
+        };
+        Ok(Self {
+            paint: plain("paint", &[shader!("gpu_driven/paint.comp")])?,
+            animate: plain("animate", &[shader!("gpu_driven/animate.comp")])?,
+            cull: plain("cull", &[shader!("gpu_driven/cull.comp")])?,
+            ground: surface("ground", &[shader!("gpu_driven/ground.vert")])?,
+            rings: surface("rings", &[shader!("gpu_driven/ring.vert")])?,
+            meshlets: possible.mesh_shaders.then(|| surface("meshlets", &meshlets)).transpose()?,
+            march_shadows: plain("march shadows", &[shader!("gpu_driven/shadows.comp")])?,
+            shade: shade?,
+            show: plain("show", &[shader!("fullscreen.vert"), shader!("gpu_driven/show.frag")])?,
+        })
+    }
 }

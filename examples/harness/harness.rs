@@ -4,6 +4,7 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result, ensure};
+use framewright_pipelines::Pipelines;
 use framewright_vulkan::ash::vk;
 use framewright_vulkan::bootstrap::Context;
 use framewright_vulkan::core::dump::Dump;
@@ -13,10 +14,13 @@ use winit::dpi::PhysicalSize;
 use winit::window::Window;
 
 use crate::capture::Capture;
-use crate::{Flags, Frame, Pipelines, print_summary, save_png};
+use crate::{Flags, print_summary, save_png};
 
 const HEADLESS_FORMAT: vk::Format = vk::Format::R8G8B8A8_SRGB;
 const HEADLESS_FRAMES_A_SECOND: f32 = 60.0;
+
+/// A frame whose callbacks may fail with any error.
+pub type Frame<'a> = framewright_vulkan::Frame<'a, (), anyhow::Error>;
 
 /// What a frame draws on: the window's next image, or the headless picture. It is a colour attachment.
 #[derive(Clone, Copy, Debug)]
@@ -35,8 +39,8 @@ enum Target {
 
 /// All that a sample draws with.
 pub struct Harness {
-    // Fields are dropped in this order: the device outlives the pipelines, and the window the device.
-    /// The sample's programs, and the pipelines built from them.
+    // Fields are dropped in this order: the window outlives the device.
+    /// What loads the sample's programs.
     pub pipelines: Pipelines,
     /// The device, the allocator and the runtime.
     pub context: Context,
@@ -74,7 +78,7 @@ impl Harness {
         };
         Ok(Self {
             capture: flags.inspect.capture.as_deref().map(Capture::new).transpose()?,
-            pipelines: Pipelines::new(&context)?,
+            pipelines: Pipelines::new(&mut context)?,
             size: flags.size,
             last_shown: None,
             frames_drawn: 0,
@@ -136,12 +140,12 @@ impl Harness {
         (frame, Screen { image, size: self.size })
     }
 
-    /// Builds the pipelines that the frame's live passes name, and submits it.
+    /// Submits a frame, and looks into it if it is the last.
     ///
     /// # Errors
     /// If it is misdeclared, or a callback fails.
     pub fn submit(&mut self, frame: &mut Frame<'_>) -> Result<Ticket> {
-        self.submit_with(frame, |prepared, pipelines| prepared.submit(pipelines))
+        self.submit_with(frame, |prepared| prepared.submit(&mut ()))
     }
 
     /// As [`Harness::submit`], with the prepared frame left to `submit`.
@@ -151,16 +155,15 @@ impl Harness {
     pub fn submit_with<'a>(
         &mut self,
         frame: &mut Frame<'a>,
-        submit: impl FnOnce(Prepared<'_, 'a, Pipelines, anyhow::Error>, &mut Pipelines) -> Result<Ticket>,
+        submit: impl FnOnce(Prepared<'_, 'a, (), anyhow::Error>) -> Result<Ticket>,
     ) -> Result<Ticket> {
         let is_last = self.is_last_frame();
         let Context { runtime, allocator, .. } = &mut self.context;
         self.capture.iter_mut().filter(|_| is_last).for_each(Capture::begin);
 
         let prepared = runtime.prepare(frame, allocator)?;
-        let built = self.pipelines.build(prepared.pipelines())?;
         let (size, passes) = (self.size, prepared.plan().order().count());
-        let ticket = submit(prepared, &mut self.pipelines)?;
+        let ticket = submit(prepared)?;
         if self.window.is_some() && self.last_shown.replace((size, passes)) != Some((size, passes)) {
             println!("showing      {size}, live passes {passes}");
         }
@@ -170,10 +173,9 @@ impl Harness {
             let milliseconds = self.first_frame_began.elapsed().as_secs_f64() * 1e3;
             println!(
                 "first frame  {milliseconds:.1} ms until the GPU was done; pipelines built in it: {}",
-                built.len()
+                self.pipelines.counters().built_in_frames
             );
         }
-        built.into_iter().for_each(|request| runtime.mark_warm(request));
         if is_last {
             runtime.wait(ticket, Duration::MAX)?;
             let plan = frame.plan().context("the frame has changed since it was submitted")?;
@@ -212,7 +214,9 @@ impl Harness {
 
     /// Saves the picture, or says what the window was shown.
     pub(crate) fn finish(&mut self) -> Result<()> {
-        self.pipelines.save_store()?;
+        if self.flags.pipeline_cache.is_some() {
+            self.pipelines.save_store()?;
+        }
         ensure!(
             self.is_done() || !self.flags.inspect.saves_anything(),
             "the window was closed while minimized, so there was no last frame to save"

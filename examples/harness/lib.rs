@@ -1,36 +1,32 @@
-//! What the samples share: flags, a window or a headless picture, validation, pipelines, and the
-//! ways of looking into a frame. None of it is needed to use Framewright.
+//! What the samples share: flags, a window or a headless picture, validation, and the ways
+//! of looking into a frame. None of it is needed to use Framewright.
 //!
 //! A sample calls [`run`] with a function that sets it up. For each frame it then gets the
 //! [`Harness`], and calls [`Harness::frame`] and [`Harness::submit`].
 
-mod binding;
 mod capture;
 mod flags;
 mod harness;
 mod inspect;
 mod output;
 mod picture;
-mod pipelines;
-mod program;
 mod sample;
+mod shader;
 mod window;
 
 use anyhow::Result;
-pub use binding::{Binding, Bound};
 use clap::Args;
 pub use flags::{Flags, NoFlags};
-pub use harness::{Harness, Screen};
+pub use harness::{Frame, Harness, Screen};
 pub use output::{conclude, print_summary};
 pub use picture::save_png;
-pub use pipelines::{Frame, Pipelines};
-pub use program::{Blend, Program, Shader, Slot};
 use sample::Running;
 pub use sample::Sample;
+pub use shader::create_module;
 pub use window::{connect, pressed_key};
 
 /// Runs a sample as the command line says. `set_up` gets the sample's own flags, and
-/// [defines](Pipelines::define) its programs. Call this first in `main`, before any thread starts.
+/// loads its programs. Call this first in `main`, before any thread starts.
 ///
 /// # Errors
 /// If the sample fails, or the validation layer has any message.
@@ -53,5 +49,5 @@ pub fn run<A: Args, S: Sample>(name: &'static str, set_up: impl FnOnce(&mut Harn
 
 /// Compiles the examples in the manual, and runs the README's.
 #[cfg(doctest)]
-#[doc = concat!(include_str!("../../README.md"), include_str!("../../docs/guide.md"), include_str!("../../docs/engine.md"))]
+#[doc = concat!(include_str!("../../README.md"), include_str!("../../docs/guide.md"), include_str!("../../docs/engine.md"), include_str!("../../docs/pipelines.md"))]
 struct Manual;

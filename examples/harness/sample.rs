@@ -1,5 +1,7 @@
 //! What a sample is, and its life from the first frame to the last.
 
+use std::time::Instant;
+
 use anyhow::Result;
 use winit::event::WindowEvent;
 use winit::window::Window;
@@ -34,12 +36,18 @@ pub(crate) struct Running<S> {
 
 impl<S: Sample> Running<S> {
     pub fn start(mut harness: Harness, set_up: impl FnOnce(&mut Harness) -> Result<S>) -> Result<Self> {
-        let mut running = Self { sample: set_up(&mut harness)?, harness };
-        let Harness { pipelines, context, flags, .. } = &mut running.harness;
-        if let Some(path) = &flags.pipeline_cache {
-            pipelines.open_store(context, path)?;
+        let Harness { pipelines, context, flags, .. } = &harness;
+        // Programs build the pipelines that the store lists as they are loaded.
+        let store = flags.pipeline_cache.as_ref().map(|path| pipelines.open_store(&context.runtime, path));
+        let origin = store.transpose()?;
+        let began = Instant::now();
+        let sample = set_up(&mut harness)?;
+        if let Some(origin) = origin {
+            let built = harness.pipelines.counters().built_ahead;
+            let milliseconds = began.elapsed().as_secs_f64() * 1e3;
+            println!("pipelines    {built} built ahead, in a set-up of {milliseconds:.1} ms; the file was {origin:?}");
         }
-        Ok(running)
+        Ok(Self { sample, harness })
     }
 
     /// Draws a frame, and says whether there was anything to draw on.

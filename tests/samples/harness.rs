@@ -1,10 +1,10 @@
-//! What every sample can do, shown on `triangle`.
+//! What every sample can do, shown on `one_pass`.
 
 use crate::*;
 
 #[test]
 fn with_no_display_the_triangle_goes_into_a_picture() {
-    let picture = silent("triangle", "--size 100x100").picture("triangle.png");
+    let picture = silent("one_pass", "--size 100x100").picture("one_pass.png");
     assert_eq!(picture.size(), [100, 100]);
     let strongest = |[x, y]: [usize; 2]| (0..3).max_by_key(|&channel| picture.rows[y][x][channel]).unwrap();
     assert_eq!([[50, 25], [25, 77], [75, 77]].map(strongest), [0, 1, 2], "red, green and blue corners");
@@ -13,15 +13,15 @@ fn with_no_display_the_triangle_goes_into_a_picture() {
 
 #[test]
 fn a_second_run_builds_its_pipelines_ahead() {
-    let cold = silent("triangle", "--size 32x32 --pipeline-cache pipelines");
+    let cold = silent("one_pass", "--size 32x32 --pipeline-cache pipelines");
     assert!(cold.line("first frame").ends_with("built in it: 1"));
 
-    let mut warm = Launch::new("triangle", "--size 32x32 --pipeline-cache");
+    let mut warm = Launch::new("one_pass", "--size 32x32 --pipeline-cache");
     warm.command.arg(cold.path("pipelines"));
     let warm = warm.run();
     assert!(warm.line("pipelines").starts_with("1 built ahead"));
     assert!(warm.line("first frame").ends_with("built in it: 0"));
-    assert!(warm.picture("triangle.png") == cold.picture("triangle.png"));
+    assert!(warm.picture("one_pass.png") == cold.picture("one_pass.png"));
 }
 
 #[test]
@@ -34,7 +34,7 @@ fn bad_input_fails_and_names_its_cause() {
         ("--size 8x8 --snapshot square:screen", "no pass \"square\""),
         ("--size 8x8 --output nowhere/picture.png", "can't write nowhere/picture.png"),
     ] {
-        let error = Launch::new("triangle", arguments).error();
+        let error = Launch::new("one_pass", arguments).error();
         assert!(error.contains(cause), "{arguments}: {error}");
     }
 }
@@ -42,7 +42,7 @@ fn bad_input_fails_and_names_its_cause() {
 #[test]
 fn any_validation_message_fails_the_run() {
     // The layer's advice on best practices stands in for a fault.
-    let mut launch = Launch::new("triangle", "--size 8x8");
+    let mut launch = Launch::new("one_pass", "--size 8x8");
     let advice = "VK_VALIDATION_FEATURE_ENABLE_BEST_PRACTICES_EXT:VALIDATION_CHECK_ENABLE_VENDOR_SPECIFIC_NVIDIA";
     launch.command.env("VK_LAYER_ENABLES", advice);
     let error = launch.error();

@@ -2,6 +2,7 @@
 //! which plain `cargo test` does and `cargo test --test samples` does not.
 
 mod deferred;
+mod first_programs;
 mod harness;
 mod renderdoc;
 mod techniques;

@@ -8,7 +8,7 @@ use std::time::Duration;
 use crate::*;
 
 /// Only keeps a broken run from hanging.
-const PATIENCE: Duration = Duration::from_secs(120);
+pub const PATIENCE: Duration = Duration::from_secs(120);
 
 /// A process that ends with the test.
 struct Process {
@@ -44,17 +44,34 @@ pub struct Windowed {
     sample: Process,
     server: Process,
     display: String,
-    _folder: TempDir,
+    folder: TempDir,
 }
 
 impl Windowed {
     pub fn start(sample: &str, arguments: &str) -> Self {
-        let server =
-            Process::start(Command::new("Xvfb").args("-displayfd 1 -terminate -screen 0 800x600x24".split(' ')));
+        Self::launch(Launch::new(sample, arguments))
+    }
+
+    pub fn launch(Launch { mut command, folder }: Launch) -> Self {
+        let arguments = "-displayfd 1 -terminate -screen 0 800x600x24 -fbdir".split(' ');
+        let server = Process::start(Command::new("Xvfb").args(arguments).arg(folder.path()));
         let display = format!(":{}", server.line_with(""));
-        let Launch { mut command, folder } = Launch::new(sample, arguments);
         let sample = Process::start(command.env("DISPLAY", &display).env("WINIT_X11_SCALE_FACTOR", "1"));
-        Self { sample, server, display, _folder: folder }
+        Self { sample, server, display, folder }
+    }
+
+    /// The pixels of the whole screen, with which the server's file ends.
+    pub fn screen(&self) -> Vec<[u8; 3]> {
+        let file = std::fs::read(self.folder.path().join("Xvfb_screen0")).unwrap();
+        let (pixels, _) = file[file.len() - 4 * 800 * 600..].as_chunks();
+        pixels.iter().map(|&[blue, green, red, _]| [red, green, blue]).collect()
+    }
+
+    /// Ends a sample that is still running, and gives the lines that have not been read.
+    pub fn stop(mut self) -> Vec<String> {
+        assert!(self.sample.child.try_wait().unwrap().is_none(), "it has ended by itself");
+        self.sample.child.kill().unwrap();
+        self.sample.lines.iter().collect()
     }
 
     pub fn line_with(&self, text: &str) -> String {

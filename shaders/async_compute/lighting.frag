@@ -1,6 +1,10 @@
-// Lights one sample of the G-buffer. The includer says how to READ it.
+#version 460
+// Lights one sample of the G-buffer.
 #include "async_compute/court.glsl"
 
+layout(binding = 1, input_attachment_index = 0) uniform subpassInputMS albedo;
+layout(binding = 2, input_attachment_index = 1) uniform subpassInputMS normals;
+layout(binding = 3, input_attachment_index = 2) uniform subpassInputMS depth;
 layout(location = 0) in vec2 uv;
 layout(location = 0) out vec4 color;
 
@@ -20,10 +24,10 @@ float visibility(vec3 from, vec3 to) {
 }
 
 void main() {
-    vec4 world = court.clip_to_world * vec4(uv * 2.0 - 1.0, READ(depth).r, 1);
+    vec4 world = court.clip_to_world * vec4(uv * 2.0 - 1.0, subpassLoad(depth, gl_SampleID).r, 1);
     vec3 position = world.xyz / world.w;
-    vec3 normal = normalize(READ(normals).xyz * 2.0 - 1.0);
-    vec3 base = READ(albedo).rgb;
+    vec3 normal = normalize(subpassLoad(normals, gl_SampleID).xyz * 2.0 - 1.0);
+    vec3 base = subpassLoad(albedo, gl_SampleID).rgb;
     float range = distance(position, court.eye);
     vec3 ray = (position - court.eye) / range;
 
