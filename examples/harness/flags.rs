@@ -119,8 +119,12 @@ impl Flags {
     }
 
     fn settings(&self) -> Result<Settings> {
+        let options = self.planning.apply(Options::default())?;
+        // The layer misjudges an event's layout transition while an earlier frame runs.
+        let is_alone = options.split_barriers && self.validation();
         Ok(Settings {
-            options: self.planning.apply(Options::default())?,
+            options,
+            frames_in_flight: if is_alone { 1 } else { Settings::default().frames_in_flight },
             labels: if self.inspect.capture.is_some() { Labels::Barriers } else { Labels::Passes },
             timestamps: self.inspect.needs_timestamps(),
             ..Settings::default()

@@ -100,8 +100,9 @@ impl Picture {
     fn decode(file: &[u8]) -> Self {
         let mut reader = png::Decoder::new(std::io::Cursor::new(file)).read_info().unwrap();
         let mut bytes = vec![0; reader.output_buffer_size().unwrap()];
-        let width = reader.next_frame(&mut bytes).unwrap().width as usize;
-        Self { rows: bytes.as_chunks().0.chunks(width).map(Vec::from).collect() }
+        let info = reader.next_frame(&mut bytes).unwrap();
+        let pixels = bytes.chunks(info.color_type.samples()).map(|pixel| [pixel[0], pixel[1], pixel[2]]);
+        Self { rows: pixels.collect::<Vec<_>>().chunks(info.width as usize).map(Vec::from).collect() }
     }
 
     fn size(&self) -> [usize; 2] {

@@ -1,0 +1,14 @@
+//! Passes from real shaders, under the validation layer and on the simulated device. They need
+//! `scripts/with-vulkan`.
+
+mod bindings;
+#[path = "../../../framewright-sim/tests/runtime/device.rs"]
+mod device;
+mod drawing;
+mod languages;
+mod lifetimes;
+mod mistakes;
+mod replacing;
+mod rig;
+mod simulated;
+mod steady;
