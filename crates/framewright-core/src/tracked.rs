@@ -234,7 +234,7 @@ fn check_use(
     if !runs().any(|(_, &has_contents)| has_contents) {
         finding_nothing.push(id);
     }
-    if filled.effect != Effect::Overwrite
+    if declared.effect != Effect::Overwrite
         && !declared.maybe_undefined
         && let Some((cells, _)) = runs().find(|(_, has_contents)| !**has_contents)
     {

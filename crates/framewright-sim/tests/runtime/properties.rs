@@ -16,7 +16,7 @@ use crate::dice::Dice;
 use crate::imports::Handover;
 use crate::perform::FAILURE;
 use crate::rig::profiles;
-use crate::script::{Origin, Script};
+use crate::script::{Origin, Script, Use};
 use crate::world::{KeptFrame, Outcome, Run, WayIn, World};
 
 pub fn number_from_env(name: &str) -> Option<u64> {
@@ -118,14 +118,19 @@ impl Scene {
         };
         let mut scripts = vec![self.script(), self.script()];
         scripts.push(if self.dice.percent(50) { self.script() } else { self.dice.variant(&scripts[0]) });
-        let streams = self.dice.percent(25);
+        let can_move = |used: &Use| {
+            let item = &scripts[0].items[used.item];
+            let lasts = matches!(item.origin, Origin::Persistent(_) | Origin::Import(_));
+            lasts && item.shape.layers > 2 && used.piece.layers.len() < item.shape.layers as usize
+        };
+        let streams = scripts[0].steps.iter().flat_map(|step| &step.uses).any(can_move);
         if streams {
             for _ in 0..8 {
                 scripts.push(self.dice.moved(&scripts[0]));
             }
         }
         let mut kept: Vec<_> = scripts.iter().map(|_| None).collect();
-        for _ in 0..if streams { 24 } else { 10 } {
+        for _ in 0..if streams { 40 } else { 10 } {
             let moves = streams && self.dice.percent(85);
             let chosen = if moves { self.dice.0.usize(3..scripts.len()) } else { self.dice.pick(&[0, 0, 1, 2]) };
             kept[chosen].take_if(|_| self.dice.percent(50));
