@@ -15,8 +15,17 @@ const AFTER_VERSION: &str = "\n#extension GL_GOOGLE_include_directive : enable\n
 struct Includes;
 
 impl IncludeHandler for Includes {
-    fn include(&mut self, _: IncludeType, name: &str, _includer: &str, _depth: usize) -> Option<IncludeResult> {
-        Some(IncludeResult { name: name.into(), data: fs::read_to_string(Path::new(SHADERS).join(name)).ok()? })
+    fn include(
+        &mut self,
+        _: IncludeType,
+        name: &str,
+        _includer: &str,
+        _depth: usize,
+    ) -> Option<IncludeResult> {
+        Some(IncludeResult {
+            name: name.into(),
+            data: fs::read_to_string(Path::new(SHADERS).join(name)).ok()?,
+        })
     }
 }
 
@@ -43,9 +52,17 @@ fn stage_of(path: &Path) -> Option<ShaderStage> {
 fn compile(path: &Path, stage: ShaderStage) -> Result<Vec<u8>, Box<dyn Error>> {
     let compiler = Compiler::acquire().ok_or("glslang did not start")?;
     let source = ShaderSource::from(fs::read_to_string(path)?.replacen('\n', AFTER_VERSION, 1));
-    let target = Target::Vulkan { version: VulkanVersion::Vulkan1_2, spirv_version: SpirvVersion::SPIRV1_5 };
-    let (options, mut includes) = (CompilerOptions { target, ..CompilerOptions::default() }, Includes);
-    let input = ShaderInput::new(&source, stage, &options, None::<&[(&str, Option<&str>)]>, Some(&mut includes))?;
+    let target =
+        Target::Vulkan { version: VulkanVersion::Vulkan1_2, spirv_version: SpirvVersion::SPIRV1_5 };
+    let (options, mut includes) =
+        (CompilerOptions { target, ..CompilerOptions::default() }, Includes);
+    let input = ShaderInput::new(
+        &source,
+        stage,
+        &options,
+        None::<&[(&str, Option<&str>)]>,
+        Some(&mut includes),
+    )?;
     Ok(compiler.create_shader(input)?.compile()?.into_iter().flat_map(u32::to_le_bytes).collect())
 }
 
@@ -58,7 +75,8 @@ fn compile_folder(sources: &Path, outputs: &Path) -> Result<(), Box<dyn Error>> 
             compile_folder(&path, &outputs.join(name))?;
         } else if let Some(stage) = stage_of(&path) {
             name.push(".spv");
-            let code = compile(&path, stage).map_err(|error| format!("{}: {error}", path.display()))?;
+            let code =
+                compile(&path, stage).map_err(|error| format!("{}: {error}", path.display()))?;
             fs::write(outputs.join(name), code)?;
         }
     }

@@ -10,7 +10,10 @@ fn main() -> anyhow::Result<()> {
         let triangle = unsafe { harness.pipelines.load("triangle", &shaders) }?;
         Ok(move |harness: &mut Harness| {
             let (mut frame, screen) = harness.frame();
-            frame.draw(&triangle).color(screen.image.clear([0.01, 0.01, 0.02, 1.0])).draw(0..3, 0..1);
+            frame
+                .draw(&triangle)
+                .color(screen.image.clear([0.01, 0.01, 0.02, 1.0]))
+                .draw(0..3, 0..1);
             harness.submit(&mut frame).map(drop)
         })
     })

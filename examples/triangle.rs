@@ -26,7 +26,8 @@ fn open(event_loop: &ActiveEventLoop) -> Outcome<App> {
     let attributes = Window::default_attributes().with_title("Framewright: triangle");
     let window = Arc::new(event_loop.create_window(attributes)?);
     let desc = SwapchainDesc::new(Extent::new(800, 600));
-    let (mut context, swapchain) = Context::with_window(Default::default(), Settings::default(), window.clone(), desc)?;
+    let (mut context, swapchain) =
+        Context::with_window(Default::default(), Settings::default(), window.clone(), desc)?;
     // SAFETY: the shader is valid, and only samples an image.
     let program = unsafe { Pipelines::new(&mut context)?.load("triangle", &[&wgsl(SHADER)?]) }?;
     Ok(App(Some((context, swapchain, program, window))))

@@ -35,12 +35,14 @@ impl Court {
     pub fn at(seconds: f32, time_step: f32, size: Extent) -> Self {
         let (sine, cosine) = (0.08 * seconds + 0.35).sin_cos();
         let eye = vec3(7.6 * cosine, 3.9, 7.6 * sine);
-        let projection = Mat4::perspective_rh(0.75, size.width as f32 / size.height as f32, 0.5, 60.0);
+        let projection =
+            Mat4::perspective_rh(0.75, size.width as f32 / size.height as f32, 0.5, 60.0);
         let flip = Mat4::from_scale(vec3(1.0, -1.0, 1.0));
         let world_to_clip = flip * projection * Mat4::look_at_rh(eye, vec3(0.0, 1.0, 0.0), Vec3::Y);
         let wisps = std::array::from_fn(|index| {
             let angle = 0.5 * seconds + TAU * index as f32 / COLORS.len() as f32;
-            let position = vec4(1.9 * angle.cos(), 0.8 + 0.25 * (2.0 * angle).sin(), 1.9 * angle.sin(), 1.0);
+            let position =
+                vec4(1.9 * angle.cos(), 0.8 + 0.25 * (2.0 * angle).sin(), 1.9 * angle.sin(), 1.0);
             Wisp { position, color: COLORS[index].extend(1.0) }
         });
         Self { world_to_clip, clip_to_world: world_to_clip.inverse(), eye, time_step, wisps }

@@ -1,5 +1,5 @@
-//! Sparks are simulated on the compute queue while the graphics queue draws and lights a court, from
-//! data that the transfer queue brings in. The same frame runs on a device with one queue.
+//! Sparks are simulated on the compute queue while the graphics queue draws and lights a court,
+//! from data that the transfer queue brings in. The same frame runs on a device with one queue.
 
 mod court;
 
@@ -17,8 +17,13 @@ const LONGEST_STEP: f32 = 0.05;
 fn main() -> Result<()> {
     run("async_compute", |harness, NoFlags {}| {
         let programs = Programs::load(&harness.pipelines)?;
-        let sparks = BufferDesc::new(u64::from(SPARKS) * SPARK_BYTES).usage(vk::BufferUsageFlags::STORAGE_BUFFER);
-        Ok(AsyncCompute { programs, sparks: harness.context.runtime.create_buffer(sparks), last_seconds: 0.0 })
+        let sparks = BufferDesc::new(u64::from(SPARKS) * SPARK_BYTES)
+            .usage(vk::BufferUsageFlags::STORAGE_BUFFER);
+        Ok(AsyncCompute {
+            programs,
+            sparks: harness.context.runtime.create_buffer(sparks),
+            last_seconds: 0.0,
+        })
     })
 }
 
@@ -32,10 +37,14 @@ struct AsyncCompute {
 impl Sample for AsyncCompute {
     fn draw(&mut self, harness: &mut Harness) -> Result<()> {
         let (seconds, frame_number) = (harness.seconds(), harness.frame_number() as u32);
-        let time_step = (seconds - std::mem::replace(&mut self.last_seconds, seconds)).min(LONGEST_STEP);
+        let time_step =
+            (seconds - std::mem::replace(&mut self.last_seconds, seconds)).min(LONGEST_STEP);
         let (mut frame, screen) = harness.frame();
 
-        let staged = frame.upload("staged court", bytemuck::bytes_of(&Court::at(seconds, time_step, screen.size)));
+        let staged = frame.upload(
+            "staged court",
+            bytemuck::bytes_of(&Court::at(seconds, time_step, screen.size)),
+        );
         let court = frame.buffer("court", BufferDesc::new(size_of::<Court>() as u64));
         let sparks = frame.persistent_buffer("sparks", self.sparks);
         let multisampled = |format| ImageDesc::new_2d(format, screen.size).samples(SAMPLES);
@@ -57,8 +66,8 @@ impl Sample for AsyncCompute {
             .defined("has_state", sparks)
             .over(SPARKS);
 
-        // These two share a rendering scope where the device has local read. Albedo and normals then
-        // never leave it. Elsewhere the same shader samples them.
+        // These two share a rendering scope where the device has local read. Albedo and normals
+        // then never leave it. Elsewhere the same shader samples them.
         frame
             .draw(&programs.gbuffer)
             .adaptable()
@@ -88,7 +97,11 @@ impl Sample for AsyncCompute {
             .resolve(lit, resolved, ResolveMode::Usual)
             .draw(0..3 * SPARKS, 0..1);
 
-        frame.draw(&programs.tonemap).bind("hdr", resolved).color(screen.image.discard()).draw(0..3, 0..1);
+        frame
+            .draw(&programs.tonemap)
+            .bind("hdr", resolved)
+            .color(screen.image.discard())
+            .draw(0..3, 0..1);
 
         harness.submit(&mut frame)?;
         Ok(())
@@ -105,11 +118,14 @@ struct Programs {
 
 impl Programs {
     fn load(pipelines: &Pipelines) -> Result<Self> {
-        // SAFETY: the shaders need only sample-rate shading, and stay within the court and the sparks.
-        let load = |name, shaders: &[&[u8]], desc| unsafe { pipelines.load_with(name, shaders, &desc) };
+        // SAFETY: the shaders need only sample-rate shading, and stay within the court and the
+        // sparks.
+        let load =
+            |name, shaders: &[&[u8]], desc| unsafe { pipelines.load_with(name, shaders, &desc) };
         let plain = ProgramDesc::default;
         let cover = |name, shader| load(name, &[shader!("fullscreen.vert"), shader], plain());
-        let pillars = [shader!("async_compute/pillars.vert"), shader!("async_compute/pillars.frag")];
+        let pillars =
+            [shader!("async_compute/pillars.vert"), shader!("async_compute/pillars.frag")];
         let sparks = [shader!("async_compute/sparks.vert"), shader!("async_compute/sparks.frag")];
         let glowing = plain().depth_test(vk::CompareOp::LESS).blend(Blend::Add);
         Ok(Self {

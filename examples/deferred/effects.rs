@@ -32,5 +32,8 @@ pub struct Effects {
 }
 
 fn parse_resolution(text: &str) -> Result<f32, &'static str> {
-    text.parse().ok().filter(|share| RESOLUTIONS.contains(share)).ok_or("expected a number from 0.25 to 1")
+    text.parse()
+        .ok()
+        .filter(|share| RESOLUTIONS.contains(share))
+        .ok_or("expected a number from 0.25 to 1")
 }

@@ -49,12 +49,16 @@ fn main() -> Result<()> {
 
 impl Deferred {
     fn new(harness: &mut Harness, flags: Flags) -> Result<Self> {
-        let usage = vk::ImageUsageFlags::STORAGE | vk::ImageUsageFlags::SAMPLED | vk::ImageUsageFlags::TRANSFER_SRC;
+        let usage = vk::ImageUsageFlags::STORAGE
+            | vk::ImageUsageFlags::SAMPLED
+            | vk::ImageUsageFlags::TRANSFER_SRC;
         let picture = ImageDesc::new_2d(passes::HDR, Size::Relative(1.0)).usage(usage);
         Ok(Self {
             programs: Programs::load(&harness.pipelines)?,
             history: harness.context.runtime.create_history(picture),
-            overlay: (flags.overlay || harness.window().is_some()).then(|| Overlay::new(harness)).transpose()?,
+            overlay: (flags.overlay || harness.window().is_some())
+                .then(|| Overlay::new(harness))
+                .transpose()?,
             scene: Scene::new(&mut harness.context)?,
             effects: flags.effects,
             sweep: flags.sweep,
@@ -73,10 +77,24 @@ impl Sample for Deferred {
             overlay.update(harness, screen.size, &mut self.effects)?;
         }
         let scene = self.scene.declare(&mut frame, harness.seconds());
-        let view = View::new(harness, screen.size, &self.effects, scene.light_count, self.previous_view.as_ref());
+        let view = View::new(
+            harness,
+            screen.size,
+            &self.effects,
+            scene.light_count,
+            self.previous_view.as_ref(),
+        );
         self.previous_view = Some(view);
 
-        passes::declare(&mut frame, &self.programs, screen, scene, &view, self.history, &self.effects);
+        passes::declare(
+            &mut frame,
+            &self.programs,
+            screen,
+            scene,
+            &view,
+            self.history,
+            &self.effects,
+        );
         if let Some(overlay) = &mut self.overlay {
             frame.raster("overlay").color(screen.image).run(|pass, _| overlay.record(pass));
         }

@@ -26,7 +26,9 @@ impl Mesh {
     fn surface(columns: u32, rows: u32, point: impl Fn(f32, f32) -> Vec3) -> Self {
         const STEP: f32 = 1e-3;
         let mut mesh = Self::default();
-        for (row, column) in (0..=rows).flat_map(|row| (0..=columns).map(move |column| (row, column))) {
+        for (row, column) in
+            (0..=rows).flat_map(|row| (0..=columns).map(move |column| (row, column)))
+        {
             let (u, v) = (column as f32 / columns as f32, row as f32 / rows as f32);
             // A pole has no tangent, so the normal is taken from beside it.
             let near = v.clamp(STEP, 1.0 - STEP);
@@ -50,7 +52,10 @@ impl Mesh {
     pub fn stepped(columns: u32, outline: &[[f32; 2]]) -> Self {
         let mut mesh = Self::default();
         for edge in outline.windows(2) {
-            mesh.append(&Self::turned(columns, 1, |v| Vec2::from(edge[0]).lerp(edge[1].into(), v)), 0);
+            mesh.append(
+                &Self::turned(columns, 1, |v| Vec2::from(edge[0]).lerp(edge[1].into(), v)),
+                0,
+            );
         }
         mesh
     }
@@ -58,8 +63,11 @@ impl Mesh {
     /// The same with flat sides.
     pub fn faceted(sides: u32, outline: &[[f32; 2]]) -> Self {
         let mut mesh = Self::default();
-        for (edge, side) in outline.windows(2).flat_map(|edge| (0..sides).map(move |side| (edge, side))) {
-            let [left, right] = [side, side + 1].map(|corner| (corner as f32 + 0.5) * TAU / sides as f32);
+        for (edge, side) in
+            outline.windows(2).flat_map(|edge| (0..sides).map(move |side| (edge, side)))
+        {
+            let [left, right] =
+                [side, side + 1].map(|corner| (corner as f32 + 0.5) * TAU / sides as f32);
             let face = Self::surface(1, 1, |u, v| {
                 let point = Vec2::from(edge[0]).lerp(edge[1].into(), v);
                 turn(point, left).lerp(turn(point, right), u)

@@ -24,7 +24,8 @@ pub struct Overlay {
 
 impl Overlay {
     pub fn new(harness: &Harness) -> Result<Self> {
-        let (desc, format, egui) = (harness.context.desc(), harness.screen_format()?, egui::Context::default());
+        let (desc, format, egui) =
+            (harness.context.desc(), harness.screen_format()?, egui::Context::default());
         egui.all_styles_mut(|style| style.animation_time = 0.0);
         let renderer = Renderer::with_default_allocator(
             &desc.instance,
@@ -33,11 +34,16 @@ impl Overlay {
             DynamicRendering { color_attachment_format: format, depth_attachment_format: None },
             Options {
                 in_flight_frames: harness.context.runtime.settings.frames_in_flight,
-                srgb_framebuffer: matches!(format, vk::Format::B8G8R8A8_SRGB | vk::Format::R8G8B8A8_SRGB),
+                srgb_framebuffer: matches!(
+                    format,
+                    vk::Format::B8G8R8A8_SRGB | vk::Format::R8G8B8A8_SRGB
+                ),
                 ..Options::default()
             },
         )?;
-        let input = |window: &Window| egui_winit::State::new(egui.clone(), ViewportId::ROOT, window, None, None, None);
+        let input = |window: &Window| {
+            egui_winit::State::new(egui.clone(), ViewportId::ROOT, window, None, None, None)
+        };
         let pool = vk::CommandPoolCreateInfo::default().queue_family_index(desc.graphics.family);
         Ok(Self {
             input: harness.window().map(input),
@@ -63,16 +69,21 @@ impl Overlay {
             Some((input, window)) => input.take_egui_input(window),
             None => {
                 let corner = egui::pos2(size.width as f32, size.height as f32);
-                egui::RawInput { screen_rect: Some([egui::Pos2::ZERO, corner].into()), ..Default::default() }
+                egui::RawInput {
+                    screen_rect: Some([egui::Pos2::ZERO, corner].into()),
+                    ..Default::default()
+                }
             }
         };
-        let output = self.egui.run(input, |egui| show(egui, effects, harness.context.runtime.counters()));
+        let output =
+            self.egui.run(input, |egui| show(egui, effects, harness.context.runtime.counters()));
         if let Some((input, window)) = window {
             input.handle_platform_output(window, output.platform_output);
         }
         self.primitives = self.egui.tessellate(output.shapes, output.pixels_per_point);
 
-        // Textures change only when new glyphs appear, and frames in flight still sample the old ones.
+        // Textures change only when new glyphs appear, and frames in flight still sample the old
+        // ones.
         let retired = std::mem::replace(&mut self.retired_textures, output.textures_delta.free);
         if !retired.is_empty() || !output.textures_delta.set.is_empty() {
             let queue = harness.context.desc().graphics.handle;
@@ -85,7 +96,12 @@ impl Overlay {
     }
 
     pub fn record(&mut self, pass: &Pass<'_>) -> Result<()> {
-        Ok(self.renderer.cmd_draw(pass.cmd(), pass.area().extent, self.egui.pixels_per_point(), &self.primitives)?)
+        Ok(self.renderer.cmd_draw(
+            pass.cmd(),
+            pass.area().extent,
+            self.egui.pixels_per_point(),
+            &self.primitives,
+        )?)
     }
 }
 
@@ -97,15 +113,21 @@ impl Drop for Overlay {
 }
 
 fn show(egui: &egui::Context, effects: &mut Effects, counters: Counters) {
-    egui::Window::new("Passes").resizable(false).anchor(egui::Align2::LEFT_TOP, [16.0, 16.0]).show(egui, |ui| {
-        ui.checkbox(&mut effects.shadows, "Shadows");
-        ui.checkbox(&mut effects.ssao, "Ambient occlusion");
-        ui.checkbox(&mut effects.reflections, "Reflections");
-        ui.checkbox(&mut effects.taa, "Temporal anti-aliasing");
-        ui.checkbox(&mut effects.bloom, "Bloom");
-        ui.checkbox(&mut effects.debug_view, "Debug view (D)");
-        ui.add(egui::Slider::new(&mut effects.resolution, RESOLUTIONS).text("Resolution"));
-        ui.label(format!("{} plans compiled, {} objects made", counters.cache_misses, counters.objects_created));
-        ui.label(format!("{:.1} MiB heap", counters.heap_bytes as f64 / f64::from(1 << 20)));
-    });
+    egui::Window::new("Passes").resizable(false).anchor(egui::Align2::LEFT_TOP, [16.0, 16.0]).show(
+        egui,
+        |ui| {
+            ui.checkbox(&mut effects.shadows, "Shadows");
+            ui.checkbox(&mut effects.ssao, "Ambient occlusion");
+            ui.checkbox(&mut effects.reflections, "Reflections");
+            ui.checkbox(&mut effects.taa, "Temporal anti-aliasing");
+            ui.checkbox(&mut effects.bloom, "Bloom");
+            ui.checkbox(&mut effects.debug_view, "Debug view (D)");
+            ui.add(egui::Slider::new(&mut effects.resolution, RESOLUTIONS).text("Resolution"));
+            ui.label(format!(
+                "{} plans compiled, {} objects made",
+                counters.cache_misses, counters.objects_created
+            ));
+            ui.label(format!("{:.1} MiB heap", counters.heap_bytes as f64 / f64::from(1 << 20)));
+        },
+    );
 }

@@ -118,7 +118,9 @@ impl Passes<'_> {
         let glow = frame.image("glow", full_size(Format::R16_SFLOAT));
         let motion = frame.image("motion", full_size(Format::R16G16_SFLOAT));
 
-        self.draw_scene(frame.draw(&self.programs.prepass).within(self.area).depth(depth.clear(0.0)));
+        self.draw_scene(
+            frame.draw(&self.programs.prepass).within(self.area).depth(depth.clear(0.0)),
+        );
         self.draw_scene(
             frame
                 .draw(&self.programs.gbuffer)
@@ -205,7 +207,14 @@ impl Passes<'_> {
     }
 
     /// Switched off, it only scales the area up.
-    fn taa(&self, frame: &mut Frame, gbuffer: GBuffer, lit: Image, history: HistoryImages, on: &Effects) {
+    fn taa(
+        &self,
+        frame: &mut Frame,
+        gbuffer: GBuffer,
+        lit: Image,
+        history: HistoryImages,
+        on: &Effects,
+    ) {
         let mut taa = frame.dispatch(&self.programs.taa);
         if on.taa {
             taa.defined("blend", history.previous);

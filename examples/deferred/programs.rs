@@ -24,8 +24,10 @@ pub struct Programs {
 
 impl Programs {
     pub fn load(pipelines: &Pipelines) -> Result<Self> {
-        // SAFETY: the shaders need no feature, and stay within the scene's buffers and their images.
-        let load = |name, shaders: &[&[u8]], desc| unsafe { pipelines.load_with(name, shaders, &desc) };
+        // SAFETY: the shaders need no feature, and stay within the scene's buffers and their
+        // images.
+        let load =
+            |name, shaders: &[&[u8]], desc| unsafe { pipelines.load_with(name, shaders, &desc) };
         let plain = ProgramDesc::default;
         let solid = || plain().cull(CullModeFlags::BACK);
         let compute = |name, shader| load(name, &[shader], plain());

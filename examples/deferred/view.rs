@@ -34,10 +34,18 @@ pub struct View {
 }
 
 impl View {
-    pub fn new(harness: &Harness, size: Extent, effects: &Effects, light_count: u32, previous: Option<&Self>) -> Self {
+    pub fn new(
+        harness: &Harness,
+        size: Extent,
+        effects: &Effects,
+        light_count: u32,
+        previous: Option<&Self>,
+    ) -> Self {
         let seconds = harness.seconds();
-        let eye = Mat4::from_rotation_y(0.25 * (0.08 * seconds).sin()).transform_point3(vec3(0.0, 2.7, 24.0));
-        let (field_of_view, aspect) = (2.0 * (0.5 / FOCAL_LENGTH).atan(), size.width as f32 / size.height as f32);
+        let eye = Mat4::from_rotation_y(0.25 * (0.08 * seconds).sin())
+            .transform_point3(vec3(0.0, 2.7, 24.0));
+        let (field_of_view, aspect) =
+            (2.0 * (0.5 / FOCAL_LENGTH).atan(), size.width as f32 / size.height as f32);
         let steady_clip_from_world = Mat4::from_scale(vec3(1.0, -1.0, 1.0))
             * Mat4::perspective_infinite_reverse_rh(field_of_view, aspect, NEAR)
             * Mat4::look_at_rh(eye, vec3(-3.6, 2.3, 0.0), Vec3::Y);
@@ -51,13 +59,15 @@ impl View {
         let clip_from_world = shift * steady_clip_from_world;
 
         let (to_sun, reach) = (vec3(-0.56, 0.15, -0.8).normalize(), SHADOW_REACH);
-        let shadow_from_world = Mat4::orthographic_rh(-reach, reach, reach, -reach, -1.5 * reach, 1.5 * reach)
-            * Mat4::look_to_rh(vec3(-3.0, 0.0, 6.0), -to_sun, Vec3::Y);
+        let shadow_from_world =
+            Mat4::orthographic_rh(-reach, reach, reach, -reach, -1.5 * reach, 1.5 * reach)
+                * Mat4::look_to_rh(vec3(-3.0, 0.0, 6.0), -to_sun, Vec3::Y);
         Self {
             clip_from_world,
             world_from_clip: clip_from_world.inverse(),
             steady_clip_from_world,
-            previous_clip_from_world: previous.map_or(steady_clip_from_world, |view| view.steady_clip_from_world),
+            previous_clip_from_world: previous
+                .map_or(steady_clip_from_world, |view| view.steady_clip_from_world),
             shadow_from_world,
             eye,
             seconds,

@@ -56,8 +56,10 @@ impl Bloom {
 
         let half = vk::Extent2D { width: size.width.div_ceil(2), height: size.height.div_ceil(2) };
         let levels = (half.width.max(half.height).ilog2() + 1).min(MOST_LEVELS);
-        let glow = frame.image("glow", ImageDesc::new_2d(vk::Format::R16G16B16A16_SFLOAT, half).mips(levels));
-        let pair = |level| (if level == 0 { picture } else { glow.mip(level - 1) }, glow.mip(level));
+        let glow = frame
+            .image("glow", ImageDesc::new_2d(vk::Format::R16G16B16A16_SFLOAT, half).mips(levels));
+        let pair =
+            |level| (if level == 0 { picture } else { glow.mip(level - 1) }, glow.mip(level));
 
         for level in 0..levels {
             let (larger, smaller) = pair(level);
@@ -68,7 +70,8 @@ impl Bloom {
                 .run(move |pass, _| filters.run(pass, filters.shrink, [larger, smaller], 1.0));
         }
         for level in (0..levels).rev() {
-            let ((larger, smaller), share) = (pair(level), if level == 0 { STRENGTH } else { SPREAD });
+            let ((larger, smaller), share) =
+                (pair(level), if level == 0 { STRENGTH } else { SPREAD });
             frame
                 .compute(&format!("grow {level}"))
                 .sample(smaller)
@@ -80,7 +83,11 @@ impl Bloom {
         // SAFETY: the caller's contract is the same.
         let recording = unsafe { prepared.record_into(cmd, &mut ()) }?;
         if self.sums_up {
-            print_summary(frame.graph(), frame.plan().context("the frame has no plan")?, &context.runtime);
+            print_summary(
+                frame.graph(),
+                frame.plan().context("the frame has no plan")?,
+                &context.runtime,
+            );
         }
         Ok(recording)
     }

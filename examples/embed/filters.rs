@@ -53,7 +53,11 @@ impl Filters {
                 let module = create_module(device, code)?;
                 let stage = vk::PipelineShaderStageCreateInfo::default().stage(STAGE).name(c"main");
                 let info = vk::ComputePipelineCreateInfo::default().stage(stage.module(module));
-                let built = device.create_compute_pipelines(Default::default(), &[info.layout(layout)], None);
+                let built = device.create_compute_pipelines(
+                    Default::default(),
+                    &[info.layout(layout)],
+                    None,
+                );
                 device.destroy_shader_module(module, None);
                 Ok(built.map_err(|failed| failed.1)?[0])
             };
@@ -70,7 +74,13 @@ impl Filters {
     }
 
     /// Runs one of the two over all of `target`. `share` is how much of that comes from the source.
-    pub fn run(&self, pass: &Pass<'_>, pipeline: vk::Pipeline, [source, target]: [Image; 2], share: f32) -> Result<()> {
+    pub fn run(
+        &self,
+        pass: &Pass<'_>,
+        pipeline: vk::Pipeline,
+        [source, target]: [Image; 2],
+        share: f32,
+    ) -> Result<()> {
         let images = [[pass.descriptor(source)?.sampler(self.sampler)], [pass.descriptor(target)?]];
         let writes = [0, 1].map(|number| {
             let write = vk::WriteDescriptorSet::default().dst_binding(number as u32);
@@ -78,7 +88,8 @@ impl Filters {
         });
         let size = pass.image(target)?.extent;
         let (cmd, point) = (pass.cmd(), vk::PipelineBindPoint::COMPUTE);
-        // SAFETY: the pass declared both images as the shaders use them, and the writes fit the layout.
+        // SAFETY: the pass declared both images as the shaders use them, and the writes fit the
+        // layout.
         unsafe {
             self.device.cmd_bind_pipeline(cmd, point, pipeline);
             self.push.cmd_push_descriptor_set(cmd, point, self.layout, 0, &writes);

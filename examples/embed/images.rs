@@ -4,7 +4,9 @@ use anyhow::Result;
 use framewright_vulkan::ash::{self, vk};
 use framewright_vulkan::bootstrap::Context;
 use framewright_vulkan::gpu_allocator::MemoryLocation;
-use framewright_vulkan::gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, AllocationScheme};
+use framewright_vulkan::gpu_allocator::vulkan::{
+    Allocation, AllocationCreateDesc, AllocationScheme,
+};
 
 pub const COLOR: vk::ImageAspectFlags = vk::ImageAspectFlags::COLOR;
 
@@ -16,15 +18,25 @@ pub const WHOLE: vk::ImageSubresourceRange = vk::ImageSubresourceRange {
     layer_count: 1,
 };
 
-pub const ONLY_MIP: vk::ImageSubresourceLayers =
-    vk::ImageSubresourceLayers { aspect_mask: COLOR, mip_level: 0, base_array_layer: 0, layer_count: 1 };
+pub const ONLY_MIP: vk::ImageSubresourceLayers = vk::ImageSubresourceLayers {
+    aspect_mask: COLOR,
+    mip_level: 0,
+    base_array_layer: 0,
+    layer_count: 1,
+};
 
 /// One side of a barrier.
 pub type Side = (vk::PipelineStageFlags2, vk::AccessFlags2, vk::ImageLayout);
 
 /// # Safety
 /// `cmd` is recording outside a render pass, and the image's last use was `before`.
-pub unsafe fn barrier(device: &ash::Device, cmd: vk::CommandBuffer, image: vk::Image, before: Side, after: Side) {
+pub unsafe fn barrier(
+    device: &ash::Device,
+    cmd: vk::CommandBuffer,
+    image: vk::Image,
+    before: Side,
+    after: Side,
+) {
     let barriers = [vk::ImageMemoryBarrier2::default()
         .image(image)
         .subresource_range(WHOLE)
@@ -35,7 +47,12 @@ pub unsafe fn barrier(device: &ash::Device, cmd: vk::CommandBuffer, image: vk::I
         .dst_access_mask(after.1)
         .new_layout(after.2)];
     // SAFETY: as stated.
-    unsafe { device.cmd_pipeline_barrier2(cmd, &vk::DependencyInfo::default().image_memory_barriers(&barriers)) };
+    unsafe {
+        device.cmd_pipeline_barrier2(
+            cmd,
+            &vk::DependencyInfo::default().image_memory_barriers(&barriers),
+        )
+    };
 }
 
 pub fn allocate(
@@ -43,8 +60,15 @@ pub fn allocate(
     requirements: vk::MemoryRequirements,
     location: MemoryLocation,
 ) -> Result<Allocation> {
-    let (linear, allocation_scheme) = (location != MemoryLocation::GpuOnly, AllocationScheme::GpuAllocatorManaged);
-    let desc = AllocationCreateDesc { name: "renderer", requirements, location, linear, allocation_scheme };
+    let (linear, allocation_scheme) =
+        (location != MemoryLocation::GpuOnly, AllocationScheme::GpuAllocatorManaged);
+    let desc = AllocationCreateDesc {
+        name: "renderer",
+        requirements,
+        location,
+        linear,
+        allocation_scheme,
+    };
     Ok(context.allocator.allocate(&desc)?)
 }
 
@@ -68,7 +92,8 @@ impl OwnImage {
             .array_layers(1)
             .samples(vk::SampleCountFlags::TYPE_1)
             .usage(usage);
-        // SAFETY: every device has the renderer's formats with their usages, and the memory suits the image.
+        // SAFETY: every device has the renderer's formats with their usages, and the memory suits
+        // the image.
         unsafe {
             let handle = context.device().create_image(&info, None)?;
             let requirements = context.device().get_image_memory_requirements(handle);

@@ -10,25 +10,40 @@ use crate::images::{ONLY_MIP, OwnImage, Side, allocate};
 use crate::renderer::{Renderer, Target};
 
 const FORMAT: vk::Format = vk::Format::R8G8B8A8_SRGB;
-const TO_COPY: Side =
-    (vk::PipelineStageFlags2::COPY, vk::AccessFlags2::TRANSFER_READ, vk::ImageLayout::TRANSFER_SRC_OPTIMAL);
+const TO_COPY: Side = (
+    vk::PipelineStageFlags2::COPY,
+    vk::AccessFlags2::TRANSFER_READ,
+    vk::ImageLayout::TRANSFER_SRC_OPTIMAL,
+);
 
 pub fn run(context: &mut Context, renderer: &mut Renderer, flags: &Flags) -> Result<()> {
-    let (device, size) =
-        (context.device().clone(), vk::Extent2D { width: flags.size.width, height: flags.size.height });
-    let image =
-        OwnImage::new(context, FORMAT, size, vk::ImageUsageFlags::TRANSFER_DST | vk::ImageUsageFlags::TRANSFER_SRC)?;
+    let (device, size) = (
+        context.device().clone(),
+        vk::Extent2D { width: flags.size.width, height: flags.size.height },
+    );
+    let image = OwnImage::new(
+        context,
+        FORMAT,
+        size,
+        vk::ImageUsageFlags::TRANSFER_DST | vk::ImageUsageFlags::TRANSFER_SRC,
+    )?;
     let bytes = 4 * u64::from(size.width) * u64::from(size.height);
-    let info = vk::BufferCreateInfo::default().size(bytes).usage(vk::BufferUsageFlags::TRANSFER_DST);
+    let info =
+        vk::BufferCreateInfo::default().size(bytes).usage(vk::BufferUsageFlags::TRANSFER_DST);
     // SAFETY: the memory suits the buffer.
     let (buffer, memory) = unsafe {
         let buffer = device.create_buffer(&info, None)?;
-        let memory = allocate(context, device.get_buffer_memory_requirements(buffer), MemoryLocation::GpuToCpu)?;
+        let memory = allocate(
+            context,
+            device.get_buffer_memory_requirements(buffer),
+            MemoryLocation::GpuToCpu,
+        )?;
         device.bind_buffer_memory(buffer, memory.memory(), memory.offset())?;
         (buffer, memory)
     };
 
-    let region = vk::BufferImageCopy::default().image_subresource(ONLY_MIP).image_extent(size.into());
+    let region =
+        vk::BufferImageCopy::default().image_subresource(ONLY_MIP).image_extent(size.into());
     let to_host = [vk::MemoryBarrier2::default()
         .src_stage_mask(vk::PipelineStageFlags2::COPY)
         .src_access_mask(vk::AccessFlags2::TRANSFER_WRITE)
@@ -62,7 +77,8 @@ pub fn run(context: &mut Context, renderer: &mut Renderer, flags: &Flags) -> Res
         image.destroy(context)?;
     }
     let saved = drawn.and_then(|()| {
-        let texels = memory.mapped_slice().context("the device has no memory that the host can read")?;
+        let texels =
+            memory.mapped_slice().context("the device has no memory that the host can read")?;
         save_png(&flags.output_path(crate::NAME), FORMAT, flags.size, texels)
     });
     context.allocator.free(memory)?;

@@ -1,8 +1,10 @@
-//! A renderer with its own command buffers, images, barriers, submissions and fences. The four places
-//! where it meets Framewright are marked.
+//! A renderer with its own command buffers, images, barriers, submissions and fences. The four
+//! places where it meets Framewright are marked.
 
 use anyhow::Result;
-use framewright_vulkan::ash::vk::{self, AccessFlags2 as Access, ImageLayout as Layout, PipelineStageFlags2 as Stage};
+use framewright_vulkan::ash::vk::{
+    self, AccessFlags2 as Access, ImageLayout as Layout, PipelineStageFlags2 as Stage,
+};
 use framewright_vulkan::bootstrap::Context;
 use framewright_vulkan::{ExternalImage, ImageDesc, Ticket};
 
@@ -15,8 +17,11 @@ pub const FRAMES_IN_FLIGHT: usize = 2;
 /// After any transfer that read the image, or a semaphore wait for that stage.
 const DISCARDED: Side = (Stage::ALL_TRANSFER, Access::NONE, Layout::UNDEFINED);
 const BLIT_TARGET: Side = (Stage::BLIT, Access::TRANSFER_WRITE, Layout::TRANSFER_DST_OPTIMAL);
-const ATTACHMENT: Side =
-    (Stage::COLOR_ATTACHMENT_OUTPUT, Access::COLOR_ATTACHMENT_WRITE, Layout::COLOR_ATTACHMENT_OPTIMAL);
+const ATTACHMENT: Side = (
+    Stage::COLOR_ATTACHMENT_OUTPUT,
+    Access::COLOR_ATTACHMENT_WRITE,
+    Layout::COLOR_ATTACHMENT_OPTIMAL,
+);
 
 /// Where a frame ends up.
 pub struct Target<'t> {
@@ -50,7 +55,9 @@ impl Canvas {
         let view = unsafe { context.device().create_image_view(&info, None) }?;
         // Framewright, 1 of 4: describe the image once.
         // SAFETY: it was made like this, and is destroyed only when the device is idle.
-        let external = unsafe { ExternalImage::new(image.handle, ImageDesc::new_2d(scene::FORMAT, size).usage(usage)) };
+        let external = unsafe {
+            ExternalImage::new(image.handle, ImageDesc::new_2d(scene::FORMAT, size).usage(usage))
+        };
         Ok(Self { image, view, size, external })
     }
 
@@ -92,8 +99,14 @@ impl Renderer {
         let pool = unsafe {
             let pool = device.create_command_pool(&resettable, None)?;
             let info = vk::CommandBufferAllocateInfo::default().command_pool(pool);
-            for cmd in device.allocate_command_buffers(&info.command_buffer_count(FRAMES_IN_FLIGHT as u32))? {
-                in_flight.push(InFlight { cmd, fence: device.create_fence(&signalled, None)?, bloom: None });
+            for cmd in device
+                .allocate_command_buffers(&info.command_buffer_count(FRAMES_IN_FLIGHT as u32))?
+            {
+                in_flight.push(InFlight {
+                    cmd,
+                    fence: device.create_fence(&signalled, None)?,
+                    bloom: None,
+                });
             }
             pool
         };
@@ -107,7 +120,8 @@ impl Renderer {
         })
     }
 
-    /// Waits until the next frame's command buffer is free, and says which of those in flight it is.
+    /// Waits until the next frame's command buffer is free, and says which of those in flight it
+    /// is.
     pub fn wait_for_turn(&mut self, context: &mut Context) -> Result<usize> {
         let turn = self.frames_drawn as usize % FRAMES_IN_FLIGHT;
         // SAFETY: the fence is signalled, or has been submitted.
@@ -132,7 +146,8 @@ impl Renderer {
         record_last: impl FnOnce(vk::CommandBuffer),
     ) -> Result<()> {
         let turn = self.wait_for_turn(context)?;
-        let (device, InFlight { cmd, fence, .. }) = (&context.device().clone(), self.in_flight[turn]);
+        let (device, InFlight { cmd, fence, .. }) =
+            (&context.device().clone(), self.in_flight[turn]);
         if let Some(outgrown) = self.canvas.take_if(|canvas| canvas.size != target.size) {
             outgrown.destroy(context)?;
         }
@@ -140,8 +155,10 @@ impl Renderer {
             Some(canvas) => canvas,
             none => none.insert(Canvas::new(context, target.size)?),
         };
-        let corners =
-            [vk::Offset3D::default(), vk::Offset3D { x: target.size.width as i32, y: target.size.height as i32, z: 1 }];
+        let corners = [
+            vk::Offset3D::default(),
+            vk::Offset3D { x: target.size.width as i32, y: target.size.height as i32, z: 1 },
+        ];
         let whole = vk::ImageBlit {
             src_subresource: ONLY_MIP,
             src_offsets: corners,
@@ -156,7 +173,8 @@ impl Renderer {
 
         // SAFETY: the command buffer is free, and each command follows a barrier for it.
         unsafe {
-            let once = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
+            let once = vk::CommandBufferBeginInfo::default()
+                .flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
             device.begin_command_buffer(cmd, &once)?;
             barrier(device, cmd, canvas.image.handle, DISCARDED, ATTACHMENT);
             self.scene.draw(device, cmd, canvas.view, canvas.size, seconds);
@@ -166,7 +184,15 @@ impl Renderer {
 
             barrier(device, cmd, target.image, DISCARDED, BLIT_TARGET);
             let (from, to) = (Layout::TRANSFER_SRC_OPTIMAL, Layout::TRANSFER_DST_OPTIMAL);
-            device.cmd_blit_image(cmd, canvas.image.handle, from, target.image, to, &[whole], vk::Filter::NEAREST);
+            device.cmd_blit_image(
+                cmd,
+                canvas.image.handle,
+                from,
+                target.image,
+                to,
+                &[whole],
+                vk::Filter::NEAREST,
+            );
             barrier(device, cmd, target.image, BLIT_TARGET, target.next_use);
             record_last(cmd);
             device.end_command_buffer(cmd)?;

@@ -13,13 +13,18 @@ pub struct Scene {
 
 impl Scene {
     pub fn new(device: &ash::Device) -> Result<Self> {
-        let constants = [vk::PushConstantRange { stage_flags: vk::ShaderStageFlags::FRAGMENT, offset: 0, size: 8 }];
+        let constants = [vk::PushConstantRange {
+            stage_flags: vk::ShaderStageFlags::FRAGMENT,
+            offset: 0,
+            size: 8,
+        }];
         let info = vk::PipelineLayoutCreateInfo::default().push_constant_ranges(&constants);
         // SAFETY: the range is within every device's limit.
         let layout = unsafe { device.create_pipeline_layout(&info, None) }?;
 
-        let stage =
-            |stage, module| vk::PipelineShaderStageCreateInfo::default().stage(stage).module(module).name(c"main");
+        let stage = |stage, module| {
+            vk::PipelineShaderStageCreateInfo::default().stage(stage).module(module).name(c"main")
+        };
         // SAFETY: the shaders need no feature.
         let module = |code| unsafe { create_module(device, code) };
         let stages = [
@@ -27,17 +32,21 @@ impl Scene {
             stage(vk::ShaderStageFlags::FRAGMENT, module(shader!("embed/scene.frag"))?),
         ];
         let no_vertices = Default::default();
-        let triangles =
-            vk::PipelineInputAssemblyStateCreateInfo::default().topology(vk::PrimitiveTopology::TRIANGLE_LIST);
+        let triangles = vk::PipelineInputAssemblyStateCreateInfo::default()
+            .topology(vk::PrimitiveTopology::TRIANGLE_LIST);
         let counted_later = Default::default();
         let filled = vk::PipelineRasterizationStateCreateInfo::default().line_width(1.0);
-        let one_sample =
-            vk::PipelineMultisampleStateCreateInfo::default().rasterization_samples(vk::SampleCountFlags::TYPE_1);
-        let opaque = [vk::PipelineColorBlendAttachmentState::default().color_write_mask(vk::ColorComponentFlags::RGBA)];
+        let one_sample = vk::PipelineMultisampleStateCreateInfo::default()
+            .rasterization_samples(vk::SampleCountFlags::TYPE_1);
+        let opaque = [vk::PipelineColorBlendAttachmentState::default()
+            .color_write_mask(vk::ColorComponentFlags::RGBA)];
         let opaque = vk::PipelineColorBlendStateCreateInfo::default().attachments(&opaque);
-        let any_size = vk::PipelineDynamicStateCreateInfo::default()
-            .dynamic_states(&[vk::DynamicState::VIEWPORT_WITH_COUNT, vk::DynamicState::SCISSOR_WITH_COUNT]);
-        let mut attachments = vk::PipelineRenderingCreateInfo::default().color_attachment_formats(&[FORMAT]);
+        let any_size = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(&[
+            vk::DynamicState::VIEWPORT_WITH_COUNT,
+            vk::DynamicState::SCISSOR_WITH_COUNT,
+        ]);
+        let mut attachments =
+            vk::PipelineRenderingCreateInfo::default().color_attachment_formats(&[FORMAT]);
         let info = vk::GraphicsPipelineCreateInfo::default()
             .push_next(&mut attachments)
             .layout(layout)
@@ -49,7 +58,8 @@ impl Scene {
             .multisample_state(&one_sample)
             .color_blend_state(&opaque)
             .dynamic_state(&any_size);
-        // SAFETY: all that the info points to is alive, and a pipeline does not need its modules once it is built.
+        // SAFETY: all that the info points to is alive, and a pipeline does not need its modules
+        // once it is built.
         unsafe {
             let built = device.create_graphics_pipelines(vk::PipelineCache::null(), &[info], None);
             stages.iter().for_each(|stage| device.destroy_shader_module(stage.module, None));
@@ -58,7 +68,8 @@ impl Scene {
     }
 
     /// # Safety
-    /// `cmd` is recording outside a render pass, and `view` is a colour attachment of [`FORMAT`] and `size`.
+    /// `cmd` is recording outside a render pass, and `view` is a colour attachment of [`FORMAT`]
+    /// and `size`.
     pub unsafe fn draw(
         &self,
         device: &ash::Device,
@@ -73,13 +84,19 @@ impl Scene {
             .image_layout(vk::ImageLayout::COLOR_ATTACHMENT_OPTIMAL)
             .load_op(vk::AttachmentLoadOp::DONT_CARE)
             .store_op(vk::AttachmentStoreOp::STORE)];
-        let rendering = vk::RenderingInfo::default().render_area(size.into()).layer_count(1).color_attachments(&color);
+        let rendering = vk::RenderingInfo::default()
+            .render_area(size.into())
+            .layer_count(1)
+            .color_attachments(&color);
         let constants = [seconds, width / height];
         // SAFETY: as stated.
         unsafe {
             device.cmd_begin_rendering(cmd, &rendering);
             device.cmd_bind_pipeline(cmd, vk::PipelineBindPoint::GRAPHICS, self.pipeline);
-            device.cmd_set_viewport_with_count(cmd, &[vk::Viewport { width, height, ..Default::default() }]);
+            device.cmd_set_viewport_with_count(
+                cmd,
+                &[vk::Viewport { width, height, ..Default::default() }],
+            );
             device.cmd_set_scissor_with_count(cmd, &[size.into()]);
             device.cmd_push_constants(
                 cmd,

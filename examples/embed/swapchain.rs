@@ -31,13 +31,20 @@ impl Swapchain {
     /// # Safety
     /// The window is on the context's display, and lives until [`Swapchain::destroy`].
     pub unsafe fn new(context: &Context, window: &Window) -> Result<Self> {
-        let (desc, display, window) = (context.desc(), window.display_handle()?, window.window_handle()?);
+        let (desc, display, window) =
+            (context.desc(), window.display_handle()?, window.window_handle()?);
         Ok(Self {
             surfaces: khr::surface::Instance::new(&desc.entry, &desc.instance),
             api: khr::swapchain::Device::new(&desc.instance, &desc.device),
             // SAFETY: as stated.
             surface: unsafe {
-                ash_window::create_surface(&desc.entry, &desc.instance, display.as_raw(), window.as_raw(), None)
+                ash_window::create_surface(
+                    &desc.entry,
+                    &desc.instance,
+                    display.as_raw(),
+                    window.as_raw(),
+                    None,
+                )
             }?,
             handle: vk::SwapchainKHR::null(),
             size: vk::Extent2D::default(),
@@ -66,10 +73,13 @@ impl Swapchain {
             return Ok(());
         }
         let srgb = [vk::Format::B8G8R8A8_SRGB, vk::Format::R8G8B8A8_SRGB];
-        let format =
-            formats.iter().find(|offer| srgb.contains(&offer.format)).context("the window has no sRGB format")?;
+        let format = formats
+            .iter()
+            .find(|offer| srgb.contains(&offer.format))
+            .context("the window has no sRGB format")?;
         let wishes = flags.swapchain(Extent::new(self.size.width, self.size.height));
-        let most_images = if limits.max_image_count == 0 { u32::MAX } else { limits.max_image_count };
+        let most_images =
+            if limits.max_image_count == 0 { u32::MAX } else { limits.max_image_count };
         let info = vk::SwapchainCreateInfoKHR::default()
             .surface(self.surface)
             .min_image_count(wishes.images.clamp(limits.min_image_count, most_images))
@@ -99,19 +109,38 @@ impl Swapchain {
     }
 
     /// Draws and presents a frame, unless the swapchain turns out to be stale.
-    pub fn draw(&mut self, context: &mut Context, renderer: &mut Renderer, seconds: f32) -> Result<()> {
+    pub fn draw(
+        &mut self,
+        context: &mut Context,
+        renderer: &mut Renderer,
+        seconds: f32,
+    ) -> Result<()> {
         let acquired = self.semaphores[renderer.wait_for_turn(context)?];
         // SAFETY: the frame that last waited for this semaphore is done.
-        let next = unsafe { self.api.acquire_next_image(self.handle, u64::MAX, acquired, vk::Fence::null()) };
+        let next = unsafe {
+            self.api.acquire_next_image(self.handle, u64::MAX, acquired, vk::Fence::null())
+        };
         let Some((index, _)) = self.unless_out_of_date(next)? else { return Ok(()) };
         let drawn = [self.semaphores[FRAMES_IN_FLIGHT + index as usize]];
-        let at = |semaphore, stage| [vk::SemaphoreSubmitInfo::default().semaphore(semaphore).stage_mask(stage)];
-        let (waits, signals) = (&at(acquired, vk::PipelineStageFlags2::ALL_TRANSFER), &at(drawn[0], EVERY_STAGE));
-        let target =
-            Target { image: self.images[index as usize], size: self.size, next_use: TO_PRESENT, waits, signals };
+        let at = |semaphore, stage| {
+            [vk::SemaphoreSubmitInfo::default().semaphore(semaphore).stage_mask(stage)]
+        };
+        let (waits, signals) =
+            (&at(acquired, vk::PipelineStageFlags2::ALL_TRANSFER), &at(drawn[0], EVERY_STAGE));
+        let target = Target {
+            image: self.images[index as usize],
+            size: self.size,
+            next_use: TO_PRESENT,
+            waits,
+            signals,
+        };
         let (chains, indices) = ([self.handle], [index]);
-        let present = vk::PresentInfoKHR::default().wait_semaphores(&drawn).swapchains(&chains).image_indices(&indices);
-        // SAFETY: the image has been acquired, and the frame signals the semaphore when it is ready to present.
+        let present = vk::PresentInfoKHR::default()
+            .wait_semaphores(&drawn)
+            .swapchains(&chains)
+            .image_indices(&indices);
+        // SAFETY: the image has been acquired, and the frame signals the semaphore when it is ready
+        // to present.
         let presented = unsafe {
             renderer.draw(context, seconds, &target, |_| {})?;
             self.api.queue_present(context.desc().graphics.handle, &present)
@@ -134,7 +163,9 @@ impl Swapchain {
         unsafe {
             context.device().device_wait_idle()?;
             self.api.destroy_swapchain(std::mem::take(&mut self.handle), None);
-            self.semaphores.drain(..).for_each(|semaphore| context.device().destroy_semaphore(semaphore, None));
+            self.semaphores
+                .drain(..)
+                .for_each(|semaphore| context.device().destroy_semaphore(semaphore, None));
         }
         Ok(())
     }

@@ -25,10 +25,22 @@ struct Viewer<'v> {
     outcome: Result<()>,
 }
 
-pub fn run(context: &mut Context, renderer: &mut Renderer, flags: &Flags, event_loop: EventLoop<()>) -> Result<()> {
+pub fn run(
+    context: &mut Context,
+    renderer: &mut Renderer,
+    flags: &Flags,
+    event_loop: EventLoop<()>,
+) -> Result<()> {
     let frames_wanted = flags.frames.unwrap_or(u64::MAX);
-    let mut viewer =
-        Viewer { context, renderer, flags, open: None, began: Instant::now(), frames_wanted, outcome: Ok(()) };
+    let mut viewer = Viewer {
+        context,
+        renderer,
+        flags,
+        open: None,
+        began: Instant::now(),
+        frames_wanted,
+        outcome: Ok(()),
+    };
     event_loop.run_app(&mut viewer)?;
     viewer.outcome
 }
@@ -36,7 +48,8 @@ pub fn run(context: &mut Context, renderer: &mut Renderer, flags: &Flags, event_
 impl Viewer<'_> {
     fn open(&mut self, event_loop: &ActiveEventLoop) -> Result<()> {
         let size = PhysicalSize::new(self.flags.size.width, self.flags.size.height);
-        let attributes = Window::default_attributes().with_title(format!("Framewright: {}", crate::NAME));
+        let attributes =
+            Window::default_attributes().with_title(format!("Framewright: {}", crate::NAME));
         let window = event_loop.create_window(attributes.with_inner_size(size))?;
         window.request_redraw();
         // SAFETY: the context was made for this display, and the window is kept with the swapchain.
@@ -60,7 +73,10 @@ impl Viewer<'_> {
     fn close(&mut self) -> Result<()> {
         let Some((swapchain, _window)) = self.open.take() else { return Ok(()) };
         let size = swapchain.size;
-        println!("window       {}x{}, {} presented", size.width, size.height, self.renderer.frames_drawn);
+        println!(
+            "window       {}x{}, {} presented",
+            size.width, size.height, self.renderer.frames_drawn
+        );
         swapchain.destroy(self.context)
     }
 

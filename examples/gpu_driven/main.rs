@@ -74,8 +74,8 @@ impl GpuDriven {
             ray_tracing: capabilities.ray_tracing_pipeline && !flags.no_ray_tracing,
         };
         let bindless = bindless::is_supported(context) && !flags.no_bindless;
-        let [mesh, rays, slots] =
-            [shown.mesh_shaders, shown.ray_tracing, bindless].map(|on| if on { "on" } else { "off" });
+        let [mesh, rays, slots] = [shown.mesh_shaders, shown.ray_tracing, bindless]
+            .map(|on| if on { "on" } else { "off" });
         println!("features     mesh shaders {mesh}, ray tracing {rays}, bindless {slots}");
 
         let table = bindless.then(|| bindless::Table::new(context.device())).transpose()?;
@@ -83,28 +83,44 @@ impl GpuDriven {
         let materials = Materials::new(harness, programs.paint.clone(), table)?;
         let geometry = Geometry::new(&mut harness.context, shown.ray_tracing)?;
         let rays = match shown.ray_tracing {
-            true => Some((Structures::new(&mut harness.context, &geometry)?, Tracer::new(&mut harness.context)?)),
+            true => Some((
+                Structures::new(&mut harness.context, &geometry)?,
+                Tracer::new(&mut harness.context)?,
+            )),
             false => None,
         };
         let scene = Scene { programs, geometry, materials, rays };
         Ok(Self { flags, scene, counts: Counts::default(), shown, wanted: shown, compiling: None })
     }
 
-    /// Has another thread compile the frame with the wanted toggles, and changes over when it is done.
+    /// Has another thread compile the frame with the wanted toggles, and changes over when it is
+    /// done.
     fn follow_toggles(&mut self, harness: &mut Harness) -> Result<()> {
         // Headless, the change comes in the very next frame, so that pictures repeat.
         let headless = harness.window().is_none();
-        if let Some((toggles, thread)) = self.compiling.take_if(|(_, thread)| headless || thread.is_finished()) {
+        if let Some((toggles, thread)) =
+            self.compiling.take_if(|(_, thread)| headless || thread.is_finished())
+        {
             let plan = thread.join().map_err(|_| anyhow!("the compiling thread panicked"))??;
             harness.context.runtime.adopt_plan(plan)?;
             self.shown = toggles;
-            println!("plan         compiled on another thread, and adopted in frame {}", harness.frame_number());
+            println!(
+                "plan         compiled on another thread, and adopted in frame {}",
+                harness.frame_number()
+            );
         }
         if self.wanted != self.shown && self.compiling.is_none() {
             let (mut frame, screen) = harness.frame();
-            self.scene.declare(&mut frame, screen, &View::at(harness.seconds(), screen.size), self.wanted);
+            self.scene.declare(
+                &mut frame,
+                screen,
+                &View::at(harness.seconds(), screen.size),
+                self.wanted,
+            );
             match harness.context.runtime.request_plan(&mut frame)? {
-                Some(request) => self.compiling = Some((self.wanted, thread::spawn(|| request.compile()))),
+                Some(request) => {
+                    self.compiling = Some((self.wanted, thread::spawn(|| request.compile())))
+                }
                 None => self.shown = self.wanted,
             }
         }
@@ -120,7 +136,10 @@ impl Sample for GpuDriven {
         }
         self.scene.materials.follow_notices(harness)?;
         if self.flags.toggle_at == Some(number) {
-            self.wanted = Toggles { mesh_shaders: !self.wanted.mesh_shaders, ray_tracing: !self.wanted.ray_tracing };
+            self.wanted = Toggles {
+                mesh_shaders: !self.wanted.mesh_shaders,
+                ray_tracing: !self.wanted.ray_tracing,
+            };
         }
         self.follow_toggles(harness)?;
 
@@ -133,13 +152,18 @@ impl Sample for GpuDriven {
         })?;
 
         let runtime = &mut harness.context.runtime;
-        let (readback, cpu_count) =
-            (runtime.take_buffer(&frame, visible)?, self.flags.count_on_cpu.then(|| view.count_rings()));
+        let (readback, cpu_count) = (
+            runtime.take_buffer(&frame, visible)?,
+            self.flags.count_on_cpu.then(|| view.count_rings()),
+        );
         self.counts.pending.push_back(Pending { frame: number, readback, cpu_count });
         let before = self.counts.latest;
         self.counts.poll(runtime)?;
         if let Some(window) = harness.window().filter(|_| self.counts.latest != before) {
-            window.set_title(&format!("Framewright: gpu_driven, {} of {RINGS} rings", self.counts.latest));
+            window.set_title(&format!(
+                "Framewright: gpu_driven, {} of {RINGS} rings",
+                self.counts.latest
+            ));
         }
         Ok(())
     }

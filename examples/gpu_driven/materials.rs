@@ -35,8 +35,10 @@ impl Materials {
     /// Gives one of the rings' materials a new texture. Frames in flight go on reading the old one.
     pub fn repaint(&mut self, harness: &mut Harness) -> Result<()> {
         let material = 1 + self.painted as usize % (MATERIALS - 1);
-        let old =
-            std::mem::replace(&mut self.textures[material], paint(harness, &self.painter, material, self.painted)?);
+        let old = std::mem::replace(
+            &mut self.textures[material],
+            paint(harness, &self.painter, material, self.painted)?,
+        );
         harness.context.runtime.release(old);
         self.painted += 1;
         Ok(())
@@ -45,7 +47,8 @@ impl Materials {
     /// Brings the table up to date.
     pub fn follow_notices(&mut self, Harness { context, .. }: &mut Harness) -> Result<()> {
         let Some(table) = &mut self.table else { return Ok(()) };
-        let images = self.textures.map(|texture| context.runtime.image_handle(texture).unwrap_or_default());
+        let images =
+            self.textures.map(|texture| context.runtime.image_handle(texture).unwrap_or_default());
         for notice in context.runtime.notices().collect::<Vec<_>>() {
             table.follow(context.device(), notice, &images)?;
         }
@@ -60,7 +63,8 @@ impl Materials {
         self.textures.map(|texture| frame.persistent_image("texture", texture))
     }
 
-    /// Brings the textures into a frame, by slot. In that order, the plan stays the same whichever slots they have.
+    /// Brings the textures into a frame, by slot. In that order, the plan stays the same whichever
+    /// slots they have.
     pub fn assign_slots(&self, frame: &mut Frame<'_>) {
         let mut by_slot: Vec<_> = self.slots.into_iter().zip(self.textures).collect();
         by_slot.sort_by_key(|entry| entry.0);
@@ -79,10 +83,16 @@ fn paint(
     edition: u32,
 ) -> Result<PersistentImage> {
     let usage = vk::ImageUsageFlags::STORAGE | vk::ImageUsageFlags::SAMPLED;
-    let painted = context.runtime.create_image(ImageDesc::new_2d(vk::Format::R8G8B8A8_UNORM, SIZE).usage(usage));
+    let painted = context
+        .runtime
+        .create_image(ImageDesc::new_2d(vk::Format::R8G8B8A8_UNORM, SIZE).usage(usage));
     let mut frame: Frame = context.runtime.frame();
     let texture = frame.persistent_image("texture", painted);
-    frame.dispatch(painter).bind("target", texture.discard()).constants(&[material as u32, edition]).over(texture);
+    frame
+        .dispatch(painter)
+        .bind("target", texture.discard())
+        .constants(&[material as u32, edition])
+        .over(texture);
     frame.leave_in(texture, SAMPLED);
     context.runtime.submit(&mut frame, &mut context.allocator, &mut ())?;
     Ok(painted)

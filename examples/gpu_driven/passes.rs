@@ -46,11 +46,18 @@ struct Shared {
 
 impl Scene {
     /// Declares the frame, and gives the readback that will hold the count of visible rings.
-    pub fn declare<'a>(&'a self, frame: &mut Frame<'a>, screen: Screen, view: &View, toggles: Toggles) -> Buffer {
+    pub fn declare<'a>(
+        &'a self,
+        frame: &mut Frame<'a>,
+        screen: Screen,
+        view: &View,
+        toggles: Toggles,
+    ) -> Buffer {
         let size = screen.size;
         let shared = Shared {
             view: frame.upload("view", bytemuck::bytes_of(view)),
-            instances: frame.buffer("instances", BufferDesc::new(u64::from(RINGS) * INSTANCE_BYTES)),
+            instances: frame
+                .buffer("instances", BufferDesc::new(u64::from(RINGS) * INSTANCE_BYTES)),
             draws: frame.buffer("draws", BufferDesc::new(u64::from(RINGS * DRAW_BYTES))),
             count: frame.buffer("count", BufferDesc::new(4)),
             depth: frame.image("depth", ImageDesc::new_2d(Format::D32_SFLOAT, size)),
@@ -69,7 +76,11 @@ impl Scene {
             None => self.march_shadows(frame, shared),
         }
         self.shade(frame, shared);
-        frame.draw(&self.programs.show).bind("picture", picture).color(screen.image.discard()).draw(0..3, 0..1);
+        frame
+            .draw(&self.programs.show)
+            .bind("picture", picture)
+            .color(screen.image.discard())
+            .draw(0..3, 0..1);
         visible
     }
 
@@ -153,7 +164,11 @@ impl Scene {
     }
 }
 
-fn trace_shadows<'a>(frame: &mut Frame<'a>, shared: Shared, (structures, tracer): &'a (Structures, Tracer)) {
+fn trace_shadows<'a>(
+    frame: &mut Frame<'a>,
+    shared: Shared,
+    (structures, tracer): &'a (Structures, Tracer),
+) {
     let Shared { view, instances, depth, normals, sunlight, .. } = shared;
     let (field, rings) = structures.build_field(frame, instances);
     let table = borrow(frame, "shader table", tracer.table);

@@ -25,10 +25,12 @@ impl Programs {
     pub fn load(pipelines: &Pipelines, table: Option<&Table>, possible: Toggles) -> Result<Self> {
         // SAFETY: a shader that needs a feature is loaded only with that, and each stays within its
         // buffers and images. So do the draws that `cull` writes. The table outlives all frames.
-        let load = |name, shaders: &[&[u8]], desc| unsafe { pipelines.load_with(name, shaders, &desc) };
+        let load =
+            |name, shaders: &[&[u8]], desc| unsafe { pipelines.load_with(name, shaders, &desc) };
         let plain = |name, shaders: &[&[u8]]| load(name, shaders, ProgramDesc::default());
         let surface = |name, geometry: &[&[u8]]| {
-            let desc = ProgramDesc::default().depth(vk::CompareOp::LESS).cull(vk::CullModeFlags::BACK);
+            let desc =
+                ProgramDesc::default().depth(vk::CompareOp::LESS).cull(vk::CullModeFlags::BACK);
             load(name, &[geometry, &[shader!("gpu_driven/surface.frag")]].concat(), desc)
         };
         let meshlets = [shader!("gpu_driven/ring.task"), shader!("gpu_driven/ring.mesh")];

@@ -1,4 +1,5 @@
-//! Acceleration structures: one for the ring, built once, and one for the field, built in each frame.
+//! Acceleration structures: one for the ring, built once, and one for the field, built in each
+//! frame.
 
 use anyhow::{Context as _, Result};
 use framewright_samples::Frame;
@@ -20,7 +21,10 @@ enum Input {
 
 impl Input {
     /// Calls `with` with the description of a build, and its count of primitives.
-    fn describe<R>(self, with: impl FnOnce(vk::AccelerationStructureBuildGeometryInfoKHR<'_>, u32) -> R) -> R {
+    fn describe<R>(
+        self,
+        with: impl FnOnce(vk::AccelerationStructureBuildGeometryInfoKHR<'_>, u32) -> R,
+    ) -> R {
         use {vk::AccelerationStructureTypeKHR as Level, vk::GeometryTypeKHR as Kind};
         let at = |device_address| vk::DeviceOrHostAddressConstKHR { device_address };
         let (level, kind, data, count) = match self {
@@ -40,12 +44,24 @@ impl Input {
                 )
             }
             Self::Instances(address) => {
-                let instances = vk::AccelerationStructureGeometryInstancesDataKHR::default().data(at(address));
-                (Level::TOP_LEVEL, Kind::INSTANCES, vk::AccelerationStructureGeometryDataKHR { instances }, RINGS)
+                let instances =
+                    vk::AccelerationStructureGeometryInstancesDataKHR::default().data(at(address));
+                (
+                    Level::TOP_LEVEL,
+                    Kind::INSTANCES,
+                    vk::AccelerationStructureGeometryDataKHR { instances },
+                    RINGS,
+                )
             }
         };
-        let geometries = [vk::AccelerationStructureGeometryKHR::default().geometry_type(kind).geometry(data)];
-        with(vk::AccelerationStructureBuildGeometryInfoKHR::default().ty(level).geometries(&geometries), count)
+        let geometries =
+            [vk::AccelerationStructureGeometryKHR::default().geometry_type(kind).geometry(data)];
+        with(
+            vk::AccelerationStructureBuildGeometryInfoKHR::default()
+                .ty(level)
+                .geometries(&geometries),
+            count,
+        )
     }
 }
 
@@ -62,12 +78,16 @@ impl Structure {
         let level = input.describe(|info, count| {
             let on_device = vk::AccelerationStructureBuildTypeKHR::DEVICE;
             // SAFETY: there is one count for the one geometry.
-            unsafe { api.get_acceleration_structure_build_sizes(on_device, &info, &[count], &mut sizes) };
+            unsafe {
+                api.get_acceleration_structure_build_sizes(on_device, &info, &[count], &mut sizes)
+            };
             info.ty
         });
-        let usage =
-            vk::BufferUsageFlags::ACCELERATION_STRUCTURE_STORAGE_KHR | vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS;
-        let buffer = context.runtime.create_buffer(BufferDesc::new(sizes.acceleration_structure_size).usage(usage));
+        let usage = vk::BufferUsageFlags::ACCELERATION_STRUCTURE_STORAGE_KHR
+            | vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS;
+        let buffer = context
+            .runtime
+            .create_buffer(BufferDesc::new(sizes.acceleration_structure_size).usage(usage));
 
         // A persistent buffer gets its memory when a frame first has it.
         let mut frame: framewright_vulkan::Frame = context.runtime.frame();
@@ -75,7 +95,12 @@ impl Structure {
         context.runtime.submit(&mut frame, &mut context.allocator, &mut ())?;
         let info = vk::AccelerationStructureCreateInfoKHR::default()
             .ty(level)
-            .buffer(context.runtime.buffer_handle(buffer).context("the structure's buffer has no memory")?)
+            .buffer(
+                context
+                    .runtime
+                    .buffer_handle(buffer)
+                    .context("the structure's buffer has no memory")?,
+            )
             .size(sizes.acceleration_structure_size);
         // SAFETY: the buffer has that size and usage, and is never released.
         let handle = unsafe { api.create_acceleration_structure(&info, None) }?;
@@ -86,8 +111,10 @@ impl Structure {
         let scratch = vk::DeviceOrHostAddressKHR { device_address: pass.buffer(scratch)?.address };
         input.describe(|info, count| {
             let info = info.dst_acceleration_structure(self.handle).scratch_data(scratch);
-            let range = vk::AccelerationStructureBuildRangeInfoKHR::default().primitive_count(count);
-            // SAFETY: the pass declared the input, the scratch and the structure, all sized for this build.
+            let range =
+                vk::AccelerationStructureBuildRangeInfoKHR::default().primitive_count(count);
+            // SAFETY: the pass declared the input, the scratch and the structure, all sized for
+            // this build.
             unsafe { api.cmd_build_acceleration_structures(pass.cmd(), &[info], &[&[range]]) };
         });
         Ok(())
@@ -105,9 +132,15 @@ pub struct Structures {
 impl Structures {
     pub fn new(context: &mut Context, geometry: &Geometry) -> Result<Self> {
         let api = Api::new(&context.desc().instance, context.device());
-        let ring = Structure::new(context, &api, "ring structure", Input::Triangles { vertices: 0, indices: 0 })?;
+        let ring = Structure::new(
+            context,
+            &api,
+            "ring structure",
+            Input::Triangles { vertices: 0, indices: 0 },
+        )?;
         let field = Structure::new(context, &api, "field structure", Input::Instances(0))?;
-        let info = vk::AccelerationStructureDeviceAddressInfoKHR::default().acceleration_structure(ring.handle);
+        let info = vk::AccelerationStructureDeviceAddressInfoKHR::default()
+            .acceleration_structure(ring.handle);
         // SAFETY: its buffer has an address.
         let ring_address = unsafe { api.get_acceleration_structure_device_address(&info) };
         let structures = Self { api, ring, field, ring_address };
@@ -128,7 +161,8 @@ impl Structures {
             .uses(scratch, Access::BUILD_SCRATCH)
             .uses(ring, Access::STRUCTURE_BUILD)
             .run(move |pass, ()| {
-                let (vertices, indices) = (pass.buffer(vertices)?.address, pass.buffer(indices)?.address);
+                let (vertices, indices) =
+                    (pass.buffer(vertices)?.address, pass.buffer(indices)?.address);
                 self.ring.build(&self.api, pass, Input::Triangles { vertices, indices }, scratch)
             });
         context.runtime.submit(&mut frame, &mut context.allocator, &mut ()).map(drop)
@@ -150,7 +184,12 @@ impl Structures {
             .uses(scratch, Access::BUILD_SCRATCH)
             .uses(field, Access::STRUCTURE_BUILD)
             .run_anywhere(move |pass, _| {
-                self.field.build(&self.api, pass, Input::Instances(pass.buffer(instances)?.address), scratch)
+                self.field.build(
+                    &self.api,
+                    pass,
+                    Input::Instances(pass.buffer(instances)?.address),
+                    scratch,
+                )
             });
         (field, self.field.handle)
     }

@@ -67,16 +67,19 @@ impl Tracer {
 
         // SAFETY: the device has ray tracing.
         let module = |code| unsafe { create_module(device, code) };
-        let stage =
-            |stage, module| vk::PipelineShaderStageCreateInfo::default().stage(stage).module(module).name(c"main");
+        let stage = |stage, module| {
+            vk::PipelineShaderStageCreateInfo::default().stage(stage).module(module).name(c"main")
+        };
         let stages = [
             stage(vk::ShaderStageFlags::RAYGEN_KHR, module(shader!("gpu_driven/shadows.rgen"))?),
             stage(vk::ShaderStageFlags::MISS_KHR, module(shader!("gpu_driven/shadows.rmiss"))?),
         ];
         use vk::{RayTracingShaderGroupTypeKHR as Kind, SHADER_UNUSED_KHR as NONE};
-        let groups =
-            [(Kind::GENERAL, 0), (Kind::GENERAL, 1), (Kind::TRIANGLES_HIT_GROUP, NONE)].map(|(kind, stage)| {
-                let group = vk::RayTracingShaderGroupCreateInfoKHR::default().ty(kind).general_shader(stage);
+        let groups = [(Kind::GENERAL, 0), (Kind::GENERAL, 1), (Kind::TRIANGLES_HIT_GROUP, NONE)]
+            .map(|(kind, stage)| {
+                let group = vk::RayTracingShaderGroupCreateInfoKHR::default()
+                    .ty(kind)
+                    .general_shader(stage);
                 group.closest_hit_shader(NONE).any_hit_shader(NONE).intersection_shader(NONE)
             });
         let info = vk::RayTracingPipelineCreateInfoKHR::default()
@@ -84,17 +87,33 @@ impl Tracer {
             .groups(&groups)
             .max_pipeline_ray_recursion_depth(1)
             .layout(layout);
-        // SAFETY: all that the info points to is alive, and a pipeline does not need its modules once it is built.
+        // SAFETY: all that the info points to is alive, and a pipeline does not need its modules
+        // once it is built.
         let (pipeline, handles) = unsafe {
-            let built = api.create_ray_tracing_pipelines(Default::default(), Default::default(), &[info], None);
+            let built = api.create_ray_tracing_pipelines(
+                Default::default(),
+                Default::default(),
+                &[info],
+                None,
+            );
             stages.iter().for_each(|stage| device.destroy_shader_module(stage.module, None));
             let (pipeline, count) = (built.map_err(|failed| failed.1)?[0], groups.len());
-            (pipeline, api.get_ray_tracing_shader_group_handles(pipeline, 0, count as u32, count * HANDLE_BYTES)?)
+            (
+                pipeline,
+                api.get_ray_tracing_shader_group_handles(
+                    pipeline,
+                    0,
+                    count as u32,
+                    count * HANDLE_BYTES,
+                )?,
+            )
         };
 
         let padding = [0; RECORD_BYTES as usize - HANDLE_BYTES];
-        let records: Vec<u8> = handles.chunks(HANDLE_BYTES).flat_map(|handle| [handle, &padding].concat()).collect();
-        let usage = vk::BufferUsageFlags::SHADER_BINDING_TABLE_KHR | vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS;
+        let records: Vec<u8> =
+            handles.chunks(HANDLE_BYTES).flat_map(|handle| [handle, &padding].concat()).collect();
+        let usage = vk::BufferUsageFlags::SHADER_BINDING_TABLE_KHR
+            | vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS;
         Ok(Self {
             api,
             push,
@@ -138,7 +157,16 @@ impl Tracer {
         unsafe {
             pass.device().cmd_bind_pipeline(pass.cmd(), point, self.pipeline);
             self.push.cmd_push_descriptor_set(pass.cmd(), point, self.layout, 0, &writes);
-            self.api.cmd_trace_rays(pass.cmd(), &generate, &miss, &hit, &Default::default(), size.width, size.height, 1)
+            self.api.cmd_trace_rays(
+                pass.cmd(),
+                &generate,
+                &miss,
+                &hit,
+                &Default::default(),
+                size.width,
+                size.height,
+                1,
+            )
         };
         Ok(())
     }

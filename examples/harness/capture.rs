@@ -24,8 +24,8 @@ pub(crate) struct Capture {
 impl Capture {
     /// There must be a Vulkan instance already.
     pub fn new(path: &Path) -> Result<Self> {
-        let mut api =
-            RenderDoc::<V141>::new().context("--capture needs RenderDoc, with its Vulkan layer registered")?;
+        let mut api = RenderDoc::<V141>::new()
+            .context("--capture needs RenderDoc, with its Vulkan layer registered")?;
         let path = std::path::absolute(path)?;
         let text = path.to_str().context("RenderDoc needs a path in UTF-8")?;
         // RenderDoc adds an ending of its own, so the file is renamed afterwards.

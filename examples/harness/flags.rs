@@ -42,7 +42,8 @@ pub struct Flags {
     /// The number of swapchain images, within the surface's limits
     #[arg(long, value_name = "N", default_value_t = 3)]
     images: u32,
-    /// Keep the list of pipelines and the driver's cache here, and build those pipelines before the first frame
+    /// Keep the list of pipelines and the driver's cache here, and build those pipelines before the
+    /// first frame
     #[arg(long, value_name = "FILE")]
     pub(crate) pipeline_cache: Option<PathBuf>,
     /// Run without the validation layer, to measure speed
@@ -72,22 +73,36 @@ impl Flags {
     /// [`Harness`](crate::Harness) can serve.
     pub fn parse_without_harness(name: &'static str) -> Self {
         let unserved = InspectFlags::augment_args(Command::new(name));
-        let is_unserved = |flag: &Arg| unserved.get_arguments().any(|other| other.get_id() == flag.get_id());
-        let hide =
-            |flag: Arg| if is_unserved(&flag) || flag.get_id() == "pipeline_cache" { flag.hide(true) } else { flag };
+        let is_unserved =
+            |flag: &Arg| unserved.get_arguments().any(|other| other.get_id() == flag.get_id());
+        let hide = |flag: Arg| {
+            if is_unserved(&flag) || flag.get_id() == "pipeline_cache" {
+                flag.hide(true)
+            } else {
+                flag
+            }
+        };
         let (flags, NoFlags {}) = Self::parse_with(name, |command| command.mut_args(hide));
         let inspect = &flags.inspect;
-        if inspect.dump || inspect.needs_timestamps() || inspect.saves_anything() || flags.pipeline_cache.is_some() {
+        if inspect.dump
+            || inspect.needs_timestamps()
+            || inspect.saves_anything()
+            || flags.pipeline_cache.is_some()
+        {
             let why = "this sample runs without the harness, so it has no flags for looking into a frame or for a pipeline cache";
             Command::new(name).error(ErrorKind::UnknownArgument, why).exit();
         }
         flags
     }
 
-    fn parse_with<A: Args>(name: &'static str, adjust: impl FnOnce(Command) -> Command) -> (Self, A) {
+    fn parse_with<A: Args>(
+        name: &'static str,
+        adjust: impl FnOnce(Command) -> Command,
+    ) -> (Self, A) {
         let command = Self::augment_args(A::augment_args(Command::new(name)));
         let matches = adjust(command).about(None::<&str>).get_matches();
-        let both = Self::from_arg_matches(&matches).and_then(|flags| Ok((flags, A::from_arg_matches(&matches)?)));
+        let both = Self::from_arg_matches(&matches)
+            .and_then(|flags| Ok((flags, A::from_arg_matches(&matches)?)));
         both.unwrap_or_else(|error| error.exit())
     }
 
@@ -111,9 +126,14 @@ impl Flags {
     /// # Errors
     /// If there is no Vulkan, or the planning flags contradict each other.
     pub fn create_context(&self, display: Option<RawDisplayHandle>) -> Result<Context> {
-        let desc = ContextDesc { validation: self.validation(), debug_utils: true, display, ..ContextDesc::default() };
-        let context =
-            Context::new(desc, self.settings()?).context("can't start Vulkan; scripts/with-vulkan provides it")?;
+        let desc = ContextDesc {
+            validation: self.validation(),
+            debug_utils: true,
+            display,
+            ..ContextDesc::default()
+        };
+        let context = Context::new(desc, self.settings()?)
+            .context("can't start Vulkan; scripts/with-vulkan provides it")?;
         println!("device       {}", context.capabilities().name);
         Ok(context)
     }
@@ -145,6 +165,8 @@ impl Flags {
 
 fn parse_size(text: &str) -> Result<Extent, &'static str> {
     let side = |text: &str| text.parse().ok().filter(|side| (1..=16_384).contains(side));
-    let size = text.split_once('x').and_then(|(width, height)| Some(Extent::new(side(width)?, side(height)?)));
+    let size = text
+        .split_once('x')
+        .and_then(|(width, height)| Some(Extent::new(side(width)?, side(height)?)));
     size.ok_or("expected a width and a height from 1 to 16384, as in 1280x720")
 }

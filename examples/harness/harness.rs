@@ -22,7 +22,8 @@ const HEADLESS_FRAMES_A_SECOND: f32 = 60.0;
 /// A frame whose callbacks may fail with any error.
 pub type Frame<'a> = framewright_vulkan::Frame<'a, (), anyhow::Error>;
 
-/// What a frame draws on: the window's next image, or the headless picture. It is a colour attachment.
+/// What a frame draws on: the window's next image, or the headless picture. It is a colour
+/// attachment.
 #[derive(Clone, Copy, Debug)]
 pub struct Screen {
     /// Its handle in the frame.
@@ -58,8 +59,16 @@ pub struct Harness {
 }
 
 impl Harness {
-    pub(crate) fn new(name: &'static str, flags: Flags, window: Option<Rc<Window>>) -> Result<Self> {
-        let display = window.as_ref().map(|window| window.display_handle()).transpose()?.map(|handle| handle.as_raw());
+    pub(crate) fn new(
+        name: &'static str,
+        flags: Flags,
+        window: Option<Rc<Window>>,
+    ) -> Result<Self> {
+        let display = window
+            .as_ref()
+            .map(|window| window.display_handle())
+            .transpose()?
+            .map(|handle| handle.as_raw());
         let mut context = flags.create_context(display)?;
         let target = match &window {
             Some(window) => {
@@ -70,9 +79,12 @@ impl Harness {
                 }?)
             }
             None => {
-                let usage = vk::ImageUsageFlags::COLOR_ATTACHMENT | vk::ImageUsageFlags::TRANSFER_SRC;
+                let usage =
+                    vk::ImageUsageFlags::COLOR_ATTACHMENT | vk::ImageUsageFlags::TRANSFER_SRC;
                 Target::Picture(
-                    context.runtime.create_image(ImageDesc::new_2d(HEADLESS_FORMAT, flags.size).usage(usage)),
+                    context
+                        .runtime
+                        .create_image(ImageDesc::new_2d(HEADLESS_FORMAT, flags.size).usage(usage)),
                 )
             }
         };
@@ -82,7 +94,11 @@ impl Harness {
             size: flags.size,
             last_shown: None,
             frames_drawn: 0,
-            frames_wanted: if window.is_some() { flags.frames.unwrap_or(u64::MAX) } else { flags.headless_frames() },
+            frames_wanted: if window.is_some() {
+                flags.frames.unwrap_or(u64::MAX)
+            } else {
+                flags.headless_frames()
+            },
             first_frame_began: Instant::now(),
             context,
             window,
@@ -103,7 +119,9 @@ impl Harness {
     /// If the swapchain is gone.
     pub fn screen_format(&self) -> Result<vk::Format> {
         Ok(match self.target {
-            Target::Window(swapchain) => self.context.runtime.swapchain_info(swapchain)?.format.format,
+            Target::Window(swapchain) => {
+                self.context.runtime.swapchain_info(swapchain)?.format.format
+            }
             Target::Picture(_) => HEADLESS_FORMAT,
         })
     }
@@ -130,7 +148,9 @@ impl Harness {
     pub fn frame<'a>(&self) -> (Frame<'a>, Screen) {
         let mut frame = self.context.runtime.frame();
         frame.set_reference_extent(self.size);
-        if let Some((pass, image)) = self.flags.inspect.snapshot.as_ref().filter(|_| self.is_last_frame()) {
+        if let Some((pass, image)) =
+            self.flags.inspect.snapshot.as_ref().filter(|_| self.is_last_frame())
+        {
             frame.snapshot_after(pass, image);
         }
         let image = match self.target {
@@ -164,7 +184,8 @@ impl Harness {
         let prepared = runtime.prepare(frame, allocator)?;
         let (size, passes) = (self.size, prepared.plan().order().count());
         let ticket = submit(prepared)?;
-        if self.window.is_some() && self.last_shown.replace((size, passes)) != Some((size, passes)) {
+        if self.window.is_some() && self.last_shown.replace((size, passes)) != Some((size, passes))
+        {
             println!("showing      {size}, live passes {passes}");
         }
 
@@ -179,7 +200,9 @@ impl Harness {
         if is_last {
             runtime.wait(ticket, Duration::MAX)?;
             let plan = frame.plan().context("the frame has changed since it was submitted")?;
-            self.capture.iter_mut().try_for_each(|capture| capture.end(Dump::new(frame.graph(), plan)))?;
+            self.capture
+                .iter_mut()
+                .try_for_each(|capture| capture.end(Dump::new(frame.graph(), plan)))?;
             print_summary(frame.graph(), plan, runtime);
             self.flags.inspect.save(self.name, frame, plan, runtime)?;
         }
@@ -189,8 +212,10 @@ impl Harness {
     /// Says whether there is anything to draw on.
     pub(crate) fn begin_frame(&mut self) -> Result<bool> {
         if let (Target::Window(swapchain), Some(window)) = (self.target, &self.window) {
-            let (runtime, PhysicalSize { width, height }) = (&mut self.context.runtime, window.inner_size());
-            runtime.configure_swapchain(swapchain, |desc| desc.extent = Extent::new(width, height))?;
+            let (runtime, PhysicalSize { width, height }) =
+                (&mut self.context.runtime, window.inner_size());
+            runtime
+                .configure_swapchain(swapchain, |desc| desc.extent = Extent::new(width, height))?;
             let Some(size) = runtime.swapchain_extent(swapchain)? else { return Ok(false) };
             self.size = size;
         }
@@ -239,14 +264,20 @@ impl Harness {
         let Context { runtime, allocator, .. } = &mut self.context;
         let mut frame: framewright_vulkan::Frame = runtime.frame();
         let screen = frame.persistent_image("screen", picture);
-        let texels = frame.readback("picture", 4 * u64::from(self.size.width) * u64::from(self.size.height));
+        let texels =
+            frame.readback("picture", 4 * u64::from(self.size.width) * u64::from(self.size.height));
         frame.transfer("read the picture").copy_image_to_buffer(screen, texels);
         let ticket = runtime.submit(&mut frame, allocator, &mut ())?;
         let texels = runtime.take_buffer(&frame, texels)?;
         runtime.wait(ticket, Duration::MAX)?;
 
         let path = self.flags.output_path(self.name);
-        save_png(&path, HEADLESS_FORMAT, self.size, runtime.read(texels)?.context("the picture is not ready")?)
+        save_png(
+            &path,
+            HEADLESS_FORMAT,
+            self.size,
+            runtime.read(texels)?.context("the picture is not ready")?,
+        )
     }
 
     pub(crate) fn wait_idle(&self) -> Result<()> {

@@ -52,8 +52,15 @@ impl InspectFlags {
     }
 
     /// Prints and saves what was asked for. The frame is complete on the GPU.
-    pub fn save(&self, name: &str, frame: &Frame<'_>, plan: &Plan, runtime: &mut Runtime) -> Result<()> {
-        let (graph, timings) = (frame.graph(), runtime.timings().map_or(&[][..], |(_, timings)| timings));
+    pub fn save(
+        &self,
+        name: &str,
+        frame: &Frame<'_>,
+        plan: &Plan,
+        runtime: &mut Runtime,
+    ) -> Result<()> {
+        let (graph, timings) =
+            (frame.graph(), runtime.timings().map_or(&[][..], |(_, timings)| timings));
         ensure!(!self.needs_timestamps() || !timings.is_empty(), "the device gave no timestamps");
         let dump = Dump::new(graph, plan).with_timings(timings);
         if self.dump {
@@ -82,6 +89,7 @@ impl InspectFlags {
 }
 
 fn parse_snapshot(text: &str) -> Result<(String, String), &'static str> {
-    let (pass, image) = text.split_once(':').ok_or("expected a pass and an image, as in ssao:occlusion")?;
+    let (pass, image) =
+        text.split_once(':').ok_or("expected a pass and an image, as in ssao:occlusion")?;
     Ok((pass.into(), image.into()))
 }

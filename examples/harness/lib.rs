@@ -30,7 +30,10 @@ pub use window::{connect, pressed_key};
 ///
 /// # Errors
 /// If the sample fails, or the validation layer has any message.
-pub fn run<A: Args, S: Sample>(name: &'static str, set_up: impl FnOnce(&mut Harness, A) -> Result<S>) -> Result<()> {
+pub fn run<A: Args, S: Sample>(
+    name: &'static str,
+    set_up: impl FnOnce(&mut Harness, A) -> Result<S>,
+) -> Result<()> {
     let (flags, own_flags) = Flags::parse(name);
     if flags.inspect.capture.is_some() {
         // SAFETY: the program has one thread so far.

@@ -15,10 +15,16 @@ pub(crate) fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
 
 /// Prints a frame's passes, barriers and memory, and the runtime's totals.
 pub fn print_summary(graph: &Graph, plan: &Plan, runtime: &Runtime) {
-    let (stats, culled) = (&plan.stats, plan.culled().map(|pass| graph.pass_name(pass)).collect::<Vec<_>>());
+    let (stats, culled) =
+        (&plan.stats, plan.culled().map(|pass| graph.pass_name(pass)).collect::<Vec<_>>());
     let names = if culled.is_empty() { String::new() } else { format!(": {}", culled.join(", ")) };
     println!("passes       {} live, {} culled{names}", plan.order().count(), culled.len());
-    println!("barriers     {}, calls {}, submissions {}", stats.barriers, stats.barrier_calls, plan.batches.len());
+    println!(
+        "barriers     {}, calls {}, submissions {}",
+        stats.barriers,
+        stats.barrier_calls,
+        plan.batches.len()
+    );
 
     let Counters { frames, cache_misses, objects_created, heap_bytes, .. } = runtime.counters();
     let saved = stats.unaliased_bytes.saturating_sub(stats.heap_bytes);
@@ -26,7 +32,9 @@ pub fn print_summary(graph: &Graph, plan: &Plan, runtime: &Runtime) {
     let [heap, peak, unaliased, saved, allocated] =
         [stats.heap_bytes, stats.peak_live_bytes, stats.unaliased_bytes, saved, heap_bytes]
             .map(|bytes| format!("{:.2} MiB", bytes as f64 / f64::from(1 << 20)));
-    println!("memory       {heap} heap, {peak} peak live, {unaliased} unaliased: {saved} saved ({percent:.0}%)");
+    println!(
+        "memory       {heap} heap, {peak} peak live, {unaliased} unaliased: {saved} saved ({percent:.0}%)"
+    );
     println!(
         "runtime      graphs run {frames}, plans compiled {cache_misses}, objects made {objects_created}, {allocated} allocated"
     );

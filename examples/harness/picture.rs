@@ -8,7 +8,8 @@ use framewright_vulkan::ash::vk::Format;
 use half::f16;
 
 /// Saves tightly packed texels without their alpha. Integer colour is saved as it is stored, and
-/// floating-point colour is clamped and sRGB-encoded. Depth is stretched over the range that it has.
+/// floating-point colour is clamped and sRGB-encoded. Depth is stretched over the range that it
+/// has.
 ///
 /// # Errors
 /// If the format is not one that the samples use, or the file can't be written.
@@ -42,8 +43,11 @@ fn decode(format: Format, bytes: &[u8]) -> Result<Vec<[u8; 3]>> {
         }
         Format::B10G11R11_UFLOAT_PACK32 => {
             // Each channel is a half without its sign and its lowest bits.
-            let widen = |word: u32| [(word << 4) & 0x7ff0, (word >> 7) & 0x7ff0, (word >> 17) & 0x7fe0];
-            words().map(|word| widen(word).map(|bits| encode(f16::from_bits(bits as u16).to_f32()))).collect()
+            let widen =
+                |word: u32| [(word << 4) & 0x7ff0, (word >> 7) & 0x7ff0, (word >> 17) & 0x7fe0];
+            words()
+                .map(|word| widen(word).map(|bits| encode(f16::from_bits(bits as u16).to_f32())))
+                .collect()
         }
         Format::R16_SFLOAT => pixels_of(&halves(), 1),
         Format::R16G16_SFLOAT => pixels_of(&halves(), 2),
@@ -67,11 +71,14 @@ fn pixels_of(values: &[u8], channels: usize) -> Vec<[u8; 3]> {
 }
 
 fn encode(linear: f32) -> u8 {
-    let encoded = if linear <= 0.003_130_8 { 12.92 * linear } else { 1.055 * linear.powf(1.0 / 2.4) - 0.055 };
+    let encoded =
+        if linear <= 0.003_130_8 { 12.92 * linear } else { 1.055 * linear.powf(1.0 / 2.4) - 0.055 };
     (255.0 * encoded).round() as u8
 }
 
 fn stretch(depths: impl Iterator<Item = f32> + Clone) -> Vec<[u8; 3]> {
-    let (least, most) = depths.clone().fold((f32::MAX, f32::MIN), |(least, most), at| (least.min(at), most.max(at)));
+    let (least, most) = depths
+        .clone()
+        .fold((f32::MAX, f32::MIN), |(least, most), at| (least.min(at), most.max(at)));
     depths.map(|depth| [(255.0 * (depth - least) / (most - least)).round() as u8; 3]).collect()
 }

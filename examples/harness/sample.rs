@@ -35,17 +35,23 @@ pub(crate) struct Running<S> {
 }
 
 impl<S: Sample> Running<S> {
-    pub fn start(mut harness: Harness, set_up: impl FnOnce(&mut Harness) -> Result<S>) -> Result<Self> {
+    pub fn start(
+        mut harness: Harness,
+        set_up: impl FnOnce(&mut Harness) -> Result<S>,
+    ) -> Result<Self> {
         let Harness { pipelines, context, flags, .. } = &harness;
         // Programs build the pipelines that the store lists as they are loaded.
-        let store = flags.pipeline_cache.as_ref().map(|path| pipelines.open_store(&context.runtime, path));
+        let store =
+            flags.pipeline_cache.as_ref().map(|path| pipelines.open_store(&context.runtime, path));
         let origin = store.transpose()?;
         let began = Instant::now();
         let sample = set_up(&mut harness)?;
         if let Some(origin) = origin {
             let built = harness.pipelines.counters().built_ahead;
             let milliseconds = began.elapsed().as_secs_f64() * 1e3;
-            println!("pipelines    {built} built ahead, in a set-up of {milliseconds:.1} ms; the file was {origin:?}");
+            println!(
+                "pipelines    {built} built ahead, in a set-up of {milliseconds:.1} ms; the file was {origin:?}"
+            );
         }
         Ok(Self { sample, harness })
     }

@@ -18,13 +18,19 @@ pub fn connect(flags: &Flags) -> Option<EventLoop<()>> {
     if flags.headless || flags.output.is_some() {
         return None;
     }
-    EventLoop::new().inspect_err(|_| eprintln!("there is no display to open a window on, so this runs headless")).ok()
+    EventLoop::new()
+        .inspect_err(|_| {
+            eprintln!("there is no display to open a window on, so this runs headless")
+        })
+        .ok()
 }
 
 /// The character of the key that has just gone down.
 pub fn pressed_key(event: &WindowEvent) -> Option<&str> {
     match event {
-        WindowEvent::KeyboardInput { event, .. } if event.state == ElementState::Pressed && !event.repeat => {
+        WindowEvent::KeyboardInput { event, .. }
+            if event.state == ElementState::Pressed && !event.repeat =>
+        {
             event.logical_key.to_text()
         }
         _ => None,
@@ -37,7 +43,8 @@ pub(crate) fn run<S: Sample>(
     flags: Flags,
     set_up: impl FnOnce(&mut Harness) -> Result<S>,
 ) -> Result<()> {
-    let mut application = Application { name, waiting: Some((flags, set_up)), running: None, outcome: Ok(()) };
+    let mut application =
+        Application { name, waiting: Some((flags, set_up)), running: None, outcome: Ok(()) };
     event_loop.run_app(&mut application)?;
     application.outcome
 }
@@ -57,7 +64,8 @@ impl<S: Sample, F: FnOnce(&mut Harness) -> Result<S>> Application<S, F> {
             .with_title(format!("Framewright: {}", self.name))
             .with_inner_size(PhysicalSize::new(flags.size.width, flags.size.height));
         let window = Rc::new(event_loop.create_window(attributes)?);
-        self.running = Some(Running::start(Harness::new(self.name, flags, Some(window.clone()))?, set_up)?);
+        self.running =
+            Some(Running::start(Harness::new(self.name, flags, Some(window.clone()))?, set_up)?);
         window.request_redraw();
         Ok(())
     }
@@ -70,7 +78,8 @@ impl<S: Sample, F: FnOnce(&mut Harness) -> Result<S>> Application<S, F> {
         match event {
             WindowEvent::CloseRequested
             | WindowEvent::KeyboardInput {
-                event: KeyEvent { logical_key: Key::Named(NamedKey::Escape), .. }, ..
+                event: KeyEvent { logical_key: Key::Named(NamedKey::Escape), .. },
+                ..
             } => {
                 running.harness.make_next_frame_last();
                 running.draw()?;
@@ -80,7 +89,12 @@ impl<S: Sample, F: FnOnce(&mut Harness) -> Result<S>> Application<S, F> {
             WindowEvent::Resized(_) | WindowEvent::Occluded(false) => window.request_redraw(),
             WindowEvent::RedrawRequested => {
                 let visible = running.draw()?;
-                running.harness.window().filter(|_| visible).into_iter().for_each(Window::request_redraw);
+                running
+                    .harness
+                    .window()
+                    .filter(|_| visible)
+                    .into_iter()
+                    .for_each(Window::request_redraw);
             }
             _ => {}
         }

@@ -76,8 +76,8 @@ fn a_lower_resolution_fills_the_picture_and_reads_nothing_outside_its_area() {
 
 #[test]
 fn changing_the_resolution_makes_no_plan_and_no_object() {
-    let [steady, changing] =
-        ["", "--sweep"].map(|sweep| silent("deferred", &format!("--size 160x160 --frames 8 {sweep}")));
+    let [steady, changing] = ["", "--sweep"]
+        .map(|sweep| silent("deferred", &format!("--size 160x160 --frames 8 {sweep}")));
     let made = |run: &Run| run.line("runtime").to_owned();
     assert_eq!(made(&steady), made(&changing));
     assert!(steady.picture("deferred.png") != changing.picture("deferred.png"));
@@ -104,9 +104,11 @@ fn a_saved_frame_gives_the_same_plan() {
 
 #[test]
 fn snapshots_show_images_in_the_middle_of_the_frame() {
-    for (snapshot, size) in
-        [("prepass:depth", [213, 121]), ("ssao:noisy occlusion", [107, 61]), ("lighting:lit", [213, 121])]
-    {
+    for (snapshot, size) in [
+        ("prepass:depth", [213, 121]),
+        ("ssao:noisy occlusion", [107, 61]),
+        ("lighting:lit", [213, 121]),
+    ] {
         let mut launch = Launch::new("deferred", "--size 213x121 --frames 3 --snapshot");
         launch.command.arg(snapshot);
         let run = launch.run();

@@ -19,7 +19,8 @@ fn they_stay_short_and_have_one_unsafe_block() {
     let triangle = include_str!("../../examples/triangle.rs");
     for (source, most) in [(compute, 30), (triangle, 70)] {
         let lines = source.lines().map(str::trim);
-        let code: Vec<_> = lines.filter(|line| !line.is_empty() && !line.starts_with("//")).collect();
+        let code: Vec<_> =
+            lines.filter(|line| !line.is_empty() && !line.starts_with("//")).collect();
         assert!(code.len() <= most, "{} lines of code", code.len());
         assert_eq!(code.iter().filter(|line| line.contains("unsafe")).count(), 1);
     }

@@ -6,8 +6,13 @@ use crate::*;
 fn with_no_display_the_triangle_goes_into_a_picture() {
     let picture = silent("one_pass", "--size 100x100").picture("one_pass.png");
     assert_eq!(picture.size(), [100, 100]);
-    let strongest = |[x, y]: [usize; 2]| (0..3).max_by_key(|&channel| picture.rows[y][x][channel]).unwrap();
-    assert_eq!([[50, 25], [25, 77], [75, 77]].map(strongest), [0, 1, 2], "red, green and blue corners");
+    let strongest =
+        |[x, y]: [usize; 2]| (0..3).max_by_key(|&channel| picture.rows[y][x][channel]).unwrap();
+    assert_eq!(
+        [[50, 25], [25, 77], [75, 77]].map(strongest),
+        [0, 1, 2],
+        "red, green and blue corners"
+    );
     assert!(picture.rows[5][5].iter().all(|&channel| channel < 48), "a dark background");
 }
 
@@ -46,5 +51,8 @@ fn any_validation_message_fails_the_run() {
     let advice = "VK_VALIDATION_FEATURE_ENABLE_BEST_PRACTICES_EXT:VALIDATION_CHECK_ENABLE_VENDOR_SPECIFIC_NVIDIA";
     launch.command.env("VK_LAYER_ENABLES", advice);
     let error = launch.error();
-    assert!(error.contains("BestPractices") && error.contains("the validation layer had"), "{error}");
+    assert!(
+        error.contains("BestPractices") && error.contains("the validation layer had"),
+        "{error}"
+    );
 }

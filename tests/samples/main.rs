@@ -22,14 +22,21 @@ struct Launch {
 
 impl Launch {
     fn new(sample: &str, arguments: &str) -> Self {
-        let program = std::env::current_exe().unwrap().parent().unwrap().with_file_name("examples").join(sample);
+        let program = std::env::current_exe()
+            .unwrap()
+            .parent()
+            .unwrap()
+            .with_file_name("examples")
+            .join(sample);
         let (mut command, folder) = (Command::new(program), TempDir::new().unwrap());
         command.args(arguments.split_whitespace()).current_dir(&folder).env_remove("DISPLAY");
         Self { command, folder }
     }
 
     fn output(&mut self) -> Output {
-        self.command.output().unwrap_or_else(|error| panic!("can't run {:?}: {error}", self.command))
+        self.command
+            .output()
+            .unwrap_or_else(|error| panic!("can't run {:?}: {error}", self.command))
     }
 
     /// Runs it to a successful end.
@@ -101,8 +108,11 @@ impl Picture {
         let mut reader = png::Decoder::new(std::io::Cursor::new(file)).read_info().unwrap();
         let mut bytes = vec![0; reader.output_buffer_size().unwrap()];
         let info = reader.next_frame(&mut bytes).unwrap();
-        let pixels = bytes.chunks(info.color_type.samples()).map(|pixel| [pixel[0], pixel[1], pixel[2]]);
-        Self { rows: pixels.collect::<Vec<_>>().chunks(info.width as usize).map(Vec::from).collect() }
+        let pixels =
+            bytes.chunks(info.color_type.samples()).map(|pixel| [pixel[0], pixel[1], pixel[2]]);
+        Self {
+            rows: pixels.collect::<Vec<_>>().chunks(info.width as usize).map(Vec::from).collect(),
+        }
     }
 
     fn size(&self) -> [usize; 2] {
@@ -116,6 +126,7 @@ impl Picture {
     /// The mean difference of a channel, out of 255.
     fn distance(&self, other: &Self) -> f64 {
         let [own, other] = [self, other].map(|picture| picture.rows.concat().into_flattened());
-        own.iter().zip(&other).map(|(own, other)| f64::from(own.abs_diff(*other))).sum::<f64>() / own.len() as f64
+        own.iter().zip(&other).map(|(own, other)| f64::from(own.abs_diff(*other))).sum::<f64>()
+            / own.len() as f64
     }
 }

@@ -1,4 +1,5 @@
-//! `deferred` in the real RenderDoc. It needs RenderDoc's Vulkan layer, and its module for the system's Python.
+//! `deferred` in the real RenderDoc. It needs RenderDoc's Vulkan layer, and its module for the
+//! system's Python.
 
 use framewright_vulkan::core::{Accesses, Layout, Scope, Stages};
 use serde::Deserialize;
@@ -43,21 +44,26 @@ struct Object {
 impl Barrier {
     /// Checks that the label speaks of this object, these layouts and these masks.
     fn check(&self, label: &str) {
-        let subject = self.object.as_ref().map_or("all memory".into(), |name| format!("\"{name}\" ("));
+        let subject =
+            self.object.as_ref().map_or("all memory".into(), |name| format!("\"{name}\" ("));
         assert!(label.starts_with(&subject), "{subject} is labelled {label}");
 
-        let scope = |stages, access| Scope::new(Stages::from_bits_retain(stages), Accesses::from_bits_retain(access));
+        let scope = |stages, access| {
+            Scope::new(Stages::from_bits_retain(stages), Accesses::from_bits_retain(access))
+        };
         // What a heap entry waits for depends on the frame before.
         let source = match label.contains(": heap entry: ") {
             true => "the heap's last users".into(),
             false => scope(self.src_stage_mask, self.src_access_mask).to_string(),
         };
-        let layouts = match self.old_layout.zip(self.new_layout).map(|(old, new)| [old, new].map(Layout)) {
-            None => String::new(),
-            Some([old, new]) if old == new => format!("; stays {old}"),
-            Some([old, new]) => format!("; {old} -> {new}"),
-        };
-        let masks = format!("{layouts}; {source} -> {}", scope(self.dst_stage_mask, self.dst_access_mask));
+        let layouts =
+            match self.old_layout.zip(self.new_layout).map(|(old, new)| [old, new].map(Layout)) {
+                None => String::new(),
+                Some([old, new]) if old == new => format!("; stays {old}"),
+                Some([old, new]) => format!("; {old} -> {new}"),
+            };
+        let masks =
+            format!("{layouts}; {source} -> {}", scope(self.dst_stage_mask, self.dst_access_mask));
         assert!(label.ends_with(&masks), "{masks} is labelled {label}");
     }
 }
@@ -69,7 +75,9 @@ fn outline_of_dump(dump: &str) -> Vec<String> {
         in_call = line == "  barrier call" || in_call && line.starts_with("    ");
         if in_call {
             outline.push(line.trim().into());
-        } else if let Some((pass, _)) = line.strip_prefix("  pass \"").and_then(|rest| rest.split_once('"')) {
+        } else if let Some((pass, _)) =
+            line.strip_prefix("  pass \"").and_then(|rest| rest.split_once('"'))
+        {
             outline.push(pass.into());
         }
     }
@@ -83,7 +91,9 @@ fn outline_of_capture(events: &[Event]) -> Vec<String> {
     for event in events {
         match event {
             Event::Label(label) => labels.push(label.clone()),
-            Event::Region(name) => outline.extend((!GROUPS.contains(&name.as_str())).then(|| name.clone())),
+            Event::Region(name) => {
+                outline.extend((!GROUPS.contains(&name.as_str())).then(|| name.clone()))
+            }
             Event::Barriers(barriers) => {
                 let mut labels = std::mem::take(&mut labels);
                 assert_eq!(barriers.len(), labels.len(), "{labels:#?}");
@@ -108,7 +118,8 @@ fn a_capture_matches_the_dump_and_names_its_objects() {
     let run = Launch::new("deferred", "--size 213x121 --frames 3 --dump --capture frame.rdc").run();
     let mut python = Command::new("/usr/bin/python3");
     python.args(["-c", include_str!("read_capture.py")]).arg(run.path("frame.rdc"));
-    let capture: Capture = serde_json::from_str(&printed(python.output().expect("can't run Python"))).unwrap();
+    let capture: Capture =
+        serde_json::from_str(&printed(python.output().expect("can't run Python"))).unwrap();
 
     assert_eq!(capture.comments, run.dump());
     let outline = outline_of_dump(run.dump());
@@ -121,7 +132,11 @@ fn a_capture_matches_the_dump_and_names_its_objects() {
         assert!(!objects.is_empty(), "there is no {kind}");
         objects.iter().for_each(|object| assert!(object.named, "{} has no name", object.name));
     }
-    for (kind, name) in [("Texture", "shadow map"), ("Memory", "Framewright heap"), ("CommandBuffer", "Framewright")] {
+    for (kind, name) in [
+        ("Texture", "shadow map"),
+        ("Memory", "Framewright heap"),
+        ("CommandBuffer", "Framewright"),
+    ] {
         let is_it = |object: &Object| object.kind == kind && object.name.starts_with(name);
         assert!(capture.objects.iter().any(is_it), "no {kind} is called {name}");
     }

@@ -1,4 +1,5 @@
-//! `async_compute`, `embed` and `gpu_driven`. What they assert follows the features that the device has.
+//! `async_compute`, `embed` and `gpu_driven`. What they assert follows the features that the device
+//! has.
 
 use crate::window::Windowed;
 use crate::*;
@@ -15,7 +16,10 @@ fn picture(sample: &str, arguments: &str) -> Picture {
 fn assert_same_picture_with(sample: &str, more_options: &[&str]) {
     let usual = picture(sample, "");
     assert!(usual.colors() > 1_000, "{} colours", usual.colors());
-    for options in ["--no-alias", "--queues single", "--schedule random --seed 3 --poison"].iter().chain(more_options) {
+    for options in ["--no-alias", "--queues single", "--schedule random --seed 3 --poison"]
+        .iter()
+        .chain(more_options)
+    {
         assert!(picture(sample, options) == usual, "{options}");
     }
 }
@@ -45,7 +49,8 @@ fn embed_refuses_flags_that_need_the_harness() {
 #[test]
 fn every_readback_equals_the_cpus_count_while_slots_are_recycled() {
     let run = headless("gpu_driven", "--frames 16 --count-on-cpu --repaint-every 1");
-    let lines: Vec<_> = run.printed.lines().filter_map(|line| line.strip_prefix("count")).map(str::trim).collect();
+    let lines: Vec<_> =
+        run.printed.lines().filter_map(|line| line.strip_prefix("count")).map(str::trim).collect();
     assert_eq!(lines.len(), 16);
     let mut counts = HashSet::new();
     for (frame, line) in lines.into_iter().enumerate() {
@@ -58,7 +63,10 @@ fn every_readback_equals_the_cpus_count_while_slots_are_recycled() {
 
     // The table has 16 slots, and the sample fails when they are all taken.
     assert!(run.line("textures").starts_with("22 painted"));
-    assert_eq!(run.line("textures").ends_with(" 0 slots recycled"), run.line("features").ends_with("bindless off"));
+    assert_eq!(
+        run.line("textures").ends_with(" 0 slots recycled"),
+        run.line("features").ends_with("bindless off")
+    );
 }
 
 /// A device without mesh shaders can't draw the other side, so the repository keeps it. To renew
@@ -87,17 +95,24 @@ fn a_toggle_compiles_no_plan_on_the_frames_thread() {
     let features = usual.line("features");
     let traces = features.contains("ray tracing on");
     assert_eq!(usual.picture("last.png") != fallbacks.picture("last.png"), traces);
-    assert_eq!(toggled.printed.contains("adopted in frame 3"), traces || features.contains("mesh shaders on"));
+    assert_eq!(
+        toggled.printed.contains("adopted in frame 3"),
+        traces || features.contains("mesh shaders on")
+    );
 }
 
 fn resize_back_and_forth(window: &Windowed) {
     window.line_with("showing      160x120");
-    [(233, 97), (1, 1), (160, 120)].into_iter().for_each(|(width, height)| window.resize(width, height));
+    [(233, 97), (1, 1), (160, 120)]
+        .into_iter()
+        .for_each(|(width, height)| window.resize(width, height));
 }
 
 #[test]
 fn async_compute_and_embed_are_silent_in_a_window() {
-    for (sample, passes) in [("async_compute", " 6 live, 0 culled"), ("embed", " 12 live, 0 culled")] {
+    for (sample, passes) in
+        [("async_compute", " 6 live, 0 culled"), ("embed", " 12 live, 0 culled")]
+    {
         let window = Windowed::start(sample, "--size 160x120");
         resize_back_and_forth(&window);
         assert!(window.close_silently().ends_with(passes), "{sample}");

@@ -18,16 +18,23 @@ struct Process {
 
 impl Process {
     fn start(command: &mut Command) -> Self {
-        let mut child = command.stdout(Stdio::piped()).spawn().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+        let mut child = command
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap_or_else(|error| panic!("{command:?}: {error}"));
         let (output, (sender, lines)) = (BufReader::new(child.stdout.take().unwrap()), channel());
-        std::thread::spawn(move || output.lines().map_while(Result::ok).try_for_each(|line| sender.send(line)));
+        std::thread::spawn(move || {
+            output.lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
+        });
         Self { child, lines }
     }
 
     /// Waits for a line that holds `text`.
     fn line_with(&self, text: &str) -> String {
         let mut lines = std::iter::from_fn(|| self.lines.recv_timeout(PATIENCE).ok());
-        lines.find(|line| line.contains(text)).unwrap_or_else(|| panic!("the process never printed {text:?}"))
+        lines
+            .find(|line| line.contains(text))
+            .unwrap_or_else(|| panic!("the process never printed {text:?}"))
     }
 }
 
@@ -56,7 +63,8 @@ impl Windowed {
         let arguments = "-displayfd 1 -terminate -screen 0 800x600x24 -fbdir".split(' ');
         let server = Process::start(Command::new("Xvfb").args(arguments).arg(folder.path()));
         let display = format!(":{}", server.line_with(""));
-        let sample = Process::start(command.env("DISPLAY", &display).env("WINIT_X11_SCALE_FACTOR", "1"));
+        let sample =
+            Process::start(command.env("DISPLAY", &display).env("WINIT_X11_SCALE_FACTOR", "1"));
         Self { sample, server, display, folder }
     }
 
@@ -83,7 +91,11 @@ impl Windowed {
         let run = |commands: &str| {
             let mut command = Command::new("xdotool");
             printed(
-                command.env("DISPLAY", &self.display).args(commands.split(' ')).output().expect("can't run xdotool"),
+                command
+                    .env("DISPLAY", &self.display)
+                    .args(commands.split(' '))
+                    .output()
+                    .expect("can't run xdotool"),
             )
         };
         run(&commands.replace("%1", run("search --name Framewright").trim()));
@@ -115,7 +127,9 @@ fn a_window_is_silent_through_resizes_hiding_and_switches() {
         sample.resize(width, height);
     }
     // Faster than frames are drawn, and then while it is hidden.
-    (0..20).for_each(|step| sample.xdotool(&format!("windowsize %1 {} {}", 200 + 7 * step, 300 - 5 * step)));
+    (0..20).for_each(|step| {
+        sample.xdotool(&format!("windowsize %1 {} {}", 200 + 7 * step, 300 - 5 * step))
+    });
     sample.xdotool("windowunmap --sync %1 windowsize %1 400 300 windowmap --sync %1");
     sample.line_with("400x300, live passes 22");
 

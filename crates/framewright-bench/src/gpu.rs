@@ -19,8 +19,10 @@ pub struct Gpu {
 
 impl Gpu {
     pub fn real(validation: bool) -> Result<Self> {
-        let context =
-            Context::new(ContextDesc { validation, debug_utils: true, ..Default::default() }, Settings::default())?;
+        let context = Context::new(
+            ContextDesc { validation, debug_utils: true, ..Default::default() },
+            Settings::default(),
+        )?;
         let (name, desc) = (context.capabilities().name.clone(), context.desc().clone());
         Ok(Self { name, desc, context: Some(context), _simulation: None })
     }
@@ -47,7 +49,10 @@ impl Gpu {
 
     /// Destroys the device, and gives all that the validation layer said.
     pub fn finish(self) -> Vec<String> {
-        self.context.map(|context| context.messages()).map(|messages| messages.take()).unwrap_or_default()
+        self.context
+            .map(|context| context.messages())
+            .map(|messages| messages.take())
+            .unwrap_or_default()
     }
 }
 

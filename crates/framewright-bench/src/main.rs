@@ -78,7 +78,11 @@ fn main() -> Result<()> {
     let gpu = if args.no_driver { Gpu::simulated() } else { Gpu::real(args.validate)? };
     let bench = Bench { gpu, seed: args.seed.unwrap_or_else(|| fastrand::u64(..1_000_000)), args };
     println!("{}; seed {}; medians of {} samples", bench.gpu.name, bench.seed, bench.args.samples);
-    let sections = if bench.args.sections.is_empty() { Section::value_variants() } else { &bench.args.sections };
+    let sections = if bench.args.sections.is_empty() {
+        Section::value_variants()
+    } else {
+        &bench.args.sections
+    };
     for section in sections {
         match section {
             Section::Frames => sections::frames::run(&bench),
@@ -90,6 +94,11 @@ fn main() -> Result<()> {
         }?;
     }
     let messages = bench.gpu.finish();
-    ensure!(messages.is_empty(), "the validation layer gave {} messages:\n{}", messages.len(), messages.join("\n"));
+    ensure!(
+        messages.is_empty(),
+        "the validation layer gave {} messages:\n{}",
+        messages.len(),
+        messages.join("\n")
+    );
     Ok(())
 }

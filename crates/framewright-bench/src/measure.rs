@@ -41,7 +41,8 @@ pub struct Cost {
     pub objects: Option<f64>,
 }
 
-/// Frames that each contender runs before any is timed: two for each of the structures that take turns in the cache.
+/// Frames that each contender runs before any is timed: two for each of the structures that take
+/// turns in the cache.
 const WARM_UP: usize = 8;
 /// A turn is one frame to warm the processor's caches, and then at most this many timed ones.
 const TURN: usize = 10;
@@ -49,20 +50,26 @@ const TURN: usize = 10;
 /// Times `samples` frames of each contender, in turns, with one frame in flight.
 pub fn in_turns(contenders: &mut [Box<dyn Contender + '_>], samples: u32) -> Result<Vec<Cost>> {
     let samples = samples as usize;
-    let untimed = |contender: &mut dyn Contender| contender.submit().and_then(|()| finish(contender));
+    let untimed =
+        |contender: &mut dyn Contender| contender.submit().and_then(|()| finish(contender));
     for contender in contenders.iter_mut() {
         (0..WARM_UP).try_for_each(|_| untimed(contender.as_mut()))?;
     }
-    let mut tallies: Vec<_> = contenders.iter().map(|_| (Vec::with_capacity(samples), 0, Some(0))).collect();
+    let mut tallies: Vec<_> =
+        contenders.iter().map(|_| (Vec::with_capacity(samples), 0, Some(0))).collect();
     for done in (0..samples).step_by(TURN) {
         for (contender, (times, allocated, made)) in contenders.iter_mut().zip(&mut tallies) {
             untimed(contender.as_mut())?;
             for _ in done..samples.min(done + TURN) {
-                let (objects, allocations, start) = (contender.objects_made(), allocations::so_far(), Instant::now());
+                let (objects, allocations, start) =
+                    (contender.objects_made(), allocations::so_far(), Instant::now());
                 contender.submit()?;
                 times.push(start.elapsed().as_secs_f64() * 1e6);
                 *allocated += allocations::so_far() - allocations;
-                *made = made.zip(objects).zip(contender.objects_made()).map(|((sum, old), new)| sum + new - old);
+                *made = made
+                    .zip(objects)
+                    .zip(contender.objects_made())
+                    .map(|((sum, old), new)| sum + new - old);
                 finish(contender.as_mut())?;
             }
         }

@@ -18,12 +18,15 @@ impl Table {
     }
 
     pub fn print(mut self) {
-        let width = |column: usize| self.rows.iter().map(|row| row[column].chars().count()).fold(3, usize::max);
+        let width = |column: usize| {
+            self.rows.iter().map(|row| row[column].chars().count()).fold(3, usize::max)
+        };
         let widths: Vec<_> = (0..self.rows[0].len()).map(width).collect();
         self.rows.insert(1, widths.iter().map(|&width| "-".repeat(width)).collect());
         println!("\n## {}\n", self.title);
         for row in &self.rows {
-            let cells: Vec<_> = row.iter().zip(&widths).map(|(cell, &width)| format!("{cell:width$}")).collect();
+            let cells: Vec<_> =
+                row.iter().zip(&widths).map(|(cell, &width)| format!("{cell:width$}")).collect();
             println!("| {} |", cells.join(" | "));
         }
     }
@@ -31,7 +34,11 @@ impl Table {
 
 /// A time or a count, with a decimal where it is small.
 pub fn figure(value: f64) -> String {
-    if value.abs() < 99.95 && value.fract() != 0.0 { format!("{value:.1}") } else { format!("{value:.0}") }
+    if value.abs() < 99.95 && value.fract() != 0.0 {
+        format!("{value:.1}")
+    } else {
+        format!("{value:.0}")
+    }
 }
 
 /// A ratio, marked if it misses its target.

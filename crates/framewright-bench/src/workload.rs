@@ -51,8 +51,13 @@ fn rgba(side: u32) -> Resource {
 impl Workload {
     /// The live passes of `graph`, and the resources that they use.
     fn of(name: String, graph: &Graph) -> Result<Self> {
-        let plan = compile(graph, &Options { alias: false, ..one_queue() }, &mut NominalDevice::default())?;
-        let used: Vec<_> = graph.resource_ids().filter(|id| plan.resources[id.index()].steps.is_some()).collect();
+        let plan = compile(
+            graph,
+            &Options { alias: false, ..one_queue() },
+            &mut NominalDevice::default(),
+        )?;
+        let used: Vec<_> =
+            graph.resource_ids().filter(|id| plan.resources[id.index()].steps.is_some()).collect();
         let resource = |&id: &ResourceId| WorkResource {
             object: plan.resources[id.index()].object,
             persistent: graph.resource(id).life != Life::Transient,
@@ -75,7 +80,11 @@ impl Workload {
             side_effects: graph.passes()[id.index()].side_effects,
             uses: graph.uses_of(id).map(use_at).collect(),
         };
-        Ok(Self { name, resources: used.iter().map(resource).collect(), passes: plan.order().map(pass).collect() })
+        Ok(Self {
+            name,
+            resources: used.iter().map(resource).collect(),
+            passes: plan.order().map(pass).collect(),
+        })
     }
 
     /// Pass i writes the 64x64 image i as storage, and samples images i-1, i/2 and i-7.
@@ -85,7 +94,10 @@ impl Workload {
         for (i, &target) in images.iter().enumerate() {
             let mut pass = graph.pass("pass", PassKind::Compute);
             pass.uses(target, Access::STORAGE_WRITE).settings().side_effects = i + 1 == passes;
-            for &source in std::collections::BTreeSet::from([i.wrapping_sub(1), i / 2, i.wrapping_sub(7)]).range(..i) {
+            for &source in
+                std::collections::BTreeSet::from([i.wrapping_sub(1), i / 2, i.wrapping_sub(7)])
+                    .range(..i)
+            {
                 pass.uses(images[source], Access::SAMPLED);
             }
         }
@@ -94,12 +106,15 @@ impl Workload {
 
     /// A random frame of about `passes` live passes, with images of up to `side` texels across.
     pub fn random(seed: u64, passes: usize, side: u32) -> Result<Self> {
-        let of_length = |length| Self::of(format!("random {passes}"), &FrameFile::random(seed, length, side).graph()?);
+        let of_length = |length| {
+            Self::of(format!("random {passes}"), &FrameFile::random(seed, length, side).graph()?)
+        };
         // Many of a random frame's passes are culled, so look for the length that leaves enough.
         let (mut short, mut long) = (passes - 2, 6 * passes);
         while long - short > passes.div_ceil(64) {
             let middle = (short + long) / 2;
-            *(if of_length(middle)?.passes.len() < passes { &mut short } else { &mut long }) = middle;
+            *(if of_length(middle)?.passes.len() < passes { &mut short } else { &mut long }) =
+                middle;
         }
         of_length(long)
     }
@@ -115,7 +130,11 @@ impl Workload {
                 pass.uses(array.layer(layer).mip(mip - 1), Access::SAMPLED);
             }
         }
-        graph.pass("read", PassKind::Compute).uses(array, Access::SAMPLED).settings().side_effects = true;
+        graph
+            .pass("read", PassKind::Compute)
+            .uses(array, Access::SAMPLED)
+            .settings()
+            .side_effects = true;
         Self::of("8 mips x 64 layers".into(), &graph)
     }
 

@@ -33,10 +33,13 @@ impl Display for Input {
 impl Input {
     pub fn read(&self) -> Result<String> {
         let bytes = self.bytes().with_context(|| format!("can't read {self}"))?;
-        // JSON has no zero bytes. UTF-16 is full of them, yet passes for UTF-8 without its byte-order mark.
+        // JSON has no zero bytes. UTF-16 is full of them, yet passes for UTF-8 without its
+        // byte-order mark.
         match String::from_utf8(bytes) {
             Ok(text) if !text.contains('\0') => Ok(text),
-            _ => bail!("{self} is not UTF-8 text; if it is in UTF-16 or another encoding, save it as UTF-8"),
+            _ => bail!(
+                "{self} is not UTF-8 text; if it is in UTF-16 or another encoding, save it as UTF-8"
+            ),
         }
     }
 

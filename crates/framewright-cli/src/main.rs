@@ -19,11 +19,13 @@ use clap::Parser;
 enum Command {
     /// Compile a frame with no GPU, and print its passes, barriers and memory, with reasons
     Plan(plan::Arguments),
-    /// Run a frame on Vulkan with generated passes. Exits 0 only if the data is right and validation is silent
+    /// Run a frame on Vulkan with generated passes. Exits 0 only if the data is right and
+    /// validation is silent
     Replay(replay::Arguments),
     /// Write one HTML page that shows a plan, and the reason for whatever is clicked
     Report(report::Arguments),
-    /// Show what changed between two frames. Exits 0 if nothing did, 2 if something did, 1 on an error
+    /// Show what changed between two frames. Exits 0 if nothing did, 2 if something did, 1 on an
+    /// error
     Diff(diff::Arguments),
 }
 

@@ -35,7 +35,11 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let (file, dump) = (&frame.file, frame.dump());
     if let Some(name) = &arguments.explain {
         print(dump.explain(name).ok_or_else(|| {
-            let known = file.passes.iter().map(|pass| &pass.name).chain(file.resources.iter().map(|r| &r.name));
+            let known = file
+                .passes
+                .iter()
+                .map(|pass| &pass.name)
+                .chain(file.resources.iter().map(|r| &r.name));
             anyhow!("no pass or resource is named {name:?}{}", suggestion(name, known))
         })?)?;
     } else if arguments.json {

@@ -32,8 +32,13 @@ pub fn run(Arguments { file, output, options }: &Arguments) -> Result<ExitCode> 
     if output.as_os_str() == "-" {
         print(report)?;
     } else {
-        ensure!(!file.is_at(output), "{} is the frame file itself; write the page elsewhere", output.display());
-        std::fs::write(output, report).with_context(|| format!("can't write {}", output.display()))?;
+        ensure!(
+            !file.is_at(output),
+            "{} is the frame file itself; write the page elsewhere",
+            output.display()
+        );
+        std::fs::write(output, report)
+            .with_context(|| format!("can't write {}", output.display()))?;
     }
     Ok(ExitCode::SUCCESS)
 }

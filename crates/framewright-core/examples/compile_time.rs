@@ -14,7 +14,9 @@ type Declare = fn(&mut Graph, u32);
 
 const SHAPES: [(&str, Declare); 8] = [
     ("synthetic", synthetic),
-    ("random", |graph, passes| *graph = FrameFile::random(1, passes as usize - 1, 1024).graph().expect("valid")),
+    ("random", |graph, passes| {
+        *graph = FrameFile::random(1, passes as usize - 1, 1024).graph().expect("valid")
+    }),
     ("mixed", mixed),
     ("wide", wide),
     ("layers", |graph, passes| layers(graph, passes, 2048)),
@@ -24,7 +26,10 @@ const SHAPES: [(&str, Declare); 8] = [
 ];
 
 fn image(side: u32) -> Resource {
-    Resource::image(Format::from_name("R8G8B8A8_UNORM").expect("a known format"), Extent::new(side, side))
+    Resource::image(
+        Format::from_name("R8G8B8A8_UNORM").expect("a known format"),
+        Extent::new(side, side),
+    )
 }
 
 /// Pass i writes image i, and samples images i-1, i/2 and i-7.
@@ -46,7 +51,8 @@ fn synthetic(graph: &mut Graph, passes: u32) {
 /// Images of three sizes, each made from a recent one and any older one, on either of two queues.
 fn mixed(graph: &mut Graph, passes: u32) {
     let mut random = fastrand::Rng::with_seed(1);
-    let images: Vec<_> = (0..passes).map(|_| graph.image("image", image(256 << random.u32(0..3)))).collect();
+    let images: Vec<_> =
+        (0..passes).map(|_| graph.image("image", image(256 << random.u32(0..3)))).collect();
     for (i, &target) in images.iter().enumerate() {
         let mut pass = graph.pass("pass", PassKind::Compute);
         pass.uses(target, Access::STORAGE_WRITE).settings().side_effects = i % 8 == 7;
@@ -63,7 +69,10 @@ fn wide(graph: &mut Graph, passes: u32) {
         let scratch = graph.image("scratch", image(64 + pair % 61));
         let result = graph.buffer("result", Resource::buffer(256));
         graph.pass("write", PassKind::Compute).uses(scratch, Access::STORAGE_WRITE);
-        graph.pass("read", PassKind::Compute).uses(scratch, Access::SAMPLED).uses(result, Access::STORAGE_WRITE);
+        graph
+            .pass("read", PassKind::Compute)
+            .uses(scratch, Access::SAMPLED)
+            .uses(result, Access::STORAGE_WRITE);
         graph.export(result, State::HOST_READ);
     }
 }
@@ -87,9 +96,15 @@ fn ranges(graph: &mut Graph, passes: u32) {
     fastrand::Rng::with_seed(1).shuffle(&mut starts);
     let buffer = graph.buffer("buffer", Resource::buffer(starts.len() as u64 * 256));
     for start in starts {
-        graph.pass("write", PassKind::Compute).uses(buffer.range(start..start + 256), Access::STORAGE_WRITE);
+        graph
+            .pass("write", PassKind::Compute)
+            .uses(buffer.range(start..start + 256), Access::STORAGE_WRITE);
     }
-    graph.pass("read", PassKind::Compute).uses(buffer, Access::STORAGE_READ).settings().side_effects = true;
+    graph
+        .pass("read", PassKind::Compute)
+        .uses(buffer, Access::STORAGE_READ)
+        .settings()
+        .side_effects = true;
 }
 
 /// Raster passes that all share one rendering scope, each with its own range of one buffer.
@@ -99,7 +114,8 @@ fn merged(graph: &mut Graph, passes: u32) {
     graph.pass("upload", PassKind::Transfer).uses(uniforms, Access::TRANSFER_WRITE);
     for start in (1..u64::from(passes)).rev().map(|range| range * 256) {
         let mut draw = graph.pass("draw", PassKind::Raster);
-        draw.color(target.maybe_undefined()).uses(uniforms.range(start..start + 64), Access::UNIFORM);
+        draw.color(target.maybe_undefined())
+            .uses(uniforms.range(start..start + 64), Access::UNIFORM);
     }
     graph.export(target, State::sampled(Stages::FRAGMENT_SHADER));
 }
@@ -123,7 +139,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         ("shuffled", Options { schedule: Schedule::Random(1), ..single }),
         ("async", Options { queues: Queues::Automatic, ..single }),
     ];
-    let chosen = |position, name: &str| std::env::args().nth(position).is_none_or(|word| word == name || word == "all");
+    let chosen = |position, name: &str| {
+        std::env::args().nth(position).is_none_or(|word| word == name || word == "all")
+    };
     let print_row = |name: &str, graph: &Graph| {
         print!("{name:<14}{:>7}", graph.passes().len());
         for (mode, options) in modes.iter().filter(|mode| chosen(3, mode.0)) {
@@ -133,14 +151,20 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         Ok::<(), GraphError>(())
     };
     println!("{:<14}{:>7}  microseconds", "shape", "passes");
-    for name in
-        ["textbook", "deferred_async", "forward_post", "streaming_msaa"].into_iter().filter(|name| chosen(1, name))
+    for name in ["textbook", "deferred_async", "forward_post", "streaming_msaa"]
+        .into_iter()
+        .filter(|name| chosen(1, name))
     {
-        let text = std::fs::read_to_string(format!("{}/../../frames/{name}.json", env!("CARGO_MANIFEST_DIR")))?;
+        let text = std::fs::read_to_string(format!(
+            "{}/../../frames/{name}.json",
+            env!("CARGO_MANIFEST_DIR")
+        ))?;
         print_row(name, &FrameFile::parse(&text)?.graph()?)?;
     }
     for (shape, declare) in SHAPES.into_iter().filter(|shape| chosen(1, shape.0)) {
-        for passes in [100, 1_000, 10_000, 65_536].into_iter().filter(|passes| chosen(2, &passes.to_string())) {
+        for passes in
+            [100, 1_000, 10_000, 65_536].into_iter().filter(|passes| chosen(2, &passes.to_string()))
+        {
             let mut graph = Graph::new();
             declare(&mut graph, passes);
             print_row(shape, &graph)?;

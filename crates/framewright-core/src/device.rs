@@ -19,8 +19,8 @@ pub struct Abilities {
     pub local_read: bool,
     /// The `GENERAL` layout is as fast as any other.
     pub unified_layouts: bool,
-    /// The transfer queue can't copy any rectangle of an image, as its `minImageTransferGranularity`
-    /// is not one texel.
+    /// The transfer queue can't copy any rectangle of an image, as its
+    /// `minImageTransferGranularity` is not one texel.
     pub coarse_transfers: bool,
 }
 

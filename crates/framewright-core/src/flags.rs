@@ -35,7 +35,8 @@ pub struct OptionFlags {
     /// The order in which passes run
     #[arg(long)]
     schedule: Option<ScheduleName>,
-    /// How large `--schedule overlap` may let the heap grow: bytes, a size such as 96MiB, `default` or `unlimited`
+    /// How large `--schedule overlap` may let the heap grow: bytes, a size such as 96MiB, `default`
+    /// or `unlimited`
     #[arg(long, value_name = "SIZE", value_parser = parse_budget)]
     budget: Option<Budget>,
     /// The seed of `--schedule random` [default: 0]
@@ -148,7 +149,8 @@ fn parse_budget(text: &str) -> Result<Budget, &'static str> {
     match text {
         "default" => Ok(Budget::Default),
         "unlimited" => Ok(Budget::Unlimited),
-        _ => (scaled.or_else(|| text.parse().ok()).map(Budget::Bytes))
-            .ok_or("expected a number of bytes, KiB, MiB or GiB, as in 96MiB, or `default` or `unlimited`"),
+        _ => (scaled.or_else(|| text.parse().ok()).map(Budget::Bytes)).ok_or(
+            "expected a number of bytes, KiB, MiB or GiB, as in 96MiB, or `default` or `unlimited`",
+        ),
     }
 }

@@ -9,7 +9,9 @@ use serde_json::ser::Formatter;
 pub(crate) fn to_lines(value: &impl Serialize) -> String {
     let mut bytes = Vec::new();
     let mut serializer = serde_json::Serializer::with_formatter(&mut bytes, Lines::default());
-    value.serialize(&mut serializer).expect("the value has only string keys, and memory takes any write");
+    value
+        .serialize(&mut serializer)
+        .expect("the value has only string keys, and memory takes any write");
     String::from_utf8(bytes).expect("JSON is UTF-8") + "\n"
 }
 

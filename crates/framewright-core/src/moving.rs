@@ -1,12 +1,15 @@
-//! Moves a plan to a frame that differs only in which parts of its lasting resources it names, or in
-//! the sizes of its uploads. The result is the very plan that compiling that frame would give.
+//! Moves a plan to a frame that differs only in which parts of its lasting resources it names, or
+//! in the sizes of its uploads. The result is the very plan that compiling that frame would give.
 
 use std::ops::Range;
 
 use crate::graph::Boundary;
 use crate::pieces::{Pieces, Runs};
 use crate::plan::{Barrier, Command, FinalState, Plan};
-use crate::{Graph, Life, Part, Resource, ResourceId, Role, Span, State, Structure, Use, ViewFormat, ViewKind, limits};
+use crate::{
+    Graph, Life, Part, Resource, ResourceId, Role, Span, State, Structure, Use, ViewFormat,
+    ViewKind, limits,
+};
 
 /// What a plan keeps in terms of [`Pieces`], so that its parts can be worked out again.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -47,10 +50,18 @@ impl Plan {
         let (old, new) = (compiled_for, &graph.structure);
         let alike = old.uses.len() == new.uses.len()
             && old.has_passes_of(new)
-            && all_pairs(&old.resources, &new.resources, |old, new| old == new || is_resized_upload(old, new))
-            && all_pairs(&old.uses, &new.uses, |old, new| old == new || is_moved_use(graph, old, new))
-            && all_pairs(&old.entries, &new.entries, |old, new| old == new || is_moved_state(graph, old, new))
-            && all_pairs(&old.exits, &new.exits, |old, new| old == new || is_moved_state(graph, old, new));
+            && all_pairs(&old.resources, &new.resources, |old, new| {
+                old == new || is_resized_upload(old, new)
+            })
+            && all_pairs(&old.uses, &new.uses, |old, new| {
+                old == new || is_moved_use(graph, old, new)
+            })
+            && all_pairs(&old.entries, &new.entries, |old, new| {
+                old == new || is_moved_state(graph, old, new)
+            })
+            && all_pairs(&old.exits, &new.exits, |old, new| {
+                old == new || is_moved_state(graph, old, new)
+            });
         if !alike {
             return None;
         }
@@ -63,13 +74,16 @@ impl Plan {
         }
         let pieces = Pieces::of_frame(graph, |index| self.moved_part(graph, index));
         let is_cut = |id| pieces.binary_search_by_key(&id, |pieces| pieces.resource).is_ok();
-        let uses = old.uses.iter().zip(&new.uses).map(|(old, new)| (new.resource, old.span, new.span));
+        let uses =
+            old.uses.iter().zip(&new.uses).map(|(old, new)| (new.resource, old.span, new.span));
         let states = old.entries.iter().zip(&new.entries).chain(old.exits.iter().zip(&new.exits));
         let mut mentions = uses.chain(states.map(|(old, new)| (new.resource, old.span, new.span)));
         // Of a resource that is not cut, the plan holds cells.
         let only_pieces_move = mentions.all(|(id, old_span, new_span)| {
             let (was, is) = (&old.resources[id.index()], graph.resource(id));
-            (was == is && old_span == new_span) || (is_whole(was, old_span) && is_whole(is, new_span)) || is_cut(id)
+            (was == is && old_span == new_span)
+                || (is_whole(was, old_span) && is_whole(is, new_span))
+                || is_cut(id)
         });
         let same_emptiness = (0..new.uses.len()).all(|index| {
             new.uses[index].span == Span::WHOLE
@@ -94,14 +108,19 @@ impl Plan {
                 self.uses[index].part = self.moved_part(graph, index);
             }
         }
-        // Whatever is not on pieces is on a whole resource. The parts of the rest are replaced below.
+        // Whatever is not on pieces is on a whole resource. The parts of the rest are replaced
+        // below.
         if !resized.is_empty() {
             for barrier in self.barriers.iter_mut().filter(|barrier| barrier.part.is_some()) {
                 if let Some(id) = barrier.resource.filter(|id| resized.binary_search(id).is_ok()) {
                     barrier.part = Some(Part::whole(graph.resource(id)));
                 }
             }
-            for last in self.final_states.iter_mut().filter(|last| resized.binary_search(&last.resource).is_ok()) {
+            for last in self
+                .final_states
+                .iter_mut()
+                .filter(|last| resized.binary_search(&last.resource).is_ok())
+            {
                 last.part = Part::whole(graph.resource(last.resource));
             }
         }
@@ -132,9 +151,12 @@ impl Plan {
             self.barriers.extend_from_slice(&old[copied..start as usize]);
             copied = end as usize;
             let pieces = &self.template.pieces[group.resource];
-            let parts = Part::of_runs(graph.resource(pieces.resource), &pieces.cells(&group.pieces));
+            let parts =
+                Part::of_runs(graph.resource(pieces.resource), &pieces.cells(&group.pieces));
             group.barriers.start = self.barriers.len() as u32;
-            self.barriers.extend(parts.into_iter().map(|part| Barrier { part: Some(part), ..old[start as usize] }));
+            self.barriers.extend(
+                parts.into_iter().map(|part| Barrier { part: Some(part), ..old[start as usize] }),
+            );
             group.barriers.end = self.barriers.len() as u32;
             ends.push((end, group.barriers.end));
         }
@@ -146,7 +168,10 @@ impl Plan {
             [] => index,
         };
         for command in &mut self.commands {
-            if let Command::Barriers(range) | Command::SetEvent(_, range) | Command::WaitEvent(_, range) = command {
+            if let Command::Barriers(range)
+            | Command::SetEvent(_, range)
+            | Command::WaitEvent(_, range) = command
+            {
                 *range = renumber(range.start)..renumber(range.end);
             }
         }
@@ -161,7 +186,12 @@ impl Plan {
                 }
             }
             if !endings.is_empty() {
-                add_final_states(&mut self.final_states, graph, pieces.resource, pieces.spread(endings));
+                add_final_states(
+                    &mut self.final_states,
+                    graph,
+                    pieces.resource,
+                    pieces.spread(endings),
+                );
             }
         }
         self.final_states.extend(old);
@@ -177,7 +207,12 @@ pub(crate) fn add_final_states(
 ) {
     for (cells, Ending { state, spoiled_without }) in runs {
         let parts = Part::of_cells(graph.resource(resource), cells);
-        final_states.extend(parts.map(|part| FinalState { resource, part, state, spoiled_without }));
+        final_states.extend(parts.map(|part| FinalState {
+            resource,
+            part,
+            state,
+            spoiled_without,
+        }));
     }
 }
 
@@ -196,7 +231,10 @@ fn is_whole(resource: &Resource, span: Span) -> bool {
 /// An upload's buffer is found for each execution, so its size decides nothing in a plan.
 fn is_resized_upload(old: &Resource, new: &Resource) -> bool {
     let is_upload = new.life == Life::Tracked && new.traits.host_visible && !new.is_image();
-    is_upload && *old == Resource { size: old.size, ..*new } && old.size > 1 && (2..=limits::BYTES).contains(&new.size)
+    is_upload
+        && *old == Resource { size: old.size, ..*new }
+        && old.size > 1
+        && (2..=limits::BYTES).contains(&new.size)
 }
 
 fn is_moved_use(graph: &Graph, old: &Use, new: &Use) -> bool {
@@ -207,16 +245,21 @@ fn is_moved_use(graph: &Graph, old: &Use, new: &Use) -> bool {
     if !resource.is_image() {
         return true;
     }
-    let [(old_mips, old_layers), (mips, layers)] = [old, new].map(|used| graph.part_of_use(used).mips_and_layers());
+    let [(old_mips, old_layers), (mips, layers)] =
+        [old, new].map(|used| graph.part_of_use(used).mips_and_layers());
     if [&old_mips, &old_layers, &mips, &layers].iter().any(|run| run.is_empty()) {
         return false;
     }
-    // The size of a mip and the number of layers decide about rendering scopes, and about which views can be made.
+    // The size of a mip and the number of layers decide about rendering scopes, and about which
+    // views can be made.
     let renders = new.role.is_attachment() || new.role == Role::PixelRead;
-    let has_special_view = new.view_kind == ViewKind::Cube || new.view_format.get() != ViewFormat::Own;
+    let has_special_view =
+        new.view_kind == ViewKind::Cube || new.view_format.get() != ViewFormat::Own;
     !(renders || has_special_view) || (old_mips == mips && old_layers.len() == layers.len())
 }
 
 fn is_moved_state(graph: &Graph, old: &Boundary, new: &Boundary) -> bool {
-    *old == Boundary { span: old.span, ..*new } && !old.part(graph).is_empty() && !new.part(graph).is_empty()
+    *old == Boundary { span: old.span, ..*new }
+        && !old.part(graph).is_empty()
+        && !new.part(graph).is_empty()
 }

@@ -32,8 +32,8 @@ pub enum Queues {
     /// Those that are marked for another queue.
     #[default]
     Marked,
-    /// The compute and transfer passes with the most graphics work to overlap, marked or not. It keeps
-    /// submissions few.
+    /// The compute and transfer passes with the most graphics work to overlap, marked or not. It
+    /// keeps submissions few.
     Automatic,
 }
 
@@ -89,7 +89,8 @@ pub mod limits {
     pub const OPTIONAL_RESOURCES: usize = 32;
     /// Resources in a frame that wait for a semaphore.
     pub const GATED_RESOURCES: usize = 1_024;
-    /// Explicit orders, where one that leads through culled passes counts for each pass that it reaches.
+    /// Explicit orders, where one that leads through culled passes counts for each pass that it
+    /// reaches.
     pub const ORDERS: usize = 2_097_152;
     /// Layers of an image.
     pub const LAYERS: u32 = 65_536;

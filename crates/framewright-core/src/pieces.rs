@@ -48,17 +48,27 @@ struct Mention {
 impl Pieces {
     /// Those of every resource that the frame cuts, by resource. All parts lie within bounds.
     pub fn of_frame(graph: &Graph, part_of_use: impl Fn(usize) -> Part) -> Vec<Self> {
-        let may_be_cut = |id: ResourceId, span: Span| span != Span::WHOLE && graph.resource(id).life != Life::Transient;
+        let may_be_cut = |id: ResourceId, span: Span| {
+            span != Span::WHOLE && graph.resource(id).life != Life::Transient
+        };
         let mut mentions = Vec::new();
         for (number, used) in graph.uses().iter().enumerate() {
             if may_be_cut(used.resource, used.span) {
-                mentions.push(Mention { resource: used.resource, number, part: part_of_use(number) });
+                mentions.push(Mention {
+                    resource: used.resource,
+                    number,
+                    part: part_of_use(number),
+                });
             }
         }
         let boundaries = graph.structure.entries.iter().chain(&graph.structure.exits);
         for (boundary, number) in boundaries.zip(graph.uses().len()..) {
             if may_be_cut(boundary.resource, boundary.span) && !boundary.part(graph).is_empty() {
-                mentions.push(Mention { resource: boundary.resource, number, part: boundary.part(graph) });
+                mentions.push(Mention {
+                    resource: boundary.resource,
+                    number,
+                    part: boundary.part(graph),
+                });
             }
         }
         mentions.retain(|mention| {
@@ -67,16 +77,20 @@ impl Pieces {
         });
         mentions.sort_by_key(|mention| mention.resource);
         let by_resource = mentions.chunk_by(|a, b| a.resource == b.resource);
-        by_resource.filter_map(|mentions| Self::cut(graph.resource(mentions[0].resource), mentions)).collect()
+        by_resource
+            .filter_map(|mentions| Self::cut(graph.resource(mentions[0].resource), mentions))
+            .collect()
     }
 
     fn cut(resource: &Resource, mentions: &[Mention]) -> Option<Self> {
         let layers = resource.layers;
         let runs = || mentions.iter().flat_map(|mention| mention.part.cell_runs(layers));
-        let mut bounds: Vec<_> = runs().flat_map(|run| [run.start, run.end]).chain([0, resource.cells()]).collect();
+        let mut bounds: Vec<_> =
+            runs().flat_map(|run| [run.start, run.end]).chain([0, resource.cells()]).collect();
         bounds.sort_unstable();
         bounds.dedup();
-        let intervals = bounds.windows(2).map(|pair| Interval { cells: pair[0]..pair[1], piece: 0 }).collect();
+        let intervals =
+            bounds.windows(2).map(|pair| Interval { cells: pair[0]..pair[1], piece: 0 }).collect();
         let mut pieces = Self {
             resource: mentions[0].resource,
             count: 0,
@@ -94,13 +108,16 @@ impl Pieces {
         let (mut newest, mut covered) = (0, Vec::new());
         for mention in mentions {
             covered.clear();
-            covered.extend(mention.part.cell_runs(layers).flat_map(|run| pieces.intervals_in(&run)));
+            covered
+                .extend(mention.part.cell_runs(layers).flat_map(|run| pieces.intervals_in(&run)));
             covered.sort_unstable_by_key(|&index| pieces.intervals[index].piece);
             newest = renumber(&mut pieces.intervals, covered.iter().copied(), newest + 1);
         }
         // That leaves some numbers unused.
         pieces.by_piece.extend(0..pieces.intervals.len() as u32);
-        pieces.by_piece.sort_unstable_by_key(|&index| (pieces.intervals[index as usize].piece, index));
+        pieces
+            .by_piece
+            .sort_unstable_by_key(|&index| (pieces.intervals[index as usize].piece, index));
         let in_order = pieces.by_piece.iter().map(|&index| index as usize);
         pieces.count = u64::from(renumber(&mut pieces.intervals, in_order, 0)) + 1;
 
@@ -112,13 +129,16 @@ impl Pieces {
     }
 
     fn intervals_in(&self, cells: &Range<u64>) -> Range<usize> {
-        let starting_before = |cell| self.intervals.partition_point(|interval| interval.cells.start < cell);
+        let starting_before =
+            |cell| self.intervals.partition_point(|interval| interval.cells.start < cell);
         starting_before(cells.start)..starting_before(cells.end)
     }
 
     /// Whether the parts of the two overlap in the same way.
     pub fn is_like(&self, other: &Self) -> bool {
-        self.resource == other.resource && self.count == other.count && self.pattern == other.pattern
+        self.resource == other.resource
+            && self.count == other.count
+            && self.pattern == other.pattern
     }
 
     /// The runs of pieces that make up a part that the frame names.
@@ -130,7 +150,12 @@ impl Pieces {
                 runs.push(0..self.count);
                 return runs;
             }
-            runs.extend(intervals.iter().map(|interval| u64::from(interval.piece)).map(|piece| piece..piece + 1));
+            runs.extend(
+                intervals
+                    .iter()
+                    .map(|interval| u64::from(interval.piece))
+                    .map(|piece| piece..piece + 1),
+            );
         }
         join_up(&mut runs);
         runs
@@ -139,15 +164,20 @@ impl Pieces {
     /// The runs of cells that make up some runs of pieces, in order.
     pub fn cells(&self, pieces: &[Range<u64>]) -> Runs {
         let interval = |&index: &u32| &self.intervals[index as usize];
-        let first_of = |piece| self.by_piece.partition_point(|index| u64::from(interval(index).piece) < piece);
-        let indices = pieces.iter().flat_map(|run| &self.by_piece[first_of(run.start)..first_of(run.end)]);
+        let first_of =
+            |piece| self.by_piece.partition_point(|index| u64::from(interval(index).piece) < piece);
+        let indices =
+            pieces.iter().flat_map(|run| &self.by_piece[first_of(run.start)..first_of(run.end)]);
         let mut cells = indices.map(|index| interval(index).cells.clone()).collect();
         join_up(&mut cells);
         cells
     }
 
     /// From a value for each piece, the runs of cells with equal values, in order.
-    pub fn spread<T: Copy + PartialEq>(&self, by_piece: &[T]) -> impl Iterator<Item = (Range<u64>, T)> {
+    pub fn spread<T: Copy + PartialEq>(
+        &self,
+        by_piece: &[T],
+    ) -> impl Iterator<Item = (Range<u64>, T)> {
         let value = move |interval: &Interval| by_piece[interval.piece as usize];
         let alike = self.intervals.chunk_by(move |a, b| value(a) == value(b));
         alike.map(move |run| (run[0].cells.start..run[run.len() - 1].cells.end, value(&run[0])))

@@ -6,8 +6,8 @@ use smallvec::SmallVec;
 
 use crate::moving::Template;
 use crate::{
-    Abilities, Effect, Extent, Format, Layout, MemoryNeeds, Options, Part, PassId, PerQueue, Queue, Resource,
-    ResourceId, Scope, Stages, State, UseId,
+    Abilities, Effect, Extent, Format, Layout, MemoryNeeds, Options, Part, PassId, PerQueue, Queue,
+    Resource, ResourceId, Scope, Stages, State, UseId,
 };
 
 /// What runs, in which order, in which memory and behind which barriers. It holds no names:
@@ -26,7 +26,8 @@ pub struct Plan {
     pub resources: Vec<ResourcePlan>,
     /// The live passes and what else runs, in execution order.
     pub steps: Vec<Step>,
-    /// Which pass must precede which, between steps. For a merged step it names the first pass to touch the resource.
+    /// Which pass must precede which, between steps. For a merged step it names the first pass to
+    /// touch the resource.
     pub edges: Vec<Edge>,
     /// The blocks of memory that transients lie in.
     pub blocks: Vec<Block>,
@@ -58,12 +59,17 @@ impl Plan {
     /// The live passes in declared order.
     #[inline]
     pub fn live(&self) -> impl Iterator<Item = PassId> + '_ {
-        (0..).zip(&self.passes).filter(|(_, pass)| pass.kept.is_some()).map(|(index, _)| PassId(index))
+        (0..)
+            .zip(&self.passes)
+            .filter(|(_, pass)| pass.kept.is_some())
+            .map(|(index, _)| PassId(index))
     }
 
     /// The culled passes in declared order.
     pub fn culled(&self) -> impl Iterator<Item = PassId> + '_ {
-        (0..self.passes.len() as u32).map(PassId).filter(|id| self.passes[id.index()].kept.is_none())
+        (0..self.passes.len() as u32)
+            .map(PassId)
+            .filter(|id| self.passes[id.index()].kept.is_none())
     }
 
     /// The states in which the frame leaves the parts of one resource.
@@ -75,9 +81,20 @@ impl Plan {
 
     /// Those states, where the passes that depend on the `missing` optional resources were skipped.
     #[inline]
-    pub fn states_left(&self, resource: ResourceId, missing: u32) -> impl Iterator<Item = (&Part, State)> + Clone {
+    pub fn states_left(
+        &self,
+        resource: ResourceId,
+        missing: u32,
+    ) -> impl Iterator<Item = (&Part, State)> + Clone {
         self.final_states_of(resource).iter().map(move |last| {
-            (&last.part, if last.spoiled_without & missing == 0 { last.state } else { last.state.discarded() })
+            (
+                &last.part,
+                if last.spoiled_without & missing == 0 {
+                    last.state
+                } else {
+                    last.state.discarded()
+                },
+            )
         })
     }
 }
@@ -177,7 +194,8 @@ pub struct UsePlan {
     pub view_format: Format,
     /// What it does to the contents.
     pub effect: Effect,
-    /// After a write, a depth test or a pixel read: who needs its colour or depth or bytes, and who needs its stencil.
+    /// After a write, a depth test or a pixel read: who needs its colour or depth or bytes, and who
+    /// needs its stencil.
     pub needed_by: [Option<Need>; 2],
     /// Nothing has defined any of the contents that it finds.
     pub finds_nothing: bool,
@@ -449,8 +467,8 @@ pub struct Stats {
     pub barriers: u32,
     /// Steps in the longest chain of hazards.
     pub longest_chain: u32,
-    /// Nominal bytes that rendering scopes load. A plan serves any render areas, so its own totals count whole
-    /// attachments; [`Dump::stats`](crate::dump::Dump::stats) counts the areas.
+    /// Nominal bytes that rendering scopes load. A plan serves any render areas, so its own totals
+    /// count whole attachments; [`Dump::stats`](crate::dump::Dump::stats) counts the areas.
     pub attachment_bytes_loaded: u64,
     /// Nominal bytes that rendering scopes store and resolve, counted likewise.
     pub attachment_bytes_stored: u64,

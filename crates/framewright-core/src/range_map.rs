@@ -157,17 +157,23 @@ mod tests {
             let end = random.usize(start + 1..=longest);
             let step = random.u8(0..3);
             if random.bool() {
-                map.update(start as u64..end as u64, |_, value| *value = (*value + step) % 3 * step % 3);
-                array[start..end].iter_mut().for_each(|value| *value = (*value + step) % 3 * step % 3);
+                map.update(start as u64..end as u64, |_, value| {
+                    *value = (*value + step) % 3 * step % 3
+                });
+                array[start..end]
+                    .iter_mut()
+                    .for_each(|value| *value = (*value + step) % 3 * step % 3);
             } else {
                 map.set(start as u64..end as u64, step);
                 array[start..end].fill(step);
             }
 
-            let flat: Vec<_> = map.iter().flat_map(|(run, &value)| run.map(move |_| value)).collect();
+            let flat: Vec<_> =
+                map.iter().flat_map(|(run, &value)| run.map(move |_| value)).collect();
             assert_eq!(flat, array);
             assert_eq!(map.iter().count(), array.chunk_by(|a, b| a == b).count());
-            let covered: u64 = map.within(start as u64..end as u64).map(|(run, _)| run.end - run.start).sum();
+            let covered: u64 =
+                map.within(start as u64..end as u64).map(|(run, _)| run.end - run.start).sum();
             assert_eq!(covered as usize, end - start);
         }
     }

@@ -44,7 +44,8 @@ impl Role {
 
 /// By resource: whether it is an output, which is an import that brings no state into the frame.
 pub(crate) fn outputs(graph: &Graph) -> Vec<bool> {
-    let mut outputs: Vec<_> = graph.resources().iter().map(|resource| resource.life == Life::Imported).collect();
+    let mut outputs: Vec<_> =
+        graph.resources().iter().map(|resource| resource.life == Life::Imported).collect();
     graph.structure.entries.iter().for_each(|entry| outputs[entry.resource.index()] = false);
     outputs
 }

@@ -30,10 +30,15 @@ impl fmt::Display for Quoted<'_> {
 }
 
 fn steers(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
+    c.is_control()
+        || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
 }
 
-fn write_escaping(f: &mut fmt::Formatter<'_>, mut text: &str, escaped: impl Fn(char) -> bool) -> fmt::Result {
+fn write_escaping(
+    f: &mut fmt::Formatter<'_>,
+    mut text: &str,
+    escaped: impl Fn(char) -> bool,
+) -> fmt::Result {
     while let Some((at, c)) = text.char_indices().find(|&(_, c)| escaped(c)) {
         write!(f, "{}{}", &text[..at], c.escape_default())?;
         text = &text[at + c.len_utf8()..];
@@ -52,7 +57,9 @@ impl<'g> UniqueNames<'g> {
     pub fn of(graph: &'g Graph) -> Self {
         Self {
             passes: make_unique(graph.pass_ids().map(|id| graph.pass_name(id)).collect()),
-            resources: make_unique(graph.resource_ids().map(|id| graph.resource_name(id)).collect()),
+            resources: make_unique(
+                graph.resource_ids().map(|id| graph.resource_name(id)).collect(),
+            ),
         }
     }
 

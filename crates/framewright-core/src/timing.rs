@@ -30,7 +30,10 @@ impl PassTiming {
 
 /// For each pass of a frame with these names, its timing, if that can be told. The timings may be
 /// of a frame with other passes.
-pub(crate) fn by_pass<'t>(timings: &'t [PassTiming], names: &[&str]) -> Vec<Option<&'t PassTiming>> {
+pub(crate) fn by_pass<'t>(
+    timings: &'t [PassTiming],
+    names: &[&str],
+) -> Vec<Option<&'t PassTiming>> {
     let mut found = vec![None; names.len()];
     if timings.iter().all(|timing| names.get(timing.pass.index()) == Some(&&*timing.name)) {
         for timing in timings {

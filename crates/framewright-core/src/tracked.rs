@@ -2,9 +2,9 @@
 //!
 //! Usually that is the final state of each of its parts, which the next frame takes as its entry
 //! states. Where frames keep naming new parts, those states would pile up, and no two frames would
-//! share a plan. Such a resource becomes [`Life::Streamed`]: its plans bring all of it to one layout
-//! and one queue, and one state stands for all of it. Which cells have contents is then kept here,
-//! outside the plans, and checked for each execution.
+//! share a plan. Such a resource becomes [`Life::Streamed`]: its plans bring all of it to one
+//! layout and one queue, and one state stands for all of it. Which cells have contents is then kept
+//! here, outside the plans, and checked for each execution.
 
 use std::ops::Range;
 
@@ -12,7 +12,9 @@ use smallvec::SmallVec;
 
 use crate::plan::Plan;
 use crate::range_map::RangeMap;
-use crate::{Accesses, Effect, Graph, GraphError, Layout, Life, Part, Problem, Resource, ResourceId};
+use crate::{
+    Accesses, Effect, Graph, GraphError, Layout, Life, Part, Problem, Resource, ResourceId,
+};
 use crate::{Scope, Span, State, UseId};
 
 /// A resource becomes streamed once this many plans have had to be compiled that leave its parts in
@@ -84,8 +86,8 @@ impl Tracked {
     }
 
     /// Does for a streamed resource what compiling does for others: refuses a use that needs
-    /// contents where there are none. `uses` are its live ones, in declared order. Those that find no
-    /// contents at all are added to `finding_nothing`.
+    /// contents where there are none. `uses` are its live ones, in declared order. Those that find
+    /// no contents at all are added to `finding_nothing`.
     ///
     /// # Errors
     /// If a use needs undefined contents.
@@ -97,8 +99,12 @@ impl Tracked {
     ) -> Result<(), GraphError> {
         let Some(written) = &mut self.written else { return Ok(()) };
         let (mut replaced, mut outcome) = (Vec::new(), Ok(()));
-        for of_one_pass in uses.chunk_by(|a, b| graph.pass_of_use(a.index()) == graph.pass_of_use(b.index())) {
-            outcome = of_one_pass.iter().try_for_each(|&id| check_use(written, graph, plan, id, finding_nothing));
+        for of_one_pass in
+            uses.chunk_by(|a, b| graph.pass_of_use(a.index()) == graph.pass_of_use(b.index()))
+        {
+            outcome = of_one_pass
+                .iter()
+                .try_for_each(|&id| check_use(written, graph, plan, id, finding_nothing));
             if outcome.is_err() {
                 break;
             }
@@ -111,8 +117,8 @@ impl Tracked {
         outcome
     }
 
-    /// Takes what an execution leaves of resource `id`. Gives the way back, unless nothing has changed.
-    /// `uses` gives the resource's live uses.
+    /// Takes what an execution leaves of resource `id`. Gives the way back, unless nothing has
+    /// changed. `uses` gives the resource's live uses.
     pub fn leave<'u>(
         &mut self,
         run: &Run<'_>,
@@ -121,7 +127,8 @@ impl Tracked {
         journal: &mut Journal,
     ) -> Option<Checkpoint> {
         let (resource, finals) = (run.graph.resource(id), run.plan.states_left(id, run.missing));
-        let (first_state, first_written, changes) = (journal.states.len(), journal.written.len(), self.changes);
+        let (first_state, first_written, changes) =
+            (journal.states.len(), journal.written.len(), self.changes);
         journal.states.extend(self.states.drain(..));
         let mut replaced = None;
         if let Some(written) = self.written.as_mut().filter(|_| resource.life == Life::Streamed) {
@@ -142,7 +149,10 @@ impl Tracked {
             if first_state == journal.states.len() {
                 self.changes = 0;
             }
-            if run.is_compiled && self.states.len() > 1 && self.states[..] != journal.states[first_state..] {
+            if run.is_compiled
+                && self.states.len() > 1
+                && self.states[..] != journal.states[first_state..]
+            {
                 self.changes += 1;
             }
             if self.changes == CHANGES_UNTIL_STREAMED {
@@ -150,8 +160,12 @@ impl Tracked {
                 replaced.get_or_insert(None);
             }
         }
-        let (states, written) = (first_state..journal.states.len(), first_written..journal.written.len());
-        if self.states[..] == journal.states[states.clone()] && written.is_empty() && replaced.is_none() {
+        let (states, written) =
+            (first_state..journal.states.len(), first_written..journal.written.len());
+        if self.states[..] == journal.states[states.clone()]
+            && written.is_empty()
+            && replaced.is_none()
+        {
             journal.states.truncate(first_state);
             return None;
         }
@@ -169,7 +183,11 @@ impl Tracked {
         }
     }
 
-    fn start_streaming<'p>(&mut self, resource: &Resource, finals: impl Iterator<Item = (&'p Part, State)> + Clone) {
+    fn start_streaming<'p>(
+        &mut self,
+        resource: &Resource,
+        finals: impl Iterator<Item = (&'p Part, State)> + Clone,
+    ) {
         let mut written = Written::new(resource.cells(), false);
         for (part, state) in finals.clone() {
             set(&mut written, resource, part, state.valid, &mut Vec::new());
@@ -180,11 +198,17 @@ impl Tracked {
         self.sum_up(resource, finals);
     }
 
-    /// Takes one state for all the parts that lie where most of the resource does. Only exit states,
-    /// and the frames before it was streamed, leave any part elsewhere.
-    fn sum_up<'p>(&mut self, resource: &Resource, finals: impl Iterator<Item = (&'p Part, State)> + Clone) {
+    /// Takes one state for all the parts that lie where most of the resource does. Only exit
+    /// states, and the frames before it was streamed, leave any part elsewhere.
+    fn sum_up<'p>(
+        &mut self,
+        resource: &Resource,
+        finals: impl Iterator<Item = (&'p Part, State)> + Clone,
+    ) {
         let mut sums: SmallVec<[(State, u64); 4]> = SmallVec::new();
-        for (part, state) in finals.clone().filter(|(_, state)| state.foreign_family == State::NO_FAMILY) {
+        for (part, state) in
+            finals.clone().filter(|(_, state)| state.foreign_family == State::NO_FAMILY)
+        {
             let cells: u64 = part.cell_runs(resource.layers).map(|run| run.end - run.start).sum();
             match sums.iter_mut().find(|(sum, _)| sum.lies_with(&state)) {
                 Some((sum, total)) => {
@@ -239,23 +263,51 @@ fn check_use(
         && let Some((cells, _)) = runs().find(|(_, has_contents)| !**has_contents)
     {
         let (pass, part) = (graph.pass_of_use(id.index()), Part::of_cells(resource, cells).next());
-        return Err(graph.error(Some(pass), Some(declared.resource), part, Problem::UndefinedContents));
+        return Err(graph.error(
+            Some(pass),
+            Some(declared.resource),
+            part,
+            Problem::UndefinedContents,
+        ));
     }
     Ok(())
 }
 
-fn note_write(written: &mut Written, graph: &Graph, plan: &Plan, id: UseId, replaced: &mut Vec<(Range<u64>, bool)>) {
+fn note_write(
+    written: &mut Written,
+    graph: &Graph,
+    plan: &Plan,
+    id: UseId,
+    replaced: &mut Vec<(Range<u64>, bool)>,
+) {
     let filled = &plan.uses[id.index()];
     if filled.effect != Effect::Read {
-        set(written, graph.resource(graph.uses()[id.index()].resource), &filled.part, true, replaced);
+        set(
+            written,
+            graph.resource(graph.uses()[id.index()].resource),
+            &filled.part,
+            true,
+            replaced,
+        );
     }
 }
 
 /// Says whether a part has contents, and adds what that changes to `replaced`.
-fn set(written: &mut Written, resource: &Resource, part: &Part, value: bool, replaced: &mut Vec<(Range<u64>, bool)>) {
+fn set(
+    written: &mut Written,
+    resource: &Resource,
+    part: &Part,
+    value: bool,
+    replaced: &mut Vec<(Range<u64>, bool)>,
+) {
     for cells in part.cell_runs(resource.layers) {
         let unchanged = replaced.len();
-        replaced.extend(written.within(cells.clone()).filter(|(_, old)| **old != value).map(|(run, &old)| (run, old)));
+        replaced.extend(
+            written
+                .within(cells.clone())
+                .filter(|(_, old)| **old != value)
+                .map(|(run, &old)| (run, old)),
+        );
         if replaced.len() > unchanged {
             written.set(cells, value);
         }

@@ -1,5 +1,6 @@
-//! A diff leaves out no field of a frame file. The fields are those that the reader says it knows, so one that is
-//! added to the schema is changed here too, and fails the test until a diff shows it.
+//! A diff leaves out no field of a frame file. The fields are those that the reader says it knows,
+//! so one that is added to the schema is changed here too, and fails the test until a diff shows
+//! it.
 
 use std::collections::BTreeSet;
 
@@ -11,7 +12,8 @@ use serde_json::{Value, json};
 /// It has an object of each kind that a frame file can hold.
 const FRAME: &str = include_str!("every_field.json");
 
-/// The fields that change nothing that runs, and the two that have no other valid value on their own.
+/// The fields that change nothing that runs, and the two that have no other valid value on their
+/// own.
 const EXEMPT: [&str; 8] = [
     "/name",
     "/source",
@@ -24,7 +26,8 @@ const EXEMPT: [&str; 8] = [
 ];
 
 /// Fields whose defaults a plan fills in, so that an equal plan means an equal value.
-const FILLED_IN: [&str; 7] = ["stage", "aspects", "view_format", "image_usage", "image_flags", "buffer_usage", "lazy"];
+const FILLED_IN: [&str; 7] =
+    ["stage", "aspects", "view_format", "image_usage", "image_flags", "buffer_usage", "lazy"];
 
 struct Frame {
     graph: Graph,
@@ -54,10 +57,13 @@ impl Frame {
 /// Every value within `value`, with its JSON pointer.
 fn walk<'v>(pointer: String, value: &'v Value, found: &mut Vec<(String, &'v Value)>) {
     match value {
-        Value::Object(fields) => fields.iter().for_each(|(key, inner)| walk(format!("{pointer}/{key}"), inner, found)),
-        Value::Array(items) => {
-            items.iter().zip(0..).for_each(|(inner, n)| walk(format!("{pointer}/{n}"), inner, found))
+        Value::Object(fields) => {
+            fields.iter().for_each(|(key, inner)| walk(format!("{pointer}/{key}"), inner, found))
         }
+        Value::Array(items) => items
+            .iter()
+            .zip(0..)
+            .for_each(|(inner, n)| walk(format!("{pointer}/{n}"), inner, found)),
         _ => {}
     }
     found.push((pointer, value));
@@ -83,8 +89,11 @@ fn near(value: &Value) -> Vec<Value> {
         Value::Array(items) => {
             let mut changed = vec![items[1..].to_vec()];
             for (index, item) in items.iter().enumerate() {
-                changed
-                    .extend(near(item).into_iter().map(|new| [&items[..index], &[new], &items[index + 1..]].concat()));
+                changed.extend(
+                    near(item)
+                        .into_iter()
+                        .map(|new| [&items[..index], &[new], &items[index + 1..]].concat()),
+                );
             }
             changed.into_iter().map(Value::from).collect()
         }
@@ -92,7 +101,8 @@ fn near(value: &Value) -> Vec<Value> {
     }
 }
 
-/// A field's pointer without its indices. States are the same kind of object before and after a frame.
+/// A field's pointer without its indices. States are the same kind of object before and after a
+/// frame.
 fn kind_of(pointer: &str) -> String {
     let keys: Vec<_> = pointer.split('/').filter(|key| key.parse::<u32>().is_err()).collect();
     keys.join("/").replace("/exits/", "/enters/")
@@ -107,14 +117,28 @@ fn a_change_of_any_one_field_is_a_difference() {
     // Each field is given every word of the frame, and some values that it lacks.
     let words: BTreeSet<_> = values.iter().filter_map(|(_, value)| value.as_str()).collect();
     let others = json!([null, true, false, 1, 2, 4, 1 << 30, [0, 1], ["transfer"]]);
-    let other_words =
-        ["max", "update", "array", "declared", "single", "ALL_COMMANDS", "MEMORY_WRITE", "TRANSFER_DST_OPTIMAL"];
-    let candidates: Vec<_> =
-        words.into_iter().chain(other_words).map(Value::from).chain(others.as_array().unwrap().clone()).collect();
+    let other_words = [
+        "max",
+        "update",
+        "array",
+        "declared",
+        "single",
+        "ALL_COMMANDS",
+        "MEMORY_WRITE",
+        "TRANSFER_DST_OPTIMAL",
+    ];
+    let candidates: Vec<_> = words
+        .into_iter()
+        .chain(other_words)
+        .map(Value::from)
+        .chain(others.as_array().unwrap().clone())
+        .collect();
 
     let (mut fields, mut changed) = (BTreeSet::new(), BTreeSet::new());
     // A schedule is a choice of one word, not an object with fields.
-    for (pointer, object) in values.iter().filter(|(at, value)| value.is_object() && !at.contains("/schedule")) {
+    for (pointer, object) in
+        values.iter().filter(|(at, value)| value.is_object() && !at.contains("/schedule"))
+    {
         for field in fields_at(&frame, pointer) {
             let kind = kind_of(&format!("{pointer}/{field}"));
             fields.insert(kind.clone());
@@ -122,16 +146,25 @@ fn a_change_of_any_one_field_is_a_difference() {
                 let mut edited = frame.clone();
                 edited.pointer_mut(pointer).unwrap()[&field] = value.clone();
                 let Some(new) = Frame::parse(&edited) else { continue };
-                if new.plan != old.plan || (new.capture() != old.capture() && !FILLED_IN.contains(&&*field)) {
+                if new.plan != old.plan
+                    || (new.capture() != old.capture() && !FILLED_IN.contains(&&*field))
+                {
                     changed.insert(kind.clone());
-                    assert!(!old.diff(&new).is_empty(), "no difference for {pointer}/{field} = {value}");
+                    assert!(
+                        !old.diff(&new).is_empty(),
+                        "no difference for {pointer}/{field} = {value}"
+                    );
                 }
             }
         }
     }
-    // A field that turns up here needs a valid value in the frame or among the candidates, or an exemption.
-    let is_covered = |field: &str| changed.iter().any(|kind| format!("{kind}/").starts_with(&format!("{field}/")));
-    let unchanged: BTreeSet<_> = fields.iter().map(String::as_str).filter(|field| !is_covered(field)).collect();
+    // A field that turns up here needs a valid value in the frame or among the candidates, or an
+    // exemption.
+    let is_covered = |field: &str| {
+        changed.iter().any(|kind| format!("{kind}/").starts_with(&format!("{field}/")))
+    };
+    let unchanged: BTreeSet<_> =
+        fields.iter().map(String::as_str).filter(|field| !is_covered(field)).collect();
     assert_eq!(unchanged, EXEMPT.into());
 }
 

@@ -16,7 +16,9 @@ use framewright_core::*;
 const ENGINE_FRAMES: [&str; 4] = ["textbook", "deferred_async", "forward_post", "streaming_msaa"];
 
 static RANDOM: LazyLock<Vec<Graph>> = LazyLock::new(|| match std::env::var_os("RANDOM_FRAMES") {
-    Some(folder) => std::fs::read_dir(folder).unwrap().map(|entry| read(entry.unwrap().path())).collect(),
+    Some(folder) => {
+        std::fs::read_dir(folder).unwrap().map(|entry| read(entry.unwrap().path())).collect()
+    }
     None => (0..200).map(|seed| FrameFile::random(seed, 150, 1024).graph().unwrap()).collect(),
 });
 
@@ -56,12 +58,19 @@ fn checked(graph: &Graph, options: &Options, device: &mut impl Device) -> Plan {
     if options.queues == Queues::Single {
         assert_barriers_separate_hazards(graph, &plan);
     }
-    let placed: Vec<_> =
-        plan.resources.iter().filter_map(|r| Some((r.placement?, r.steps.clone()?, r.needs?))).collect();
+    let placed: Vec<_> = plan
+        .resources
+        .iter()
+        .filter_map(|r| Some((r.placement?, r.steps.clone()?, r.needs?)))
+        .collect();
     for (index, (a, a_steps, needs)) in placed.iter().enumerate() {
-        assert!(a.offset % needs.alignment == 0 && a.offset + needs.size <= plan.blocks[a.block as usize].size);
+        assert!(
+            a.offset % needs.alignment == 0
+                && a.offset + needs.size <= plan.blocks[a.block as usize].size
+        );
         for (b, b_steps, _) in &placed[..index] {
-            let share = a.block == b.block && a.offset < b.offset + b.size && b.offset < a.offset + a.size;
+            let share =
+                a.block == b.block && a.offset < b.offset + b.size && b.offset < a.offset + a.size;
             assert!(!share || a_steps.end <= b_steps.start || b_steps.end <= a_steps.start);
         }
     }
@@ -72,9 +81,10 @@ fn assert_barriers_separate_hazards(graph: &Graph, plan: &Plan) {
     let (mut calls, mut calls_before) = (0, vec![0; graph.passes().len()]);
     for command in &plan.commands {
         match *command {
-            Command::Step(step) => {
-                plan.steps[step as usize].passes.iter().for_each(|p| calls_before[p.index()] = calls)
-            }
+            Command::Step(step) => plan.steps[step as usize]
+                .passes
+                .iter()
+                .for_each(|p| calls_before[p.index()] = calls),
             Command::Barriers(_) => calls += 1,
             _ => {}
         }
@@ -110,14 +120,16 @@ impl Figures {
         let mut text = String::new();
         for (name, stats) in ENGINE_FRAMES.iter().zip(&self.engine) {
             let Stats { barrier_points, longest_chain, budget_limited, .. } = stats;
-            let (heap, limited) = (heap_ratio(stats), if *budget_limited { ", limited by the budget" } else { "" });
+            let (heap, limited) =
+                (heap_ratio(stats), if *budget_limited { ", limited by the budget" } else { "" });
             writeln!(text, "  {name:<15} heap/peak {heap:.3}, {barrier_points} points, chain {longest_chain}{limited}")
                 .unwrap();
         }
         let spread = |figure: fn(&Stats) -> f64| {
             let mut all: Vec<_> = self.random.iter().map(figure).collect();
             all.sort_by(f64::total_cmp);
-            let [median, high, most] = [50, 95, 100].map(|percent| all[(all.len() * percent).div_ceil(100) - 1]);
+            let [median, high, most] =
+                [50, 95, 100].map(|percent| all[(all.len() * percent).div_ceil(100) - 1]);
             format!("median {median:.3}, 95th percentile {high:.3}, most {most:.3}")
         };
         text + &format!(
@@ -133,20 +145,29 @@ impl Figures {
 
     /// How many of the random frames in a hundred pass `test`.
     fn percent(&self, test: impl Fn(&Stats) -> bool) -> f64 {
-        100.0 * self.random.iter().filter(|stats| test(stats)).count() as f64 / self.random.len() as f64
+        100.0 * self.random.iter().filter(|stats| test(stats)).count() as f64
+            / self.random.len() as f64
     }
 }
 
 #[test]
 fn the_heap_is_near_the_peak_of_live_bytes() {
-    let figures = Figures::measure("Declared order", one_queue(Schedule::Declared), &mut NominalDevice::default());
+    let figures = Figures::measure(
+        "Declared order",
+        one_queue(Schedule::Declared),
+        &mut NominalDevice::default(),
+    );
     assert!(figures.engine.iter().all(|stats| heap_ratio(stats) <= 1.01));
     assert!(figures.percent(|stats| heap_ratio(stats) <= 1.05) >= 95.0);
 }
 
 #[test]
 fn the_heap_is_near_the_peak_with_paged_sizes() {
-    let figures = Figures::measure("Declared order, 64 KiB pages", one_queue(Schedule::Declared), &mut PagedDevice);
+    let figures = Figures::measure(
+        "Declared order, 64 KiB pages",
+        one_queue(Schedule::Declared),
+        &mut PagedDevice,
+    );
     assert!(figures.engine.iter().all(|stats| heap_ratio(stats) <= 1.02));
     assert!(figures.percent(|stats| heap_ratio(stats) <= 1.02) >= 95.0);
 }
@@ -155,18 +176,29 @@ fn the_heap_is_near_the_peak_with_paged_sizes() {
 fn most_long_frames_are_near_the_peak_too() {
     let of_seed = |seed| {
         let graph = FrameFile::random(seed, 1300, 1024).graph().unwrap();
-        heap_ratio(&compile(&graph, &one_queue(Schedule::Declared), &mut NominalDevice::default()).unwrap().stats)
+        heap_ratio(
+            &compile(&graph, &one_queue(Schedule::Declared), &mut NominalDevice::default())
+                .unwrap()
+                .stats,
+        )
     };
     let mut ratios: Vec<_> = (0..100).map(of_seed).collect();
     ratios.sort_by(f64::total_cmp);
-    let (near, median, most) = (ratios.partition_point(|&ratio| ratio <= 1.02), ratios[49], ratios[99]);
-    println!("\n100 random frames of 1,300 passes\n  heap/peak median {median:.3}, most {most:.3}; {near} within 2%");
+    let (near, median, most) =
+        (ratios.partition_point(|&ratio| ratio <= 1.02), ratios[49], ratios[99]);
+    println!(
+        "\n100 random frames of 1,300 passes\n  heap/peak median {median:.3}, most {most:.3}; {near} within 2%"
+    );
     assert!(near >= 75 && most <= 1.08);
 }
 
 #[test]
 fn several_queues_still_alias() {
-    let figures = Figures::measure("Declared order, marked queues", Options::default(), &mut NominalDevice::default());
+    let figures = Figures::measure(
+        "Declared order, marked queues",
+        Options::default(),
+        &mut NominalDevice::default(),
+    );
     assert!(figures.percent(|stats| heap_ratio(stats) <= 1.35) >= 50.0);
 }
 
@@ -178,7 +210,8 @@ fn one_late_pass_on_another_queue_leaves_the_heap_near_the_peak() {
         let mut graph = file.graph().unwrap();
         let mut late = graph.pass("late", PassKind::Compute);
         (late.settings().queue, late.settings().side_effects) = (Queue::Compute, true);
-        heap_ratio(&checked(&graph, &Options::default(), &mut NominalDevice::default()).stats) <= 1.02
+        heap_ratio(&checked(&graph, &Options::default(), &mut NominalDevice::default()).stats)
+            <= 1.02
     };
     assert!((0..100).filter(is_near).count() >= 85);
 }
@@ -186,18 +219,30 @@ fn one_late_pass_on_another_queue_leaves_the_heap_near_the_peak() {
 #[test]
 fn overlap_on_several_queues_keeps_its_budget_or_says_so() {
     let options = Options { schedule: Schedule::Overlap(Budget::Default), ..Options::default() };
-    let figures = Figures::measure("Overlap, default budget, marked queues", options, &mut NominalDevice::default());
+    let figures = Figures::measure(
+        "Overlap, default budget, marked queues",
+        options,
+        &mut NominalDevice::default(),
+    );
     assert!(
-        figures.engine.iter().chain(&figures.random).all(|stats| heap_ratio(stats) <= 1.35 || stats.budget_limited)
+        figures
+            .engine
+            .iter()
+            .chain(&figures.random)
+            .all(|stats| heap_ratio(stats) <= 1.35 || stats.budget_limited)
     );
 }
 
 #[test]
 fn overlap_has_few_points_within_its_budget_or_says_so() {
     let options = one_queue(Schedule::Overlap(Budget::Default));
-    let figures = Figures::measure("Overlap, default budget", options, &mut NominalDevice::default());
+    let figures =
+        Figures::measure("Overlap, default budget", options, &mut NominalDevice::default());
     for stats in figures.engine.iter().chain(&figures.random) {
-        assert!(heap_ratio(stats) <= 1.35 && (has_few_points(stats) || stats.budget_limited), "{stats:?}");
+        assert!(
+            heap_ratio(stats) <= 1.35 && (has_few_points(stats) || stats.budget_limited),
+            "{stats:?}"
+        );
     }
     assert!(figures.engine.iter().all(has_few_points));
     assert!(figures.percent(has_few_points) >= 95.0);
@@ -208,7 +253,10 @@ fn overlap_with_no_budget_reaches_the_longest_chain() {
     let options = one_queue(Schedule::Overlap(Budget::Unlimited));
     let figures = Figures::measure("Overlap, no budget", options, &mut NominalDevice::default());
     for stats in figures.engine.iter().chain(&figures.random) {
-        assert!(stats.barrier_points <= stats.longest_chain + 1 && !stats.budget_limited, "{stats:?}");
+        assert!(
+            stats.barrier_points <= stats.longest_chain + 1 && !stats.budget_limited,
+            "{stats:?}"
+        );
     }
 }
 
@@ -221,7 +269,8 @@ fn chains_and_peaks_agree_with_the_reference() {
     });
     assert_eq!(
         figures,
-        [(5, "39.6"), (21, "88.8"), (58, "73.6"), (8, "152.5")].map(|(chain, mib)| (chain, mib.into()))
+        [(5, "39.6"), (21, "88.8"), (58, "73.6"), (8, "152.5")]
+            .map(|(chain, mib)| (chain, mib.into()))
     );
 }
 
@@ -230,7 +279,11 @@ fn every_schedule_is_legal_and_repeatable_and_keeps_merged_passes_together() {
     let scopes = |plan: &Plan| plan.steps.iter().filter(|step| step.rendering.is_some()).count();
     for graph in ENGINE_FRAMES.map(engine_frame).iter().chain(&RANDOM[..10]) {
         let declared = checked(graph, &Options::default(), &mut PagedDevice);
-        for schedule in [Schedule::Overlap(Budget::Default), Schedule::Overlap(Budget::Bytes(1)), Schedule::Random(7)] {
+        for schedule in [
+            Schedule::Overlap(Budget::Default),
+            Schedule::Overlap(Budget::Bytes(1)),
+            Schedule::Random(7),
+        ] {
             for queues in [Queues::Single, Queues::Marked, Queues::Automatic] {
                 let options = Options { schedule, queues, ..Options::default() };
                 let plan = checked(graph, &options, &mut PagedDevice);

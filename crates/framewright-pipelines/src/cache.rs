@@ -28,7 +28,11 @@ impl<T> Cache<T> {
     }
 
     #[inline]
-    pub fn find_or_add<E>(&self, is_wanted: impl Fn(&T) -> bool, make: impl FnOnce() -> Result<T, E>) -> Result<&T, E> {
+    pub fn find_or_add<E>(
+        &self,
+        is_wanted: impl Fn(&T) -> bool,
+        make: impl FnOnce() -> Result<T, E>,
+    ) -> Result<&T, E> {
         match self.iter().find(|item| is_wanted(item)) {
             Some(found) => Ok(found),
             None => self.add(is_wanted, make),
@@ -36,7 +40,11 @@ impl<T> Cache<T> {
     }
 
     #[cold]
-    fn add<E>(&self, is_wanted: impl Fn(&T) -> bool, make: impl FnOnce() -> Result<T, E>) -> Result<&T, E> {
+    fn add<E>(
+        &self,
+        is_wanted: impl Fn(&T) -> bool,
+        make: impl FnOnce() -> Result<T, E>,
+    ) -> Result<&T, E> {
         let _adding = lock(&self.adding);
         let mut link = &self.first;
         while let Some(node) = link.0.get() {

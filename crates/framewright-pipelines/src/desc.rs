@@ -52,8 +52,8 @@ impl ProgramDesc {
         self
     }
 
-    /// Describes the next vertex buffer. With none, the vertex shader's inputs lie tightly packed in
-    /// one buffer, in the order of their locations.
+    /// Describes the next vertex buffer. With none, the vertex shader's inputs lie tightly packed
+    /// in one buffer, in the order of their locations.
     pub fn vertex_buffer(mut self, buffer: VertexBuffer) -> Self {
         self.vertex_buffers.push(buffer);
         self
@@ -161,7 +161,8 @@ pub enum Blend {
 impl Blend {
     pub(crate) fn state(self) -> vk::PipelineColorBlendAttachmentState {
         use vk::BlendFactor as Factor;
-        let opaque = vk::PipelineColorBlendAttachmentState::default().color_write_mask(vk::ColorComponentFlags::RGBA);
+        let opaque = vk::PipelineColorBlendAttachmentState::default()
+            .color_write_mask(vk::ColorComponentFlags::RGBA);
         let (source, target) = match self {
             Self::Replace => return opaque,
             Self::Custom(state) => return state,
@@ -201,7 +202,8 @@ impl VertexBuffer {
 
     /// Feeds the input at `location` from `offset` in each element.
     pub fn attribute(mut self, location: u32, format: vk::Format, offset: u32) -> Self {
-        let attribute = vk::VertexInputAttributeDescription { location, binding: 0, format, offset };
+        let attribute =
+            vk::VertexInputAttributeDescription { location, binding: 0, format, offset };
         self.attributes.push(attribute);
         self
     }

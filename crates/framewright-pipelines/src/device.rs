@@ -93,7 +93,10 @@ impl Device {
         let limits = properties.properties.limits;
         // SAFETY: the handles are valid, and the number is that of a format.
         let format = |number| unsafe {
-            instance.get_physical_device_format_properties(*physical_device, vk::Format::from_raw(number))
+            instance.get_physical_device_format_properties(
+                *physical_device,
+                vk::Format::from_raw(number),
+            )
         };
         Self {
             runtime,
@@ -101,9 +104,9 @@ impl Device {
             enabled,
             has_local_read: features.local_read,
             limits,
-            push: enabled
-                .push_descriptor
-                .then(|| (khr::push_descriptor::Device::new(instance, device), push.max_push_descriptors)),
+            push: enabled.push_descriptor.then(|| {
+                (khr::push_descriptor::Device::new(instance, device), push.max_push_descriptors)
+            }),
             mesh: enabled.mesh_shader.then(|| MeshShading {
                 api: ext::mesh_shader::Device::new(instance, device),
                 task_groups: GroupLimits {
@@ -137,13 +140,18 @@ impl Device {
         match self.formats.get(format.as_raw() as usize) {
             Some(known) => *known,
             // SAFETY: the instance is alive, and the runtime or a loader vouches for the format.
-            None => unsafe { self.instance.get_physical_device_format_properties(self.physical_device, format) },
+            None => unsafe {
+                self.instance.get_physical_device_format_properties(self.physical_device, format)
+            },
         }
     }
 
     /// Runs `work`, and keeps the runtime from being destroyed meanwhile. A frame's callbacks
     /// need none of this, since they borrow the runtime.
-    pub fn while_alive<T, E: From<Error>>(&self, work: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
+    pub fn while_alive<T, E: From<Error>>(
+        &self,
+        work: impl FnOnce() -> Result<T, E>,
+    ) -> Result<T, E> {
         let is_alive = self.is_alive.read().unwrap_or_else(PoisonError::into_inner);
         if !*is_alive {
             return Err(Error::Misuse("the runtime has been destroyed").into());
@@ -152,7 +160,11 @@ impl Device {
     }
 
     /// Gives `owner` the objects that `make` lists, or destroys them if it fails.
-    pub fn create<T, E>(&self, owner: u64, make: impl FnOnce(&mut Vec<Object>) -> Result<T, E>) -> Result<T, E> {
+    pub fn create<T, E>(
+        &self,
+        owner: u64,
+        make: impl FnOnce(&mut Vec<Object>) -> Result<T, E>,
+    ) -> Result<T, E> {
         let mut made = Vec::new();
         let result = make(&mut made);
         if result.is_ok() {

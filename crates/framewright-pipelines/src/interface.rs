@@ -101,8 +101,12 @@ impl Kind {
     /// The kind that serves both, where they are buffers of different sizes or are the same.
     fn joined(self, other: Self) -> Option<Self> {
         match (self, other) {
-            (Self::Uniform { bytes: a }, Self::Uniform { bytes: b }) => Some(Self::Uniform { bytes: a.max(b) }),
-            (Self::Storage { bytes: a }, Self::Storage { bytes: b }) => Some(Self::Storage { bytes: a.max(b) }),
+            (Self::Uniform { bytes: a }, Self::Uniform { bytes: b }) => {
+                Some(Self::Uniform { bytes: a.max(b) })
+            }
+            (Self::Storage { bytes: a }, Self::Storage { bytes: b }) => {
+                Some(Self::Storage { bytes: a.max(b) })
+            }
             _ => (self == other).then_some(self),
         }
     }
@@ -154,7 +158,8 @@ impl Slot {
     /// Whether a pass would name the two in the same way.
     fn is_called_as(&self, other: &Self) -> bool {
         let is_unnamed = self.names.is_empty() || other.names.is_empty();
-        self.names.iter().any(|name| other.names.contains(name)) || (is_unnamed && self.place == other.place)
+        self.names.iter().any(|name| other.names.contains(name))
+            || (is_unnamed && self.place == other.place)
     }
 
     fn add_names(&mut self, names: &[String]) {
@@ -257,7 +262,8 @@ impl Interface {
         let geometry = self.stages & !Flags::FRAGMENT;
         require!(
             self.stages == Flags::COMPUTE
-                || [Flags::VERTEX, Flags::MESH_EXT, Flags::TASK_EXT | Flags::MESH_EXT].contains(&geometry),
+                || [Flags::VERTEX, Flags::MESH_EXT, Flags::TASK_EXT | Flags::MESH_EXT]
+                    .contains(&geometry),
             "it has the stages [{:?}], but needs a compute shader alone, a vertex shader or a mesh \
              shader; add what is missing, or choose with `ProgramDesc::entry_point`",
             self.stages

@@ -32,7 +32,11 @@ pub(crate) struct Set {
 
 impl Layout {
     /// `attached` are the positions of the slots that an input attachment serves.
-    pub fn new(version: &Version, attached: &[usize], made: &mut Vec<Object>) -> Result<Self, Error> {
+    pub fn new(
+        version: &Version,
+        attached: &[usize],
+        made: &mut Vec<Object>,
+    ) -> Result<Self, Error> {
         let Version { device, interface, desc, .. } = version;
         let mut sets: Vec<Set> = Vec::new();
         let mut set_layouts = Vec::new();
@@ -62,7 +66,8 @@ impl Layout {
             // A layout may have one pushed set.
             let count: u64 = bindings.iter().map(|found| u64::from(found.descriptor_count)).sum();
             let most = device.push.as_ref().map_or(0, |push| u64::from(push.1));
-            let is_pushed = (1..=most).contains(&count) && sets.iter().all(|set| set.pool.is_some());
+            let is_pushed =
+                (1..=most).contains(&count) && sets.iter().all(|set| set.pool.is_some());
             let mut info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
             if is_pushed {
                 info.flags = vk::DescriptorSetLayoutCreateFlags::PUSH_DESCRIPTOR_KHR;
@@ -162,7 +167,12 @@ impl Pool {
     }
 
     #[cold]
-    fn allocate(&self, device: &Device, count: u32, made: &mut Vec<Object>) -> Result<Vec<vk::DescriptorSet>, Error> {
+    fn allocate(
+        &self,
+        device: &Device,
+        count: u32,
+        made: &mut Vec<Object>,
+    ) -> Result<Vec<vk::DescriptorSet>, Error> {
         let mut sizes = self.sizes.clone();
         for size in &mut sizes {
             size.descriptor_count = size.descriptor_count.saturating_mul(count);
@@ -173,7 +183,8 @@ impl Pool {
         let pool = called("vkCreateDescriptorPool", pool)?;
         made.push(Object::Pool(pool));
         let layouts = vec![self.layout; count as usize];
-        let info = vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool).set_layouts(&layouts);
+        let info =
+            vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool).set_layouts(&layouts);
         // SAFETY: the pool is new, and has room for just these sets.
         called("vkAllocateDescriptorSets", unsafe { device.api.allocate_descriptor_sets(&info) })
     }

@@ -44,7 +44,9 @@ pub use binding::{Binding, BindingName, DiscardBuffer, ExternalSet};
 pub use desc::{Blend, ConstantName, ProgramDesc, Scalar, VertexBuffer};
 pub use device::Enabled;
 pub use error::ProgramError;
-pub use pass::{Bound, Compute, Dispatch, Draw, Indirect, Raster, ShaderPass, ShaderPasses, Threads};
+pub use pass::{
+    Bound, Compute, Dispatch, Draw, Indirect, Raster, ShaderPass, ShaderPasses, Threads,
+};
 pub use pipelines::{PipelineCounters, Pipelines};
 pub use program::Program;
 pub use sampler::{Edge, Sampler};

@@ -104,7 +104,8 @@ impl Pipeline {
             let blends = blend_states(version, rendering).map_err(invalid)?;
             build_graphics(version, rendering, &stages, &blends, layout.handle, cache)?
         } else {
-            let info = vk::ComputePipelineCreateInfo::default().stage(stages[0]).layout(layout.handle);
+            let info =
+                vk::ComputePipelineCreateInfo::default().stage(stages[0]).layout(layout.handle);
             // SAFETY: the layout has all that the shader uses, and the cache is null or alive.
             let built = unsafe { api.create_compute_pipelines(cache, &[info], None) };
             called("vkCreateComputePipelines", built.map_err(|failed| failed.1))?[0]
@@ -122,11 +123,16 @@ impl Pipeline {
 
 fn has_input(scope: &RenderingLayout, index: u32) -> bool {
     scope.remapped
-        && (scope.color_inputs.contains(&index) || scope.depth_input == index || scope.stencil_input == index)
+        && (scope.color_inputs.contains(&index)
+            || scope.depth_input == index
+            || scope.stencil_input == index)
 }
 
 /// Checks the attachments against the program, and gives the state of each colour attachment.
-fn blend_states(version: &Version, scope: &RenderingLayout) -> Checked<Vec<vk::PipelineColorBlendAttachmentState>> {
+fn blend_states(
+    version: &Version,
+    scope: &RenderingLayout,
+) -> Checked<Vec<vk::PipelineColorBlendAttachmentState>> {
     let Version { device, desc, interface, .. } = version;
     require!(
         desc.depth_test.is_none() || scope.depth_format != vk::Format::UNDEFINED,
@@ -152,7 +158,8 @@ fn blend_states(version: &Version, scope: &RenderingLayout) -> Checked<Vec<vk::P
         let state = desc.blend_of(location).state();
         let features = device.format_properties(format).optimal_tiling_features;
         require!(
-            state.blend_enable == vk::FALSE || features.contains(vk::FormatFeatureFlags::COLOR_ATTACHMENT_BLEND),
+            state.blend_enable == vk::FALSE
+                || features.contains(vk::FormatFeatureFlags::COLOR_ATTACHMENT_BLEND),
             "output {location} blends, which the device can't do in {format:?}"
         );
         states.push(state);
@@ -186,7 +193,8 @@ fn build_graphics(
     let assembly = vk::PipelineInputAssemblyStateCreateInfo::default()
         .topology(desc.topology.unwrap_or(vk::PrimitiveTopology::TRIANGLE_LIST))
         .primitive_restart_enable(desc.primitive_restart);
-    let viewport = vk::PipelineViewportStateCreateInfo::default().viewport_count(1).scissor_count(1);
+    let viewport =
+        vk::PipelineViewportStateCreateInfo::default().viewport_count(1).scissor_count(1);
     let [constant_bias, slope_bias] = desc.depth_bias.unwrap_or_default();
     let rasterization = vk::PipelineRasterizationStateCreateInfo::default()
         .polygon_mode(desc.polygon_mode)
@@ -208,8 +216,9 @@ fn build_graphics(
         .stencil_test_enable(desc.stencil.is_some())
         .front(front)
         .back(back);
-    let blend =
-        vk::PipelineColorBlendStateCreateInfo::default().attachments(blends).blend_constants(desc.blend_constants);
+    let blend = vk::PipelineColorBlendStateCreateInfo::default()
+        .attachments(blends)
+        .blend_constants(desc.blend_constants);
     let dynamic = vk::PipelineDynamicStateCreateInfo::default()
         .dynamic_states(&[vk::DynamicState::VIEWPORT, vk::DynamicState::SCISSOR]);
 

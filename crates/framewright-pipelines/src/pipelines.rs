@@ -65,7 +65,11 @@ impl Pipelines {
     /// # Safety
     /// `desc` is what the runtime was made with, and the device has all of `enabled`. If the
     /// runtime is dropped without [`Runtime::destroy`], the device outlives this and its programs.
-    pub unsafe fn with_device(runtime: &mut Runtime, desc: &DeviceDesc, enabled: Enabled) -> Result<Self> {
+    pub unsafe fn with_device(
+        runtime: &mut Runtime,
+        desc: &DeviceDesc,
+        enabled: Enabled,
+    ) -> Result<Self> {
         // SAFETY: the caller's contract is the same, and `attach` says that the runtime is alive.
         runtime.attach(|id| Arc::new(unsafe { Device::new(id, desc, enabled) })).map(Self)
     }
@@ -95,7 +99,12 @@ impl Pipelines {
     /// # Safety
     /// Likewise. Also, the state is valid with the features that are enabled, and the engine's set
     /// layouts match the shaders and outlive the program and its passes.
-    pub unsafe fn load_with(&self, name: &str, shaders: &[&[u8]], desc: &ProgramDesc) -> Result<Program, ProgramError> {
+    pub unsafe fn load_with(
+        &self,
+        name: &str,
+        shaders: &[&[u8]],
+        desc: &ProgramDesc,
+    ) -> Result<Program, ProgramError> {
         Program::load(&self.0, name, shaders, desc)
     }
 

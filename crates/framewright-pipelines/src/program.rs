@@ -200,9 +200,11 @@ impl Version {
         vertices::check(device, &self.desc.vertex_buffers, &interface.attributes)?;
 
         // The rewrite would otherwise first be tried on a device or a plan that does not merge.
-        let fragment = self.stages.iter().find(|found| found.stage == vk::ShaderStageFlags::FRAGMENT);
+        let fragment =
+            self.stages.iter().find(|found| found.stage == vk::ShaderStageFlags::FRAGMENT);
         if let Some(fragment) = fragment.filter(|_| !self.pixel_reads.is_empty()) {
-            let sampled = |&slot: &usize| PixelRead { place: interface.slots[slot].place, index: None };
+            let sampled =
+                |&slot: &usize| PixelRead { place: interface.slots[slot].place, index: None };
             let reads: Vec<_> = self.pixel_reads.iter().map(sampled).collect();
             spirv::adapt_pixel_reads(&fragment.code, &reads)?;
         }
@@ -230,7 +232,9 @@ impl Version {
         }
         // The list may be from a run with other features, or with other shaders under this name.
         for scope in scopes.iter().filter(|scope| device.has_local_read || !scope.remapped) {
-            if let Err(error @ ProgramError::Runtime(_)) = self.pipeline_counted(Some(scope), &device.built_ahead) {
+            if let Err(error @ ProgramError::Runtime(_)) =
+                self.pipeline_counted(Some(scope), &device.built_ahead)
+            {
                 return Err(error);
             }
         }
@@ -254,7 +258,8 @@ impl Version {
         self.pipelines.find_or_add(is_wanted, || {
             let device = &self.device;
             let cache = lock(&device.store).as_ref().map(PipelineStore::cache).unwrap_or_default();
-            let built = device.create(self.generation, |made| Pipeline::build(self, rendering, cache, made))?;
+            let built = device
+                .create(self.generation, |made| Pipeline::build(self, rendering, cache, made))?;
             if let Some(store) = &mut *lock(&device.store) {
                 let name = self.name.clone();
                 store.note(&PipelineRequest { name, rendering: rendering.cloned() });

@@ -40,8 +40,13 @@ pub enum Edge {
 impl Sampler {
     /// The nearest texel of the nearest mip, clamped to the edge. An image that is bound without a
     /// sampler gets this one.
-    pub const NEAREST: Self =
-        Self { is_linear: false, blends_mips: false, edge: Edge::Clamp, compare: None, anisotropy: 1 };
+    pub const NEAREST: Self = Self {
+        is_linear: false,
+        blends_mips: false,
+        edge: Edge::Clamp,
+        compare: None,
+        anisotropy: 1,
+    };
 
     /// Linear filtering between texels and between mips, clamped to the edge.
     pub const LINEAR: Self = Self { is_linear: true, blends_mips: true, ..Self::NEAREST };

@@ -23,15 +23,24 @@ impl VertexBuffer {
                 "the input at location {location} needs a format; use `ProgramDesc::vertex_buffer`"
             );
             let formats = match numeric {
-                Numeric::Float => {
-                    [Format::R32_SFLOAT, Format::R32G32_SFLOAT, Format::R32G32B32_SFLOAT, Format::R32G32B32A32_SFLOAT]
-                }
-                Numeric::Int => {
-                    [Format::R32_SINT, Format::R32G32_SINT, Format::R32G32B32_SINT, Format::R32G32B32A32_SINT]
-                }
-                Numeric::Uint => {
-                    [Format::R32_UINT, Format::R32G32_UINT, Format::R32G32B32_UINT, Format::R32G32B32A32_UINT]
-                }
+                Numeric::Float => [
+                    Format::R32_SFLOAT,
+                    Format::R32G32_SFLOAT,
+                    Format::R32G32B32_SFLOAT,
+                    Format::R32G32B32A32_SFLOAT,
+                ],
+                Numeric::Int => [
+                    Format::R32_SINT,
+                    Format::R32G32_SINT,
+                    Format::R32G32B32_SINT,
+                    Format::R32G32B32A32_SINT,
+                ],
+                Numeric::Uint => [
+                    Format::R32_UINT,
+                    Format::R32G32_UINT,
+                    Format::R32G32B32_UINT,
+                    Format::R32G32B32A32_UINT,
+                ],
             };
             let offset = buffer.stride;
             buffer = buffer.attribute(location, formats[components.len() - 1], offset);
@@ -54,7 +63,10 @@ impl VertexBuffer {
 
 /// Checks that the buffers feed each input with its kind of number.
 pub(crate) fn check(device: &Device, buffers: &[VertexBuffer], inputs: &[Varying]) -> Checked {
-    require!(buffers.len() <= MOST_VERTEX_BUFFERS, "it has more than {MOST_VERTEX_BUFFERS} vertex buffers");
+    require!(
+        buffers.len() <= MOST_VERTEX_BUFFERS,
+        "it has more than {MOST_VERTEX_BUFFERS} vertex buffers"
+    );
     for &Varying { location, numeric, .. } in inputs {
         let attributes = buffers.iter().flat_map(|buffer| &buffer.attributes);
         let found: Vec<_> = attributes.filter(|found| found.location == location).collect();

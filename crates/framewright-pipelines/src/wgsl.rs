@@ -17,8 +17,9 @@ pub fn wgsl(source: &str) -> Result<Vec<u8>, ProgramError> {
     let info = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module);
     let info = info.map_err(|error| invalid(error.emit_to_string(source)))?;
     let no_overrides = Default::default();
-    let (module, info) = naga::back::pipeline_constants::process_overrides(&module, &info, None, &no_overrides)
-        .map_err(|error| invalid(error.to_string()))?;
+    let (module, info) =
+        naga::back::pipeline_constants::process_overrides(&module, &info, None, &no_overrides)
+            .map_err(|error| invalid(error.to_string()))?;
 
     let mut options = spv::Options { lang_version: (1, 5), ..spv::Options::default() };
     // Passes bind by name, which naga otherwise keeps only in its debug builds.

@@ -1,4 +1,5 @@
-//! Sizes, aspects and features of the core formats and of a few newer ones. The numbers are those of `VkFormat`.
+//! Sizes, aspects and features of the core formats and of a few newer ones. The numbers are those
+//! of `VkFormat`.
 
 use ash::vk::{self, FormatFeatureFlags as Feature, ImageAspectFlags as Aspect, ImageUsageFlags};
 
@@ -31,8 +32,12 @@ pub fn are_compatible(a: vk::Format, b: vk::Format) -> bool {
             && block(format).is_some_and(|b| b.1 == 1)
     };
     // The compressed formats come in pairs, each a class of its own.
-    let pair = |format: vk::Format| (131..=184).contains(&format.as_raw()).then(|| (format.as_raw() - 131) / 2);
-    a == b || (is_plain(a) && is_plain(b) && block(a) == block(b)) || (pair(a).is_some() && pair(a) == pair(b))
+    let pair = |format: vk::Format| {
+        (131..=184).contains(&format.as_raw()).then(|| (format.as_raw() - 131) / 2)
+    };
+    a == b
+        || (is_plain(a) && is_plain(b) && block(a) == block(b))
+        || (pair(a).is_some() && pair(a) == pair(b))
 }
 
 /// Like [`block`], for one aspect as it is laid out in a buffer.
@@ -67,7 +72,8 @@ pub fn is_integer(format: vk::Format) -> bool {
 
 pub fn features(format: vk::Format) -> Feature {
     let Some((_, edge)) = block(format) else { return Feature::empty() };
-    let mut features = Feature::SAMPLED_IMAGE | Feature::TRANSFER_SRC | Feature::TRANSFER_DST | Feature::BLIT_SRC;
+    let mut features =
+        Feature::SAMPLED_IMAGE | Feature::TRANSFER_SRC | Feature::TRANSFER_DST | Feature::BLIT_SRC;
     if !is_integer(format) {
         features |= Feature::SAMPLED_IMAGE_FILTER_LINEAR;
     }
@@ -91,5 +97,6 @@ pub fn supports_usage(features: Feature, usage: ImageUsageFlags) -> bool {
         (ImageUsageFlags::DEPTH_STENCIL_ATTACHMENT, Feature::DEPTH_STENCIL_ATTACHMENT),
         (ImageUsageFlags::INPUT_ATTACHMENT, attachment),
     ];
-    !features.is_empty() && needs.iter().all(|&(used, needed)| !usage.contains(used) || features.intersects(needed))
+    !features.is_empty()
+        && needs.iter().all(|&(used, needed)| !usage.contains(used) || features.intersects(needed))
 }

@@ -5,7 +5,9 @@ use ash::vk::{self, Handle};
 use crate::device::Device;
 use crate::machine::Machine;
 use crate::outcome::Outcome;
-use crate::{FallibleCall, Mutation, Region, ResourceState, Sim, Stats, Submission, SyncPoint, Violation};
+use crate::{
+    FallibleCall, Mutation, Region, ResourceState, Sim, Stats, Submission, SyncPoint, Violation,
+};
 
 impl Sim {
     /// The violations so far, up to a thousand.
@@ -46,7 +48,13 @@ impl Sim {
     ///
     /// # Panics
     /// If there is no such subresource, or in the null mode.
-    pub fn image_state(&self, image: vk::Image, aspect: vk::ImageAspectFlags, mip: u32, layer: u32) -> ResourceState {
+    pub fn image_state(
+        &self,
+        image: vk::Image,
+        aspect: vk::ImageAspectFlags,
+        mip: u32,
+        layer: u32,
+    ) -> ResourceState {
         let range = vk::ImageSubresourceRange {
             aspect_mask: aspect,
             base_mip_level: mip,
@@ -96,12 +104,22 @@ impl Sim {
 
     /// Returns the batches in the log and forgets them.
     pub fn take_submissions(&self) -> Vec<Submission> {
-        self.simulation.lock().log.as_mut().map(|log| std::mem::take(&mut log.submissions)).unwrap_or_default()
+        self.simulation
+            .lock()
+            .log
+            .as_mut()
+            .map(|log| std::mem::take(&mut log.submissions))
+            .unwrap_or_default()
     }
 
     /// The fallible calls in the log.
     pub fn fallible_calls(&self) -> Vec<FallibleCall> {
-        self.simulation.lock().log.as_ref().map(|log| log.fallible_calls.clone()).unwrap_or_default()
+        self.simulation
+            .lock()
+            .log
+            .as_ref()
+            .map(|log| log.fallible_calls.clone())
+            .unwrap_or_default()
     }
 
     /// The number of fallible calls so far, which is the index of the next.

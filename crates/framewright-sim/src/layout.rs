@@ -4,7 +4,8 @@ use ash::vk::{ImageAspectFlags as Aspect, ImageLayout as Layout, ImageUsageFlags
 
 /// The layout as one aspect sees it, with synonyms made equal ("Image Layout Matching Rules").
 pub fn canonical(layout: Layout, aspect: Aspect) -> Layout {
-    let writable_if = |writable| if writable { Layout::ATTACHMENT_OPTIMAL } else { Layout::READ_ONLY_OPTIMAL };
+    let writable_if =
+        |writable| if writable { Layout::ATTACHMENT_OPTIMAL } else { Layout::READ_ONLY_OPTIMAL };
     match layout {
         Layout::COLOR_ATTACHMENT_OPTIMAL
         | Layout::DEPTH_STENCIL_ATTACHMENT_OPTIMAL
@@ -14,7 +15,9 @@ pub fn canonical(layout: Layout, aspect: Aspect) -> Layout {
         | Layout::DEPTH_READ_ONLY_OPTIMAL
         | Layout::STENCIL_READ_ONLY_OPTIMAL => Layout::READ_ONLY_OPTIMAL,
         Layout::SHADER_READ_ONLY_OPTIMAL if aspect == Aspect::COLOR => Layout::READ_ONLY_OPTIMAL,
-        Layout::DEPTH_READ_ONLY_STENCIL_ATTACHMENT_OPTIMAL => writable_if(aspect == Aspect::STENCIL),
+        Layout::DEPTH_READ_ONLY_STENCIL_ATTACHMENT_OPTIMAL => {
+            writable_if(aspect == Aspect::STENCIL)
+        }
         Layout::DEPTH_ATTACHMENT_STENCIL_READ_ONLY_OPTIMAL => writable_if(aspect == Aspect::DEPTH),
         other => other,
     }
@@ -36,14 +39,17 @@ pub fn suits_image(layout: Layout, usage: Usage, aspects: Aspect) -> bool {
         Layout::DEPTH_ATTACHMENT_OPTIMAL => depth && aspects == Aspect::DEPTH,
         Layout::STENCIL_ATTACHMENT_OPTIMAL => depth && aspects == Aspect::STENCIL,
         Layout::DEPTH_READ_ONLY_OPTIMAL => usage.intersects(depth_read) && aspects == Aspect::DEPTH,
-        Layout::STENCIL_READ_ONLY_OPTIMAL => usage.intersects(depth_read) && aspects == Aspect::STENCIL,
+        Layout::STENCIL_READ_ONLY_OPTIMAL => {
+            usage.intersects(depth_read) && aspects == Aspect::STENCIL
+        }
         Layout::ATTACHMENT_OPTIMAL => usage.intersects(attachment),
         Layout::READ_ONLY_OPTIMAL => usage.intersects(depth_read),
         Layout::SHADER_READ_ONLY_OPTIMAL => usage.intersects(shader_read),
         Layout::TRANSFER_SRC_OPTIMAL => usage.contains(Usage::TRANSFER_SRC),
         Layout::TRANSFER_DST_OPTIMAL => usage.contains(Usage::TRANSFER_DST),
         Layout::RENDERING_LOCAL_READ_KHR => {
-            usage.contains(Usage::STORAGE) || usage.contains(Usage::INPUT_ATTACHMENT) && usage.intersects(attachment)
+            usage.contains(Usage::STORAGE)
+                || usage.contains(Usage::INPUT_ATTACHMENT) && usage.intersects(attachment)
         }
         _ => true,
     }
@@ -61,7 +67,9 @@ pub fn allows(layout: Layout, aspect: Aspect, usage: Usage, writes: bool) -> boo
         Layout::TRANSFER_SRC_OPTIMAL => Usage::TRANSFER_SRC,
         Layout::TRANSFER_DST_OPTIMAL => Usage::TRANSFER_DST,
         Layout::RENDERING_LOCAL_READ_KHR => attachment | Usage::INPUT_ATTACHMENT | Usage::STORAGE,
-        Layout::FRAGMENT_SHADING_RATE_ATTACHMENT_OPTIMAL_KHR => Usage::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR,
+        Layout::FRAGMENT_SHADING_RATE_ATTACHMENT_OPTIMAL_KHR => {
+            Usage::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR
+        }
         _ => return false,
     };
     allowed.contains(usage)

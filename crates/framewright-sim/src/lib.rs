@@ -36,7 +36,8 @@
 //! - A layout transition follows a semaphore wait only if its source stages chain with it.
 //! - Both halves of an ownership transfer are writes that only `ALL_COMMANDS` reaches.
 //! - A load, store or resolve that writes depth or stencil is a hazard on both.
-//! - A family that releases buffer bytes which it does not own takes them over, and loses their contents.
+//! - A family that releases buffer bytes which it does not own takes them over, and loses their
+//!   contents.
 //! - Debug labels balance within each command buffer.
 
 #[macro_use]

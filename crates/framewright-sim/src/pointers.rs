@@ -39,7 +39,8 @@ impl<T> Out<T> {
 /// `pointer` must be null or valid.
 pub unsafe fn one<'a, T>(pointer: *const T) -> Outcome<&'a T> {
     // SAFETY: promised by the caller.
-    Ok(unsafe { pointer.as_ref() }.ok_or_else(|| violation!(InvalidParameter, "a required pointer is null"))?)
+    Ok(unsafe { pointer.as_ref() }
+        .ok_or_else(|| violation!(InvalidParameter, "a required pointer is null"))?)
 }
 
 /// # Safety
@@ -69,7 +70,8 @@ pub unsafe fn text(pointer: *const c_char) -> String {
 unsafe fn find<T: TaggedStructure>(next: *const c_void) -> *const T {
     let mut next = next.cast::<vk::BaseInStructure>();
     // SAFETY: every link of a chain starts like a `BaseInStructure`.
-    while let Some(link) = unsafe { next.as_ref() }.filter(|link| link.s_type != T::STRUCTURE_TYPE) {
+    while let Some(link) = unsafe { next.as_ref() }.filter(|link| link.s_type != T::STRUCTURE_TYPE)
+    {
         next = link.p_next;
     }
     next.cast()

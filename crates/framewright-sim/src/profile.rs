@@ -41,7 +41,8 @@ pub struct Profile {
     pub small_heap_types: u32,
     /// The size of heap 2.
     pub small_heap_size: u64,
-    /// Whether transient attachments can use the lazily allocated memory types. Vulkan does not promise it.
+    /// Whether transient attachments can use the lazily allocated memory types. Vulkan does not
+    /// promise it.
     pub lazy_types_suit_attachments: bool,
     /// `memoryTypeBits` of buffers.
     pub buffer_memory_types: u32,
@@ -69,9 +70,11 @@ pub struct Profile {
     pub unsupported_formats: Vec<vk::Format>,
     /// Whether `VK_KHR_dynamic_rendering_local_read` is enabled.
     pub local_read: bool,
-    /// Whether `VK_KHR_unified_image_layouts` counts as enabled, for tests to pass on. It changes no rule.
+    /// Whether `VK_KHR_unified_image_layouts` counts as enabled, for tests to pass on. It changes
+    /// no rule.
     pub unified_image_layouts: bool,
-    /// Whether `VK_KHR_calibrated_timestamps` is enabled. Without it, each queue has a clock of its own.
+    /// Whether `VK_KHR_calibrated_timestamps` is enabled. Without it, each queue has a clock of its
+    /// own.
     pub calibrated_timestamps: bool,
     /// Whether waits for idle queues succeed once the device is lost. Vulkan allows either result.
     pub idles_when_lost: bool,
@@ -117,7 +120,8 @@ impl Profile {
 
     /// Graphics (0), compute (1) and transfer (2) families with one queue each.
     pub fn three_families() -> Self {
-        let mut profile = Self { name: "three families", buffer_image_granularity: 1024, ..Self::single_queue() };
+        let mut profile =
+            Self { name: "three families", buffer_image_granularity: 1024, ..Self::single_queue() };
         profile.families.push(QueueFamily::new(QueueFlags::COMPUTE | QueueFlags::TRANSFER));
         profile.families.push(QueueFamily::new(QueueFlags::TRANSFER));
         profile
@@ -156,8 +160,12 @@ impl Profile {
 
     /// One queue, a lazily allocated memory type (3), and local reads.
     pub fn tiler() -> Self {
-        let mut profile =
-            Self { name: "tiler", local_read: true, buffer_image_granularity: 4096, ..Self::single_queue() };
+        let mut profile = Self {
+            name: "tiler",
+            local_read: true,
+            buffer_image_granularity: 4096,
+            ..Self::single_queue()
+        };
         profile.memory_types.push(Memory::DEVICE_LOCAL | Memory::LAZILY_ALLOCATED);
         profile
     }
@@ -165,7 +173,11 @@ impl Profile {
     /// Three families, of which the last copies images in blocks of 16x16x8 texels, as RADV's does.
     /// Like Turnip, it can't resolve depth without stencil.
     pub fn coarse_transfers() -> Self {
-        let mut profile = Self { name: "coarse transfers", independent_resolve_none: false, ..Self::three_families() };
+        let mut profile = Self {
+            name: "coarse transfers",
+            independent_resolve_none: false,
+            ..Self::three_families()
+        };
         profile.families[2].transfer_granularity = vk::Extent3D { width: 16, height: 16, depth: 8 };
         profile
     }
@@ -193,7 +205,10 @@ impl Profile {
             return 0;
         }
         let types = self.memory_types.iter().enumerate();
-        types.filter(|(_, flags)| flags.contains(Memory::LAZILY_ALLOCATED)).map(|(i, _)| 1 << i).sum()
+        types
+            .filter(|(_, flags)| flags.contains(Memory::LAZILY_ALLOCATED))
+            .map(|(i, _)| 1 << i)
+            .sum()
     }
 
     pub(crate) fn heap_of(&self, memory_type: u32) -> usize {

@@ -39,7 +39,9 @@ pub(crate) struct Grid {
 pub(crate) type Spans = SmallVec<[(Aspect, Range<u64>); 4]>;
 
 pub(crate) fn each_aspect(aspects: Aspect) -> impl Iterator<Item = Aspect> {
-    [Aspect::COLOR, Aspect::DEPTH, Aspect::STENCIL].into_iter().filter(move |&one| aspects.contains(one))
+    [Aspect::COLOR, Aspect::DEPTH, Aspect::STENCIL]
+        .into_iter()
+        .filter(move |&one| aspects.contains(one))
 }
 
 impl Region {
@@ -77,7 +79,9 @@ impl Region {
                 let base = (plane * grid.mips + u64::from(mip)) * grid.layers;
                 let span = base + u64::from(layers.start)..base + u64::from(layers.end);
                 match spans.last_mut() {
-                    Some((of, last)) if *of == aspect && last.end == span.start => last.end = span.end,
+                    Some((of, last)) if *of == aspect && last.end == span.start => {
+                        last.end = span.end
+                    }
                     _ => spans.push((aspect, span)),
                 }
             }

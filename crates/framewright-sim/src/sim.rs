@@ -47,8 +47,10 @@ impl Sim {
         let loader = ash::StaticFn { get_instance_proc_addr: driver::get_instance_proc_addr };
         // SAFETY: the loader returns functions of the right types, which accept these handles.
         let tables = unsafe {
-            let instance = ash::Instance::load(&loader, vk::Instance::from_raw(base + handle::INSTANCE));
-            let device = ash::Device::load(instance.fp_v1_0(), vk::Device::from_raw(base + handle::DEVICE));
+            let instance =
+                ash::Instance::load(&loader, vk::Instance::from_raw(base + handle::INSTANCE));
+            let device =
+                ash::Device::load(instance.fp_v1_0(), vk::Device::from_raw(base + handle::DEVICE));
             Tables { entry: ash::Entry::from_static_fn(loader), instance, device }
         };
         Self { simulation, tables: Arc::new(tables) }
@@ -113,23 +115,33 @@ impl Sim {
 
     /// Declares that the host writes a buffer now. The mapped bytes themselves are not watched.
     pub fn host_write(&self, buffer: vk::Buffer, offset: u64, size: u64, tag: u64) {
-        let _ = self
-            .simulation
-            .call("host_write", |device| device.host_access(buffer, offset, size, Expect::Anything, Some(tag)));
+        let _ = self.simulation.call("host_write", |device| {
+            device.host_access(buffer, offset, size, Expect::Anything, Some(tag))
+        });
     }
 
     /// Declares that the host reads a buffer now.
     pub fn host_read(&self, buffer: vk::Buffer, offset: u64, size: u64, expect: impl Into<Expect>) {
         let expect = expect.into();
-        let _ = self.simulation.call("host_read", |device| device.host_access(buffer, offset, size, expect, None));
+        let _ = self
+            .simulation
+            .call("host_read", |device| device.host_access(buffer, offset, size, expect, None));
     }
 
     /// Gives subresources a layout and a tag, as if by work outside the device that is complete.
     ///
     /// # Panics
     /// If the range is not a part of a live image.
-    pub fn seed_image(&self, image: vk::Image, range: vk::ImageSubresourceRange, layout: vk::ImageLayout, tag: u64) {
-        self.require(|device| device.image_region(image, &range).map(|region| device.seed(region, layout, tag)));
+    pub fn seed_image(
+        &self,
+        image: vk::Image,
+        range: vk::ImageSubresourceRange,
+        layout: vk::ImageLayout,
+        tag: u64,
+    ) {
+        self.require(|device| {
+            device.image_region(image, &range).map(|region| device.seed(region, layout, tag))
+        });
     }
 
     /// Gives bytes a tag, as if by work outside the device that is complete.
@@ -139,7 +151,9 @@ impl Sim {
     pub fn seed_buffer(&self, buffer: vk::Buffer, offset: u64, size: u64, tag: u64) {
         let layout = vk::ImageLayout::UNDEFINED;
         self.require(|device| {
-            device.buffer_region(buffer, offset, size).map(|region| device.seed(region, layout, tag))
+            device
+                .buffer_region(buffer, offset, size)
+                .map(|region| device.seed(region, layout, tag))
         });
     }
 

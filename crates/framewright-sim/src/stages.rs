@@ -168,7 +168,8 @@ pub fn expand_access(mut access: A) -> A {
         access |= WRITES;
     }
     if access.contains(A::SHADER_READ) {
-        access |= A::SHADER_SAMPLED_READ | A::SHADER_STORAGE_READ | A::SHADER_BINDING_TABLE_READ_KHR;
+        access |=
+            A::SHADER_SAMPLED_READ | A::SHADER_STORAGE_READ | A::SHADER_BINDING_TABLE_READ_KHR;
     }
     if access.contains(A::SHADER_WRITE) {
         access |= A::SHADER_STORAGE_WRITE;

@@ -34,7 +34,9 @@ impl Bench<'_> {
     /// Times a call for each number below the count, the highest first.
     fn each<T>(&mut self, name: &str, mut call: impl FnMut(&mut Runtime, usize) -> T) -> Vec<T> {
         let mut results = Vec::with_capacity(self.count);
-        timed(self.times, name, || results.extend((0..self.count).rev().map(|index| call(&mut self.runtime, index))));
+        timed(self.times, name, || {
+            results.extend((0..self.count).rev().map(|index| call(&mut self.runtime, index)))
+        });
         results.reverse();
         results
     }
@@ -42,7 +44,9 @@ impl Bench<'_> {
     /// Times compiling and running a frame, and running it again.
     fn submit(&mut self, frame: &mut Frame<'_>) {
         for name in ["submit, compiling", "submit again"] {
-            let ticket = timed(self.times, name, || self.runtime.submit(frame, &mut self.allocator, &mut ()));
+            let ticket = timed(self.times, name, || {
+                self.runtime.submit(frame, &mut self.allocator, &mut ())
+            });
             self.runtime.wait(ticket.unwrap(), Duration::MAX).unwrap();
         }
     }
@@ -59,19 +63,26 @@ fn compute_passes(bench: &mut Bench<'_>) {
     let images = bench.each("image", |_, _| frame.image("image", small_image()));
     let passes = bench.each("group, compute, pipeline, run", |_, index| {
         frame.group("group", |frame| {
-            let pass = frame.compute(&format!("pass {index}")).write(images[index]).pipeline(&format!("{index}"));
+            let pass = frame
+                .compute(&format!("pass {index}"))
+                .write(images[index])
+                .pipeline(&format!("{index}"));
             pass.side_effects().run(|_, _| Ok(()))
         })
     });
     bench.each("pin", |_, index| frame.pin(images[index]));
-    bench.each("order", |_, index| (index > 0).then(|| frame.order(passes[index], passes[index - 1])));
+    bench.each("order", |_, index| {
+        (index > 0).then(|| frame.order(passes[index], passes[index - 1]))
+    });
     bench.each("set_callback", |_, index| frame.set_callback(passes[index], |_, _| Ok(())));
     bench.submit(&mut frame);
     bench.each("counters, timings", |runtime, _| (runtime.counters(), runtime.timings().is_some()));
 
     let times = bench.times;
     let mut prepared = bench.runtime.prepare(&mut frame, &mut bench.allocator).unwrap();
-    timed(times, "Prepared::descriptor", || images.iter().all(|&image| prepared.descriptor(image).is_ok()));
+    timed(times, "Prepared::descriptor", || {
+        images.iter().all(|&image| prepared.descriptor(image).is_ok())
+    });
     timed(times, "notices", || prepared.notices().count());
     let pipelines = timed(times, "pipelines", || Vec::from_iter(prepared.pipelines()));
     timed(times, "in_parallel", || prepared.in_parallel(256, &|_| {}).submit(&mut ())).unwrap();
@@ -93,12 +104,18 @@ fn raster_passes(bench: &mut Bench<'_>) {
     let images = bench.each("image of relative size", |_, _| frame.image("image", relative));
     let areas = bench.each("area", |_, _| frame.area(Extent::new(2, 2), Outside::Dead));
     let passes = bench.each("raster", |_, index| {
-        let pass = frame.raster("draw").color(images[index].clear([0.0; 4])).within(areas[index]).side_effects();
+        let pass = frame
+            .raster("draw")
+            .color(images[index].clear([0.0; 4]))
+            .within(areas[index])
+            .side_effects();
         pass.run(|pass, _| pass.rendering().map(drop))
     });
     timed(bench.times, "set_reference_extent", || frame.set_reference_extent(Extent::new(4, 4)));
     bench.each("set_area", |_, index| frame.set_area(areas[index], Extent::new(3, 3)));
-    bench.each("set_clear_value", |_, index| frame.set_clear_value(passes[index], images[index], [1.0; 4]));
+    bench.each("set_clear_value", |_, index| {
+        frame.set_clear_value(passes[index], images[index], [1.0; 4])
+    });
     timed(bench.times, "request_plan, adopt_plan", || {
         let request = bench.runtime.request_plan(&mut frame).unwrap().unwrap();
         bench.runtime.adopt_plan(request.compile().unwrap()).unwrap();
@@ -110,10 +127,14 @@ fn uploads_and_readbacks(bench: &mut Bench<'_>) {
     let mut frame = bench.runtime.frame();
     let uploads = bench.each("upload", |_, _| frame.upload("upload", &[1; 4]));
     let readbacks = bench.each("readback", |_, _| frame.readback("readback", 4));
-    bench.each("copy_buffer", |_, index| frame.transfer("copy").copy_buffer(uploads[index], readbacks[index]));
+    bench.each("copy_buffer", |_, index| {
+        frame.transfer("copy").copy_buffer(uploads[index], readbacks[index])
+    });
     bench.each("set_upload", |_, index| frame.set_upload(uploads[index], &[2; 4]));
     bench.submit(&mut frame);
-    let taken = bench.each("take_buffer", |runtime, index| runtime.take_buffer(&frame, readbacks[index]).unwrap());
+    let taken = bench.each("take_buffer", |runtime, index| {
+        runtime.take_buffer(&frame, readbacks[index]).unwrap()
+    });
     bench.each("read", |runtime, index| runtime.read(taken[index]).unwrap().is_some());
     bench.each("release", |runtime, index| runtime.release(taken[index]));
     bench.each("set_upload, growing", |_, index| frame.set_upload(uploads[index], &[2; 300]));
@@ -129,20 +150,25 @@ fn exports(bench: &mut Bench<'_>) {
     });
     bench.submit(&mut frame);
     bench.each("final_states", |_, index| frame.final_states(images[index]).count());
-    let taken = bench.each("take_image", |runtime, index| runtime.take_image(&frame, images[index]).unwrap());
+    let taken = bench
+        .each("take_image", |runtime, index| runtime.take_image(&frame, images[index]).unwrap());
     bench.each("image_handle", |runtime, index| runtime.image_handle(taken[index]));
     bench.each("release", |runtime, index| runtime.release(taken[index]));
     bench.runtime.settings.idle_frames = 1;
     timed(bench.times, "100 frames that free them", || {
         for _ in 0..100 {
-            bench.runtime.submit(&mut bench.runtime.frame::<(), Error>(), &mut bench.allocator, &mut ()).unwrap();
+            bench
+                .runtime
+                .submit(&mut bench.runtime.frame::<(), Error>(), &mut bench.allocator, &mut ())
+                .unwrap();
         }
     });
 }
 
 fn persistent_resources(bench: &mut Bench<'_>) {
     let usage = vk::ImageUsageFlags::STORAGE | vk::ImageUsageFlags::SAMPLED;
-    let histories = bench.each("create_history", |runtime, _| runtime.create_history(small_image().usage(usage)));
+    let histories = bench
+        .each("create_history", |runtime, _| runtime.create_history(small_image().usage(usage)));
     let mut frame = bench.runtime.frame();
     bench.each("history", |_, index| {
         let images = frame.history(["previous", "current"], histories[index]);
@@ -167,10 +193,16 @@ fn imports(bench: &mut Bench<'_>) {
     let (idle, usage) = (State::idle(Layout::UNDEFINED), vk::BufferUsageFlags::STORAGE_BUFFER);
     let externals = bench.each("ExternalBuffer::new", |_, index| {
         // SAFETY: the device ignores commands, so the handle is never followed.
-        unsafe { ExternalBuffer::new(vk::Buffer::from_raw(1 + index as u64), BufferDesc::new(64).usage(usage)) }
+        unsafe {
+            ExternalBuffer::new(
+                vk::Buffer::from_raw(1 + index as u64),
+                BufferDesc::new(64).usage(usage),
+            )
+        }
     });
     let mut frame = bench.runtime.frame();
-    let buffers = bench.each("import_buffer", |_, index| frame.import_buffer("import", &externals[index], idle));
+    let buffers = bench
+        .each("import_buffer", |_, index| frame.import_buffer("import", &externals[index], idle));
     bench.each("arrives_in", |_, index| frame.arrives_in(buffers[index].range(0..4), idle));
     bench.each("write", |_, index| frame.compute("write").write(buffers[index]).handle());
     bench.each("rebind_buffer", |_, index| frame.rebind_buffer(buffers[index], &externals[index]));
@@ -184,9 +216,13 @@ fn imports(bench: &mut Bench<'_>) {
             frame.signal_after(buffers[index], semaphore, 2);
         }
     });
-    let prepared = timed(bench.times, "prepare", || bench.runtime.prepare(&mut frame, &mut bench.allocator)).unwrap();
+    let prepared =
+        timed(bench.times, "prepare", || bench.runtime.prepare(&mut frame, &mut bench.allocator))
+            .unwrap();
     // SAFETY: it is abandoned.
-    let recording = timed(bench.times, "record_batches", || unsafe { prepared.record_batches(&mut ()) }).unwrap();
+    let recording =
+        timed(bench.times, "record_batches", || unsafe { prepared.record_batches(&mut ()) })
+            .unwrap();
     timed(bench.times, "batches", || bench.runtime.batches(&recording).count());
     timed(bench.times, "abandon", || bench.runtime.abandon(recording));
     timed(bench.times, "clear_semaphores", || frame.clear_semaphores());
@@ -195,17 +231,26 @@ fn imports(bench: &mut Bench<'_>) {
 fn one_pass_with_everything(bench: &mut Bench<'_>) {
     let (times, mut frame) = (bench.times, bench.runtime.frame());
     let images = bench.each("image", |_, _| frame.image("image", small_image()).maybe_undefined());
-    let buffers = bench.each("buffer", |_, _| frame.buffer("buffer", BufferDesc::new(256)).maybe_undefined());
+    let buffers =
+        bench.each("buffer", |_, _| frame.buffer("buffer", BufferDesc::new(256)).maybe_undefined());
     let top = frame.buffer("top", BufferDesc::new(256));
     bench.each("assign_slot", |_, index| frame.assign_slot(index as u32, images[index]));
     bench.each("structure_holds", |_, index| frame.structure_holds(top, buffers[index]));
     let pass = timed(times, "slots, and a structure's use", || {
-        frame.compute("all").slots(0..u32::MAX, Access::SAMPLED).uses(top, Access::STRUCTURE_BUILD).side_effects()
+        frame
+            .compute("all")
+            .slots(0..u32::MAX, Access::SAMPLED)
+            .uses(top, Access::STRUCTURE_BUILD)
+            .side_effects()
     });
     pass.run(move |pass, _| {
-        timed(times, "Pass::descriptor", || images.iter().all(|&image| pass.descriptor(image).is_ok()));
+        timed(times, "Pass::descriptor", || {
+            images.iter().all(|&image| pass.descriptor(image).is_ok())
+        });
         timed(times, "Pass::image", || images.iter().all(|&image| pass.image(image).is_ok()));
-        timed(times, "Pass::is_defined", || images.iter().all(|&image| pass.is_defined(image).is_ok()));
+        timed(times, "Pass::is_defined", || {
+            images.iter().all(|&image| pass.is_defined(image).is_ok())
+        });
         timed(times, "Pass::buffer", || buffers.iter().all(|&buffer| pass.buffer(buffer).is_ok()));
         Ok(())
     });
@@ -219,18 +264,27 @@ fn frames_in_flight(bench: &mut Bench<'_>) {
         Vec::from_iter((0..*count).map(|_| {
             let mut frame: Frame = runtime.frame();
             // SAFETY: an empty frame records nothing.
-            unsafe { runtime.prepare(&mut frame, allocator).unwrap().record_into(vk::CommandBuffer::null(), &mut ()) }
+            unsafe {
+                runtime
+                    .prepare(&mut frame, allocator)
+                    .unwrap()
+                    .record_into(vk::CommandBuffer::null(), &mut ())
+            }
         }))
     };
     let recordings = timed(times, "record_into", || record_all(runtime));
-    timed(times, "abandon", || recordings.into_iter().rev().for_each(|recording| runtime.abandon(recording.unwrap())));
+    timed(times, "abandon", || {
+        recordings.into_iter().rev().for_each(|recording| runtime.abandon(recording.unwrap()))
+    });
     let recordings = record_all(runtime);
     let commit = |recording: Result<Recording>| runtime.commit(recording.unwrap()).unwrap();
     let tickets = timed(times, "commit", || Vec::from_iter(recordings.into_iter().map(commit)));
     timed(times, "record_into behind them", || drop(record_all(runtime)));
     bench.each("is_complete", |runtime, index| runtime.is_complete(tickets[index]).unwrap());
     // SAFETY: there is no work to be complete.
-    bench.each("finished", |runtime, index| unsafe { runtime.finished(tickets[tickets.len() - 1 - index]) });
+    bench.each("finished", |runtime, index| unsafe {
+        runtime.finished(tickets[tickets.len() - 1 - index])
+    });
     bench.each("wait", |runtime, index| runtime.wait(tickets[index], Duration::ZERO).unwrap());
 }
 

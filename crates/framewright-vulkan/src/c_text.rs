@@ -23,7 +23,9 @@ impl CText {
 
 impl Write for CText {
     fn write_str(&mut self, mut text: &str) -> fmt::Result {
-        while let Some((at, control)) = text.char_indices().find(|(_, character)| character.is_control()) {
+        while let Some((at, control)) =
+            text.char_indices().find(|(_, character)| character.is_control())
+        {
             self.0.extend_from_slice(&text.as_bytes()[..at]);
             self.0.extend(control.escape_debug().map(|ascii| ascii as u8));
             text = &text[at + control.len_utf8()..];

@@ -79,8 +79,8 @@ pub struct Settings {
     pub frames_in_flight: usize,
     /// How many plans are kept. With 0, only a frame that is kept is not compiled anew. Default 16.
     pub cached_plans: usize,
-    /// The frames after which unused plans, objects and heap bytes are given up. Frames that fail or
-    /// are dropped count too. Default 240.
+    /// The frames after which unused plans, objects and heap bytes are given up. Frames that fail
+    /// or are dropped count too. Default 240.
     pub idle_frames: u64,
     /// The most bytes that the heap may have, with the transients that need dedicated memory.
     pub heap_budget: Option<u64>,
@@ -88,8 +88,8 @@ pub struct Settings {
     pub labels: Labels,
     /// Time each pass on the GPU; see [`Runtime::timings`](crate::Runtime::timings).
     pub timestamps: bool,
-    /// Keep [notices](crate::Runtime::notices) of views and addresses coming and going. Turning this
-    /// on announces those that exist already.
+    /// Keep [notices](crate::Runtime::notices) of views and addresses coming and going. Turning
+    /// this on announces those that exist already.
     pub notices: bool,
 }
 

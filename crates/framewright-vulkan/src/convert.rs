@@ -79,13 +79,20 @@ pub struct RawState {
 
 impl From<RawState> for State {
     fn from(raw: RawState) -> Self {
-        Self::new(Scope::new(Stages::from_vk(raw.stages), Accesses::from_vk(raw.access)), Layout::from_vk(raw.layout))
+        Self::new(
+            Scope::new(Stages::from_vk(raw.stages), Accesses::from_vk(raw.access)),
+            Layout::from_vk(raw.layout),
+        )
     }
 }
 
 impl From<State> for RawState {
     fn from(state: State) -> Self {
-        Self { stages: state.scope.stages.to_vk(), access: state.scope.access.to_vk(), layout: state.layout.to_vk() }
+        Self {
+            stages: state.scope.stages.to_vk(),
+            access: state.scope.access.to_vk(),
+            layout: state.layout.to_vk(),
+        }
     }
 }
 
@@ -116,7 +123,9 @@ pub(crate) fn clear_value(ClearValue(values): ClearValue, format: Format) -> vk:
                 FormatClass::Sint => value as i64 as u64,
                 _ => value.to_bits(),
             });
-            vk::ClearColorValue { uint32: [red as u32, (red >> 32) as u32, green as u32, (green >> 32) as u32] }
+            vk::ClearColorValue {
+                uint32: [red as u32, (red >> 32) as u32, green as u32, (green >> 32) as u32],
+            }
         }
         FormatClass::Uint => vk::ClearColorValue { uint32: values.map(|value| value as u32) },
         FormatClass::Sint => vk::ClearColorValue { int32: values.map(|value| value as i32) },

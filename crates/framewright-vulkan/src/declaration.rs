@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use ash::vk;
 use framewright_core::{
-    Access, Buffer, Extent, Graph, Handle, Image, Latest, PassId, Plan, Problem, Resource, ResourceId, Role, Span,
-    State, UseId,
+    Access, Buffer, Extent, Graph, Handle, Image, Latest, PassId, Plan, Problem, Resource,
+    ResourceId, Role, Span, State, UseId,
 };
 
 use crate::bound::BoundPlan;
@@ -56,7 +56,8 @@ pub(crate) struct Declaration {
     pub swapchains: Vec<(ResourceId, Swapchain)>,
     /// The current image of each history, with its key and the previous image's.
     pub histories: Vec<(ResourceId, [Key; 2])>,
-    /// The entry states of persistent resources that the graph holds, in the order of the resources.
+    /// The entry states of persistent resources that the graph holds, in the order of the
+    /// resources.
     pub tracked: Vec<(ResourceId, (Span, State))>,
     /// The persistent resources that are streamed.
     pub streamed: Vec<(ResourceId, Key)>,
@@ -125,7 +126,8 @@ impl Declaration {
         self.pipelines.clear();
         self.copies_to_buffers.clear();
         self.outcome.exports.clear();
-        (self.reference_extent, self.snapshot, self.planned, self.outcome.plan) = Default::default();
+        (self.reference_extent, self.snapshot, self.planned, self.outcome.plan) =
+            Default::default();
     }
 
     /// The graph, to change in a way that may change its plan.
@@ -168,16 +170,23 @@ impl Declaration {
         self.structures.settle();
         if let Some([first, second]) = self.slots.find_clash() {
             let by = self.graph.resource_name(first.handle.id()).into();
-            self.graph.misused(None, Some(second.handle.id()), Problem::SlotTaken { slot: first.place, by });
+            self.graph.misused(
+                None,
+                Some(second.handle.id()),
+                Problem::SlotTaken { slot: first.place, by },
+            );
         }
-        for (places, place) in [(&self.slots, "a bindless slot"), (&self.structures, "an acceleration structure")] {
+        for (places, place) in
+            [(&self.slots, "a bindless slot"), (&self.structures, "an acceleration structure")]
+        {
             if let Some(late) = places.find_late() {
                 self.graph.misused(None, Some(late.id()), Problem::DeclaredLate { place });
             }
         }
     }
 
-    /// The resource that a persistent one is in this frame. The first call declares it, as `placeholder`.
+    /// The resource that a persistent one is in this frame. The first call declares it, as
+    /// `placeholder`.
     #[inline]
     pub fn bring_in(&mut self, name: &str, key: Key, placeholder: Resource) -> ResourceId {
         if let Some(&id) = self.brought_in.get(key.index())
@@ -220,7 +229,10 @@ impl Declaration {
 
     /// The pipelines that the live passes of `bound`, its plan, named.
     pub fn pipelines(&self, bound: &BoundPlan) -> impl Iterator<Item = PipelineRequest> {
-        let live = self.pipelines.iter().filter(|(pass, _)| bound.plan.passes[pass.index()].kept.is_some());
+        let live = self
+            .pipelines
+            .iter()
+            .filter(|(pass, _)| bound.plan.passes[pass.index()].kept.is_some());
         live.map(|(pass, name)| PipelineRequest {
             name: self.text[name.clone()].into(),
             rendering: bound.layout_of(&self.graph, *pass).cloned(),
@@ -228,7 +240,9 @@ impl Declaration {
     }
 
     pub fn group_of(&self, pass: PassId) -> Option<usize> {
-        self.group_changes[..self.group_changes.partition_point(|change| change.0 <= pass)].last()?.1
+        self.group_changes[..self.group_changes.partition_point(|change| change.0 <= pass)]
+            .last()?
+            .1
     }
 }
 
@@ -241,7 +255,12 @@ fn add_use(graph: &mut Graph, structures: &mut Places, handle: Handle, access: A
 }
 
 #[cold]
-fn use_held_structures(graph: &mut Graph, structures: &mut Places, top: ResourceId, access: Access) {
+fn use_held_structures(
+    graph: &mut Graph,
+    structures: &mut Places,
+    top: ResourceId,
+    access: Access,
+) {
     for bottom in structures.use_range(top.0..top.0 + 1) {
         graph.last_pass().uses(bottom, access.of_held_structure());
     }

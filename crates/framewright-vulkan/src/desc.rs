@@ -1,7 +1,9 @@
 //! Descriptions of images and buffers, and the engine's own objects.
 
 use ash::vk::{self, Handle as _};
-use framewright_core::{BufferUsage, Extent, Format, ImageFlags, ImageUsage, Life, Resource, Shape};
+use framewright_core::{
+    BufferUsage, Extent, Format, ImageFlags, ImageUsage, Life, Resource, Shape,
+};
 
 use crate::convert::ToVulkan;
 use crate::unique::unique;
@@ -11,7 +13,8 @@ use crate::unique::unique;
 pub enum Size {
     /// In texels.
     Fixed(Extent),
-    /// As a multiple of the frame's [reference extent](crate::Frame::set_reference_extent), rounded up.
+    /// As a multiple of the frame's [reference extent](crate::Frame::set_reference_extent), rounded
+    /// up.
     Relative(f32),
     /// That of this mip of an image with the reference extent. Mips round down, so this is the size
     /// that can be attached beside such a mip.
@@ -47,7 +50,13 @@ impl ImageDesc {
     pub fn new_2d(format: vk::Format, size: impl Into<Size>) -> Self {
         let size = size.into();
         let extent = if let Size::Fixed(extent) = size { extent } else { Extent::new(0, 0) };
-        Self { resource: Resource { shape: Shape::Image2d, ..Resource::image(Format::from_vk(format), extent) }, size }
+        Self {
+            resource: Resource {
+                shape: Shape::Image2d,
+                ..Resource::image(Format::from_vk(format), extent)
+            },
+            size,
+        }
     }
 
     /// A row of texels.
@@ -69,8 +78,8 @@ impl ImageDesc {
     /// With this many mip levels.
     ///
     /// An image of relative size has fewer while it is too small for them. Passes may still name
-    /// them all: a write to a missing mip goes to a transient of one texel, where later reads in the
-    /// frame find it, and any other read sees the last mip that exists.
+    /// them all: a write to a missing mip goes to a transient of one texel, where later reads in
+    /// the frame find it, and any other read sees the last mip that exists.
     pub fn mips(self, mips: u32) -> Self {
         self.with(|resource| resource.mips = mips)
     }
@@ -106,7 +115,8 @@ impl ImageDesc {
     pub fn view_formats(self, formats: &[vk::Format]) -> Self {
         self.flags(vk::ImageCreateFlags::MUTABLE_FORMAT).with(|resource| {
             for &format in formats {
-                resource.view_formats = resource.view_formats.with(resource.format, Format::from_vk(format));
+                resource.view_formats =
+                    resource.view_formats.with(resource.format, Format::from_vk(format));
             }
         })
     }

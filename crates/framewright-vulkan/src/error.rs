@@ -38,7 +38,9 @@ pub enum Error {
     },
 
     /// The heap would outgrow [`Settings::heap_budget`](crate::Settings::heap_budget).
-    #[error("the heap needs {needed} bytes, and its budget is {budget}; raise the budget or shrink the transients")]
+    #[error(
+        "the heap needs {needed} bytes, and its budget is {budget}; raise the budget or shrink the transients"
+    )]
     OverBudget {
         /// The bytes needed.
         needed: u64,
@@ -48,7 +50,9 @@ pub enum Error {
 
     /// Part of the frame reached the GPU and the rest could not be submitted or presented. The
     /// frame counts as committed: the rest goes out before the next frame, or in a wait.
-    #[error("the frame is submitted only in part; the rest is retried before the next one: {cause}")]
+    #[error(
+        "the frame is submitted only in part; the rest is retried before the next one: {cause}"
+    )]
     PartlySubmitted {
         /// The frame's ticket.
         ticket: Ticket,

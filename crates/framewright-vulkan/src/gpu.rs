@@ -28,7 +28,8 @@ pub(crate) struct Limits {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct RuntimeId(u64);
 
-/// Every handle in here is valid for as long as the runtime lives, by [`crate::Runtime::new`]'s contract.
+/// Every handle in here is valid for as long as the runtime lives, by [`crate::Runtime::new`]'s
+/// contract.
 pub(crate) struct Gpu {
     pub runtime: RuntimeId,
     pub instance: ash::Instance,
@@ -51,21 +52,28 @@ pub(crate) struct Gpu {
 }
 
 /// RenderDoc reports version 1.2 for a 1.3 device that can't replay buffer addresses, such as
-/// lavapipe. That device still answers for the features of 1.3, which a true 1.2 device leaves alone.
+/// lavapipe. That device still answers for the features of 1.3, which a true 1.2 device leaves
+/// alone.
 ///
 /// # Safety
 /// `device` is of `instance`.
-pub(crate) unsafe fn has_vulkan_1_3(instance: &ash::Instance, device: vk::PhysicalDevice, reported: u32) -> bool {
+pub(crate) unsafe fn has_vulkan_1_3(
+    instance: &ash::Instance,
+    device: vk::PhysicalDevice,
+    reported: u32,
+) -> bool {
     let mut v13 = vk::PhysicalDeviceVulkan13Features::default();
     if (vk::API_VERSION_1_2..vk::API_VERSION_1_3).contains(&reported) {
         let mut features = vk::PhysicalDeviceFeatures2::default().push_next(&mut v13);
-        // SAFETY: the caller vouches for the handles, and a driver skips structures that it does not know.
+        // SAFETY: the caller vouches for the handles, and a driver skips structures that it does
+        // not know.
         unsafe { instance.get_physical_device_features2(device, &mut features) };
     }
     reported >= vk::API_VERSION_1_3 || v13.synchronization2 & v13.dynamic_rendering == vk::TRUE
 }
 
-/// The bytes that the runtime creates a buffer with. Vulkan has no empty buffers, and fills only whole words.
+/// The bytes that the runtime creates a buffer with. Vulkan has no empty buffers, and fills only
+/// whole words.
 pub(crate) fn padded_size(buffer: &Resource) -> u64 {
     if buffer.size == 0 { 1 } else { buffer.size.next_multiple_of(4) }
 }
@@ -114,23 +122,33 @@ impl Gpu {
 
         // One queue under two names would wait for itself.
         let compute = desc.compute.filter(|queue| queue.handle != desc.graphics.handle);
-        let transfer = desc.transfer.filter(|queue| queue.handle != desc.graphics.handle && Some(*queue) != compute);
-        let queues: PerQueue<Option<DeviceQueue>> = PerQueue([Some(desc.graphics), compute, transfer]);
+        let transfer = desc
+            .transfer
+            .filter(|queue| queue.handle != desc.graphics.handle && Some(*queue) != compute);
+        let queues: PerQueue<Option<DeviceQueue>> =
+            PerQueue([Some(desc.graphics), compute, transfer]);
         let abilities_of = |queue: Queue| family_properties.get(queues[queue]?.family as usize);
-        let needed =
-            PerQueue([vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE, vk::QueueFlags::COMPUTE, Default::default()]);
+        let needed = PerQueue([
+            vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE,
+            vk::QueueFlags::COMPUTE,
+            Default::default(),
+        ]);
         for queue in Queue::ALL.into_iter().filter(|&queue| queues[queue].is_some()) {
-            if !abilities_of(queue).is_some_and(|family| family.queue_flags.contains(needed[queue])) {
+            if !abilities_of(queue).is_some_and(|family| family.queue_flags.contains(needed[queue]))
+            {
                 return Err(Error::Unsupported(format!(
                     "the family given for the {queue} queue can't do {queue} work"
                 )));
             }
         }
-        let mut distinct_families: SmallVec<[u32; 3]> = queues.0.iter().flatten().map(|queue| queue.family).collect();
+        let mut distinct_families: SmallVec<[u32; 3]> =
+            queues.0.iter().flatten().map(|queue| queue.family).collect();
         distinct_families.sort_unstable();
         distinct_families.dedup();
 
-        let lazy = |kind: &vk::MemoryType| kind.property_flags.contains(vk::MemoryPropertyFlags::LAZILY_ALLOCATED);
+        let lazy = |kind: &vk::MemoryType| {
+            kind.property_flags.contains(vk::MemoryPropertyFlags::LAZILY_ALLOCATED)
+        };
         let abilities = Abilities {
             families: PerQueue::from_fn(|queue| Some(queues[queue]?.family)),
             buffer_image_granularity: properties.limits.buffer_image_granularity,
@@ -139,8 +157,9 @@ impl Gpu {
             lazy_memory: memory.memory_types_as_slice().iter().any(lazy),
             local_read: features.local_read,
             unified_layouts: features.unified_image_layouts,
-            coarse_transfers: abilities_of(Queue::Transfer)
-                .is_some_and(|family| Extent::from_vk(family.min_image_transfer_granularity) != Extent::new(1, 1)),
+            coarse_transfers: abilities_of(Queue::Transfer).is_some_and(|family| {
+                Extent::from_vk(family.min_image_transfer_granularity) != Extent::new(1, 1)
+            }),
         };
         Ok(Self {
             instance: instance.clone(),
@@ -158,7 +177,9 @@ impl Gpu {
                 .chain(properties.pipeline_cache_uuid)
                 .collect(),
             limits: Limits {
-                buffer_bytes: Some(maintenance4.max_buffer_size).filter(|&bytes| bytes > 0).unwrap_or(u64::MAX),
+                buffer_bytes: Some(maintenance4.max_buffer_size)
+                    .filter(|&bytes| bytes > 0)
+                    .unwrap_or(u64::MAX),
                 render_area: Extent::new(
                     properties.limits.max_framebuffer_width,
                     properties.limits.max_framebuffer_height,
@@ -177,12 +198,17 @@ impl Gpu {
                 abilities_of(queue).map_or(0, |family| family.timestamp_valid_bits)
             }),
             timestamp_period: properties.limits.timestamp_period,
-            debug: features.debug_utils.then(|| ash::ext::debug_utils::Device::new(instance, device)),
+            debug: features
+                .debug_utils
+                .then(|| ash::ext::debug_utils::Device::new(instance, device)),
             local_read: features
                 .local_read
                 .then(|| ash::khr::dynamic_rendering_local_read::Device::new(instance, device)),
             presenting: features.swapchain.then(|| {
-                (ash::khr::surface::Instance::new(entry, instance), ash::khr::swapchain::Device::new(instance, device))
+                (
+                    ash::khr::surface::Instance::new(entry, instance),
+                    ash::khr::swapchain::Device::new(instance, device),
+                )
             }),
             distinct_families,
         })
@@ -200,7 +226,11 @@ impl Gpu {
         }
     }
 
-    pub fn with_image_info<R>(&self, resource: &Resource, call: impl FnOnce(&vk::ImageCreateInfo) -> R) -> R {
+    pub fn with_image_info<R>(
+        &self,
+        resource: &Resource,
+        call: impl FnOnce(&vk::ImageCreateInfo) -> R,
+    ) -> R {
         let (sharing, families) = self.sharing(resource);
         let info = vk::ImageCreateInfo::default()
             .flags(resource.image_flags.to_vk())
@@ -213,14 +243,17 @@ impl Gpu {
             .usage(resource.image_usage.to_vk())
             .sharing_mode(sharing)
             .queue_family_indices(families);
-        let formats: SmallVec<[_; 4]> = resource.view_formats.formats(resource.format).map(ToVulkan::to_vk).collect();
+        let formats: SmallVec<[_; 4]> =
+            resource.view_formats.formats(resource.format).map(ToVulkan::to_vk).collect();
         let mut list = vk::ImageFormatListCreateInfo::default().view_formats(&formats);
         call(&if formats.is_empty() { info } else { info.push_next(&mut list) })
     }
 
     pub fn buffer_info(&self, resource: &Resource) -> vk::BufferCreateInfo<'_> {
         let (sharing, families) = self.sharing(resource);
-        let info = vk::BufferCreateInfo::default().size(padded_size(resource)).usage(resource.buffer_usage.to_vk());
+        let info = vk::BufferCreateInfo::default()
+            .size(padded_size(resource))
+            .usage(resource.buffer_usage.to_vk());
         info.sharing_mode(sharing).queue_family_indices(families)
     }
 
@@ -230,11 +263,16 @@ impl Gpu {
             .optimal_tiling_features
     }
 
-    pub fn semaphore(&self, kind: vk::SemaphoreType, name: std::fmt::Arguments) -> Result<vk::Semaphore> {
+    pub fn semaphore(
+        &self,
+        kind: vk::SemaphoreType,
+        name: std::fmt::Arguments,
+    ) -> Result<vk::Semaphore> {
         let mut kind = vk::SemaphoreTypeCreateInfo::default().semaphore_type(kind);
         let info = vk::SemaphoreCreateInfo::default().push_next(&mut kind);
         // SAFETY: the device is valid, and has timeline semaphores.
-        let semaphore = unsafe { self.device.create_semaphore(&info, None) }.called("vkCreateSemaphore")?;
+        let semaphore =
+            unsafe { self.device.create_semaphore(&info, None) }.called("vkCreateSemaphore")?;
         self.name(semaphore, name);
         Ok(semaphore)
     }
@@ -243,7 +281,9 @@ impl Gpu {
     pub fn name(&self, object: impl Handle, name: std::fmt::Arguments) {
         if let Some(debug) = &self.debug {
             let name = CText::new(name);
-            let info = vk::DebugUtilsObjectNameInfoEXT::default().object_handle(object).object_name(name.as_c_str());
+            let info = vk::DebugUtilsObjectNameInfoEXT::default()
+                .object_handle(object)
+                .object_name(name.as_c_str());
             // SAFETY: callers pass live objects of this device that no other thread is using.
             let _ = unsafe { debug.set_debug_utils_object_name(&info) };
         }

@@ -63,9 +63,10 @@ pub use error::{Error, Result};
 pub use execute::{Batch, Job};
 pub use frame::{Frame, HistoryImages, PassBuilder, Snapshot};
 pub use framewright_core::{
-    Access, Accesses, AreaHandle, Aspects, Attachment, Budget, Buffer, ClearValue, Effect, Extent, GraphError, Handle,
-    Image, Layout, Options, Outside, Part, PassHandle, PassTiming, Plan, Problem, Queue, Queues, Rect, ResolveMode,
-    Schedule, Scope, Stages, State, ViewFormat, ViewKind,
+    Access, Accesses, AreaHandle, Aspects, Attachment, Budget, Buffer, ClearValue, Effect, Extent,
+    GraphError, Handle, Image, Layout, Options, Outside, Part, PassHandle, PassTiming, Plan,
+    Problem, Queue, Queues, Rect, ResolveMode, Schedule, Scope, Stages, State, ViewFormat,
+    ViewKind,
 };
 pub use gpu::RuntimeId;
 pub use memory::{History, Notice, Persistent, PersistentBuffer, PersistentImage};

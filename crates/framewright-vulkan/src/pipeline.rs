@@ -50,8 +50,12 @@ impl RenderingLayout {
     /// By pass. It ends with the last raster pass.
     pub(crate) fn of_passes(graph: &Graph, plan: &Plan) -> Vec<Option<Self>> {
         let mut layouts = Vec::new();
-        for (step, rendering) in plan.steps.iter().filter_map(|step| Some((step, step.rendering.as_deref()?))) {
-            let format = |attachment: &AttachmentPlan| plan.uses[attachment.first_use.index()].view_format.to_vk();
+        for (step, rendering) in
+            plan.steps.iter().filter_map(|step| Some((step, step.rendering.as_deref()?)))
+        {
+            let format = |attachment: &AttachmentPlan| {
+                plan.uses[attachment.first_use.index()].view_format.to_vk()
+            };
             let number = |index: &Option<u32>| index.unwrap_or(vk::ATTACHMENT_UNUSED);
             for (position, pass) in step.passes.iter().enumerate() {
                 let mapping = rendering.mappings.get(position);
@@ -62,8 +66,16 @@ impl RenderingLayout {
                     stencil_format: rendering.stencil.as_ref().map(format).unwrap_or_default(),
                     samples: vk::SampleCountFlags::from_raw(rendering.samples),
                     view_mask: view_mask(graph, *pass, rendering),
-                    locations: mapping.iter().flat_map(|mapping| &mapping.locations).map(number).collect(),
-                    color_inputs: mapping.iter().flat_map(|mapping| &mapping.color_inputs).map(number).collect(),
+                    locations: mapping
+                        .iter()
+                        .flat_map(|mapping| &mapping.locations)
+                        .map(number)
+                        .collect(),
+                    color_inputs: mapping
+                        .iter()
+                        .flat_map(|mapping| &mapping.color_inputs)
+                        .map(number)
+                        .collect(),
                     depth_input: number(&mapping.and_then(|mapping| mapping.depth_input)),
                     stencil_input: number(&mapping.and_then(|mapping| mapping.stencil_input)),
                     remapped: mapping.is_some(),
@@ -85,13 +97,20 @@ impl RenderingLayout {
     /// The two further structures to chain in, if the pass is remapped.
     pub fn remapping_info(
         &self,
-    ) -> Option<(vk::RenderingAttachmentLocationInfoKHR<'_>, vk::RenderingInputAttachmentIndexInfoKHR<'_>)> {
+    ) -> Option<(
+        vk::RenderingAttachmentLocationInfoKHR<'_>,
+        vk::RenderingInputAttachmentIndexInfoKHR<'_>,
+    )> {
         self.remapped.then(|| {
             let inputs = vk::RenderingInputAttachmentIndexInfoKHR::default()
                 .color_attachment_input_indices(&self.color_inputs)
                 .depth_input_attachment_index(&self.depth_input)
                 .stencil_input_attachment_index(&self.stencil_input);
-            (vk::RenderingAttachmentLocationInfoKHR::default().color_attachment_locations(&self.locations), inputs)
+            (
+                vk::RenderingAttachmentLocationInfoKHR::default()
+                    .color_attachment_locations(&self.locations),
+                inputs,
+            )
         })
     }
 }

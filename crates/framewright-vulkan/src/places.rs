@@ -64,7 +64,8 @@ impl Places {
             start = run_start;
             self.run_ends.pop();
         }
-        self.assignments[start..].sort_unstable_by_key(|assignment| (assignment.place, assignment.number));
+        self.assignments[start..]
+            .sort_unstable_by_key(|assignment| (assignment.place, assignment.number));
         self.run_ends.push(end);
     }
 
@@ -87,8 +88,11 @@ impl Places {
 
     /// Something that was assigned to a place after a pass had used that.
     pub fn find_late(&self) -> Option<Handle> {
-        for (places, assigned) in self.used.iter().filter(|(_, assigned)| *assigned < self.assigned) {
-            if let Some(late) = within(&self.assignments, places).iter().find(|found| found.number >= *assigned) {
+        for (places, assigned) in self.used.iter().filter(|(_, assigned)| *assigned < self.assigned)
+        {
+            if let Some(late) =
+                within(&self.assignments, places).iter().find(|found| found.number >= *assigned)
+            {
                 return Some(late.handle);
             }
         }

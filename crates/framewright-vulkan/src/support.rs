@@ -1,4 +1,5 @@
-//! What a device allows beyond Vulkan 1.3's required features: its extensions and optional features.
+//! What a device allows beyond Vulkan 1.3's required features: its extensions and optional
+//! features.
 
 use std::ffi::{CStr, c_void};
 
@@ -76,7 +77,8 @@ impl Support {
         let chain = Chain(info.p_next);
         let chained = chain.find::<vk::PhysicalDeviceFeatures2>().map(|all| all.features);
         // SAFETY: by the contract, the pointer is null or valid.
-        let core = chained.or(unsafe { info.p_enabled_features.as_ref() }.copied()).unwrap_or_default();
+        let core =
+            chained.or(unsafe { info.p_enabled_features.as_ref() }.copied()).unwrap_or_default();
         Self::new(extensions, &core, chain)
     }
 
@@ -88,7 +90,10 @@ impl Support {
         // SAFETY: by the contract.
         let offered = unsafe { instance.enumerate_device_extension_properties(device) };
         let offered = offered.called("vkEnumerateDeviceExtensionProperties")?;
-        let names: Vec<_> = offered.iter().filter_map(|extension| extension.extension_name_as_c_str().ok()).collect();
+        let names: Vec<_> = offered
+            .iter()
+            .filter_map(|extension| extension.extension_name_as_c_str().ok())
+            .collect();
 
         let mut multiview = vk::PhysicalDeviceMultiviewFeatures::default();
         let mut all = vk::PhysicalDeviceFeatures2::default().push_next(&mut multiview);
@@ -114,7 +119,8 @@ impl Support {
             nv::mesh_shader::NAME => PhysicalDeviceMeshShaderFeaturesNV,
             nv::shading_rate_image::NAME => PhysicalDeviceShadingRateImageFeaturesNV,
         }
-        // SAFETY: each structure in the chain belongs to Vulkan 1.1 or to an extension that the device has.
+        // SAFETY: each structure in the chain belongs to Vulkan 1.1 or to an extension that the
+        // device has.
         unsafe { instance.get_physical_device_features2(device, &mut all) };
         let extensions = names.iter().map(|name| name.to_string_lossy().into_owned()).collect();
         Ok(Self::new(extensions, &all.features, Chain(all.p_next)))
@@ -142,20 +148,28 @@ impl Support {
         }
     }
 
-    /// Whether the device has something that each of `extensions` brings. None means Vulkan 1.3 itself.
+    /// Whether the device has something that each of `extensions` brings. None means Vulkan 1.3
+    /// itself.
     pub fn provides(&self, extensions: &[&str]) -> bool {
         extensions.is_empty() || has_any(&self.extensions, extensions)
     }
 }
 
 /// The stages that a barrier may name only with a feature, and whether that is on.
-fn stage_features(extensions: &[String], core: &vk::PhysicalDeviceFeatures, chain: Chain) -> [(Stages, bool); 12] {
+fn stage_features(
+    extensions: &[String],
+    core: &vk::PhysicalDeviceFeatures,
+    chain: Chain,
+) -> [(Stages, bool); 12] {
     use Stages as S;
     // This extension has no feature.
     let nv_rays = has_any(extensions, &["VK_NV_ray_tracing"]);
     [
         (S::GEOMETRY_SHADER, core.geometry_shader == vk::TRUE),
-        (S::TESSELLATION_CONTROL_SHADER | S::TESSELLATION_EVALUATION_SHADER, core.tessellation_shader == vk::TRUE),
+        (
+            S::TESSELLATION_CONTROL_SHADER | S::TESSELLATION_EVALUATION_SHADER,
+            core.tessellation_shader == vk::TRUE,
+        ),
         (
             S::MESH_SHADER_EXT,
             is_on!(chain, PhysicalDeviceMeshShaderFeaturesEXT.mesh_shader)
@@ -168,8 +182,10 @@ fn stage_features(extensions: &[String], core: &vk::PhysicalDeviceFeatures, chai
         ),
         (
             S::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR,
-            is_on!(chain, PhysicalDeviceFragmentShadingRateFeaturesKHR.attachment_fragment_shading_rate)
-                || is_on!(chain, PhysicalDeviceShadingRateImageFeaturesNV.shading_rate_image),
+            is_on!(
+                chain,
+                PhysicalDeviceFragmentShadingRateFeaturesKHR.attachment_fragment_shading_rate
+            ) || is_on!(chain, PhysicalDeviceShadingRateImageFeaturesNV.shading_rate_image),
         ),
         (
             S::CONDITIONAL_RENDERING_EXT,
@@ -179,14 +195,22 @@ fn stage_features(extensions: &[String], core: &vk::PhysicalDeviceFeatures, chai
             S::FRAGMENT_DENSITY_PROCESS_EXT,
             is_on!(chain, PhysicalDeviceFragmentDensityMapFeaturesEXT.fragment_density_map),
         ),
-        (S::TRANSFORM_FEEDBACK_EXT, is_on!(chain, PhysicalDeviceTransformFeedbackFeaturesEXT.transform_feedback)),
+        (
+            S::TRANSFORM_FEEDBACK_EXT,
+            is_on!(chain, PhysicalDeviceTransformFeedbackFeaturesEXT.transform_feedback),
+        ),
         (
             S::RAY_TRACING_SHADER_KHR,
-            nv_rays || is_on!(chain, PhysicalDeviceRayTracingPipelineFeaturesKHR.ray_tracing_pipeline),
+            nv_rays
+                || is_on!(chain, PhysicalDeviceRayTracingPipelineFeaturesKHR.ray_tracing_pipeline),
         ),
         (
             S::ACCELERATION_STRUCTURE_BUILD_KHR,
-            nv_rays || is_on!(chain, PhysicalDeviceAccelerationStructureFeaturesKHR.acceleration_structure),
+            nv_rays
+                || is_on!(
+                    chain,
+                    PhysicalDeviceAccelerationStructureFeaturesKHR.acceleration_structure
+                ),
         ),
         (
             S::ACCELERATION_STRUCTURE_COPY_KHR,

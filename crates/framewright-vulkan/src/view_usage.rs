@@ -29,7 +29,8 @@ pub(crate) fn has_view(graph: &Graph, plan: &Plan, pass: PassId, index: usize) -
     }
     // A foreign pass may do anything between its first accesses and its last.
     let only_transfers = graph.passes()[pass.index()].kind != PassKind::Foreign
-        && (Accesses::TRANSFER_READ | Accesses::TRANSFER_WRITE).contains(plan.uses[index].scope.access);
+        && (Accesses::TRANSFER_READ | Accesses::TRANSFER_WRITE)
+            .contains(plan.uses[index].scope.access);
     !only_transfers && object.image_usage.intersects(VIEWED)
 }
 
@@ -47,8 +48,12 @@ pub(crate) fn usage_as(gpu: &Gpu, resource: &Resource, format: Format) -> ImageU
         (ImageUsage::COLOR_ATTACHMENT, Feature::COLOR_ATTACHMENT),
         (ImageUsage::DEPTH_STENCIL_ATTACHMENT, Feature::DEPTH_STENCIL_ATTACHMENT),
         (ImageUsage::INPUT_ATTACHMENT | ImageUsage::TRANSIENT_ATTACHMENT, attachment),
-        (ImageUsage::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR, Feature::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR),
+        (
+            ImageUsage::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR,
+            Feature::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR,
+        ),
         (ImageUsage::FRAGMENT_DENSITY_MAP_EXT, Feature::FRAGMENT_DENSITY_MAP_EXT),
     ];
-    resource.image_usage - needs.iter().filter(|need| !features.intersects(need.1)).map(|need| need.0).collect()
+    resource.image_usage
+        - needs.iter().filter(|need| !features.intersects(need.1)).map(|need| need.0).collect()
 }

@@ -43,9 +43,13 @@ impl Script {
                 Command::Barriers(range) => {
                     let before = (script.globals.len(), script.buffers.len(), script.images.len());
                     for barrier in &plan.barriers[range.start as usize..range.end as usize] {
-                        let after_last_frame = core::Scope::new(last_frame.stages, last_frame.unflushed.access);
-                        let source =
-                            if barrier.hazard == Hazard::HeapEntry { after_last_frame } else { barrier.source };
+                        let after_last_frame =
+                            core::Scope::new(last_frame.stages, last_frame.unflushed.access);
+                        let source = if barrier.hazard == Hazard::HeapEntry {
+                            after_last_frame
+                        } else {
+                            barrier.source
+                        };
                         script.push(barrier, source, objects);
                     }
                     script.calls.push(Call::Barrier(vk::DependencyInfo {
@@ -61,13 +65,20 @@ impl Script {
                 Command::Step(step) => {
                     let Some(rendering) = &plan.steps[*step as usize].rendering else { continue };
                     let find = |id: UseId| {
-                        (objects.image(graph.uses()[id.index()].resource.index()), plan.uses[id.index()].layout.to_vk())
+                        (
+                            objects.image(graph.uses()[id.index()].resource.index()),
+                            plan.uses[id.index()].layout.to_vk(),
+                        )
                     };
-                    script.calls.push(Call::Render(Box::new(Scope::new(planned, rendering, views, find)?)));
+                    script
+                        .calls
+                        .push(Call::Render(Box::new(Scope::new(planned, rendering, views, find)?)));
                 }
                 // Each object has its bytes to itself, so its own first barrier can flush them.
                 Command::FlushHeap => {}
-                Command::SetEvent(..) | Command::WaitEvent(..) => bail!("the hand-written frame has no events"),
+                Command::SetEvent(..) | Command::WaitEvent(..) => {
+                    bail!("the hand-written frame has no events")
+                }
             }
         }
         Ok(script)
@@ -126,7 +137,10 @@ impl<'g> ByHand<'g> {
             gpu,
             script: Script::default(),
             views: Views::new(&gpu.desc.device),
-            objects: Objects::new(gpu, plans[2].1.resources.iter().map(|resource| resource.object))?,
+            objects: Objects::new(
+                gpu,
+                plans[2].1.resources.iter().map(|resource| resource.object),
+            )?,
             commands: Commands::new(gpu)?,
             done,
         };
@@ -156,7 +170,9 @@ impl Contender for ByHand<'_> {
             Done::Fence(fence) => (None, fence.handle),
             Done::Timeline(timeline) => (Some(timeline.advance()), vk::Fence::null()),
         };
-        let info = vk::SubmitInfo2::default().command_buffer_infos(&commands).signal_semaphore_infos(signal.as_slice());
+        let info = vk::SubmitInfo2::default()
+            .command_buffer_infos(&commands)
+            .signal_semaphore_infos(signal.as_slice());
         // SAFETY: the buffer is recorded, and only this thread uses the queue.
         Ok(unsafe { device.queue_submit2(self.gpu.desc.graphics.handle, &[info], fence) }?)
     }

@@ -29,7 +29,9 @@ impl Declared {
             (Self::Image(image), Some(Part::Texels { aspects, mips, layers })) => {
                 Self::Image(image.aspects(*aspects).mips(mips.clone()).layers(layers.clone()))
             }
-            (Self::Buffer(buffer), Some(Part::Bytes(bytes))) => Self::Buffer(buffer.range(bytes.clone())),
+            (Self::Buffer(buffer), Some(Part::Bytes(bytes))) => {
+                Self::Buffer(buffer.range(bytes.clone()))
+            }
             _ => self,
         }
     }
@@ -49,7 +51,10 @@ fn image_desc(object: &Resource) -> ImageDesc {
         Shape::Image3d => ImageDesc::new_3d(object.format.to_vk(), object.extent),
         _ => ImageDesc::new_2d(object.format.to_vk(), object.extent),
     };
-    desc.mips(object.mips).layers(object.layers).samples(object.samples).flags(object.image_flags.to_vk())
+    desc.mips(object.mips)
+        .layers(object.layers)
+        .samples(object.samples)
+        .flags(object.image_flags.to_vk())
 }
 
 impl Source {
@@ -63,7 +68,9 @@ impl Source {
             }
             (false, true) => {
                 let usage = object.buffer_usage.to_vk() | ash::vk::BufferUsageFlags::TRANSFER_DST;
-                Self::PersistentBuffer(runtime.create_buffer(BufferDesc::new(object.size).usage(usage)))
+                Self::PersistentBuffer(
+                    runtime.create_buffer(BufferDesc::new(object.size).usage(usage)),
+                )
             }
         }
     }
@@ -78,7 +85,8 @@ pub struct Declarer {
 
 impl Declarer {
     pub fn new(runtime: &mut Runtime, workload: Workload) -> Self {
-        let source = |resource: &WorkResource| Source::new(runtime, resource.object, resource.persistent);
+        let source =
+            |resource: &WorkResource| Source::new(runtime, resource.object, resource.persistent);
         let sources: Vec<_> = workload.resources.iter().map(source).collect();
         Self { handles: Vec::with_capacity(sources.len()), sources, workload }
     }
@@ -100,10 +108,16 @@ impl Declarer {
         self.handles.clear();
         for source in &self.sources {
             match source {
-                Source::Image(desc) => self.handles.push(Declared::Image(frame.image("image", *desc))),
-                Source::Buffer(desc) => self.handles.push(Declared::Buffer(frame.buffer("buffer", *desc))),
+                Source::Image(desc) => {
+                    self.handles.push(Declared::Image(frame.image("image", *desc)))
+                }
+                Source::Buffer(desc) => {
+                    self.handles.push(Declared::Buffer(frame.buffer("buffer", *desc)))
+                }
                 Source::PersistentImage(image) => {
-                    self.handles.push(Declared::Image(frame.persistent_image("image", *image).maybe_undefined()));
+                    self.handles.push(Declared::Image(
+                        frame.persistent_image("image", *image).maybe_undefined(),
+                    ));
                 }
                 Source::PersistentBuffer(buffer) => {
                     self.handles.push(Declared::Buffer(frame.persistent_buffer("buffer", *buffer)));
@@ -116,8 +130,11 @@ impl Declarer {
     /// A frame after which the persistent resources count as written.
     pub fn first_frame(&mut self, runtime: &Runtime) -> Frame<'static> {
         let mut frame = self.resources(runtime);
-        let persistent = self.handles.iter().zip(&self.workload.resources).filter(|pair| pair.1.persistent);
-        persistent.fold(frame.transfer("fill").side_effects(), |pass, (handle, _)| pass.copy_to(handle.handle()));
+        let persistent =
+            self.handles.iter().zip(&self.workload.resources).filter(|pair| pair.1.persistent);
+        persistent.fold(frame.transfer("fill").side_effects(), |pass, (handle, _)| {
+            pass.copy_to(handle.handle())
+        });
         frame
     }
 
@@ -144,7 +161,12 @@ impl Declarer {
         frame
     }
 
-    fn add_part_or_attachment<'f>(&self, pass: Builder<'f>, work: &WorkPass, used: &WorkUse) -> Builder<'f> {
+    fn add_part_or_attachment<'f>(
+        &self,
+        pass: Builder<'f>,
+        work: &WorkPass,
+        used: &WorkUse,
+    ) -> Builder<'f> {
         let declared = |used: &WorkUse| self.handles[used.resource].part(used.part.as_deref());
         let attachment = |image: Image| match used.effect {
             _ if used.clears => image.clear(0.0),
@@ -153,10 +175,15 @@ impl Declarer {
         };
         match (declared(used), used.role) {
             (Declared::Image(image), Role::Color) => pass.color(attachment(image)),
-            (Declared::Image(image), Role::Depth) if used.effect != Effect::Read => pass.depth(attachment(image)),
+            (Declared::Image(image), Role::Depth) if used.effect != Effect::Read => {
+                pass.depth(attachment(image))
+            }
             (Declared::Image(image), Role::Resolve) => {
-                let source = work.uses.iter().find(|source| source.role == Role::Color).map(declared);
-                let Some(Declared::Image(source)) = source else { unreachable!("only colour is resolved") };
+                let source =
+                    work.uses.iter().find(|source| source.role == Role::Color).map(declared);
+                let Some(Declared::Image(source)) = source else {
+                    unreachable!("only colour is resolved")
+                };
                 pass.resolve(source, image, ResolveMode::Usual)
             }
             (other, _) => pass.uses(other.handle(), access(used)),
@@ -190,7 +217,12 @@ pub struct Framewright<'g> {
 
 impl<'g> Framewright<'g> {
     /// Runs `workloads` in rotation.
-    pub fn new(gpu: &'g Gpu, settings: Settings, between: Between, workloads: &[Workload]) -> Result<Self> {
+    pub fn new(
+        gpu: &'g Gpu,
+        settings: Settings,
+        between: Between,
+        workloads: &[Workload],
+    ) -> Result<Self> {
         let mut engine = Engine::new(gpu, settings)?;
         let mut declarers = Vec::new();
         for workload in workloads {
@@ -208,7 +240,8 @@ impl<'g> Framewright<'g> {
         if let Between::Resize = self.between {
             self.declarers[turn].widen(&mut self.engine.runtime);
         }
-        let mut frame = self.kept.take().unwrap_or_else(|| self.declarers[turn].frame(&self.engine.runtime));
+        let mut frame =
+            self.kept.take().unwrap_or_else(|| self.declarers[turn].frame(&self.engine.runtime));
         self.engine.submit(&mut frame)?;
         Ok(frame)
     }

@@ -60,7 +60,11 @@ impl VkGraph {
         let device = Device::try_from_physical_device(physical.context("vk-graph lacks the GPU")?)?;
         Ok(Self {
             fence: None,
-            touches: workload.passes.iter().map(|pass| touches(&pass.uses)).collect::<Result<_>>()?,
+            touches: workload
+                .passes
+                .iter()
+                .map(|pass| touches(&pass.uses))
+                .collect::<Result<_>>()?,
             objects: workload
                 .resources
                 .iter()
@@ -85,7 +89,9 @@ impl Contender for VkGraph {
             let mut command = graph.begin_cmd();
             for &Touch { resource, range, access } in touches {
                 match (self.nodes[resource], range) {
-                    (Node::Image(image), Some(range)) => command.set_subresource_access(image, range, access),
+                    (Node::Image(image), Some(range)) => {
+                        command.set_subresource_access(image, range, access)
+                    }
                     (Node::Image(image), None) => command.set_resource_access(image, access),
                     (Node::Buffer(buffer), _) => command.set_resource_access(buffer, access),
                 }
@@ -121,14 +127,20 @@ fn create(device: &Device, object: &Resource) -> Result<Object> {
 }
 
 fn touches(uses: &[WorkUse]) -> Result<Vec<Touch>> {
-    // It has no access for an image that is sampled and tested against at once; the test stands for both.
+    // It has no access for an image that is sampled and tested against at once; the test stands for
+    // both.
     let is_tested = |used: &WorkUse| {
-        let tests =
-            |other: &WorkUse| (other.role, other.resource, &other.part) == (Role::Depth, used.resource, &used.part);
+        let tests = |other: &WorkUse| {
+            (other.role, other.resource, &other.part) == (Role::Depth, used.resource, &used.part)
+        };
         used.role == Role::Sampled && uses.iter().any(tests)
     };
     let touch = |used: &WorkUse| {
-        let range = used.part.as_deref().filter(|part| matches!(part, Part::Texels { .. })).map(subresources);
+        let range = used
+            .part
+            .as_deref()
+            .filter(|part| matches!(part, Part::Texels { .. }))
+            .map(subresources);
         Ok(Touch { resource: used.resource, range, access: access(used)? })
     };
     uses.iter().filter(|used| !is_tested(used)).map(touch).collect()
@@ -136,7 +148,8 @@ fn touches(uses: &[WorkUse]) -> Result<Vec<Touch>> {
 
 fn access(used: &WorkUse) -> Result<AccessType> {
     use AccessType::*;
-    let (in_compute, in_vertex) = (used.stages == Stages::COMPUTE_SHADER, used.stages == Stages::VERTEX_SHADER);
+    let (in_compute, in_vertex) =
+        (used.stages == Stages::COMPUTE_SHADER, used.stages == Stages::VERTEX_SHADER);
     Ok(match (used.role, used.effect) {
         (Role::Color, Effect::Update) => ColorAttachmentReadWrite,
         (Role::Color | Role::Resolve, _) => ColorAttachmentWrite,

@@ -93,15 +93,21 @@ impl Vulkano {
     pub fn new(gpu: &Gpu, workload: &Workload, declares_anew: bool) -> Result<Self> {
         let queue = open_queue(gpu)?;
         let resources = Resources::new(queue.device(), &Default::default());
-        let [_, _, planned] = first_plans(gpu, workload, Options { merge_passes: false, ..one_queue() })?;
+        let [_, _, planned] =
+            first_plans(gpu, workload, Options { merge_passes: false, ..one_queue() })?;
         let (graph, plan) = &planned;
-        let objects =
-            plan.resources.iter().map(|resource| create(&resources, &resource.object)).collect::<Result<Vec<_>>>()?;
-        let touches = workload.passes.iter().map(|pass| touches(&pass.uses)).collect::<Result<Vec<_>>>()?;
+        let objects = plan
+            .resources
+            .iter()
+            .map(|resource| create(&resources, &resource.object))
+            .collect::<Result<Vec<_>>>()?;
+        let touches =
+            workload.passes.iter().map(|pass| touches(&pass.uses)).collect::<Result<Vec<_>>>()?;
 
         // SAFETY: the handles are vulkano's, and these tables go before its device does.
         let device = unsafe {
-            let instance = ash::Instance::load(gpu.desc.entry.static_fn(), queue.device().instance().handle());
+            let instance =
+                ash::Instance::load(gpu.desc.entry.static_fn(), queue.device().instance().handle());
             ash::Device::load(instance.fp_v1_0(), queue.device().handle())
         };
         let mut views = Views::new(&device);
@@ -113,9 +119,17 @@ impl Vulkano {
                 let (Object::Image(image), Some(touch)) = (objects[resource], touch) else {
                     unreachable!("an attachment is an image that its pass touches")
                 };
-                (resources.image(image).map_or(vk::Image::null(), |state| state.image().handle()), touch.layout())
+                (
+                    resources
+                        .image(image)
+                        .map_or(vk::Image::null(), |state| state.image().handle()),
+                    touch.layout(),
+                )
             };
-            let scope = step.rendering.as_ref().map(|rendering| Scope::new(&planned, rendering, &mut views, find));
+            let scope = step
+                .rendering
+                .as_ref()
+                .map(|rendering| Scope::new(&planned, rendering, &mut views, find));
             scopes.push(scope.transpose()?);
         }
         Ok(Self {
@@ -134,10 +148,12 @@ impl Vulkano {
     }
 
     fn compile(&mut self) -> Result<ExecutableTaskGraph<World>> {
-        let mut graph = TaskGraph::new(&self.resources, self.touches.len() as u32, self.objects.len() as u32);
+        let mut graph =
+            TaskGraph::new(&self.resources, self.touches.len() as u32, self.objects.len() as u32);
         self.nodes.clear();
         for (pass, touches) in self.touches.iter().enumerate() {
-            let mut node = graph.create_task_node("pass", QueueFamilyType::Graphics, PassTask(pass));
+            let mut node =
+                graph.create_task_node("pass", QueueFamilyType::Graphics, PassTask(pass));
             for touch in touches {
                 match self.objects[touch.resource] {
                     Object::Image(image) => node.image_access(image, touch.access, touch.layout),
@@ -146,8 +162,11 @@ impl Vulkano {
             }
             self.nodes.push(node.build());
         }
-        self.edges.iter().try_for_each(|&(from, to)| graph.add_edge(self.nodes[from], self.nodes[to]))?;
-        let info = CompileInfo { queues: &[&self.queue], flight_id: self.flight, ..Default::default() };
+        self.edges
+            .iter()
+            .try_for_each(|&(from, to)| graph.add_edge(self.nodes[from], self.nodes[to]))?;
+        let info =
+            CompileInfo { queues: &[&self.queue], flight_id: self.flight, ..Default::default() };
         // SAFETY: edges order all accesses that conflict, and a graphics queue can do them all.
         unsafe { graph.compile(&info) }.map_err(|error| anyhow!("{error}"))
     }
@@ -180,14 +199,19 @@ impl Contender for Vulkano {
 fn open_queue(gpu: &Gpu) -> Result<Arc<Queue>> {
     let instance = Instance::new(VulkanLibrary::new()?, Default::default())?;
     let mut devices = instance.enumerate_physical_devices()?;
-    let physical =
-        devices.find(|device| device.properties().device_name == gpu.name).context("vulkano lacks the GPU")?;
+    let physical = devices
+        .find(|device| device.properties().device_name == gpu.name)
+        .context("vulkano lacks the GPU")?;
     let info = DeviceCreateInfo {
         queue_create_infos: vec![QueueCreateInfo {
             queue_family_index: gpu.desc.graphics.family,
             ..Default::default()
         }],
-        enabled_features: DeviceFeatures { synchronization2: true, dynamic_rendering: true, ..DeviceFeatures::empty() },
+        enabled_features: DeviceFeatures {
+            synchronization2: true,
+            dynamic_rendering: true,
+            ..DeviceFeatures::empty()
+        },
         ..Default::default()
     };
     Device::new(physical, info)?.1.next().context("vulkano made no queue")
@@ -196,11 +220,13 @@ fn open_queue(gpu: &Gpu) -> Result<Arc<Queue>> {
 fn create(resources: &Resources, object: &Resource) -> Result<Object> {
     if !object.is_image() {
         let usage = vk::BufferUsageFlags::from_raw(object.buffer_usage.bits() as _).into();
-        let layout = DeviceLayout::from_size_alignment(object.size, 1).context("the buffer is empty")?;
+        let layout =
+            DeviceLayout::from_size_alignment(object.size, 1).context("the buffer is empty")?;
         let info = BufferCreateInfo { usage, ..Default::default() };
         return Ok(Object::Buffer(resources.create_buffer(info, Default::default(), layout)?));
     }
-    let (raw, unknown) = (Objects::image_info(object), |()| anyhow!("vulkano has no such image as {object:?}"));
+    let (raw, unknown) =
+        (Objects::image_info(object), |()| anyhow!("vulkano has no such image as {object:?}"));
     let info = ImageCreateInfo {
         flags: raw.flags.into(),
         image_type: raw.image_type.try_into().map_err(unknown)?,
@@ -219,9 +245,13 @@ fn touches(uses: &[WorkUse]) -> Result<Vec<Touch>> {
     let mut touches: Vec<Touch> = Vec::new();
     for used in uses {
         let (access, writes) = (access(used)?, used.effect != Effect::Read);
-        let mut touch = Touch { resource: used.resource, access, layout: ImageLayoutType::Optimal, writes };
+        let mut touch =
+            Touch { resource: used.resource, access, layout: ImageLayoutType::Optimal, writes };
         // Two uses of one image must agree on its layout.
-        if touches.iter().any(|other| other.resource == touch.resource && other.layout() != touch.layout()) {
+        if touches
+            .iter()
+            .any(|other| other.resource == touch.resource && other.layout() != touch.layout())
+        {
             let same = touches.iter_mut().filter(|other| other.resource == used.resource);
             same.chain([&mut touch]).for_each(|touch| touch.layout = ImageLayoutType::General);
         }
@@ -243,19 +273,33 @@ fn access(used: &WorkUse) -> Result<AccessTypes> {
         Effect::Update => read | write,
     };
     Ok(match used.role {
-        Role::Color | Role::Resolve => by_effect(A::COLOR_ATTACHMENT_READ, A::COLOR_ATTACHMENT_WRITE),
+        Role::Color | Role::Resolve => {
+            by_effect(A::COLOR_ATTACHMENT_READ, A::COLOR_ATTACHMENT_WRITE)
+        }
         Role::Depth if used.effect == Effect::Read => A::DEPTH_STENCIL_ATTACHMENT_READ,
         Role::Depth => A::DEPTH_STENCIL_ATTACHMENT_WRITE,
-        Role::Sampled => {
-            by_stage(A::COMPUTE_SHADER_SAMPLED_READ, A::VERTEX_SHADER_SAMPLED_READ, A::FRAGMENT_SHADER_SAMPLED_READ)
-        }
-        Role::Storage => by_effect(
-            by_stage(A::COMPUTE_SHADER_STORAGE_READ, A::VERTEX_SHADER_STORAGE_READ, A::FRAGMENT_SHADER_STORAGE_READ),
-            by_stage(A::COMPUTE_SHADER_STORAGE_WRITE, A::VERTEX_SHADER_STORAGE_WRITE, A::FRAGMENT_SHADER_STORAGE_WRITE),
+        Role::Sampled => by_stage(
+            A::COMPUTE_SHADER_SAMPLED_READ,
+            A::VERTEX_SHADER_SAMPLED_READ,
+            A::FRAGMENT_SHADER_SAMPLED_READ,
         ),
-        Role::Uniform => {
-            by_stage(A::COMPUTE_SHADER_UNIFORM_READ, A::VERTEX_SHADER_UNIFORM_READ, A::FRAGMENT_SHADER_UNIFORM_READ)
-        }
+        Role::Storage => by_effect(
+            by_stage(
+                A::COMPUTE_SHADER_STORAGE_READ,
+                A::VERTEX_SHADER_STORAGE_READ,
+                A::FRAGMENT_SHADER_STORAGE_READ,
+            ),
+            by_stage(
+                A::COMPUTE_SHADER_STORAGE_WRITE,
+                A::VERTEX_SHADER_STORAGE_WRITE,
+                A::FRAGMENT_SHADER_STORAGE_WRITE,
+            ),
+        ),
+        Role::Uniform => by_stage(
+            A::COMPUTE_SHADER_UNIFORM_READ,
+            A::VERTEX_SHADER_UNIFORM_READ,
+            A::FRAGMENT_SHADER_UNIFORM_READ,
+        ),
         Role::Vertex => A::VERTEX_ATTRIBUTE_READ,
         Role::Index => A::INDEX_READ,
         Role::Indirect => A::INDIRECT_COMMAND_READ,
@@ -264,7 +308,8 @@ fn access(used: &WorkUse) -> Result<AccessTypes> {
     })
 }
 
-/// An edge for each conflict, and one from each dead end to the last pass, since the graph must be connected.
+/// An edge for each conflict, and one from each dead end to the last pass, since the graph must be
+/// connected.
 fn edges(touches: &[Vec<Touch>], objects: &[Object]) -> BTreeSet<(usize, usize)> {
     #[derive(Clone, Default)]
     struct History {
@@ -274,13 +319,21 @@ fn edges(touches: &[Vec<Touch>], objects: &[Object]) -> BTreeSet<(usize, usize)>
     }
 
     let (mut edges, mut histories) = (BTreeSet::new(), vec![History::default(); objects.len()]);
-    for (pass, touch) in touches.iter().enumerate().flat_map(|(pass, list)| list.iter().map(move |touch| (pass, touch)))
+    for (pass, touch) in touches
+        .iter()
+        .enumerate()
+        .flat_map(|(pass, list)| list.iter().map(move |touch| (pass, touch)))
     {
         let history = &mut histories[touch.resource];
-        let transitions = matches!(objects[touch.resource], Object::Image(_)) && history.layout != touch.layout();
+        let transitions =
+            matches!(objects[touch.resource], Object::Image(_)) && history.layout != touch.layout();
         let mut earlier = Vec::from_iter(history.writer);
         if touch.writes || transitions {
-            earlier = if history.readers.is_empty() { earlier } else { std::mem::take(&mut history.readers) };
+            earlier = if history.readers.is_empty() {
+                earlier
+            } else {
+                std::mem::take(&mut history.readers)
+            };
             (history.writer, history.layout) = (Some(pass), touch.layout());
         } else {
             history.readers.push(pass);
@@ -288,7 +341,8 @@ fn edges(touches: &[Vec<Touch>], objects: &[Object]) -> BTreeSet<(usize, usize)>
         edges.extend(earlier.into_iter().filter(|&from| from != pass).map(|from| (from, pass)));
     }
     let last = touches.len() - 1;
-    let dead_ends: Vec<_> = (0..last).filter(|&pass| edges.range((pass, 0)..(pass + 1, 0)).next().is_none()).collect();
+    let dead_ends: Vec<_> =
+        (0..last).filter(|&pass| edges.range((pass, 0)..(pass + 1, 0)).next().is_none()).collect();
     edges.extend(dead_ends.into_iter().map(|pass| (pass, last)));
     edges
 }

@@ -21,15 +21,20 @@ impl<'g> Commands<'g> {
         // SAFETY: the device has a queue of that family.
         unsafe {
             let pool = device.create_command_pool(&info, None)?;
-            let info = vk::CommandBufferAllocateInfo::default().command_pool(pool).command_buffer_count(1);
+            let info =
+                vk::CommandBufferAllocateInfo::default().command_pool(pool).command_buffer_count(1);
             Ok(Self { device, pool, cmd: device.allocate_command_buffers(&info)?[0] })
         }
     }
 
     /// Records the buffer anew, for one submission.
     #[inline]
-    pub fn record(&self, record: impl FnOnce(vk::CommandBuffer)) -> Result<vk::CommandBufferSubmitInfo<'static>> {
-        let info = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
+    pub fn record(
+        &self,
+        record: impl FnOnce(vk::CommandBuffer),
+    ) -> Result<vk::CommandBufferSubmitInfo<'static>> {
+        let info = vk::CommandBufferBeginInfo::default()
+            .flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
         // SAFETY: the buffer is not pending.
         unsafe {
             self.device.reset_command_pool(self.pool, Default::default())?;
@@ -90,7 +95,8 @@ pub struct Timeline<'g> {
 
 impl<'g> Timeline<'g> {
     pub fn new(gpu: &'g Gpu) -> Result<Self> {
-        let mut kind = vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
+        let mut kind =
+            vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
         let info = vk::SemaphoreCreateInfo::default().push_next(&mut kind);
         // SAFETY: the device has timeline semaphores.
         let semaphore = unsafe { gpu.desc.device.create_semaphore(&info, None) }?;
@@ -101,7 +107,10 @@ impl<'g> Timeline<'g> {
     pub fn advance(&mut self) -> vk::SemaphoreSubmitInfo<'static> {
         self.value += 1;
         let all = vk::PipelineStageFlags2::ALL_COMMANDS;
-        vk::SemaphoreSubmitInfo::default().semaphore(self.semaphore).value(self.value).stage_mask(all)
+        vk::SemaphoreSubmitInfo::default()
+            .semaphore(self.semaphore)
+            .value(self.value)
+            .stage_mask(all)
     }
 
     /// Signals the present value from the host.

@@ -72,21 +72,36 @@ impl<'g> Objects<'g> {
             if object.is_image() {
                 let image = device.create_image(&Self::image_info(object), None)?;
                 self.handles.push((image.as_raw(), true));
-                let (memory, offset) = self.allocate(device.get_image_memory_requirements(image), false)?;
+                let (memory, offset) =
+                    self.allocate(device.get_image_memory_requirements(image), false)?;
                 Ok(device.bind_image_memory(image, memory, offset)?)
             } else {
-                let info = vk::BufferCreateInfo::default().size(object.size).usage(object.buffer_usage.to_vk());
+                let info = vk::BufferCreateInfo::default()
+                    .size(object.size)
+                    .usage(object.buffer_usage.to_vk());
                 let buffer = device.create_buffer(&info, None)?;
                 self.handles.push((buffer.as_raw(), false));
-                let (memory, offset) = self.allocate(device.get_buffer_memory_requirements(buffer), true)?;
+                let (memory, offset) =
+                    self.allocate(device.get_buffer_memory_requirements(buffer), true)?;
                 Ok(device.bind_buffer_memory(buffer, memory, offset)?)
             }
         }
     }
 
-    fn allocate(&mut self, requirements: vk::MemoryRequirements, linear: bool) -> Result<(vk::DeviceMemory, u64)> {
-        let (location, allocation_scheme) = (MemoryLocation::GpuOnly, AllocationScheme::GpuAllocatorManaged);
-        let desc = AllocationCreateDesc { name: "by hand", requirements, location, linear, allocation_scheme };
+    fn allocate(
+        &mut self,
+        requirements: vk::MemoryRequirements,
+        linear: bool,
+    ) -> Result<(vk::DeviceMemory, u64)> {
+        let (location, allocation_scheme) =
+            (MemoryLocation::GpuOnly, AllocationScheme::GpuAllocatorManaged);
+        let desc = AllocationCreateDesc {
+            name: "by hand",
+            requirements,
+            location,
+            linear,
+            allocation_scheme,
+        };
         let allocation = self.allocator.allocate(&desc)?;
         // SAFETY: the memory is only bound, and outlives the object.
         let place = (unsafe { allocation.memory() }, allocation.offset());
@@ -123,7 +138,12 @@ impl Views {
     }
 
     /// A view of every aspect of some mips and layers of `image`, which `object` describes.
-    pub fn add(&mut self, image: vk::Image, object: &Resource, part: &Part) -> Result<vk::ImageView> {
+    pub fn add(
+        &mut self,
+        image: vk::Image,
+        object: &Resource,
+        part: &Part,
+    ) -> Result<vk::ImageView> {
         let range = subresources(part).aspect_mask(object.aspects().to_vk());
         let info = vk::ImageViewCreateInfo::default()
             .image(image)

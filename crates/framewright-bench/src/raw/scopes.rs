@@ -27,7 +27,8 @@ impl Scope {
         find: impl Fn(UseId) -> (vk::Image, vk::ImageLayout),
     ) -> Result<Self> {
         let mut view = |id: UseId| {
-            let ((image, layout), object) = (find(id), graph.resource(graph.uses()[id.index()].resource));
+            let ((image, layout), object) =
+                (find(id), graph.resource(graph.uses()[id.index()].resource));
             views.add(image, object, &plan.uses[id.index()].part).map(|view| (view, layout))
         };
         let mut convert = |planned: &AttachmentPlan| -> Result<Attachment> {
@@ -53,7 +54,10 @@ impl Scope {
         let depth = rendering.depth.as_ref().map(&mut convert).transpose()?;
         let mut stencil = rendering.stencil.as_ref().map(&mut convert).transpose()?;
         // Depth and stencil must be one view.
-        stencil.iter_mut().zip(depth).for_each(|(stencil, depth)| stencil.image_view = depth.image_view);
+        stencil
+            .iter_mut()
+            .zip(depth)
+            .for_each(|(stencil, depth)| stencil.image_view = depth.image_view);
         let area = framewright_vulkan::Rect::from(rendering.extent).to_vk();
         Ok(Self { area, layers: rendering.layers, colors, depth, stencil })
     }
@@ -64,8 +68,9 @@ impl Scope {
     /// `cmd` is recording outside any rendering, and the attachments are ready.
     #[inline]
     pub unsafe fn record(&self, device: &ash::Device, cmd: vk::CommandBuffer) {
-        let pointer =
-            |attachment: &Option<Attachment>| attachment.as_ref().map_or(std::ptr::null(), std::ptr::from_ref);
+        let pointer = |attachment: &Option<Attachment>| {
+            attachment.as_ref().map_or(std::ptr::null(), std::ptr::from_ref)
+        };
         let info = vk::RenderingInfo {
             p_depth_attachment: pointer(&self.depth),
             p_stencil_attachment: pointer(&self.stencil),

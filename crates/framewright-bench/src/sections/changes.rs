@@ -17,7 +17,8 @@ const NEVER_CACHED: usize = 24;
 fn with_extra_pass(workload: &Workload, count: usize) -> Vec<Workload> {
     let version = |number: usize| {
         let mut version = workload.clone();
-        let extra = WorkPass { kind: core::PassKind::Compute, side_effects: true, uses: Vec::new() };
+        let extra =
+            WorkPass { kind: core::PassKind::Compute, side_effects: true, uses: Vec::new() };
         version.passes.insert(number * workload.passes.len() / count, extra);
         version
     };
@@ -42,22 +43,35 @@ pub fn run(bench: &Bench) -> Result<()> {
         ("overlap, compiled anew", anew(overlap), Between::Declare, 1),
         ("async, compiled anew", anew(automatic), Between::Declare, 1),
     ];
-    let cases: Vec<_> = cases.into_iter().filter(|case| case.0.contains(&bench.args.case)).collect();
+    let cases: Vec<_> =
+        cases.into_iter().filter(|case| case.0.contains(&bench.args.case)).collect();
     let mut workloads = Workload::shipped()?.split_off(2);
-    workloads.extend([Workload::random(bench.seed, 100, 256)?, Workload::random(bench.seed, 1000, 256)?]);
+    workloads.extend([
+        Workload::random(bench.seed, 100, 256)?,
+        Workload::random(bench.seed, 1000, 256)?,
+    ]);
     workloads.push(Workload::mips_and_layers()?);
     let workloads = bench.chosen(workloads);
 
     let mut columns = Vec::new();
     for workload in &workloads {
-        let contender = |&(_, settings, between, count): &(_, _, _, usize)| -> Result<Box<dyn Contender>> {
-            let versions = if count == 1 { vec![workload.clone()] } else { with_extra_pass(workload, count) };
-            Ok(Box::new(Framewright::new(&bench.gpu, settings, between, &versions)?))
-        };
-        columns.push(in_turns(&mut cases.iter().map(contender).collect::<Result<Vec<_>>>()?, bench.args.samples)?);
+        let contender =
+            |&(_, settings, between, count): &(_, _, _, usize)| -> Result<Box<dyn Contender>> {
+                let versions = if count == 1 {
+                    vec![workload.clone()]
+                } else {
+                    with_extra_pass(workload, count)
+                };
+                Ok(Box::new(Framewright::new(&bench.gpu, settings, between, &versions)?))
+            };
+        columns.push(in_turns(
+            &mut cases.iter().map(contender).collect::<Result<Vec<_>>>()?,
+            bench.args.samples,
+        )?);
     }
     let heads = ["Case"].into_iter().chain(workloads.iter().map(|workload| workload.name.as_str()));
-    let mut table = Table::new("Declared anew: CPU µs a frame (Rust allocations / Vulkan objects made)", heads);
+    let mut table =
+        Table::new("Declared anew: CPU µs a frame (Rust allocations / Vulkan objects made)", heads);
     for (index, case) in cases.iter().enumerate() {
         let cells = columns.iter().map(|costs| &costs[index]).map(|cost| {
             let objects = cost.objects.map_or(NONE.into(), figure);

@@ -37,7 +37,8 @@ impl Contender for CopyPlan {
     }
 }
 
-/// The times of one frame in declared order, overlapped, with async queues, and of copying its plan.
+/// The times of one frame in declared order, overlapped, with async queues, and of copying its
+/// plan.
 fn times(bench: &Bench, workload: Workload, samples: u32) -> Result<Vec<f64>> {
     let modes = [
         one_queue(),
@@ -49,7 +50,8 @@ fn times(bench: &Bench, workload: Workload, samples: u32) -> Result<Vec<f64>> {
     // This fills in the descriptions of the persistent resources.
     engine.runtime.request_plan(&mut frame)?;
     let plan = compile(frame.graph(), &one_queue(), &mut NominalDevice::default())?;
-    let compiles = modes.map(|options| Box::new(Compile(frame.graph(), options)) as Box<dyn Contender>);
+    let compiles =
+        modes.map(|options| Box::new(Compile(frame.graph(), options)) as Box<dyn Contender>);
     let mut contenders = Vec::from(compiles);
     contenders.push(Box::new(CopyPlan(plan)));
     Ok(in_turns(&mut contenders, samples)?.iter().map(|cost| cost.micros).collect())
@@ -68,7 +70,8 @@ pub fn run(bench: &Bench) -> Result<()> {
     let mut table = Table::new("Compiling alone, µs", heads);
     for (family, is_random) in [("synthetic", false), ("random", true)] {
         let mut smaller = None;
-        // The packer's work differs much between random frames, so each size takes the median of several.
+        // The packer's work differs much between random frames, so each size takes the median of
+        // several.
         for (passes, seeds) in [(100, 31), (1_000, 9), (10_000, 3)] {
             let (name, seeds) = (format!("{family} {passes}"), if is_random { seeds } else { 1 });
             if !name.contains(&bench.args.frame) {
@@ -76,7 +79,11 @@ pub fn run(bench: &Bench) -> Result<()> {
             }
             let samples = bench.args.samples.div_ceil(seeds * (1 + passes as u32 / 1_000));
             let of_seed = |number| match is_random {
-                true => times(bench, Workload::random(bench.seed.wrapping_add(number), passes, 1024)?, samples),
+                true => times(
+                    bench,
+                    Workload::random(bench.seed.wrapping_add(number), passes, 1024)?,
+                    samples,
+                ),
                 false => times(bench, Workload::synthetic(passes)?, samples),
             };
             let all = (0..seeds.into()).map(of_seed).collect::<Result<Vec<_>>>()?;

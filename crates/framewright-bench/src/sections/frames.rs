@@ -40,13 +40,23 @@ const WAYS: [(Way, &str); 9] = [
 ];
 
 /// `None` for a peer that is not built in, or has no driver to run on.
-fn contender<'g>(gpu: &'g Gpu, workload: &Workload, way: Way) -> Result<Option<Box<dyn Contender + 'g>>> {
+fn contender<'g>(
+    gpu: &'g Gpu,
+    workload: &Workload,
+    way: Way,
+) -> Result<Option<Box<dyn Contender + 'g>>> {
     let usual = unlabelled(one_queue());
-    let ours = |settings, between| Framewright::new(gpu, settings, between, std::slice::from_ref(workload));
+    let ours = |settings, between| {
+        Framewright::new(gpu, settings, between, std::slice::from_ref(workload))
+    };
     Ok(Some(match way {
         Way::WithFence => Box::new(ByHand::new(gpu, workload, Done::Fence(Fence::new(gpu)?))?),
-        Way::WithTimeline => Box::new(ByHand::new(gpu, workload, Done::Timeline(Timeline::new(gpu)?))?),
-        Way::KeptUnaliased => Box::new(ours(unlabelled(Options { alias: false, ..one_queue() }), Between::Keep)?),
+        Way::WithTimeline => {
+            Box::new(ByHand::new(gpu, workload, Done::Timeline(Timeline::new(gpu)?))?)
+        }
+        Way::KeptUnaliased => {
+            Box::new(ours(unlabelled(Options { alias: false, ..one_queue() }), Between::Keep)?)
+        }
         Way::Kept => Box::new(ours(usual, Between::Keep)?),
         Way::Declared => Box::new(ours(usual, Between::Declare)?),
         Way::Compiled => Box::new(ours(Settings { cached_plans: 0, ..usual }, Between::Declare)?),
@@ -75,8 +85,10 @@ pub fn run(bench: &Bench) -> Result<()> {
             "Overhead, compiled anew / vulkano anew (≤ 0.5)",
         ],
     );
-    let mut barriers =
-        Table::new("Barrier calls / barriers, a frame", ["Frame", "With aliasing", "Without, as by hand"]);
+    let mut barriers = Table::new(
+        "Barrier calls / barriers, a frame",
+        ["Frame", "With aliasing", "Without, as by hand"],
+    );
     for workload in bench.chosen(Workload::standard(bench.seed)?) {
         let (mut ways, mut contenders) = (Vec::new(), Vec::new());
         for (way, _) in WAYS.into_iter().filter(|way| way.1.contains(&bench.args.case)) {
@@ -94,13 +106,25 @@ pub fn run(bench: &Bench) -> Result<()> {
         times.row(&workload.name, row(|cost| figure(cost.micros)));
         counts.row(
             &workload.name,
-            row(|cost| format!("{} / {}", figure(cost.allocations), cost.objects.map_or(NONE.into(), figure))),
+            row(|cost| {
+                format!(
+                    "{} / {}",
+                    figure(cost.allocations),
+                    cost.objects.map_or(NONE.into(), figure)
+                )
+            }),
         );
         barriers.row(
             &workload.name,
-            [count_barriers(&bench.gpu, &workload, true)?, count_barriers(&bench.gpu, &workload, false)?],
+            [
+                count_barriers(&bench.gpu, &workload, true)?,
+                count_barriers(&bench.gpu, &workload, false)?,
+            ],
         );
-        targets.row(&workload.name, ratios(|way| cost(way).map(|cost| &cost.turns[..]), workload.passes.len() >= 64));
+        targets.row(
+            &workload.name,
+            ratios(|way| cost(way).map(|cost| &cost.turns[..]), workload.passes.len() >= 64),
+        );
     }
     [times, targets, counts, barriers].into_iter().for_each(Table::print);
     Ok(())
@@ -111,7 +135,8 @@ fn count_barriers(gpu: &Gpu, workload: &Workload, alias: bool) -> Result<String>
     Ok(format!("{} / {}", plan.stats.barrier_calls, plan.stats.barriers))
 }
 
-/// The median of the rounds' ratios. A machine's speed drifts, and turns of one round see nearly the same.
+/// The median of the rounds' ratios. A machine's speed drifts, and turns of one round see nearly
+/// the same.
 fn ratio(above: &[f64], below: &[f64]) -> f64 {
     median(
         above
@@ -123,11 +148,16 @@ fn ratio(above: &[f64], below: &[f64]) -> f64 {
 }
 
 fn ratios<'t>(turns: impl Fn(Way) -> Option<&'t [f64]>, has_targets: bool) -> [String; 5] {
-    let fastest =
-        |ways: [Way; 2]| ways.into_iter().filter_map(&turns).reduce(|a, b| if ratio(a, b) <= 1.0 { a } else { b });
-    let (by_hand, fastest_anew) =
-        (fastest([Way::WithFence, Way::WithTimeline]), fastest([Way::VulkanoDeclared, Way::VkGraph]));
-    let overhead = |way| Some(turns(way)?.iter().zip(by_hand?).map(|(time, base)| time - base).collect::<Vec<_>>());
+    let fastest = |ways: [Way; 2]| {
+        ways.into_iter().filter_map(&turns).reduce(|a, b| if ratio(a, b) <= 1.0 { a } else { b })
+    };
+    let (by_hand, fastest_anew) = (
+        fastest([Way::WithFence, Way::WithTimeline]),
+        fastest([Way::VulkanoDeclared, Way::VkGraph]),
+    );
+    let overhead = |way| {
+        Some(turns(way)?.iter().zip(by_hand?).map(|(time, base)| time - base).collect::<Vec<_>>())
+    };
     let cell = |above: Option<&[f64]>, below: Option<&[f64]>, met: fn(f64) -> bool| match above
         .zip(below)
         .map(|(above, below)| ratio(above, below))
@@ -136,7 +166,9 @@ fn ratios<'t>(turns: impl Fn(Way) -> Option<&'t [f64]>, has_targets: bool) -> [S
         Some(_) => "the peer has none".into(),
         None => NONE.into(),
     };
-    let overheads = |ours, peer| cell(overhead(ours).as_deref(), overhead(peer).as_deref(), |ratio| ratio <= 0.5);
+    let overheads = |ours, peer| {
+        cell(overhead(ours).as_deref(), overhead(peer).as_deref(), |ratio| ratio <= 0.5)
+    };
     [
         cell(fastest_anew, turns(Way::Declared), |ratio| ratio >= 3.0),
         cell(turns(Way::Kept), by_hand, |ratio| ratio <= 1.05),

@@ -26,11 +26,14 @@ impl Contender for Heavy<'_> {
         let (kernel, dispatches, extent) = (self.kernel, self.dispatches, Extent::new(8, 8));
         let mut frame: Frame = self.engine.runtime.frame();
         for _ in 0..PASSES {
-            let target = frame.image("target", ImageDesc::new_2d(Kernel::FORMAT, extent).never_alias());
+            let target =
+                frame.image("target", ImageDesc::new_2d(Kernel::FORMAT, extent).never_alias());
             frame.compute("heavy").write(target).side_effects().run_anywhere(move |pass, _| {
                 let images = (pass.descriptor(target)?, None);
-                // SAFETY: the pass has declared the image. Its dispatches all write the same values.
-                (0..dispatches).for_each(|_| unsafe { kernel.dispatch(pass.cmd(), images, extent, 1) });
+                // SAFETY: the pass has declared the image. Its dispatches all write the same
+                // values.
+                (0..dispatches)
+                    .for_each(|_| unsafe { kernel.dispatch(pass.cmd(), images, extent, 1) });
                 Ok(())
             });
         }
@@ -53,10 +56,12 @@ impl Contender for Heavy<'_> {
 }
 
 pub fn run(bench: &Bench) -> Result<()> {
-    let (kernel, pool) = (Kernel::new(&bench.gpu)?, ThreadPoolBuilder::new().num_threads(THREADS - 1).build()?);
+    let (kernel, pool) =
+        (Kernel::new(&bench.gpu)?, ThreadPoolBuilder::new().num_threads(THREADS - 1).build()?);
     let heads = ["Dispatches a pass", "One thread", "Four threads", "Gain (≥ 3)"];
     let mut table = Table::new(&format!("Recording {PASSES} heavy passes, CPU µs a frame"), heads);
-    // The layer takes two dispatches that write one image for a hazard, even where the values agree.
+    // The layer takes two dispatches that write one image for a hazard, even where the values
+    // agree.
     let weights: &[u32] = if bench.args.validate { &[1] } else { &[100, 1000] };
     for &dispatches in weights {
         let contender = |pool| -> Result<Box<dyn Contender>> {

@@ -33,7 +33,9 @@ pub struct Contents {
 pub fn starts_valid(resource: &FileResource) -> bool {
     match &resource.enters {
         Some(states) => states.iter().any(|state| !state.discarded),
-        None => matches!(resource.life, FileLife::Imported | FileLife::Tracked | FileLife::Streamed),
+        None => {
+            matches!(resource.life, FileLife::Imported | FileLife::Tracked | FileLife::Streamed)
+        }
     }
 }
 
@@ -45,9 +47,13 @@ impl Contents {
         }
         let mut treatments = vec![Treatment::Full; graph.uses().len()];
         for pass in plan.live() {
-            let of_pass = || graph.uses_of(pass).map(|index| (index, &graph.uses()[index], &plan.uses[index]));
+            let of_pass = || {
+                graph.uses_of(pass).map(|index| (index, &graph.uses()[index], &plan.uses[index]))
+            };
             let writes = || of_pass().filter(|(.., filled)| filled.effect != Effect::Read);
-            for (index, declared, filled) in of_pass().filter(|(.., filled)| !filled.part.is_empty()) {
+            for (index, declared, filled) in
+                of_pass().filter(|(.., filled)| !filled.part.is_empty())
+            {
                 let mut rivals = writes().filter(|&(other, rival, written)| {
                     (rival.resource, rival.role) == (declared.resource, Role::Storage)
                         && written.part.meets(&filled.part)
@@ -57,17 +63,23 @@ impl Contents {
                 if rivals.any(|(other, ..)| treatments[other] != Treatment::Raced) {
                     treatments[index] = Treatment::Raced;
                     notes.add("where a pass writes storage that it also uses otherwise, only one write is made", name);
-                } else if filled.effect != Effect::Overwrite && !defined[declared.resource.index()].has(&filled.part) {
+                } else if filled.effect != Effect::Overwrite
+                    && !defined[declared.resource.index()].has(&filled.part)
+                {
                     treatments[index] = Treatment::Blind;
                     notes.add("contents that may be undefined are bound, but not compared", name);
                 }
             }
-            for (_, declared, filled) in writes().filter(|(index, ..)| treatments[*index] != Treatment::Raced) {
+            for (_, declared, filled) in
+                writes().filter(|(index, ..)| treatments[*index] != Treatment::Raced)
+            {
                 defined[declared.resource.index()].add(&filled.part);
             }
         }
         let lasting = graph.resource_ids().filter(|&id| graph.resource(id).life != Life::Transient);
-        let results = lasting.flat_map(|id| defined[id.index()].parts().map(move |part| (id, part))).collect();
+        let results = lasting
+            .flat_map(|id| defined[id.index()].parts().map(move |part| (id, part)))
+            .collect();
         Self { treatments, results }
     }
 }
@@ -81,7 +93,10 @@ impl Defined {
         match part {
             Part::Bytes(bytes) => vec![((Aspects::empty(), 0), bytes.clone())],
             Part::Texels { aspects, mips, layers } => (aspects.iter())
-                .flat_map(|aspect| mips.clone().map(move |mip| ((aspect, mip), layers.start.into()..layers.end.into())))
+                .flat_map(|aspect| {
+                    mips.clone()
+                        .map(move |mip| ((aspect, mip), layers.start.into()..layers.end.into()))
+                })
                 .collect(),
         }
     }
@@ -105,7 +120,11 @@ impl Defined {
 
     fn has(&self, part: &Part) -> bool {
         Self::runs(part).iter().all(|(key, wanted)| {
-            self.0.get(key).into_iter().flatten().any(|run| run.start <= wanted.start && wanted.end <= run.end)
+            self.0
+                .get(key)
+                .into_iter()
+                .flatten()
+                .any(|run| run.start <= wanted.start && wanted.end <= run.end)
         })
     }
 
@@ -113,7 +132,11 @@ impl Defined {
         self.0.iter().flat_map(|(&(aspects, mip), runs)| {
             runs.iter().map(move |run| match aspects.is_empty() {
                 true => Part::Bytes(run.clone()),
-                false => Part::Texels { aspects, mips: mip..mip + 1, layers: run.start as u32..run.end as u32 },
+                false => Part::Texels {
+                    aspects,
+                    mips: mip..mip + 1,
+                    layers: run.start as u32..run.end as u32,
+                },
             })
         })
     }

@@ -15,7 +15,11 @@ pub fn features_of(device: &DeviceDesc, format: Format) -> vk::FormatFeatureFlag
     let mut properties = vk::FormatProperties2::default().push_next(&mut features);
     // SAFETY: the physical device is of this instance, and has Vulkan 1.3.
     unsafe {
-        device.instance.get_physical_device_format_properties2(device.physical_device, format.to_vk(), &mut properties);
+        device.instance.get_physical_device_format_properties2(
+            device.physical_device,
+            format.to_vk(),
+            &mut properties,
+        );
     }
     features.optimal_tiling_features
 }

@@ -69,18 +69,26 @@ fn wrap(object: Object, resource: &Resource) -> External {
             let desc = desc.mips(resource.mips).layers(resource.layers).samples(resource.samples);
             let desc = desc.usage(resource.image_usage.to_vk()).flags(resource.image_flags.to_vk());
             // SAFETY: as stated.
-            External::Image(unsafe { ExternalImage::new(image, if concurrent { desc.concurrent() } else { desc }) })
+            External::Image(unsafe {
+                ExternalImage::new(image, if concurrent { desc.concurrent() } else { desc })
+            })
         }
         Object::Buffer(buffer) => {
             let desc = BufferDesc::new(resource.size).usage(resource.buffer_usage.to_vk());
             // SAFETY: as stated.
-            External::Buffer(unsafe { ExternalBuffer::new(buffer, if concurrent { desc.concurrent() } else { desc }) })
+            External::Buffer(unsafe {
+                ExternalBuffer::new(buffer, if concurrent { desc.concurrent() } else { desc })
+            })
         }
     }
 }
 
 /// Makes the existing objects of `graph`. Those that are `overlapped` share their memory.
-pub fn create_imports(graph: &Graph, objects: &mut Objects, overlapped: &[ResourceId]) -> Result<Imports> {
+pub fn create_imports(
+    graph: &Graph,
+    objects: &mut Objects,
+    overlapped: &[ResourceId],
+) -> Result<Imports> {
     let (mut imports, mut sharing) = (Imports::new(), Vec::new());
     for id in graph.resource_ids().filter(|&id| graph.resource(id).pre_exists()) {
         let creating = || format!("can't create {:?}", graph.resource_name(id));

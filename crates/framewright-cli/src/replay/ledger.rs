@@ -62,7 +62,9 @@ impl Ledger {
     pub fn new(desc: &DeviceDesc, capacity: u64) -> Result<Self> {
         let (mut lasting, staging) = (Objects::new(desc)?, Objects::new(desc)?);
         let resource = Resource {
-            buffer_usage: BufferUsage::STORAGE_BUFFER | BufferUsage::TRANSFER_SRC | BufferUsage::TRANSFER_DST,
+            buffer_usage: BufferUsage::STORAGE_BUFFER
+                | BufferUsage::TRANSFER_SRC
+                | BufferUsage::TRANSFER_DST,
             traits: Traits { concurrent: true, ..Traits::default() },
             ..Resource::buffer(capacity * SLOT_BYTES)
         };
@@ -70,8 +72,19 @@ impl Ledger {
         let info = vk::CommandPoolCreateInfo::default().queue_family_index(desc.graphics.family);
         // SAFETY: the device has this family.
         let pool = unsafe { desc.device.create_command_pool(&info, None) }?;
-        let (device, queue, owners, copies) = (desc.device.clone(), desc.graphics.handle, Vec::new(), Vec::new());
-        let mut ledger = Self { device, queue, pool, slots, capacity, owners, copies, staging, _lasting: lasting };
+        let (device, queue, owners, copies) =
+            (desc.device.clone(), desc.graphics.handle, Vec::new(), Vec::new());
+        let mut ledger = Self {
+            device,
+            queue,
+            pool,
+            slots,
+            capacity,
+            owners,
+            copies,
+            staging,
+            _lasting: lasting,
+        };
         ledger.read_into(&mut Checksums::new())?;
         Ok(ledger)
     }
@@ -79,13 +92,27 @@ impl Ledger {
     /// A zeroed slot for one draw or dispatch.
     pub fn slot(&mut self, owner: Option<Reading>) -> Result<vk::DescriptorBufferInfo> {
         let number = self.owners.len() as u64;
-        ensure!(number < self.capacity, "the frame has more draws than the {} that were foreseen", self.capacity);
+        ensure!(
+            number < self.capacity,
+            "the frame has more draws than the {} that were foreseen",
+            self.capacity
+        );
         self.owners.push(owner);
-        Ok(vk::DescriptorBufferInfo { buffer: self.slots, offset: number * SLOT_BYTES, range: SLOT_BYTES })
+        Ok(vk::DescriptorBufferInfo {
+            buffer: self.slots,
+            offset: number * SLOT_BYTES,
+            range: SLOT_BYTES,
+        })
     }
 
-    /// A buffer for one transfer pass, filled with `word`s. What it holds after the pass counts towards `owner`.
-    pub fn staging(&mut self, owner: Option<Reading>, size: u64, mut word: impl FnMut() -> u32) -> Result<vk::Buffer> {
+    /// A buffer for one transfer pass, filled with `word`s. What it holds after the pass counts
+    /// towards `owner`.
+    pub fn staging(
+        &mut self,
+        owner: Option<Reading>,
+        size: u64,
+        mut word: impl FnMut() -> u32,
+    ) -> Result<vk::Buffer> {
         let (buffer, allocation) = self.host_buffer(size)?;
         let words = self.staging.mapped(allocation, size)?.chunks_exact_mut(4);
         words.for_each(|bytes| bytes.copy_from_slice(&word().to_ne_bytes()));
@@ -95,7 +122,8 @@ impl Ledger {
 
     fn host_buffer(&mut self, size: u64) -> Result<(vk::Buffer, usize)> {
         let buffer_usage = BufferUsage::TRANSFER_SRC | BufferUsage::TRANSFER_DST;
-        self.staging.buffer(&Resource { buffer_usage, ..Resource::buffer(size) }, MemoryLocation::GpuToCpu)
+        self.staging
+            .buffer(&Resource { buffer_usage, ..Resource::buffer(size) }, MemoryLocation::GpuToCpu)
     }
 
     /// Waits for the device, adds the checksums so far to `checksums`, and starts afresh.
@@ -122,16 +150,25 @@ impl Ledger {
             .src_access_mask(Access::MEMORY_WRITE)
             .dst_stage_mask(Stage::ALL_COMMANDS | Stage::HOST)
             .dst_access_mask(Access::MEMORY_READ | Access::MEMORY_WRITE)];
-        let (device, barrier) = (&self.device, vk::DependencyInfo::default().memory_barriers(&everything));
-        let info = vk::CommandBufferAllocateInfo::default().command_pool(self.pool).command_buffer_count(1);
-        // SAFETY: only this thread uses the queues and the pool, and both buffers have `size` bytes.
+        let (device, barrier) =
+            (&self.device, vk::DependencyInfo::default().memory_barriers(&everything));
+        let info = vk::CommandBufferAllocateInfo::default()
+            .command_pool(self.pool)
+            .command_buffer_count(1);
+        // SAFETY: only this thread uses the queues and the pool, and both buffers have `size`
+        // bytes.
         unsafe {
             device.device_wait_idle()?;
             let commands = device.allocate_command_buffers(&info)?;
             let cmd = commands[0];
             device.begin_command_buffer(cmd, &vk::CommandBufferBeginInfo::default())?;
             device.cmd_pipeline_barrier2(cmd, &barrier);
-            device.cmd_copy_buffer(cmd, self.slots, buffer, &[vk::BufferCopy::default().size(size)]);
+            device.cmd_copy_buffer(
+                cmd,
+                self.slots,
+                buffer,
+                &[vk::BufferCopy::default().size(size)],
+            );
             device.cmd_pipeline_barrier2(cmd, &barrier);
             device.cmd_fill_buffer(cmd, self.slots, 0, size, 0);
             device.cmd_pipeline_barrier2(cmd, &barrier);

@@ -51,7 +51,8 @@ pub struct Arguments {
     /// To see the check fail: have this pass write one wrong value in the run under test
     #[arg(long, hide = true, value_name = "PASS")]
     tamper: Option<String>,
-    /// To see the reference disagree with itself: have this pass write one wrong value in its first run
+    /// To see the reference disagree with itself: have this pass write one wrong value in its first
+    /// run
     #[arg(long, hide = true, value_name = "PASS")]
     tamper_reference: Option<String>,
     #[command(flatten)]
@@ -60,7 +61,11 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let frame = Planned::load(&arguments.file, &arguments.options)?;
-    let desc = ContextDesc { validation: true, unified_layouts: arguments.unified_layouts, ..ContextDesc::default() };
+    let desc = ContextDesc {
+        validation: true,
+        unified_layouts: arguments.unified_layouts,
+        ..ContextDesc::default()
+    };
     let mut context = Context::new(desc, Settings::default())?;
     let messages = context.messages();
     let replayed = replay(&mut context, frame, arguments);
@@ -79,7 +84,10 @@ fn replay(context: &mut Context, frame: Planned, arguments: &Arguments) -> Resul
     let device = &context.capabilities().name;
     let unified = context.desc().features.unified_image_layouts;
     ensure!(unified || !arguments.unified_layouts, "{device} has no VK_KHR_unified_image_layouts");
-    print(format_args!("Device: {device}{}\n", if unified { ", with unified layouts" } else { "" }))?;
+    print(format_args!(
+        "Device: {device}{}\n",
+        if unified { ", with unified layouts" } else { "" }
+    ))?;
     let [major, minor, patch] = context.layer_version().unwrap_or_default();
     print(format_args!("Layer: {major}.{minor}.{patch}\n"))?;
 
@@ -91,9 +99,12 @@ fn replay(context: &mut Context, frame: Planned, arguments: &Arguments) -> Resul
     let tested = frame.plan.options;
     // The layer checks an event's layout transition against the reads of an earlier frame that is
     // still in flight, as if nothing had been written since, and may crash on the difference.
-    context.runtime.settings.frames_in_flight = if tested.split_barriers { 1 } else { run::GRAPHS_IN_FLIGHT };
+    context.runtime.settings.frames_in_flight =
+        if tested.split_barriers { 1 } else { run::GRAPHS_IN_FLIGHT };
     if tested.split_barriers {
-        print("Note: one frame is in flight at a time, since the layer can't follow split barriers across frames\n")?;
+        print(
+            "Note: one frame is in flight at a time, since the layer can't follow split barriers across frames\n",
+        )?;
     }
     let serial = Options {
         schedule: Schedule::Declared,
@@ -105,7 +116,8 @@ fn replay(context: &mut Context, frame: Planned, arguments: &Arguments) -> Resul
         full_barriers: true,
         poison: false,
     };
-    let mut generator = Generator::new(context.desc(), run::draws_between_readings(&frame, &contents))?;
+    let mut generator =
+        Generator::new(context.desc(), run::draws_between_readings(&frame, &contents))?;
     let mut run = Run { context, generator: &mut generator, frame: &frame, contents: &contents };
     let reference = run.frames("reference run", arguments.frames, serial, of_reference)?;
     let outcome = run.frames("run under test", arguments.frames, tested, of_tested)?;
@@ -114,7 +126,12 @@ fn replay(context: &mut Context, frame: Planned, arguments: &Arguments) -> Resul
     let comparison = Comparison::new(&frame, &reference.checksums, &outcome.checksums);
     if !comparison.agrees() {
         for _ in 0..REFERENCE_REPEATS {
-            let repeat = run.frames("reference run, repeated", arguments.frames, serial, Sabotage::default())?;
+            let repeat = run.frames(
+                "reference run, repeated",
+                arguments.frames,
+                serial,
+                Sabotage::default(),
+            )?;
             let with_itself = Comparison::new(&frame, &reference.checksums, &repeat.checksums);
             if !with_itself.agrees() {
                 print(UnsteadyReference(with_itself))?;
@@ -133,9 +150,12 @@ fn sabotage(frame: &Planned, arguments: &Arguments) -> Result<(Sabotage, Sabotag
         let found = graph.find_resource(name).filter(|&id| graph.resource(id).pre_exists());
         found.ok_or_else(|| anyhow!("no import is named {name:?}"))
     };
-    let pass = |name: &String| graph.find_pass(name).ok_or_else(|| anyhow!("no pass is named {name:?}"));
-    let of_reference =
-        Sabotage { overlapped: Vec::new(), tampered: arguments.tamper_reference.as_ref().map(pass).transpose()? };
+    let pass =
+        |name: &String| graph.find_pass(name).ok_or_else(|| anyhow!("no pass is named {name:?}"));
+    let of_reference = Sabotage {
+        overlapped: Vec::new(),
+        tampered: arguments.tamper_reference.as_ref().map(pass).transpose()?,
+    };
     let of_tested = Sabotage {
         overlapped: arguments.overlap.iter().map(import).collect::<Result<_>>()?,
         tampered: arguments.tamper.as_ref().map(pass).transpose()?,

@@ -38,7 +38,13 @@ impl Objects {
         })?;
         let queues = [Some(desc.graphics), desc.compute, desc.transfer];
         let families = queues.iter().flatten().map(|queue| queue.family).collect();
-        Ok(Self { device: desc.device.clone(), allocator, families, made: Vec::new(), allocations: Vec::new() })
+        Ok(Self {
+            device: desc.device.clone(),
+            allocator,
+            families,
+            made: Vec::new(),
+            allocations: Vec::new(),
+        })
     }
 
     /// Makes an object with no memory yet. The device must support its description.
@@ -57,13 +63,17 @@ impl Objects {
                 array_layers: resource.layers,
                 samples: vk::SampleCountFlags::from_raw(resource.samples),
                 usage: resource.image_usage.to_vk(),
-                ..vk::ImageCreateInfo::default().sharing_mode(sharing).queue_family_indices(families)
+                ..vk::ImageCreateInfo::default()
+                    .sharing_mode(sharing)
+                    .queue_family_indices(families)
             };
             // SAFETY: as stated.
             Object::Image(unsafe { self.device.create_image(&info, None) }?)
         } else {
             // Vulkan has no empty buffers.
-            let info = vk::BufferCreateInfo::default().size(resource.size.max(1)).usage(resource.buffer_usage.to_vk());
+            let info = vk::BufferCreateInfo::default()
+                .size(resource.size.max(1))
+                .usage(resource.buffer_usage.to_vk());
             let info = info.sharing_mode(sharing).queue_family_indices(families);
             // SAFETY: as stated.
             Object::Buffer(unsafe { self.device.create_buffer(&info, None) }?)
@@ -74,7 +84,8 @@ impl Objects {
 
     /// Binds new objects, all to the start of one allocation, and gives that one's number.
     pub fn bind(&mut self, objects: &[Object], location: MemoryLocation) -> Result<usize> {
-        let mut requirements = vk::MemoryRequirements { size: 0, alignment: 1, memory_type_bits: u32::MAX };
+        let mut requirements =
+            vk::MemoryRequirements { size: 0, alignment: 1, memory_type_bits: u32::MAX };
         for &object in objects {
             // SAFETY: the object is of this device.
             let own = unsafe {
@@ -94,8 +105,8 @@ impl Objects {
             linear: objects.iter().all(|object| matches!(object, Object::Buffer(_))),
             allocation_scheme: AllocationScheme::GpuAllocatorManaged,
         });
-        let allocation =
-            allocation.with_context(|| format!("can't allocate {} bytes; try --scale", requirements.size))?;
+        let allocation = allocation
+            .with_context(|| format!("can't allocate {} bytes; try --scale", requirements.size))?;
         // SAFETY: the memory is only bound, and the allocator keeps it until the objects are gone.
         let (memory, offset) = (unsafe { allocation.memory() }, allocation.offset());
         self.allocations.push(allocation);
@@ -104,7 +115,9 @@ impl Objects {
             unsafe {
                 match object {
                     Object::Image(image) => self.device.bind_image_memory(image, memory, offset),
-                    Object::Buffer(buffer) => self.device.bind_buffer_memory(buffer, memory, offset),
+                    Object::Buffer(buffer) => {
+                        self.device.bind_buffer_memory(buffer, memory, offset)
+                    }
                 }
             }?;
         }
@@ -112,7 +125,11 @@ impl Objects {
     }
 
     /// A buffer with memory of its own, and the number of its allocation.
-    pub fn buffer(&mut self, resource: &Resource, location: MemoryLocation) -> Result<(vk::Buffer, usize)> {
+    pub fn buffer(
+        &mut self,
+        resource: &Resource,
+        location: MemoryLocation,
+    ) -> Result<(vk::Buffer, usize)> {
         match self.create(resource)? {
             object @ Object::Buffer(buffer) => Ok((buffer, self.bind(&[object], location)?)),
             Object::Image(_) => anyhow::bail!("{resource} is no buffer"),
@@ -121,7 +138,9 @@ impl Objects {
 
     /// The first `size` bytes of an allocation that the host can see.
     pub fn mapped(&mut self, allocation: usize, size: u64) -> Result<&mut [u8]> {
-        let bytes = self.allocations[allocation].mapped_slice_mut().context("the host can't map the memory")?;
+        let bytes = self.allocations[allocation]
+            .mapped_slice_mut()
+            .context("the host can't map the memory")?;
         Ok(&mut bytes[..size as usize])
     }
 

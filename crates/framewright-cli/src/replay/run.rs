@@ -51,18 +51,26 @@ pub struct Run<'r> {
 }
 
 impl<'r> Run<'r> {
-    pub fn frames(&mut self, title: &str, count: u32, options: Options, sabotage: Sabotage) -> Result<Outcome> {
+    pub fn frames(
+        &mut self,
+        title: &str,
+        count: u32,
+        options: Options,
+        sabotage: Sabotage,
+    ) -> Result<Outcome> {
         let mut objects = Objects::new(self.context.desc())?;
         let mut imports = create_imports(&self.frame.graph, &mut objects, &sabotage.overlapped)?;
         self.fill_imports(&mut imports).context("while filling the imports")?;
-        let (mut outcome, mut progress, mut unfinished) = (Outcome::default(), Progress::new(), Vec::new());
+        let (mut outcome, mut progress, mut unfinished) =
+            (Outcome::default(), Progress::new(), Vec::new());
         let mut readbacks = Vec::new();
         for number in 1..=count {
             let mut declared = self.declare(&imports, number, sabotage.tampered);
             unfinished.push((number, self.submit(&mut declared, options)?));
             outcome.count(declared.plan().context("the frame has no plan")?);
             imports.iter_mut().for_each(|(&id, import)| import.follow(&declared, id));
-            // The other frames are followed at once by the next, with no barrier of ours between them.
+            // The other frames are followed at once by the next, with no barrier of ours between
+            // them.
             if number % 2 == 0 || number == count {
                 let read = self.read_results(&declared, &mut imports, number);
                 readbacks.extend(read.context("while reading the results")?);
@@ -71,11 +79,14 @@ impl<'r> Run<'r> {
             if number % BURST == 0 || number == count {
                 for (number, ticket) in unfinished.drain(..) {
                     while !self.context.runtime.wait(ticket, Duration::from_secs(1))? {
-                        progress.show(format_args!("{title}: frame {number} of {count} is running"));
+                        progress
+                            .show(format_args!("{title}: frame {number} of {count} is running"));
                     }
                 }
                 self.generator.read_ledger(&mut outcome.checksums)?;
-                readbacks.drain(..).try_for_each(|readback| self.read_on_host(readback, &mut outcome.checksums))?;
+                readbacks
+                    .drain(..)
+                    .try_for_each(|readback| self.read_on_host(readback, &mut outcome.checksums))?;
             }
         }
         Ok(outcome)
@@ -94,21 +105,29 @@ impl<'r> Run<'r> {
         for (&id, import) in imports {
             let keeps = starts_valid(&file.resources[id.index()]);
             for (part, state) in &import.states {
-                entered.enters_span(id, part.span(), if keeps { *state } else { state.discarded() });
+                entered.enters_span(
+                    id,
+                    part.span(),
+                    if keeps { *state } else { state.discarded() },
+                );
             }
         }
         let mut declared: Declared<'r> = self.context.runtime.frame_from(entered);
         for (&id, import) in imports {
             match (import.object, graph.as_image(id), graph.as_buffer(id)) {
                 (External::Image(object), Some(image), _) => declared.rebind_image(image, &object),
-                (External::Buffer(object), _, Some(buffer)) => declared.rebind_buffer(buffer, &object),
+                (External::Buffer(object), _, Some(buffer)) => {
+                    declared.rebind_buffer(buffer, &object)
+                }
                 _ => {}
             }
         }
         for id in graph.pass_ids() {
             let reading = Some(Reading { frame: number, subject: Subject::Pass(id) });
             let cue = Cue { reading, treatments, tampered: tampered == Some(id) };
-            declared.set_callback(graph.pass_handle(id), move |pass, generator| generator.record(pass, cue));
+            declared.set_callback(graph.pass_handle(id), move |pass, generator| {
+                generator.record(pass, cue)
+            });
         }
         declared
     }
@@ -117,7 +136,9 @@ impl<'r> Run<'r> {
         let Planned { file, graph, .. } = self.frame;
         let mut filling: Declared<'_> = self.context.runtime.frame();
         let mut brought = Vec::new();
-        for (&id, import) in imports.iter_mut().filter(|(id, _)| starts_valid(&file.resources[id.index()])) {
+        for (&id, import) in
+            imports.iter_mut().filter(|(id, _)| starts_valid(&file.resources[id.index()]))
+        {
             let (name, resource) = (graph.resource_name(id), graph.resource(id));
             let own = import.bring_into(&mut filling, name);
             let whole = filling.graph().handle(own);
@@ -134,17 +155,23 @@ impl<'r> Run<'r> {
     }
 
     fn read_on_host(&mut self, readback: Readback<'_>, checksums: &mut Checksums) -> Result<()> {
-        let bytes = self.context.runtime.read(readback.buffer)?.context("a readback is not complete")?;
+        let bytes =
+            self.context.runtime.read(readback.buffer)?.context("a readback is not complete")?;
         for (_, part) in readback.parts {
             if let Part::Bytes(range) = part {
-                add_checksum(checksums, readback.reading, &bytes[range.start as usize..range.end as usize]);
+                add_checksum(
+                    checksums,
+                    readback.reading,
+                    &bytes[range.start as usize..range.end as usize],
+                );
             }
         }
         self.context.runtime.release(readback.buffer);
         Ok(())
     }
 
-    /// Submits a graph that reads all that `declared` has left, apart from the readbacks, which it gives.
+    /// Submits a graph that reads all that `declared` has left, apart from the readbacks, which it
+    /// gives.
     fn read_results(
         &mut self,
         declared: &Declared<'_>,
@@ -165,7 +192,8 @@ impl<'r> Run<'r> {
                 exports.push(taken.into());
                 reader.persistent_image(name, taken).id()
             } else {
-                let taken = runtime.take_buffer(declared, graph.as_buffer(id).context("it is no buffer")?)?;
+                let taken = runtime
+                    .take_buffer(declared, graph.as_buffer(id).context("it is no buffer")?)?;
                 if graph.resource(id).traits.host_visible {
                     readbacks.push(Readback { reading, buffer: taken, parts });
                     continue;
@@ -174,7 +202,8 @@ impl<'r> Run<'r> {
                 reader.persistent_buffer(name, taken).id()
             };
             let cue = Cue { reading: Some(reading), ..Cue::default() };
-            let access = if graph.resource(id).is_image() { Access::SAMPLED } else { Access::STORAGE_READ };
+            let access =
+                if graph.resource(id).is_image() { Access::SAMPLED } else { Access::STORAGE_READ };
             for (_, part) in parts {
                 let handle = select(reader.graph(), own, part, part.aspects());
                 let pass = reader.compute("read a result").uses(handle, access).side_effects();

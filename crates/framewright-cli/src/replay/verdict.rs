@@ -22,8 +22,11 @@ pub struct Outcome {
 
 impl Outcome {
     pub fn count(&mut self, plan: &Plan) {
-        (self.frames, self.live_passes, self.stats) = (self.frames + 1, plan.order().count(), plan.stats);
-        for (queue, family) in plan.abilities.families.iter().filter_map(|(queue, family)| Some((queue, (*family)?))) {
+        (self.frames, self.live_passes, self.stats) =
+            (self.frames + 1, plan.order().count(), plan.stats);
+        for (queue, family) in
+            plan.abilities.families.iter().filter_map(|(queue, family)| Some((queue, (*family)?)))
+        {
             let batches = plan.batches.iter().filter(|batch| batch.queue == queue).count();
             *self.batches.entry((queue, family)).or_default() += batches as u64;
         }
@@ -32,11 +35,14 @@ impl Outcome {
 
 impl Display for Outcome {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { frames, live_passes, stats: Stats { heap_bytes, unaliased_bytes, .. }, .. } = self;
+        let Self { frames, live_passes, stats: Stats { heap_bytes, unaliased_bytes, .. }, .. } =
+            self;
         writeln!(f, "Frames: {frames}, with {live_passes} live passes")?;
         writeln!(f, "Heap: {heap_bytes} bytes, for {unaliased_bytes} bytes of transients")?;
-        let batches =
-            self.batches.iter().map(|((queue, family), count)| format!("{count} to {queue} (family {family})"));
+        let batches = self
+            .batches
+            .iter()
+            .map(|((queue, family), count)| format!("{count} to {queue} (family {family})"));
         writeln!(f, "Batches: {}", batches.collect::<Vec<_>>().join(", "))
     }
 }
@@ -52,7 +58,8 @@ pub struct Comparison<'f> {
 impl<'f> Comparison<'f> {
     pub fn new(frame: &'f Planned, reference: &Checksums, tested: &Checksums) -> Self {
         let readings: BTreeSet<_> = reference.keys().chain(tested.keys()).copied().collect();
-        let wrong = readings.iter().filter(|&key| reference.get(key) != tested.get(key)).copied().collect();
+        let wrong =
+            readings.iter().filter(|&key| reference.get(key) != tested.get(key)).copied().collect();
         Self { frame, readings, wrong }
     }
 
@@ -64,12 +71,19 @@ impl<'f> Comparison<'f> {
     fn write_differences(&self, f: &mut fmt::Formatter<'_>, verdict: &str) -> fmt::Result {
         let Planned { graph, plan, .. } = self.frame;
         if let Some(&Reading { frame, subject: Subject::Pass(pass) }) = self.wrong.first() {
-            let reads = graph.uses_of(pass).filter(|&index| plan.uses[index].effect != Effect::Overwrite);
-            let names: BTreeSet<_> = reads.map(|index| graph.resource_name(graph.uses()[index].resource)).collect();
+            let reads =
+                graph.uses_of(pass).filter(|&index| plan.uses[index].effect != Effect::Overwrite);
+            let names: BTreeSet<_> =
+                reads.map(|index| graph.resource_name(graph.uses()[index].resource)).collect();
             let name = graph.pass_name(pass);
-            writeln!(f, "  first in frame {frame}, in pass {name:?}, which reads {:?}", Vec::from_iter(names))?;
+            writeln!(
+                f,
+                "  first in frame {frame}, in pass {name:?}, which reads {:?}",
+                Vec::from_iter(names)
+            )?;
         }
-        let results: BTreeSet<_> = self.wrong.iter().filter_map(result_of).map(|id| graph.resource_name(id)).collect();
+        let results: BTreeSet<_> =
+            self.wrong.iter().filter_map(result_of).map(|id| graph.resource_name(id)).collect();
         results.iter().try_for_each(|name| writeln!(f, "  the result {name:?} {verdict}"))
     }
 }
@@ -103,9 +117,15 @@ pub struct UnsteadyReference<'f>(pub Comparison<'f>);
 impl Display for UnsteadyReference<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (differing, all) = (self.0.wrong.len(), self.0.readings.len());
-        writeln!(f, "Data: UNKNOWN; the reference disagrees with itself in {differing} of {all} checksums")?;
+        writeln!(
+            f,
+            "Data: UNKNOWN; the reference disagrees with itself in {differing} of {all} checksums"
+        )?;
         self.0.write_differences(f, "varies")?;
-        writeln!(f, "  this says nothing of the plan under test: suspect the driver, and try another device")
+        writeln!(
+            f,
+            "  this says nothing of the plan under test: suspect the driver, and try another device"
+        )
     }
 }
 

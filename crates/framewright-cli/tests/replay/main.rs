@@ -7,8 +7,10 @@ use serde_json::json;
 use tempfile::NamedTempFile;
 
 /// Between them, each schedule and each switch that changes the barriers.
-const PLANS: [&str; 2] =
-    ["--schedule declared --queues async --poison", "--schedule overlap --queues auto --split-barriers"];
+const PLANS: [&str; 2] = [
+    "--schedule declared --queues async --poison",
+    "--schedule overlap --queues auto --split-barriers",
+];
 
 fn path(relative: &str) -> String {
     format!("{}/{relative}.json", env!("CARGO_MANIFEST_DIR"))
@@ -31,7 +33,9 @@ fn replay(file: impl AsRef<std::ffi::OsStr>, flags: &str) -> (Option<i32>, Strin
 #[track_caller]
 fn expect((code, printed): (Option<i32>, String), wanted_code: i32, wanted: &[&str]) -> String {
     assert_eq!(code, Some(wanted_code), "{printed}");
-    wanted.iter().for_each(|text| assert!(printed.contains(text), "{text:?} is not in:\n{printed}"));
+    wanted
+        .iter()
+        .for_each(|text| assert!(printed.contains(text), "{text:?} is not in:\n{printed}"));
     printed
 }
 
@@ -49,8 +53,14 @@ fn passes(file: impl AsRef<std::ffi::OsStr>, flags: &str) -> String {
 
 fn example_passes(name: &str, live_passes: usize) {
     for plan in PLANS {
-        let printed = passes(path(&format!("../../frames/{name}")), &format!("--scale 1/16 --frames 3 {plan}"));
-        assert!(printed.contains(&format!("Frames: 3, with {live_passes} live passes")), "{printed}");
+        let printed = passes(
+            path(&format!("../../frames/{name}")),
+            &format!("--scale 1/16 --frames 3 {plan}"),
+        );
+        assert!(
+            printed.contains(&format!("Frames: 3, with {live_passes} live passes")),
+            "{printed}"
+        );
     }
 }
 
@@ -76,7 +86,9 @@ fn streaming_msaa() {
 
 #[test]
 fn random_frames() {
-    let plans = PLANS.into_iter().chain(["--schedule random --seed 1", "--schedule overlap --poison --no-cull"]);
+    let plans = PLANS
+        .into_iter()
+        .chain(["--schedule random --seed 1", "--schedule overlap --poison --no-cull"]);
     for (plan, seed) in plans.zip(0..) {
         passes(saved(&FrameFile::random(seed, 30, 32).to_json()).path(), plan);
     }
@@ -84,7 +96,9 @@ fn random_frames() {
 
 #[test]
 fn every_access_is_made_with_no_approximation() {
-    let mut frame = FrameFile::parse(&std::fs::read_to_string(path("tests/replay/every_access")).unwrap()).unwrap();
+    let mut frame =
+        FrameFile::parse(&std::fs::read_to_string(path("tests/replay/every_access")).unwrap())
+            .unwrap();
     // Debian 12's lavapipe leaves texels of a multiview pass unwritten, whatever the barriers.
     if replay(path("../../frames/textbook"), "--scale 1/16").1.contains("llvmpipe (LLVM 15.") {
         frame.passes.iter_mut().for_each(|pass| pass.multiview = false);
@@ -92,7 +106,10 @@ fn every_access_is_made_with_no_approximation() {
     for plan in PLANS.into_iter().chain([""]) {
         let printed = passes(saved(&frame.to_json()).path(), plan);
         let notes = usize::from(plan.contains("--split-barriers"));
-        assert!(printed.contains("16 live passes") && printed.matches("Note:").count() == notes, "{printed}");
+        assert!(
+            printed.contains("16 live passes") && printed.matches("Note:").count() == notes,
+            "{printed}"
+        );
     }
 }
 
@@ -134,25 +151,41 @@ fn what_cannot_be_approximated_is_refused() {
         "passes": [{"name": "copy", "uses": [
             {"resource": "samples", "as": "transfer_read"}, {"resource": "bytes", "as": "transfer_write"}]}]}"#,
     );
-    expect(replay(file.path(), ""), 1, &[r#"pass "copy" can't be replayed: it reads the multisampled "samples""#]);
+    expect(
+        replay(file.path(), ""),
+        1,
+        &[r#"pass "copy" can't be replayed: it reads the multisampled "samples""#],
+    );
     expect(replay(file.path(), "--scale 1/3"), 1, &["expected 1, 1/2, 1/4"]);
 }
 
 #[test]
 fn one_wrong_texel_is_found_in_its_first_reader_and_reaches_the_result() {
     for (writer, reader) in [("depth", "lighting"), ("lighting", "bloom"), ("bloom", "present")] {
-        let (code, printed) = replay(path("../../frames/textbook"), &format!("--scale 1/32 --tamper {writer}"));
+        let (code, printed) =
+            replay(path("../../frames/textbook"), &format!("--scale 1/32 --tamper {writer}"));
         let wanted = ["Data: WRONG", r#"the result "backbuffer" is wrong"#, "Validation: silent"];
         let printed = expect((code, printed), 1, &wanted);
         // A depth test may notice it sooner.
-        let found_by = |pass: &str| printed.contains(&format!("first in frame 1, in pass {pass:?}"));
+        let found_by =
+            |pass: &str| printed.contains(&format!("first in frame 1, in pass {pass:?}"));
         assert!(found_by(reader) || (writer == "depth" && found_by("gbuffer")), "{printed}");
     }
 }
 
 #[test]
 fn a_wrong_write_of_any_kind_is_found() {
-    for writer in ["upload", "fill", "clear", "simulate", "gbuffer", "glass", "stereo", "multisample", "download"] {
+    for writer in [
+        "upload",
+        "fill",
+        "clear",
+        "simulate",
+        "gbuffer",
+        "glass",
+        "stereo",
+        "multisample",
+        "download",
+    ] {
         expect(
             replay(path("tests/replay/every_access"), &format!("--frames 1 --tamper {writer}")),
             1,
@@ -174,34 +207,51 @@ fn two_live_images_in_one_memory_are_found() {
 
 #[test]
 fn the_layer_sees_the_accesses_of_shaders() {
-    // No barrier lies between the write of one and the read of the other, and the layer follows buffers by their memory.
+    // No barrier lies between the write of one and the read of the other, and the layer follows
+    // buffers by their memory.
     let file = path("tests/replay/overlap");
-    expect(replay(&file, "--overlap left right"), 1, &["Validation: NOT SILENT", "SYNC-HAZARD-READ-AFTER-WRITE"]);
+    expect(
+        replay(&file, "--overlap left right"),
+        1,
+        &["Validation: NOT SILENT", "SYNC-HAZARD-READ-AFTER-WRITE"],
+    );
 }
 
 #[test]
 fn a_reference_that_disagrees_with_itself_does_not_blame_the_plan() {
     let outcome = replay(path("../../frames/textbook"), "--scale 1/32 --tamper-reference lighting");
-    let wanted = ["Data: UNKNOWN; the reference disagrees with itself", r#"in pass "bloom""#, r#""backbuffer" varies"#];
+    let wanted = [
+        "Data: UNKNOWN; the reference disagrees with itself",
+        r#"in pass "bloom""#,
+        r#""backbuffer" varies"#,
+    ];
     let printed = expect(outcome, 1, &wanted);
     assert!(!printed.to_lowercase().contains("wrong"), "{printed}");
 }
 
 #[test]
 fn a_discarded_attachment_beside_a_kept_one_is_defined_after_a_depth_only_pass() {
-    let image = |name, format| json!({"name": name, "kind": "image", "format": format, "extent": [32, 32]});
+    let image =
+        |name, format| json!({"name": name, "kind": "image", "format": format, "extent": [32, 32]});
     let used = |resource, how| json!({"resource": resource, "as": how});
     let (float, integer) = ("R8G8B8A8_UNORM", "R32_UINT");
     for (kept, discarded) in [(float, float), (float, integer), (integer, float)] {
-        let resources = [image("kept", kept), image("discarded", discarded), image("depth", "D32_SFLOAT")];
-        let draw = [used("kept", "color_read_write"), used("discarded", "color_write"), used("depth", "depth_write")];
+        let resources =
+            [image("kept", kept), image("discarded", discarded), image("depth", "D32_SFLOAT")];
+        let draw = [
+            used("kept", "color_read_write"),
+            used("discarded", "color_write"),
+            used("depth", "depth_write"),
+        ];
         let passes_of_frame = json!([
             {"name": "shadow", "side_effects": true, "uses": [used("depth", "depth_write")]},
             {"name": "fill", "uses": [used("kept", "storage_write")]},
             {"name": "draw", "uses": draw},
             {"name": "read", "side_effects": true, "uses": [used("discarded", "sampled"), used("depth", "sampled")]},
         ]);
-        let file = saved(&json!({"version": 1, "resources": resources, "passes": passes_of_frame}).to_string());
+        let file = saved(
+            &json!({"version": 1, "resources": resources, "passes": passes_of_frame}).to_string(),
+        );
         // Poison shows in any texel that depends on discarded contents.
         passes(file.path(), "--frames 1 --poison");
         expect(replay(file.path(), "--frames 1 --tamper draw"), 1, &["Data: WRONG"]);
@@ -258,10 +308,15 @@ fn empty_buffers_and_ranges_are_declared_but_not_touched() {
         uses.push(json!({"resource": result, "as": how_written}));
         passes_of_frame.push(json!({"name": how, "uses": uses}));
     }
-    let file = saved(&json!({"version": 1, "resources": resources, "passes": passes_of_frame}).to_string());
+    let file = saved(
+        &json!({"version": 1, "resources": resources, "passes": passes_of_frame}).to_string(),
+    );
     for plan in PLANS {
         let printed = passes(file.path(), &format!("--frames 2 {plan}"));
-        assert!(printed.contains("with 8 live passes") && !printed.contains("may be undefined"), "{printed}");
+        assert!(
+            printed.contains("with 8 live passes") && !printed.contains("may be undefined"),
+            "{printed}"
+        );
     }
     expect(replay(file.path(), "--frames 1 --tamper uniform"), 1, &["Data: WRONG"]);
 }

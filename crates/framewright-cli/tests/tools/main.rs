@@ -63,12 +63,14 @@ fn hostile_frame() -> FrameFile {
     renamed_frame(HOSTILE)
 }
 
-/// The textbook frame, with these names for its passes and for its resources, and the first for itself.
+/// The textbook frame, with these names for its passes and for its resources, and the first for
+/// itself.
 fn renamed_frame(names: [&str; 6]) -> FrameFile {
     let mut frame = FrameFile { name: names[0].into(), ..read_example("textbook") };
     for used in frame.passes.iter_mut().flat_map(|pass| &mut pass.uses) {
-        used.resource =
-            names[frame.resources.iter().position(|resource| resource.name == used.resource).unwrap()].into();
+        used.resource = names
+            [frame.resources.iter().position(|resource| resource.name == used.resource).unwrap()]
+        .into();
     }
     for ((pass, resource), name) in frame.passes.iter_mut().zip(&mut frame.resources).zip(names) {
         (pass.name, resource.name) = (name.into(), name.into());

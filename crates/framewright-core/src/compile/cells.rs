@@ -1,9 +1,9 @@
 //! State by cell, for the phases that track it. A cell is a byte, or one layer of one mip; or else,
 //! for a resource that is cut into [`Pieces`], one of those.
 //!
-//! How a resource's state is stored is chosen once, from how the frame divides it: one value if it is
-//! only ever named whole and has one plane, one a cell if it has few or its uses cover few each, and
-//! otherwise runs of equal values.
+//! How a resource's state is stored is chosen once, from how the frame divides it: one value if it
+//! is only ever named whole and has one plane, one a cell if it has few or its uses cover few each,
+//! and otherwise runs of equal values.
 
 use std::ops::Range;
 
@@ -17,7 +17,8 @@ use crate::{Graph, Part, Resource, ResourceId, Span};
 
 /// Finding a run costs about as much as passing over this many cells.
 const CELLS_A_RUN: i64 = 16;
-/// The most cells that get a value each: this many, and one more for each use. That keeps memory linear.
+/// The most cells that get a value each: this many, and one more for each use. That keeps memory
+/// linear.
 const SPARE_VALUES: usize = 4096;
 
 #[derive(Clone, Copy)]
@@ -44,7 +45,13 @@ pub(super) struct Grid {
 impl Grid {
     fn of(resource: &Resource) -> Self {
         let planes = Planes::of(resource);
-        Self { cells: resource.cells(), layers: resource.layers, pieces: None, storage: Storage::Whole, planes }
+        Self {
+            cells: resource.cells(),
+            layers: resource.layers,
+            pieces: None,
+            storage: Storage::Whole,
+            planes,
+        }
     }
 
     /// Whether it has one plane, and the frame only ever names all its cells.
@@ -72,14 +79,18 @@ impl Grids {
             grid.cells = pieces.count;
             grid.pieces = Some(place);
         }
-        let mut grids = Self { values: by_resource.len(), by_resource, pieces, mapped_cells: Vec::new() };
-        let mut divided: Vec<_> = graph.resource_ids().filter(|&id| grids[id].planes != Planes::FIRST).collect();
+        let mut grids =
+            Self { values: by_resource.len(), by_resource, pieces, mapped_cells: Vec::new() };
+        let mut divided: Vec<_> =
+            graph.resource_ids().filter(|&id| grids[id].planes != Planes::FIRST).collect();
         let mut note = |id: ResourceId, part: &Part| {
             if grids.runs(id, part)[0] != (0..grids[id].cells) {
                 divided.push(id);
             }
         };
-        for (index, declared) in graph.uses().iter().enumerate().filter(|pair| pair.1.span != Span::WHOLE) {
+        for (index, declared) in
+            graph.uses().iter().enumerate().filter(|pair| pair.1.span != Span::WHOLE)
+        {
             note(declared.resource, &plan.uses[index].part);
         }
         for (boundary, part) in graph.entries().chain(graph.exits_in_force()) {
@@ -87,8 +98,11 @@ impl Grids {
         }
 
         let is_small = |grid: &Grid| grid.cells <= 2 * CELLS_A_RUN as u64;
-        let savings =
-            if divided.iter().all(|&id| is_small(&grids[id])) { Vec::new() } else { grids.savings(graph, plan) };
+        let savings = if divided.iter().all(|&id| is_small(&grids[id])) {
+            Vec::new()
+        } else {
+            grids.savings(graph, plan)
+        };
         let most_values = grids.values + SPARE_VALUES + graph.uses().len();
         for id in divided {
             let grid = &mut grids.by_resource[id.index()];
@@ -117,7 +131,12 @@ impl Grids {
     }
 
     /// The parts that make up some runs of cells, which are in order.
-    pub fn parts(&self, id: ResourceId, resource: &Resource, runs: &[Range<u64>]) -> SmallVec<[Part; 4]> {
+    pub fn parts(
+        &self,
+        id: ResourceId,
+        resource: &Resource,
+        runs: &[Range<u64>],
+    ) -> SmallVec<[Part; 4]> {
         match self[id].pieces {
             Some(place) => Part::of_runs(resource, &self.pieces[place as usize].cells(runs)),
             None => Part::of_runs(resource, runs),
@@ -128,10 +147,18 @@ impl Grids {
     fn savings(&self, graph: &Graph, plan: &Plan) -> Vec<i64> {
         let mut savings = vec![0i64; self.by_resource.len()];
         let mut add = |id: ResourceId, part: &Part| {
-            let saved = self.runs(id, part).into_iter().map(|run| CELLS_A_RUN - (run.end - run.start) as i64).sum();
+            let saved = self
+                .runs(id, part)
+                .into_iter()
+                .map(|run| CELLS_A_RUN - (run.end - run.start) as i64)
+                .sum();
             savings[id.index()] = savings[id.index()].saturating_add(saved);
         };
-        graph.uses().iter().zip(&plan.uses).for_each(|(declared, filled)| add(declared.resource, &filled.part));
+        graph
+            .uses()
+            .iter()
+            .zip(&plan.uses)
+            .for_each(|(declared, filled)| add(declared.resource, &filled.part));
         for (boundary, part) in graph.entries().chain(graph.exits_in_force()) {
             add(boundary.resource, &part);
         }
@@ -169,25 +196,46 @@ impl<'g, T: Copy + PartialEq> Cells<'g, T> {
 
     /// Lets `change` alter each run of equal values within `cells`.
     #[inline(always)]
-    pub fn update(&mut self, id: ResourceId, cells: Range<u64>, mut change: impl FnMut(Range<u64>, &mut T)) {
+    pub fn update(
+        &mut self,
+        id: ResourceId,
+        cells: Range<u64>,
+        mut change: impl FnMut(Range<u64>, &mut T),
+    ) {
         let value = match self.grids[id].storage {
             Storage::Whole => id.index(),
-            Storage::EachCell(first) if cells.end - cells.start == 1 => first as usize + cells.start as usize,
-            Storage::EachCell(first) => return self.update_cells(first as usize, cells, &mut change),
+            Storage::EachCell(first) if cells.end - cells.start == 1 => {
+                first as usize + cells.start as usize
+            }
+            Storage::EachCell(first) => {
+                return self.update_cells(first as usize, cells, &mut change);
+            }
             Storage::Runs(map) => return self.update_map(map as usize, cells, &mut change),
         };
         change(cells, &mut self.values[value]);
     }
 
     #[cold]
-    fn update_map(&mut self, map: usize, cells: Range<u64>, change: &mut dyn FnMut(Range<u64>, &mut T)) {
+    fn update_map(
+        &mut self,
+        map: usize,
+        cells: Range<u64>,
+        change: &mut dyn FnMut(Range<u64>, &mut T),
+    ) {
         self.maps[map].update(cells, change);
     }
 
     #[cold]
-    fn update_cells(&mut self, first: usize, cells: Range<u64>, change: &mut dyn FnMut(Range<u64>, &mut T)) {
+    fn update_cells(
+        &mut self,
+        first: usize,
+        cells: Range<u64>,
+        change: &mut dyn FnMut(Range<u64>, &mut T),
+    ) {
         let mut start = cells.start;
-        for run in self.values[first..][cells.start as usize..cells.end as usize].chunk_by_mut(T::eq) {
+        for run in
+            self.values[first..][cells.start as usize..cells.end as usize].chunk_by_mut(T::eq)
+        {
             let end = start + run.len() as u64;
             change(start..end, &mut run[0]);
             (1..run.len()).for_each(|cell| run[cell] = run[0]);
@@ -197,7 +245,12 @@ impl<'g, T: Copy + PartialEq> Cells<'g, T> {
 
     /// As [`Cells::update`], for the cells of a part.
     #[inline(always)]
-    pub fn update_part(&mut self, id: ResourceId, part: &Part, mut change: impl FnMut(Range<u64>, &mut T)) {
+    pub fn update_part(
+        &mut self,
+        id: ResourceId,
+        part: &Part,
+        mut change: impl FnMut(Range<u64>, &mut T),
+    ) {
         let grid = &self.grids[id];
         if grid.is_undivided() {
             return change(0..grid.cells, &mut self.values[id.index()]);
@@ -213,7 +266,8 @@ impl<'g, T: Copy + PartialEq> Cells<'g, T> {
         match self.grids[id].storage {
             Storage::Whole => Runs::One(Some((cells, &self.values[id.index()]))),
             Storage::EachCell(first) => {
-                let values = &self.values[first as usize..][cells.start as usize..cells.end as usize];
+                let values =
+                    &self.values[first as usize..][cells.start as usize..cells.end as usize];
                 Runs::EachCell { start: cells.start, values }
             }
             Storage::Runs(map) => Runs::Mapped(self.maps[map as usize].within(cells)),
@@ -260,17 +314,24 @@ mod tests {
         let mut graph = Graph::new();
         let format = crate::Format::from_name("R8_UNORM").unwrap();
         for _ in 0..2000 {
-            let array =
-                graph.image("array", Resource { layers: 32, ..Resource::image(format, crate::Extent::new(1, 1)) });
-            graph.pass("write", crate::PassKind::Compute).uses(array.layer(3), crate::Access::STORAGE_WRITE);
+            let array = graph.image(
+                "array",
+                Resource { layers: 32, ..Resource::image(format, crate::Extent::new(1, 1)) },
+            );
+            graph
+                .pass("write", crate::PassKind::Compute)
+                .uses(array.layer(3), crate::Access::STORAGE_WRITE);
         }
-        let plan = crate::compile(&graph, &Default::default(), &mut crate::NominalDevice::default()).unwrap();
+        let plan =
+            crate::compile(&graph, &Default::default(), &mut crate::NominalDevice::default())
+                .unwrap();
         assert!(Grids::new(&graph, &plan).values <= 2 * 2000 + SPARE_VALUES);
     }
 
     #[test]
     fn both_ways_to_divide_a_resource_give_the_same_runs() {
-        let grid = |storage| Grid { cells: 24, layers: 1, pieces: None, storage, planes: Planes::FIRST };
+        let grid =
+            |storage| Grid { cells: 24, layers: 1, pieces: None, storage, planes: Planes::FIRST };
         let by_resource = vec![grid(Storage::EachCell(2)), grid(Storage::Runs(0))];
         let grids = Grids { by_resource, pieces: Vec::new(), values: 26, mapped_cells: vec![24] };
         let mut cells = Cells::new(&grids, 0u8);

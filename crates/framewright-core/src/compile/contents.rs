@@ -4,13 +4,15 @@ use super::cells::{Cells, Grids};
 use crate::graph::Planes;
 use crate::graph::UNPINNED;
 use crate::plan::Plan;
-use crate::{Aspects, Effect, Graph, GraphError, Life, Part, PassId, Problem, ResourceId, Span, Use};
+use crate::{
+    Aspects, Effect, Graph, GraphError, Life, Part, PassId, Problem, ResourceId, Span, Use,
+};
 
 #[derive(Clone, Copy, PartialEq)]
 struct Contents {
     defined: Planes,
-    /// By plane: the number of passes up to its last writer. It is kept only for [`Watch::Writers`], so
-    /// that other resources' runs join up.
+    /// By plane: the number of passes up to its last writer. It is kept only for
+    /// [`Watch::Writers`], so that other resources' runs join up.
     written_until: [u32; 2],
     /// The first pass that may not use them.
     closes_at: u32,
@@ -44,14 +46,19 @@ impl Contents {
 
 /// Rejects reads of undefined or overwritten contents, and uses after export.
 pub(super) fn check(graph: &Graph, plan: &mut Plan, grids: &Grids) -> Result<(), GraphError> {
-    let mut contents =
-        Cells::new(grids, Contents { defined: Planes::empty(), written_until: [0; 2], closes_at: u32::MAX });
+    let mut contents = Cells::new(
+        grids,
+        Contents { defined: Planes::empty(), written_until: [0; 2], closes_at: u32::MAX },
+    );
     for (entry, part) in graph.entries() {
-        let defined = if entry.state.valid { grids[entry.resource].planes } else { Planes::empty() };
+        let defined =
+            if entry.state.valid { grids[entry.resource].planes } else { Planes::empty() };
         contents.update_part(entry.resource, &part, |_, old| old.defined = defined);
     }
     for (exit, part) in graph.exits_in_force() {
-        contents.update_part(exit.resource, &part, |_, old| old.closes_at = old.closes_at.min(exit.closes_at));
+        contents.update_part(exit.resource, &part, |_, old| {
+            old.closes_at = old.closes_at.min(exit.closes_at)
+        });
     }
     let mut watch = vec![Watch::UntilDefined; graph.resources().len()];
     for exit in graph.structure.exits.iter().filter(|exit| exit.closes_at != u32::MAX) {
@@ -72,7 +79,9 @@ pub(super) fn check(graph: &Graph, plan: &mut Plan, grids: &Grids) -> Result<(),
             let planes = filled.part.planes(grids[id].planes);
             let defined = match contents.undivided(id) {
                 // There is nothing to find.
-                _ if declared.span != Span::WHOLE && graph.part_of_use(declared).is_empty() => continue,
+                _ if declared.span != Span::WHOLE && graph.part_of_use(declared).is_empty() => {
+                    continue;
+                }
                 _ if filled.part.is_empty() => continue,
                 Some(all) if all.unsuitable(pass, declared, planes).is_empty() => all.defined,
                 _ => check_each_run(graph, pass, declared, &filled.part, grids, &contents)?,
@@ -103,7 +112,12 @@ pub(super) fn check(graph: &Graph, plan: &mut Plan, grids: &Grids) -> Result<(),
 }
 
 #[cold]
-fn define(contents: &mut Cells<Contents>, (id, part, planes): (ResourceId, &Part, Planes), pass: PassId, watch: Watch) {
+fn define(
+    contents: &mut Cells<Contents>,
+    (id, part, planes): (ResourceId, &Part, Planes),
+    pass: PassId,
+    watch: Watch,
+) {
     contents.update_part(id, part, |_, old| {
         old.defined |= planes;
         for plane in (0..2).filter(|&plane| watch == Watch::Writers && planes.has(plane)) {
@@ -125,10 +139,20 @@ fn check_each_run(
     let mut defined = Planes::empty();
     for run in grids.runs(declared.resource, part) {
         for (cells, found) in contents.within(declared.resource, run) {
-            let wrong = found.unsuitable(pass, declared, part.planes(grids[declared.resource].planes));
+            let wrong =
+                found.unsuitable(pass, declared, part.planes(grids[declared.resource].planes));
             if !wrong.is_empty() {
-                let part = grids.parts(declared.resource, graph.resource(declared.resource), &[cells]).remove(0);
-                return Err(complaint(graph, pass, declared, part, usize::from(!wrong.has(0)), found));
+                let part = grids
+                    .parts(declared.resource, graph.resource(declared.resource), &[cells])
+                    .remove(0);
+                return Err(complaint(
+                    graph,
+                    pass,
+                    declared,
+                    part,
+                    usize::from(!wrong.has(0)),
+                    found,
+                ));
             }
             defined |= found.defined;
         }

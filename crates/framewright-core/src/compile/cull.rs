@@ -35,7 +35,9 @@ pub(super) fn keep_needed(graph: &Graph, plan: &mut Plan, grids: &Grids) {
         for index in graph.uses_of(pass) {
             let (declared, filled) = (&graph.uses()[index], &mut all_filled[index]);
             // Store ops also need to know what follows the last read within a rendering scope.
-            if filled.effect == Effect::Read && !matches!(declared.role, Role::Depth | Role::PixelRead) {
+            if filled.effect == Effect::Read
+                && !matches!(declared.role, Role::Depth | Role::PixelRead)
+            {
                 continue;
             }
             let id = declared.resource;
@@ -73,22 +75,36 @@ fn pass_back(needer: &mut u32, pass: PassId, effect: Effect) {
 }
 
 #[cold]
-fn pass_each_back(needs: &mut Cells<Needs>, id: ResourceId, pass: PassId, filled: &UsePlan, grid: &Grid) {
+fn pass_each_back(
+    needs: &mut Cells<Needs>,
+    id: ResourceId,
+    pass: PassId,
+    filled: &UsePlan,
+    grid: &Grid,
+) {
     let planes = filled.part.planes(grid.planes);
     needs.update_part(id, &filled.part, |_, needs| {
-        (0..2).filter(|&plane| planes.has(plane)).for_each(|plane| pass_back(&mut needs[plane], pass, filled.effect));
+        (0..2)
+            .filter(|&plane| planes.has(plane))
+            .for_each(|plane| pass_back(&mut needs[plane], pass, filled.effect));
     });
 }
 
 /// Notes for each plane the need of the first cell of a use that has one, and gives the first among
 /// the use's own planes.
 #[cold]
-fn note_first_needs(needs: &Cells<Needs>, id: ResourceId, filled: &mut UsePlan, grids: &Grids) -> u32 {
+fn note_first_needs(
+    needs: &Cells<Needs>,
+    id: ResourceId,
+    filled: &mut UsePlan,
+    grids: &Grids,
+) -> u32 {
     let grid = &grids[id];
     let mut first = [NOBODY; 2];
     'search: for run in grids.runs(id, &filled.part) {
         for (_, found) in needs.within(id, run) {
-            first = [0, 1].map(|plane| if first[plane] == NOBODY { found[plane] } else { first[plane] });
+            first = [0, 1]
+                .map(|plane| if first[plane] == NOBODY { found[plane] } else { first[plane] });
             if (0..2).all(|plane| first[plane] != NOBODY || !grid.planes.has(plane)) {
                 break 'search;
             }

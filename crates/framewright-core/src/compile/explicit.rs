@@ -12,7 +12,11 @@ pub(super) fn live_orders(graph: &Graph, plan: &Plan) -> Result<Vec<[PassId; 2]>
     let is_live = |pass: PassId| plan.passes[pass.index()].kept.is_some();
     let mut reached_from = vec![None; if declared.is_empty() { 0 } else { graph.passes().len() }];
     let (mut live, mut pending, mut followed) = (Vec::new(), Vec::new(), 0);
-    for then in declared.chunk_by(|a, b| a[1] == b[1]).map(|pairs| pairs[0][1]).filter(|&then| is_live(then)) {
+    for then in declared
+        .chunk_by(|a, b| a[1] == b[1])
+        .map(|pairs| pairs[0][1])
+        .filter(|&then| is_live(then))
+    {
         pending.push(then);
         while let Some(pass) = pending.pop() {
             for first in ordered_before(&declared, pass) {
@@ -24,8 +28,12 @@ pub(super) fn live_orders(graph: &Graph, plan: &Plan) -> Result<Vec<[PassId; 2]>
                 }
             }
         }
-        at_most("explicit orders, with those through culled passes", followed, limits::ORDERS as u64)
-            .map_err(|problem| graph.error(Some(then), None, None, problem))?;
+        at_most(
+            "explicit orders, with those through culled passes",
+            followed,
+            limits::ORDERS as u64,
+        )
+        .map_err(|problem| graph.error(Some(then), None, None, problem))?;
     }
     Ok(live)
 }

@@ -12,7 +12,8 @@ pub(super) fn reconcile(graph: &Graph, plan: &mut Plan) -> Result<(), GraphError
     for pass in graph.pass_ids() {
         let mut repeats = false;
         for declared in &graph.uses()[graph.uses_of(pass)] {
-            repeats |= std::mem::replace(&mut last_user[declared.resource.index()], pass.0) == pass.0;
+            repeats |=
+                std::mem::replace(&mut last_user[declared.resource.index()], pass.0) == pass.0;
         }
         if repeats {
             reconcile_pass(graph, pass, &mut by_resource, &mut plan.uses)?;
@@ -32,7 +33,9 @@ fn reconcile_pass(
     sorted.extend(graph.uses_of(pass));
     sorted.sort_by_key(|&index| (graph.uses()[index].resource, extent(&uses[index].part).start));
     let groups = sorted.chunk_by(|&a, &b| graph.uses()[a].resource == graph.uses()[b].resource);
-    groups.filter(|group| group.len() > 1).try_for_each(|group| reconcile_resource(graph, pass, group, uses))
+    groups
+        .filter(|group| group.len() > 1)
+        .try_for_each(|group| reconcile_resource(graph, pass, group, uses))
 }
 
 /// The layers or the bytes of a part.
@@ -44,7 +47,12 @@ fn extent(part: &Part) -> Range<u64> {
 }
 
 /// `group` holds the pass's uses of one resource, by their first layer or byte.
-fn reconcile_resource(graph: &Graph, pass: PassId, group: &[usize], uses: &mut [UsePlan]) -> Result<(), GraphError> {
+fn reconcile_resource(
+    graph: &Graph,
+    pass: PassId,
+    group: &[usize],
+    uses: &mut [UsePlan],
+) -> Result<(), GraphError> {
     let resource = Some(graph.uses()[group[0]].resource);
     at_most("uses by one pass", group.len() as u64, limits::USES_OF_ONE_RESOURCE as u64)
         .map_err(|problem| graph.error(Some(pass), resource, None, problem))?;
@@ -61,9 +69,16 @@ fn reconcile_resource(graph: &Graph, pass: PassId, group: &[usize], uses: &mut [
                     continue;
                 }
                 let (first, second) = (&graph.uses()[a], &graph.uses()[b]);
-                let Some(layout) = shared_layout(graph, (first, &uses[a]), (second, &uses[b])) else {
-                    let problem = Problem::ConflictingUses { first: word(first), second: word(second) };
-                    return Err(graph.error(Some(pass), resource, Some(uses[b].part.clone()), problem));
+                let Some(layout) = shared_layout(graph, (first, &uses[a]), (second, &uses[b]))
+                else {
+                    let problem =
+                        Problem::ConflictingUses { first: word(first), second: word(second) };
+                    return Err(graph.error(
+                        Some(pass),
+                        resource,
+                        Some(uses[b].part.clone()),
+                        problem,
+                    ));
                 };
                 changed |= uses[a].layout != layout || uses[b].layout != layout;
                 (uses[a].layout, uses[b].layout) = (layout, layout);

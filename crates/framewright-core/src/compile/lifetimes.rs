@@ -31,11 +31,22 @@ pub(super) fn covers(later: &Clock, earlier: &Clock) -> bool {
 }
 
 /// `levels` are the steps' segments, if the schedule has chosen them.
-pub(super) fn find(plan: &Plan, touches: &Touches, order: &Order, levels: Option<Vec<u32>>) -> Lifetimes {
+pub(super) fn find(
+    plan: &Plan,
+    touches: &Touches,
+    order: &Order,
+    levels: Option<Vec<u32>>,
+) -> Lifetimes {
     if plan.steps.iter().any(|step| step.queue != Queue::Graphics) {
-        return Lifetimes { segments: Vec::new(), across_queues: across_queues(plan, touches, order) };
+        return Lifetimes {
+            segments: Vec::new(),
+            across_queues: across_queues(plan, touches, order),
+        };
     }
-    Lifetimes { segments: levels.unwrap_or_else(|| segments(plan, order)), across_queues: Vec::new() }
+    Lifetimes {
+        segments: levels.unwrap_or_else(|| segments(plan, order)),
+        across_queues: Vec::new(),
+    }
 }
 
 /// Cuts the steps into segments where a hazard needs a barrier, and where bytes must change hands
@@ -83,10 +94,12 @@ fn across_queues(plan: &Plan, touches: &Touches, order: &Order) -> Vec<AcrossQue
     let mut lanes = PerQueue::<Vec<u32>>::default();
     let mut links = order.links.iter().peekable();
     for (step, number) in plan.steps.iter().zip(0..) {
-        let mut clock = lanes[step.queue].last().map_or_else(Clock::default, |&before| clocks[before as usize]);
+        let mut clock =
+            lanes[step.queue].last().map_or_else(Clock::default, |&before| clocks[before as usize]);
         while let Some(link) = links.next_if(|link| link.to == number) {
             if link.separates() {
-                clock = PerQueue::from_fn(|queue| clock[queue].max(clocks[link.from as usize][queue]));
+                clock =
+                    PerQueue::from_fn(|queue| clock[queue].max(clocks[link.from as usize][queue]));
             }
         }
         clock[step.queue] = number + 1;
@@ -100,15 +113,20 @@ fn across_queues(plan: &Plan, touches: &Touches, order: &Order) -> Vec<AcrossQue
     }
     for lifetime in &mut lifetimes {
         let last_unordered = lanes.0.iter().filter_map(|lane| {
-            lane[..lane.partition_point(|&step| !covers(&clocks[step as usize], &lifetime.end))].last()
+            lane[..lane.partition_point(|&step| !covers(&clocks[step as usize], &lifetime.end))]
+                .last()
         });
-        lifetime.settled = last_unordered.map(|step| step + 1).chain(lifetime.end.0).max().unwrap_or(0);
+        lifetime.settled =
+            last_unordered.map(|step| step + 1).chain(lifetime.end.0).max().unwrap_or(0);
     }
     lifetimes
 }
 
 fn peak_of_steps(plan: &Plan) -> u64 {
-    peak(plan.resources.iter().filter_map(|r| Some((r.steps.clone()?, heap_bytes(r)?))), plan.steps.len())
+    peak(
+        plan.resources.iter().filter_map(|r| Some((r.steps.clone()?, heap_bytes(r)?))),
+        plan.steps.len(),
+    )
 }
 
 /// The most bytes in use at one of `passes`, which are the live ones in declared order.

@@ -84,8 +84,11 @@ impl OpenScope {
         let held = || self.holding(graph, plan, index).map(|held| &self.held[held]);
         graph.uses()[index].role == Role::PixelRead
             && plan.abilities.local_read
-            && (!resource.pre_exists() || resource.image_usage.contains(ImageUsage::INPUT_ATTACHMENT))
-            && held().is_some_and(|held| held.written && held.aspects.contains(plan.uses[index].part.aspects()))
+            && (!resource.pre_exists()
+                || resource.image_usage.contains(ImageUsage::INPUT_ATTACHMENT))
+            && held().is_some_and(|held| {
+                held.written && held.aspects.contains(plan.uses[index].part.aspects())
+            })
     }
 
     fn admit(
@@ -98,7 +101,11 @@ impl OpenScope {
     ) -> Result<(), Unmerged> {
         let first_id = plan.steps[self.step].passes[0];
         let (first, next) = (&graph.passes()[first_id.index()], &graph.passes()[pass.index()]);
-        if !plan.options.merge_passes || plan.options.full_barriers || first.never_merge || next.never_merge {
+        if !plan.options.merge_passes
+            || plan.options.full_barriers
+            || first.never_merge
+            || next.never_merge
+        {
             return Err(Unmerged::Forbidden);
         }
         if (first.area, first.multiview, targets[first_id.index()])
@@ -107,7 +114,8 @@ impl OpenScope {
             return Err(Unmerged::DifferentArea);
         }
         self.catch_up(graph, plan);
-        if ordered_before(explicit, pass).any(|first| self.step_of[first.index()] == self.step + 1) {
+        if ordered_before(explicit, pass).any(|first| self.step_of[first.index()] == self.step + 1)
+        {
             return Err(Unmerged::Ordered);
         }
         if let Some(target) = self.resolves {
@@ -120,7 +128,8 @@ impl OpenScope {
 
     fn compare_uses(&self, graph: &Graph, plan: &Plan, pass: PassId) -> Result<(), Unmerged> {
         let is_color = |index: usize| graph.uses()[index].role == Role::Color;
-        let mut held_colors = self.held.iter().map(|held| held.first_use).filter(|&index| is_color(index));
+        let mut held_colors =
+            self.held.iter().map(|held| held.first_use).filter(|&index| is_color(index));
         let mut colors = held_colors.clone().count();
         let held_depth = self.held.iter().find(|held| !is_color(held.first_use));
         let (mut shares, mut identical, mut depth_aspects) = (false, true, Aspects::empty());
@@ -129,7 +138,8 @@ impl OpenScope {
             let attached = matches!(declared.role, Role::Color | Role::Depth);
             let local = self.is_local(graph, plan, index);
             let holding = if attached || local { self.holding(graph, plan, index) } else { None };
-            let only_reads = |layout| filled.effect == Effect::Read && layout == Some(filled.layout);
+            let only_reads =
+                |layout| filled.effect == Effect::Read && layout == Some(filled.layout);
 
             let mark = self.marks[declared.resource.index()];
             let clashes = self.held.iter().enumerate().any(|(position, held)| {
@@ -142,7 +152,9 @@ impl OpenScope {
             if clashes || (mark.scope == self.step + 1 && !only_reads(mark.read_in)) {
                 return Err(Unmerged::Hazard(declared.resource));
             }
-            if declared.clears && holding.is_some_and(|held| self.held[held].aspects.intersects(filled.part.aspects()))
+            if declared.clears
+                && holding
+                    .is_some_and(|held| self.held[held].aspects.intersects(filled.part.aspects()))
             {
                 return Err(Unmerged::Clears(declared.resource));
             }
@@ -150,30 +162,41 @@ impl OpenScope {
             identical &= !local;
             match declared.role {
                 Role::Color => {
-                    identical &= held_colors.next().is_some_and(|held| same_attachment(graph, plan, held, index));
+                    identical &= held_colors
+                        .next()
+                        .is_some_and(|held| same_attachment(graph, plan, held, index));
                     colors += usize::from(holding.is_none());
                 }
-                Role::Depth if held_depth.is_some() && holding.is_none() => return Err(Unmerged::DifferentAttachments),
+                Role::Depth if held_depth.is_some() && holding.is_none() => {
+                    return Err(Unmerged::DifferentAttachments);
+                }
                 Role::Depth => depth_aspects |= filled.part.aspects(),
                 _ => {}
             }
         }
-        identical &=
-            held_colors.next().is_none() && depth_aspects == held_depth.map_or(Aspects::empty(), |d| d.aspects);
+        identical &= held_colors.next().is_none()
+            && depth_aspects == held_depth.map_or(Aspects::empty(), |d| d.aspects);
         // Not every device can resolve one aspect while the other is attached.
         let resolves_depth = |index: usize| {
-            graph.uses()[index].role == Role::Resolve && plan.uses[index].part.aspects() != Aspects::COLOR
+            graph.uses()[index].role == Role::Resolve
+                && plan.uses[index].part.aspects() != Aspects::COLOR
         };
         let holds_more = held_depth.is_some_and(|held| !depth_aspects.contains(held.aspects));
         match () {
-            _ if holds_more && graph.uses_of(pass).any(resolves_depth) => Err(Unmerged::DifferentAttachments),
+            _ if holds_more && graph.uses_of(pass).any(resolves_depth) => {
+                Err(Unmerged::DifferentAttachments)
+            }
             _ if !shares => Err(Unmerged::NothingShared),
             _ if !(identical
-                || (!self.rigid && graph.passes()[pass.index()].adaptable && plan.abilities.local_read)) =>
+                || (!self.rigid
+                    && graph.passes()[pass.index()].adaptable
+                    && plan.abilities.local_read)) =>
             {
                 Err(Unmerged::DifferentAttachments)
             }
-            _ if colors > limits::COLOR_ATTACHMENTS.min(plan.abilities.max_color_attachments as usize) => {
+            _ if colors
+                > limits::COLOR_ATTACHMENTS.min(plan.abilities.max_color_attachments as usize) =>
+            {
                 Err(Unmerged::TooManyAttachments)
             }
             _ => Ok(()),
@@ -201,7 +224,12 @@ impl OpenScope {
             if matches!(declared.role, Role::Color | Role::Depth) || filled.local {
                 let position = self.holding(graph, plan, index).unwrap_or_else(|| {
                     let aspects = Aspects::empty();
-                    self.held.push(Held { first_use: index, aspects, written: false, read_locally: false });
+                    self.held.push(Held {
+                        first_use: index,
+                        aspects,
+                        written: false,
+                        read_locally: false,
+                    });
                     self.held.len() - 1
                 });
                 let held = &mut self.held[position];
@@ -215,7 +243,8 @@ impl OpenScope {
             }
             let mark = &mut self.marks[declared.resource.index()];
             let alike = mark.scope != self.step + 1 || mark.read_in == Some(filled.layout);
-            *mark = Mark { scope: self.step + 1, read_in: (alike && !writes).then_some(filled.layout) };
+            *mark =
+                Mark { scope: self.step + 1, read_in: (alike && !writes).then_some(filled.layout) };
         }
     }
 
@@ -233,15 +262,19 @@ impl OpenScope {
         let passes = plan.steps[self.step].passes.clone();
         for held in &self.held {
             let uses = passes.iter().flat_map(|&pass| graph.uses_of(pass));
-            let members: Vec<_> = uses.filter(|&index| same_attachment(graph, plan, held.first_use, index)).collect();
+            let members: Vec<_> =
+                uses.filter(|&index| same_attachment(graph, plan, held.first_use, index)).collect();
             let own = plan.uses[held.first_use].layout;
             let agreed = members.iter().all(|&index| plan.uses[index].layout == own);
-            let only_attached = members.iter().all(|&i| graph.uses()[i].role.is_attachment() || plan.uses[i].local);
+            let only_attached =
+                members.iter().all(|&i| graph.uses()[i].role.is_attachment() || plan.uses[i].local);
             let layout = match () {
                 _ if plan.abilities.unified_layouts => Layout::GENERAL,
                 _ if held.read_locally && only_attached => Layout::RENDERING_LOCAL_READ,
                 _ if agreed && !held.read_locally => own,
-                _ if only_attached && held.aspects != Aspects::COLOR => Layout::DEPTH_STENCIL_ATTACHMENT_OPTIMAL,
+                _ if only_attached && held.aspects != Aspects::COLOR => {
+                    Layout::DEPTH_STENCIL_ATTACHMENT_OPTIMAL
+                }
                 _ => Layout::GENERAL,
             };
             for index in members {
@@ -261,7 +294,11 @@ fn add_poison_steps(graph: &Graph, plan: &mut Plan) {
     for step in std::mem::take(&mut plan.steps) {
         for declared in step.passes.iter().flat_map(|&pass| &graph.uses()[graph.uses_of(pass)]) {
             let resource = graph.resource(declared.resource);
-            let fillable = if resource.is_image() { resource.format.can_be_cleared() } else { resource.size >= 4 };
+            let fillable = if resource.is_image() {
+                resource.format.can_be_cleared()
+            } else {
+                resource.size >= 4
+            };
             if resource.life == Life::Transient
                 && fillable
                 && !std::mem::replace(&mut seen[declared.resource.index()], true)

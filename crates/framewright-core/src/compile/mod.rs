@@ -40,8 +40,13 @@ use crate::{Device, Graph, GraphError, Options, PerQueue, Queues};
 /// # Errors
 /// If the frame is misdeclared or past a [limit](crate::limits), or needs an object that the
 /// device can't create.
-pub fn compile(graph: &Graph, options: &Options, device: &mut impl Device) -> Result<Plan, GraphError> {
-    let _span = tracing::debug_span!("framewright::compile", passes = graph.passes().len()).entered();
+pub fn compile(
+    graph: &Graph,
+    options: &Options,
+    device: &mut impl Device,
+) -> Result<Plan, GraphError> {
+    let _span =
+        tracing::debug_span!("framewright::compile", passes = graph.passes().len()).entered();
     let mut plan = Plan {
         options: *options,
         abilities: device.abilities(),

@@ -19,8 +19,14 @@ struct Cell {
 /// `None` if nothing is optional.
 pub(super) struct Spoils<'g>(Option<Cells<'g, Cell>>);
 
-pub(super) fn trace<'g>(graph: &Graph, plan: &mut Plan, grids: &'g Grids, live: &[PassId]) -> Spoils<'g> {
-    let mut optional = graph.resource_ids().filter(|&id| graph.resource(id).traits.optional).peekable();
+pub(super) fn trace<'g>(
+    graph: &Graph,
+    plan: &mut Plan,
+    grids: &'g Grids,
+    live: &[PassId],
+) -> Spoils<'g> {
+    let mut optional =
+        graph.resource_ids().filter(|&id| graph.resource(id).traits.optional).peekable();
     if optional.peek().is_none() {
         return Spoils(None);
     }
@@ -34,9 +40,9 @@ pub(super) fn trace<'g>(graph: &Graph, plan: &mut Plan, grids: &'g Grids, live: 
     for &pass in live {
         let ids = graph.uses()[graph.uses_of(pass)].iter().map(|declared| declared.resource);
         let uses = ids.zip(&plan.uses[graph.uses_of(pass)]);
-        let inputs = uses
-            .clone()
-            .filter(|(id, filled)| filled.effect != Effect::Overwrite || graph.resource(*id).traits.optional);
+        let inputs = uses.clone().filter(|(id, filled)| {
+            filled.effect != Effect::Overwrite || graph.resource(*id).traits.optional
+        });
         let depends = inputs.fold(0, |mask, (id, _)| mask | tainted[id.index()]);
         plan.passes[pass.index()].depends_on_optional = depends;
         for (id, filled) in uses.filter(|(_, filled)| filled.effect != Effect::Read) {
@@ -52,7 +58,8 @@ pub(super) fn trace<'g>(graph: &Graph, plan: &mut Plan, grids: &'g Grids, live: 
                 let exposed = !cell.intact || resource.traits.optional;
                 cell.spoiled_without &= if overwrites && depends == 0 { 0 } else { u32::MAX };
                 cell.spoiled_without |= if exposed { depends } else { 0 };
-                cell.intact = (0..2).all(|plane| !planes.has(plane) || filled.needed_by[plane].is_some());
+                cell.intact =
+                    (0..2).all(|plane| !planes.has(plane) || filled.needed_by[plane].is_some());
             });
         }
     }
@@ -60,7 +67,13 @@ pub(super) fn trace<'g>(graph: &Graph, plan: &mut Plan, grids: &'g Grids, live: 
 }
 
 /// Lists the final states, split where their parts are spoiled differently.
-pub(super) fn add_final_states(graph: &Graph, plan: &mut Plan, grids: &Grids, spoils: &Spoils, reached: Reached) {
+pub(super) fn add_final_states(
+    graph: &Graph,
+    plan: &mut Plan,
+    grids: &Grids,
+    spoils: &Spoils,
+    reached: Reached,
+) {
     plan.template.endings.resize(grids.pieces.len(), Vec::new());
     let mut runs: Vec<(Range<u64>, Ending)> = Vec::new();
     for (id, states) in reached {
@@ -83,6 +96,11 @@ pub(super) fn add_final_states(graph: &Graph, plan: &mut Plan, grids: &Grids, sp
         };
         let by_piece = &mut plan.template.endings[place as usize];
         by_piece.extend(runs.drain(..).flat_map(|(pieces, ending)| pieces.map(move |_| ending)));
-        moving::add_final_states(&mut plan.final_states, graph, id, grids.pieces[place as usize].spread(by_piece));
+        moving::add_final_states(
+            &mut plan.final_states,
+            graph,
+            id,
+            grids.pieces[place as usize].spread(by_piece),
+        );
     }
 }

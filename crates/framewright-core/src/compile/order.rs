@@ -58,7 +58,8 @@ struct Read {
 #[derive(Clone, Copy, PartialEq)]
 struct Cell {
     writer: Visitor,
-    /// A read that later accesses need only keep behind, since it follows all that they must follow.
+    /// A read that later accesses need only keep behind, since it follows all that they must
+    /// follow.
     leader: Visitor,
     last_read: u32,
     layout: Layout,
@@ -68,7 +69,14 @@ struct Cell {
 
 impl Cell {
     fn fresh(layout: Layout, queue: Queue) -> Self {
-        Self { writer: Visitor::NOBODY, leader: Visitor::NOBODY, last_read: NONE, layout, queue, unordered: false }
+        Self {
+            writer: Visitor::NOBODY,
+            leader: Visitor::NOBODY,
+            last_read: NONE,
+            layout,
+            queue,
+            unordered: false,
+        }
     }
 }
 
@@ -117,14 +125,25 @@ impl Finder<'_> {
         if known & bit == 0 && (from.step != to.step || hazard == Hazard::Explicit) {
             self.order.links.push(Link { from: from.step, to: to.step, hazard });
             if from.pass != NONE && to.pass != NONE {
-                self.order.edges.push(Edge { from: PassId(from.pass), to: PassId(to.pass), hazard, resource });
+                self.order.edges.push(Edge {
+                    from: PassId(from.pass),
+                    to: PassId(to.pass),
+                    hazard,
+                    resource,
+                });
             }
         }
     }
 
     /// Links the read `last` and those before it to an access, and gives their number.
     #[cold]
-    fn link_reads(&mut self, last: u32, to: Visitor, resource: ResourceId, hazard: Hazard) -> usize {
+    fn link_reads(
+        &mut self,
+        last: u32,
+        to: Visitor,
+        resource: ResourceId,
+        hazard: Hazard,
+    ) -> usize {
         let (mut next, mut count) = (last, 0);
         while let Some(&read) = self.reads.get(next as usize) {
             if read.followed_by != Visitor::NOBODY {
@@ -146,17 +165,29 @@ impl Finder<'_> {
     #[inline(always)]
     fn write(&mut self, cell: &mut Cell, by: &Accessor) {
         let Accessor { action, visitor, resource, .. } = *by;
-        let joins = action.unordered && cell.unordered && cell.last_read == NONE && cell.layout == action.layout;
+        let joins = action.unordered
+            && cell.unordered
+            && cell.last_read == NONE
+            && cell.layout == action.layout;
         if action.keeps && !joins {
             self.link(cell.writer, visitor, Hazard::ReadAfterWrite, Some(resource));
         }
-        self.link(cell.writer, visitor, if joins { Hazard::Sequence } else { Hazard::WriteAfterWrite }, Some(resource));
+        self.link(
+            cell.writer,
+            visitor,
+            if joins { Hazard::Sequence } else { Hazard::WriteAfterWrite },
+            Some(resource),
+        );
         if cell.last_read != NONE
             && self.link_reads(cell.last_read, visitor, resource, Hazard::WriteAfterRead) > self.fan
         {
             self.reads[cell.last_read as usize].followed_by = visitor;
         }
-        *cell = Cell { writer: visitor, unordered: action.unordered, ..Cell::fresh(action.layout, by.queue) };
+        *cell = Cell {
+            writer: visitor,
+            unordered: action.unordered,
+            ..Cell::fresh(action.layout, by.queue)
+        };
     }
 
     #[inline(always)]
@@ -180,7 +211,8 @@ impl Finder<'_> {
             *cell = Cell { writer: cell.writer, ..Cell::fresh(by.action.layout, by.queue) };
         }
         let shares = by.first_read != NONE && cell.last_read == NONE;
-        cell.last_read = if shares { by.first_read } else { self.add_read(by.visitor, cell.last_read) };
+        cell.last_read =
+            if shares { by.first_read } else { self.add_read(by.visitor, cell.last_read) };
     }
 
     #[cold]
@@ -189,7 +221,9 @@ impl Finder<'_> {
         let may_gather = !by.action.writes && range.end - range.start > self.fan as u64;
         by.gathers = may_gather && cells.within(by.resource, range.clone()).nth(self.fan).is_some();
         let first_read = self.add_read(by.visitor, NONE);
-        cells.update(by.resource, range, |_, cell| self.access(cell, &Accessor { first_read, ..by }));
+        cells.update(by.resource, range, |_, cell| {
+            self.access(cell, &Accessor { first_read, ..by })
+        });
     }
 
     #[inline(always)]
@@ -205,7 +239,13 @@ impl Finder<'_> {
     }
 }
 
-pub(super) fn find(graph: &Graph, plan: &Plan, grids: &Grids, touches: &Touches, explicit: &[[PassId; 2]]) -> Order {
+pub(super) fn find(
+    graph: &Graph,
+    plan: &Plan,
+    grids: &Grids,
+    touches: &Touches,
+    explicit: &[[PassId; 2]],
+) -> Order {
     let mut step_of = vec![0; graph.passes().len()];
     for (step, number) in plan.steps.iter().zip(0..).take_while(|_| !explicit.is_empty()) {
         step.passes.iter().for_each(|pass| step_of[pass.index()] = number);
@@ -221,7 +261,11 @@ pub(super) fn find(graph: &Graph, plan: &Plan, grids: &Grids, touches: &Touches,
         several_families: plan.abilities.has_several_families(),
         fan,
         reads: Vec::with_capacity(count),
-        order: Order { links: Vec::with_capacity(count), edges: Vec::with_capacity(count), read_at_once },
+        order: Order {
+            links: Vec::with_capacity(count),
+            edges: Vec::with_capacity(count),
+            read_at_once,
+        },
         linked: vec![(NONE, 0); plan.steps.len()],
     };
     let mut cells = Cells::new(grids, Cell::fresh(Layout::UNDEFINED, Queue::Graphics));
@@ -237,19 +281,30 @@ pub(super) fn find(graph: &Graph, plan: &Plan, grids: &Grids, touches: &Touches,
         for &pass in &step.passes {
             let visitor = Visitor { step: number, pass: pass.0 };
             for first in ordered_before(explicit, pass) {
-                finder.link(Visitor { step: step_of[first.index()], pass: first.0 }, visitor, Hazard::Explicit, None);
+                finder.link(
+                    Visitor { step: step_of[first.index()], pass: first.0 },
+                    visitor,
+                    Hazard::Explicit,
+                    None,
+                );
             }
-            // Side effects keep their declared order, unless explicit orders are about to change it.
+            // Side effects keep their declared order, unless explicit orders are about to change
+            // it.
             if graph.passes()[pass.index()].side_effects && !exact {
-                finder.link(std::mem::replace(&mut last_side_effect, visitor), visitor, Hazard::Sequence, None);
+                finder.link(
+                    std::mem::replace(&mut last_side_effect, visitor),
+                    visitor,
+                    Hazard::Sequence,
+                    None,
+                );
             }
         }
     }
     finder.order
 }
 
-/// The edges of a finished plan, with each pass of a merged step standing for itself. Scheduling needs only those
-/// between steps, so these are found when a dump asks.
+/// The edges of a finished plan, with each pass of a merged step standing for itself. Scheduling
+/// needs only those between steps, so these are found when a dump asks.
 pub(crate) fn edges_between_passes(graph: &Graph, plan: &Plan) -> Vec<Edge> {
     if plan.steps.iter().all(|step| step.passes.len() <= 1) {
         return plan.edges.clone();

@@ -53,7 +53,8 @@ impl Problem {
             let (from, to) = (link.from as usize, link.to as usize);
             problem.after[from].push((link.to, link.separates()));
             problem.waits_for[to] += 1;
-            problem.height[from] = problem.height[from].max(problem.height[to] + u32::from(link.separates()));
+            problem.height[from] =
+                problem.height[from].max(problem.height[to] + u32::from(link.separates()));
         }
         for step in 0..steps {
             for touch in touches.of(step) {
@@ -133,7 +134,11 @@ impl<'p> Run<'p> {
             level: 0,
             ready: BTreeSet::new(),
             refused: Vec::new(),
-            released: (0..).zip(&problem.waits_for).filter(|step| *step.1 == 0).map(|step| step.0).collect(),
+            released: (0..)
+                .zip(&problem.waits_for)
+                .filter(|step| *step.1 == 0)
+                .map(|step| step.0)
+                .collect(),
             waits_for: problem.waits_for.clone(),
             earliest: vec![0; problem.height.len()],
             done: vec![false; problem.height.len()],
@@ -163,10 +168,12 @@ impl<'p> Run<'p> {
         let (problem, start) = (self.problem, self.order.sequence.len());
         let newly_ready = std::mem::take(&mut self.released);
         let waiting = self.refused.drain(..).filter(|&step| !self.done[step as usize]);
-        self.ready.extend(waiting.chain(newly_ready.iter().copied()).map(|step| problem.rank(step)));
+        self.ready
+            .extend(waiting.chain(newly_ready.iter().copied()).map(|step| problem.rank(step)));
         self.live_in_level = self.live;
 
-        let urgent_from = self.ready.first().map_or(0, |(Reverse(height), _)| height.saturating_sub(self.lead));
+        let urgent_from =
+            self.ready.first().map_or(0, |(Reverse(height), _)| height.saturating_sub(self.lead));
         let is_urgent = |step: u32| problem.height[step as usize] >= urgent_from;
         while self.refused.len() < REFUSALS_A_LEVEL
             && let Some((_, step)) = self.ready.pop_first()
@@ -180,7 +187,8 @@ impl<'p> Run<'p> {
             }
         }
         // The oldest step always fits into an empty level.
-        let stalled = self.order.sequence.len() == start || self.refused.iter().any(|&step| is_urgent(step));
+        let stalled =
+            self.order.sequence.len() == start || self.refused.iter().any(|&step| is_urgent(step));
         if stalled && !self.done[oldest as usize] {
             self.ready.remove(&problem.rank(oldest));
             self.offer(oldest, true);
@@ -194,7 +202,8 @@ impl<'p> Run<'p> {
         self.done[step as usize] = true;
         self.order.sequence.push(step);
         for &(next, separated) in &self.problem.after[step as usize] {
-            let (earliest, waits_for) = (&mut self.earliest[next as usize], &mut self.waits_for[next as usize]);
+            let (earliest, waits_for) =
+                (&mut self.earliest[next as usize], &mut self.waits_for[next as usize]);
             *earliest = (self.level + u32::from(separated)).max(*earliest);
             *waits_for -= 1;
             match waits_for {
@@ -235,7 +244,8 @@ impl<'p> Run<'p> {
             return false;
         }
         for (&resource, remaining) in self.problem.uses[step as usize].iter().zip(remaining) {
-            (self.started[resource as usize], self.remaining[resource as usize]) = (true, remaining);
+            (self.started[resource as usize], self.remaining[resource as usize]) =
+                (true, remaining);
         }
         self.live_in_level += gained;
         self.live += gained - freed;
@@ -255,7 +265,8 @@ impl MaxTree {
     }
 
     fn add(&mut self, start: usize, end: usize, amount: i64) {
-        for (index, amount) in [(start, amount), (end, -amount)].into_iter().filter(|_| start < end) {
+        for (index, amount) in [(start, amount), (end, -amount)].into_iter().filter(|_| start < end)
+        {
             let mut node = self.nodes.len() / 2 + index;
             self.nodes[node] = (self.nodes[node].0 + amount, self.nodes[node].0 + amount);
             while node > 1 {

@@ -29,10 +29,17 @@ const ROUNDS_ACROSS_QUEUES: usize = 4;
 fn classes(plan: &Plan) -> Vec<Class> {
     let (mut shared, mut dedicated) = (Vec::<Class>::new(), Vec::new());
     for (resource, id) in plan.resources.iter().zip((0..).map(ResourceId)) {
-        let Some(needs) = resource.needs.as_ref().filter(|_| resource.object.life == Life::Transient) else { continue };
+        let Some(needs) =
+            resource.needs.as_ref().filter(|_| resource.object.life == Life::Transient)
+        else {
+            continue;
+        };
         let lazy = resource.object.traits.lazy;
-        let block = Block { size: 0, memory_types: needs.memory_types, dedicated: needs.dedicated, lazy };
-        let suits = |class: &&mut Class| class.block.lazy == lazy && class.block.memory_types & needs.memory_types != 0;
+        let block =
+            Block { size: 0, memory_types: needs.memory_types, dedicated: needs.dedicated, lazy };
+        let suits = |class: &&mut Class| {
+            class.block.lazy == lazy && class.block.memory_types & needs.memory_types != 0
+        };
         match shared.iter_mut().find(suits) {
             _ if needs.dedicated => dedicated.push(Class { block, members: vec![id] }),
             None => {
@@ -58,12 +65,15 @@ pub(super) fn in_heap(plan: &mut Plan, lifetimes: &Lifetimes, stretch: Stretch) 
         let items = items_of(plan, &class, lifetimes);
         let offsets = match items.len() {
             1 => vec![0],
-            _ if lifetimes.across_queues.is_empty() => pack_on_one_queue(plan, &items, &lifetimes.segments, stretch),
+            _ if lifetimes.across_queues.is_empty() => {
+                pack_on_one_queue(plan, &items, &lifetimes.segments, stretch)
+            }
             _ => pack_across_queues(plan, &class, &items, &lifetimes.across_queues),
         };
         let first_block = plan.blocks.len();
         for ((id, item), offset) in class.members.iter().zip(&items).zip(offsets) {
-            let (block, offset) = if offset < limit { (0, offset) } else { (offset / limit, offset % limit) };
+            let (block, offset) =
+                if offset < limit { (0, offset) } else { (offset / limit, offset % limit) };
             let block = first_block + block as usize;
             if block >= plan.blocks.len() {
                 plan.blocks.resize(block + 1, class.block);
@@ -73,13 +83,17 @@ pub(super) fn in_heap(plan: &mut Plan, lifetimes: &Lifetimes, stretch: Stretch) 
             resource.placement = Some(Placement { block: block as u32, offset, size: item.size });
             plan.stats.unaliased_bytes += lifetimes::heap_bytes(resource).unwrap_or(0);
         }
-        let total = if class.block.lazy { &mut plan.stats.lazy_bytes } else { &mut plan.stats.heap_bytes };
+        let total =
+            if class.block.lazy { &mut plan.stats.lazy_bytes } else { &mut plan.stats.heap_bytes };
         *total += plan.blocks[first_block..].iter().map(|block| block.size).sum::<u64>();
     }
 }
 
 fn peak_of(plan: &Plan, items: &[Item]) -> u64 {
-    pack::peak(items.iter().map(|item| (item.span.start..item.settled, item.size)), plan.steps.len())
+    pack::peak(
+        items.iter().map(|item| (item.span.start..item.settled, item.size)),
+        plan.steps.len(),
+    )
 }
 
 fn goal(plan: &Plan, lower_bound: u64, rounds: usize) -> Goal {
@@ -103,7 +117,9 @@ fn pack_on_one_queue(plan: &Plan, items: &[Item], segments: &[u32], stretch: Str
             let offsets = pack(&stretched, tight);
             match pack::top(items, &offsets) <= peak + peak / 50 {
                 true => offsets,
-                false => std::cmp::min_by_key(offsets, pack(items, tight), |offsets| pack::top(items, offsets)),
+                false => std::cmp::min_by_key(offsets, pack(items, tight), |offsets| {
+                    pack::top(items, offsets)
+                }),
             }
         }
         // With room to spare, a few percent are not worth many rounds.
@@ -114,7 +130,12 @@ fn pack_on_one_queue(plan: &Plan, items: &[Item], segments: &[u32], stretch: Str
     }
 }
 
-fn pack_across_queues(plan: &Plan, class: &Class, items: &[Item], lifetimes: &[AcrossQueues]) -> Vec<u64> {
+fn pack_across_queues(
+    plan: &Plan,
+    class: &Class,
+    items: &[Item],
+    lifetimes: &[AcrossQueues],
+) -> Vec<u64> {
     // An item that has not settled may still be known to end before some others start.
     let lifetimes: Vec<_> = class.members.iter().map(|id| &lifetimes[id.index()]).collect();
     let apart = |early: usize, late: usize| {
@@ -126,7 +147,8 @@ fn pack_across_queues(plan: &Plan, class: &Class, items: &[Item], lifetimes: &[A
 }
 
 fn items_of(plan: &Plan, class: &Class, lifetimes: &Lifetimes) -> Vec<Item> {
-    let any_image = class.members.iter().any(|member| plan.resources[member.index()].object.is_image());
+    let any_image =
+        class.members.iter().any(|member| plan.resources[member.index()].object.is_image());
     let item = |id: &ResourceId| {
         let resource = &plan.resources[id.index()];
         let needs = resource.needs.unwrap_or_default();
@@ -134,13 +156,22 @@ fn items_of(plan: &Plan, class: &Class, lifetimes: &Lifetimes) -> Vec<Item> {
         // A buffer takes whole pages, so that no image shares one with it.
         if any_image && !resource.object.is_image() {
             let page = plan.abilities.buffer_image_granularity.max(1);
-            (size, alignment) = (size.next_multiple_of(page).min(plan.abilities.max_block_bytes), alignment.max(page));
+            (size, alignment) = (
+                size.next_multiple_of(page).min(plan.abilities.max_block_bytes),
+                alignment.max(page),
+            );
         }
         if !plan.options.alias || resource.object.traits.never_alias {
-            return Item { size, alignment, span: 0..plan.steps.len() as u32, settled: plan.steps.len() as u32 };
+            return Item {
+                size,
+                alignment,
+                span: 0..plan.steps.len() as u32,
+                settled: plan.steps.len() as u32,
+            };
         }
         let span = resource.steps.clone().unwrap_or(0..1);
-        let settled = lifetimes.across_queues.get(id.index()).map_or(span.end, |lifetime| lifetime.settled);
+        let settled =
+            lifetimes.across_queues.get(id.index()).map_or(span.end, |lifetime| lifetime.settled);
         Item { size, alignment, span, settled }
     };
     class.members.iter().map(item).collect()

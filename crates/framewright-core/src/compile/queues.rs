@@ -10,25 +10,31 @@ use crate::*;
 /// How often passes are looked at for overlap, which bounds the time.
 pub(super) const ROUNDS: usize = 8;
 
-/// The most detours that the compiler chooses. A detour is a run of steps off the graphics queue with
-/// no wait or signal inside. Each costs up to three submissions, and a submission costs about as much
-/// as recording ten empty passes.
+/// The most detours that the compiler chooses. A detour is a run of steps off the graphics queue
+/// with no wait or signal inside. Each costs up to three submissions, and a submission costs about
+/// as much as recording ten empty passes.
 const DETOURS: usize = 6;
 
 pub(super) fn assign(graph: &Graph, plan: &mut Plan) {
     for (pass, id) in graph.passes().iter().zip(graph.pass_ids()) {
-        let only_buffers = || graph.uses()[graph.uses_of(id)].iter().all(|u| !graph.resource(u.resource).is_image());
+        let only_buffers = || {
+            graph.uses()[graph.uses_of(id)].iter().all(|u| !graph.resource(u.resource).is_image())
+        };
         // What an unmarked pass does unseen, or to images by transfer, may need the graphics queue.
         let wanted = match (pass.queue, plan.options.queues, pass.kind) {
             (Queue::Graphics, Queues::Automatic, _) if pass.side_effects => Queue::Graphics,
             (Queue::Graphics, Queues::Automatic, PassKind::Compute) => Queue::Compute,
-            (Queue::Graphics, Queues::Automatic, PassKind::Transfer) if only_buffers() => Queue::Transfer,
+            (Queue::Graphics, Queues::Automatic, PassKind::Transfer) if only_buffers() => {
+                Queue::Transfer
+            }
             (marked, ..) => marked,
         };
         let (queue, reason) = match plan.options.queues {
             _ if wanted == Queue::Graphics => continue,
             Queues::Single => (Queue::Graphics, QueueReason::SingleQueue),
-            _ if plan.abilities.serving(wanted) != wanted => (Queue::Graphics, QueueReason::NoSuchQueue),
+            _ if plan.abilities.serving(wanted) != wanted => {
+                (Queue::Graphics, QueueReason::NoSuchQueue)
+            }
             _ if !is_able(graph, plan, id, wanted) => (Queue::Graphics, QueueReason::Unable),
             Queues::Marked => (wanted, QueueReason::Marked),
             Queues::Automatic => (wanted, QueueReason::Overlaps),
@@ -49,13 +55,20 @@ fn is_able(graph: &Graph, plan: &Plan, pass: PassId, queue: Queue) -> bool {
         let scope = filled.scope | left;
         let transfers_image = graph.resource(declared.resource).is_image()
             && scope.access.intersects(Accesses::TRANSFER_READ | Accesses::TRANSFER_WRITE);
-        scope.stages.fit(queue) && (!transfers_image || can_transfer_image(graph, plan, pass, index, queue))
+        scope.stages.fit(queue)
+            && (!transfers_image || can_transfer_image(graph, plan, pass, index, queue))
     };
     kind_fits && graph.uses_of(pass).all(can_make)
 }
 
 /// Whether a queue without graphics can do whatever the use at `index` may stand for.
-fn can_transfer_image(graph: &Graph, plan: &Plan, pass: PassId, index: usize, queue: Queue) -> bool {
+fn can_transfer_image(
+    graph: &Graph,
+    plan: &Plan,
+    pass: PassId,
+    index: usize,
+    queue: Queue,
+) -> bool {
     let (image, filled) = (graph.resource(graph.uses()[index].resource), &plan.uses[index]);
     if image.aspects() != Aspects::COLOR || image.samples > 1 {
         return false;
@@ -68,14 +81,17 @@ fn can_transfer_image(graph: &Graph, plan: &Plan, pass: PassId, index: usize, qu
         return false;
     }
     // Whole mips suit any granularity. A read or an update may be of any rectangle.
-    !plan.abilities.coarse_transfers || filled.effect == Effect::Overwrite || graph.passes()[pass.index()].whole_mips
+    !plan.abilities.coarse_transfers
+        || filled.effect == Effect::Overwrite
+        || graph.passes()[pass.index()].whole_mips
 }
 
 /// Brings passes back to the graphics queue, all but the detours with the most graphics work to
 /// overlap. Says whether any came back.
 pub(super) fn recall(plan: &mut Plan, order: &Order) -> bool {
     let windows = windows(plan, order);
-    let mut away: Vec<_> = (0..plan.steps.len()).filter(|&step| plan.steps[step].queue != Queue::Graphics).collect();
+    let mut away: Vec<_> =
+        (0..plan.steps.len()).filter(|&step| plan.steps[step].queue != Queue::Graphics).collect();
     away.sort_by_key(|&step| plan.steps[step].queue);
     // By step: whether it waits for the other asynchronous queue, and whether that waits for it.
     let mut crossings = vec![(false, false); plan.steps.len()];
@@ -86,7 +102,9 @@ pub(super) fn recall(plan: &mut Plan, order: &Order) -> bool {
         }
     }
     let detours = away.chunk_by(|&a, &b| {
-        (plan.steps[a].queue, &windows[a]) == (plan.steps[b].queue, &windows[b]) && !crossings[a].1 && !crossings[b].0
+        (plan.steps[a].queue, &windows[a]) == (plan.steps[b].queue, &windows[b])
+            && !crossings[a].1
+            && !crossings[b].0
     });
     let mut detours: Vec<_> = detours.map(|steps| (steps, windows[steps[0]].len())).collect();
     detours.sort_by_key(|&(steps, beside)| Reverse((steps.len().min(beside), beside)));
@@ -97,14 +115,18 @@ pub(super) fn recall(plan: &mut Plan, order: &Order) -> bool {
             let step = &mut plan.steps[step];
             let pass = &mut plan.passes[step.passes[0].index()];
             (step.queue, pass.queue) = (Queue::Graphics, Queue::Graphics);
-            pass.queue_reason =
-                if *beside == 0 { QueueReason::NothingToOverlap } else { QueueReason::TooManySubmissions };
+            pass.queue_reason = if *beside == 0 {
+                QueueReason::NothingToOverlap
+            } else {
+                QueueReason::TooManySubmissions
+            };
         }
     }
     overlapping.min(DETOURS) < detours.len()
 }
 
-/// By step: the graphics steps, by their number among those, that it need neither follow nor precede.
+/// By step: the graphics steps, by their number among those, that it need neither follow nor
+/// precede.
 fn windows(plan: &Plan, order: &Order) -> Vec<Range<u32>> {
     let graphics = plan.steps.iter().filter(|step| step.queue == Queue::Graphics).count() as u32;
     let mut numbers = 0..;

@@ -10,10 +10,13 @@ use crate::*;
 pub(super) fn describe(graph: &Graph, plan: &mut Plan, targets: &[Target]) {
     for step in 0..plan.steps.len() {
         let passes = &plan.steps[step].passes[..];
-        if passes.first().is_some_and(|pass| graph.passes()[pass.index()].kind == PassKind::Raster) {
+        if passes.first().is_some_and(|pass| graph.passes()[pass.index()].kind == PassKind::Raster)
+        {
             let rendering = rendering_of(graph, plan, passes, targets[passes[0].index()]);
             count_traffic(graph, &rendering, rendering.extent.into(), &mut plan.stats);
-            let by_region = rendering.mappings.iter().filter(|mapping| mapping.barrier.is_some()).count() as u32;
+            let by_region =
+                rendering.mappings.iter().filter(|mapping| mapping.barrier.is_some()).count()
+                    as u32;
             plan.stats.barrier_points += by_region;
             plan.stats.barrier_calls += by_region;
             plan.stats.barriers += by_region;
@@ -25,10 +28,20 @@ pub(super) fn describe(graph: &Graph, plan: &mut Plan, targets: &[Target]) {
 fn rendering_of(graph: &Graph, plan: &Plan, passes: &[PassId], target: Target) -> Box<Rendering> {
     let Target { extent, layers, samples } = target;
     let (colors, mappings) = (SmallVec::new(), Vec::new());
-    let mut rendering = Box::new(Rendering { extent, layers, samples, colors, depth: None, stencil: None, mappings });
+    let mut rendering = Box::new(Rendering {
+        extent,
+        layers,
+        samples,
+        colors,
+        depth: None,
+        stencil: None,
+        mappings,
+    });
     for &pass in passes {
         for index in graph.uses_of(pass) {
-            if matches!(graph.uses()[index].role, Role::Color | Role::Depth) || plan.uses[index].local {
+            if matches!(graph.uses()[index].role, Role::Color | Role::Depth)
+                || plan.uses[index].local
+            {
                 attach(graph, plan, pass, index, &mut rendering);
             }
         }
@@ -43,7 +56,8 @@ fn rendering_of(graph: &Graph, plan: &Plan, passes: &[PassId], target: Target) -
 fn attach(graph: &Graph, plan: &Plan, pass: PassId, index: usize, rendering: &mut Rendering) {
     let (declared, filled) = (&graph.uses()[index], &plan.uses[index]);
     let resource = graph.resource(declared.resource);
-    let mut resolves = attached(graph, pass).filter(|&other| graph.uses()[other].role == Role::Resolve);
+    let mut resolves =
+        attached(graph, pass).filter(|&other| graph.uses()[other].role == Role::Resolve);
     let is_source = |&other: &usize| sources_of(graph, pass, other).any(|source| source == index);
     let resolve = if resource.samples > 1 { resolves.find(is_source) } else { None };
     let load = match declared.effect {
@@ -53,7 +67,8 @@ fn attach(graph: &Graph, plan: &Plan, pass: PassId, index: usize, rendering: &mu
         Effect::Update if !filled.finds_nothing => Load::Load,
         _ => Load::DontCare,
     };
-    let fresh = AttachmentPlan { first_use: UseId(index as u32), load, store: Store::None, resolve: None };
+    let fresh =
+        AttachmentPlan { first_use: UseId(index as u32), load, store: Store::None, resolve: None };
     let end = |attachment: &mut AttachmentPlan, aspect: Aspects, plane: usize| {
         if filled.effect != Effect::Read || attachment.store != Store::None {
             attachment.store = filled.needed_by[plane].map_or(Store::DontCare, Store::Store);
@@ -78,12 +93,21 @@ fn attach(graph: &Graph, plan: &Plan, pass: PassId, index: usize, rendering: &mu
 }
 
 fn slot_of(graph: &Graph, plan: &Plan, rendering: &Rendering, index: usize) -> Option<usize> {
-    rendering.colors.iter().position(|color| same_attachment(graph, plan, color.first_use.index(), index))
+    rendering
+        .colors
+        .iter()
+        .position(|color| same_attachment(graph, plan, color.first_use.index(), index))
 }
 
-fn mappings_of(graph: &Graph, plan: &Plan, passes: &[PassId], rendering: &Rendering) -> Vec<PassMapping> {
+fn mappings_of(
+    graph: &Graph,
+    plan: &Plan,
+    passes: &[PassId],
+    rendering: &Rendering,
+) -> Vec<PassMapping> {
     let unmapped: SmallVec<[Option<u32>; 8]> = rendering.colors.iter().map(|_| None).collect();
-    // For each colour attachment and then depth: writes that no input read sees yet, and input reads since.
+    // For each colour attachment and then depth: writes that no input read sees yet, and input
+    // reads since.
     let mut unseen = [Scope::NONE; limits::COLOR_ATTACHMENTS + 1];
     let mut read = [false; limits::COLOR_ATTACHMENTS + 1];
     let mut mappings = Vec::with_capacity(passes.len());
@@ -121,15 +145,19 @@ fn mappings_of(graph: &Graph, plan: &Plan, passes: &[PassId], rendering: &Render
         mappings.push(PassMapping { locations, color_inputs, depth_input, stencil_input, barrier });
     }
     let plain = |mapping: &PassMapping| {
-        let no_inputs = mapping.color_inputs == unmapped && mapping.depth_input.or(mapping.stencil_input).is_none();
-        no_inputs && mapping.locations.iter().zip(0..).all(|(location, slot)| *location == Some(slot))
+        let no_inputs = mapping.color_inputs == unmapped
+            && mapping.depth_input.or(mapping.stencil_input).is_none();
+        no_inputs
+            && mapping.locations.iter().zip(0..).all(|(location, slot)| *location == Some(slot))
     };
     if mappings.iter().all(plain) { Vec::new() } else { mappings }
 }
 
-/// Adds the bytes that a scope loads and stores. Load, store and resolve ops touch only the render area.
+/// Adds the bytes that a scope loads and stores. Load, store and resolve ops touch only the render
+/// area.
 pub(crate) fn count_traffic(graph: &Graph, rendering: &Rendering, area: Rect, stats: &mut Stats) {
-    let pixels = u64::from(rendering.layers).saturating_mul(u64::from(area.size[0]) * u64::from(area.size[1]));
+    let pixels = u64::from(rendering.layers)
+        .saturating_mul(u64::from(area.size[0]) * u64::from(area.size[1]));
     let mut count = |attachment: &AttachmentPlan, is_stencil: bool| {
         let resource = graph.resource(graph.uses()[attachment.first_use.index()].resource);
         let texel = resource.format.bytes(1, 1);
@@ -140,7 +168,8 @@ pub(crate) fn count_traffic(graph: &Graph, rendering: &Rendering, area: Rect, st
         };
         let (resolved, all) = (pixels * texel, pixels * texel * u64::from(rendering.samples));
         stats.attachment_bytes_loaded += if attachment.load == Load::Load { all } else { 0 };
-        stats.attachment_bytes_stored += if matches!(attachment.store, Store::Store(_)) { all } else { 0 };
+        stats.attachment_bytes_stored +=
+            if matches!(attachment.store, Store::Store(_)) { all } else { 0 };
         stats.attachment_bytes_stored += if attachment.resolve.is_some() { resolved } else { 0 };
     };
     rendering.colors.iter().for_each(|color| count(color, false));

@@ -28,22 +28,28 @@ pub(super) fn honour_explicit_orders(
     if explicit.iter().all(|[first, then]| first < then) {
         return Ok(live);
     }
-    let alone =
-        |&pass: &PassId| Step { passes: smallvec![pass], queue: plan.passes[pass.index()].queue, ..Step::default() };
+    let alone = |&pass: &PassId| Step {
+        passes: smallvec![pass],
+        queue: plan.passes[pass.index()].queue,
+        ..Step::default()
+    };
     plan.steps = live.iter().map(alone).collect();
-    let links = order::find(graph, plan, grids, &touches::gather(graph, plan, grids), explicit).links;
+    let links =
+        order::find(graph, plan, grids, &touches::gather(graph, plan, grids), explicit).links;
     plan.steps.clear();
 
     let sorted = topological(live.len(), &links, u64::from);
     if sorted.len() == live.len() {
         return Ok(sorted.iter().map(|&step| live[step as usize]).collect());
     }
-    let passes: Vec<_> = find_cycle(live.len(), &links, &sorted).iter().map(|&step| live[step]).collect();
+    let passes: Vec<_> =
+        find_cycle(live.len(), &links, &sorted).iter().map(|&step| live[step]).collect();
     let names = passes.iter().map(|&pass| graph.pass_name(pass).to_owned()).collect();
     Err(graph.error(passes.first().copied(), None, None, Problem::Cycle { passes: names }))
 }
 
-/// Takes the ready step of the least rank until none is left. Steps in or behind a cycle are missing.
+/// Takes the ready step of the least rank until none is left. Steps in or behind a cycle are
+/// missing.
 fn topological(steps: usize, links: &[Link], mut rank: impl FnMut(u32) -> u64) -> Vec<u32> {
     let mut waiting = vec![0u32; steps];
     links.iter().for_each(|link| waiting[link.to as usize] += 1);
@@ -74,9 +80,12 @@ fn find_cycle(steps: usize, links: &[Link], sorted: &[u32]) -> Vec<usize> {
         .iter()
         .filter(|link| stuck[link.from as usize])
         .for_each(|link| before[link.to as usize] = link.from as usize);
-    let start = (0..steps).fold(stuck.iter().position(|&stuck| stuck).unwrap_or(0), |step, _| before[step]);
-    let mut cycle: Vec<_> =
-        std::iter::successors(Some(start), |&step| Some(before[step]).filter(|&next| next != start)).collect();
+    let start =
+        (0..steps).fold(stuck.iter().position(|&stuck| stuck).unwrap_or(0), |step, _| before[step]);
+    let mut cycle: Vec<_> = std::iter::successors(Some(start), |&step| {
+        Some(before[step]).filter(|&next| next != start)
+    })
+    .collect();
     cycle.reverse();
     let first = (0..cycle.len()).min_by_key(|&position| cycle[position]).unwrap_or(0);
     cycle.rotate_left(first);
@@ -86,7 +95,8 @@ fn find_cycle(steps: usize, links: &[Link], sorted: &[u32]) -> Vec<usize> {
 pub(super) fn arrange_and_place(plan: &mut Plan, touches: &mut Touches, order: &mut Order) {
     let mut depth = vec![1; plan.steps.len()];
     for link in &order.links {
-        depth[link.to as usize] = depth[link.to as usize].max(depth[link.from as usize] + u32::from(link.separates()));
+        depth[link.to as usize] =
+            depth[link.to as usize].max(depth[link.from as usize] + u32::from(link.separates()));
     }
     plan.stats.longest_chain = depth.into_iter().max().unwrap_or(0);
 
@@ -97,7 +107,9 @@ pub(super) fn arrange_and_place(plan: &mut Plan, touches: &mut Touches, order: &
             let sequence = topological(plan.steps.len(), &order.links, |_| random.u64(..));
             permute(plan, touches, order, &sequence);
         }
-        Schedule::Overlap(budget) if plan.options.alias => return overlap_and_place(plan, touches, order, budget),
+        Schedule::Overlap(budget) if plan.options.alias => {
+            return overlap_and_place(plan, touches, order, budget);
+        }
         Schedule::Overlap(budget) => {
             // Turning aliasing off to bisect a glitch must not change the order too.
             plan.options.alias = true;
@@ -135,7 +147,8 @@ fn overlap_and_place(plan: &mut Plan, touches: &mut Touches, order: &mut Order, 
         }
         permute(plan, touches, order, &back);
         if attempt == 0 {
-            // Where not even the declared order fits the budget, any order that is no worse will do.
+            // Where not even the declared order fits the budget, any order that is no worse will
+            // do.
             place_as_ordered(plan, touches, order);
             allowed = allowed.max(plan.stats.heap_bytes);
         }
@@ -147,10 +160,16 @@ fn overlap_and_place(plan: &mut Plan, touches: &mut Touches, order: &mut Order, 
 }
 
 /// Reorders the steps, and gives the sequence that would undo it.
-fn permute(plan: &mut Plan, touches: &mut Touches, order: &mut Order, sequence: &[u32]) -> Vec<u32> {
+fn permute(
+    plan: &mut Plan,
+    touches: &mut Touches,
+    order: &mut Order,
+    sequence: &[u32],
+) -> Vec<u32> {
     let mut position = vec![0; sequence.len()];
     sequence.iter().zip(0..).for_each(|(&step, to)| position[step as usize] = to);
-    plan.steps = sequence.iter().map(|&step| std::mem::take(&mut plan.steps[step as usize])).collect();
+    plan.steps =
+        sequence.iter().map(|&step| std::mem::take(&mut plan.steps[step as usize])).collect();
     touches.permute(sequence);
     for (resource, id) in plan.resources.iter_mut().zip((0..).map(ResourceId)) {
         resource.steps = touches.steps_of(id);

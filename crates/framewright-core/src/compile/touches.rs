@@ -100,12 +100,17 @@ impl Touches {
 }
 
 pub(super) fn gather(graph: &Graph, plan: &Plan, grids: &Grids) -> Touches {
-    let mut all: Vec<_> =
-        graph.uses().iter().zip(&plan.uses).map(|(declared, filled)| plain_touch(grids, declared, filled)).collect();
+    let mut all: Vec<_> = graph
+        .uses()
+        .iter()
+        .zip(&plan.uses)
+        .map(|(declared, filled)| plain_touch(grids, declared, filled))
+        .collect();
     let mut by_step = Vec::with_capacity(plan.steps.len());
     let mut spans = vec![UNTOUCHED; graph.resources().len()];
     for (step, number) in plan.steps.iter().zip(0..) {
-        let (mut repeats, mut plain, mut uses) = (false, step.passes.len() == 1 && !plan.options.poison, 0..0);
+        let (mut repeats, mut plain, mut uses) =
+            (false, step.passes.len() == 1 && !plan.options.poison, 0..0);
         for &pass in &step.passes {
             uses = graph.uses_of(pass);
             plain &= plan.passes[pass.index()].depends_on_optional == 0;
@@ -123,7 +128,9 @@ pub(super) fn gather(graph: &Graph, plan: &Plan, grids: &Grids) -> Touches {
         if repeats || !plain {
             uses.start = all.len();
             all.extend(step.poisons.map(|id| poisoning(graph, id)));
-            step.passes.iter().for_each(|&pass| add_exact_touches(graph, plan, grids, pass, &mut all));
+            step.passes
+                .iter()
+                .for_each(|&pass| add_exact_touches(graph, plan, grids, pass, &mut all));
             if repeats {
                 combine(graph, plan, grids, &mut all, uses.start);
             }
@@ -140,15 +147,20 @@ fn poisoning(graph: &Graph, id: ResourceId) -> Touch {
         true => (Stages::CLEAR, Layout::TRANSFER_DST_OPTIMAL),
         false => (Stages::FILL, Layout::UNDEFINED),
     };
-    let action = Action::outside_passes(Scope::new(stages, Accesses::TRANSFER_WRITE), layout, true, false);
+    let action =
+        Action::outside_passes(Scope::new(stages, Accesses::TRANSFER_WRITE), layout, true, false);
     Touch { resource: id, cells: 0..graph.resource(id).cells(), action }
 }
 
-/// What a use does in the usual case. It has no cells if its role or its resource needs a closer look.
+/// What a use does in the usual case. It has no cells if its role or its resource needs a closer
+/// look.
 #[inline(always)]
 fn plain_touch(grids: &Grids, declared: &Use, filled: &UsePlan) -> Touch {
-    let (grid, writes, overwrites) =
-        (&grids[declared.resource], filled.effect != Effect::Read, filled.effect == Effect::Overwrite);
+    let (grid, writes, overwrites) = (
+        &grids[declared.resource],
+        filled.effect != Effect::Read,
+        filled.effect == Effect::Overwrite,
+    );
     let mut action = Action::outside_passes(filled.scope, filled.layout, writes, !overwrites);
     // Load and store ops may rewrite a whole attachment, so those writes always take turns.
     action.unordered = declared.unordered && writes && !declared.role.is_attachment();
@@ -159,18 +171,25 @@ fn plain_touch(grids: &Grids, declared: &Use, filled: &UsePlan) -> Touch {
 
 /// Adds a pass's touches cut down to their parts, with what foreign passes and resolves do besides.
 #[cold]
-fn add_exact_touches(graph: &Graph, plan: &Plan, grids: &Grids, pass: PassId, all: &mut Vec<Touch>) {
+fn add_exact_touches(
+    graph: &Graph,
+    plan: &Plan,
+    grids: &Grids,
+    pass: PassId,
+    all: &mut Vec<Touch>,
+) {
     for index in graph.uses_of(pass).filter(|&index| graph.uses()[index].role == Role::Resolve) {
         // A resolve reads its source as a colour attachment, even if it is depth.
         let reads = Scope::new(Stages::COLOR_ATTACHMENT_OUTPUT, Accesses::COLOR_ATTACHMENT_READ);
         sources_of(graph, pass, index).for_each(|source| all[source].action.scope |= reads);
     }
     for index in graph.uses_of(pass) {
-        let (Touch { resource, mut action, .. }, part) = (all[index].clone(), &plan.uses[index].part);
+        let (Touch { resource, mut action, .. }, part) =
+            (all[index].clone(), &plan.uses[index].part);
         if !action.keeps {
             action.overwritten = part.planes(grids[resource].planes);
-            action.keeps =
-                action.overwritten != grids[resource].planes || must_keep(plan, pass, graph.resource(resource));
+            action.keeps = action.overwritten != grids[resource].planes
+                || must_keep(plan, pass, graph.resource(resource));
         }
         if graph.state_left_by(&graph.uses()[index]).is_some() {
             (action.changed_by, action.writes) = (Some(UseId(index as u32)), true);
@@ -191,7 +210,8 @@ fn must_keep(plan: &Plan, pass: PassId, resource: &Resource) -> bool {
     }
 }
 
-/// Whether these are one touch of a resource, or two of different cells, as when a mip is made from another.
+/// Whether these are one touch of a resource, or two of different cells, as when a mip is made from
+/// another.
 fn is_plainly_apart(touches: &[Touch]) -> bool {
     match touches {
         [a, b] => a.cells.end <= b.cells.start || b.cells.end <= a.cells.start,
@@ -235,6 +255,9 @@ fn combine(graph: &Graph, plan: &Plan, grids: &Grids, all: &mut Vec<Touch>, star
                 }
             });
         }
-        all.extend(sums.iter().filter_map(|(cells, sum)| sum.map(|action| Touch { resource: id, cells, action })));
+        all.extend(
+            sums.iter()
+                .filter_map(|(cells, sum)| sum.map(|action| Touch { resource: id, cells, action })),
+        );
     }
 }

@@ -14,7 +14,8 @@ pub(super) fn check_resources(graph: &Graph) -> Result<(), GraphError> {
         ("resources that wait for a semaphore", gated, limits::GATED_RESOURCES),
         ("swapchains", optional, limits::OPTIONAL_RESOURCES),
     ] {
-        at_most(what, found as u64, limit as u64).map_err(|problem| graph.error(None, None, None, problem))?;
+        at_most(what, found as u64, limit as u64)
+            .map_err(|problem| graph.error(None, None, None, problem))?;
     }
     let mut checked = None;
     for (resource, id) in graph.resources().iter().zip(graph.resource_ids()) {
@@ -29,7 +30,9 @@ pub(super) fn check_resources(graph: &Graph) -> Result<(), GraphError> {
             let part = boundary.part(graph);
             in_bounds(resource, &part)
                 .and_then(|()| check_state(resource, boundary, exits))
-                .map_err(|problem| graph.error(None, Some(boundary.resource), Some(part), problem))?;
+                .map_err(|problem| {
+                    graph.error(None, Some(boundary.resource), Some(part), problem)
+                })?;
         }
     }
     Ok(())
@@ -52,7 +55,8 @@ impl Resource {
     /// Says what does not.
     pub fn check(&self) -> Result<(), Problem> {
         let Self { extent, shape, .. } = *self;
-        let not_zero = |count: u64, what| if count == 0 { Err(Problem::ZeroSize { what }) } else { Ok(()) };
+        let not_zero =
+            |count: u64, what| if count == 0 { Err(Problem::ZeroSize { what }) } else { Ok(()) };
         not_zero(extent.width.into(), "width")?;
         not_zero(extent.height.into(), "height")?;
         not_zero(extent.depth.into(), "depth")?;
@@ -73,12 +77,17 @@ impl Resource {
         } else if self.samples > 1 && (shape != Shape::Image2d || self.mips > 1) {
             "a multisampled image must be two-dimensional, with one mip"
         } else if self.image_flags.contains(ImageFlags::CUBE_COMPATIBLE)
-            && (shape != Shape::Image2d || extent.width != extent.height || self.layers < 6 || self.samples > 1)
+            && (shape != Shape::Image2d
+                || extent.width != extent.height
+                || self.layers < 6
+                || self.samples > 1)
         {
             "a cube-compatible image needs at least six square layers, with one sample"
         } else if shape == Shape::Image3d && self.layers > 1 {
             "a 3D image has one layer"
-        } else if (shape != Shape::Image3d && extent.depth > 1) || (shape == Shape::Image1d && extent.height > 1) {
+        } else if (shape != Shape::Image3d && extent.depth > 1)
+            || (shape == Shape::Image1d && extent.height > 1)
+        {
             "its extent has more dimensions than the image"
         } else {
             at_most("layers", self.layers.into(), limits::LAYERS.into())?;
@@ -132,7 +141,9 @@ fn check_state(resource: &Resource, boundary: &Boundary, exits: bool) -> Result<
         "an image in the UNDEFINED layout has no valid contents; name its layout, or mark the state discarded"
     } else if state.scope.stages.is_empty() && !state.scope.access.is_empty() {
         "its state has accesses but no stage"
-    } else if state.queue != Queue::Graphics && !(state.scope.stages - Stages::HOST).fit(state.queue) {
+    } else if state.queue != Queue::Graphics
+        && !(state.scope.stages - Stages::HOST).fit(state.queue)
+    {
         "its state names stages that its queue lacks"
     } else {
         return Ok(());

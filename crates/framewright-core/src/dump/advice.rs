@@ -41,31 +41,41 @@ impl fmt::Display for Advice {
 }
 
 impl Dump<'_> {
-    /// The pass that sets the memory peak, writes that nothing reads, and async passes that overlap nothing.
+    /// The pass that sets the memory peak, writes that nothing reads, and async passes that overlap
+    /// nothing.
     pub fn advice(self) -> Vec<Advice> {
-        gather(&Narrator::new(self.graph, self.plan)).into_iter().map(|entry| entry.advice).collect()
+        gather(&Narrator::new(self.graph, self.plan))
+            .into_iter()
+            .map(|entry| entry.advice)
+            .collect()
     }
 }
 
 pub(super) fn gather(narrator: &Narrator<'_>) -> Vec<AdviceEntry> {
     let about = |kind| {
         move |(pass, phrase): (PassId, Phrase)| {
-            let advice = Advice { kind, pass: narrator.names.pass(pass).into(), text: phrase.to_string() };
+            let advice =
+                Advice { kind, pass: narrator.names.pass(pass).into(), text: phrase.to_string() };
             AdviceEntry { advice, phrase }
         }
     };
     let peak = memory_peak(narrator).into_iter().map(about(AdviceKind::MemoryPeak));
     let unread = unread_writes(narrator).into_iter().map(about(AdviceKind::UnreadWrite));
-    peak.chain(unread).chain(without_overlap(narrator).into_iter().map(about(AdviceKind::NoOverlap))).collect()
+    peak.chain(unread)
+        .chain(without_overlap(narrator).into_iter().map(about(AdviceKind::NoOverlap)))
+        .collect()
 }
 
 fn memory_peak(narrator: &Narrator<'_>) -> Option<(PassId, Phrase)> {
     let places = narrator.live_bytes().into_iter().enumerate();
     let (place, bytes) = places.filter(|live| live.1 > 0).min_by_key(|live| Reverse(live.1))?;
-    let mut live: Vec<_> = narrator.in_heap().filter(|&(id, _)| narrator.lifetime(id).contains(&place)).collect();
+    let mut live: Vec<_> =
+        narrator.in_heap().filter(|&(id, _)| narrator.lifetime(id).contains(&place)).collect();
     live.sort_by_key(|&(_, size)| Reverse(size));
     let largest = live.iter().take(3).map(|&(id, size)| {
-        Phrase::default().resource(narrator.names.resource(id)).text(format_args!(" ({})", Bytes(size)))
+        Phrase::default()
+            .resource(narrator.names.resource(id))
+            .text(format_args!(" ({})", Bytes(size)))
     });
     let pass = narrator.order[place];
     let phrase = Phrase::default()
@@ -80,7 +90,8 @@ fn unread_writes(narrator: &Narrator<'_>) -> Vec<(PassId, Phrase)> {
     let uses = narrator.graph.uses();
     let mut found = Vec::new();
     for &pass in &narrator.order {
-        let resolves = uses[narrator.graph.uses_of(pass)].iter().filter(|used| used.role == Role::Resolve);
+        let resolves =
+            uses[narrator.graph.uses_of(pass)].iter().filter(|used| used.role == Role::Resolve);
         let resolved: Vec<_> = resolves.map(|used| ResourceId(used.link)).collect();
         for write in narrator.writes_of(pass).filter(|&write| narrator.need_for(write).is_none()) {
             let Use { resource, role, effect, .. } = uses[write];
@@ -103,20 +114,25 @@ fn unread_writes(narrator: &Narrator<'_>) -> Vec<(PassId, Phrase)> {
 
 fn without_overlap(narrator: &Narrator<'_>) -> Vec<(PassId, Phrase)> {
     let plan = narrator.plan;
-    // By batch: the last batch on each queue that is sure to have begun before it, and on the others to have ended.
+    // By batch: the last batch on each queue that is sure to have begun before it, and on the
+    // others to have ended.
     let mut clocks = Vec::<PerQueue<Option<usize>>>::with_capacity(plan.batches.len());
-    let (mut last, mut working) = (PerQueue::<Option<usize>>::default(), PerQueue::<Vec<usize>>::default());
+    let (mut last, mut working) =
+        (PerQueue::<Option<usize>>::default(), PerQueue::<Vec<usize>>::default());
     for (number, batch) in plan.batches.iter().enumerate() {
         let awaited = batch.waits.0.into_iter().flatten().map(|awaited| awaited as usize);
         let earlier = awaited.chain(last[batch.queue].replace(number));
-        let mut clock = PerQueue::from_fn(|queue| earlier.clone().filter_map(|before| clocks[before][queue]).max());
+        let mut clock = PerQueue::from_fn(|queue| {
+            earlier.clone().filter_map(|before| clocks[before][queue]).max()
+        });
         clock[batch.queue] = Some(number);
         clocks.push(clock);
         working[batch.queue].extend(passes_in(plan, batch).next().map(|_| number));
     }
     let overlaps = |number: usize, queue: Queue| {
         queue.others().any(|other| {
-            let not_before = working[other].partition_point(|&batch| Some(batch) <= clocks[number][other]);
+            let not_before =
+                working[other].partition_point(|&batch| Some(batch) <= clocks[number][other]);
             working[other].get(not_before).is_some_and(|&batch| clocks[batch][queue] < Some(number))
         })
     };

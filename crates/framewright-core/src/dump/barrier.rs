@@ -25,28 +25,40 @@ impl<'a> BarrierText<'a> {
     /// Whether it names an image, and so has layouts.
     pub(super) fn has_layouts(&self) -> bool {
         let Barrier { resource, part, .. } = self.barrier;
-        part.is_some() && resource.is_some_and(|id| self.plan.resources[id.index()].object.is_image())
+        part.is_some()
+            && resource.is_some_and(|id| self.plan.resources[id.index()].object.is_image())
     }
 
-    /// The names of all that were last in the resource's bytes, starting with the one that ended last.
+    /// The names of all that were last in the resource's bytes, starting with the one that ended
+    /// last.
     fn earlier_occupants(&self, last: ResourceId) -> String {
         const NAMED: usize = 4;
         let (all, new) = (&self.plan.hand_offs, self.barrier.resource);
-        let own = all[all.partition_point(|pair| Some(pair[0]) < new)..].iter().take_while(|pair| Some(pair[0]) == new);
+        let own = all[all.partition_point(|pair| Some(pair[0]) < new)..]
+            .iter()
+            .take_while(|pair| Some(pair[0]) == new);
         let others = own.map(|pair| pair[1]).filter(|&old| old != last);
         let names: Vec<_> = std::iter::once(last).chain(others).take(NAMED + 1).collect();
-        let quoted = names.iter().take(NAMED).map(|&id| Quoted(self.graph.resource_name(id)).to_string());
-        quoted.chain((names.len() > NAMED).then(|| "others".into())).collect::<Vec<_>>().join(" and ")
+        let quoted =
+            names.iter().take(NAMED).map(|&id| Quoted(self.graph.resource_name(id)).to_string());
+        quoted
+            .chain((names.len() > NAMED).then(|| "others".into()))
+            .collect::<Vec<_>>()
+            .join(" and ")
     }
 
     pub(super) fn reason(&self) -> String {
         let Barrier { hazard, after, before, takes_over_from, destination, .. } = *self.barrier;
         let name = |pass: Option<PassId>, none: &str| {
-            pass.map_or_else(|| none.to_owned(), |id| format!("pass {}", Quoted(self.graph.pass_name(id))))
+            pass.map_or_else(
+                || none.to_owned(),
+                |id| format!("pass {}", Quoted(self.graph.pass_name(id))),
+            )
         };
         let next = name(before, "what follows the frame");
         let since = after.map_or_else(String::new, |_| format!(" after {}", name(after, "")));
-        let old = takes_over_from.map_or_else(|| "an earlier resource".into(), |last| self.earlier_occupants(last));
+        let old = takes_over_from
+            .map_or_else(|| "an earlier resource".into(), |last| self.earlier_occupants(last));
         match hazard {
             Hazard::ReadAfterWrite
             | Hazard::WriteAfterRead
@@ -54,11 +66,15 @@ impl<'a> BarrierText<'a> {
             | Hazard::Explicit
             | Hazard::Sequence => format!("{next} waits for {}", name(after, "earlier work")),
             Hazard::LayoutChange => format!("{next} needs this layout{since}"),
-            Hazard::Ownership if destination == Scope::NONE => format!("it is released{since} for {next}"),
+            Hazard::Ownership if destination == Scope::NONE => {
+                format!("it is released{since} for {next}")
+            }
             Hazard::Ownership => format!("it is acquired{since} for {next}"),
             Hazard::FirstUse => format!("{next} is the first to use it, and no contents are kept"),
             Hazard::HandOff => format!("{next} takes over the memory of {old}{since}"),
-            Hazard::HandOffFlush => format!("writes to the memory of {old} must land before {next} takes it over"),
+            Hazard::HandOffFlush => {
+                format!("writes to the memory of {old} must land before {next} takes it over")
+            }
             Hazard::HeapEntry => format!("{next} takes over its memory from earlier frames"),
             Hazard::Exit => format!("it must reach its exit state{since}"),
             Hazard::FullBarrier => format!("the options ask for one before {next}"),
@@ -68,7 +84,8 @@ impl<'a> BarrierText<'a> {
 
 impl fmt::Display for BarrierText<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Barrier { resource, part, source, destination, layouts, families, hazard, .. } = self.barrier;
+        let Barrier { resource, part, source, destination, layouts, families, hazard, .. } =
+            self.barrier;
         match (resource.map(|id| Quoted(self.graph.resource_name(id))), part) {
             (Some(name), Some(part)) => write!(f, "{name} ({part})")?,
             (Some(name), None) => write!(f, "all memory, for {name}")?,

@@ -14,7 +14,12 @@ impl Model {
         let Dump { graph, plan, timings } = dump;
         let narrator = Narrator::new(graph, plan);
         let names = &narrator.names;
-        let block = |&Block { size, memory_types, dedicated, lazy }| BlockEntry { size, memory_types, dedicated, lazy };
+        let block = |&Block { size, memory_types, dedicated, lazy }| BlockEntry {
+            size,
+            memory_types,
+            dedicated,
+            lazy,
+        };
         let edges = edges_between_passes(graph, plan);
         let edge = |edge: &Edge| EdgeEntry {
             from: names.pass(edge.from).into(),
@@ -38,7 +43,12 @@ impl Model {
             let mut entry = resource(&narrator, id);
             if let Some(Placement { block, offset, size }) = plan.resources[id.index()].placement {
                 entry.placement = Some(model.placements.len());
-                model.placements.push(PlacementEntry { resource: entry.name.clone(), block, offset, size });
+                model.placements.push(PlacementEntry {
+                    resource: entry.name.clone(),
+                    block,
+                    offset,
+                    size,
+                });
             }
             model.resources.push(entry);
         }
@@ -48,30 +58,47 @@ impl Model {
 
 fn live_passes(narrator: &Narrator<'_>, timings: &[PassTiming]) -> Vec<PassEntry> {
     let Narrator { graph, plan, .. } = *narrator;
-    let timings = crate::timing::by_pass(timings, &Vec::from_iter(graph.pass_ids().map(|id| graph.pass_name(id))));
+    let timings = crate::timing::by_pass(
+        timings,
+        &Vec::from_iter(graph.pass_ids().map(|id| graph.pass_name(id))),
+    );
     let origin = timings.iter().flatten().map(|timing| timing.start_ns).min().unwrap_or(0);
-    let time = |timing: &PassTiming| [timing.start_ns - origin, timing.start_ns - origin + timing.duration_ns()];
-    let optional: Vec<_> = graph.resource_ids().filter(|&id| graph.resource(id).traits.optional).collect();
+    let time = |timing: &PassTiming| {
+        [timing.start_ns - origin, timing.start_ns - origin + timing.duration_ns()]
+    };
+    let optional: Vec<_> =
+        graph.resource_ids().filter(|&id| graph.resource(id).traits.optional).collect();
     let mut live_bytes = narrator.live_bytes().into_iter();
     let mut entries = Vec::with_capacity(narrator.order.len());
     for (step, number) in plan.steps.iter().zip(0..) {
         for (position, &id) in step.passes.iter().enumerate() {
             let (fate, rendering) = (&plan.passes[id.index()], step.rendering.as_deref());
             let barrier = rendering.and_then(|rendering| rendering.mappings.get(position)?.barrier);
-            let needed = optional.iter().enumerate().filter(|(bit, _)| fate.depends_on_optional >> bit & 1 == 1);
+            let needed = optional
+                .iter()
+                .enumerate()
+                .filter(|(bit, _)| fate.depends_on_optional >> bit & 1 == 1);
             entries.push(PassEntry {
                 queue: step.queue,
                 queue_reason: reasons::why_this_queue(fate.queue_reason),
                 step: Some(number),
                 scope_reason: match position {
                     0 => fate.unmerged.map(|unmerged| narrator.why_unmerged(unmerged)),
-                    _ => Some(format!("shares the rendering scope of {}", narrator.pass(step.passes[0]))),
+                    _ => Some(format!(
+                        "shares the rendering scope of {}",
+                        narrator.pass(step.passes[0])
+                    )),
                 },
-                by_region_barrier: barrier.map(|(source, destination)| format!("{source} -> {destination}")),
-                skipped_without: needed.map(|(_, &id)| narrator.names.resource(id).into()).collect(),
+                by_region_barrier: barrier
+                    .map(|(source, destination)| format!("{source} -> {destination}")),
+                skipped_without: needed
+                    .map(|(_, &id)| narrator.names.resource(id).into())
+                    .collect(),
                 live_bytes: live_bytes.next(),
                 gpu_ns: timings[id.index()].map(time),
-                attachments: rendering.filter(|_| position == 0).map_or(Vec::new(), |r| attachments(narrator, r)),
+                attachments: rendering
+                    .filter(|_| position == 0)
+                    .map_or(Vec::new(), |r| attachments(narrator, r)),
                 ..pass(narrator, id)
             });
         }
@@ -123,14 +150,16 @@ fn used(narrator: &Narrator<'_>, pass: PassId, index: usize) -> UseEntry {
 }
 
 fn attachments(narrator: &Narrator<'_>, rendering: &Rendering) -> Vec<AttachmentEntry> {
-    let name = |id: UseId| narrator.names.resource(narrator.graph.uses()[id.index()].resource).to_owned();
+    let name =
+        |id: UseId| narrator.names.resource(narrator.graph.uses()[id.index()].resource).to_owned();
     let entry = |(slot, attachment): (String, &AttachmentPlan)| {
         let ((load, load_reason), (store, store_reason)) =
             (narrator.load_op(attachment), narrator.store_op(attachment));
         let (resource, resolves_to) = (name(attachment.first_use), attachment.resolve.map(name));
         AttachmentEntry { slot, resource, load, load_reason, store, store_reason, resolves_to }
     };
-    let colors = rendering.colors.iter().enumerate().map(|(slot, color)| (format!("color {slot}"), color));
+    let colors =
+        rendering.colors.iter().enumerate().map(|(slot, color)| (format!("color {slot}"), color));
     let depth = rendering.depth.iter().map(|depth| ("depth".into(), depth));
     let stencil = rendering.stencil.iter().map(|stencil| ("stencil".into(), stencil));
     colors.chain(depth).chain(stencil).map(entry).collect()
@@ -149,10 +178,15 @@ fn resource(narrator: &Narrator<'_>, id: ResourceId) -> ResourceEntry {
         name: narrator.names.resource(id).into(),
         description: object.to_string(),
         life: narrator.life(id),
-        usage: if object.is_image() { object.image_usage.to_string() } else { object.buffer_usage.to_string() },
+        usage: if object.is_image() {
+            object.image_usage.to_string()
+        } else {
+            object.buffer_usage.to_string()
+        },
         bytes: bytes_of(&narrator.plan.resources[id.index()]),
         reason: narrator.why_this_memory(id),
-        lifetime: (!lifetime.is_empty()).then(|| [pass_at(lifetime.start), pass_at(lifetime.end - 1)]),
+        lifetime: (!lifetime.is_empty())
+            .then(|| [pass_at(lifetime.start), pass_at(lifetime.end - 1)]),
         final_states: narrator.plan.final_states_of(id).iter().map(final_state).collect(),
         placement: None,
     }

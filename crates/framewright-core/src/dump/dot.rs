@@ -29,7 +29,8 @@ fn label(lines: impl IntoIterator<Item: AsRef<str>>) -> String {
         // Long names most often differ at their ends.
         let letters: Vec<_> = line.chars().collect();
         let shown = if letters.len() > LONGEST_LINE {
-            let (head, tail) = (&letters[..LONGEST_LINE / 2], &letters[letters.len() - LONGEST_LINE / 2..]);
+            let (head, tail) =
+                (&letters[..LONGEST_LINE / 2], &letters[letters.len() - LONGEST_LINE / 2..]);
             format!("{}…{}", String::from_iter(head), String::from_iter(tail))
         } else {
             line.to_owned()
@@ -37,7 +38,8 @@ fn label(lines: impl IntoIterator<Item: AsRef<str>>) -> String {
         OneLine(&shown).to_string().replace('\\', r"\\").replace('"', "\\\"").replace('&', "&amp;")
     };
     let mut lines = lines.into_iter();
-    let mut shown: Vec<_> = lines.by_ref().take(MOST_LINES).map(|line| escape(line.as_ref())).collect();
+    let mut shown: Vec<_> =
+        lines.by_ref().take(MOST_LINES).map(|line| escape(line.as_ref())).collect();
     shown.extend(lines.next().map(|_| "…".into()));
     format!("\"{}\"", joined(shown, r"\n"))
 }
@@ -45,7 +47,8 @@ fn label(lines: impl IntoIterator<Item: AsRef<str>>) -> String {
 impl Display for Dot {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let model = &self.0;
-        let nodes: HashMap<_, _> = model.all_passes().zip(0u32..).map(|(pass, node)| (&pass.name, node)).collect();
+        let nodes: HashMap<_, _> =
+            model.all_passes().zip(0u32..).map(|(pass, node)| (&pass.name, node)).collect();
         writeln!(f, "digraph frame {{")?;
         writeln!(f, r#"  node [shape=box, style="rounded,filled", fontname="sans-serif"]"#)?;
         writeln!(f, r#"  edge [fontname="sans-serif", fontsize=10]"#)?;
@@ -56,22 +59,37 @@ impl Display for Dot {
                 writeln!(f, r#"  p{} [label={text}, fillcolor="{color}"]"#, nodes[&pass.name])?;
             }
             if scope.len() > 1 {
-                let chain = joined(scope.iter().map(|pass| format!("p{}", nodes[&pass.name])), " -> ");
-                writeln!(f, "  subgraph cluster_{} {{ style=dotted; {chain} }}", nodes[&scope[0].name])?;
+                let chain =
+                    joined(scope.iter().map(|pass| format!("p{}", nodes[&pass.name])), " -> ");
+                writeln!(
+                    f,
+                    "  subgraph cluster_{} {{ style=dotted; {chain} }}",
+                    nodes[&scope[0].name]
+                )?;
             }
         }
         for pass in &model.culled_passes {
             let text = label([&pass.name, &format!("culled: {}", pass.reason)]);
-            writeln!(f, r#"  p{} [label={text}, style="rounded,dashed", fontcolor=gray40]"#, nodes[&pass.name])?;
+            writeln!(
+                f,
+                r#"  p{} [label={text}, style="rounded,dashed", fontcolor=gray40]"#,
+                nodes[&pass.name]
+            )?;
         }
         let mut by_pair = BTreeMap::<_, Vec<&EdgeEntry>>::new();
         for edge in &model.edges {
             by_pair.entry((nodes[&edge.from], nodes[&edge.to])).or_default().push(edge);
         }
-        let carries_contents = |edge: &EdgeEntry| edge.hazard == hazard_name(Hazard::ReadAfterWrite);
+        let carries_contents =
+            |edge: &EdgeEntry| edge.hazard == hazard_name(Hazard::ReadAfterWrite);
         for ((from, to), edges) in by_pair {
             let mut lines: Vec<_> = (edges.iter())
-                .map(|edge| edge.resource.clone().filter(|_| carries_contents(edge)).unwrap_or_else(|| edge.cause()))
+                .map(|edge| {
+                    edge.resource
+                        .clone()
+                        .filter(|_| carries_contents(edge))
+                        .unwrap_or_else(|| edge.cause())
+                })
                 .collect();
             lines.dedup();
             let style = if edges.into_iter().any(carries_contents) { "solid" } else { "dashed" };

@@ -9,10 +9,12 @@ use super::units::Bytes;
 use crate::text::Quoted;
 
 impl Dump<'_> {
-    /// All that the plan says of the pass and of the resource of this name; `None` if there is neither.
+    /// All that the plan says of the pass and of the resource of this name; `None` if there is
+    /// neither.
     pub fn explain(self, name: &str) -> Option<String> {
         let explanation = Explanation { model: self.model(), name: name.into() };
-        (explanation.pass().is_some() || explanation.resource().is_some()).then(|| explanation.to_string())
+        (explanation.pass().is_some() || explanation.resource().is_some())
+            .then(|| explanation.to_string())
     }
 }
 
@@ -38,18 +40,36 @@ impl Explanation {
         let Model { edges, barriers, advice, .. } = &self.model;
         writeln!(f, "pass {} ({})", Quoted(&pass.name), pass.kind)?;
         write_lines(f, 1, pass.story())?;
-        write_lines(f, 1, pass.live_bytes.map(|bytes| format!("{} of transients are in use meanwhile", Bytes(bytes))))?;
+        write_lines(
+            f,
+            1,
+            pass.live_bytes
+                .map(|bytes| format!("{} of transients are in use meanwhile", Bytes(bytes))),
+        )?;
         write_section(f, "uses", pass.uses.iter().map(|used| use_line(&used.resource, used)))?;
         for (title, follows) in [("must follow", true), ("must precede", false)] {
             let lines = edges.iter().filter_map(|edge| {
-                let (own, other) = if follows { (&edge.to, &edge.from) } else { (&edge.from, &edge.to) };
+                let (own, other) =
+                    if follows { (&edge.to, &edge.from) } else { (&edge.from, &edge.to) };
                 (*own == pass.name).then(|| format!("{}: {}", Quoted(other), edge.cause()))
             });
             write_section(f, title, lines)?;
         }
-        write_section(f, "barriers that it needs", barriers.iter().filter(|barrier| self.is_it(&barrier.before)))?;
-        write_section(f, "barriers that wait for it", barriers.iter().filter(|barrier| self.is_it(&barrier.after)))?;
-        write_section(f, "advice", advice.iter().map(|entry| &entry.advice).filter(|advice| advice.pass == pass.name))
+        write_section(
+            f,
+            "barriers that it needs",
+            barriers.iter().filter(|barrier| self.is_it(&barrier.before)),
+        )?;
+        write_section(
+            f,
+            "barriers that wait for it",
+            barriers.iter().filter(|barrier| self.is_it(&barrier.after)),
+        )?;
+        write_section(
+            f,
+            "advice",
+            advice.iter().map(|entry| &entry.advice).filter(|advice| advice.pass == pass.name),
+        )
     }
 
     fn write_resource(&self, f: &mut Formatter<'_>, resource: &ResourceEntry) -> fmt::Result {
@@ -59,8 +79,11 @@ impl Explanation {
         write_lines(f, 1, placement.map(|_| resource.reason))?;
         writeln!(f, "  usage {}", resource.usage)?;
         write_lines(f, 1, resource.final_states.iter().map(|state| format!("ends as {state}")))?;
-        for (title, passes) in [("used by", &model.passes), ("used by culled passes", &model.culled_passes)] {
-            let uses = passes.iter().flat_map(|pass| pass.uses.iter().map(move |used| (pass, used)));
+        for (title, passes) in
+            [("used by", &model.passes), ("used by culled passes", &model.culled_passes)]
+        {
+            let uses =
+                passes.iter().flat_map(|pass| pass.uses.iter().map(move |used| (pass, used)));
             let own = uses.filter(|(_, used)| used.resource == resource.name);
             write_section(f, title, own.map(|(pass, used)| use_line(&pass.name, used)))?;
         }
@@ -68,10 +91,18 @@ impl Explanation {
             let meets = |(a, b): (&PlacementEntry, &PlacementEntry)| {
                 a.block == b.block && a.offset < b.offset + b.size && b.offset < a.offset + a.size
             };
-            other.name != resource.name && placement.zip(model.placement_of(other)).is_some_and(meets)
+            other.name != resource.name
+                && placement.zip(model.placement_of(other)).is_some_and(meets)
         };
-        write_section(f, "shares bytes with", model.resources.iter().filter(shares).map(|other| other.line(model)))?;
-        let barriers = model.barriers.iter().filter(|b| self.is_it(&b.resource) || self.is_it(&b.takes_over_from));
+        write_section(
+            f,
+            "shares bytes with",
+            model.resources.iter().filter(shares).map(|other| other.line(model)),
+        )?;
+        let barriers = model
+            .barriers
+            .iter()
+            .filter(|b| self.is_it(&b.resource) || self.is_it(&b.takes_over_from));
         write_section(f, "barriers", barriers)
     }
 }

@@ -6,7 +6,11 @@ use super::model::*;
 use super::units::{Bytes, Time, joined};
 use crate::text::Quoted;
 
-pub(super) fn write_lines(f: &mut Formatter<'_>, depth: usize, lines: impl IntoIterator<Item: Display>) -> fmt::Result {
+pub(super) fn write_lines(
+    f: &mut Formatter<'_>,
+    depth: usize,
+    lines: impl IntoIterator<Item: Display>,
+) -> fmt::Result {
     lines.into_iter().try_for_each(|line| writeln!(f, "{:indent$}{line}", "", indent = 2 * depth))
 }
 
@@ -28,13 +32,19 @@ impl PassEntry {
     pub fn story(&self) -> impl Iterator<Item = String> {
         let skipped = joined(self.skipped_without.iter().map(|name| Quoted(name)), " or ");
         let lines = [
-            Some(format!("{} because {}", if self.step.is_some() { "runs" } else { "is culled" }, self.reason)),
+            Some(format!(
+                "{} because {}",
+                if self.step.is_some() { "runs" } else { "is culled" },
+                self.reason
+            )),
             self.queue_reason.map(|reason| format!("is on {} because {reason}", self.queue)),
             (!skipped.is_empty()).then(|| format!("is skipped without {skipped}")),
             self.gpu_ns.map(|[start, end]| format!("took {} on the GPU", Time(end - start))),
             self.area.as_ref().map(|area| format!("renders to {area}")),
             self.scope_reason.clone(),
-            self.by_region_barrier.as_ref().map(|masks| format!("follows a by-region barrier: {masks}")),
+            self.by_region_barrier
+                .as_ref()
+                .map(|masks| format!("follows a by-region barrier: {masks}")),
         ];
         lines.into_iter().flatten().chain(self.attachments.iter().map(ToString::to_string))
     }
@@ -43,27 +53,45 @@ impl PassEntry {
 impl ResourceEntry {
     /// Its description, lifetime and place.
     pub fn line(&self, model: &Model) -> String {
-        let lifetime =
-            self.lifetime.as_ref().map(|[first, last]| format!("lives from {} to {}", Quoted(first), Quoted(last)));
+        let lifetime = self
+            .lifetime
+            .as_ref()
+            .map(|[first, last]| format!("lives from {} to {}", Quoted(first), Quoted(last)));
         let place = match model.placement_of(self) {
             Some(placement) => placement.to_string(),
             None if self.bytes == 0 => self.reason.into(),
             None => format!("size {} ({}); {}", self.bytes, Bytes(self.bytes), self.reason),
         };
-        let facts = [format!("{} {}", self.life, self.description)].into_iter().chain(lifetime).chain([place]);
+        let facts = [format!("{} {}", self.life, self.description)]
+            .into_iter()
+            .chain(lifetime)
+            .chain([place]);
         format!("{}: {}", Quoted(&self.name), joined(facts, "; "))
     }
 }
 
 impl Display for PlacementEntry {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        write!(f, "block {}, offset {}, size {} ({})", self.block, self.offset, self.size, Bytes(self.size))
+        write!(
+            f,
+            "block {}, offset {}, size {} ({})",
+            self.block,
+            self.offset,
+            self.size,
+            Bytes(self.size)
+        )
     }
 }
 
 impl Display for BlockEntry {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        write!(f, "size {} ({}), memory types {:#x}", self.size, Bytes(self.size), self.memory_types)?;
+        write!(
+            f,
+            "size {} ({}), memory types {:#x}",
+            self.size,
+            Bytes(self.size),
+            self.memory_types
+        )?;
         f.write_str(if self.dedicated { ", dedicated" } else { "" })?;
         f.write_str(if self.lazy { ", lazily allocated" } else { "" })
     }
@@ -78,7 +106,11 @@ impl Display for WaitEntry {
 impl Display for AttachmentEntry {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let Self { slot, resource, load, load_reason, store, store_reason, resolves_to } = self;
-        write!(f, "{slot} {}: load {load} ({load_reason}), store {store} ({store_reason})", Quoted(resource))?;
+        write!(
+            f,
+            "{slot} {}: load {load} ({load_reason}), store {store} ({store_reason})",
+            Quoted(resource)
+        )?;
         resolves_to.iter().try_for_each(|target| write!(f, ", resolves to {}", Quoted(target)))
     }
 }
@@ -117,6 +149,8 @@ impl Display for BarrierEntry {
 
 impl EdgeEntry {
     pub fn cause(&self) -> String {
-        self.resource.as_ref().map_or(self.hazard.into(), |name| format!("{} on {}", self.hazard, Quoted(name)))
+        self.resource
+            .as_ref()
+            .map_or(self.hazard.into(), |name| format!("{} on {}", self.hazard, Quoted(name)))
     }
 }

@@ -38,9 +38,9 @@ use crate::plan::Stats;
 use crate::{Graph, PassTiming, Plan};
 use model::Model;
 
-/// A compiled frame, to be shown. Its methods give the other forms, and it displays as text: totals,
-/// each submission with its waits, barriers and passes, then culled passes, resources and advice.
-/// Lines name things and don't number them, so two dumps diff well.
+/// A compiled frame, to be shown. Its methods give the other forms, and it displays as text:
+/// totals, each submission with its waits, barriers and passes, then culled passes, resources and
+/// advice. Lines name things and don't number them, so two dumps diff well.
 ///
 /// Where passes or resources share a name, the later ones get `#2`, `#3` and so on, except in a
 /// [`BarrierText`].
@@ -68,7 +68,8 @@ impl<'a> Dump<'a> {
 
     /// The plan's totals, with attachment bytes counted within this frame's render areas.
     pub fn stats(self) -> Stats {
-        let mut stats = Stats { attachment_bytes_loaded: 0, attachment_bytes_stored: 0, ..self.plan.stats };
+        let mut stats =
+            Stats { attachment_bytes_loaded: 0, attachment_bytes_stored: 0, ..self.plan.stats };
         for step in &self.plan.steps {
             if let Some(rendering) = &step.rendering {
                 let area = self.graph.area_of(step.passes[0]).unwrap_or(rendering.extent.into());

@@ -1,7 +1,10 @@
 //! A plan with names and reasons in place of numbers. Every dump is a view of this, and the JSON
 //! dump is this itself.
 
-#![cfg_attr(not(feature = "serde"), allow(dead_code, reason = "some fields are only for the JSON dump"))]
+#![cfg_attr(
+    not(feature = "serde"),
+    allow(dead_code, reason = "some fields are only for the JSON dump")
+)]
 
 use std::ops::Range;
 
@@ -111,7 +114,8 @@ pub(super) struct ResourceEntry {
     pub description: String,
     pub life: &'static str,
     pub usage: String,
-    /// The memory that it takes, in the heap or outside it. For an existing image, the bytes of its texels.
+    /// The memory that it takes, in the heap or outside it. For an existing image, the bytes of its
+    /// texels.
     pub bytes: u64,
     /// Why it has the memory that it has.
     pub reason: &'static str,

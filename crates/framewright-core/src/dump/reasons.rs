@@ -30,7 +30,9 @@ impl<'a> Narrator<'a> {
     pub fn new(graph: &'a Graph, plan: &'a Plan) -> Self {
         let mut users = vec![Vec::new(); graph.resources().len()];
         for pass in graph.pass_ids() {
-            graph.uses_of(pass).for_each(|index| users[graph.uses()[index].resource.index()].push((pass, index)));
+            graph
+                .uses_of(pass)
+                .for_each(|index| users[graph.uses()[index].resource.index()].push((pass, index)));
         }
         let mut passes_before = vec![0];
         for (number, step) in plan.steps.iter().enumerate() {
@@ -60,7 +62,11 @@ impl<'a> Narrator<'a> {
 
     /// Each transient that takes heap bytes, with their number.
     pub fn in_heap(&self) -> impl Iterator<Item = (ResourceId, u64)> {
-        let backed = self.graph.resource_ids().zip(&self.plan.resources).filter(|pair| !pair.1.object.traits.lazy);
+        let backed = self
+            .graph
+            .resource_ids()
+            .zip(&self.plan.resources)
+            .filter(|pair| !pair.1.object.traits.lazy);
         backed.filter_map(|(id, resource)| Some((id, resource.placement?.size)))
     }
 
@@ -91,7 +97,8 @@ impl<'a> Narrator<'a> {
     }
 
     pub fn need_for(&self, write: usize) -> Option<Need> {
-        let (object, filled) = (self.graph.resource(self.graph.uses()[write].resource), &self.plan.uses[write]);
+        let (object, filled) =
+            (self.graph.resource(self.graph.uses()[write].resource), &self.plan.uses[write]);
         let planes = filled.part.planes(crate::graph::Planes::of(object));
         (0..2).filter(|&plane| planes.has(plane)).find_map(|plane| filled.needed_by[plane])
     }
@@ -103,7 +110,9 @@ impl<'a> Narrator<'a> {
             Some(Kept::Writes(id, need)) => {
                 format!("{} needs what it writes to {}", self.needer(need), self.resource(id))
             }
-            None if self.writes_of(pass).next().is_none() => "it writes nothing, and has no side effects".into(),
+            None if self.writes_of(pass).next().is_none() => {
+                "it writes nothing, and has no side effects".into()
+            }
             None => joined(self.writes_of(pass).map(|write| self.fate_of_write(pass, write)), "; "),
         }
     }
@@ -118,12 +127,17 @@ impl<'a> Narrator<'a> {
             return self.needer(need).text(" needs it");
         }
         let users = &self.users[id.index()];
-        for &(later, index) in users[users.partition_point(|user| user.0 <= pass)..].iter().take(SEARCH) {
-            let (other, runs) = (&self.plan.uses[index], self.plan.passes[later.index()].kept.is_some());
-            let same_aspect = part.aspects().is_empty() || part.aspects().intersects(other.part.aspects());
+        for &(later, index) in
+            users[users.partition_point(|user| user.0 <= pass)..].iter().take(SEARCH)
+        {
+            let (other, runs) =
+                (&self.plan.uses[index], self.plan.passes[later.index()].kept.is_some());
+            let same_aspect =
+                part.aspects().is_empty() || part.aspects().intersects(other.part.aspects());
             match (runs, other.effect == Effect::Overwrite) {
                 (true, true) if other.part.contains(part) => {
-                    let overwrites = Phrase::default().pass(self.names.pass(later)).text(" overwrites ");
+                    let overwrites =
+                        Phrase::default().pass(self.names.pass(later)).text(" overwrites ");
                     return overwrites.resource(name).text(" before a live pass reads it");
                 }
                 (false, false) if same_aspect && other.part.meets(part) => {
@@ -139,15 +153,26 @@ impl<'a> Narrator<'a> {
     pub fn why_unmerged(&self, unmerged: Unmerged) -> String {
         let why = match unmerged {
             Unmerged::Forbidden => "the options, or one of the two passes, forbid it".into(),
-            Unmerged::DifferentArea => "their size, layers, samples, views or render area differ".into(),
+            Unmerged::DifferentArea => {
+                "their size, layers, samples, views or render area differ".into()
+            }
             Unmerged::NothingShared => "they have no attachment in common".into(),
             Unmerged::DifferentAttachments => {
-                "their attachments differ, and one is not adaptable or the device lacks local read".into()
+                "their attachments differ, and one is not adaptable or the device lacks local read"
+                    .into()
             }
-            Unmerged::TooManyAttachments => "together they have more colour attachments than the device allows".into(),
-            Unmerged::Clears(id) => format!("it clears {}, which that scope already holds", self.resource(id)),
-            Unmerged::Resolved(id) => format!("that scope ends by resolving into {}", self.resource(id)),
-            Unmerged::Hazard(id) => format!("they need a barrier on {} between them", self.resource(id)),
+            Unmerged::TooManyAttachments => {
+                "together they have more colour attachments than the device allows".into()
+            }
+            Unmerged::Clears(id) => {
+                format!("it clears {}, which that scope already holds", self.resource(id))
+            }
+            Unmerged::Resolved(id) => {
+                format!("that scope ends by resolving into {}", self.resource(id))
+            }
+            Unmerged::Hazard(id) => {
+                format!("they need a barrier on {} between them", self.resource(id))
+            }
             Unmerged::Ordered => "an explicit order needs a barrier between them".into(),
             Unmerged::SkippedApart => "one can be skipped while the other runs".to_owned(),
         };
@@ -189,17 +214,23 @@ impl<'a> Narrator<'a> {
         let resource = &self.plan.resources[id.index()];
         match resource.object.life {
             Life::Imported | Life::Tracked => "it exists before the frame, outside the heap",
-            Life::Streamed => "it exists before the frame; frames keep naming other parts, so all end in one layout",
+            Life::Streamed => {
+                "it exists before the frame; frames keep naming other parts, so all end in one layout"
+            }
             _ if self.users[id.index()].is_empty() => "no pass uses it, so it gets no memory",
             _ if resource.steps.is_none() => "only culled passes use it, so it gets no memory",
             Life::Exported => "it outlives the frame, so it lies outside the heap",
             _ if resource.object.traits.lazy => {
                 "it never leaves one rendering scope, so its memory is lazily allocated"
             }
-            _ if resource.needs.is_some_and(|needs| needs.dedicated) => "the device needs a block for it alone",
+            _ if resource.needs.is_some_and(|needs| needs.dedicated) => {
+                "the device needs a block for it alone"
+            }
             _ if resource.object.traits.never_alias => "it is marked never to share its bytes",
             _ if !self.plan.options.alias => "aliasing is off, so it shares no bytes",
-            Life::Transient => "it may share bytes with whatever ends before it starts, or starts after it ends",
+            Life::Transient => {
+                "it may share bytes with whatever ends before it starts, or starts after it ends"
+            }
         }
     }
 }
@@ -209,7 +240,10 @@ pub(super) fn wide(range: &Range<u32>) -> Range<usize> {
 }
 
 /// The passes that a batch runs.
-pub(super) fn passes_in<'p>(plan: &'p Plan, batch: &Batch) -> impl Iterator<Item = PassId> + use<'p> {
+pub(super) fn passes_in<'p>(
+    plan: &'p Plan,
+    batch: &Batch,
+) -> impl Iterator<Item = PassId> + use<'p> {
     let steps = plan.commands[wide(&batch.commands)].iter().filter_map(|command| match command {
         Command::Step(step) => Some(&plan.steps[*step as usize]),
         _ => None,
@@ -222,22 +256,37 @@ pub(super) fn why_this_queue(reason: QueueReason) -> Option<&'static str> {
         QueueReason::Unmarked => return None,
         QueueReason::Marked => "it is marked for this queue",
         QueueReason::Overlaps => "there is graphics work for it to overlap",
-        QueueReason::SingleQueue => "it is marked for another queue, but the options ask for a single one",
+        QueueReason::SingleQueue => {
+            "it is marked for another queue, but the options ask for a single one"
+        }
         QueueReason::NoSuchQueue => "the device lacks the queue that it would run on",
         QueueReason::Unable => "the queue that it would run on can't do what it does",
         QueueReason::TooManySubmissions => {
             "other passes have more to overlap, and moving it too would take too many submissions"
         }
-        QueueReason::NothingToOverlap => "on another queue it would have no graphics work to overlap",
+        QueueReason::NothingToOverlap => {
+            "on another queue it would have no graphics work to overlap"
+        }
     })
 }
 
 pub(super) fn options(options: &Options) -> String {
-    let Options { schedule, queues, merge_passes, split_barriers, alias, cull, full_barriers, poison } = *options;
+    let Options {
+        schedule,
+        queues,
+        merge_passes,
+        split_barriers,
+        alias,
+        cull,
+        full_barriers,
+        poison,
+    } = *options;
     let schedule = match schedule {
         Schedule::Declared => "declared order".into(),
         Schedule::Overlap(Budget::Default) => "overlapped order".into(),
-        Schedule::Overlap(Budget::Bytes(bytes)) => format!("overlapped order within {}", Bytes(bytes)),
+        Schedule::Overlap(Budget::Bytes(bytes)) => {
+            format!("overlapped order within {}", Bytes(bytes))
+        }
         Schedule::Overlap(Budget::Unlimited) => "overlapped order with no memory budget".into(),
         Schedule::Random(seed) => format!("random order of seed {seed}"),
     };
@@ -254,5 +303,8 @@ pub(super) fn options(options: &Options) -> String {
         (full_barriers, "full barriers"),
         (poison, "poisoning"),
     ];
-    joined([&*schedule, queues].into_iter().chain(switches.iter().filter(|on| on.0).map(|on| on.1)), ", ")
+    joined(
+        [&*schedule, queues].into_iter().chain(switches.iter().filter(|on| on.0).map(|on| on.1)),
+        ", ",
+    )
 }

@@ -1,8 +1,9 @@
 //! Where each barrier is recorded, on the axis of all queues' passes in execution order.
 //!
 //! A barrier stands just before the next pass of its command buffer. With no such pass, it stands
-//! behind all that comes before it on its queue and all that its submission waits for. So no barrier
-//! stands to the left of work that it follows, and a release never to the right of its acquire.
+//! behind all that comes before it on its queue and all that its submission waits for. So no
+//! barrier stands to the left of work that it follows, and a release never to the right of its
+//! acquire.
 
 use super::reasons::{Narrator, passes_in, wide};
 use crate::plan::Command;
@@ -41,9 +42,11 @@ pub(super) fn recordings(narrator: &Narrator<'_>) -> Vec<Recording> {
     }
     let mut recordings = vec![Recording::default(); plan.barriers.len()];
     let mut batch_ends = Vec::<usize>::with_capacity(plan.batches.len());
-    let (mut queue_ends, mut last_passes) = (PerQueue::<usize>::default(), PerQueue::<Option<PassId>>::default());
+    let (mut queue_ends, mut last_passes) =
+        (PerQueue::<usize>::default(), PerQueue::<Option<PassId>>::default());
     for (number, batch) in plan.batches.iter().enumerate() {
-        let awaited = batch.waits.0.into_iter().flatten().map(|awaited| batch_ends[awaited as usize]);
+        let awaited =
+            batch.waits.0.into_iter().flatten().map(|awaited| batch_ends[awaited as usize]);
         let mut reached = awaited.fold(queue_ends[batch.queue], usize::max);
         let mut upcoming = passes_in(plan, batch).peekable();
         for command in batch.commands.clone() {

@@ -10,7 +10,10 @@ use super::sites::{Recording, recordings};
 use crate::plan::{Barrier, Command, Edge};
 use crate::{PassId, PerQueue, Plan, ResourceId};
 
-pub(super) fn describe(narrator: &Narrator<'_>, edges: &[Edge]) -> (Vec<SubmissionEntry>, Vec<BarrierEntry>) {
+pub(super) fn describe(
+    narrator: &Narrator<'_>,
+    edges: &[Edge],
+) -> (Vec<SubmissionEntry>, Vec<BarrierEntry>) {
     let plan = narrator.plan;
     let recordings = recordings(narrator);
     let mut in_order: Vec<_> = (0..plan.barriers.len()).collect();
@@ -40,11 +43,21 @@ pub(super) fn describe(narrator: &Narrator<'_>, edges: &[Edge]) -> (Vec<Submissi
         });
         let waits = on_queues.chain(on_gates).collect();
         counts[queue] += 1;
-        submissions.push(SubmissionEntry { name: format!("{queue} {}", counts[queue]), queue, waits, commands });
+        submissions.push(SubmissionEntry {
+            name: format!("{queue} {}", counts[queue]),
+            queue,
+            waits,
+            commands,
+        });
     }
     let entry = |index: usize| {
         let recording = &recordings[index];
-        barrier_entry(narrator, &plan.barriers[index], recording, &submissions[recording.site.batch])
+        barrier_entry(
+            narrator,
+            &plan.barriers[index],
+            recording,
+            &submissions[recording.site.batch],
+        )
     };
     let barriers = in_order.into_iter().map(entry).collect();
     (submissions, barriers)
@@ -56,7 +69,11 @@ fn causes_of_waits<'e>(plan: &Plan, edges: &'e [Edge]) -> HashMap<[u32; 2], &'e 
     for (batch, number) in plan.batches.iter().zip(0..) {
         passes_in(plan, batch).for_each(|pass| batch_of[pass.index()] = number);
     }
-    edges.iter().rev().map(|edge| ([batch_of[edge.from.index()], batch_of[edge.to.index()]], edge)).collect()
+    edges
+        .iter()
+        .rev()
+        .map(|edge| ([batch_of[edge.from.index()], batch_of[edge.to.index()]], edge))
+        .collect()
 }
 
 /// A resource that one batch acquires from the queue family of an earlier one.
@@ -68,13 +85,21 @@ fn acquired(plan: &Plan, batches: [u32; 2]) -> Option<ResourceId> {
         Command::Barriers(range) => Some(wide(range)),
         _ => Some(0..0),
     });
-    ranges.flat_map(|range| &plan.barriers[range]).find(|barrier| barrier.families == families)?.resource
+    ranges
+        .flat_map(|range| &plan.barriers[range])
+        .find(|barrier| barrier.families == families)?
+        .resource
 }
 
-fn why_it_waits(narrator: &Narrator<'_>, batches: [u32; 2], causes: &HashMap<[u32; 2], &Edge>) -> String {
+fn why_it_waits(
+    narrator: &Narrator<'_>,
+    batches: [u32; 2],
+    causes: &HashMap<[u32; 2], &Edge>,
+) -> String {
     match causes.get(&batches) {
         Some(edge) => {
-            let on = edge.resource.map_or(String::new(), |id| format!(" on {}", narrator.resource(id)));
+            let on =
+                edge.resource.map_or(String::new(), |id| format!(" on {}", narrator.resource(id)));
             format!(
                 "{} follows {} ({}{on})",
                 narrator.pass(edge.to),
@@ -90,7 +115,8 @@ fn why_it_waits(narrator: &Narrator<'_>, batches: [u32; 2], causes: &HashMap<[u3
     }
 }
 
-/// `ranks` has the index in the model of each of the plan's barriers. Those of one call stay side by side.
+/// `ranks` has the index in the model of each of the plan's barriers. Those of one call stay side
+/// by side.
 fn command_entry(narrator: &Narrator<'_>, command: &Command, ranks: &[usize]) -> CommandEntry {
     let ranked = |barriers: &Range<u32>| {
         let first = ranks[barriers.start as usize];
@@ -99,8 +125,12 @@ fn command_entry(narrator: &Narrator<'_>, command: &Command, ranks: &[usize]) ->
     match command {
         Command::FlushHeap => CommandEntry::FlushHeap,
         Command::Barriers(range) => CommandEntry::Barriers(ranked(range)),
-        Command::SetEvent(event, range) => CommandEntry::SetEvent { event: *event, barriers: ranked(range) },
-        Command::WaitEvent(event, range) => CommandEntry::WaitEvent { event: *event, barriers: ranked(range) },
+        Command::SetEvent(event, range) => {
+            CommandEntry::SetEvent { event: *event, barriers: ranked(range) }
+        }
+        Command::WaitEvent(event, range) => {
+            CommandEntry::WaitEvent { event: *event, barriers: ranked(range) }
+        }
         &Command::Step(step) => match narrator.plan.steps[step as usize].poisons {
             Some(id) => CommandEntry::Poison(narrator.names.resource(id).into()),
             None => CommandEntry::Passes(narrator.places(step..step + 1)),

@@ -17,14 +17,25 @@ impl Display for Dump<'_> {
             write_lines(f, 1, &submission.waits)?;
             submission.commands.iter().try_for_each(|command| write_command(f, &model, command))?;
         }
-        let culled = model.culled_passes.iter().map(|pass| format!("{}: {}", Quoted(&pass.name), pass.reason));
+        let culled = model
+            .culled_passes
+            .iter()
+            .map(|pass| format!("{}: {}", Quoted(&pass.name), pass.reason));
         write_section(f, "culled", culled)?;
         write_section(
             f,
             "heap",
-            model.blocks.iter().enumerate().map(|(number, block)| format!("block {number}: {block}")),
+            model
+                .blocks
+                .iter()
+                .enumerate()
+                .map(|(number, block)| format!("block {number}: {block}")),
         )?;
-        write_section(f, "resources", model.resources.iter().map(|resource| resource.line(&model)))?;
+        write_section(
+            f,
+            "resources",
+            model.resources.iter().map(|resource| resource.line(&model)),
+        )?;
         write_section(f, "advice", model.advice.iter().map(|entry| &entry.advice))
     }
 }
@@ -33,9 +44,18 @@ fn write_totals(f: &mut Formatter<'_>, model: &Model) -> fmt::Result {
     let stats = &model.stats;
     writeln!(f, "options      {}", model.options)?;
     let (live, culled) = (model.passes.len(), model.culled.len());
-    writeln!(f, "passes       {live} live, {culled} culled, longest chain {}", stats.longest_chain)?;
-    writeln!(f, "barriers     {}, calls {}, points {}", stats.barriers, stats.barrier_calls, stats.barrier_points)?;
-    let [heap, peak, unaliased] = [stats.heap_bytes, stats.peak_live_bytes, stats.unaliased_bytes].map(Bytes);
+    writeln!(
+        f,
+        "passes       {live} live, {culled} culled, longest chain {}",
+        stats.longest_chain
+    )?;
+    writeln!(
+        f,
+        "barriers     {}, calls {}, points {}",
+        stats.barriers, stats.barrier_calls, stats.barrier_points
+    )?;
+    let [heap, peak, unaliased] =
+        [stats.heap_bytes, stats.peak_live_bytes, stats.unaliased_bytes].map(Bytes);
     write!(f, "memory       {heap} heap, {peak} peak live, {unaliased} unaliased")?;
     if stats.lazy_bytes > 0 {
         write!(f, ", {} lazily allocated", Bytes(stats.lazy_bytes))?;
@@ -48,13 +68,16 @@ fn write_totals(f: &mut Formatter<'_>, model: &Model) -> fmt::Result {
         };
         write!(f, ", {} budget{}", Bytes(budget), effect)?;
     }
-    let [loaded, stored] = [stats.attachment_bytes_loaded, stats.attachment_bytes_stored].map(Bytes);
+    let [loaded, stored] =
+        [stats.attachment_bytes_loaded, stats.attachment_bytes_stored].map(Bytes);
     writeln!(f, "\nattachments  {loaded} loaded, {stored} stored")
 }
 
 fn write_command(f: &mut Formatter<'_>, model: &Model, command: &CommandEntry) -> fmt::Result {
     match command {
-        CommandEntry::FlushHeap => writeln!(f, "  flush the heap, if earlier frames left writes in it"),
+        CommandEntry::FlushHeap => {
+            writeln!(f, "  flush the heap, if earlier frames left writes in it")
+        }
         CommandEntry::Poison(resource) => writeln!(f, "  poison {}", Quoted(resource)),
         CommandEntry::SetEvent { event, .. } => writeln!(f, "  set event {event}"),
         CommandEntry::Barriers(barriers) | CommandEntry::WaitEvent { barriers, .. } => {
@@ -67,7 +90,11 @@ fn write_command(f: &mut Formatter<'_>, model: &Model, command: &CommandEntry) -
         CommandEntry::Passes(places) => model.passes[places.clone()].iter().try_for_each(|pass| {
             writeln!(f, "  pass {} ({})", Quoted(&pass.name), pass.kind)?;
             write_lines(f, 2, pass.story())?;
-            write_lines(f, 2, pass.uses.iter().map(|used| format!("uses {} {used}", Quoted(&used.resource))))
+            write_lines(
+                f,
+                2,
+                pass.uses.iter().map(|used| format!("uses {} {used}", Quoted(&used.resource))),
+            )
         }),
     }
 }

@@ -14,11 +14,14 @@ impl Dump<'_> {
         timings.sort_by_key(|timing| timing.start_ns);
         let origin = timings.first().map_or(0, |timing| timing.start_ns);
         let microseconds = |ns: u64| ns as f64 / 1e3;
-        let mut events = vec![json!({"ph": "M", "pid": 1, "name": "process_name", "args": {"name": "GPU"}})];
+        let mut events =
+            vec![json!({"ph": "M", "pid": 1, "name": "process_name", "args": {"name": "GPU"}})];
         // Passes with no barrier between them overlap, which the slices of one track may not do.
         let mut tracks = Vec::<(Queue, u64)>::new();
         for timing in timings {
-            let free = tracks.iter().position(|&(queue, end)| queue == timing.queue && end <= timing.start_ns);
+            let free = tracks
+                .iter()
+                .position(|&(queue, end)| queue == timing.queue && end <= timing.start_ns);
             let track = free.unwrap_or(tracks.len());
             if free.is_none() {
                 let name = match tracks.iter().filter(|track| track.0 == timing.queue).count() {

@@ -9,8 +9,11 @@ pub(super) struct Bytes(pub u64);
 
 impl fmt::Display for Bytes {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match [(30, "GiB"), (20, "MiB"), (10, "KiB")].into_iter().find(|unit| self.0 >> unit.0 > 0) {
-            Some((shift, unit)) => write!(f, "{:.1} {unit}", self.0 as f64 / (1u64 << shift) as f64),
+        match [(30, "GiB"), (20, "MiB"), (10, "KiB")].into_iter().find(|unit| self.0 >> unit.0 > 0)
+        {
+            Some((shift, unit)) => {
+                write!(f, "{:.1} {unit}", self.0 as f64 / (1u64 << shift) as f64)
+            }
             None => write!(f, "{} B", self.0),
         }
     }

@@ -17,7 +17,10 @@ impl FrameFile {
         let writer = Writer { graph, plan, names: UniqueNames::of(graph), outputs: outputs(graph) };
         let mut resources: Vec<_> = graph.resource_ids().map(|id| writer.resource(id)).collect();
         for entry in &graph.structure.entries {
-            resources[entry.resource.index()].enters.get_or_insert_default().push(writer.state(entry));
+            resources[entry.resource.index()]
+                .enters
+                .get_or_insert_default()
+                .push(writer.state(entry));
         }
         for exit in &graph.structure.exits {
             resources[exit.resource.index()].exits.push(writer.state(exit));
@@ -29,7 +32,12 @@ impl FrameFile {
             resources,
             areas: graph.areas.iter().zip(&graph.structure.outsides).map(area).collect(),
             passes: graph.pass_ids().map(|id| writer.pass(id)).collect(),
-            orders: graph.structure.orders.iter().map(|pair| pair.map(|id| writer.names.pass(id).into())).collect(),
+            orders: graph
+                .structure
+                .orders
+                .iter()
+                .map(|pair| pair.map(|id| writer.names.pass(id).into()))
+                .collect(),
             ..Self::new(name)
         }
     }
@@ -37,10 +45,15 @@ impl FrameFile {
     /// The same frame with the GPU time of these passes. They are matched by name, so they may be
     /// of an earlier frame; those of passes that this one lacks are left out.
     pub fn with_timings(mut self, timings: &[PassTiming]) -> Self {
-        let timed: std::collections::HashSet<&str> = timings.iter().map(|timing| &*timing.name).collect();
+        let timed: std::collections::HashSet<&str> =
+            timings.iter().map(|timing| &*timing.name).collect();
         // Capturing has numbered the names that repeat.
         let declared_names = self.passes.iter().map(|pass| match pass.name.rsplit_once('#') {
-            Some((name, number)) if !timed.contains(&*pass.name) && number.parse::<u32>().is_ok() => name,
+            Some((name, number))
+                if !timed.contains(&*pass.name) && number.parse::<u32>().is_ok() =>
+            {
+                name
+            }
             _ => &pass.name,
         });
         let matched = crate::timing::by_pass(timings, &Vec::from_iter(declared_names));
@@ -64,7 +77,9 @@ type Run<T> = Option<[T; 2]>;
 /// The `mips`, `layers` and `bytes` of a part.
 fn ranges(object: &Resource, span: Span) -> (Run<u32>, Run<u32>, Run<u64>) {
     match span.within(object, Aspects::empty()) {
-        Part::Bytes(bytes) => (None, None, unless([0, object.size], [bytes.start, bytes.end - bytes.start])),
+        Part::Bytes(bytes) => {
+            (None, None, unless([0, object.size], [bytes.start, bytes.end - bytes.start]))
+        }
         Part::Texels { mips, layers, .. } => (
             unless([0, object.mips], [mips.start, mips.end - mips.start]),
             unless([0, object.layers], [layers.start, layers.end - layers.start]),
@@ -112,9 +127,12 @@ impl Writer<'_> {
                 Life::Tracked => FileLife::Tracked,
                 Life::Streamed => FileLife::Streamed,
             },
-            image_usage: Some(object.image_usage).filter(|usage| !usage.is_empty() || (exists && is_image)),
-            image_flags: Some(object.image_flags).filter(|flags| !flags.is_empty() || (exists && is_image)),
-            buffer_usage: Some(object.buffer_usage).filter(|usage| !usage.is_empty() || (exists && !is_image)),
+            image_usage: Some(object.image_usage)
+                .filter(|usage| !usage.is_empty() || (exists && is_image)),
+            image_flags: Some(object.image_flags)
+                .filter(|flags| !flags.is_empty() || (exists && is_image)),
+            buffer_usage: Some(object.buffer_usage)
+                .filter(|usage| !usage.is_empty() || (exists && !is_image)),
             concurrent: (concurrent || exists).then_some(concurrent),
             never_alias,
             gated,
@@ -137,7 +155,10 @@ impl Writer<'_> {
             stages: state.scope.stages,
             access: state.scope.access,
             queue: state.queue,
-            also_read_on: Queue::ALL.into_iter().filter(|&queue| state.also_read_on.contains(queue)).collect(),
+            also_read_on: Queue::ALL
+                .into_iter()
+                .filter(|&queue| state.also_read_on.contains(queue))
+                .collect(),
             foreign_family: unless(State::NO_FAMILY, state.foreign_family),
             discarded: !state.valid,
             closed_from: self.limit(closes_at),
@@ -145,8 +166,17 @@ impl Writer<'_> {
     }
 
     fn pass(&self, id: PassId) -> FilePass {
-        let Pass { area, kind, queue, side_effects, adaptable, multiview, never_merge, whole_mips, .. } =
-            self.graph.passes()[id.index()];
+        let Pass {
+            area,
+            kind,
+            queue,
+            side_effects,
+            adaptable,
+            multiview,
+            never_merge,
+            whole_mips,
+            ..
+        } = self.graph.passes()[id.index()];
         FilePass {
             name: self.names.pass(id).into(),
             kind: Some(kind),
@@ -167,7 +197,8 @@ impl Writer<'_> {
         let Use { role, effect, link, .. } = *declared;
         let (mips, layers, bytes) = ranges(self.graph.resource(declared.resource), declared.span);
         let kind = UseKind { role, effect: role.word(effect).1 };
-        let names_stage = matches!(role, Role::Sampled | Role::Storage | Role::Uniform | Role::Transfer);
+        let names_stage =
+            matches!(role, Role::Sampled | Role::Storage | Role::Uniform | Role::Transfer);
         let raw = |RawAccess { enters, leaves, enters_in, leaves_in }| FileRaw {
             stages: enters.stages,
             access: enters.access,
@@ -186,7 +217,8 @@ impl Writer<'_> {
             bytes,
             aspects: declared.aspects,
             view: declared.view_kind,
-            view_format: (declared.view_format != PackedViewFormat::OWN).then_some(filled.view_format),
+            view_format: (declared.view_format != PackedViewFormat::OWN)
+                .then_some(filled.view_format),
             clear: self.graph.clear_value(id).map(|value| value.0.map(ClearNumber)),
             from: (role == Role::Resolve).then(|| self.names.resource(ResourceId(link)).into()),
             resolve_mode: declared.resolve_mode,

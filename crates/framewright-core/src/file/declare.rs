@@ -8,15 +8,21 @@ use crate::text::Quoted;
 use crate::*;
 
 impl FrameFile {
-    /// Declares the frame. [`compile`](crate::compile()) finds the mistakes that an engine could make too.
+    /// Declares the frame. [`compile`](crate::compile()) finds the mistakes that an engine could
+    /// make too.
     ///
     /// # Errors
-    /// If a name is unknown or taken twice, a description is impossible, or fields don't go together.
+    /// If a name is unknown or taken twice, a description is impossible, or fields don't go
+    /// together.
     pub fn graph(&self) -> Result<Graph, FileError> {
         settings::check_abilities(&self.abilities)?;
         let mut reader = Reader {
             graph: Graph::new(),
-            resources: Numbers::of("resource", "resources", self.resources.iter().map(|resource| &*resource.name))?,
+            resources: Numbers::of(
+                "resource",
+                "resources",
+                self.resources.iter().map(|resource| &*resource.name),
+            )?,
             passes: Numbers::of("pass", "passes", self.passes.iter().map(|pass| &*pass.name))?,
             areas: Vec::new(),
         };
@@ -30,12 +36,19 @@ impl FrameFile {
         for (number, pass) in self.passes.iter().enumerate() {
             reader.add_pass(pass).map_err(|(used, cause)| {
                 let used = used.map_or(String::new(), |index| format!(".uses[{index}]"));
-                FileError::new(format!("passes[{number}]{used} (pass {})", Quoted(&pass.name)), cause)
+                FileError::new(
+                    format!("passes[{number}]{used} (pass {})", Quoted(&pass.name)),
+                    cause,
+                )
             })?;
         }
         for (number, [first, then]) in self.orders.iter().enumerate() {
-            let find =
-                |name| reader.passes.find(name).map_err(|cause| FileError::new(format!("orders[{number}]"), cause));
+            let find = |name| {
+                reader
+                    .passes
+                    .find(name)
+                    .map_err(|cause| FileError::new(format!("orders[{number}]"), cause))
+            };
             reader.graph.structure.orders.push([PassId(find(first)?), PassId(find(then)?)]);
         }
         infer::complete_imports(&mut reader.graph, &self.resources, &self.abilities);
@@ -50,12 +63,18 @@ struct Numbers<'f> {
 }
 
 impl<'f> Numbers<'f> {
-    fn of(noun: &'static str, list: &str, names: impl Iterator<Item = &'f str>) -> Result<Self, FileError> {
+    fn of(
+        noun: &'static str,
+        list: &str,
+        names: impl Iterator<Item = &'f str>,
+    ) -> Result<Self, FileError> {
         let mut by_name = HashMap::new();
         for (name, number) in names.zip(0..) {
             if let Some(first) = by_name.insert(name, number) {
-                let cause =
-                    format!("duplicate {noun} name {}, which {list}[{first}] has too; rename one", Quoted(name));
+                let cause = format!(
+                    "duplicate {noun} name {}, which {list}[{first}] has too; rename one",
+                    Quoted(name)
+                );
                 return Err(FileError::new(format!("{list}[{number}]"), cause));
             }
         }
@@ -105,12 +124,18 @@ impl Reader<'_> {
 
     /// An error comes with the index of the use at fault.
     fn add_pass(&mut self, pass: &FilePass) -> Result<(), (Option<usize>, String)> {
-        let kind = pass.kind.map_or_else(|| pass.infer_kind(), Ok).map_err(|cause| (None, cause))?;
+        let kind =
+            pass.kind.map_or_else(|| pass.infer_kind(), Ok).map_err(|cause| (None, cause))?;
         if pass.gpu.is_some_and(|time| time.end_ns < time.start_ns) {
             return Err((None, "`gpu.end_ns` lies before `gpu.start_ns`".into()));
         }
         let area = match pass.area {
-            Some(index) => Some(*self.areas.get(index).ok_or_else(|| (None, format!("`areas` has no index {index}")))?),
+            Some(index) => Some(
+                *self
+                    .areas
+                    .get(index)
+                    .ok_or_else(|| (None, format!("`areas` has no index {index}")))?,
+            ),
             None if kind == PassKind::Raster && !pass.has_attachments() => {
                 Some(self.graph.area(Extent::new(1, 1).into(), Outside::Dead))
             }
@@ -118,7 +143,8 @@ impl Reader<'_> {
         };
         let mut declaration = self.graph.pass(&pass.name, kind);
         let own = declaration.settings();
-        (own.queue, own.side_effects, own.adaptable) = (pass.queue, pass.side_effects, pass.adaptable);
+        (own.queue, own.side_effects, own.adaptable) =
+            (pass.queue, pass.side_effects, pass.adaptable);
         (own.multiview, own.never_merge) = (pass.multiview, pass.never_merge);
         own.whole_mips = pass.whole_mips;
         if let Some(area) = area {
@@ -126,7 +152,8 @@ impl Reader<'_> {
         }
         let fills = pass.only_fills();
         for (index, used) in pass.uses.iter().enumerate() {
-            add_use(&mut declaration, used, fills, &self.resources, &self.passes).map_err(|why| (Some(index), why))?;
+            add_use(&mut declaration, used, fills, &self.resources, &self.passes)
+                .map_err(|why| (Some(index), why))?;
         }
         Ok(())
     }
@@ -144,7 +171,9 @@ fn add_use(
     let handle = Handle {
         span: span_of(object, used.mips, used.layers, used.bytes)?,
         pinned_before: passes.find_or(&used.pinned_before, UNPINNED)?,
-        view_format: PackedViewFormat::new(used.view_format.map_or(ViewFormat::Own, ViewFormat::Other)),
+        view_format: PackedViewFormat::new(
+            used.view_format.map_or(ViewFormat::Own, ViewFormat::Other),
+        ),
         aspects: used.aspects,
         view_kind: used.view,
         maybe_undefined: used.maybe_undefined,
@@ -152,7 +181,12 @@ fn add_use(
     };
     let mut access = used.access();
     let (role, overwrites) = (access.role, access.effect == Effect::Overwrite);
-    if role == Role::Transfer && overwrites && fills && object.is_image() && access.stages.is_empty() {
+    if role == Role::Transfer
+        && overwrites
+        && fills
+        && object.is_image()
+        && access.stages.is_empty()
+    {
         access.stages = Stages::CLEAR;
     }
     let apart = matches!(role, Role::Resolve | Role::Raw) || used.clear.is_some();
@@ -160,7 +194,10 @@ fn add_use(
         ("from", used.from.is_some() && role != Role::Resolve),
         ("resolve_mode", used.resolve_mode != ResolveMode::Usual && role != Role::Resolve),
         ("raw", used.raw.is_some() && role != Role::Raw),
-        ("clear", used.clear.is_some() && !(matches!(role, Role::Color | Role::Depth) && overwrites)),
+        (
+            "clear",
+            used.clear.is_some() && !(matches!(role, Role::Color | Role::Depth) && overwrites),
+        ),
         ("stage", apart && !access.stages.is_empty()),
         ("unordered", apart && used.unordered),
         ("effect", role == Role::Resolve && !overwrites),
@@ -172,13 +209,16 @@ fn add_use(
         (Role::Color, Some(attachment)) => pass.color(attachment),
         (_, Some(attachment)) => pass.depth(attachment),
         (Role::Resolve, _) => {
-            let source =
-                used.from.as_ref().ok_or("a `resolve_write` needs `from`, the name of its multisampled source")?;
+            let source = used
+                .from
+                .as_ref()
+                .ok_or("a `resolve_write` needs `from`, the name of its multisampled source")?;
             let source = pass.graph().handle(ResourceId(resources.find(source)?));
             pass.resolve(Image(source), Image(handle), used.resolve_mode)
         }
         (Role::Raw, _) => {
-            let raw = used.raw.ok_or("a raw use needs `raw`, with its stages, accesses and layout")?;
+            let raw =
+                used.raw.ok_or("a raw use needs `raw`, with its stages, accesses and layout")?;
             pass.uses_raw(handle, access.effect, raw.access())
         }
         _ => pass.uses(handle, access),
@@ -187,8 +227,14 @@ fn add_use(
 }
 
 /// Names the first of these fields that is given although `holder` has no use for it.
-fn refuse<const N: usize>(given: [(&str, bool); N], holder: impl std::fmt::Display) -> Result<(), String> {
-    given.iter().find(|field| field.1).map_or(Ok(()), |field| Err(format!("`{}` does not apply to {holder}", field.0)))
+fn refuse<const N: usize>(
+    given: [(&str, bool); N],
+    holder: impl std::fmt::Display,
+) -> Result<(), String> {
+    given
+        .iter()
+        .find(|field| field.1)
+        .map_or(Ok(()), |field| Err(format!("`{}` does not apply to {holder}", field.0)))
 }
 
 fn span_of(
@@ -200,10 +246,13 @@ fn span_of(
     // A count of all ones would mean "the rest"; one less is out of bounds, as it should be.
     if !object.is_image() {
         refuse([("mips", mips.is_some()), ("layers", layers.is_some())], "a buffer")?;
-        return Ok(bytes.map_or(Span::WHOLE, |[first, count]| Span { first, count: count.min(u64::MAX - 1) }));
+        return Ok(bytes
+            .map_or(Span::WHOLE, |[first, count]| Span { first, count: count.min(u64::MAX - 1) }));
     }
     refuse([("bytes", bytes.is_some())], "an image")?;
-    let span = mips.map_or(Span::WHOLE, |[first, count]| Span::WHOLE.with_mips(first, count.min(u32::MAX - 1)));
+    let span = mips.map_or(Span::WHOLE, |[first, count]| {
+        Span::WHOLE.with_mips(first, count.min(u32::MAX - 1))
+    });
     Ok(layers.map_or(span, |[first, count]| span.with_layers(first, count.min(u32::MAX - 1))))
 }
 
@@ -237,7 +286,14 @@ impl FileResource {
             image_usage: self.image_usage.unwrap_or_default(),
             image_flags: self.image_flags.unwrap_or_default(),
             buffer_usage: self.buffer_usage.unwrap_or_default(),
-            traits: Traits { concurrent: concurrent == Some(true), never_alias, gated, optional, host_visible, lazy },
+            traits: Traits {
+                concurrent: concurrent == Some(true),
+                never_alias,
+                gated,
+                optional,
+                host_visible,
+                lazy,
+            },
             ..object
         })
     }
@@ -253,14 +309,16 @@ impl FileResource {
             Some(3) => Shape::Image3d,
             Some(_) => return Err("`dimensions` is 1, 2 or 3".into()),
         };
-        let [mips, layers, samples] = [self.mips, self.layers, self.samples].map(|count| count.unwrap_or(1));
+        let [mips, layers, samples] =
+            [self.mips, self.layers, self.samples].map(|count| count.unwrap_or(1));
         Ok(Resource { shape, mips, layers, samples, ..plain })
     }
 }
 
 impl FileState {
     fn state(&self) -> State {
-        let mut state = State::new(Scope::new(self.stages, self.access), self.layout).on(self.queue);
+        let mut state =
+            State::new(Scope::new(self.stages, self.access), self.layout).on(self.queue);
         state.foreign_family = self.foreign_family.unwrap_or(State::NO_FAMILY);
         state.also_read_on = self.also_read_on.iter().copied().collect();
         state.valid = !self.discarded;
@@ -272,7 +330,10 @@ impl FileRaw {
     fn access(self) -> RawAccess {
         RawAccess {
             enters: Scope::new(self.stages, self.access),
-            leaves: Scope::new(self.last_stages.unwrap_or(self.stages), self.last_access.unwrap_or(self.access)),
+            leaves: Scope::new(
+                self.last_stages.unwrap_or(self.stages),
+                self.last_access.unwrap_or(self.access),
+            ),
             enters_in: self.layout,
             leaves_in: self.last_layout.unwrap_or(self.layout),
         }

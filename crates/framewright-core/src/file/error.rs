@@ -8,7 +8,8 @@ use crate::text::{OneLine, Quoted};
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{place}: {cause}")]
 pub struct FileError {
-    /// A line and column, a path such as `passes[2].uses[0].as`, or the names of a pass or resource.
+    /// A line and column, a path such as `passes[2].uses[0].as`, or the names of a pass or
+    /// resource.
     pub place: String,
     /// What is wrong there, and the likely mend.
     pub cause: String,
@@ -16,16 +17,25 @@ pub struct FileError {
 
 impl FileError {
     pub(super) fn new(place: impl Display, cause: impl Display) -> Self {
-        Self { place: OneLine(&place.to_string()).to_string(), cause: OneLine(&cause.to_string()).to_string() }
+        Self {
+            place: OneLine(&place.to_string()).to_string(),
+            cause: OneLine(&cause.to_string()).to_string(),
+        }
     }
 
-    pub(super) fn of_json(path: Option<&serde_path_to_error::Path>, error: &serde_json::Error) -> Self {
+    pub(super) fn of_json(
+        path: Option<&serde_path_to_error::Path>,
+        error: &serde_json::Error,
+    ) -> Self {
         let (line, column) = (error.line(), error.column());
         let message = error.to_string();
-        let message = message.strip_suffix(&format!(" at line {line} column {column}")).unwrap_or(&message);
+        let message =
+            message.strip_suffix(&format!(" at line {line} column {column}")).unwrap_or(&message);
         let path = path.filter(|path| error.is_data() && path.iter().len() > 0);
-        let place =
-            format!("line {line}, column {column}{}", path.map_or(String::new(), |path| format!(", at {path}")));
+        let place = format!(
+            "line {line}, column {column}{}",
+            path.map_or(String::new(), |path| format!(", at {path}"))
+        );
         match error.is_data() {
             true => Self::new(place, reword(message)),
             false => Self::new(place, format!("not valid JSON: {message}")),
@@ -35,7 +45,9 @@ impl FileError {
 
 /// Says serde's messages in the file's terms, with the near name for an unknown one.
 fn reword(message: &str) -> String {
-    let unknown = ["unknown field `", "unknown variant `"].iter().find_map(|start| message.strip_prefix(start));
+    let unknown = ["unknown field `", "unknown variant `"]
+        .iter()
+        .find_map(|start| message.strip_prefix(start));
     if let Some((found, expected)) = unknown.and_then(|rest| rest.rsplit_once("`, expected ")) {
         let message = message.replacen("unknown variant", "unknown value", 1);
         return message + &suggestion(found, expected.split('`').skip(1).step_by(2));
@@ -54,7 +66,8 @@ pub fn suggestion<S: AsRef<str>>(found: &str, known: impl IntoIterator<Item = S>
     const LONGEST: usize = 64;
     let found = found.to_lowercase();
     let allowed = found.chars().count().div_ceil(3);
-    let comparable = |name: &S| found.len() <= LONGEST && name.as_ref().len().abs_diff(found.len()) <= allowed;
+    let comparable =
+        |name: &S| found.len() <= LONGEST && name.as_ref().len().abs_diff(found.len()) <= allowed;
     let distance = |name: S| (strsim::osa_distance(&found, &name.as_ref().to_lowercase()), name);
     let near = known.into_iter().filter(comparable).map(distance).filter(|near| near.0 <= allowed);
     let nearest = near.min_by_key(|near| near.0);

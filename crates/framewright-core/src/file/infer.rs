@@ -22,7 +22,12 @@ impl FileUse {
             _ => Stages::empty(),
         };
         let stages = self.stage.unwrap_or_default() - beside;
-        Access { role, effect: self.effect.unwrap_or(self.kind.effect), stages, unordered: self.unordered }
+        Access {
+            role,
+            effect: self.effect.unwrap_or(self.kind.effect),
+            stages,
+            unordered: self.unordered,
+        }
     }
 }
 
@@ -32,11 +37,17 @@ impl FilePass {
     }
 
     pub(super) fn infer_kind(&self) -> Result<PassKind, String> {
-        let draws = |used: &FileUse| matches!(used.kind.role, Role::Vertex | Role::Index) || used.is_in(DRAW_SHADERS);
+        let draws = |used: &FileUse| {
+            matches!(used.kind.role, Role::Vertex | Role::Index) || used.is_in(DRAW_SHADERS)
+        };
         let transfers = |used: &FileUse| used.kind.role == Role::Transfer;
-        let traces = |used: &FileUse| used.kind.role == Role::ShaderTable || used.is_in(Stages::RAY_TRACING_SHADER_KHR);
-        let no_draw =
-            self.uses.iter().find(|used| transfers(used) || traces(used) || used.is_in(Stages::COMPUTE_SHADER));
+        let traces = |used: &FileUse| {
+            used.kind.role == Role::ShaderTable || used.is_in(Stages::RAY_TRACING_SHADER_KHR)
+        };
+        let no_draw = self
+            .uses
+            .iter()
+            .find(|used| transfers(used) || traces(used) || used.is_in(Stages::COMPUTE_SHADER));
         Ok(match (self.has_attachments(), self.uses.iter().any(draws), no_draw) {
             (true, _, Some(used)) => {
                 return Err(format!(
@@ -55,12 +66,19 @@ impl FilePass {
 
     /// Whether its transfer writes have no source, and so are fills or clears.
     pub(super) fn only_fills(&self) -> bool {
-        !self.uses.iter().any(|used| (used.kind.role, used.kind.effect) == (Role::Transfer, Effect::Read))
+        !self
+            .uses
+            .iter()
+            .any(|used| (used.kind.role, used.kind.effect) == (Role::Transfer, Effect::Read))
     }
 }
 
 /// Gives each existing object the usage, the sharing and the entry state that the file leaves out.
-pub(super) fn complete_imports(graph: &mut Graph, described: &[FileResource], abilities: &Abilities) {
+pub(super) fn complete_imports(
+    graph: &mut Graph,
+    described: &[FileResource],
+    abilities: &Abilities,
+) {
     let mut inferred = graph.resources().to_vec();
     let mut first_uses = vec![None; described.len()];
     for used in graph.uses() {
@@ -76,7 +94,9 @@ pub(super) fn complete_imports(graph: &mut Graph, described: &[FileResource], ab
             continue;
         }
         object.image_usage |= match used.role {
-            Role::Resolve if object.aspects() != Aspects::COLOR => ImageUsage::DEPTH_STENCIL_ATTACHMENT,
+            Role::Resolve if object.aspects() != Aspects::COLOR => {
+                ImageUsage::DEPTH_STENCIL_ATTACHMENT
+            }
             Role::PixelRead => ImageUsage::SAMPLED | ImageUsage::INPUT_ATTACHMENT,
             role => role.image_usage(used.effect).unwrap_or_default(),
         };
@@ -89,7 +109,8 @@ pub(super) fn complete_imports(graph: &mut Graph, described: &[FileResource], ab
     }
     for exit in &graph.structure.exits {
         let object = &mut inferred[exit.resource.index()];
-        object.image_usage |= compile::implied_usage(object, Accesses::empty(), exit.state.layout).image;
+        object.image_usage |=
+            compile::implied_usage(object, Accesses::empty(), exit.state.layout).image;
     }
     let shared = only_read_on_several_queues(graph);
     for (id, described) in graph.resource_ids().zip(described) {

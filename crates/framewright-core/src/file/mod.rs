@@ -36,7 +36,10 @@ pub const VERSION: u64 = 1;
 
 /// A frame file. Its resources, passes and uses have the same numbers in [`FrameFile::graph`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a frame: an object with `version`, `resources` and `passes`")]
+#[serde(
+    deny_unknown_fields,
+    expecting = "a frame: an object with `version`, `resources` and `passes`"
+)]
 pub struct FrameFile {
     /// The version of the format.
     pub version: u64,
@@ -47,12 +50,18 @@ pub struct FrameFile {
     #[serde(default, skip_serializing_if = "is_default")]
     pub source: Option<String>,
     /// The choices to compile it with. Unless the file says otherwise, it runs on one queue.
-    #[serde(default = "settings::usual_options", skip_serializing_if = "settings::are_usual_options")]
+    #[serde(
+        default = "settings::usual_options",
+        skip_serializing_if = "settings::are_usual_options"
+    )]
     #[serde(with = "settings::OptionsFields")]
     pub options: Options,
     /// The device to compile it for.
     #[serde(rename = "device", with = "settings::AbilitiesFields")]
-    #[serde(default = "settings::nominal_abilities", skip_serializing_if = "settings::are_nominal_abilities")]
+    #[serde(
+        default = "settings::nominal_abilities",
+        skip_serializing_if = "settings::are_nominal_abilities"
+    )]
     pub abilities: Abilities,
     /// Its images and buffers.
     #[serde(deserialize_with = "words::at_most::<_, _, { limits::RESOURCES }>")]
@@ -105,7 +114,9 @@ impl FrameFile {
         if version != VERSION {
             let cause = match version {
                 0 => "there is no version 0; the first is 1".into(),
-                _ => format!("the file has version {version}, but this Framewright reads up to {VERSION}; update it"),
+                _ => format!(
+                    "the file has version {version}, but this Framewright reads up to {VERSION}; update it"
+                ),
             };
             return Err(FileError::new("version", cause));
         }
@@ -129,7 +140,13 @@ impl FrameFile {
     pub fn timings(&self) -> Vec<PassTiming> {
         let timing = |(pass, number): (&FilePass, u32)| {
             let FileTiming { queue, start_ns, end_ns } = pass.gpu?;
-            Some(PassTiming { name: pass.name.as_str().into(), pass: PassId(number), queue, start_ns, end_ns })
+            Some(PassTiming {
+                name: pass.name.as_str().into(),
+                pass: PassId(number),
+                queue,
+                start_ns,
+                end_ns,
+            })
         };
         self.passes.iter().zip(0..).filter_map(timing).collect()
     }

@@ -9,9 +9,10 @@ use crate::{Effect, Extent, Format, Queue, Role, Stages};
 const RECENT: usize = 12;
 
 impl FrameFile {
-    /// A frame of `passes` passes and a final one, with mixed sizes, mips, overwrites and dead ends.
-    /// Two passes in five draw, and the rest are marked for the compute queue. Images are `side`
-    /// texels across, or a half or a quarter of that. The same arguments give the same frame.
+    /// A frame of `passes` passes and a final one, with mixed sizes, mips, overwrites and dead
+    /// ends. Two passes in five draw, and the rest are marked for the compute queue. Images are
+    /// `side` texels across, or a half or a quarter of that. The same arguments give the same
+    /// frame.
     pub fn random(seed: u64, passes: usize, side: u32) -> Self {
         let mut rng = Rng::with_seed(seed);
         let mut file = Self::new(&format!("random{seed}"));
@@ -22,23 +23,41 @@ impl FrameFile {
             let inputs = pick_inputs(&mut rng, recent.clone());
             let mut uses: Vec<_> = inputs.iter().map(|&input| read(&made[input], draws)).collect();
 
-            let spare: Vec<_> =
-                recent.filter(|old| !inputs.contains(old) && made[*old].kind == ResourceKind::Image).collect();
+            let spare: Vec<_> = recent
+                .filter(|old| !inputs.contains(old) && made[*old].kind == ResourceKind::Image)
+                .collect();
             let (target, effect) = if !spare.is_empty() && rng.f64() < 0.25 {
-                (spare[below(&mut rng, spare.len())], if rng.bool() { Effect::Update } else { Effect::Overwrite })
+                (
+                    spare[below(&mut rng, spare.len())],
+                    if rng.bool() { Effect::Update } else { Effect::Overwrite },
+                )
             } else {
                 made.push(new_target(&mut rng, format!("r{number}"), side, draws));
                 (made.len() - 1, Effect::Overwrite)
             };
             uses.push(write(&made[target], effect, draws));
             let queue = if draws { Queue::Graphics } else { Queue::Compute };
-            file.passes.push(FilePass { name: format!("p{number}"), queue, uses, ..FilePass::default() });
+            file.passes.push(FilePass {
+                name: format!("p{number}"),
+                queue,
+                uses,
+                ..FilePass::default()
+            });
         }
 
-        let out = FileResource { life: FileLife::Output, ..image("out".into(), "R8G8B8A8_UNORM", side) };
+        let out =
+            FileResource { life: FileLife::Output, ..image("out".into(), "R8G8B8A8_UNORM", side) };
         let newest = &file.resources[file.resources.len().saturating_sub(6)..];
-        let uses = newest.iter().map(|input| read(input, true)).chain([write(&out, Effect::Overwrite, true)]);
-        file.passes.push(FilePass { name: "final".into(), uses: uses.collect(), ..FilePass::default() });
+        let uses = newest.iter().map(|input| read(input, true)).chain([write(
+            &out,
+            Effect::Overwrite,
+            true,
+        )]);
+        file.passes.push(FilePass {
+            name: "final".into(),
+            uses: uses.collect(),
+            ..FilePass::default()
+        });
         file.resources.insert(0, out);
         file
     }
@@ -84,12 +103,22 @@ fn image(name: String, format: &str, side: u32) -> FileResource {
 }
 
 fn used(resource: &FileResource, role: Role, effect: Effect, stage: Option<Stages>) -> FileUse {
-    FileUse { resource: resource.name.clone(), kind: UseKind { role, effect }, stage, ..FileUse::default() }
+    FileUse {
+        resource: resource.name.clone(),
+        kind: UseKind { role, effect },
+        stage,
+        ..FileUse::default()
+    }
 }
 
 fn read(resource: &FileResource, draws: bool) -> FileUse {
     let role = if resource.kind == ResourceKind::Buffer { Role::Storage } else { Role::Sampled };
-    used(resource, role, Effect::Read, Some(if draws { Stages::FRAGMENT_SHADER } else { Stages::COMPUTE_SHADER }))
+    used(
+        resource,
+        role,
+        Effect::Read,
+        Some(if draws { Stages::FRAGMENT_SHADER } else { Stages::COMPUTE_SHADER }),
+    )
 }
 
 fn write(resource: &FileResource, effect: Effect, draws: bool) -> FileUse {

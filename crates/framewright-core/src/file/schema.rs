@@ -76,7 +76,8 @@ pub struct FileResource {
     /// The same for a buffer's usage.
     #[serde(default, skip_serializing_if = "is_default")]
     pub buffer_usage: Option<BufferUsage>,
-    /// See [`Traits::concurrent`]. If absent, an import has it when passes for several queues only read it.
+    /// See [`Traits::concurrent`]. If absent, an import has it when passes for several queues only
+    /// read it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub concurrent: Option<bool>,
     /// See [`Traits::never_alias`].
@@ -94,7 +95,8 @@ pub struct FileResource {
     /// See [`Traits::lazy`].
     #[serde(default, skip_serializing_if = "is_default")]
     pub lazy: bool,
-    /// Its states before the frame. If absent, valid contents lie idle in the layout of their first use.
+    /// Its states before the frame. If absent, valid contents lie idle in the layout of their first
+    /// use.
     #[serde(default, skip_serializing_if = "is_default")]
     pub enters: Option<Vec<FileState>>,
     /// The states in which the frame must leave it.

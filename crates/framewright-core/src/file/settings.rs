@@ -3,7 +3,9 @@
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::FileError;
-use crate::{Abilities, Budget, MemoryNeeds, NominalDevice, Options, PerQueue, Queue, Queues, Schedule};
+use crate::{
+    Abilities, Budget, MemoryNeeds, NominalDevice, Options, PerQueue, Queue, Queues, Schedule,
+};
 
 pub(super) fn usual_options() -> Options {
     Options { queues: Queues::Single, ..Options::default() }
@@ -22,7 +24,12 @@ pub(super) fn are_nominal_abilities(abilities: &Abilities) -> bool {
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(remote = "Options", default = "usual_options", deny_unknown_fields, expecting = "an object of options")]
+#[serde(
+    remote = "Options",
+    default = "usual_options",
+    deny_unknown_fields,
+    expecting = "an object of options"
+)]
 pub(super) struct OptionsFields {
     #[serde(with = "ScheduleWords")]
     schedule: Schedule,
@@ -63,7 +70,12 @@ enum QueuesWords {
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(remote = "Abilities", default = "nominal_abilities", deny_unknown_fields, expecting = "an object of abilities")]
+#[serde(
+    remote = "Abilities",
+    default = "nominal_abilities",
+    deny_unknown_fields,
+    expecting = "an object of abilities"
+)]
 pub(super) struct AbilitiesFields {
     #[serde(serialize_with = "write_families", deserialize_with = "read_families")]
     families: PerQueue<Option<u32>>,
@@ -85,12 +97,17 @@ struct Families {
     transfer: Option<u32>,
 }
 
-fn write_families<S: Serializer>(families: &PerQueue<Option<u32>>, serializer: S) -> Result<S::Ok, S::Error> {
+fn write_families<S: Serializer>(
+    families: &PerQueue<Option<u32>>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
     let [graphics, compute, transfer] = families.0;
     Families { graphics, compute, transfer }.serialize(serializer)
 }
 
-fn read_families<'de, D: Deserializer<'de>>(deserializer: D) -> Result<PerQueue<Option<u32>>, D::Error> {
+fn read_families<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<PerQueue<Option<u32>>, D::Error> {
     let Families { graphics, compute, transfer } = Families::deserialize(deserializer)?;
     Ok(PerQueue([graphics, compute, transfer]))
 }
@@ -104,10 +121,16 @@ fn is_alignment(bytes: u64) -> bool {
 /// Rejects what no device reports, and the compiler therefore does not expect.
 pub(super) fn check_abilities(abilities: &Abilities) -> Result<(), FileError> {
     if abilities.families[Queue::Graphics].is_none() {
-        return Err(FileError::new("device.families", "every device has a `graphics` queue; give its family"));
+        return Err(FileError::new(
+            "device.families",
+            "every device has a `graphics` queue; give its family",
+        ));
     }
     if !is_alignment(abilities.buffer_image_granularity) {
-        return Err(FileError::new("device.buffer_image_granularity", format!("it must be {ALIGNMENTS}")));
+        return Err(FileError::new(
+            "device.buffer_image_granularity",
+            format!("it must be {ALIGNMENTS}"),
+        ));
     }
     Ok(())
 }
@@ -117,7 +140,9 @@ pub(super) fn check_needs(needs: MemoryNeeds) -> Result<(), String> {
     match needs {
         MemoryNeeds { size: 0, .. } => Err("`memory.size` is zero".into()),
         MemoryNeeds { memory_types: 0, .. } => Err("`memory.memory_types` names no type".into()),
-        _ if !is_alignment(needs.alignment) => Err(format!("`memory.alignment` must be {ALIGNMENTS}")),
+        _ if !is_alignment(needs.alignment) => {
+            Err(format!("`memory.alignment` must be {ALIGNMENTS}"))
+        }
         _ => Ok(()),
     }
 }

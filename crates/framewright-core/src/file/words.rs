@@ -38,7 +38,9 @@ impl<'de> Deserialize<'de> for UseKind {
         found.map(|&(_, role, effect)| Self { role, effect }).ok_or_else(|| {
             let known = Role::WORDS.map(|row| row.0);
             match suggestion(&word, known) {
-                hint if hint.is_empty() => unknown("access", &word, format!("; expected one of {}", known.join(", "))),
+                hint if hint.is_empty() => {
+                    unknown("access", &word, format!("; expected one of {}", known.join(", ")))
+                }
                 hint => unknown("access", &word, hint),
             }
         })
@@ -86,12 +88,15 @@ fn parse_format<E: Error>(word: &str) -> Result<Format, E> {
 
 fn parse_layout<E: Error>(word: &str) -> Result<Layout, E> {
     let hint = || "; use Vulkan's name without VK_IMAGE_LAYOUT_, or its number".into();
-    Layout::from_name(word).or_else(|| word.parse().ok().map(Layout)).ok_or_else(|| unknown("layout", word, hint()))
+    Layout::from_name(word)
+        .or_else(|| word.parse().ok().map(Layout))
+        .ok_or_else(|| unknown("layout", word, hint()))
 }
 
 fn parse_flags<F: bitflags::Flags + std::str::FromStr, E: Error>(text: &str) -> Result<F, E> {
     text.parse().map_err(|_| {
-        let word = text.split('|').map(str::trim).find(|word| word.parse::<F>().is_err()).unwrap_or(text);
+        let word =
+            text.split('|').map(str::trim).find(|word| word.parse::<F>().is_err()).unwrap_or(text);
         unknown("flag", word, suggestion(word, F::FLAGS.iter().map(bitflags::Flag::name)))
     })
 }
@@ -100,17 +105,25 @@ fn parse_flags<F: bitflags::Flags + std::str::FromStr, E: Error>(text: &str) -> 
 pub(super) mod stage {
     use super::*;
 
-    const SHORT: [(&str, Stages); 3] =
-        [("vertex", Stages::VERTEX_SHADER), ("fragment", Stages::FRAGMENT_SHADER), ("compute", Stages::COMPUTE_SHADER)];
+    const SHORT: [(&str, Stages); 3] = [
+        ("vertex", Stages::VERTEX_SHADER),
+        ("fragment", Stages::FRAGMENT_SHADER),
+        ("compute", Stages::COMPUTE_SHADER),
+    ];
 
-    pub fn serialize<S: Serializer>(stages: &Option<Stages>, serializer: S) -> Result<S::Ok, S::Error> {
+    pub fn serialize<S: Serializer>(
+        stages: &Option<Stages>,
+        serializer: S,
+    ) -> Result<S::Ok, S::Error> {
         match SHORT.iter().find(|row| Some(row.1) == *stages) {
             Some(row) => serializer.serialize_str(row.0),
             None => stages.serialize(serializer),
         }
     }
 
-    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Stages>, D::Error> {
+    pub fn deserialize<'de, D: Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Option<Stages>, D::Error> {
         let Some(word) = Option::<String>::deserialize(deserializer)? else { return Ok(None) };
         let short = SHORT.iter().find(|row| row.0 == word).map(|row| row.1);
         short.or_else(|| word.parse().ok()).map(Some).ok_or_else(|| {
@@ -143,7 +156,11 @@ pub struct ClearNumber(pub f64);
 
 impl Serialize for ClearNumber {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        if self.0.is_finite() { serializer.serialize_f64(self.0) } else { serializer.collect_str(&self.0) }
+        if self.0.is_finite() {
+            serializer.serialize_f64(self.0)
+        } else {
+            serializer.collect_str(&self.0)
+        }
     }
 }
 
@@ -151,7 +168,9 @@ impl<'de> Deserialize<'de> for ClearNumber {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let value = serde_json::Value::deserialize(deserializer)?;
         let number = value.as_f64().or_else(|| value.as_str()?.parse().ok());
-        number.map(Self).ok_or_else(|| D::Error::custom(r#"expected a number, "inf", "-inf" or "NaN""#))
+        number
+            .map(Self)
+            .ok_or_else(|| D::Error::custom(r#"expected a number, "inf", "-inf" or "NaN""#))
     }
 }
 
@@ -172,7 +191,10 @@ pub(super) fn at_most<'de, D: Deserializer<'de>, T: Deserialize<'de>, const LIMI
             let mut list = Vec::new();
             while let Some(element) = elements.next_element()? {
                 if list.len() == self.0 {
-                    return Err(A::Error::custom(format!("there are more than the limit of {}", self.0)));
+                    return Err(A::Error::custom(format!(
+                        "there are more than the limit of {}",
+                        self.0
+                    )));
                 }
                 list.push(element);
             }

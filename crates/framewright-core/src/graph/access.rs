@@ -1,4 +1,5 @@
-//! The ways in which a pass can use a resource, and the states in which a frame finds and leaves one.
+//! The ways in which a pass can use a resource, and the states in which a frame finds and leaves
+//! one.
 
 use bytemuck::NoUninit;
 
@@ -133,7 +134,11 @@ impl Access {
 
     /// What this access to an acceleration structure does to the structures that it refers to.
     pub fn of_held_structure(self) -> Self {
-        let stages = if self.effect == Effect::Read { self.stages } else { Stages::ACCELERATION_STRUCTURE_BUILD_KHR };
+        let stages = if self.effect == Effect::Read {
+            self.stages
+        } else {
+            Stages::ACCELERATION_STRUCTURE_BUILD_KHR
+        };
         Self::STRUCTURE_READ.at(stages)
     }
 
@@ -178,12 +183,16 @@ impl Role {
             (Self::Depth, _) => Stages::FRAGMENT_TESTS,
             (Self::PixelRead, _) => Stages::FRAGMENT_SHADER,
             (Self::Uniform, _) | (Self::Storage, Effect::Read) => shader(both),
-            (Self::Sampled | Self::Storage, _) | (Self::Structure, Effect::Read) => shader(Stages::FRAGMENT_SHADER),
+            (Self::Sampled | Self::Storage, _) | (Self::Structure, Effect::Read) => {
+                shader(Stages::FRAGMENT_SHADER)
+            }
             (Self::Vertex, _) => Stages::VERTEX_ATTRIBUTE_INPUT,
             (Self::Index, _) => Stages::INDEX_INPUT,
             (Self::Indirect, _) => Stages::DRAW_INDIRECT,
             (Self::Transfer, _) => Stages::ALL_TRANSFER,
-            (Self::BuildInput | Self::BuildScratch | Self::Structure, _) => Stages::ACCELERATION_STRUCTURE_BUILD_KHR,
+            (Self::BuildInput | Self::BuildScratch | Self::Structure, _) => {
+                Stages::ACCELERATION_STRUCTURE_BUILD_KHR
+            }
             (Self::ShaderTable, _) => Stages::RAY_TRACING_SHADER_KHR,
             (Self::Raw, _) => Stages::empty(),
         }
@@ -208,11 +217,16 @@ impl Role {
         use Accesses as A;
         let either = |read, write| if effect == Effect::Read { read } else { write };
         let both = |read: A, write: A| either(read, read | write);
-        let structure = both(A::ACCELERATION_STRUCTURE_READ_KHR, A::ACCELERATION_STRUCTURE_WRITE_KHR);
+        let structure =
+            both(A::ACCELERATION_STRUCTURE_READ_KHR, A::ACCELERATION_STRUCTURE_WRITE_KHR);
         match (self, effect) {
             // Blending, depth tests and resolves read, whatever the load op.
-            (Self::Color | Self::Resolve, _) => both(A::COLOR_ATTACHMENT_READ, A::COLOR_ATTACHMENT_WRITE),
-            (Self::Depth, _) => both(A::DEPTH_STENCIL_ATTACHMENT_READ, A::DEPTH_STENCIL_ATTACHMENT_WRITE),
+            (Self::Color | Self::Resolve, _) => {
+                both(A::COLOR_ATTACHMENT_READ, A::COLOR_ATTACHMENT_WRITE)
+            }
+            (Self::Depth, _) => {
+                both(A::DEPTH_STENCIL_ATTACHMENT_READ, A::DEPTH_STENCIL_ATTACHMENT_WRITE)
+            }
             (Self::PixelRead | Self::Sampled, _) => A::SHADER_SAMPLED_READ,
             (Self::Storage, Effect::Overwrite) => A::SHADER_STORAGE_WRITE,
             (Self::Storage, _) => both(A::SHADER_STORAGE_READ, A::SHADER_STORAGE_WRITE),
@@ -299,7 +313,8 @@ impl State {
     pub const PRESENT: Self = Self::new(Scope::NONE, Layout::PRESENT_SRC_KHR);
 
     /// A buffer that the host reads once the frame is complete.
-    pub const HOST_READ: Self = Self::new(Scope::new(Stages::HOST, Accesses::HOST_READ), Layout::UNDEFINED);
+    pub const HOST_READ: Self =
+        Self::new(Scope::new(Stages::HOST, Accesses::HOST_READ), Layout::UNDEFINED);
 
     /// Valid contents on the graphics queue.
     pub const fn new(scope: Scope, layout: Layout) -> Self {
@@ -321,7 +336,10 @@ impl State {
 
     /// Sampled in `stages`, in `SHADER_READ_ONLY_OPTIMAL`.
     pub const fn sampled(stages: Stages) -> Self {
-        Self::new(Scope::new(stages, Accesses::SHADER_SAMPLED_READ), Layout::SHADER_READ_ONLY_OPTIMAL)
+        Self::new(
+            Scope::new(stages, Accesses::SHADER_SAMPLED_READ),
+            Layout::SHADER_READ_ONLY_OPTIMAL,
+        )
     }
 
     /// The same, on another queue.
@@ -330,9 +348,9 @@ impl State {
     }
 
     /// The same, owned by a queue family outside the frame. The frame records its own half of the
-    /// ownership transfer, with this layout as both the old and the new one. For a family of the same
-    /// device, that half runs on [`State::queue`] and covers just the part that has this state, with
-    /// neighbours in an equal state joined. A discarded state takes no transfer.
+    /// ownership transfer, with this layout as both the old and the new one. For a family of the
+    /// same device, that half runs on [`State::queue`] and covers just the part that has this
+    /// state, with neighbours in an equal state joined. A discarded state takes no transfer.
     pub const fn owned_by(self, foreign_family: u32) -> Self {
         Self { foreign_family, ..self }
     }

@@ -4,7 +4,8 @@ use super::handle::Start;
 use super::*;
 use crate::Latest;
 
-/// Pushes what `make` gives. A plain push would hold each field on the stack, in case the list has to grow.
+/// Pushes what `make` gives. A plain push would hold each field on the stack, in case the list has
+/// to grow.
 #[inline(always)]
 fn push_made<T>(list: &mut Vec<T>, make: impl FnOnce() -> T) {
     #[cold]
@@ -112,10 +113,17 @@ impl Graph {
 
     /// Changes the value to which `pass` clears `image`. The plan stays the same.
     pub fn set_clear_value(&mut self, pass: PassHandle, image: Image, value: ClearValue) {
-        let (Some(pass), Some(resource)) = (self.own_pass(pass), self.own(&image.0, None)) else { return };
+        let (Some(pass), Some(resource)) = (self.own_pass(pass), self.own(&image.0, None)) else {
+            return;
+        };
         let handles = [image.0, self.fitted(image.0, Some(pass))];
-        let is_it = |declared: &&Use| handles.iter().any(|handle| declared.was_declared_with(handle));
-        match self.structure.uses[self.uses_of(pass)].iter().filter(|declared| declared.clears).find(is_it) {
+        let is_it =
+            |declared: &&Use| handles.iter().any(|handle| declared.was_declared_with(handle));
+        match self.structure.uses[self.uses_of(pass)]
+            .iter()
+            .filter(|declared| declared.clears)
+            .find(is_it)
+        {
             Some(declared) => self.clear_values[declared.link as usize] = value,
             None => self.misused(Some(pass), Some(resource), Problem::Undeclared),
         }
@@ -163,7 +171,12 @@ impl Graph {
 
     /// Records a mistake, for compiling to report. Only the first is kept.
     #[cold]
-    pub fn misused(&mut self, pass: Option<PassId>, resource: Option<ResourceId>, problem: Problem) {
+    pub fn misused(
+        &mut self,
+        pass: Option<PassId>,
+        resource: Option<ResourceId>,
+        problem: Problem,
+    ) {
         self.keep_mistake(self.error(pass, resource, None, problem));
     }
 
@@ -172,7 +185,8 @@ impl Graph {
         self.misuse.get_or_insert(mistake);
     }
 
-    /// The resource that `handle` names. A handle that names none is recorded as a mistake of `pass`.
+    /// The resource that `handle` names. A handle that names none is recorded as a mistake of
+    /// `pass`.
     #[inline]
     pub fn own(&mut self, handle: &Handle, pass: Option<PassId>) -> Option<ResourceId> {
         let resource = self.resource_of(handle);
@@ -194,7 +208,11 @@ impl Graph {
     fn owns_area(&mut self, area: AreaHandle, pass: Option<PassId>) -> bool {
         let own = area.frame == self.frame && (area.index as usize) < self.areas.len();
         if !own {
-            self.misused(pass, None, Problem::ForeignHandle { of: "render area", number: area.index });
+            self.misused(
+                pass,
+                None,
+                Problem::ForeignHandle { of: "render area", number: area.index },
+            );
         }
         own
     }
@@ -262,11 +280,18 @@ impl PassDeclaration<'_> {
     #[inline]
     pub fn uses(&mut self, handle: impl Into<Handle>, access: Access) -> &mut Self {
         let linked = matches!(access.role, Role::Raw | Role::Resolve);
-        self.push(handle.into(), access, |declared| declared.link = if linked { u32::MAX } else { 0 })
+        self.push(handle.into(), access, |declared| {
+            declared.link = if linked { u32::MAX } else { 0 }
+        })
     }
 
     /// Adds a use in Vulkan's own terms. Usage that its accesses leave open must be given by hand.
-    pub fn uses_raw(&mut self, handle: impl Into<Handle>, effect: Effect, raw: RawAccess) -> &mut Self {
+    pub fn uses_raw(
+        &mut self,
+        handle: impl Into<Handle>,
+        effect: Effect,
+        raw: RawAccess,
+    ) -> &mut Self {
         let link = self.graph.structure.raw.len() as u32;
         self.graph.structure.raw.push(RawAccess {
             enters: raw.enters.chainable(),
@@ -306,10 +331,13 @@ impl PassDeclaration<'_> {
         let pass = self.handle().id;
         let span = source.0.span;
         let Some(source) = self.graph.own(&source.0, Some(pass)) else { return self };
-        // The nth resolve from an image takes the nth attachment in it, which must be the one named.
+        // The nth resolve from an image takes the nth attachment in it, which must be the one
+        // named.
         let uses = &self.graph.uses()[self.graph.uses_of(pass)];
-        let nth = uses.iter().filter(|used| used.role == Role::Resolve && used.link == source.0).count();
-        let mut attached = uses.iter().filter(|used| used.role == Role::Color && used.resource == source);
+        let nth =
+            uses.iter().filter(|used| used.role == Role::Resolve && used.link == source.0).count();
+        let mut attached =
+            uses.iter().filter(|used| used.role == Role::Color && used.resource == source);
         if attached.position(|used| used.span == span).is_some_and(|position| position != nth) {
             let why = "attachments in one image are resolved in turn; attach them in the order of their resolves";
             self.graph.misused(Some(pass), Some(source), Problem::BadAttachment { why });

@@ -17,8 +17,18 @@ struct Details {
 }
 
 impl GraphError {
-    pub(crate) fn new(pass: Option<&str>, resource: Option<&str>, part: Option<Part>, problem: Problem) -> Self {
-        Self(Box::new(Details { pass: pass.map(Into::into), resource: resource.map(Into::into), part, problem }))
+    pub(crate) fn new(
+        pass: Option<&str>,
+        resource: Option<&str>,
+        part: Option<Part>,
+        problem: Problem,
+    ) -> Self {
+        Self(Box::new(Details {
+            pass: pass.map(Into::into),
+            resource: resource.map(Into::into),
+            part,
+            problem,
+        }))
     }
 
     /// The name of the pass at fault.
@@ -81,7 +91,9 @@ pub enum Problem {
     WrongShape { role: Role, needs: &'static str },
     #[error("{role:?} access can only {can_only}; declare another effect, or another access")]
     WrongEffect { role: Role, can_only: &'static str },
-    #[error("the object was created without {missing}, which {needed_by} needs; create it with that")]
+    #[error(
+        "the object was created without {missing}, which {needed_by} needs; create it with that"
+    )]
     MissingUsage { missing: String, needed_by: String },
     #[error("the device can't create it: {why}")]
     Unsupported { why: String },
@@ -96,19 +108,27 @@ pub enum Problem {
         "its handle is narrowed past its end; count from the start of the handle that is narrowed, not of the resource"
     )]
     NarrowedPastEnd,
-    #[error("the part has no mips or no layers, which only a shader's read allows; leave the use out")]
+    #[error(
+        "the part has no mips or no layers, which only a shader's read allows; leave the use out"
+    )]
     EmptyPart,
     #[error("its {what} is zero")]
     ZeroSize { what: &'static str },
     #[error("{why}")]
     BadDescription { why: &'static str },
-    #[error("the same object is already in the frame as {first:?}; import it once and share the handle")]
+    #[error(
+        "the same object is already in the frame as {first:?}; import it once and share the handle"
+    )]
     ImportedTwice { first: String },
     #[error("it is used after its export; export it after its last pass")]
     UsedAfterExport,
-    #[error("these passes must each run before the next, in a circle: {passes:?}; drop an explicit order")]
+    #[error(
+        "these passes must each run before the next, in a circle: {passes:?}; drop an explicit order"
+    )]
     Cycle { passes: Vec<String> },
-    #[error("the pass did not declare this; add it to the pass's uses, with the same part and view")]
+    #[error(
+        "the pass did not declare this; add it to the pass's uses, with the same part and view"
+    )]
     Undeclared,
     #[error("{role:?} access is not possible in {kind} pass")]
     WrongPassKind { role: Role, kind: &'static str },
@@ -125,17 +145,23 @@ pub enum Problem {
          or give the pass a render area"
     )]
     AttachmentSize { this: Extent, others: Extent },
-    #[error("the render area is empty or reaches outside the attachments, which allow {attachments}")]
+    #[error(
+        "the render area is empty or reaches outside the attachments, which allow {attachments}"
+    )]
     AreaOutOfBounds { attachments: Extent },
     #[error("{why}")]
     BadState { why: &'static str },
     #[error("{why}")]
     BadTransfer { why: &'static str },
-    #[error("{what} is newer than Framewright's tables, or is no value of Vulkan's; use one that they name")]
+    #[error(
+        "{what} is newer than Framewright's tables, or is no value of Vulkan's; use one that they name"
+    )]
     Unknown { what: String },
     #[error("{own} can't be seen as {view}; choose a format of its compatibility class, {}", own.compatibility_class())]
     IncompatibleView { own: Format, view: Format },
-    #[error("an image of format {format} can't be in the {layout} layout; name one that suits all of its aspects")]
+    #[error(
+        "an image of format {format} can't be in the {layout} layout; name one that suits all of its aspects"
+    )]
     WrongLayout { format: Format, layout: Layout },
     #[error("{why}")]
     Rejected { why: String },

@@ -74,7 +74,8 @@ pub struct Handle {
     pub(crate) aspects: Aspects,
     pub(crate) view_kind: ViewKind,
     pub(crate) maybe_undefined: bool,
-    /// With padding or an array in place of these, a handle is copied in overlapping pieces, which stalls.
+    /// With padding or an array in place of these, a handle is copied in overlapping pieces, which
+    /// stalls.
     pub(crate) unused_byte: u8,
     pub(crate) unused_word: u32,
 }
@@ -101,8 +102,9 @@ impl Handle {
 
 /// An image, or some of its subresources. It means whatever they hold when a pass uses it.
 ///
-/// Narrowing counts from the handle that it is applied to, as with slices: `image.mips(2..5).mip(0)`
-/// is the image's mip 2. A handle that is narrowed past its end is an error where it is used.
+/// Narrowing counts from the handle that it is applied to, as with slices:
+/// `image.mips(2..5).mip(0)` is the image's mip 2. A handle that is narrowed past its end is an
+/// error where it is used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Image(pub(crate) Handle);
 

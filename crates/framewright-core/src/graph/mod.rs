@@ -19,7 +19,8 @@ pub use declare::PassDeclaration;
 pub use error::{GraphError, Problem};
 pub(crate) use handle::UNPINNED;
 pub use handle::{
-    AreaHandle, Attachment, Buffer, ClearValue, Handle, Image, PassHandle, PassId, ResourceId, UseId, ViewKind,
+    AreaHandle, Attachment, Buffer, ClearValue, Handle, Image, PassHandle, PassId, ResourceId,
+    UseId, ViewKind,
 };
 pub use names::Names;
 pub(crate) use part::Planes;
@@ -200,7 +201,8 @@ fn same<T: NoUninit>(a: &[T], b: &[T]) -> bool {
 impl Structure {
     /// Whether the two are equal in all but their resources, their uses and their states.
     pub(crate) fn has_passes_of(&self, other: &Self) -> bool {
-        let Self { passes, raw, orders, outsides, resources: _, uses: _, entries: _, exits: _ } = self;
+        let Self { passes, raw, orders, outsides, resources: _, uses: _, entries: _, exits: _ } =
+            self;
         same(passes, &other.passes)
             && same(raw, &other.raw)
             && *orders == other.orders
@@ -262,7 +264,8 @@ impl Graph {
 
     /// Starts a new frame in the same memory. Earlier handles become foreign.
     pub fn clear(&mut self) {
-        let Structure { resources, passes, uses, raw, entries, exits, orders, outsides } = &mut self.structure;
+        let Structure { resources, passes, uses, raw, entries, exits, orders, outsides } =
+            &mut self.structure;
         resources.clear();
         passes.clear();
         uses.clear();
@@ -309,7 +312,8 @@ impl Graph {
     #[inline]
     pub fn uses_of(&self, pass: PassId) -> Range<usize> {
         let passes = &self.structure.passes;
-        let end = passes.get(pass.index() + 1).map_or(self.uses().len(), |next| next.first_use as usize);
+        let end =
+            passes.get(pass.index() + 1).map_or(self.uses().len(), |next| next.first_use as usize);
         passes[pass.index()].first_use as usize..end
     }
 
@@ -381,12 +385,29 @@ impl Graph {
 
     /// The handle with which a use was declared.
     pub fn handle_of(&self, id: UseId) -> Handle {
-        let Use { span, resource, pinned_before, view_format, aspects, view_kind, maybe_undefined, .. } =
-            self.uses()[id.index()];
-        Handle { span, pinned_before, view_format, aspects, view_kind, maybe_undefined, ..self.handle(resource) }
+        let Use {
+            span,
+            resource,
+            pinned_before,
+            view_format,
+            aspects,
+            view_kind,
+            maybe_undefined,
+            ..
+        } = self.uses()[id.index()];
+        Handle {
+            span,
+            pinned_before,
+            view_format,
+            aspects,
+            view_kind,
+            maybe_undefined,
+            ..self.handle(resource)
+        }
     }
 
-    /// The resource that `handle` names, or `None` if it is from another frame or narrowed past its end.
+    /// The resource that `handle` names, or `None` if it is from another frame or narrowed past its
+    /// end.
     #[inline]
     pub fn resource_of(&self, handle: &Handle) -> Option<ResourceId> {
         (self.has_resource_of(handle) && handle.span != Span::OVERRUN).then_some(handle.resource)
@@ -403,7 +424,12 @@ impl Graph {
         if self.has_resource_of(handle) {
             self.error(pass, Some(handle.resource), None, Problem::NarrowedPastEnd)
         } else {
-            self.error(pass, None, None, Problem::ForeignHandle { of: "resource", number: handle.resource.0 })
+            self.error(
+                pass,
+                None,
+                None,
+                Problem::ForeignHandle { of: "resource", number: handle.resource.0 },
+            )
         }
     }
 
@@ -432,9 +458,14 @@ impl Graph {
         self.with_parts(&self.structure.exits)
     }
 
-    fn with_parts<'g>(&'g self, boundaries: &'g [Boundary]) -> impl Iterator<Item = (&'g Boundary, Part)> {
+    fn with_parts<'g>(
+        &'g self,
+        boundaries: &'g [Boundary],
+    ) -> impl Iterator<Item = (&'g Boundary, Part)> {
         let all = boundaries.iter().map(|boundary| (boundary, boundary.part(self)));
-        all.filter(|(boundary, part)| !part.is_empty() || *part == Part::whole(self.resource(boundary.resource)))
+        all.filter(|(boundary, part)| {
+            !part.is_empty() || *part == Part::whole(self.resource(boundary.resource))
+        })
     }
 
     /// The value to which a use clears its attachment, if it does.
@@ -468,20 +499,30 @@ impl Graph {
 
     /// What becomes of the pixels outside a pass's render area, if it has one.
     pub(crate) fn outside_of(&self, pass: PassId) -> Option<Outside> {
-        self.passes()[pass.index()].area.checked_sub(1).map(|index| self.structure.outsides[index as usize])
+        self.passes()[pass.index()]
+            .area
+            .checked_sub(1)
+            .map(|index| self.structure.outsides[index as usize])
     }
 
     /// The scope and layout that a foreign pass leaves behind, if they are not those that it finds.
     pub fn state_left_by(&self, declared: &Use) -> Option<(Scope, Layout)> {
-        let raw = (declared.role == Role::Raw).then(|| &self.structure.raw[declared.link as usize])?;
-        let layout = if self.resource(declared.resource).is_image() { raw.leaves_in } else { Layout::UNDEFINED };
+        let raw =
+            (declared.role == Role::Raw).then(|| &self.structure.raw[declared.link as usize])?;
+        let layout = if self.resource(declared.resource).is_image() {
+            raw.leaves_in
+        } else {
+            Layout::UNDEFINED
+        };
         ((raw.enters, raw.enters_in) != (raw.leaves, raw.leaves_in)).then_some((raw.leaves, layout))
     }
 
     /// Whether a use is by a foreign pass that leaves an image in another layout than it finds.
     pub fn changes_layout(&self, declared: &Use) -> bool {
-        let raw = self.structure.raw.get(declared.link as usize).filter(|_| declared.role == Role::Raw);
-        self.resource(declared.resource).is_image() && raw.is_some_and(|raw| raw.enters_in != raw.leaves_in)
+        let raw =
+            self.structure.raw.get(declared.link as usize).filter(|_| declared.role == Role::Raw);
+        self.resource(declared.resource).is_image()
+            && raw.is_some_and(|raw| raw.enters_in != raw.leaves_in)
     }
 
     /// An error that names a pass, a resource and a part of it, where they are given.
@@ -493,7 +534,13 @@ impl Graph {
         part: Option<Part>,
         problem: Problem,
     ) -> GraphError {
-        let part = part.filter(|part| resource.is_none_or(|id| *part != Part::whole(self.resource(id))));
-        GraphError::new(pass.map(|id| self.pass_name(id)), resource.map(|id| self.resource_name(id)), part, problem)
+        let part =
+            part.filter(|part| resource.is_none_or(|id| *part != Part::whole(self.resource(id))));
+        GraphError::new(
+            pass.map(|id| self.pass_name(id)),
+            resource.map(|id| self.resource_name(id)),
+            part,
+            problem,
+        )
     }
 }

@@ -56,7 +56,9 @@ impl Clone for Names {
 
     /// Unlike the derived one, this keeps the memory.
     fn clone_from(&mut self, source: &Self) {
-        for (own, other) in [(&mut self.resources, &source.resources), (&mut self.passes, &source.passes)] {
+        for (own, other) in
+            [(&mut self.resources, &source.resources), (&mut self.passes, &source.passes)]
+        {
             own.text.clone_from(&other.text);
             own.ends.clone_from(&other.ends);
         }

@@ -39,14 +39,16 @@ impl Span {
     #[inline]
     pub(crate) fn narrow_mips(self, mips: impl RangeBounds<u32>) -> Self {
         let own = Self { first: self.first >> 32, count: self.count >> 32 };
-        narrow(own, u32::MAX, mips).map_or(Self::OVERRUN, |run| self.with_mips(run.first as u32, run.count as u32))
+        narrow(own, u32::MAX, mips)
+            .map_or(Self::OVERRUN, |run| self.with_mips(run.first as u32, run.count as u32))
     }
 
     /// Some of these layers, counted from their first.
     #[inline]
     pub(crate) fn narrow_layers(self, layers: impl RangeBounds<u32>) -> Self {
         let own = Self { first: self.first & LAYERS, count: self.count & LAYERS };
-        narrow(own, u32::MAX, layers).map_or(Self::OVERRUN, |run| self.with_layers(run.first as u32, run.count as u32))
+        narrow(own, u32::MAX, layers)
+            .map_or(Self::OVERRUN, |run| self.with_layers(run.first as u32, run.count as u32))
     }
 
     /// Whether a buffer's part runs to the buffer's end, wherever that is.
@@ -62,7 +64,10 @@ impl Span {
     }
 
     pub(crate) fn with_layers(self, first: u32, count: u32) -> Self {
-        Self { first: self.first & !LAYERS | u64::from(first), count: self.count & !LAYERS | u64::from(count) }
+        Self {
+            first: self.first & !LAYERS | u64::from(first),
+            count: self.count & !LAYERS | u64::from(count),
+        }
     }
 
     /// Fills in "the rest", and takes empty `aspects` as all. The result may be out of bounds.
@@ -87,7 +92,8 @@ impl Span {
     }
 }
 
-/// The run `inner` of the run `outer`, unless it reaches outside. A count of `rest` means "the rest".
+/// The run `inner` of the run `outer`, unless it reaches outside. A count of `rest` means "the
+/// rest".
 #[inline]
 fn narrow<T: Copy + Into<u64>>(outer: Span, rest: T, inner: impl RangeBounds<T>) -> Option<Span> {
     let rest = rest.into();
@@ -107,7 +113,8 @@ fn narrow<T: Copy + Into<u64>>(outer: Span, rest: T, inner: impl RangeBounds<T>)
 }
 
 bitflags::bitflags! {
-    /// Depth and stencil of one format have contents of their own, as planes 0 and 1. All else is plane 0.
+    /// Depth and stencil of one format have contents of their own, as planes 0 and 1. All else is
+    /// plane 0.
     #[derive(Clone, Copy, Debug, PartialEq)]
     pub(crate) struct Planes: u8 {
         const FIRST = 1;
@@ -153,9 +160,9 @@ impl Part {
     pub fn span(&self) -> Span {
         match self {
             Self::Bytes(bytes) => Span { first: bytes.start, count: bytes.end - bytes.start },
-            Self::Texels { mips, layers, .. } => {
-                Span::WHOLE.with_mips(mips.start, mips.len() as u32).with_layers(layers.start, layers.len() as u32)
-            }
+            Self::Texels { mips, layers, .. } => Span::WHOLE
+                .with_mips(mips.start, mips.len() as u32)
+                .with_layers(layers.start, layers.len() as u32),
         }
     }
 
@@ -194,7 +201,9 @@ impl Part {
             return holds(outer, inner);
         }
         let (outer, inner) = (self.mips_and_layers(), other.mips_and_layers());
-        self.aspects().contains(other.aspects()) && holds(&outer.0, &inner.0) && holds(&outer.1, &inner.1)
+        self.aspects().contains(other.aspects())
+            && holds(&outer.0, &inner.0)
+            && holds(&outer.1, &inner.1)
     }
 
     /// Whether the two share a byte, or a mip and layer in whichever aspects.
@@ -233,7 +242,11 @@ impl Part {
     #[inline]
     pub(crate) fn planes(&self, all: Planes) -> Planes {
         // The aspects' bits are colour, depth and stencil.
-        if all == Planes::FIRST { all } else { Planes::from_bits_retain(self.aspects().bits() >> 1) }
+        if all == Planes::FIRST {
+            all
+        } else {
+            Planes::from_bits_retain(self.aspects().bits() >> 1)
+        }
     }
 
     /// The parts that make up some runs of cells, which are in order. The same layers of
@@ -243,7 +256,9 @@ impl Part {
         const SEARCH: usize = 32;
         let mut parts = SmallVec::<[Self; 4]>::new();
         for part in runs.iter().flat_map(|cells| Self::of_cells(resource, cells.clone())) {
-            if !resource.is_image() || !parts.iter_mut().rev().take(SEARCH).any(|earlier| earlier.stack(&part)) {
+            if !resource.is_image()
+                || !parts.iter_mut().rev().take(SEARCH).any(|earlier| earlier.stack(&part))
+            {
                 parts.push(part);
             }
         }
@@ -265,7 +280,8 @@ impl Part {
 
     /// The parts that make up one run of cells: at most three.
     pub(crate) fn of_cells(resource: &Resource, cells: Range<u64>) -> impl Iterator<Item = Self> {
-        let (stride, aspects, size) = (u64::from(resource.layers), resource.aspects(), resource.size);
+        let (stride, aspects, size) =
+            (u64::from(resource.layers), resource.aspects(), resource.size);
         let mut rest = cells;
         std::iter::from_fn(move || {
             if rest.is_empty() {
@@ -275,7 +291,8 @@ impl Part {
                 let bytes = std::mem::take(&mut rest);
                 return Some(Self::Bytes(bytes.start..bytes.end.min(size)));
             }
-            let (mip, layer, left) = (rest.start / stride, rest.start % stride, rest.end - rest.start);
+            let (mip, layer, left) =
+                (rest.start / stride, rest.start % stride, rest.end - rest.start);
             let (mips, layers) = match layer == 0 && left >= stride {
                 true => (left / stride, stride),
                 false => (1, left.min(stride - layer)),
@@ -296,15 +313,19 @@ impl fmt::Display for Part {
             Self::Bytes(bytes) => return write!(f, "bytes {bytes:?}"),
             Self::Texels { aspects, mips, layers } => (aspects, mips, layers),
         };
-        f.write_str(match (aspects.contains(Aspects::DEPTH), aspects.contains(Aspects::STENCIL)) {
-            (true, true) => "depth and stencil, ",
-            (true, false) => "depth, ",
-            (false, true) => "stencil, ",
-            (false, false) => "",
-        })?;
-        [("mip", mips), (", layer", layers)].iter().try_for_each(|(noun, range)| match range.len() {
-            1 => write!(f, "{noun} {}", range.start),
-            _ => write!(f, "{noun}s {range:?}"),
+        f.write_str(
+            match (aspects.contains(Aspects::DEPTH), aspects.contains(Aspects::STENCIL)) {
+                (true, true) => "depth and stencil, ",
+                (true, false) => "depth, ",
+                (false, true) => "stencil, ",
+                (false, false) => "",
+            },
+        )?;
+        [("mip", mips), (", layer", layers)].iter().try_for_each(|(noun, range)| {
+            match range.len() {
+                1 => write!(f, "{noun} {}", range.start),
+                _ => write!(f, "{noun}s {range:?}"),
+            }
         })
     }
 }

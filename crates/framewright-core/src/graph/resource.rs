@@ -86,8 +86,8 @@ pub enum Life {
     Imported,
     /// An object whose final state is passed back in as its next entry state.
     Tracked,
-    /// As [`Life::Tracked`], where frames keep naming other parts. Those that have no exit state all
-    /// end in one layout on one queue, so that the next frame needs only one entry state.
+    /// As [`Life::Tracked`], where frames keep naming other parts. Those that have no exit state
+    /// all end in one layout on one queue, so that the next frame needs only one entry state.
     Streamed,
 }
 
@@ -217,9 +217,14 @@ impl Resource {
         if self.aspects() == Aspects::DEPTH | Aspects::STENCIL { 2 } else { 1 }
     }
 
-    /// The number of subresources (aspects taken together) or bytes. An empty buffer is created with one byte.
+    /// The number of subresources (aspects taken together) or bytes. An empty buffer is created
+    /// with one byte.
     pub(crate) fn cells(&self) -> u64 {
-        if self.is_image() { u64::from(self.mips) * u64::from(self.layers) } else { self.size.max(1) }
+        if self.is_image() {
+            u64::from(self.mips) * u64::from(self.layers)
+        } else {
+            self.size.max(1)
+        }
     }
 }
 

@@ -1,9 +1,9 @@
 //! Images that are too small for all the mips that they were declared with.
 //!
 //! A window can be dragged to any size, and the passes that walk an image's mips should not have to
-//! care. The mips that are missing would each be one texel, like the last that exists. So a write to
-//! a missing mip goes to a transient of one texel, its *stand-in*, where later reads find it. Any
-//! other mention of missing mips means the last mip that exists.
+//! care. The mips that are missing would each be one texel, like the last that exists. So a write
+//! to a missing mip goes to a transient of one texel, its *stand-in*, where later reads find it.
+//! Any other mention of missing mips means the last mip that exists.
 
 use std::ops::Range;
 
@@ -88,7 +88,8 @@ impl Graph {
             let exit = self.structure.exits[index];
             if let Some(mips) = self.named_mips(exit.resource, exit.span) {
                 self.short_chains.exits.push((index, exit.span));
-                self.structure.exits[index].span = self.cut_to_chain(exit.resource, exit.span, mips);
+                self.structure.exits[index].span =
+                    self.cut_to_chain(exit.resource, exit.span, mips);
             }
         }
     }
@@ -97,7 +98,8 @@ impl Graph {
         let used = self.uses()[index];
         let image = used.resource;
         let Some(mips) = self.named_mips(image, used.span) else { return };
-        let original = Original { index, image, span: used.span, maybe_undefined: used.maybe_undefined };
+        let original =
+            Original { index, image, span: used.span, maybe_undefined: used.maybe_undefined };
         self.short_chains.uses.push(original);
 
         let writes = used.effect != Effect::Read;
@@ -155,7 +157,8 @@ impl Graph {
         span.with_mips(first, existing - first)
     }
 
-    /// What stands for `handle` in `pass`, or else in any pass: itself, unless it names a missing mip.
+    /// What stands for `handle` in `pass`, or else in any pass: itself, unless it names a missing
+    /// mip.
     #[inline]
     pub fn fitted(&self, handle: Handle, pass: Option<PassId>) -> Handle {
         if self.short_chains.chains.is_empty() { handle } else { self.fit_handle(handle, pass) }
@@ -166,10 +169,13 @@ impl Graph {
         let Some(mips) = self.named_mips(image, handle.span) else { return handle };
         let uses = pass.map_or(0..self.uses().len(), |pass| self.uses_of(pass));
         let originals = &self.short_chains.uses;
-        let originals = &originals[originals.partition_point(|original| original.index < uses.start)..];
+        let originals =
+            &originals[originals.partition_point(|original| original.index < uses.start)..];
         for original in originals.iter().take_while(|original| original.index < uses.end) {
             let resource = self.uses()[original.index].resource;
-            let has_mip = || self.named_mips(image, original.span).is_some_and(|own| own.contains(&mips.start));
+            let has_mip = || {
+                self.named_mips(image, original.span).is_some_and(|own| own.contains(&mips.start))
+            };
             if original.image == image && resource != image && has_mip() {
                 return Handle { resource, span: handle.span.with_mips(0, 1), ..handle };
             }

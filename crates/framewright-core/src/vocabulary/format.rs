@@ -148,7 +148,9 @@ impl Format {
 
     #[cold]
     fn newer_row(self) -> &'static Row {
-        FORMATS.binary_search_by_key(&self.0, |row| row.format.0).map_or(&UNKNOWN, |index| &FORMATS[index])
+        FORMATS
+            .binary_search_by_key(&self.0, |row| row.format.0)
+            .map_or(&UNKNOWN, |index| &FORMATS[index])
     }
 
     /// What the texels hold.
@@ -200,7 +202,8 @@ impl Format {
 
     /// Whether an image of the one format can be viewed as the other.
     pub fn is_compatible_with(self, other: Self) -> bool {
-        self.class() != FormatClass::Unknown && self.compatibility_class() == other.compatibility_class()
+        self.class() != FormatClass::Unknown
+            && self.compatibility_class() == other.compatibility_class()
     }
 
     /// Whether a clear command can fill an image of this format.
@@ -208,7 +211,11 @@ impl Format {
         let row = self.row();
         // A clear value has 128 bits.
         let too_wide = row.component_bits == 64 && row.components > 2;
-        !too_wide && !matches!(row.class, FormatClass::Compressed | FormatClass::Ycbcr | FormatClass::Unknown)
+        !too_wide
+            && !matches!(
+                row.class,
+                FormatClass::Compressed | FormatClass::Ycbcr | FormatClass::Unknown
+            )
     }
 
     /// The format of one aspect's texels in a buffer.
@@ -235,17 +242,22 @@ impl Format {
             return self.planar_bytes(width, height);
         }
         let padded = row.class == FormatClass::DepthStencil;
-        let block_bytes = if padded { row.block_bytes.next_power_of_two() } else { row.block_bytes };
+        let block_bytes =
+            if padded { row.block_bytes.next_power_of_two() } else { row.block_bytes };
         // Dividing is slow, and few formats need it.
-        let blocks = |texels: u32, side: u8| u64::from(if side == 1 { texels } else { texels.div_ceil(side.into()) });
-        (blocks(width, row.block_extent[0]) * blocks(height, row.block_extent[1])).saturating_mul(block_bytes.into())
+        let blocks = |texels: u32, side: u8| {
+            u64::from(if side == 1 { texels } else { texels.div_ceil(side.into()) })
+        };
+        (blocks(width, row.block_extent[0]) * blocks(height, row.block_extent[1]))
+            .saturating_mul(block_bytes.into())
     }
 
     #[cold]
     fn planar_bytes(self, width: u32, height: u32) -> u64 {
         let mut bytes = 0u64;
         for Plane { format, divisors } in self.planes() {
-            let plane = format.bytes(width.div_ceil(divisors[0].into()), height.div_ceil(divisors[1].into()));
+            let plane = format
+                .bytes(width.div_ceil(divisors[0].into()), height.div_ceil(divisors[1].into()));
             bytes = bytes.saturating_add(plane);
         }
         bytes

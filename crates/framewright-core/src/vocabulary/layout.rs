@@ -53,8 +53,12 @@ impl Layout {
             | Self::DEPTH_STENCIL_READ_ONLY_OPTIMAL
             | Self::DEPTH_READ_ONLY_STENCIL_ATTACHMENT_OPTIMAL
             | Self::DEPTH_ATTACHMENT_STENCIL_READ_ONLY_OPTIMAL => aspects != Aspects::COLOR,
-            Self::DEPTH_ATTACHMENT_OPTIMAL | Self::DEPTH_READ_ONLY_OPTIMAL => aspects == Aspects::DEPTH,
-            Self::STENCIL_ATTACHMENT_OPTIMAL | Self::STENCIL_READ_ONLY_OPTIMAL => aspects == Aspects::STENCIL,
+            Self::DEPTH_ATTACHMENT_OPTIMAL | Self::DEPTH_READ_ONLY_OPTIMAL => {
+                aspects == Aspects::DEPTH
+            }
+            Self::STENCIL_ATTACHMENT_OPTIMAL | Self::STENCIL_READ_ONLY_OPTIMAL => {
+                aspects == Aspects::STENCIL
+            }
             _ => true,
         }
     }

@@ -14,7 +14,8 @@ impl Stages {
     /// Both depth-test stages.
     pub const FRAGMENT_TESTS: Self = Self::EARLY_FRAGMENT_TESTS.union(Self::LATE_FRAGMENT_TESTS);
 
-    /// The stages to name for a buffer fill. It runs in the first, but older validation layers count it as a copy.
+    /// The stages to name for a buffer fill. It runs in the first, but older validation layers
+    /// count it as a copy.
     pub const FILL: Self = Self::CLEAR.union(Self::COPY);
 
     /// Every stage that runs shaders.
@@ -51,8 +52,10 @@ impl Stages {
         const DRAWN: Stages = Stages::BLIT.union(Stages::RESOLVE);
         // These copies are commands of compute queues.
         const COMPUTED: Stages = Stages::ACCELERATION_STRUCTURE_COPY_KHR;
-        const ON_COMPUTE: Stages = Stages::on_queue_with(COMPUTE_QUEUE | TRANSFER_QUEUE).difference(DRAWN);
-        const ON_TRANSFER: Stages = Stages::on_queue_with(TRANSFER_QUEUE).difference(DRAWN.union(COMPUTED));
+        const ON_COMPUTE: Stages =
+            Stages::on_queue_with(COMPUTE_QUEUE | TRANSFER_QUEUE).difference(DRAWN);
+        const ON_TRANSFER: Stages =
+            Stages::on_queue_with(TRANSFER_QUEUE).difference(DRAWN.union(COMPUTED));
         match queue {
             Queue::Graphics => true,
             Queue::Compute => ON_COMPUTE.contains(self),
@@ -109,7 +112,8 @@ impl Scope {
     pub const NONE: Self = Self::new(Stages::empty(), Accesses::empty());
 
     /// Every access of every command.
-    pub const ALL: Self = Self::new(Stages::ALL_COMMANDS, Accesses::MEMORY_READ.union(Accesses::MEMORY_WRITE));
+    pub const ALL: Self =
+        Self::new(Stages::ALL_COMMANDS, Accesses::MEMORY_READ.union(Accesses::MEMORY_WRITE));
 
     /// These accesses in these stages.
     pub const fn new(stages: Stages, access: Accesses) -> Self {
@@ -124,7 +128,8 @@ impl Scope {
     /// The same, fit to be the destination of one barrier and the source of the next. The two ends
     /// of the pipeline each mean all stages on one side of a barrier, and none on the other.
     pub(crate) fn chainable(self) -> Self {
-        let only_ends = !self.stages.is_empty() && (Stages::TOP_OF_PIPE | Stages::BOTTOM_OF_PIPE).contains(self.stages);
+        let only_ends = !self.stages.is_empty()
+            && (Stages::TOP_OF_PIPE | Stages::BOTTOM_OF_PIPE).contains(self.stages);
         if only_ends { Self::new(Stages::ALL_COMMANDS, self.access) } else { self }
     }
 

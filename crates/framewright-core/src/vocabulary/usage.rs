@@ -6,13 +6,18 @@ use super::{Accesses, Aspects, BufferUsage, ImageUsage, Layout};
 impl ImageUsage {
     /// The usage of an attachment with these aspects.
     pub(crate) fn attachment(aspects: Aspects) -> Self {
-        if aspects == Aspects::COLOR { Self::COLOR_ATTACHMENT } else { Self::DEPTH_STENCIL_ATTACHMENT }
+        if aspects == Aspects::COLOR {
+            Self::COLOR_ATTACHMENT
+        } else {
+            Self::DEPTH_STENCIL_ATTACHMENT
+        }
     }
 }
 
 // An access that several usages can serve, such as `SHADER_READ`, calls for none.
 impl Accesses {
-    const STORAGE: Self = Self::SHADER_STORAGE_READ.union(Self::SHADER_STORAGE_WRITE).union(Self::SHADER_WRITE);
+    const STORAGE: Self =
+        Self::SHADER_STORAGE_READ.union(Self::SHADER_STORAGE_WRITE).union(Self::SHADER_WRITE);
 
     /// The usage that these accesses to an image with `aspects` are sure to need.
     pub(crate) fn image_usage(self, aspects: Aspects) -> ImageUsage {
@@ -30,7 +35,10 @@ impl Accesses {
             (Self::STORAGE, U::STORAGE),
             (attached, U::attachment(aspects)),
             (Self::INPUT_ATTACHMENT_READ, U::INPUT_ATTACHMENT),
-            (Self::FRAGMENT_SHADING_RATE_ATTACHMENT_READ_KHR, U::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR),
+            (
+                Self::FRAGMENT_SHADING_RATE_ATTACHMENT_READ_KHR,
+                U::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR,
+            ),
             (Self::FRAGMENT_DENSITY_MAP_READ_EXT, U::FRAGMENT_DENSITY_MAP_EXT),
             (Self::INVOCATION_MASK_READ_HUAWEI, U::INVOCATION_MASK_HUAWEI),
         ];
@@ -40,7 +48,8 @@ impl Accesses {
     /// The usage that these accesses to a buffer are sure to need.
     pub(crate) fn buffer_usage(self) -> BufferUsage {
         use BufferUsage as U;
-        let counter = Self::TRANSFORM_FEEDBACK_COUNTER_READ_EXT | Self::TRANSFORM_FEEDBACK_COUNTER_WRITE_EXT;
+        let counter =
+            Self::TRANSFORM_FEEDBACK_COUNTER_READ_EXT | Self::TRANSFORM_FEEDBACK_COUNTER_WRITE_EXT;
         let rows = [
             (Self::TRANSFER_READ, U::TRANSFER_SRC),
             (Self::TRANSFER_WRITE, U::TRANSFER_DST),
@@ -53,7 +62,10 @@ impl Accesses {
             (Self::CONDITIONAL_RENDERING_READ_EXT, U::CONDITIONAL_RENDERING_EXT),
             (Self::TRANSFORM_FEEDBACK_WRITE_EXT, U::TRANSFORM_FEEDBACK_BUFFER_EXT),
             (counter, U::TRANSFORM_FEEDBACK_COUNTER_BUFFER_EXT),
-            (Self::SHADER_BINDING_TABLE_READ_KHR, U::SHADER_BINDING_TABLE_KHR | U::SHADER_DEVICE_ADDRESS),
+            (
+                Self::SHADER_BINDING_TABLE_READ_KHR,
+                U::SHADER_BINDING_TABLE_KHR | U::SHADER_DEVICE_ADDRESS,
+            ),
         ];
         rows.into_iter().filter(|row| self.intersects(row.0)).map(|row| row.1).collect()
     }
@@ -78,16 +90,22 @@ impl Layout {
             | Self::DEPTH_READ_ONLY_STENCIL_ATTACHMENT_OPTIMAL
             | Self::DEPTH_ATTACHMENT_STENCIL_READ_ONLY_OPTIMAL => attachment,
             Self::SHADER_READ_ONLY_OPTIMAL => unless(U::INPUT_ATTACHMENT, U::SAMPLED),
-            Self::READ_ONLY_OPTIMAL | Self::DEPTH_READ_ONLY_OPTIMAL | Self::STENCIL_READ_ONLY_OPTIMAL => {
+            Self::READ_ONLY_OPTIMAL
+            | Self::DEPTH_READ_ONLY_OPTIMAL
+            | Self::STENCIL_READ_ONLY_OPTIMAL => {
                 unless(U::INPUT_ATTACHMENT | U::DEPTH_STENCIL_ATTACHMENT, U::SAMPLED)
             }
             Self::RENDERING_LOCAL_READ => unless(U::STORAGE, attachment | U::INPUT_ATTACHMENT),
             Self::ATTACHMENT_FEEDBACK_LOOP_OPTIMAL_EXT => {
-                U::ATTACHMENT_FEEDBACK_LOOP_EXT | attachment | unless(U::INPUT_ATTACHMENT, U::SAMPLED)
+                U::ATTACHMENT_FEEDBACK_LOOP_EXT
+                    | attachment
+                    | unless(U::INPUT_ATTACHMENT, U::SAMPLED)
             }
             Self::TRANSFER_SRC_OPTIMAL => U::TRANSFER_SRC,
             Self::TRANSFER_DST_OPTIMAL => U::TRANSFER_DST,
-            Self::FRAGMENT_SHADING_RATE_ATTACHMENT_OPTIMAL_KHR => U::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR,
+            Self::FRAGMENT_SHADING_RATE_ATTACHMENT_OPTIMAL_KHR => {
+                U::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR
+            }
             Self::FRAGMENT_DENSITY_MAP_OPTIMAL_EXT => U::FRAGMENT_DENSITY_MAP_EXT,
             Self::VIDEO_DECODE_SRC_KHR => U::VIDEO_DECODE_SRC_KHR,
             Self::VIDEO_DECODE_DST_KHR => U::VIDEO_DECODE_DST_KHR,

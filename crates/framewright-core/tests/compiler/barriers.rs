@@ -213,7 +213,11 @@ fn a_depth_resolve_is_colour_output() {
     let mut graph = Graph::new();
     let samples = graph.image("samples", Resource { samples: 4, ..image_of("D32_SFLOAT") });
     let resolved = graph.image("resolved", image_of("D32_SFLOAT"));
-    graph.pass("draw", Raster).depth(samples.clear(0.0)).resolve(samples, resolved, ResolveMode::Usual);
+    graph.pass("draw", Raster).depth(samples.clear(0.0)).resolve(
+        samples,
+        resolved,
+        ResolveMode::Usual,
+    );
     dispatch(&mut graph, "read", &[resolved], &[]);
     expect![[r#"
         barrier
@@ -284,7 +288,11 @@ fn unordered_writes_all_run_with_no_barrier_between_them() {
         graph.pass("odd", Compute).uses(b, access.unordered());
         kept(&mut graph, "read", Compute).uses(b, Access::STORAGE_READ);
         let frame = compiled(&graph);
-        assert!(frame.script().contains("run even\nrun odd\nbarrier\n  ReadAfterWrite b: COMPUTE/STORAGE_WRITE"));
+        assert!(
+            frame
+                .script()
+                .contains("run even\nrun odd\nbarrier\n  ReadAfterWrite b: COMPUTE/STORAGE_WRITE")
+        );
         assert_eq!((frame.order().len(), frame.plan.stats.longest_chain), (4, 3));
     }
 }
@@ -297,7 +305,10 @@ fn attachment_writes_are_never_unordered() {
         graph.pass(name, Raster).uses(t, Access::new(Role::Color, Effect::Update).unordered());
     }
     let frame = compiled_with(&graph, |options, _| options.merge_passes = false);
-    assert_eq!(frame.plan.barriers.iter().map(|barrier| barrier.hazard).collect::<Vec<_>>(), [ReadAfterWrite]);
+    assert_eq!(
+        frame.plan.barriers.iter().map(|barrier| barrier.hazard).collect::<Vec<_>>(),
+        [ReadAfterWrite]
+    );
 }
 
 #[test]
@@ -376,6 +387,10 @@ fn a_joined_barrier_names_the_last_pass_that_it_waits_for() {
     dispatch(&mut graph, "second", &[], &[t.mip(1)]);
     dispatch(&mut graph, "read", &[t.mip(0), t.mip(1)], &[]);
     let plan = compiled(&graph).plan;
-    let before_read = plan.barriers.iter().filter(|barrier| barrier.before == graph.find_pass("read"));
-    assert_eq!(before_read.map(|barrier| barrier.after).collect::<Vec<_>>(), [graph.find_pass("second")]);
+    let before_read =
+        plan.barriers.iter().filter(|barrier| barrier.before == graph.find_pass("read"));
+    assert_eq!(
+        before_read.map(|barrier| barrier.after).collect::<Vec<_>>(),
+        [graph.find_pass("second")]
+    );
 }

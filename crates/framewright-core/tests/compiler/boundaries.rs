@@ -85,7 +85,8 @@ fn a_final_state_orders_the_next_frame() {
 fn a_swapchain_image_waits_at_its_first_stage_and_ends_presentable() {
     let mut graph = Graph::new();
     let screen = import(&mut graph, "screen", State::UNDEFINED);
-    graph.resource_mut(screen.id()).traits = Traits { gated: true, optional: true, ..Traits::default() };
+    graph.resource_mut(screen.id()).traits =
+        Traits { gated: true, optional: true, ..Traits::default() };
     graph.pass("clear", Raster).color(screen.clear(0.0));
     graph.exits(screen, State::PRESENT);
     let frame = compiled(&graph);
@@ -127,7 +128,10 @@ fn an_optional_resource_with_contents_waits_before_all_its_uses() {
         let mut graph = Graph::new();
         let traits = Traits { gated: true, optional: true, concurrent: true, ..Traits::default() };
         let buffer_usage = BufferUsage::STORAGE_BUFFER | BufferUsage::INDIRECT_BUFFER;
-        let b = graph.buffer("b", Resource { life: Life::Tracked, traits, buffer_usage, ..Resource::buffer(32) });
+        let b = graph.buffer(
+            "b",
+            Resource { life: Life::Tracked, traits, buffer_usage, ..Resource::buffer(32) },
+        );
         graph.enters(b, State::idle(Layout::UNDEFINED).on(queue));
         kept(&mut graph, "p", Compute)
             .uses(b.range(16..32), Access::STORAGE_WRITE)

@@ -18,7 +18,10 @@ fn undefined_contents() {
         dispatch(graph, "read", &[t], &[]);
     }));
     let blend = message(|graph, t| _ = graph.pass("blend", Raster).color(t));
-    assert!(blend.starts_with(r#"pass "blend", resource "t": its contents are undefined"#), "{blend}");
+    assert!(
+        blend.starts_with(r#"pass "blend", resource "t": its contents are undefined"#),
+        "{blend}"
+    );
 }
 
 #[test]
@@ -95,21 +98,27 @@ fn ranges_out_of_bounds() {
 fn sizes_of_zero_or_past_the_limit() {
     expect![[r#"resource "t": its height is zero"#]]
         .assert_eq(&message(|graph, t| graph.resource_mut(t.id()).extent.height = 0));
-    expect![[r#"resource "t": bytes: 18446744073709551615 is more than the limit of 1099511627776"#]]
-        .assert_eq(&message(|graph, t| graph.resource_mut(t.id()).extent = Extent::new(u32::MAX, u32::MAX)));
-    expect!["passes: 65537 is more than the limit of 65536"]
-        .assert_eq(&message(|graph, _| (0..=limits::PASSES).for_each(|_| _ = graph.pass("", Compute))));
+    expect![[
+        r#"resource "t": bytes: 18446744073709551615 is more than the limit of 1099511627776"#
+    ]]
+    .assert_eq(&message(|graph, t| {
+        graph.resource_mut(t.id()).extent = Extent::new(u32::MAX, u32::MAX)
+    }));
+    expect!["passes: 65537 is more than the limit of 65536"].assert_eq(&message(|graph, _| {
+        (0..=limits::PASSES).for_each(|_| _ = graph.pass("", Compute))
+    }));
 }
 
 #[test]
 fn use_after_export_and_export_of_nothing() {
-    expect![[r#"pass "read", resource "t": it is used after its export; export it after its last pass"#]].assert_eq(
-        &message(|graph, t| {
-            dispatch(graph, "write", &[], &[t]);
-            graph.export(t, SAMPLED_LATER);
-            dispatch(graph, "read", &[t], &[]);
-        }),
-    );
+    expect![[
+        r#"pass "read", resource "t": it is used after its export; export it after its last pass"#
+    ]]
+    .assert_eq(&message(|graph, t| {
+        dispatch(graph, "write", &[], &[t]);
+        graph.export(t, SAMPLED_LATER);
+        dispatch(graph, "read", &[t], &[]);
+    }));
     expect![[r#"resource "t": it is exported, but no pass writes it"#]]
         .assert_eq(&message(|graph, t| graph.export(t, SAMPLED_LATER)));
 }
@@ -138,7 +147,9 @@ fn attachments_that_do_not_match() {
 
 #[test]
 fn an_effect_that_the_access_cannot_have() {
-    let declare = |role, effect| message(|graph, t| _ = graph.pass("p", Raster).uses(t, Access::new(role, effect)));
+    let declare = |role, effect| {
+        message(|graph, t| _ = graph.pass("p", Raster).uses(t, Access::new(role, effect)))
+    };
     expect![[r#"pass "p", resource "t": Sampled access can only read; declare another effect, or another access"#]]
         .assert_eq(&declare(Role::Sampled, Effect::Overwrite));
     for role in [Role::PixelRead, Role::Uniform, Role::Vertex, Role::Index, Role::Indirect] {
@@ -150,10 +161,14 @@ fn an_effect_that_the_access_cannot_have() {
 #[test]
 fn a_buffer_is_followed_whatever_its_format_field_holds() {
     let mut graph = Graph::new();
-    let buffer = graph.buffer("b", Resource { format: image_of("D24_UNORM_S8_UINT").format, ..Resource::buffer(64) });
+    let buffer = graph.buffer(
+        "b",
+        Resource { format: image_of("D24_UNORM_S8_UINT").format, ..Resource::buffer(64) },
+    );
     let mut unwritten = graph.clone();
     kept(&mut unwritten, "read", Compute).uses(buffer, Access::STORAGE_READ);
-    let error = compile(&unwritten, &Options::default(), &mut NominalDevice::default()).unwrap_err();
+    let error =
+        compile(&unwritten, &Options::default(), &mut NominalDevice::default()).unwrap_err();
     assert_eq!(*error.problem(), Problem::UndefinedContents);
 
     graph.pass("write", Compute).uses(buffer, Access::STORAGE_WRITE);
@@ -164,10 +179,15 @@ fn a_buffer_is_followed_whatever_its_format_field_holds() {
 #[test]
 fn too_many_semaphores_or_orders() {
     let waits = message(|graph, _| {
-        let gated = Resource { life: Life::Imported, traits: Traits { gated: true, ..Traits::default() }, ..rgba() };
+        let gated = Resource {
+            life: Life::Imported,
+            traits: Traits { gated: true, ..Traits::default() },
+            ..rgba()
+        };
         (0..=limits::GATED_RESOURCES).for_each(|_| _ = graph.image("import", gated));
     });
-    expect!["resources that wait for a semaphore: 1025 is more than the limit of 1024"].assert_eq(&waits);
+    expect!["resources that wait for a semaphore: 1025 is more than the limit of 1024"]
+        .assert_eq(&waits);
 
     let orders = message(|graph, _| {
         let before: Vec<_> = (0..1500).map(|_| kept(graph, "before", Compute).handle()).collect();
@@ -178,5 +198,8 @@ fn too_many_semaphores_or_orders() {
             graph.order(culled, then);
         }
     });
-    assert!(orders.starts_with(r#"pass "after": explicit orders, with those through culled passes"#), "{orders}");
+    assert!(
+        orders.starts_with(r#"pass "after": explicit orders, with those through culled passes"#),
+        "{orders}"
+    );
 }

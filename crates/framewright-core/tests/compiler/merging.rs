@@ -19,22 +19,35 @@ fn passes_with_the_same_attachments_merge() {
           Exit t: COLOR_OUTPUT/COLOR_WRITE -> FRAGMENT/SAMPLED_READ, COLOR -> READ_ONLY
     "#]]
     .assert_eq(&frame.script());
-    assert_eq!((frame.plan.stats.attachment_bytes_loaded, frame.plan.stats.attachment_bytes_stored), (0, 64 * 64 * 4));
+    assert_eq!(
+        (frame.plan.stats.attachment_bytes_loaded, frame.plan.stats.attachment_bytes_stored),
+        (0, 64 * 64 * 4)
+    );
 }
 
 #[test]
 fn each_failed_merge_keeps_its_reason() {
     let reason = |declare: fn(&mut PassDeclaration, Image, Image, Buffer)| {
         let mut graph = Graph::new();
-        let ([t, other], b) = (images(&mut graph, ["t", "other"]), graph.buffer("b", Resource::buffer(256)));
+        let ([t, other], b) =
+            (images(&mut graph, ["t", "other"]), graph.buffer("b", Resource::buffer(256)));
         kept(&mut graph, "first", Raster).color(t.clear(0.0)).uses(b, Access::STORAGE_WRITE);
         declare(&mut kept(&mut graph, "second", Raster), t, other, b);
         compiled(&graph).pass("second").unmerged
     };
     assert_eq!(reason(|pass, t, _, _| _ = pass.color(t)), None);
-    assert_eq!(reason(|pass, t, _, _| pass.color(t).settings().never_merge = true), Some(Unmerged::Forbidden));
-    assert_eq!(reason(|pass, t, _, _| _ = pass.color(t.clear(1.0))), Some(Unmerged::Clears(ResourceId(0))));
-    assert_eq!(reason(|pass, _, other, _| _ = pass.color(other.discard())), Some(Unmerged::NothingShared));
+    assert_eq!(
+        reason(|pass, t, _, _| pass.color(t).settings().never_merge = true),
+        Some(Unmerged::Forbidden)
+    );
+    assert_eq!(
+        reason(|pass, t, _, _| _ = pass.color(t.clear(1.0))),
+        Some(Unmerged::Clears(ResourceId(0)))
+    );
+    assert_eq!(
+        reason(|pass, _, other, _| _ = pass.color(other.discard())),
+        Some(Unmerged::NothingShared)
+    );
     let more = reason(|pass, t, other, _| _ = pass.color(t).color(other.discard()));
     assert_eq!(more, Some(Unmerged::DifferentAttachments));
     let reads = reason(|pass, t, _, b| _ = pass.color(t).uses(b, Access::STORAGE_READ));
@@ -45,7 +58,12 @@ fn deferred() -> Graph {
     let mut graph = Graph::new();
     let [albedo, lit] = images(&mut graph, ["albedo", "lit"]);
     graph.pass("gbuffer", Raster).color(albedo.clear(0.0)).settings().adaptable = true;
-    graph.pass("light", Raster).uses(albedo, Access::PIXEL_READ).color(lit.discard()).settings().adaptable = true;
+    graph
+        .pass("light", Raster)
+        .uses(albedo, Access::PIXEL_READ)
+        .color(lit.discard())
+        .settings()
+        .adaptable = true;
     graph.export(lit, SAMPLED_LATER);
     graph
 }
@@ -53,7 +71,8 @@ fn deferred() -> Graph {
 #[test]
 fn a_pixel_read_merges_with_local_read_and_its_source_needs_no_memory() {
     let graph = deferred();
-    let frame = compiled_with(&graph, |_, device| (device.local_read, device.lazy_memory) = (true, true));
+    let frame =
+        compiled_with(&graph, |_, device| (device.local_read, device.lazy_memory) = (true, true));
     expect![[r#"
         barrier
           HeapEntry albedo: NONE -> FRAGMENT|COLOR_OUTPUT/INPUT_READ|COLOR_READ|COLOR_WRITE, UNDEFINED -> RENDERING_LOCAL_READ
@@ -62,12 +81,22 @@ fn a_pixel_read_merges_with_local_read_and_its_source_needs_no_memory() {
         barrier
           Exit lit: COLOR_OUTPUT/COLOR_WRITE -> FRAGMENT/SAMPLED_READ, COLOR -> READ_ONLY
     "#]].assert_eq(&frame.script());
-    let [gbuffer, light] = &frame.plan.steps[0].rendering.as_ref().unwrap().mappings[..] else { panic!("two passes") };
+    let [gbuffer, light] = &frame.plan.steps[0].rendering.as_ref().unwrap().mappings[..] else {
+        panic!("two passes")
+    };
     assert_eq!((&gbuffer.locations[..], gbuffer.barrier), (&[Some(0), None][..], None));
-    assert_eq!((&light.locations[..], &light.color_inputs[..]), (&[None, Some(0)][..], &[Some(0), None][..]));
+    assert_eq!(
+        (&light.locations[..], &light.color_inputs[..]),
+        (&[None, Some(0)][..], &[Some(0), None][..])
+    );
     let written = Scope::new(Stages::COLOR_ATTACHMENT_OUTPUT, Accesses::COLOR_ATTACHMENT_WRITE);
-    assert_eq!(light.barrier, Some((written, Scope::new(Stages::FRAGMENT_SHADER, Accesses::INPUT_ATTACHMENT_READ))));
-    let usage = ImageUsage::COLOR_ATTACHMENT | ImageUsage::INPUT_ATTACHMENT | ImageUsage::TRANSIENT_ATTACHMENT;
+    assert_eq!(
+        light.barrier,
+        Some((written, Scope::new(Stages::FRAGMENT_SHADER, Accesses::INPUT_ATTACHMENT_READ)))
+    );
+    let usage = ImageUsage::COLOR_ATTACHMENT
+        | ImageUsage::INPUT_ATTACHMENT
+        | ImageUsage::TRANSIENT_ATTACHMENT;
     assert_eq!(frame.resource("albedo").object.image_usage, usage);
     assert_eq!((frame.plan.stats.heap_bytes, frame.plan.stats.lazy_bytes), (0, 64 * 64 * 4));
 }

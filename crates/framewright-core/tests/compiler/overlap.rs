@@ -8,7 +8,12 @@ fn chains() -> Graph {
     for _ in 0..8 {
         let links = images(&mut graph, ["link"; 8]);
         for (depth, &link) in links.iter().enumerate() {
-            dispatch(&mut graph, &depth.to_string(), &links[depth.saturating_sub(1)..depth], &[link]);
+            dispatch(
+                &mut graph,
+                &depth.to_string(),
+                &links[depth.saturating_sub(1)..depth],
+                &[link],
+            );
         }
         graph.export(links[7], SAMPLED_LATER);
     }
@@ -34,8 +39,9 @@ fn independent_chains_run_level_by_level() {
 fn turning_aliasing_off_keeps_the_order() {
     let graph = chains();
     let budget = Budget::Bytes(8 * 16384);
-    let unaliased =
-        compiled_with(&graph, |options, _| (options.schedule, options.alias) = (Schedule::Overlap(budget), false));
+    let unaliased = compiled_with(&graph, |options, _| {
+        (options.schedule, options.alias) = (Schedule::Overlap(budget), false)
+    });
     assert!(unaliased.plan.order().eq(overlapped(&graph, budget).plan.order()));
     assert_eq!(unaliased.plan.stats.heap_bytes, unaliased.plan.stats.unaliased_bytes);
 }
@@ -43,8 +49,13 @@ fn turning_aliasing_off_keeps_the_order() {
 #[test]
 fn the_budget_wins_and_the_plan_says_so() {
     let graph = chains();
-    for (budget, most_bytes) in [(Budget::Default, 2 * 16384), (Budget::Bytes(8 * 16384), 8 * 16384)] {
+    for (budget, most_bytes) in
+        [(Budget::Default, 2 * 16384), (Budget::Bytes(8 * 16384), 8 * 16384)]
+    {
         let stats = overlapped(&graph, budget).plan.stats;
-        assert!(stats.budget_limited && stats.heap_bytes <= most_bytes && stats.barrier_points > 9, "{stats:?}");
+        assert!(
+            stats.budget_limited && stats.heap_bytes <= most_bytes && stats.barrier_points > 9,
+            "{stats:?}"
+        );
     }
 }

@@ -2,7 +2,8 @@
 
 use crate::rig::*;
 
-/// Graphics makes `input`, compute turns it into `output`, and graphics reads that after other work.
+/// Graphics makes `input`, compute turns it into `output`, and graphics reads that after other
+/// work.
 fn round_trip() -> Graph {
     let mut graph = Graph::new();
     let [input, output] = images(&mut graph, ["input", "output"]);
@@ -60,13 +61,16 @@ fn queues_of_one_family_transfer_nothing() {
         == batch 3 on graphics, after 1
         run use
     "#]]
-    .assert_eq(&compiled_with(&graph, |_, device| device.families = PerQueue([Some(0); 3])).script());
+    .assert_eq(
+        &compiled_with(&graph, |_, device| device.families = PerQueue([Some(0); 3])).script(),
+    );
 }
 
 #[test]
 fn a_device_with_one_queue_gets_the_plan_of_the_single_queue_switch() {
     let graph = round_trip();
-    let lacking = compiled_with(&graph, |_, device| device.families = PerQueue([Some(0), None, None]));
+    let lacking =
+        compiled_with(&graph, |_, device| device.families = PerQueue([Some(0), None, None]));
     let single = compiled_with(&graph, |options, _| options.queues = Queues::Single);
     assert_eq!((lacking.script(), lacking.plan.batches.len()), (single.script(), 1));
     assert_eq!(lacking.pass("async").queue_reason, QueueReason::NoSuchQueue);
@@ -149,9 +153,11 @@ fn a_wait_that_another_implies_is_dropped() {
     let mut graph = Graph::new();
     let [a, b] = ["a", "b"].map(|name| graph.buffer(name, Resource::buffer(256)));
     graph.resource_mut(a.id()).traits.concurrent = true;
-    graph.pass("upload", Transfer).uses(a, Access::TRANSFER_WRITE).settings().queue = Queue::Transfer;
+    graph.pass("upload", Transfer).uses(a, Access::TRANSFER_WRITE).settings().queue =
+        Queue::Transfer;
     let mut middle = graph.pass("async", Compute);
-    middle.uses(a, Access::STORAGE_READ).uses(b, Access::STORAGE_WRITE).settings().queue = Queue::Compute;
+    middle.uses(a, Access::STORAGE_READ).uses(b, Access::STORAGE_WRITE).settings().queue =
+        Queue::Compute;
     kept(&mut graph, "use", Compute).uses(a, Access::STORAGE_READ).uses(b, Access::STORAGE_READ);
     expect![[r#"
         == batch 0 on transfer
@@ -231,7 +237,8 @@ fn the_compiler_moves_only_the_stretches_with_the_most_to_overlap() {
         previous = lit;
     }
     let frame = compiled_with(&graph, |options, _| options.queues = Queues::Automatic);
-    let moved = (0..40).filter(|round| frame.pass(&format!("ssao {round}")).queue == Queue::Compute);
+    let moved =
+        (0..40).filter(|round| frame.pass(&format!("ssao {round}")).queue == Queue::Compute);
     assert_eq!(moved.collect::<Vec<_>>(), [0, 1, 2, 3, 4, 30]);
     assert_eq!(frame.pass("ssao 5").queue_reason, QueueReason::TooManySubmissions);
     assert!(frame.plan.batches.len() <= 19);
@@ -247,6 +254,7 @@ fn waits_between_compute_and_transfer_count_as_submissions_too() {
         kept(&mut graph, "fill", Transfer).uses(b, Access::TRANSFER_WRITE);
         kept(&mut graph, "read", Compute).uses(b, Access::STORAGE_READ);
     }
-    let batches = compiled_with(&graph, |options, _| options.queues = Queues::Automatic).plan.batches.len();
+    let batches =
+        compiled_with(&graph, |options, _| options.queues = Queues::Automatic).plan.batches.len();
     assert!(batches <= 19, "{batches}");
 }

@@ -29,12 +29,19 @@ pub fn import(graph: &mut Graph, name: &str, state: State) -> Image {
     image
 }
 
-/// A compute pass that samples some images and overwrites others. It has side effects if it writes none.
+/// A compute pass that samples some images and overwrites others. It has side effects if it writes
+/// none.
 pub fn dispatch(graph: &mut Graph, name: &str, reads: &[Image], writes: &[Image]) -> PassHandle {
     dispatch_on(Queue::Graphics, graph, name, reads, writes)
 }
 
-pub fn dispatch_on(queue: Queue, graph: &mut Graph, name: &str, reads: &[Image], writes: &[Image]) -> PassHandle {
+pub fn dispatch_on(
+    queue: Queue,
+    graph: &mut Graph,
+    name: &str,
+    reads: &[Image],
+    writes: &[Image],
+) -> PassHandle {
     let mut pass = graph.pass(name, Compute);
     (pass.settings().queue, pass.settings().side_effects) = (queue, writes.is_empty());
     for (images, access) in [(reads, Access::SAMPLED), (writes, Access::STORAGE_WRITE)] {
@@ -62,7 +69,10 @@ pub fn compiled(graph: &Graph) -> Compiled<'_> {
     compiled_with(graph, |_, _| {})
 }
 
-pub fn compiled_with(graph: &Graph, change: impl FnOnce(&mut Options, &mut Abilities)) -> Compiled<'_> {
+pub fn compiled_with(
+    graph: &Graph,
+    change: impl FnOnce(&mut Options, &mut Abilities),
+) -> Compiled<'_> {
     let (mut options, mut device) = (Options::default(), NominalDevice::default());
     change(&mut options, &mut device.abilities);
     Compiled { graph, plan: compile(graph, &options, &mut device).unwrap() }
@@ -97,9 +107,12 @@ impl Compiled<'_> {
         for (number, batch) in self.plan.batches.iter().enumerate() {
             if self.plan.batches.len() > 1 {
                 let waits = batch.waits.0.iter().flatten().map(|batch| format!(", after {batch}"));
-                writeln!(text, "== batch {number} on {}{}", batch.queue, waits.collect::<String>()).unwrap();
+                writeln!(text, "== batch {number} on {}{}", batch.queue, waits.collect::<String>())
+                    .unwrap();
             }
-            for command in &self.plan.commands[batch.commands.start as usize..batch.commands.end as usize] {
+            for command in
+                &self.plan.commands[batch.commands.start as usize..batch.commands.end as usize]
+            {
                 let (line, barriers) = match command.clone() {
                     Command::FlushHeap => continue,
                     Command::Barriers(barriers) => ("barrier".into(), barriers),
@@ -108,7 +121,8 @@ impl Compiled<'_> {
                     Command::Step(step) => (self.step(&self.plan.steps[step as usize]), 0..0),
                 };
                 writeln!(text, "{line}").unwrap();
-                barriers.for_each(|index| text += &self.barrier(&self.plan.barriers[index as usize]));
+                barriers
+                    .for_each(|index| text += &self.barrier(&self.plan.barriers[index as usize]));
             }
         }
         let short = [
@@ -128,12 +142,15 @@ impl Compiled<'_> {
         let Barrier { hazard, source, destination, layouts: [old, new], .. } = barrier;
         let name = barrier.resource.map_or("all", |id| self.graph.resource_name(id));
         let part = match (&barrier.part, barrier.resource) {
-            (Some(part), Some(id)) if *part == Part::whole(self.graph.resource(id)) => String::new(),
+            (Some(part), Some(id)) if *part == Part::whole(self.graph.resource(id)) => {
+                String::new()
+            }
             (Some(part), _) => format!(" ({part})"),
             (None, _) => " (global)".into(),
         };
         let layouts = if old == new { String::new() } else { format!(", {old} -> {new}") };
-        let families = barrier.families.map_or(String::new(), |[from, to]| format!(", family {from} -> {to}"));
+        let families =
+            barrier.families.map_or(String::new(), |[from, to]| format!(", family {from} -> {to}"));
         format!("  {hazard:?} {name}{part}: {source} -> {destination}{layouts}{families}\n")
     }
 
@@ -144,11 +161,16 @@ impl Compiled<'_> {
         let passes: Vec<_> = step.passes.iter().map(|&pass| self.graph.pass_name(pass)).collect();
         let mut line = format!("run {}", passes.join(" + "));
         let name = |id: UseId| self.graph.resource_name(self.graph.uses()[id.index()].resource);
-        for attachment in step.rendering.iter().flat_map(|r| r.colors.iter().chain(&r.depth).chain(&r.stencil)) {
+        for attachment in
+            step.rendering.iter().flat_map(|r| r.colors.iter().chain(&r.depth).chain(&r.stencil))
+        {
             let store = format!("{:?}", attachment.store);
             let store = store.split('(').next().unwrap();
             write!(line, ", {} {:?}/{store}", name(attachment.first_use), attachment.load).unwrap();
-            attachment.resolve.iter().for_each(|&target| write!(line, " into {}", name(target)).unwrap());
+            attachment
+                .resolve
+                .iter()
+                .for_each(|&target| write!(line, " into {}", name(target)).unwrap());
         }
         line
     }

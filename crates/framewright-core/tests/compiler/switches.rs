@@ -27,7 +27,10 @@ fn no_aliasing() {
 fn no_culling() {
     let graph = chain();
     assert_eq!(compiled(&graph).pass("dead").kept, None);
-    assert_eq!(compiled_with(&graph, |options, _| options.cull = false).pass("dead").kept, Some(Kept::CullingOff));
+    assert_eq!(
+        compiled_with(&graph, |options, _| options.cull = false).pass("dead").kept,
+        Some(Kept::CullingOff)
+    );
 }
 
 #[test]

@@ -4,15 +4,23 @@ use crate::rig::*;
 
 fn textbook() -> (Graph, Image) {
     let mut graph = Graph::new();
-    let mut image = |name, format| graph.image(name, Resource { extent: Extent::new(1920, 1080), ..image_of(format) });
+    let mut image = |name, format| {
+        graph.image(name, Resource { extent: Extent::new(1920, 1080), ..image_of(format) })
+    };
     let depth = image("depth", "D32_SFLOAT");
-    let [gbuffer, hdr, bloom] = ["gbuffer", "hdr", "bloom"].map(|name| image(name, "R16G16B16A16_SFLOAT"));
-    let (debug_view, backbuffer) = (image("debug_view", "R8G8B8A8_UNORM"), image("backbuffer", "B8G8R8A8_UNORM"));
+    let [gbuffer, hdr, bloom] =
+        ["gbuffer", "hdr", "bloom"].map(|name| image(name, "R16G16B16A16_SFLOAT"));
+    let (debug_view, backbuffer) =
+        (image("debug_view", "R8G8B8A8_UNORM"), image("backbuffer", "B8G8R8A8_UNORM"));
     graph.pass("depth", Raster).depth(depth.clear(0.0));
     graph.pass("gbuffer", Raster).uses(depth, Access::DEPTH_TEST).color(gbuffer.clear(0.0));
     dispatch(&mut graph, "lighting", &[depth, gbuffer], &[hdr]);
     dispatch(&mut graph, "bloom", &[hdr], &[bloom]);
-    graph.pass("present", Raster).uses(hdr, Access::SAMPLED).uses(bloom, Access::SAMPLED).color(backbuffer.discard());
+    graph
+        .pass("present", Raster)
+        .uses(hdr, Access::SAMPLED)
+        .uses(bloom, Access::SAMPLED)
+        .color(backbuffer.discard());
     graph.pass("debug", Raster).uses(gbuffer, Access::SAMPLED).color(debug_view.discard());
     graph.export(backbuffer, State::PRESENT);
     (graph, gbuffer)
@@ -35,11 +43,15 @@ fn gbuffer_and_bloom_share_bytes_and_hdr_shares_with_neither() {
     let frame = compiled(&graph);
     assert!(!frame.share_bytes("gbuffer", "hdr") && !frame.share_bytes("hdr", "bloom"));
     assert!(frame.share_bytes("gbuffer", "bloom"));
-    let hand_off = frame.plan.barriers.iter().find(|barrier| barrier.hazard == Hazard::HandOff).unwrap();
+    let hand_off =
+        frame.plan.barriers.iter().find(|barrier| barrier.hazard == Hazard::HandOff).unwrap();
     assert_eq!(hand_off.before, graph.find_pass("bloom"));
     assert_eq!(hand_off.takes_over_from, Some(gbuffer.id()));
     let stats = frame.plan.stats;
-    assert_eq!((stats.heap_bytes, stats.peak_live_bytes, stats.unaliased_bytes), (41_472_000, 41_472_000, 58_060_800));
+    assert_eq!(
+        (stats.heap_bytes, stats.peak_live_bytes, stats.unaliased_bytes),
+        (41_472_000, 41_472_000, 58_060_800)
+    );
 }
 
 #[test]
@@ -47,7 +59,9 @@ fn an_exported_gbuffer_leaves_the_heap_and_survives() {
     let (mut graph, gbuffer) = textbook();
     graph.export(gbuffer, SAMPLED_LATER);
     let frame = compiled(&graph);
-    assert!(frame.resource("gbuffer").placement.is_none() && frame.resource("gbuffer").needs.is_some());
+    assert!(
+        frame.resource("gbuffer").placement.is_none() && frame.resource("gbuffer").needs.is_some()
+    );
     assert_eq!(frame.plan.final_states_of(gbuffer.id())[0].state, SAMPLED_LATER);
 }
 

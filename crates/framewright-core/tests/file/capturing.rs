@@ -20,7 +20,8 @@ impl Device for OddDevice {
     }
 
     fn memory_needs(&mut self, id: ResourceId, object: &Resource) -> Result<MemoryNeeds, String> {
-        let memory_types = if object.traits.lazy { 8 } else { 3 + u32::from(object.is_image()) * 2 };
+        let memory_types =
+            if object.traits.lazy { 8 } else { 3 + u32::from(object.is_image()) * 2 };
         Ok(MemoryNeeds {
             size: object.nominal_bytes() + 777,
             alignment: 512 << (id.0 % 3),
@@ -44,8 +45,10 @@ fn draws(graph: &mut Graph) -> Image {
     let depth = graph.image("depth", many("D24_UNORM_S8_UINT"));
     let hdr = graph.image("hdr", image("R8G8B8A8_UNORM"));
     let nearest = graph.image("depth", image("D24_UNORM_S8_UINT"));
-    let lit = graph
-        .image("depth#2", Resource { image_usage: ImageUsage::from_bits_retain(1 << 20), ..image("R8G8B8A8_UNORM") });
+    let lit = graph.image(
+        "depth#2",
+        Resource { image_usage: ImageUsage::from_bits_retain(1 << 20), ..image("R8G8B8A8_UNORM") },
+    );
     let albedo = graph.image("albedo", image("R8G8B8A8_UNORM"));
     let cube = graph.image("cube", Resource { layers: 6, mips: 2, ..image("R32_SFLOAT") });
     let scaled = graph.area(Rect { origin: [1, 2], size: [30, 31] }, Outside::Dead);
@@ -53,7 +56,11 @@ fn draws(graph: &mut Graph) -> Image {
 
     let mut pass = graph.pass("draw", PassKind::Raster);
     pass.color(color.clear([0.1, f64::INFINITY, -3.0, 1.0])).depth(depth.clear((1.0, 7)));
-    pass.resolve(color, hdr, ResolveMode::Usual).resolve(depth, nearest.aspects(Aspects::DEPTH), ResolveMode::Min);
+    pass.resolve(color, hdr, ResolveMode::Usual).resolve(
+        depth,
+        nearest.aspects(Aspects::DEPTH),
+        ResolveMode::Min,
+    );
     let mut pass = graph.pass("draw", PassKind::Raster);
     (pass.settings().multiview, pass.settings().never_merge) = (true, true);
     pass.color(cube.mip(0).discard());
@@ -73,10 +80,13 @@ fn draws(graph: &mut Graph) -> Image {
 fn traces(graph: &mut Graph) -> Buffer {
     let usage = BufferUsage::all();
     let traits = Traits { concurrent: true, host_visible: true, ..Traits::default() };
-    let mesh =
-        graph.buffer("mesh", Resource { life: Life::Imported, buffer_usage: usage, traits, ..Resource::buffer(999) });
+    let mesh = graph.buffer(
+        "mesh",
+        Resource { life: Life::Imported, buffer_usage: usage, traits, ..Resource::buffer(999) },
+    );
     let mut uploaded =
-        State::new(Scope::new(Stages::COPY, Accesses::TRANSFER_WRITE), Layout::UNDEFINED).on(Queue::Transfer);
+        State::new(Scope::new(Stages::COPY, Accesses::TRANSFER_WRITE), Layout::UNDEFINED)
+            .on(Queue::Transfer);
     uploaded.also_read_on = [Queue::Compute].into_iter().collect();
     graph.enters(mesh, uploaded);
     graph.enters(mesh.range(900..999), State::UNDEFINED);
@@ -86,11 +96,17 @@ fn traces(graph: &mut Graph) -> Buffer {
     let [tree, counts] = ["tree", "counts"].map(|name| graph.buffer(name, Resource::buffer(256)));
 
     let mut pass = graph.pass("build", PassKind::Compute);
-    pass.uses(mesh, Access::BUILD_INPUT).uses(scratch, Access::BUILD_SCRATCH).uses(tree, Access::STRUCTURE_BUILD);
+    pass.uses(mesh, Access::BUILD_INPUT)
+        .uses(scratch, Access::BUILD_SCRATCH)
+        .uses(tree, Access::STRUCTURE_BUILD);
     pass.settings().queue = Queue::Compute;
     let update_scratch = Access::new(Role::BuildScratch, Effect::Update);
-    graph.pass("refit", PassKind::Compute).uses(tree, Access::STRUCTURE_UPDATE).uses(scratch, update_scratch);
-    graph.pass("zero", PassKind::Transfer).uses(counts, Access::TRANSFER_WRITE).settings().queue = Queue::Transfer;
+    graph
+        .pass("refit", PassKind::Compute)
+        .uses(tree, Access::STRUCTURE_UPDATE)
+        .uses(scratch, update_scratch);
+    graph.pass("zero", PassKind::Transfer).uses(counts, Access::TRANSFER_WRITE).settings().queue =
+        Queue::Transfer;
     for _ in 0..2 {
         let mut pass = graph.pass("trace", PassKind::RayTracing);
         pass.uses(tree, Access::STRUCTURE_READ).uses(mesh, Access::SHADER_TABLE);
@@ -102,14 +118,29 @@ fn traces(graph: &mut Graph) -> Buffer {
 pub fn with_every_feature(options: &Options) -> (Graph, Plan) {
     let mut graph = Graph::new();
     let (lit, counts) = (draws(&mut graph), traces(&mut graph));
-    let existing = |life, traits| Resource { life, traits, image_usage: ImageUsage::all(), ..image("R8G8B8A8_UNORM") };
-    let screen =
-        graph.image("screen", existing(Life::Imported, Traits { gated: true, optional: true, ..Traits::default() }));
+    let existing = |life, traits| Resource {
+        life,
+        traits,
+        image_usage: ImageUsage::all(),
+        ..image("R8G8B8A8_UNORM")
+    };
+    let screen = graph.image(
+        "screen",
+        existing(Life::Imported, Traits { gated: true, optional: true, ..Traits::default() }),
+    );
     let video = graph.image("video \"\n\u{0}", existing(Life::Imported, Traits::default()));
     let history = graph.image("", existing(Life::Tracked, Traits::default()));
-    let ramp = graph
-        .image("ramp", Resource { shape: Shape::Image1d, ..Resource::image(Format(1_000_340_000), Extent::new(9, 1)) });
-    let volume = graph.image("volume", Resource::image(format("R8_UNORM"), Extent { width: 4, height: 4, depth: 4 }));
+    let ramp = graph.image(
+        "ramp",
+        Resource {
+            shape: Shape::Image1d,
+            ..Resource::image(Format(1_000_340_000), Extent::new(9, 1))
+        },
+    );
+    let volume = graph.image(
+        "volume",
+        Resource::image(format("R8_UNORM"), Extent { width: 4, height: 4, depth: 4 }),
+    );
     graph.enters(video, State::idle(Layout(1_000_024_000)).owned_by(7));
     graph.exits(video, State::idle(Layout::GENERAL).owned_by(7));
     graph.exits(screen, State::PRESENT);
@@ -122,7 +153,8 @@ pub fn with_every_feature(options: &Options) -> (Graph, Plan) {
         leaves_in: Layout::TRANSFER_DST_OPTIMAL,
     };
     let mut pass = graph.pass("upscale", PassKind::Foreign);
-    pass.uses_raw(history, Effect::Overwrite, raw).uses(video, Access::SAMPLED.at(Stages::COMPUTE_SHADER));
+    pass.uses_raw(history, Effect::Overwrite, raw)
+        .uses(video, Access::SAMPLED.at(Stages::COMPUTE_SHADER));
     let upscale = pass.handle();
     let mut pass = graph.pass("upload", PassKind::Transfer);
     pass.uses(ramp, Access::TRANSFER_WRITE).uses(volume, Access::TRANSFER_WRITE.at(Stages::CLEAR));
@@ -140,7 +172,11 @@ pub fn with_every_feature(options: &Options) -> (Graph, Plan) {
 }
 
 pub fn every_switch() -> Options {
-    Options { schedule: Schedule::Overlap(Budget::Bytes(300_000)), split_barriers: true, ..Options::default() }
+    Options {
+        schedule: Schedule::Overlap(Budget::Bytes(300_000)),
+        split_barriers: true,
+        ..Options::default()
+    }
 }
 
 fn choices() -> [Options; 6] {
@@ -148,8 +184,17 @@ fn choices() -> [Options; 6] {
     [
         usual,
         every_switch(),
-        Options { schedule: Schedule::Overlap(Budget::Unlimited), queues: Queues::Automatic, ..usual },
-        Options { schedule: Schedule::Overlap(Budget::Default), queues: Queues::Single, alias: false, ..usual },
+        Options {
+            schedule: Schedule::Overlap(Budget::Unlimited),
+            queues: Queues::Automatic,
+            ..usual
+        },
+        Options {
+            schedule: Schedule::Overlap(Budget::Default),
+            queues: Queues::Single,
+            alias: false,
+            ..usual
+        },
         Options { schedule: Schedule::Random(u64::MAX), merge_passes: false, ..usual },
         Options { cull: false, full_barriers: true, poison: true, ..usual },
     ]
@@ -185,15 +230,32 @@ fn captures_of_example_and_random_frames_give_the_same_plans() {
 fn a_capture_keeps_what_is_no_part_of_the_plan() {
     let (graph, plan) = with_every_feature(&Options::default());
     let name = graph.pass_name(PassId(5)).into();
-    let timings =
-        [PassTiming { name, pass: PassId(5), queue: Queue::Compute, start_ns: u64::MAX - 9, end_ns: u64::MAX }];
-    let file = FrameFile::parse(&FrameFile::capture("all", &graph, &plan).with_timings(&timings).to_json()).unwrap();
+    let timings = [PassTiming {
+        name,
+        pass: PassId(5),
+        queue: Queue::Compute,
+        start_ns: u64::MAX - 9,
+        end_ns: u64::MAX,
+    }];
+    let file = FrameFile::parse(
+        &FrameFile::capture("all", &graph, &plan).with_timings(&timings).to_json(),
+    )
+    .unwrap();
     assert_eq!(file.timings(), timings);
     let again = file.graph().unwrap();
     assert!(graph.pass_ids().all(|id| again.area_of(id) == graph.area_of(id)));
-    assert!((0..graph.uses().len() as u32).map(UseId).all(|id| again.clear_value(id) == graph.clear_value(id)));
+    assert!(
+        (0..graph.uses().len() as u32)
+            .map(UseId)
+            .all(|id| again.clear_value(id) == graph.clear_value(id))
+    );
     let names: Vec<_> = file.resources[1..5].iter().map(|resource| &*resource.name).collect();
     assert_eq!(names, ["depth", "hdr", "depth#3", "depth#2"]);
     assert_eq!(file.passes[3].uses[1].pinned_before.as_deref(), Some("gbuffer"));
-    assert!(file.resources.iter().flat_map(|r| &r.exits).any(|exit| exit.closed_from.as_deref() == Some("upscale")));
+    assert!(
+        file.resources
+            .iter()
+            .flat_map(|r| &r.exits)
+            .any(|exit| exit.closed_from.as_deref() == Some("upscale"))
+    );
 }

@@ -11,7 +11,11 @@ fn the_example_frames_have_their_reference_figures() {
         let mut unmerged = FrameFile::parse(&text_of(frame)).unwrap();
         unmerged.options.merge_passes = false;
         let chain = planned(&unmerged.to_json()).unwrap().1.stats.longest_chain;
-        format!("{} of {}, {unaliased:.1}, {peak:.1}, {chain}", plan.order().count(), graph.passes().len())
+        format!(
+            "{} of {}, {unaliased:.1}, {peak:.1}, {chain}",
+            plan.order().count(),
+            graph.passes().len()
+        )
     });
     let reference = [
         "5 of 6, 55.4, 39.6, 5",
@@ -35,8 +39,12 @@ fn random_frames_compile_and_survive_being_written() {
 fn key_order_line_ends_a_byte_order_mark_and_other_scripts_change_nothing() {
     let text = text_of("streaming_msaa");
     let sorted_keys = serde_json::from_str::<serde_json::Value>(&text).unwrap().to_string();
-    for variant in [sorted_keys, text.replace('\n', "\r\n"), format!("\u{feff}{text}"), text.replace("hdr", "高动态 é")]
-    {
+    for variant in [
+        sorted_keys,
+        text.replace('\n', "\r\n"),
+        format!("\u{feff}{text}"),
+        text.replace("hdr", "高动态 é"),
+    ] {
         assert_eq!(planned(&variant).unwrap().1, planned(&text).unwrap().1);
     }
 }
@@ -56,12 +64,21 @@ fn the_kind_of_a_pass_follows_from_its_uses() {
     let copy = r#"{"resource": "b", "as": "transfer_write"}"#;
     for (uses, kind) in [
         (r#"{"resource": "a", "as": "color_write", "stage": "fragment"}"#.into(), PassKind::Raster),
-        (r#"{"resource": "b", "as": "storage_write", "stage": "fragment"}"#.into(), PassKind::Raster),
+        (
+            r#"{"resource": "b", "as": "storage_write", "stage": "fragment"}"#.into(),
+            PassKind::Raster,
+        ),
         (r#"{"resource": "b", "as": "indirect", "stage": "compute"}"#.into(), PassKind::Compute),
         (r#"{"resource": "b", "as": "shader_table"}"#.into(), PassKind::RayTracing),
         (copy.into(), PassKind::Transfer),
-        (format!(r#"{copy}, {{"resource": "a", "as": "sampled", "stage": "compute"}}"#), PassKind::Compute),
-        (format!(r#"{copy}, {{"resource": "a", "as": "sampled", "stage": "fragment"}}"#), PassKind::Foreign),
+        (
+            format!(r#"{copy}, {{"resource": "a", "as": "sampled", "stage": "compute"}}"#),
+            PassKind::Compute,
+        ),
+        (
+            format!(r#"{copy}, {{"resource": "a", "as": "sampled", "stage": "fragment"}}"#),
+            PassKind::Foreign,
+        ),
         (String::new(), PassKind::Compute),
     ] {
         assert_eq!(one_pass(&uses).0.passes()[0].kind, kind, "{uses}");
@@ -78,9 +95,12 @@ fn a_transfer_write_with_no_source_clears() {
 
 #[test]
 fn an_import_needs_no_barrier_before_its_first_use() {
-    let of_color = ["sampled", "storage_read", "color_read_write", "transfer_read", "transfer_update"];
+    let of_color =
+        ["sampled", "storage_read", "color_read_write", "transfer_read", "transfer_update"];
     let of_depth = ["sampled", "depth_read", "depth_read_write"];
-    for (resource, word) in of_color.map(|word| ("a", word)).into_iter().chain(of_depth.map(|word| ("z", word))) {
+    for (resource, word) in
+        of_color.map(|word| ("a", word)).into_iter().chain(of_depth.map(|word| ("z", word)))
+    {
         let (_, plan) = one_pass(&format!(r#"{{"resource": "{resource}", "as": "{word}"}}"#));
         assert_eq!(plan.barriers, [], "{resource} as {word}");
     }
@@ -88,7 +108,9 @@ fn an_import_needs_no_barrier_before_its_first_use() {
 
 #[test]
 fn the_example_in_the_manual_plans() {
-    let manual = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/frame-file.md")).unwrap();
+    let manual =
+        std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/frame-file.md"))
+            .unwrap();
     let example = manual.split("```json").nth(1).unwrap().split("```").next().unwrap();
     assert_eq!(planned(example).unwrap().1.order().count(), 2);
 }

@@ -106,7 +106,12 @@ impl Player<'_> {
     }
 
     #[inline]
-    fn describe(&self, slot: &Slot, value: Value, table: &[Option<u32>]) -> Result<Descriptor, Error> {
+    fn describe(
+        &self,
+        slot: &Slot,
+        value: Value,
+        table: &[Option<u32>],
+    ) -> Result<Descriptor, Error> {
         let device = &self.version.device;
         let reject = |why| self.reject(format!("binding {slot} {why}"));
         Ok(match value {
@@ -123,9 +128,9 @@ impl Player<'_> {
                 }
                 Descriptor::Image(descriptor)
             }
-            Value::Sampler(sampler) => {
-                Descriptor::Image(vk::DescriptorImageInfo::default().sampler(sampler.handle(device)?))
-            }
+            Value::Sampler(sampler) => Descriptor::Image(
+                vk::DescriptorImageInfo::default().sampler(sampler.handle(device)?),
+            ),
             Value::Buffer(buffer) => {
                 let slice = self.pass.buffer(self.script.buffer(buffer))?;
                 Descriptor::Buffer(describe_buffer(slot, slice, &device.limits).map_err(reject)?)
@@ -138,7 +143,10 @@ impl Player<'_> {
     fn check_sampler(&self, sampler: Sampler, view: &View) -> Checked {
         let format = view.format;
         if sampler.compare.is_some() {
-            require!(view.range.aspect_mask == vk::ImageAspectFlags::DEPTH, "compares depth, but was given {format:?}");
+            require!(
+                view.range.aspect_mask == vk::ImageAspectFlags::DEPTH,
+                "compares depth, but was given {format:?}"
+            );
         } else if sampler.is_linear {
             let features = self.version.device.format_properties(format).optimal_tiling_features;
             require!(
@@ -178,8 +186,10 @@ fn numeric_of(view: &View) -> Numeric {
 
 #[inline]
 fn check_view(slot: &Slot, view: &View) -> Checked {
-    let (Kind::Sampled(image) | Kind::Combined(image) | Kind::StorageImage(image) | Kind::PixelRead { image, .. }) =
-        slot.kind
+    let (Kind::Sampled(image)
+    | Kind::Combined(image)
+    | Kind::StorageImage(image)
+    | Kind::PixelRead { image, .. }) = slot.kind
     else {
         unreachable!("declaring gives images only to slots that take them");
     };

@@ -181,7 +181,12 @@ impl<C, E: From<Error>> Draw<'_, '_, C, E> {
 
     /// Draws some indices, each with `vertex_offset` added, of some instances.
     #[inline]
-    pub fn draw_indexed(&mut self, indices: Range<u32>, vertex_offset: i32, instances: Range<u32>) -> &mut Self {
+    pub fn draw_indexed(
+        &mut self,
+        indices: Range<u32>,
+        vertex_offset: i32,
+        instances: Range<u32>,
+    ) -> &mut Self {
         let work = Work::DrawIndexed { indices, vertex_offset, instances };
         self.step(|parts| parts.add_draw(DrawKind::Indexed, work))
     }

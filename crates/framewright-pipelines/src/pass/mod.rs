@@ -109,7 +109,11 @@ struct Parts<'p, 'a, C, E> {
 
 impl<'f, 'a, C, E: From<Error>, K> ShaderPass<'f, 'a, C, E, K> {
     #[inline]
-    fn new(builder: PassBuilder<'f, 'a, C, E>, program: &Program, attachments: Option<draw::Attachments>) -> Self {
+    fn new(
+        builder: PassBuilder<'f, 'a, C, E>,
+        program: &Program,
+        attachments: Option<draw::Attachments>,
+    ) -> Self {
         let (script, given) = (Lent::new(program), Given::default());
         let mut pass = Self { builder, script, attachments, given, kind: PhantomData };
         pass.check_program();
@@ -124,7 +128,8 @@ impl<'f, 'a, C, E: From<Error>, K> ShaderPass<'f, 'a, C, E, K> {
             return self;
         };
         if !self.given.is_rejected {
-            let mut parts = Parts { builder: self.builder.reborrow(), script, given: &mut self.given };
+            let mut parts =
+                Parts { builder: self.builder.reborrow(), script, given: &mut self.given };
             if let Err(why) = step(&mut parts) {
                 parts.reject(&why);
             }
@@ -153,7 +158,11 @@ impl<'f, 'a, C, E: From<Error>, K> ShaderPass<'f, 'a, C, E, K> {
     /// What they write keeps its earlier contents, unless it is given as `x.discard()`. A binding
     /// that they declare but don't use may be bound, to no effect.
     #[inline]
-    pub fn bind<'n>(&mut self, name: impl Into<BindingName<'n>>, binding: impl Into<Binding>) -> &mut Self {
+    pub fn bind<'n>(
+        &mut self,
+        name: impl Into<BindingName<'n>>,
+        binding: impl Into<Binding>,
+    ) -> &mut Self {
         self.bind_array(name, [binding])
     }
 
@@ -196,18 +205,22 @@ impl<'f, 'a, C, E: From<Error>, K> ShaderPass<'f, 'a, C, E, K> {
             given.has_constants |= constants.members.len() == 1;
             given.new_constants.get_or_insert(0..0);
             let (offset, tested) = (bytes.start as u32, script.tested.len());
-            script.flags.retain(|flag| !matches!(flag, Command::Defined { offset: at, .. } if *at == offset));
+            script.flags.retain(
+                |flag| !matches!(flag, Command::Defined { offset: at, .. } if *at == offset),
+            );
             script.flags.push(Command::Defined { offset, tested });
             script.tested.push(handle.into());
             Ok(())
         })
     }
 
-    /// Binds one of the engine's sets; see [`ProgramDesc::engine_set`](crate::ProgramDesc::engine_set).
+    /// Binds one of the engine's sets; see
+    /// [`ProgramDesc::engine_set`](crate::ProgramDesc::engine_set).
     pub fn set(&mut self, number: u32, set: ExternalSet) -> &mut Self {
         self.step(|Parts { script, given, .. }| {
             require!(
-                number < MOST_SETS && script.version().desc.layout_of_set(number) == Some(set.layout),
+                number < MOST_SETS
+                    && script.version().desc.layout_of_set(number) == Some(set.layout),
                 "set {number} was not given this layout with `ProgramDesc::engine_set`"
             );
             given.engine_sets |= 1 << number;
@@ -227,8 +240,8 @@ impl<'f, 'a, C, E: From<Error>, K> ShaderPass<'f, 'a, C, E, K> {
         self.check_program()
     }
 
-    /// Declares what the shaders don't show, such as bindless [slots](PassBuilder::slots) or buffers
-    /// that are reached by address. Attachments and the callback are not for this.
+    /// Declares what the shaders don't show, such as bindless [slots](PassBuilder::slots) or
+    /// buffers that are reached by address. Attachments and the callback are not for this.
     #[inline]
     pub fn declare(
         &mut self,
@@ -255,7 +268,10 @@ impl<'f, 'a, C, E: From<Error>, K> ShaderPass<'f, 'a, C, E, K> {
 
     /// Ends the pass with commands in raw ash, on the thread that submits the frame. They follow
     /// any work declared so far, and find the pipeline and all that was given bound.
-    pub fn run(&mut self, mut callback: impl FnMut(&Pass<'_>, Bound, &mut C) -> Result<(), E> + 'a) -> PassHandle {
+    pub fn run(
+        &mut self,
+        mut callback: impl FnMut(&Pass<'_>, Bound, &mut C) -> Result<(), E> + 'a,
+    ) -> PassHandle {
         let script = self.end_for_callback();
         if let Some(script) = script {
             let pass = self.builder.reborrow();
@@ -265,12 +281,15 @@ impl<'f, 'a, C, E: From<Error>, K> ShaderPass<'f, 'a, C, E, K> {
     }
 
     /// As [`run`](Self::run), on any thread if the frame is recorded in parallel.
-    pub fn run_anywhere(&mut self, callback: impl Fn(&Pass<'_>, Bound, &C) -> Result<(), E> + Sync + 'a) -> PassHandle {
+    pub fn run_anywhere(
+        &mut self,
+        callback: impl Fn(&Pass<'_>, Bound, &C) -> Result<(), E> + Sync + 'a,
+    ) -> PassHandle {
         let script = self.end_for_callback();
         if let Some(script) = script {
-            self.builder
-                .reborrow()
-                .run_anywhere(move |pass, context| callback(pass, record::play(&script, pass)?, context));
+            self.builder.reborrow().run_anywhere(move |pass, context| {
+                callback(pass, record::play(&script, pass)?, context)
+            });
         }
         self.handle()
     }

@@ -85,7 +85,11 @@ impl<'p> Player<'p> {
 
     /// Records up to the next program, and gives the commands from there on.
     #[inline]
-    fn play<'c>(&self, commands: &'c [Command], geometry: &mut Geometry) -> Result<&'c [Command], Error> {
+    fn play<'c>(
+        &self,
+        commands: &'c [Command],
+        geometry: &mut Geometry,
+    ) -> Result<&'c [Command], Error> {
         for (position, command) in commands.iter().enumerate() {
             match *command {
                 Command::Program { .. } => return Ok(&commands[position..]),
@@ -107,7 +111,9 @@ impl<'p> Player<'p> {
                 Command::VertexBuffer { number, buffer } => {
                     self.bind_vertices(number, buffer, geometry)?;
                 }
-                Command::IndexBuffer { buffer, kind } => self.bind_indices(buffer, kind, geometry)?,
+                Command::IndexBuffer { buffer, kind } => {
+                    self.bind_indices(buffer, kind, geometry)?
+                }
                 Command::Work(ref work) => self.work(work, geometry)?,
             }
         }
@@ -119,7 +125,14 @@ impl<'p> Player<'p> {
         let (device, cmd) = (self.pass.device(), self.pass.cmd());
         // SAFETY: the set has the layout that the pipeline has at this number.
         unsafe {
-            device.cmd_bind_descriptor_sets(cmd, self.point, self.layout.handle, number, &[set], &[]);
+            device.cmd_bind_descriptor_sets(
+                cmd,
+                self.point,
+                self.layout.handle,
+                number,
+                &[set],
+                &[],
+            );
         }
     }
 
@@ -128,7 +141,8 @@ impl<'p> Player<'p> {
         let stages = self.version.interface.constants.stages;
         if !stages.is_empty() {
             let (device, cmd) = (self.pass.device(), self.pass.cmd());
-            // SAFETY: the bytes are whole words within the layout's one range, which has these stages.
+            // SAFETY: the bytes are whole words within the layout's one range, which has these
+            // stages.
             unsafe { device.cmd_push_constants(cmd, self.layout.handle, stages, offset, bytes) };
         }
     }

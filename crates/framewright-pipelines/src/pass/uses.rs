@@ -37,7 +37,9 @@ pub(super) fn declare<C, E>(
             Value::Image(script.add_image(image), Some(sampler))
         }
         // It is declared with the first draw, in the order of the shader's input attachments.
-        (Kind::PixelRead { .. }, Target::Image(image, None)) => Value::Image(script.add_image(image), None),
+        (Kind::PixelRead { .. }, Target::Image(image, None)) => {
+            Value::Image(script.add_image(image), None)
+        }
         (Kind::StorageImage(_), Target::Image(image, None)) => {
             declare_storage(pass, slot, &binding, [image, image.maybe_undefined()]);
             Value::Image(script.add_image(image), None)
@@ -87,7 +89,13 @@ fn declare_storage<C, E, H: Into<Handle>>(
 /// A sampler must compare just where the shader's instructions do.
 #[inline]
 fn fitting(sampler: Sampler, slot: &Slot) -> Checked<Sampler> {
-    require!(sampler.compare.is_some() || !slot.compares, "compares depth; give it a sampler with `Sampler::compare`");
-    require!(sampler.compare.is_none() || slot.compares, "does not compare depth, but its sampler does");
+    require!(
+        sampler.compare.is_some() || !slot.compares,
+        "compares depth; give it a sampler with `Sampler::compare`"
+    );
+    require!(
+        sampler.compare.is_none() || slot.compares,
+        "does not compare depth, but its sampler does"
+    );
     Ok(sampler)
 }

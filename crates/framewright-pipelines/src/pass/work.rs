@@ -19,7 +19,13 @@ pub(super) struct Geometry {
 
 impl Player<'_> {
     /// The range of a buffer that holds `what`, which needs this alignment and so many bytes.
-    fn slice(&self, what: &str, buffer: BufferRef, alignment: u64, bytes: u64) -> Result<BufferSlice, Error> {
+    fn slice(
+        &self,
+        what: &str,
+        buffer: BufferRef,
+        alignment: u64,
+        bytes: u64,
+    ) -> Result<BufferSlice, Error> {
         let slice = self.pass.buffer(self.script.buffer(buffer))?;
         if !slice.offset.is_multiple_of(alignment) {
             return Err(self.reject(format!("its {what} must start at a multiple of {alignment}")));
@@ -32,7 +38,12 @@ impl Player<'_> {
         Ok(if slice.size == 0 { BufferSlice { offset: 0, ..slice } } else { slice })
     }
 
-    pub(super) fn bind_vertices(&self, number: u32, buffer: BufferRef, geometry: &mut Geometry) -> Result<(), Error> {
+    pub(super) fn bind_vertices(
+        &self,
+        number: u32,
+        buffer: BufferRef,
+        geometry: &mut Geometry,
+    ) -> Result<(), Error> {
         let BufferSlice { handle, offset, size, .. } = self.slice("vertices", buffer, 4, 0)?;
         geometry.vertex_bytes[number as usize] = size;
         let (device, cmd) = (self.pass.device(), self.pass.cmd());
@@ -90,7 +101,10 @@ impl Player<'_> {
                 let mesh = self.mesh_shading();
                 let stages = self.version.interface.stages;
                 let has_task = stages.contains(vk::ShaderStageFlags::TASK_EXT);
-                self.check_groups(groups, if has_task { mesh.task_groups } else { mesh.mesh_groups })?;
+                self.check_groups(
+                    groups,
+                    if has_task { mesh.task_groups } else { mesh.mesh_groups },
+                )?;
                 // SAFETY: the counts are within the device's limits.
                 unsafe { mesh.api.cmd_draw_mesh_tasks(cmd, groups[0], groups[1], groups[2]) };
             }
@@ -114,7 +128,9 @@ impl Player<'_> {
         let each = self.version.device.limits.max_compute_work_group_count;
         self.check_groups(groups, GroupLimits { each, total: u64::MAX })?;
         // SAFETY: the counts are within the device's limits.
-        unsafe { self.pass.device().cmd_dispatch(self.pass.cmd(), groups[0], groups[1], groups[2]) };
+        unsafe {
+            self.pass.device().cmd_dispatch(self.pass.cmd(), groups[0], groups[1], groups[2])
+        };
         Ok(())
     }
 
@@ -123,7 +139,8 @@ impl Player<'_> {
         let GroupLimits { each, total } = limits;
         let [x, y, z] = groups.map(u64::from);
         if (0..3).any(|axis| groups[axis] > each[axis]) || (x * y).saturating_mul(z) > total {
-            let why = format!("{groups:?} workgroups are more than the device allows; split the work");
+            let why =
+                format!("{groups:?} workgroups are more than the device allows; split the work");
             return Err(self.reject(why));
         }
         Ok(())
@@ -131,13 +148,20 @@ impl Player<'_> {
 
     /// Checks that the vertex buffers reach as far as the first `vertices`, and the instances.
     #[inline]
-    fn check_fetches(&self, vertices: u32, instances: &Range<u32>, geometry: &Geometry) -> Result<(), Error> {
+    fn check_fetches(
+        &self,
+        vertices: u32,
+        instances: &Range<u32>,
+        geometry: &Geometry,
+    ) -> Result<(), Error> {
         for (number, buffer) in self.version.desc.vertex_buffers.iter().enumerate() {
             let is_per_vertex = buffer.rate == vk::VertexInputRate::VERTEX;
             let needed = buffer.bytes_for(if is_per_vertex { vertices } else { instances.end });
             let size = geometry.vertex_bytes[number];
             if size < needed {
-                let why = format!("a draw needs {needed} bytes of vertex buffer {number}, which has {size}");
+                let why = format!(
+                    "a draw needs {needed} bytes of vertex buffer {number}, which has {size}"
+                );
                 return Err(self.reject(why));
             }
         }
@@ -159,7 +183,8 @@ impl Player<'_> {
         }
         // Whatever the indices are, they fetch at least one vertex.
         self.check_fetches(1, instances, geometry)?;
-        // SAFETY: the buffer holds these indices, and the program's loader vouched for their values.
+        // SAFETY: the buffer holds these indices, and the program's loader vouched for their
+        // values.
         unsafe {
             self.pass.device().cmd_draw_indexed(
                 self.pass.cmd(),
@@ -177,13 +202,16 @@ impl Player<'_> {
         let IndirectDraws { kind, commands, count, draws, stride } = indirect;
         let Some(last) = draws.checked_sub(1) else { return Ok(()) };
         let bytes = u64::from(last) * u64::from(stride) + u64::from(kind.command_bytes());
-        let BufferSlice { handle, offset, .. } = self.slice("indirect commands", commands, 4, bytes)?;
+        let BufferSlice { handle, offset, .. } =
+            self.slice("indirect commands", commands, 4, bytes)?;
         let (device, cmd) = (self.pass.device(), self.pass.cmd());
         let Some(count) = count else {
             // SAFETY: the range holds the commands, for which the program's loader vouched.
             unsafe {
                 match kind {
-                    DrawKind::Vertices => device.cmd_draw_indirect(cmd, handle, offset, draws, stride),
+                    DrawKind::Vertices => {
+                        device.cmd_draw_indirect(cmd, handle, offset, draws, stride)
+                    }
                     DrawKind::Indexed => {
                         device.cmd_draw_indexed_indirect(cmd, handle, offset, draws, stride);
                     }

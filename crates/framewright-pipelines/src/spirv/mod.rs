@@ -102,7 +102,8 @@ fn reflect_entry(module: &Module, entry: &Instruction, name: &str) -> Checked<St
             StorageClass::Uniform | StorageClass::UniformConstant | StorageClass::StorageBuffer => {
                 reflected.slots.push(slot(module, (id, class, pointee), &usage, stage)?);
             }
-            // A module has a block for each entry point, and an unused one only says what to expect.
+            // A module has a block for each entry point, and an unused one only says what to
+            // expect.
             StorageClass::PushConstant if usage.of_variable(id).is_some() => {
                 reflected.constants = Constants { stages: stage, ..module.constants(pointee)? };
             }
@@ -148,8 +149,9 @@ fn slot(
         // The code shows what is done, except where it is too indirect to follow; then the
         // qualifiers do. HLSL has no way to say `writeonly`.
         slot.reads = used.reads && !module.is_qualified(id, element, Decoration::NonReadable);
-        slot.writes =
-            used.writes && slot.kind.is_storage() && !module.is_qualified(id, element, Decoration::NonWritable);
+        slot.writes = used.writes
+            && slot.kind.is_storage()
+            && !module.is_qualified(id, element, Decoration::NonWritable);
         slot.compares = used.compares;
         slot.samplers = used.samplers.iter().map(|&sampler| module.place_of(sampler)).collect();
     }

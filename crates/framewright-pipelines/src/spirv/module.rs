@@ -110,7 +110,10 @@ impl Module {
             for id in instruction.operands.iter().filter_map(Operand::id_ref_any) {
                 let later = definitions.get(&id).filter(|&&defined| defined >= position);
                 let opcode = later.map(|&later| parsed.types_global_values[later].class.opcode);
-                require!(matches!(opcode, None | Some(Op::TypePointer)), "its SPIR-V uses %{id} before defining it");
+                require!(
+                    matches!(opcode, None | Some(Op::TypePointer)),
+                    "its SPIR-V uses %{id} before defining it"
+                );
             }
         }
 
@@ -118,7 +121,9 @@ impl Module {
         let mut decorations = HashMap::new();
         for instruction in parsed.debug_names.iter().chain(&parsed.annotations) {
             let (target, rest) = match &instruction.operands[..] {
-                [Operand::IdRef(id), Operand::LiteralBit32(member), rest @ ..] => ((*id, Some(*member)), rest),
+                [Operand::IdRef(id), Operand::LiteralBit32(member), rest @ ..] => {
+                    ((*id, Some(*member)), rest)
+                }
                 [Operand::IdRef(id), rest @ ..] => ((*id, None), rest),
                 _ => continue,
             };
@@ -148,7 +153,8 @@ impl Module {
             if variable.class.opcode == Op::Variable
                 && let (Some(id), Some(ty)) = (variable.result_id, variable.result_type)
                 && let Ok(pointer) = self.definition(ty)
-                && let [Operand::StorageClass(class), Operand::IdRef(pointee)] = pointer.operands[..]
+                && let [Operand::StorageClass(class), Operand::IdRef(pointee)] =
+                    pointer.operands[..]
             {
                 variables.push((id, class, pointee));
             }
@@ -224,7 +230,8 @@ impl Module {
             return Ok(value.bits());
         }
         let constant = self.definition(id)?;
-        let Some(&Operand::LiteralSpecConstantOpInteger(operation)) = constant.operands.first() else {
+        let Some(&Operand::LiteralSpecConstantOpInteger(operation)) = constant.operands.first()
+        else {
             return word_at(constant, 0);
         };
         let operand = |position| self.integer(id_at(constant, position)?);
@@ -237,6 +244,8 @@ impl Module {
             Op::ShiftRightLogical => operand(1)?.checked_shr(operand(2)?),
             _ => None,
         };
-        value.ok_or_else(|| format!("a size depends on {operation:?} of constants; give it a constant of its own"))
+        value.ok_or_else(|| {
+            format!("a size depends on {operation:?} of constants; give it a constant of its own")
+        })
     }
 }

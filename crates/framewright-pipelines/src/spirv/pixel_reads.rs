@@ -31,7 +31,8 @@ pub(crate) fn adapt_pixel_reads(code: &[u32], reads: &[PixelRead]) -> Checked<Ve
         let is_input = module.has(variable, Decoration::InputAttachmentIndex);
         let Some(read) = read.filter(|_| is_input) else { continue };
 
-        let decoration = [Operand::IdRef(variable), Operand::Decoration(Decoration::InputAttachmentIndex)];
+        let decoration =
+            [Operand::IdRef(variable), Operand::Decoration(Decoration::InputAttachmentIndex)];
         builder.module_mut().annotations.retain(|found| !found.operands.starts_with(&decoration));
         if let Some(index) = read.index {
             let index = [Operand::LiteralBit32(index)];
@@ -55,7 +56,9 @@ pub(crate) fn adapt_pixel_reads(code: &[u32], reads: &[PixelRead]) -> Checked<Ve
 /// The sampled 2D image with the same texels as an input attachment.
 fn sampled_type(builder: &mut Builder, input: &Instruction) -> Checked<u32> {
     use Operand::{IdRef, ImageFormat, LiteralBit32};
-    let [IdRef(texel), _, _, _, LiteralBit32(multisampled), _, ImageFormat(format), ..] = input.operands[..] else {
+    let [IdRef(texel), _, _, _, LiteralBit32(multisampled), _, ImageFormat(format), ..] =
+        input.operands[..]
+    else {
         return Err(malformed(input));
     };
     Ok(builder.type_image(texel, Dim::Dim2D, 0, 0, multisampled, 1, format, None))
@@ -79,7 +82,11 @@ fn fragment_position(builder: &mut Builder, module: &Module, vec4: u32) -> u32 {
 }
 
 /// Turns each read of the variables into a fetch at `ivec2(gl_FragCoord.xy)`.
-fn fetch_at_fragment(builder: &mut Builder, module: &Module, sampled: &HashMap<u32, u32>) -> Checked {
+fn fetch_at_fragment(
+    builder: &mut Builder,
+    module: &Module,
+    sampled: &HashMap<u32, u32>,
+) -> Checked {
     use Operand::{IdRef, LiteralBit32};
     let float = builder.type_float(32, None);
     let int = builder.type_int(32, 1);
@@ -115,7 +122,8 @@ fn fetch_at_fragment(builder: &mut Builder, module: &Module, sampled: &HashMap<u
                     let mut operands = instruction.operands;
                     operands[1] = add(Op::ConvertFToS, ivec2, vec![xy]);
                     let Instruction { result_type, result_id, .. } = instruction;
-                    instruction = Instruction::new(Op::ImageFetch, result_type, result_id, operands);
+                    instruction =
+                        Instruction::new(Op::ImageFetch, result_type, result_id, operands);
                 }
             }
             block.instructions.push(instruction);

@@ -43,7 +43,8 @@ impl Module {
     pub(super) fn is_qualified(&self, variable: u32, ty: u32, qualifier: Decoration) -> bool {
         let on_members = self.definition(ty).is_ok_and(|block| {
             let mut members = 0..block.operands.len() as u32;
-            block.class.opcode == Op::TypeStruct && members.all(|member| self.member_has(ty, member, qualifier))
+            block.class.opcode == Op::TypeStruct
+                && members.all(|member| self.member_has(ty, member, qualifier))
         });
         on_members || self.has(variable, qualifier)
     }
@@ -54,12 +55,17 @@ impl Module {
             Op::TypeSampler => Kind::Sampler,
             Op::TypeAccelerationStructureKHR => Kind::Structure,
             Op::TypeImage => self.image_kind(variable, ty)?,
-            Op::TypeSampledImage => match self.image_kind(variable, self.definition(id_at(ty, 0)?)?)? {
-                Kind::Sampled(image) => Kind::Combined(image),
-                other => other,
-            },
+            Op::TypeSampledImage => {
+                match self.image_kind(variable, self.definition(id_at(ty, 0)?)?)? {
+                    Kind::Sampled(image) => Kind::Combined(image),
+                    other => other,
+                }
+            }
             // Before SPIR-V 1.3 a storage buffer is a uniform with this decoration.
-            Op::TypeStruct if class == StorageClass::StorageBuffer || self.has(id, Decoration::BufferBlock) => {
+            Op::TypeStruct
+                if class == StorageClass::StorageBuffer
+                    || self.has(id, Decoration::BufferBlock) =>
+            {
                 Kind::Storage { bytes: self.size_of(id)? }
             }
             Op::TypeStruct => Kind::Uniform { bytes: self.size_of(id)? },
@@ -69,7 +75,8 @@ impl Module {
 
     fn image_kind(&self, variable: u32, ty: &Instruction) -> Checked<Kind> {
         use vk::ImageViewType as View;
-        let (Some(&Operand::Dim(dim)), Some(&Operand::ImageFormat(format))) = (ty.operands.get(1), ty.operands.get(6))
+        let (Some(&Operand::Dim(dim)), Some(&Operand::ImageFormat(format))) =
+            (ty.operands.get(1), ty.operands.get(6))
         else {
             return Err(malformed(ty));
         };
@@ -174,7 +181,9 @@ impl Module {
                 let components = word_at(ty, 1)?.min(4).next_power_of_two();
                 self.size_of(id_at(ty, 0)?)?.saturating_mul(components.into())
             }
-            Op::TypeArray | Op::TypeRuntimeArray | Op::TypeMatrix => self.alignment_of(id_at(ty, 0)?)?,
+            Op::TypeArray | Op::TypeRuntimeArray | Op::TypeMatrix => {
+                self.alignment_of(id_at(ty, 0)?)?
+            }
             Op::TypeStruct => {
                 let mut largest = 1;
                 for member in 0..ty.operands.len() {
@@ -212,7 +221,13 @@ impl Module {
         self.add_locations(ty, &mut location, component, all)
     }
 
-    fn add_locations(&self, id: u32, next: &mut Option<u32>, component: u32, all: &mut Vec<Varying>) -> Checked {
+    fn add_locations(
+        &self,
+        id: u32,
+        next: &mut Option<u32>,
+        component: u32,
+        all: &mut Vec<Varying>,
+    ) -> Checked {
         let ty = self.definition(id)?;
         if ty.class.opcode == Op::TypeStruct {
             for member in 0..ty.operands.len() as u32 {

@@ -76,7 +76,8 @@ impl Usage {
         let callee = id_at(call, 0)?;
         let mut arguments = Vec::new();
         for (position, parameter) in function(module, callee)?.parameters.iter().enumerate() {
-            let origins = self.origins.get(&id_at(call, 1 + position)?).cloned().unwrap_or_default();
+            let origins =
+                self.origins.get(&id_at(call, 1 + position)?).cloned().unwrap_or_default();
             for &variable in &origins {
                 self.variables.entry(variable).or_default();
             }
@@ -117,9 +118,11 @@ impl Usage {
                     Op::Store | Op::CopyMemory | Op::ImageWrite if position == 0 => {
                         used.writes = true;
                     }
-                    Op::Load | Op::CopyMemory | Op::AtomicLoad | Op::ImageRead | Op::ImageSparseRead => {
-                        used.reads = true
-                    }
+                    Op::Load
+                    | Op::CopyMemory
+                    | Op::AtomicLoad
+                    | Op::ImageRead
+                    | Op::ImageSparseRead => used.reads = true,
                     _ => {
                         used.reads = true;
                         used.writes = true;

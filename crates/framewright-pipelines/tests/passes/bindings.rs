@@ -26,8 +26,8 @@ fn accesses_come_from_what_the_shader_does() {
         let mut frame = rig.frame();
         let params = frame.upload("params", bytemuck::bytes_of(&100u32));
         let source = frame.upload("source", bytemuck::bytes_of(&[0u32, 1, 2, 3, 4]));
-        let [sampled, whole, partly] =
-            ["sampled", "whole", "partly"].map(|name| frame.image(name, image_of(Format::R32_UINT)));
+        let [sampled, whole, partly] = ["sampled", "whole", "partly"]
+            .map(|name| frame.image(name, image_of(Format::R32_UINT)));
         let never_written = frame.buffer("never written", BufferDesc::new(4));
         let out = frame.readback("out", 256);
         frame.transfer("clear").clear_image(sampled, 20.0);
@@ -107,9 +107,15 @@ fn specialization_sizes_workgroups_and_arrays_of_bindings() {
             let desc = desc.specialize("SCALE", 2.0).specialize(3, false);
             let program = rig.try_load(&[&code], &desc).unwrap();
             let mut frame = rig.frame();
-            let sources: Vec<_> = (0..2 * half).map(|word: u32| frame.upload("source", &word.to_ne_bytes())).collect();
+            let sources: Vec<_> = (0..2 * half)
+                .map(|word: u32| frame.upload("source", &word.to_ne_bytes()))
+                .collect();
             let sums = frame.readback("sums", 4 * 6);
-            frame.dispatch(&program).bind_array("sources", sources).bind("sums", sums.discard()).over(6);
+            frame
+                .dispatch(&program)
+                .bind_array("sources", sources)
+                .bind("sums", sums.discard())
+                .over(6);
             let squares: u32 = (0..2 * half).map(|word| word * word).sum();
             assert_eq!(rig.words(&mut frame, sums), [80_000 + 2 * squares; 6]);
         }
@@ -143,7 +149,8 @@ fn samplers_filter_wrap_and_compare() {
         let out = frame.readback("out", 4 * 7);
         frame.transfer("fill").copy_buffer_to_image(texels, image);
         frame.transfer("clear").clear_image(depth, 0.5);
-        let edges = [Edge::Repeat, Edge::Mirror, Edge::White].map(|edge| Sampler::NEAREST.edge(edge));
+        let edges =
+            [Edge::Repeat, Edge::Mirror, Edge::White].map(|edge| Sampler::NEAREST.edge(edge));
         frame
             .dispatch(&program)
             .bind_array("combined", [Binding::from(image), (image, Sampler::LINEAR).into()])
@@ -152,7 +159,10 @@ fn samplers_filter_wrap_and_compare() {
             .bind("shadow", (depth, Sampler::LINEAR.anisotropy(16).compare(vk::CompareOp::LESS)))
             .bind("seen", out.discard())
             .groups([1, 1, 1]);
-        assert_eq!(rig.words(&mut frame, out), [2.0, 3.0, 2.0, 4.0, 1.0, 1.0, 0.0].map(f32::to_bits));
+        assert_eq!(
+            rig.words(&mut frame, out),
+            [2.0, 3.0, 2.0, 4.0, 1.0, 1.0, 0.0].map(f32::to_bits)
+        );
     });
 }
 
@@ -174,7 +184,13 @@ fn a_pass_runs_several_programs_with_ranges_indirect_work_and_raw_commands() {
             let (device, cmd) = (pass.device(), pass.cmd());
             // SAFETY: the pipeline and its descriptors are bound, and the range has four words.
             unsafe {
-                device.cmd_push_constants(cmd, bound.layout, bound.constant_stages, 0, &5u32.to_ne_bytes());
+                device.cmd_push_constants(
+                    cmd,
+                    bound.layout,
+                    bound.constant_stages,
+                    0,
+                    &5u32.to_ne_bytes(),
+                );
                 device.cmd_dispatch(cmd, 4, 1, 1);
             }
             Ok(())
@@ -204,7 +220,8 @@ fn a_constant_says_whether_a_history_has_contents() {
         let history = rig.context.runtime.create_history(image_of(Format::R32_UINT).usage(usage));
         for expected in [102, 104, 106] {
             let mut frame = rig.frame();
-            let HistoryImages { previous, current } = frame.history(["previous", "current"], history);
+            let HistoryImages { previous, current } =
+                frame.history(["previous", "current"], history);
             frame
                 .dispatch(&program)
                 .bind("previous", previous)
@@ -235,14 +252,19 @@ fn the_engines_set_is_bound_beside_ours() {
             let info = vk::DescriptorPoolCreateInfo::default().max_sets(1).pool_sizes(&sizes);
             let pool = device.create_descriptor_pool(&info, None).unwrap();
             let info = vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool);
-            (layouts[0], pool, device.allocate_descriptor_sets(&info.set_layouts(&layouts)).unwrap()[0])
+            (
+                layouts[0],
+                pool,
+                device.allocate_descriptor_sets(&info.set_layouts(&layouts)).unwrap()[0],
+            )
         };
         let code = comp(
             "layout(set = 0, binding = 0) readonly buffer Table { uint word; } table[];
             layout(set = 1, binding = 0) writeonly buffer Out { uint seen; };
             void main() { seen = table[0].word; }",
         );
-        let program = rig.try_load(&[&code], &ProgramDesc::default().engine_set(0, layout)).unwrap();
+        let program =
+            rig.try_load(&[&code], &ProgramDesc::default().engine_set(0, layout)).unwrap();
 
         let mut frame = rig.frame();
         let out = frame.readback("out", 4);
@@ -261,7 +283,8 @@ fn the_engines_set_is_bound_beside_ours() {
             .bind("seen", out.discard())
             .over(1);
         let Context { runtime, allocator, .. } = &mut rig.context;
-        let info = [runtime.prepare(&mut frame, allocator).unwrap().buffer(entry).unwrap().descriptor()];
+        let info =
+            [runtime.prepare(&mut frame, allocator).unwrap().buffer(entry).unwrap().descriptor()];
         let write = vk::WriteDescriptorSet::default().dst_set(set).descriptor_type(kind);
         // SAFETY: nothing uses the set yet.
         unsafe { device.update_descriptor_sets(&[write.buffer_info(&info)], &[]) };

@@ -30,12 +30,14 @@ fn every_kind_of_draw_finds_its_vertices_and_indices() {
 
         let mut frame = rig.frame();
         // Each is bound from an offset.
-        let mut upload = |bytes: &[u8]| frame.upload("upload", &[&[0xff; 16], bytes].concat()).range(16..);
+        let mut upload =
+            |bytes: &[u8]| frame.upload("upload", &[&[0xff; 16], bytes].concat()).range(16..);
         let corners = upload(bytemuck::bytes_of(&[0.0f32, 0.0, 0.0, 1.0, 1.0, 0.0, 1.0, 1.0]));
         let instances = upload(bytemuck::bytes_of(&[0u16, 1, 1, 2, 2, 3, 3, 4, 4, 5, 4, 66]));
         let indices = upload(bytemuck::bytes_of(&[9u16, 1, 2, 3, 4]));
         let plain = upload(bytemuck::bytes_of(&[4u32, 1, 0, 2]));
-        let indexed = upload(bytemuck::bytes_of(&[3, 4, 5].map(|instance| [4, 1, 1, -1, instance, 0])));
+        let indexed =
+            upload(bytemuck::bytes_of(&[3, 4, 5].map(|instance| [4, 1, 1, -1, instance, 0])));
         let count = upload(bytemuck::bytes_of(&2u32));
         let params = frame.upload("params", bytemuck::bytes_of(&10u32));
         let target = frame.image("target", image_of(Format::R32_UINT));
@@ -92,7 +94,9 @@ fn a_mesh_program_draws_or_is_refused_for_want_of_its_feature() {
             }
             drop(pass);
             assert_eq!(rig.texels(&mut frame, target), [8; TEXELS]);
-            assert!(uses(&frame).contains(&r#""source" as storage_read in MESH_SHADER_EXT"#.into()));
+            assert!(
+                uses(&frame).contains(&r#""source" as storage_read in MESH_SHADER_EXT"#.into())
+            );
         }
     });
 }
@@ -152,7 +156,8 @@ fn input_attachments_give_one_picture_merged_unmerged_and_in_between() {
         for merge in [true, false] {
             rig.context.runtime.settings.options.merge_passes = merge;
             let mut frame = rig.frame();
-            let [older, column, row, lit] = [(); 4].map(|()| frame.image("", image_of(Format::R32_UINT)));
+            let [older, column, row, lit] =
+                [(); 4].map(|()| frame.image("", image_of(Format::R32_UINT)));
             let depth = frame.image("depth", image_of(Format::D32_SFLOAT));
             frame.transfer("clear").clear_image(older, 100.0);
             let mut pass = frame.draw(&gbuffer);

@@ -1,6 +1,8 @@
 //! SPIR-V from other compilers than GLSL's, and SPIR-V that is old, stripped or damaged.
 
-use glslang::{CompilerOptions, ShaderMessage, SourceLanguage, SpirvVersion, Target, VulkanVersion};
+use glslang::{
+    CompilerOptions, ShaderMessage, SourceLanguage, SpirvVersion, Target, VulkanVersion,
+};
 
 use crate::rig::*;
 
@@ -17,7 +19,10 @@ fn check_columns(rig: &mut Rig, program: &Program, [source_name, target_name]: [
         .constants(&10u32)
         .over(target);
     assert_eq!(rig.texels(&mut frame, target), [11, 12, 13, 14, 15].repeat(5));
-    let declared = [r#""source" as storage_read in COMPUTE_SHADER"#, r#""target" as storage_write in COMPUTE_SHADER"#];
+    let declared = [
+        r#""source" as storage_read in COMPUTE_SHADER"#,
+        r#""target" as storage_write in COMPUTE_SHADER"#,
+    ];
     assert_eq!(uses(&frame)[..2], declared);
 }
 
@@ -46,8 +51,10 @@ fn hlsl_has_its_writes_found_without_writeonly() {
         [numthreads(5, 1, 1)] void main(uint3 id : SV_DispatchThreadID) {
             columns[id.xy] = source[id.x] + add;
         }";
-    let messages = ShaderMessage::READ_HLSL | ShaderMessage::SPV_RULES | ShaderMessage::VULKAN_RULES;
-    let options = CompilerOptions { source_language: SourceLanguage::HLSL, messages, ..for_vulkan_1_0() };
+    let messages =
+        ShaderMessage::READ_HLSL | ShaderMessage::SPV_RULES | ShaderMessage::VULKAN_RULES;
+    let options =
+        CompilerOptions { source_language: SourceLanguage::HLSL, messages, ..for_vulkan_1_0() };
     let code = compile(Stage::Compute, source, options);
     on_driver(|rig| check_columns(rig, &rig.load(&[&code]), BY_NAME));
 }
@@ -76,13 +83,19 @@ fn wgsl_has_several_entry_points_in_a_module() {
         let paint = rig.try_load(&[&code], &desc().entry_point("paint")).unwrap();
         check_columns(rig, &paint, BY_NAME);
 
-        let draws = rig.try_load(&[&code], &desc().entry_point("place").entry_point("shade")).unwrap();
+        let draws =
+            rig.try_load(&[&code], &desc().entry_point("place").entry_point("shade")).unwrap();
         let mut frame = rig.frame();
         let corners = [[-1.0f32, -1.0, 1.0], [1.5, -0.5, 2.0], [-0.25, 0.75, 4.0]];
         let corners = frame.upload("corners", bytemuck::bytes_of(&corners));
         let tint = frame.upload("tint", bytemuck::bytes_of(&[0u32, 77, 0, 0]));
         let target = frame.image("target", image_of(Format::R32_UINT));
-        frame.draw(&draws).color(target.clear(0.0)).bind("tint", tint).vertices(corners).draw(0..3, 0..1);
+        frame
+            .draw(&draws)
+            .color(target.clear(0.0))
+            .bind("tint", tint)
+            .vertices(corners)
+            .draw(0..3, 0..1);
         assert_eq!(rig.texels(&mut frame, target), [77; TEXELS]);
         assert!(uses(&frame).contains(&r#""tint" as uniform in FRAGMENT_SHADER"#.into()));
     });
@@ -124,7 +137,10 @@ fn code_that_is_cut_short_anywhere_is_an_error() {
             let loaded = rig.try_load(&[&code[..length]], &ProgramDesc::default());
             assert_says(loaded.unwrap_err(), &["shader \"test\""]);
         }
-        assert_says(rig.try_load(&[GLSL.as_bytes()], &Default::default()).unwrap_err(), &["not SPIR-V"]);
+        assert_says(
+            rig.try_load(&[GLSL.as_bytes()], &Default::default()).unwrap_err(),
+            &["not SPIR-V"],
+        );
         assert_eq!(rig.pipelines.counters().live_objects, 0);
     });
 }

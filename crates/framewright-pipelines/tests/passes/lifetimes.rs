@@ -44,7 +44,8 @@ fn programs_may_outlive_the_context_and_are_then_refused() {
 fn the_store_has_a_second_run_build_ahead() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("pipelines");
-    let output = |kind: &str| frag(&format!("layout(location = 0) out {kind} c; void main() {{ c = 1; }}"));
+    let output =
+        |kind: &str| frag(&format!("layout(location = 0) out {kind} c; void main() {{ c = 1; }}"));
     // The last run has another shader under the same name, which the listed scope does not fit.
     let runs = [
         ("uint", Format::R32_UINT, StoreOrigin::New, (0, 1)),

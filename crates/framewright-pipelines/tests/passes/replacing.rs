@@ -24,7 +24,13 @@ fn sum_frame(rig: &Rig, program: &Program) -> (Frame<'static>, Buffer) {
     let mut frame = rig.frame();
     let [a, b] = [10u32, 200].map(|word| frame.upload("word", &word.to_ne_bytes()));
     let sum = frame.readback("sum", 4);
-    frame.dispatch(program).bind("a", a).bind("b", b).bind("sum", sum.discard()).constants(&3).over(1);
+    frame
+        .dispatch(program)
+        .bind("a", a)
+        .bind("b", b)
+        .bind("sum", sum.discard())
+        .constants(&3)
+        .over(1);
     (frame, sum)
 }
 
@@ -39,7 +45,9 @@ fn new_frames_follow_a_replacement_and_kept_ones_as_far_as_they_declared() {
         let program = rig.load(&[&summing("a + value")]);
         let (mut kept, kept_sum) = sum_frame(rig, &program);
         assert_eq!(rig.words(&mut kept, kept_sum), [13]);
-        for (result, new, in_kept) in [("a * value", 30, 30), ("7", 7, 7), ("a + b + value", 213, 13)] {
+        for (result, new, in_kept) in
+            [("a * value", 30, 30), ("7", 7, 7), ("a + b + value", 213, 13)]
+        {
             replace(&program, &[&summing(result)]).unwrap();
             assert_eq!(sum(rig, &program), new);
             assert_eq!(rig.words(&mut kept, kept_sum), [in_kept], "{result}");
@@ -67,7 +75,10 @@ fn a_bad_replacement_keeps_the_old_shader() {
             (with("layout(binding = 7) buffer D { uint d; };", "d"), "new binding \"d\""),
             (with("layout(binding = 0) uniform A { uint a; };", "a"), "\"a\" another type"),
             (with("layout(binding = 0) buffer A { uvec2 a; };", "a.y"), "larger size"),
-            (with("layout(push_constant) uniform P { uvec2 p; };", "p.y"), "8 bytes of push constants"),
+            (
+                with("layout(push_constant) uniform P { uvec2 p; };", "p.y"),
+                "8 bytes of push constants",
+            ),
             (comp("void main() {}"), "does not write binding \"sum\""),
         ];
         let objects = rig.pipelines.counters().live_objects;

@@ -30,7 +30,11 @@ pub fn compile(stage: Stage, source: &str, options: CompilerOptions) -> Vec<u8> 
 pub fn glsl(stage: Stage, source: &str) -> Vec<u8> {
     let (version, spirv_version) = (VulkanVersion::Vulkan1_2, SpirvVersion::SPIRV1_5);
     let target = Target::Vulkan { version, spirv_version };
-    compile(stage, &format!("#version 460\n{source}"), CompilerOptions { target, ..Default::default() })
+    compile(
+        stage,
+        &format!("#version 460\n{source}"),
+        CompilerOptions { target, ..Default::default() },
+    )
 }
 
 pub fn comp(source: &str) -> Vec<u8> {
@@ -138,7 +142,8 @@ impl Rig {
 
 /// The lines of a submitted frame's dump that say what its passes use.
 pub fn uses(frame: &Frame<'_>) -> Vec<String> {
-    let dump = framewright_vulkan::core::dump::Dump::new(frame.graph(), frame.plan().unwrap()).to_string();
+    let dump =
+        framewright_vulkan::core::dump::Dump::new(frame.graph(), frame.plan().unwrap()).to_string();
     dump.lines().filter_map(|line| line.trim().strip_prefix("uses ")).map(String::from).collect()
 }
 

@@ -153,7 +153,9 @@ extern "system" fn dispatch(cmd: vk::CommandBuffer, _: u32, _: u32, _: u32) {
     let (read, write) = (Flags::SHADER_STORAGE_READ, Flags::SHADER_STORAGE_WRITE);
     driver(|driver| {
         let mut accesses = Vec::new();
-        for (binding, flags) in [Flags::SHADER_SAMPLED_READ, read, write, read | write].into_iter().enumerate() {
+        for (binding, flags) in
+            [Flags::SHADER_SAMPLED_READ, read, write, read | write].into_iter().enumerate()
+        {
             let target = driver.sets[&driver.bound][binding].unwrap();
             let mut access = Access::new(target, vk::PipelineStageFlags2::COMPUTE_SHADER, flags);
             access.expect = match driver.tags[binding] {
@@ -173,11 +175,17 @@ extern "system" fn name_object(_: vk::Device, _: Unused) -> vk::Result {
     vk::Result::SUCCESS
 }
 
-unsafe extern "system" fn properties(device: vk::PhysicalDevice, out: &mut vk::PhysicalDeviceProperties2) {
+unsafe extern "system" fn properties(
+    device: vk::PhysicalDevice,
+    out: &mut vk::PhysicalDeviceProperties2,
+) {
     // SAFETY: the device is the simulated one, and only push descriptors may be chained.
     unsafe {
-        out.properties = driver(|driver| driver.sim.instance().get_physical_device_properties(device));
-        if let Some(push) = out.p_next.cast::<vk::PhysicalDevicePushDescriptorPropertiesKHR>().as_mut() {
+        out.properties =
+            driver(|driver| driver.sim.instance().get_physical_device_properties(device));
+        if let Some(push) =
+            out.p_next.cast::<vk::PhysicalDevicePushDescriptorPropertiesKHR>().as_mut()
+        {
             push.max_push_descriptors = 32;
         }
     }
@@ -198,7 +206,9 @@ unsafe extern "system" fn function(instance: vk::Instance, name: *const c_char) 
         "vkCreateDescriptorSetLayout" | "vkCreatePipelineLayout" => create as _,
         "vkCreateComputePipelines" => create_pipeline as _,
         "vkDestroyShaderModule" | "vkDestroySampler" | "vkDestroyDescriptorPool" => destroy as _,
-        "vkDestroyDescriptorSetLayout" | "vkDestroyPipelineLayout" | "vkDestroyPipeline" => destroy as _,
+        "vkDestroyDescriptorSetLayout" | "vkDestroyPipelineLayout" | "vkDestroyPipeline" => {
+            destroy as _
+        }
         "vkSetDebugUtilsObjectNameEXT" => name_object as _,
         "vkAllocateDescriptorSets" => allocate_sets as _,
         "vkUpdateDescriptorSets" => update_sets as _,
@@ -210,7 +220,8 @@ unsafe extern "system" fn function(instance: vk::Instance, name: *const c_char) 
         _ => {
             let entry = driver(|driver| driver.sim.entry().clone());
             // SAFETY: as above.
-            unsafe { entry.get_instance_proc_addr(instance, name) }.map_or(std::ptr::null(), |found| found as _)
+            unsafe { entry.get_instance_proc_addr(instance, name) }
+                .map_or(std::ptr::null(), |found| found as _)
         }
     }
 }
@@ -220,7 +231,15 @@ fn in_front_of(sim: &Sim) -> DeviceDesc {
     let (sets, bound, tags) = Default::default();
     let sim = sim.clone();
     let desc = crate::device::desc_of(&sim);
-    DRIVER.set(Some(Driver { sim, last_handle: 0, live_objects: 0, sets, bound, tags, dispatches: 0 }));
+    DRIVER.set(Some(Driver {
+        sim,
+        last_handle: 0,
+        live_objects: 0,
+        sets,
+        bound,
+        tags,
+        dispatches: 0,
+    }));
     let handle = desc.instance.handle();
     // SAFETY: each function has the signature that its name calls for.
     unsafe {
@@ -306,7 +325,8 @@ fn every_access_is_ordered_and_finds_its_contents() {
             drop(allocator);
             sim.report_leaks();
             sim.assert_clean();
-            let (dispatches, live_objects) = driver(|driver| (driver.dispatches, driver.live_objects));
+            let (dispatches, live_objects) =
+                driver(|driver| (driver.dispatches, driver.live_objects));
             assert!(dispatches > 200, "{dispatches}");
             assert_eq!(live_objects, 0);
         }

@@ -28,7 +28,11 @@ macro_rules! barrier {
 }
 
 pub(super) fn check_stages(mask: Stages, queue: QueueFlags) -> Outcome {
-    ensure!(stages::supported(mask, queue), QueueCapability, "a {queue:?} queue does not support all of {mask:?}");
+    ensure!(
+        stages::supported(mask, queue),
+        QueueCapability,
+        "a {queue:?} queue does not support all of {mask:?}"
+    );
     Ok(())
 }
 
@@ -36,18 +40,36 @@ pub(super) fn check_stages(mask: Stages, queue: QueueFlags) -> Outcome {
 fn check_side(cmd: &CommandBuffer, mask: Stages, access: AccessFlags2, ignored: bool) -> Outcome {
     let queue = if ignored { QueueFlags::GRAPHICS | QueueFlags::COMPUTE } else { cmd.capabilities };
     check_stages(mask, queue)?;
-    let possible = stages::performable(stages::named(mask)) | AccessFlags2::MEMORY_READ | AccessFlags2::MEMORY_WRITE;
-    ensure!(possible.contains(access), StageAccess, "no stage of [{mask:?}] can perform {:?}", access & !possible);
+    let possible = stages::performable(stages::named(mask))
+        | AccessFlags2::MEMORY_READ
+        | AccessFlags2::MEMORY_WRITE;
+    ensure!(
+        possible.contains(access),
+        StageAccess,
+        "no stage of [{mask:?}] can perform {:?}",
+        access & !possible
+    );
     Ok(())
 }
 
 impl Device {
-    fn check_families(&self, cmd: &CommandBuffer, barrier: &Barrier, half: Half, concurrent: bool) -> Outcome {
+    fn check_families(
+        &self,
+        cmd: &CommandBuffer,
+        barrier: &Barrier,
+        half: Half,
+        concurrent: bool,
+    ) -> Outcome {
         let (src, dst) = (barrier.src_family, barrier.dst_family);
         let (own, other) = if half == Half::Release { (src, dst) } else { (dst, src) };
         let own_fits = own == cmd.family || concurrent && own == vk::QUEUE_FAMILY_IGNORED;
         let other_exists = is_external(other) || (other as usize) < self.profile.families.len();
-        ensure!(own_fits && other_exists, Ownership, "family {} cannot transfer from {src} to {dst}", cmd.family);
+        ensure!(
+            own_fits && other_exists,
+            Ownership,
+            "family {} cannot transfer from {src} to {dst}",
+            cmd.family
+        );
         ensure!(
             !(barrier.src_stages | barrier.dst_stages).contains(Stages::HOST),
             Ownership,
@@ -57,7 +79,8 @@ impl Device {
     }
 
     fn check_barrier(&self, cmd: &mut CommandBuffer, barrier: &Barrier) -> Outcome {
-        let concurrent = barrier.region.as_ref().map_or(Ok(false), |region| self.use_resource(cmd, region))?;
+        let concurrent =
+            barrier.region.as_ref().map_or(Ok(false), |region| self.use_resource(cmd, region))?;
         let half = barrier.half(cmd.family, concurrent);
         if let Some(half) = half {
             self.check_families(cmd, barrier, half, concurrent)?;
@@ -96,7 +119,11 @@ impl Device {
         Ok(())
     }
 
-    unsafe fn read_barriers(&self, cmd: &mut CommandBuffer, info: &vk::DependencyInfo) -> Outcome<Vec<Barrier>> {
+    unsafe fn read_barriers(
+        &self,
+        cmd: &mut CommandBuffer,
+        info: &vk::DependencyInfo,
+    ) -> Outcome<Vec<Barrier>> {
         // SAFETY: each array has its stated length.
         let (globals, buffers, images) = unsafe {
             (
@@ -121,7 +148,9 @@ impl Device {
         }
         for barrier in &barriers {
             let mut outcome = self.check_barrier(cmd, barrier);
-            if let (Err(super::Failure::Invalid(violation)), Some(region)) = (&mut outcome, &barrier.region) {
+            if let (Err(super::Failure::Invalid(violation)), Some(region)) =
+                (&mut outcome, &barrier.region)
+            {
                 violation.message += &format!(", for {}", self.objects.name(region.resource()));
             }
             outcome?;
@@ -129,16 +158,28 @@ impl Device {
         Ok(barriers)
     }
 
-    pub unsafe fn cmd_pipeline_barrier2(&mut self, handle: vk::CommandBuffer, info: In<vk::DependencyInfo>) -> Outcome {
+    pub unsafe fn cmd_pipeline_barrier2(
+        &mut self,
+        handle: vk::CommandBuffer,
+        info: In<vk::DependencyInfo>,
+    ) -> Outcome {
         self.record(handle, |device, cmd| {
             // SAFETY: the dependency info is valid.
             let barriers = unsafe { device.read_barriers(cmd, &info) }?;
             if let Some(scope) = &cmd.rendering {
-                ensure!(device.profile.local_read, Rendering, "a barrier inside rendering needs local read");
+                ensure!(
+                    device.profile.local_read,
+                    Rendering,
+                    "a barrier inside rendering needs local read"
+                );
                 scope.check_barriers(info.dependency_flags, &barriers)?;
             } else {
                 let view_local = info.dependency_flags.contains(vk::DependencyFlags::VIEW_LOCAL);
-                ensure!(!view_local, Rendering, "only a barrier inside rendering can be VIEW_LOCAL");
+                ensure!(
+                    !view_local,
+                    Rendering,
+                    "only a barrier inside rendering can be VIEW_LOCAL"
+                );
             }
             cmd.log(|| Command::PipelineBarrier(info.dependency_flags, barriers.clone()));
             let by_region = info.dependency_flags.contains(vk::DependencyFlags::BY_REGION);
@@ -147,7 +188,12 @@ impl Device {
         })
     }
 
-    pub fn create_event(&mut self, info: In<vk::EventCreateInfo>, _: Allocator, out: Out<vk::Event>) -> Outcome {
+    pub fn create_event(
+        &mut self,
+        info: In<vk::EventCreateInfo>,
+        _: Allocator,
+        out: Out<vk::Event>,
+    ) -> Outcome {
         self.fallible("vkCreateEvent", OUT_OF_MEMORY)?;
         let event = self.objects.create();
         self.events.insert(event, info.flags);
@@ -181,8 +227,16 @@ impl Device {
         Ok(id)
     }
 
-    unsafe fn read_event_barriers(&self, cmd: &mut CommandBuffer, info: &vk::DependencyInfo) -> Outcome<Vec<Barrier>> {
-        ensure!(info.dependency_flags.is_empty(), Event, "the dependency flags of an event must be zero");
+    unsafe fn read_event_barriers(
+        &self,
+        cmd: &mut CommandBuffer,
+        info: &vk::DependencyInfo,
+    ) -> Outcome<Vec<Barrier>> {
+        ensure!(
+            info.dependency_flags.is_empty(),
+            Event,
+            "the dependency flags of an event must be zero"
+        );
         // SAFETY: the dependency info is valid.
         let barriers = unsafe { self.read_barriers(cmd, info) }?;
         for barrier in &barriers {
@@ -191,7 +245,11 @@ impl Device {
                 Event,
                 "an event cannot name the HOST stage"
             );
-            ensure!(!barrier.changes_family(), Event, "ownership transfers belong in pipeline barriers");
+            ensure!(
+                !barrier.changes_family(),
+                Event,
+                "ownership transfers belong in pipeline barriers"
+            );
         }
         Ok(barriers)
     }
@@ -236,7 +294,12 @@ impl Device {
         })
     }
 
-    pub fn cmd_reset_event2(&mut self, handle: vk::CommandBuffer, event: vk::Event, mask: Stages) -> Outcome {
+    pub fn cmd_reset_event2(
+        &mut self,
+        handle: vk::CommandBuffer,
+        event: vk::Event,
+        mask: Stages,
+    ) -> Outcome {
         self.record(handle, |device, cmd| {
             let id = device.use_event(cmd, event)?;
             check_stages(mask, cmd.capabilities)?;

@@ -20,9 +20,15 @@ pub struct Buffer {
 
 impl Device {
     fn buffer_needs(&self, info: &vk::BufferCreateInfo) -> Outcome<Needs> {
-        ensure!((1..1 << 48).contains(&info.size), InvalidParameter, "a buffer cannot have {} bytes", info.size);
+        ensure!(
+            (1..1 << 48).contains(&info.size),
+            InvalidParameter,
+            "a buffer cannot have {} bytes",
+            info.size
+        );
         ensure!(!info.usage.is_empty(), Usage, "a buffer needs a usage");
-        let (alignment, memory_type_bits) = (self.profile.buffer_alignment, self.profile.buffer_memory_types);
+        let (alignment, memory_type_bits) =
+            (self.profile.buffer_alignment, self.profile.buffer_memory_types);
         let size = info.size.next_multiple_of(alignment);
         Ok(Needs {
             requirements: vk::MemoryRequirements { size, alignment, memory_type_bits },
@@ -39,8 +45,13 @@ impl Device {
         self.fallible("vkCreateBuffer", OUT_OF_MEMORY)?;
         let needs = self.buffer_needs(&info)?;
         // SAFETY: the array belongs to a valid create info.
-        let families =
-            unsafe { self.sharing(info.sharing_mode, info.p_queue_family_indices, info.queue_family_index_count) }?;
+        let families = unsafe {
+            self.sharing(
+                info.sharing_mode,
+                info.p_queue_family_indices,
+                info.queue_family_index_count,
+            )
+        }?;
         let handle: vk::Buffer = self.objects.create();
         let shape = Shape {
             grid: None,
@@ -51,7 +62,10 @@ impl Device {
             initial_layout: vk::ImageLayout::UNDEFINED,
         };
         self.step(Step::Create(handle.as_raw(), shape));
-        self.buffers.insert(handle, Buffer { size: info.size, usage: info.usage, families, needs, binding: None });
+        self.buffers.insert(
+            handle,
+            Buffer { size: info.size, usage: info.usage, families, needs, binding: None },
+        );
         out.set(handle)
     }
 
@@ -60,7 +74,11 @@ impl Device {
         self.buffers.take(buffer).map(drop)
     }
 
-    pub fn get_buffer_memory_requirements(&mut self, buffer: vk::Buffer, out: Out<vk::MemoryRequirements>) -> Outcome {
+    pub fn get_buffer_memory_requirements(
+        &mut self,
+        buffer: vk::Buffer,
+        out: Out<vk::MemoryRequirements>,
+    ) -> Outcome {
         out.set(self.buffers.get(buffer)?.needs.requirements)
     }
 
@@ -73,7 +91,12 @@ impl Device {
         unsafe { self.buffer_needs(one(info.p_create_info)?)?.write(out) }
     }
 
-    pub fn bind_buffer_memory(&mut self, handle: vk::Buffer, memory: vk::DeviceMemory, offset: u64) -> Outcome {
+    pub fn bind_buffer_memory(
+        &mut self,
+        handle: vk::Buffer,
+        memory: vk::DeviceMemory,
+        offset: u64,
+    ) -> Outcome {
         self.fallible("vkBindBufferMemory", OUT_OF_MEMORY)?;
         let buffer = self.buffers.get(handle)?;
         let needs_address = buffer.usage.contains(BufferUsageFlags::SHADER_DEVICE_ADDRESS);
@@ -89,7 +112,10 @@ impl Device {
         Ok(())
     }
 
-    pub fn get_buffer_device_address(&mut self, info: In<vk::BufferDeviceAddressInfo>) -> Outcome<u64> {
+    pub fn get_buffer_device_address(
+        &mut self,
+        info: In<vk::BufferDeviceAddressInfo>,
+    ) -> Outcome<u64> {
         let (buffer, name) = (self.buffers.get(info.buffer)?, || self.name(info.buffer));
         ensure!(
             buffer.usage.contains(BufferUsageFlags::SHADER_DEVICE_ADDRESS),
@@ -97,14 +123,19 @@ impl Device {
             "{} lacks SHADER_DEVICE_ADDRESS",
             name()
         );
-        let binding = buffer.binding.ok_or_else(|| violation!(Memory, "{} is not bound", name()))?;
+        let binding =
+            buffer.binding.ok_or_else(|| violation!(Memory, "{} is not bound", name()))?;
         Ok((object_number(binding.memory.as_raw()) << 36) + binding.offset)
     }
 
     pub fn buffer_region(&self, buffer: vk::Buffer, offset: u64, size: u64) -> Outcome<Region> {
         let limit = self.buffers.get(buffer)?.size;
         let bytes = byte_range(offset, size, limit).ok_or_else(|| {
-            violation!(Range, "{size} bytes at {offset} are not a part of {} ({limit} bytes)", self.name(buffer))
+            violation!(
+                Range,
+                "{size} bytes at {offset} are not a part of {} ({limit} bytes)",
+                self.name(buffer)
+            )
         })?;
         Ok(Region::Buffer { buffer, bytes })
     }

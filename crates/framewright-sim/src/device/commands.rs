@@ -47,7 +47,12 @@ pub struct CommandBuffer {
 
 impl CommandBuffer {
     fn reset(&mut self) {
-        *self = Self { pool: self.pool, family: self.family, capabilities: self.capabilities, ..Self::default() };
+        *self = Self {
+            pool: self.pool,
+            family: self.family,
+            capabilities: self.capabilities,
+            ..Self::default()
+        };
     }
 
     pub fn log(&mut self, command: impl FnOnce() -> Command) {
@@ -57,7 +62,12 @@ impl CommandBuffer {
     }
 
     pub fn require_queue(&self, any_of: QueueFlags) -> Outcome {
-        ensure!(self.capabilities.intersects(any_of), QueueCapability, "family {} lacks {any_of:?}", self.family);
+        ensure!(
+            self.capabilities.intersects(any_of),
+            QueueCapability,
+            "family {} lacks {any_of:?}",
+            self.family
+        );
         Ok(())
     }
 
@@ -79,7 +89,12 @@ impl Device {
         record: impl FnOnce(&Self, &mut CommandBuffer) -> Outcome,
     ) -> Outcome {
         let state = self.command_buffers.get(handle)?.state;
-        ensure!(state == State::Recording, CommandBuffer, "{} is {state:?}, not recording", self.name(handle));
+        ensure!(
+            state == State::Recording,
+            CommandBuffer,
+            "{} is {state:?}, not recording",
+            self.name(handle)
+        );
         let mut cmd = self.command_buffers.take(handle)?;
         let mut outcome = record(self, &mut cmd);
         if let (Err(Failure::Invalid(violation)), false) = (&mut outcome, cmd.labels.is_empty()) {
@@ -92,16 +107,18 @@ impl Device {
     /// Notes that a command uses a resource, and returns whether that is concurrent.
     pub(super) fn use_resource(&self, cmd: &mut CommandBuffer, region: &Region) -> Outcome<bool> {
         let (backing, families) = match region {
-            Region::Buffer { buffer, .. } => self
-                .buffers
-                .get(*buffer)
-                .map(|buffer| (buffer.binding.map(|binding| binding.memory.as_raw()), &buffer.families)),
-            Region::Image { image, .. } => self.images.get(*image).map(|image| (image.backing, &image.families)),
+            Region::Buffer { buffer, .. } => self.buffers.get(*buffer).map(|buffer| {
+                (buffer.binding.map(|binding| binding.memory.as_raw()), &buffer.families)
+            }),
+            Region::Image { image, .. } => {
+                self.images.get(*image).map(|image| (image.backing, &image.families))
+            }
         }?;
         let id = region.resource();
         let backing = backing.filter(|&backing| self.objects.is_live(backing));
-        let backing =
-            backing.ok_or_else(|| violation!(Memory, "{} is not bound to live memory", self.objects.name(id)))?;
+        let backing = backing.ok_or_else(|| {
+            violation!(Memory, "{} is not bound to live memory", self.objects.name(id))
+        })?;
         ensure!(
             families.is_empty() || families.contains(&cmd.family),
             Ownership,
@@ -121,8 +138,13 @@ impl Device {
     ) -> Outcome {
         self.fallible("vkCreateCommandPool", OUT_OF_MEMORY)?;
         let family = info.queue_family_index;
-        ensure!((family as usize) < self.profile.families.len(), InvalidParameter, "there is no family {family}");
-        let resettable_buffers = info.flags.contains(vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER);
+        ensure!(
+            (family as usize) < self.profile.families.len(),
+            InvalidParameter,
+            "there is no family {family}"
+        );
+        let resettable_buffers =
+            info.flags.contains(vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER);
         let handle = self.objects.create();
         self.pools.insert(handle, Pool { family, resettable_buffers, buffers: Vec::new() });
         out.set(handle)
@@ -130,12 +152,21 @@ impl Device {
 
     pub fn destroy_command_pool(&mut self, pool: vk::CommandPool, _: Allocator) -> Outcome {
         self.destroy(pool)?;
-        self.pools.take(pool)?.buffers.into_iter().try_for_each(|buffer| self.free_command_buffer(buffer))
+        self.pools
+            .take(pool)?
+            .buffers
+            .into_iter()
+            .try_for_each(|buffer| self.free_command_buffer(buffer))
     }
 
-    pub fn reset_command_pool(&mut self, pool: vk::CommandPool, flags: vk::CommandPoolResetFlags) -> Outcome {
+    pub fn reset_command_pool(
+        &mut self,
+        pool: vk::CommandPool,
+        flags: vk::CommandPoolResetFlags,
+    ) -> Outcome {
         self.fallible("vkResetCommandPool", OUT_OF_DEVICE_MEMORY)?;
-        self.objects.stats.pools_released += u64::from(flags.contains(vk::CommandPoolResetFlags::RELEASE_RESOURCES));
+        self.objects.stats.pools_released +=
+            u64::from(flags.contains(vk::CommandPoolResetFlags::RELEASE_RESOURCES));
         for index in 0..self.pools.get(pool)?.buffers.len() {
             let buffer = self.pools.get(pool)?.buffers[index];
             self.report_if_in_use(buffer.as_raw(), "reset with its pool");
@@ -159,8 +190,12 @@ impl Device {
         let capabilities = self.profile.families[pool.family as usize].flags;
         for index in 0..info.command_buffer_count as usize {
             let handle = self.objects.create();
-            let buffer =
-                CommandBuffer { pool: info.command_pool, family: pool.family, capabilities, ..Default::default() };
+            let buffer = CommandBuffer {
+                pool: info.command_pool,
+                family: pool.family,
+                capabilities,
+                ..Default::default()
+            };
             self.command_buffers.insert(handle, Box::new(buffer));
             pool.buffers.push(handle);
             // SAFETY: `out` has room for every command buffer.
@@ -176,21 +211,36 @@ impl Device {
 
     fn reset_alone(&mut self, handle: vk::CommandBuffer) -> Outcome {
         let pool = self.pools.get(self.command_buffers.get(handle)?.pool)?;
-        ensure!(pool.resettable_buffers, CommandBuffer, "{} can only be reset with its pool", self.name(handle));
+        ensure!(
+            pool.resettable_buffers,
+            CommandBuffer,
+            "{} can only be reset with its pool",
+            self.name(handle)
+        );
         self.report_if_in_use(handle.as_raw(), "reset");
         self.command_buffers.get_mut(handle)?.reset();
         Ok(())
     }
 
-    pub fn begin_command_buffer(&mut self, handle: vk::CommandBuffer, info: In<vk::CommandBufferBeginInfo>) -> Outcome {
+    pub fn begin_command_buffer(
+        &mut self,
+        handle: vk::CommandBuffer,
+        info: In<vk::CommandBufferBeginInfo>,
+    ) -> Outcome {
         self.fallible("vkBeginCommandBuffer", OUT_OF_MEMORY)?;
         let state = self.command_buffers.get(handle)?.state;
-        ensure!(state != State::Recording, CommandBuffer, "{} is already recording", self.name(handle));
+        ensure!(
+            state != State::Recording,
+            CommandBuffer,
+            "{} is already recording",
+            self.name(handle)
+        );
         if state != State::Initial {
             self.reset_alone(handle)?;
         }
         let cmd = self.command_buffers.get_mut(handle)?;
-        (cmd.state, cmd.usage, cmd.log) = (State::Recording, info.flags, self.log.is_some().then(Vec::new));
+        (cmd.state, cmd.usage, cmd.log) =
+            (State::Recording, info.flags, self.log.is_some().then(Vec::new));
         Ok(())
     }
 
@@ -209,7 +259,11 @@ impl Device {
         })
     }
 
-    pub unsafe fn cmd_begin_label(&mut self, handle: vk::CommandBuffer, label: In<vk::DebugUtilsLabelEXT>) -> Outcome {
+    pub unsafe fn cmd_begin_label(
+        &mut self,
+        handle: vk::CommandBuffer,
+        label: In<vk::DebugUtilsLabelEXT>,
+    ) -> Outcome {
         // SAFETY: the name is a C string.
         let name = unsafe { text(label.p_label_name) };
         self.record(handle, |_, cmd| {
@@ -229,7 +283,11 @@ impl Device {
         })
     }
 
-    pub unsafe fn cmd_insert_label(&mut self, handle: vk::CommandBuffer, label: In<vk::DebugUtilsLabelEXT>) -> Outcome {
+    pub unsafe fn cmd_insert_label(
+        &mut self,
+        handle: vk::CommandBuffer,
+        label: In<vk::DebugUtilsLabelEXT>,
+    ) -> Outcome {
         self.record(handle, |_, cmd| {
             // SAFETY: the name is a C string.
             cmd.log(|| Command::InsertLabel(unsafe { text(label.p_label_name) }));

@@ -10,17 +10,28 @@ use crate::pointers::{In, slice};
 
 impl Device {
     /// Checks a remapping of the colour attachments, where null stands for the identity.
-    unsafe fn read_mapping(&self, cmd: &CommandBuffer, indices: *const u32, count: u32) -> Outcome<Vec<u32>> {
+    unsafe fn read_mapping(
+        &self,
+        cmd: &CommandBuffer,
+        indices: *const u32,
+        count: u32,
+    ) -> Outcome<Vec<u32>> {
         ensure!(self.profile.local_read, Rendering, "local read is off");
         let attached = cmd.rendering.as_ref().map(|scope| scope.info.colors.len());
-        ensure!(attached == Some(count as usize), Rendering, "{count} indices for {attached:?} colour attachments");
+        ensure!(
+            attached == Some(count as usize),
+            Rendering,
+            "{count} indices for {attached:?} colour attachments"
+        );
         let indices = if indices.is_null() {
             (0..count).collect()
         } else {
             // SAFETY: the array has `count` items.
             unsafe { slice(indices, count) }.to_vec()
         };
-        let unique = |(at, index): (usize, &u32)| *index == vk::ATTACHMENT_UNUSED || !indices[..at].contains(index);
+        let unique = |(at, index): (usize, &u32)| {
+            *index == vk::ATTACHMENT_UNUSED || !indices[..at].contains(index)
+        };
         ensure!(indices.iter().enumerate().all(unique), Rendering, "{indices:?} repeats an index");
         Ok(indices)
     }
@@ -32,10 +43,17 @@ impl Device {
     ) -> Outcome {
         self.record(handle, |device, cmd| {
             // SAFETY: the array is null or has its stated length.
-            let locations =
-                unsafe { device.read_mapping(cmd, info.p_color_attachment_locations, info.color_attachment_count) }?;
+            let locations = unsafe {
+                device.read_mapping(
+                    cmd,
+                    info.p_color_attachment_locations,
+                    info.color_attachment_count,
+                )
+            }?;
             ensure!(
-                locations.iter().all(|&at| at == vk::ATTACHMENT_UNUSED || at < MAX_COLOR_ATTACHMENTS),
+                locations
+                    .iter()
+                    .all(|&at| at == vk::ATTACHMENT_UNUSED || at < MAX_COLOR_ATTACHMENTS),
                 Rendering,
                 "{locations:?} exceeds maxColorAttachments"
             );
@@ -53,7 +71,11 @@ impl Device {
             // SAFETY: each pointer is null or valid for its stated length.
             let (colors, depth, stencil) = unsafe {
                 (
-                    device.read_mapping(cmd, info.p_color_attachment_input_indices, info.color_attachment_count)?,
+                    device.read_mapping(
+                        cmd,
+                        info.p_color_attachment_input_indices,
+                        info.color_attachment_count,
+                    )?,
                     info.p_depth_input_attachment_index.as_ref().copied(),
                     info.p_stencil_input_attachment_index.as_ref().copied(),
                 )
@@ -80,7 +102,11 @@ impl Device {
         let viewports = unsafe { slice(viewports, count) };
         self.record(handle, |_, cmd| {
             cmd.require_queue(vk::QueueFlags::GRAPHICS)?;
-            ensure!(viewports.iter().all(|viewport| viewport.width > 0.0), InvalidParameter, "a viewport has no width");
+            ensure!(
+                viewports.iter().all(|viewport| viewport.width > 0.0),
+                InvalidParameter,
+                "a viewport has no width"
+            );
             cmd.log(|| Command::Viewports(viewports.to_vec()));
             Ok(())
         })

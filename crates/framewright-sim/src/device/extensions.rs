@@ -27,7 +27,9 @@ impl Device {
         if self.profile.local_read {
             names.push(khr::dynamic_rendering_local_read::NAME);
         }
-        let named = names.iter().filter_map(|name| vk::ExtensionProperties::default().extension_name(name).ok());
+        let named = names
+            .iter()
+            .filter_map(|name| vk::ExtensionProperties::default().extension_name(name).ok());
         // SAFETY: `out` is null or has room for `count` items.
         unsafe { enumerate(&named.collect::<Vec<_>>(), count, out) }
     }

@@ -48,7 +48,8 @@ impl Device {
         if faults.device_lost && errors.contains(&LOST) {
             return Err(LOST.into());
         }
-        let Some(&(_, wanted)) = faults.planned.iter().find(|(index, _)| *index == call.index) else {
+        let Some(&(_, wanted)) = faults.planned.iter().find(|(index, _)| *index == call.index)
+        else {
             return Ok(());
         };
         let error = if errors.contains(&wanted) { wanted } else { errors[0] };

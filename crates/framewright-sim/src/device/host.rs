@@ -18,8 +18,13 @@ impl Device {
     ) -> Outcome {
         let region = self.buffer_region(buffer, offset, size)?;
         let binding = self.buffers.get(buffer)?.binding;
-        let binding = binding.ok_or_else(|| violation!(Memory, "{} is not bound", self.name(buffer)))?;
-        let visible = self.memories.get(binding.memory)?.flags.contains(vk::MemoryPropertyFlags::HOST_VISIBLE);
+        let binding =
+            binding.ok_or_else(|| violation!(Memory, "{} is not bound", self.name(buffer)))?;
+        let visible = self
+            .memories
+            .get(binding.memory)?
+            .flags
+            .contains(vk::MemoryPropertyFlags::HOST_VISIBLE);
         ensure!(visible, Memory, "{} is not host-visible", self.name(buffer));
         let (what, access, effect) = match tag {
             Some(tag) => ("host write", AccessFlags2::HOST_WRITE, Effect::Set(Content::Tag(tag))),

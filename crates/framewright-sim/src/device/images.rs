@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use ash::vk::{
-    self, Handle, ImageAspectFlags as Aspect, ImageCreateFlags as Flags, ImageType, ImageUsageFlags as Usage,
-    ImageViewType as ViewType,
+    self, Handle, ImageAspectFlags as Aspect, ImageCreateFlags as Flags, ImageType,
+    ImageUsageFlags as Usage, ImageViewType as ViewType,
 };
 
 use super::faults::OUT_OF_MEMORY;
@@ -64,12 +64,16 @@ fn index_range(base: u32, count: u32, limit: u32) -> Option<Range<u32>> {
 
 impl Device {
     fn validate_image(&self, info: &vk::ImageCreateInfo) -> Outcome {
-        let vk::ImageCreateInfo { format, usage, extent, mip_levels, array_layers, samples, .. } = *info;
+        let vk::ImageCreateInfo {
+            format, usage, extent, mip_levels, array_layers, samples, ..
+        } = *info;
         ensure!(!usage.is_empty(), Usage, "an image needs a usage");
         let limits = self.image_limits(format, info.image_type, usage, info.flags);
-        let limits = limits.ok_or_else(|| violation!(Usage, "{format:?} does not support {usage:?}"))?;
+        let limits =
+            limits.ok_or_else(|| violation!(Usage, "{format:?} does not support {usage:?}"))?;
         if usage.contains(Usage::TRANSIENT_ATTACHMENT) {
-            let attachment = Usage::COLOR_ATTACHMENT | Usage::DEPTH_STENCIL_ATTACHMENT | Usage::INPUT_ATTACHMENT;
+            let attachment =
+                Usage::COLOR_ATTACHMENT | Usage::DEPTH_STENCIL_ATTACHMENT | Usage::INPUT_ATTACHMENT;
             let rest = usage & !Usage::TRANSIENT_ATTACHMENT;
             ensure!(
                 !rest.is_empty() && attachment.contains(rest),
@@ -91,21 +95,31 @@ impl Device {
             info.image_type
         );
         let full_chain = extent.width.max(extent.height).max(extent.depth).ilog2() + 1;
-        ensure!((1..=full_chain).contains(&mip_levels), InvalidParameter, "{extent:?} cannot have {mip_levels} mips");
-        let samples_fit = samples.as_raw().is_power_of_two() && limits.sample_counts.contains(samples);
+        ensure!(
+            (1..=full_chain).contains(&mip_levels),
+            InvalidParameter,
+            "{extent:?} cannot have {mip_levels} mips"
+        );
+        let samples_fit =
+            samples.as_raw().is_power_of_two() && limits.sample_counts.contains(samples);
         ensure!(
             samples_fit && (samples.as_raw() == 1 || mip_levels == 1),
             InvalidParameter,
             "this image cannot have {samples:?} samples"
         );
-        let cube_fits = info.image_type == ImageType::TYPE_2D && extent.width == extent.height && array_layers >= 6;
+        let cube_fits = info.image_type == ImageType::TYPE_2D
+            && extent.width == extent.height
+            && array_layers >= 6;
         ensure!(
             cube_fits || !info.flags.contains(Flags::CUBE_COMPATIBLE),
             InvalidParameter,
             "a cube needs six square layers"
         );
         ensure!(
-            matches!(info.initial_layout, vk::ImageLayout::UNDEFINED | vk::ImageLayout::PREINITIALIZED),
+            matches!(
+                info.initial_layout,
+                vk::ImageLayout::UNDEFINED | vk::ImageLayout::PREINITIALIZED
+            ),
             Layout,
             "an image cannot start in {:?}",
             info.initial_layout
@@ -121,15 +135,22 @@ impl Device {
             let [width, height, depth] = mip_extent(info.extent, mip);
             u64::from(width.div_ceil(edge)) * u64::from(height.div_ceil(edge)) * u64::from(depth)
         });
-        let bytes = blocks.sum::<u64>() * block_bytes * u64::from(info.array_layers * info.samples.as_raw());
+        let bytes = blocks.sum::<u64>()
+            * block_bytes
+            * u64::from(info.array_layers * info.samples.as_raw());
         let size = bytes.next_multiple_of(profile.image_alignment);
         let is_color = format::aspects(info.format) == Aspect::COLOR;
-        let mut memory_type_bits = if is_color { profile.color_memory_types } else { profile.depth_memory_types };
+        let mut memory_type_bits =
+            if is_color { profile.color_memory_types } else { profile.depth_memory_types };
         if info.usage.contains(Usage::TRANSIENT_ATTACHMENT) {
             memory_type_bits |= profile.lazy_memory_types();
         }
         Ok(Needs {
-            requirements: vk::MemoryRequirements { size, alignment: profile.image_alignment, memory_type_bits },
+            requirements: vk::MemoryRequirements {
+                size,
+                alignment: profile.image_alignment,
+                memory_type_bits,
+            },
             dedicated: size >= profile.dedicated_from_size
                 || profile.dedicated_multisampled && info.samples.as_raw() > 1,
         })
@@ -144,7 +165,8 @@ impl Device {
     ) -> Outcome<vk::Image> {
         let needs = self.image_needs(info)?;
         let presentable = swapchain.is_some();
-        let handle: vk::Image = if presentable { self.objects.create_uncounted() } else { self.objects.create() };
+        let handle: vk::Image =
+            if presentable { self.objects.create_uncounted() } else { self.objects.create() };
         let grid = Grid { mips: info.mip_levels.into(), layers: info.array_layers.into() };
         let planes = 1 + u64::from(format::aspects(info.format).contains(Aspect::STENCIL));
         let shape = Shape {
@@ -188,18 +210,31 @@ impl Device {
         Ok(handle)
     }
 
-    pub unsafe fn create_image(&mut self, info: In<vk::ImageCreateInfo>, _: Allocator, out: Out<vk::Image>) -> Outcome {
+    pub unsafe fn create_image(
+        &mut self,
+        info: In<vk::ImageCreateInfo>,
+        _: Allocator,
+        out: Out<vk::Image>,
+    ) -> Outcome {
         self.fallible("vkCreateImage", OUT_OF_MEMORY)?;
         // SAFETY: the array belongs to a valid create info.
-        let families =
-            unsafe { self.sharing(info.sharing_mode, info.p_queue_family_indices, info.queue_family_index_count) }?;
+        let families = unsafe {
+            self.sharing(
+                info.sharing_mode,
+                info.p_queue_family_indices,
+                info.queue_family_index_count,
+            )
+        }?;
         // SAFETY: so does the chain, with its list.
         let listed = unsafe {
             let list = find_in::<vk::ImageFormatListCreateInfo>(info.p_next);
             list.map_or(&[][..], |list| slice(list.p_view_formats, list.view_format_count))
         };
         ensure!(
-            listed.iter().all(|&view| format::block(view).is_none() || format::are_compatible(info.format, view))
+            listed
+                .iter()
+                .all(|&view| format::block(view).is_none()
+                    || format::are_compatible(info.format, view))
                 && (listed.len() < 2 || info.flags.contains(Flags::MUTABLE_FORMAT)),
             Usage,
             "a {:?} image with {:?} cannot list {listed:?}",
@@ -222,7 +257,11 @@ impl Device {
         self.images.take(image).map(drop)
     }
 
-    pub fn get_image_memory_requirements(&mut self, image: vk::Image, out: Out<vk::MemoryRequirements>) -> Outcome {
+    pub fn get_image_memory_requirements(
+        &mut self,
+        image: vk::Image,
+        out: Out<vk::MemoryRequirements>,
+    ) -> Outcome {
         out.set(self.images.get(image)?.needs.requirements)
     }
 
@@ -235,15 +274,29 @@ impl Device {
         unsafe { self.image_needs(one(info.p_create_info)?)?.write(out) }
     }
 
-    pub fn bind_image_memory(&mut self, handle: vk::Image, memory: vk::DeviceMemory, offset: u64) -> Outcome {
+    pub fn bind_image_memory(
+        &mut self,
+        handle: vk::Image,
+        memory: vk::DeviceMemory,
+        offset: u64,
+    ) -> Outcome {
         self.fallible("vkBindImageMemory", OUT_OF_MEMORY)?;
         let image = self.images.get(handle)?;
-        self.place(handle.as_raw(), image.needs, image.backing.is_some(), Binding { memory, offset })?;
+        self.place(
+            handle.as_raw(),
+            image.needs,
+            image.backing.is_some(),
+            Binding { memory, offset },
+        )?;
         self.images.get_mut(handle)?.backing = Some(memory.as_raw());
         Ok(())
     }
 
-    pub fn image_region(&self, handle: vk::Image, range: &vk::ImageSubresourceRange) -> Outcome<Region> {
+    pub fn image_region(
+        &self,
+        handle: vk::Image,
+        range: &vk::ImageSubresourceRange,
+    ) -> Outcome<Region> {
         let (image, aspects) = (self.images.get(handle)?, range.aspect_mask);
         let mips = index_range(range.base_mip_level, range.level_count, image.mips);
         let layers = index_range(range.base_array_layer, range.layer_count, image.layers);
@@ -271,11 +324,14 @@ impl Device {
         let subresources = if of_slices { range.base_array_layer(0).layer_count(1) } else { range };
         let region = self.image_region(info.image, &subresources)?;
         let [width, height, depth] = image.mip_extent(range.base_mip_level);
-        let layers =
-            index_range(range.base_array_layer, range.layer_count, if of_slices { depth } else { image.layers });
+        let layers = index_range(
+            range.base_array_layer,
+            range.layer_count,
+            if of_slices { depth } else { image.layers },
+        );
         let layers = layers.map_or(0, |layers| layers.end - layers.start);
-        let flat =
-            image.kind == ImageType::TYPE_2D || of_slices && image.flags.contains(Flags::TYPE_2D_ARRAY_COMPATIBLE);
+        let flat = image.kind == ImageType::TYPE_2D
+            || of_slices && image.flags.contains(Flags::TYPE_2D_ARRAY_COMPATIBLE);
         let cube = image.flags.contains(Flags::CUBE_COMPATIBLE);
         let kind_fits = match kind {
             ViewType::TYPE_1D => image.kind == ImageType::TYPE_1D && layers == 1,
@@ -286,10 +342,14 @@ impl Device {
             ViewType::CUBE_ARRAY => cube && layers.is_multiple_of(6),
             _ => image.kind == ImageType::TYPE_3D,
         };
-        ensure!(kind_fits, InvalidParameter, "{name} cannot have a {kind:?} view of {layers} layers");
+        ensure!(
+            kind_fits,
+            InvalidParameter,
+            "{name} cannot have a {kind:?} view of {layers} layers"
+        );
 
-        let reinterpretable =
-            image.flags.contains(Flags::MUTABLE_FORMAT) && format::are_compatible(image.format, format);
+        let reinterpretable = image.flags.contains(Flags::MUTABLE_FORMAT)
+            && format::are_compatible(image.format, format);
         let listed = image.view_formats.is_empty() || image.view_formats.contains(&format);
         ensure!(
             listed && (format == image.format || reinterpretable),
@@ -298,8 +358,8 @@ impl Device {
             image.format
         );
         // SAFETY: the chain is valid.
-        let usage =
-            unsafe { find_in::<vk::ImageViewUsageCreateInfo>(info.p_next) }.map_or(image.usage, |more| more.usage);
+        let usage = unsafe { find_in::<vk::ImageViewUsageCreateInfo>(info.p_next) }
+            .map_or(image.usage, |more| more.usage);
         let viewable = usage & !(Usage::TRANSFER_SRC | Usage::TRANSFER_DST);
         ensure!(
             !viewable.is_empty() && image.usage.contains(usage),
@@ -314,7 +374,10 @@ impl Device {
         );
 
         let handle = self.objects.create();
-        self.views.insert(handle, View { image: info.image, region, format, usage, extent: [width, height, layers] });
+        self.views.insert(
+            handle,
+            View { image: info.image, region, format, usage, extent: [width, height, layers] },
+        );
         out.set(handle)
     }
 

@@ -35,7 +35,9 @@ impl Needs {
         out.memory_requirements = self.requirements;
         // SAFETY: promised by the caller.
         if let Some(more) = unsafe { find_out::<vk::MemoryDedicatedRequirements>(out.p_next) } {
-            *more = more.prefers_dedicated_allocation(self.dedicated).requires_dedicated_allocation(self.dedicated);
+            *more = more
+                .prefers_dedicated_allocation(self.dedicated)
+                .requires_dedicated_allocation(self.dedicated);
         }
         Ok(())
     }
@@ -62,20 +64,26 @@ impl Device {
         out: Out<vk::DeviceMemory>,
     ) -> Outcome {
         self.fallible("vkAllocateMemory", OUT_OF_MEMORY)?;
-        let (size, type_index, profile) = (info.allocation_size, info.memory_type_index, &self.profile);
+        let (size, type_index, profile) =
+            (info.allocation_size, info.memory_type_index, &self.profile);
         let flags = *profile
             .memory_types
             .get(type_index as usize)
             .ok_or_else(|| violation!(Memory, "there is no memory type {type_index}"))?;
         let heap = profile.heap_of(type_index);
         let heap_size = profile.heaps()[heap].size;
-        ensure!((1..=heap_size).contains(&size), Memory, "{size} bytes is nothing, or more than the heap");
+        ensure!(
+            (1..=heap_size).contains(&size),
+            Memory,
+            "{size} bytes is nothing, or more than the heap"
+        );
         ensure!(
             self.memories.0.len() < profile.max_memory_allocation_count as usize,
             Memory,
             "maxMemoryAllocationCount is exceeded"
         );
-        let same_heap = self.memories.0.values().filter(|memory| profile.heap_of(memory.type_index) == heap);
+        let same_heap =
+            self.memories.0.values().filter(|memory| profile.heap_of(memory.type_index) == heap);
         let heap_used: u64 = same_heap.map(|memory| memory.size).sum();
         if size > profile.max_memory_allocation_size || heap_used + size > heap_size {
             return Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY.into());
@@ -88,8 +96,12 @@ impl Device {
             )
         };
         let dedicated = match dedicated {
-            Some(to) if !to.image.is_null() => Some((to.image.as_raw(), self.images.get(to.image)?.needs)),
-            Some(to) if !to.buffer.is_null() => Some((to.buffer.as_raw(), self.buffers.get(to.buffer)?.needs)),
+            Some(to) if !to.image.is_null() => {
+                Some((to.image.as_raw(), self.images.get(to.image)?.needs))
+            }
+            Some(to) if !to.buffer.is_null() => {
+                Some((to.buffer.as_raw(), self.buffers.get(to.buffer)?.needs))
+            }
             _ => None,
         };
         ensure!(
@@ -97,12 +109,21 @@ impl Device {
             Memory,
             "a dedicated allocation is smaller than its resource"
         );
-        let has_addresses = more.is_some_and(|more| more.flags.contains(vk::MemoryAllocateFlags::DEVICE_ADDRESS));
+        let has_addresses =
+            more.is_some_and(|more| more.flags.contains(vk::MemoryAllocateFlags::DEVICE_ADDRESS));
         let dedicated_to = dedicated.map(|(id, _)| id);
         let handle = self.objects.create();
         self.memories.insert(
             handle,
-            Memory { size, type_index, flags, has_addresses, dedicated_to, mapped: None, bytes: Vec::new() },
+            Memory {
+                size,
+                type_index,
+                flags,
+                has_addresses,
+                dedicated_to,
+                mapped: None,
+                bytes: Vec::new(),
+            },
         );
         let stats = &mut self.objects.stats;
         stats.allocated_bytes += size;
@@ -140,19 +161,28 @@ impl Device {
     }
 
     pub fn unmap_memory(&mut self, handle: vk::DeviceMemory) -> Outcome {
-        ensure!(self.memories.get_mut(handle)?.mapped.take().is_some(), Memory, "{} is not mapped", self.name(handle));
+        ensure!(
+            self.memories.get_mut(handle)?.mapped.take().is_some(),
+            Memory,
+            "{} is not mapped",
+            self.name(handle)
+        );
         Ok(())
     }
 
     fn mapped_bytes(&self, range: &vk::MappedMemoryRange) -> Outcome<Range<u64>> {
-        let (memory, atom) = (self.memories.get(range.memory)?, self.profile.non_coherent_atom_size);
+        let (memory, atom) =
+            (self.memories.get(range.memory)?, self.profile.non_coherent_atom_size);
         let inside = |mapped: &Range<u64>| {
-            byte_range(range.offset, range.size, mapped.end).filter(|bytes| bytes.start >= mapped.start)
+            byte_range(range.offset, range.size, mapped.end)
+                .filter(|bytes| bytes.start >= mapped.start)
         };
         let bytes = memory.mapped.as_ref().and_then(inside);
-        let bytes = bytes
-            .ok_or_else(|| violation!(Memory, "the range is not inside a mapping of {}", self.name(range.memory)))?;
-        let aligned = bytes.start % atom == 0 && (bytes.end % atom == 0 || bytes.end == memory.size);
+        let bytes = bytes.ok_or_else(|| {
+            violation!(Memory, "the range is not inside a mapping of {}", self.name(range.memory))
+        })?;
+        let aligned =
+            bytes.start % atom == 0 && (bytes.end % atom == 0 || bytes.end == memory.size);
         ensure!(
             aligned,
             Memory,
@@ -162,11 +192,18 @@ impl Device {
         Ok(bytes)
     }
 
-    pub unsafe fn flush_mapped_memory_ranges(&mut self, count: u32, ranges: *const vk::MappedMemoryRange) -> Outcome {
+    pub unsafe fn flush_mapped_memory_ranges(
+        &mut self,
+        count: u32,
+        ranges: *const vk::MappedMemoryRange,
+    ) -> Outcome {
         self.fallible("vkFlushMappedMemoryRanges", OUT_OF_MEMORY)?;
         // SAFETY: the array has `count` items.
         for range in unsafe { slice(ranges, count) } {
-            self.step(Step::Flush { memory: range.memory.as_raw(), bytes: self.mapped_bytes(range)? });
+            self.step(Step::Flush {
+                memory: range.memory.as_raw(),
+                bytes: self.mapped_bytes(range)?,
+            });
         }
         Ok(())
     }
@@ -179,15 +216,25 @@ impl Device {
         self.fallible("vkInvalidateMappedMemoryRanges", OUT_OF_MEMORY)?;
         // SAFETY: the array has `count` items.
         for range in unsafe { slice(ranges, count) } {
-            self.step(Step::Invalidate { memory: range.memory.as_raw(), bytes: self.mapped_bytes(range)? });
+            self.step(Step::Invalidate {
+                memory: range.memory.as_raw(),
+                bytes: self.mapped_bytes(range)?,
+            });
         }
         Ok(())
     }
 
     /// Checks a binding and places the resource ("Resource Memory Association").
-    pub(super) fn place(&mut self, id: u64, needs: Needs, already_bound: bool, binding: Binding) -> Outcome {
+    pub(super) fn place(
+        &mut self,
+        id: u64,
+        needs: Needs,
+        already_bound: bool,
+        binding: Binding,
+    ) -> Outcome {
         let vk::MemoryRequirements { size, alignment, memory_type_bits } = needs.requirements;
-        let (memory, offset, name) = (self.memories.get(binding.memory)?, binding.offset, self.objects.name(id));
+        let (memory, offset, name) =
+            (self.memories.get(binding.memory)?, binding.offset, self.objects.name(id));
         ensure!(!already_bound, Memory, "{name} is already bound");
         ensure!(
             memory_type_bits >> memory.type_index & 1 == 1,
@@ -195,7 +242,11 @@ impl Device {
             "{name} cannot use memory type {}",
             memory.type_index
         );
-        ensure!(offset % alignment == 0, Memory, "{name} at {offset} is not aligned to {alignment}");
+        ensure!(
+            offset % alignment == 0,
+            Memory,
+            "{name} at {offset} is not aligned to {alignment}"
+        );
         let bytes = byte_range(offset, size, memory.size)
             .ok_or_else(|| violation!(Memory, "{name} at {offset} ends outside its memory"))?;
         match memory.dedicated_to {
@@ -212,12 +263,20 @@ impl Device {
             }
         }
         let non_coherent = !memory.flags.contains(Flags::HOST_COHERENT);
-        self.step(Step::Bind(id, Placement { memory: binding.memory.as_raw(), bytes, non_coherent }));
+        self.step(Step::Bind(
+            id,
+            Placement { memory: binding.memory.as_raw(), bytes, non_coherent },
+        ));
         Ok(())
     }
 
     /// The families that share a concurrent resource; none for an exclusive one.
-    pub(super) unsafe fn sharing(&self, mode: vk::SharingMode, families: *const u32, count: u32) -> Outcome<Vec<u32>> {
+    pub(super) unsafe fn sharing(
+        &self,
+        mode: vk::SharingMode,
+        families: *const u32,
+        count: u32,
+    ) -> Outcome<Vec<u32>> {
         if mode != vk::SharingMode::CONCURRENT {
             return Ok(Vec::new());
         }

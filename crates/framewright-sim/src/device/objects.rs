@@ -98,7 +98,11 @@ pub struct Objects {
 
 impl Objects {
     pub fn new(base_handle: u64) -> Self {
-        Self { stats: Stats::default(), next_id: base_handle + FIRST_OBJECT, live: HashMap::default() }
+        Self {
+            stats: Stats::default(),
+            next_id: base_handle + FIRST_OBJECT,
+            live: HashMap::default(),
+        }
     }
 
     /// Makes an object that the application does not own.
@@ -114,14 +118,21 @@ impl Objects {
 
     fn add<H: Handle>(&mut self, counted: bool) -> H {
         self.next_id += 1;
-        self.live.insert(self.next_id, Object { kind: H::TYPE, name: None, counted, last_use: Serials::default() });
+        self.live.insert(
+            self.next_id,
+            Object { kind: H::TYPE, name: None, counted, last_use: Serials::default() },
+        );
         H::from_raw(self.next_id)
     }
 
     /// The number of a live object.
     pub fn id<H: Handle>(&self, handle: H) -> Outcome<u64> {
         let id = handle.as_raw();
-        self.live.get(&id).filter(|object| object.kind == H::TYPE).map(|_| id).ok_or_else(|| unknown::<H>(id))
+        self.live
+            .get(&id)
+            .filter(|object| object.kind == H::TYPE)
+            .map(|_| id)
+            .ok_or_else(|| unknown::<H>(id))
     }
 
     pub fn is_live(&self, id: u64) -> bool {
@@ -153,7 +164,8 @@ impl Device {
     }
 
     pub(super) fn is_complete(&self, serials: &Serials) -> bool {
-        self.faults.device_lost || serials.iter().zip(&self.completed).all(|(serial, done)| serial <= done)
+        self.faults.device_lost
+            || serials.iter().zip(&self.completed).all(|(serial, done)| serial <= done)
     }
 
     pub(super) fn is_in_use(&self, id: u64) -> bool {
@@ -181,15 +193,20 @@ impl Device {
         Ok(())
     }
 
-    pub unsafe fn set_debug_utils_object_name(&mut self, info: In<vk::DebugUtilsObjectNameInfoEXT>) -> Outcome {
+    pub unsafe fn set_debug_utils_object_name(
+        &mut self,
+        info: In<vk::DebugUtilsObjectNameInfoEXT>,
+    ) -> Outcome {
         self.fallible("vkSetDebugUtilsObjectNameEXT", super::faults::OUT_OF_MEMORY)?;
         let id = info.object_handle;
         if self.null || (id != 0 && object_number(id) < FIRST_OBJECT) {
             return Ok(());
         }
-        let object = self.objects.live.get_mut(&id).filter(|object| object.kind == info.object_type);
         let object =
-            object.ok_or_else(|| violation!(InvalidHandle, "the {:?} to name is not live", info.object_type))?;
+            self.objects.live.get_mut(&id).filter(|object| object.kind == info.object_type);
+        let object = object.ok_or_else(|| {
+            violation!(InvalidHandle, "the {:?} to name is not live", info.object_type)
+        })?;
         // SAFETY: the name is null or a C string.
         let name = unsafe { text(info.p_object_name) };
         object.name = Some(name.clone());
@@ -199,8 +216,13 @@ impl Device {
 
     pub fn report_leaks(&mut self) {
         let owned = |object: &Object| object.counted && object.kind != ObjectType::COMMAND_BUFFER;
-        let mut leaked: Vec<_> =
-            self.objects.live.iter().filter(|(_, object)| owned(object)).map(|(&id, _)| id).collect();
+        let mut leaked: Vec<_> = self
+            .objects
+            .live
+            .iter()
+            .filter(|(_, object)| owned(object))
+            .map(|(&id, _)| id)
+            .collect();
         leaked.sort_unstable();
         for id in leaked {
             self.report(violation!(Leak, "{} was not destroyed", self.objects.name(id)));

@@ -60,7 +60,9 @@ impl Device {
             limits,
             ..Default::default()
         };
-        properties.device_name(&CString::new(profile.name).unwrap_or_default()).unwrap_or(properties)
+        properties
+            .device_name(&CString::new(profile.name).unwrap_or_default())
+            .unwrap_or(properties)
     }
 
     pub fn get_properties(&mut self, out: Out<vk::PhysicalDeviceProperties>) -> Outcome {
@@ -81,7 +83,9 @@ impl Device {
             if let Some(more) = find_out::<vk::PhysicalDeviceMaintenance4Properties>(out.p_next) {
                 more.max_buffer_size = size;
             }
-            if let Some(more) = find_out::<vk::PhysicalDeviceDepthStencilResolveProperties>(out.p_next) {
+            if let Some(more) =
+                find_out::<vk::PhysicalDeviceDepthStencilResolveProperties>(out.p_next)
+            {
                 use vk::ResolveModeFlags as Mode;
                 more.supported_depth_resolve_modes = Mode::SAMPLE_ZERO | Mode::MIN | Mode::MAX;
                 more.supported_stencil_resolve_modes = Mode::SAMPLE_ZERO;
@@ -96,26 +100,36 @@ impl Device {
         unsafe {
             Self::offer_optional_features(out);
             if let Some(more) = find_out::<vk::PhysicalDeviceVulkan12Features>(out.p_next) {
-                *more = more.timeline_semaphore(true).host_query_reset(true).buffer_device_address(true);
+                *more = more
+                    .timeline_semaphore(true)
+                    .host_query_reset(true)
+                    .buffer_device_address(true);
             }
             if let Some(more) = find_out::<vk::PhysicalDeviceVulkan13Features>(out.p_next) {
                 *more = more.synchronization2(true).dynamic_rendering(true).maintenance4(true);
             }
-            if let Some(more) = find_out::<vk::PhysicalDeviceDynamicRenderingLocalReadFeaturesKHR>(out.p_next) {
+            if let Some(more) =
+                find_out::<vk::PhysicalDeviceDynamicRenderingLocalReadFeaturesKHR>(out.p_next)
+            {
                 more.dynamic_rendering_local_read = self.profile.local_read.into();
             }
         }
         Ok(())
     }
 
-    pub fn get_memory_properties(&mut self, out: Out<vk::PhysicalDeviceMemoryProperties>) -> Outcome {
+    pub fn get_memory_properties(
+        &mut self,
+        out: Out<vk::PhysicalDeviceMemoryProperties>,
+    ) -> Outcome {
         let memory_type = |(&property_flags, index)| vk::MemoryType {
             property_flags,
             heap_index: self.profile.heap_of(index) as u32,
         };
         let types: Vec<_> = self.profile.memory_types.iter().zip(0..).map(memory_type).collect();
         let heaps = self.profile.heaps();
-        out.set(vk::PhysicalDeviceMemoryProperties::default().memory_types(&types).memory_heaps(&heaps))
+        out.set(
+            vk::PhysicalDeviceMemoryProperties::default().memory_types(&types).memory_heaps(&heaps),
+        )
     }
 
     pub unsafe fn get_queue_family_properties(
@@ -141,9 +155,17 @@ impl Device {
         }
     }
 
-    pub fn get_format_properties(&mut self, format: vk::Format, out: Out<vk::FormatProperties>) -> Outcome {
+    pub fn get_format_properties(
+        &mut self,
+        format: vk::Format,
+        out: Out<vk::FormatProperties>,
+    ) -> Outcome {
         let features = self.format_features(format);
-        out.set(vk::FormatProperties::default().optimal_tiling_features(features).linear_tiling_features(features))
+        out.set(
+            vk::FormatProperties::default()
+                .optimal_tiling_features(features)
+                .linear_tiling_features(features),
+        )
     }
 
     pub(super) fn image_limits(
@@ -153,21 +175,31 @@ impl Device {
         usage: vk::ImageUsageFlags,
         flags: vk::ImageCreateFlags,
     ) -> Option<vk::ImageFormatProperties> {
-        let usage =
-            if flags.contains(vk::ImageCreateFlags::EXTENDED_USAGE) { vk::ImageUsageFlags::empty() } else { usage };
+        let usage = if flags.contains(vk::ImageCreateFlags::EXTENDED_USAGE) {
+            vk::ImageUsageFlags::empty()
+        } else {
+            usage
+        };
         let (line, volume) = (kind == vk::ImageType::TYPE_1D, kind == vk::ImageType::TYPE_3D);
-        let single_sampled = line || volume || flags.contains(vk::ImageCreateFlags::CUBE_COMPATIBLE);
-        format::supports_usage(self.format_features(format), usage).then_some(vk::ImageFormatProperties {
-            max_extent: vk::Extent3D {
-                width: MAX_EXTENT,
-                height: if line { 1 } else { MAX_EXTENT },
-                depth: if volume { MAX_EXTENT } else { 1 },
+        let single_sampled =
+            line || volume || flags.contains(vk::ImageCreateFlags::CUBE_COMPATIBLE);
+        format::supports_usage(self.format_features(format), usage).then_some(
+            vk::ImageFormatProperties {
+                max_extent: vk::Extent3D {
+                    width: MAX_EXTENT,
+                    height: if line { 1 } else { MAX_EXTENT },
+                    depth: if volume { MAX_EXTENT } else { 1 },
+                },
+                max_mip_levels: MAX_EXTENT.ilog2() + 1,
+                max_array_layers: if volume { 1 } else { MAX_LAYERS },
+                sample_counts: if single_sampled {
+                    SampleCountFlags::TYPE_1
+                } else {
+                    SAMPLE_COUNTS
+                },
+                max_resource_size: 1 << 40,
             },
-            max_mip_levels: MAX_EXTENT.ilog2() + 1,
-            max_array_layers: if volume { 1 } else { MAX_LAYERS },
-            sample_counts: if single_sampled { SampleCountFlags::TYPE_1 } else { SAMPLE_COUNTS },
-            max_resource_size: 1 << 40,
-        })
+        )
     }
 
     pub fn get_image_format_properties(
@@ -179,6 +211,9 @@ impl Device {
         flags: vk::ImageCreateFlags,
         out: Out<vk::ImageFormatProperties>,
     ) -> Outcome {
-        out.set(self.image_limits(format, kind, usage, flags).ok_or(vk::Result::ERROR_FORMAT_NOT_SUPPORTED)?)
+        out.set(
+            self.image_limits(format, kind, usage, flags)
+                .ok_or(vk::Result::ERROR_FORMAT_NOT_SUPPORTED)?,
+        )
     }
 }

@@ -27,7 +27,8 @@ impl Device {
         let initial = unsafe { slice(info.p_initial_data.cast::<u8>(), info.initial_data_size) };
         let own = self.cache_data();
         let compatible = initial.starts_with(&own[..HEADER_SIZE]);
-        let damaged = if compatible { initial != own } else { (1..HEADER_SIZE).contains(&initial.len()) };
+        let damaged =
+            if compatible { initial != own } else { (1..HEADER_SIZE).contains(&initial.len()) };
         ensure!(!damaged, InvalidParameter, "the initial data is truncated or altered");
         self.objects.stats.pipeline_caches_restored += u64::from(compatible);
         out.set(self.objects.create())

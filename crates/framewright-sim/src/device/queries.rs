@@ -109,7 +109,11 @@ impl Device {
                 "family {} has no timestamps",
                 cmd.family
             );
-            ensure!(stage.as_raw().count_ones() <= 1, Query, "a timestamp takes one stage, not {stage:?}");
+            ensure!(
+                stage.as_raw().count_ones() <= 1,
+                Query,
+                "a timestamp takes one stage, not {stage:?}"
+            );
             check_stages(stage, cmd.capabilities)?;
             cmd.query_ops.push(QueryOp::Write(pool, device.query_range(pool, query, 1)?.start));
             cmd.used.push(pool.as_raw());
@@ -120,14 +124,19 @@ impl Device {
 
     pub(super) fn run_query_op(&mut self, queue: usize, serial: u64, op: &QueryOp) -> Outcome {
         match *op {
-            QueryOp::Reset(pool, ref range) => self.query_pools.get_mut(pool)?[range.clone()].fill(Query::Reset),
+            QueryOp::Reset(pool, ref range) => {
+                self.query_pools.get_mut(pool)?[range.clone()].fill(Query::Reset)
+            }
             QueryOp::Write(pool, index) => {
                 self.ticks += TICKS_PER_TIMESTAMP;
-                let bits = self.profile.families[self.queues[queue].family as usize].timestamp_valid_bits;
+                let bits =
+                    self.profile.families[self.queues[queue].family as usize].timestamp_valid_bits;
                 let clock = if self.profile.calibrated_timestamps { 0 } else { queue as u64 };
                 let ticks = self.ticks + clock * TICKS_BETWEEN_CLOCKS;
-                let written = Query::Written { queue, serial, ticks: ticks & u64::MAX >> (64 - bits) };
-                let before = std::mem::replace(&mut self.query_pools.get_mut(pool)?[index], written);
+                let written =
+                    Query::Written { queue, serial, ticks: ticks & u64::MAX >> (64 - bits) };
+                let before =
+                    std::mem::replace(&mut self.query_pools.get_mut(pool)?[index], written);
                 ensure!(
                     before == Query::Reset,
                     Query,
@@ -140,18 +149,28 @@ impl Device {
     }
 
     /// The value of a query, if it is available or `wait` makes it so.
-    fn query_result(&mut self, pool: vk::QueryPool, index: usize, wait: bool) -> Outcome<Option<u64>> {
+    fn query_result(
+        &mut self,
+        pool: vk::QueryPool,
+        index: usize,
+        wait: bool,
+    ) -> Outcome<Option<u64>> {
         match self.query_pools.get(pool)?[index] {
             _ if self.null => Ok(Some(0)),
             Query::Uninitialized => {
-                Err(violation!(Query, "query {index} of {} was never reset", self.name(pool)).into())
+                Err(violation!(Query, "query {index} of {} was never reset", self.name(pool))
+                    .into())
             }
-            Query::Reset if wait => {
-                Err(violation!(Deadlock, "nothing submitted writes query {index} of {}", self.name(pool)).into())
-            }
+            Query::Reset if wait => Err(violation!(
+                Deadlock,
+                "nothing submitted writes query {index} of {}",
+                self.name(pool)
+            )
+            .into()),
             Query::Reset => Ok(None),
             query @ Query::Written { serial, ticks, .. } => {
-                Ok((wait || !self.is_pending(query) || self.lag_has_passed(serial)).then_some(ticks))
+                Ok((wait || !self.is_pending(query) || self.lag_has_passed(serial))
+                    .then_some(ticks))
             }
         }
     }
@@ -170,8 +189,9 @@ impl Device {
         self.fallible("vkGetQueryPoolResults", EXECUTION)?;
         let (width, stride) = (if flags.contains(Flags::TYPE_64) { 8 } else { 4 }, stride as usize);
         let words = 1 + usize::from(flags.contains(Flags::WITH_AVAILABILITY));
-        let needed =
-            (count as usize).checked_sub(1).map_or(0, |last| last.saturating_mul(stride).saturating_add(words * width));
+        let needed = (count as usize)
+            .checked_sub(1)
+            .map_or(0, |last| last.saturating_mul(stride).saturating_add(words * width));
         ensure!(
             needed <= size && stride % width == 0 && (count <= 1 || stride >= words * width),
             Query,
@@ -183,8 +203,11 @@ impl Device {
             if result.is_none() {
                 code = vk::Result::NOT_READY;
             }
-            for (word, value) in [result, Some(result.is_some().into())].into_iter().enumerate().take(words) {
-                let (Some(value), at) = (value, data.wrapping_add(slot * stride + word * width)) else {
+            for (word, value) in
+                [result, Some(result.is_some().into())].into_iter().enumerate().take(words)
+            {
+                let (Some(value), at) = (value, data.wrapping_add(slot * stride + word * width))
+                else {
                     continue;
                 };
                 // SAFETY: `data` has `size` bytes, and every word was checked to lie inside.

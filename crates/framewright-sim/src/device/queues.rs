@@ -43,8 +43,9 @@ pub struct Queue {
 
 impl Queue {
     pub fn all(profile: &Profile, base_handle: u64) -> Vec<Self> {
-        let families =
-            (0..).zip(&profile.families).flat_map(|(index, family)| (0..family.queue_count).map(move |_| index));
+        let families = (0..)
+            .zip(&profile.families)
+            .flat_map(|(index, family)| (0..family.queue_count).map(move |_| index));
         let queue = |(family, id)| Self {
             handle: vk::Queue::from_raw(id),
             family,
@@ -62,7 +63,9 @@ fn semaphore_use(info: &vk::SemaphoreSubmitInfo) -> SemaphoreUse {
 impl Device {
     pub fn queue_handle(&self, family: u32, index: u32) -> Outcome<vk::Queue> {
         let queue = self.queues.iter().filter(|queue| queue.family == family).nth(index as usize);
-        Ok(queue.ok_or_else(|| violation!(InvalidParameter, "family {family} has no queue {index}"))?.handle)
+        Ok(queue
+            .ok_or_else(|| violation!(InvalidParameter, "family {family} has no queue {index}"))?
+            .handle)
     }
 
     pub(super) fn queue_index(&self, handle: vk::Queue) -> Outcome<usize> {
@@ -83,7 +86,12 @@ impl Device {
         None
     }
 
-    fn add_command_buffer(&mut self, queue: usize, batch: &mut Batch, handle: vk::CommandBuffer) -> Outcome {
+    fn add_command_buffer(
+        &mut self,
+        queue: usize,
+        batch: &mut Batch,
+        handle: vk::CommandBuffer,
+    ) -> Outcome {
         let (cmd, family) = (self.command_buffers.get(handle)?, self.queues[queue].family);
         ensure!(
             cmd.state == State::Executable,
@@ -106,7 +114,13 @@ impl Device {
             self.name(handle)
         );
         if let Some(&dead) = cmd.used.iter().find(|&&id| !self.objects.is_live(id)) {
-            return Err(violation!(InvalidHandle, "{} refers to {}", self.name(handle), self.objects.name(dead)).into());
+            return Err(violation!(
+                InvalidHandle,
+                "{} refers to {}",
+                self.name(handle),
+                self.objects.name(dead)
+            )
+            .into());
         }
         for &id in cmd.used.iter().chain([&handle.as_raw()]) {
             self.objects.mark_used(id, queue, batch.serial);
@@ -131,16 +145,30 @@ impl Device {
     }
 
     fn add_wait(&mut self, queue: usize, batch: &mut Batch, wait: SemaphoreUse) -> Outcome {
-        let claimed =
-            if self.use_semaphore(queue, batch, wait)? { None } else { Some(self.claim_signal(wait.semaphore)?) };
+        let claimed = if self.use_semaphore(queue, batch, wait)? {
+            None
+        } else {
+            Some(self.claim_signal(wait.semaphore)?)
+        };
         batch.waits.push((wait, claimed));
         Ok(())
     }
 
-    fn add_signal_to_batch(&mut self, queue: usize, batch: &mut Batch, signal: SemaphoreUse) -> Outcome {
+    fn add_signal_to_batch(
+        &mut self,
+        queue: usize,
+        batch: &mut Batch,
+        signal: SemaphoreUse,
+    ) -> Outcome {
         if !self.use_semaphore(queue, batch, signal)? {
-            let was_signalled = std::mem::replace(&mut self.semaphores.get_mut(signal.semaphore)?.signalled, true);
-            ensure!(!was_signalled, Semaphore, "{} is signalled twice without a wait", self.name(signal.semaphore));
+            let was_signalled =
+                std::mem::replace(&mut self.semaphores.get_mut(signal.semaphore)?.signalled, true);
+            ensure!(
+                !was_signalled,
+                Semaphore,
+                "{} is signalled twice without a wait",
+                self.name(signal.semaphore)
+            );
         }
         batch.signals.push(signal);
         Ok(())
@@ -150,9 +178,13 @@ impl Device {
         // SAFETY: each array has its stated length.
         let (waits, buffers, signals) = unsafe {
             (
-                slice(info.p_wait_semaphore_infos, info.wait_semaphore_info_count).iter().map(semaphore_use),
+                slice(info.p_wait_semaphore_infos, info.wait_semaphore_info_count)
+                    .iter()
+                    .map(semaphore_use),
                 slice(info.p_command_buffer_infos, info.command_buffer_info_count),
-                slice(info.p_signal_semaphore_infos, info.signal_semaphore_info_count).iter().map(semaphore_use),
+                slice(info.p_signal_semaphore_infos, info.signal_semaphore_info_count)
+                    .iter()
+                    .map(semaphore_use),
             )
         };
         if let Some(log) = &mut self.log {
@@ -225,16 +257,17 @@ impl Device {
     /// The wait that holds up a queue.
     fn blocker(&self, queue: usize) -> Option<SemaphoreUse> {
         let unreached = |wait: &SemaphoreUse| {
-            self.semaphores
-                .get(wait.semaphore)
-                .is_ok_and(|semaphore| semaphore.timeline && semaphore.reaching(wait.value).is_none())
+            self.semaphores.get(wait.semaphore).is_ok_and(|semaphore| {
+                semaphore.timeline && semaphore.reaching(wait.value).is_none()
+            })
         };
         self.queues[queue].blocked.front()?.waits.iter().map(|(wait, _)| *wait).find(unreached)
     }
 
     pub(super) fn run_ready_batches(&mut self) {
-        let is_ready =
-            |device: &Self, queue: usize| !device.queues[queue].blocked.is_empty() && device.blocker(queue).is_none();
+        let is_ready = |device: &Self, queue: usize| {
+            !device.queues[queue].blocked.is_empty() && device.blocker(queue).is_none()
+        };
         while let Some(queue) = (0..self.queues.len()).find(|&queue| is_ready(self, queue)) {
             if let Some(batch) = self.queues[queue].blocked.pop_front() {
                 self.run_batch(queue, batch);
@@ -246,11 +279,17 @@ impl Device {
         let mut after = self.queues[queue].after;
         self.step(Step::Begin { queue, submitted: batch.submitted });
         for (wait, claimed) in batch.waits {
-            let signal = claimed.or_else(|| self.semaphores.get(wait.semaphore).ok()?.reaching(wait.value)?);
+            let signal = claimed
+                .or_else(|| self.semaphores.get(wait.semaphore).ok()?.reaching(wait.value)?);
             if let Some(signal) = signal {
                 after = latest(after, signal.after);
             }
-            self.step(Step::Wait { queue, wait, signal: signal.map(|signal| signal.token), binary: claimed.is_some() });
+            self.step(Step::Wait {
+                queue,
+                wait,
+                signal: signal.map(|signal| signal.token),
+                binary: claimed.is_some(),
+            });
             if let Some(claimed) = claimed {
                 self.step(Step::Forget(claimed.token));
             }
@@ -270,7 +309,12 @@ impl Device {
         }
         if self.fences.0.contains_key(&batch.fence.as_raw()) {
             let token = self.new_token();
-            self.step(Step::Signal { queue, token, stages: vk::PipelineStageFlags2::ALL_COMMANDS, semaphore: 0 });
+            self.step(Step::Signal {
+                queue,
+                token,
+                stages: vk::PipelineStageFlags2::ALL_COMMANDS,
+                semaphore: 0,
+            });
             self.fences.insert(batch.fence, Fence::Pending(Signal { value: 0, token, after }));
         }
         self.step(Step::End { queue });

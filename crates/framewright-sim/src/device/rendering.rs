@@ -1,8 +1,9 @@
 //! Dynamic rendering, lowered to the accesses of its load, store and resolve operations.
 
 use ash::vk::{
-    self, AccessFlags2 as A, AttachmentLoadOp as Load, AttachmentStoreOp as Store, Handle, ImageAspectFlags as Aspect,
-    ImageLayout, ImageUsageFlags as Usage, PipelineStageFlags2 as S, ResolveModeFlags as Mode,
+    self, AccessFlags2 as A, AttachmentLoadOp as Load, AttachmentStoreOp as Store, Handle,
+    ImageAspectFlags as Aspect, ImageLayout, ImageUsageFlags as Usage, PipelineStageFlags2 as S,
+    ResolveModeFlags as Mode,
 };
 
 use super::commands::CommandBuffer;
@@ -10,7 +11,9 @@ use super::physical::MAX_COLOR_ATTACHMENTS;
 use super::{Device, Outcome};
 use crate::machine::{Effect, Op, Role, Touch};
 use crate::pointers::{In, slice};
-use crate::{Attachment, Barrier, Command, Content, Loss, Region, Rendering, format, layout, stages};
+use crate::{
+    Attachment, Barrier, Command, Content, Loss, Region, Rendering, format, layout, stages,
+};
 
 /// An open rendering scope.
 pub struct Scope {
@@ -48,7 +51,9 @@ impl Scope {
                 Rendering,
                 "a transition or transfer inside rendering"
             );
-            if let Some(attachment) = barrier.region.as_ref().and_then(|region| self.attachment_of(region)) {
+            if let Some(attachment) =
+                barrier.region.as_ref().and_then(|region| self.attachment_of(region))
+            {
                 let layout = attachment.layout;
                 ensure!(
                     matches!(layout, ImageLayout::GENERAL | ImageLayout::RENDERING_LOCAL_READ_KHR),
@@ -76,7 +81,9 @@ pub fn attachment_touch(
     role: Role,
 ) -> Touch {
     let (stage, read, write) = match attachment.region.aspects() {
-        Aspect::COLOR => (S::COLOR_ATTACHMENT_OUTPUT, A::COLOR_ATTACHMENT_READ, A::COLOR_ATTACHMENT_WRITE),
+        Aspect::COLOR => {
+            (S::COLOR_ATTACHMENT_OUTPUT, A::COLOR_ATTACHMENT_READ, A::COLOR_ATTACHMENT_WRITE)
+        }
         _ => (tests, A::DEPTH_STENCIL_ATTACHMENT_READ, A::DEPTH_STENCIL_ATTACHMENT_WRITE),
     };
     let access = if reads { read } else { write };
@@ -89,7 +96,13 @@ pub fn attachment_touch(
 }
 
 /// Resolves use the colour stage and accesses, also for depth and stencil.
-fn resolve_touch(region: &Region, layout: ImageLayout, access: A, effect: Effect, role: Role) -> Touch {
+fn resolve_touch(
+    region: &Region,
+    layout: ImageLayout,
+    access: A,
+    effect: Effect,
+    role: Role,
+) -> Touch {
     Touch {
         layout: Some(layout),
         effect,
@@ -124,7 +137,8 @@ impl Device {
             "{} cannot be an attachment in {layout:?}",
             name()
         );
-        let layer_count = if info.view_mask == 0 { info.layer_count } else { info.view_mask.ilog2() + 1 };
+        let layer_count =
+            if info.view_mask == 0 { info.layer_count } else { info.view_mask.ilog2() + 1 };
         let vk::Rect2D { offset, extent } = info.render_area;
         let fits = |start: i32, size: u32, limit: u32| {
             start >= 0 && size > 0 && i64::from(start) + i64::from(size) <= limit.into()
@@ -154,7 +168,12 @@ impl Device {
         Ok(self.images.get(self.views.get(view)?.image)?.samples.as_raw())
     }
 
-    fn check_resolve(&self, raw: &vk::RenderingAttachmentInfo, aspect: Aspect, name: &str) -> Outcome {
+    fn check_resolve(
+        &self,
+        raw: &vk::RenderingAttachmentInfo,
+        aspect: Aspect,
+        name: &str,
+    ) -> Outcome {
         let (mode, format) = (raw.resolve_mode, self.views.get(raw.image_view)?.format);
         ensure!(
             self.samples_of(raw.image_view)? > 1 && self.samples_of(raw.resolve_image_view)? == 1,
@@ -211,7 +230,13 @@ impl Device {
         let mut resolve = None;
         if raw.resolve_mode != Mode::NONE {
             self.check_resolve(raw, aspect, &name)?;
-            let target = self.rendered_region(cmd, info, raw.resolve_image_view, raw.resolve_image_layout, aspect)?;
+            let target = self.rendered_region(
+                cmd,
+                info,
+                raw.resolve_image_view,
+                raw.resolve_image_layout,
+                aspect,
+            )?;
             resolve = Some((raw.resolve_mode, target, raw.resolve_image_layout));
         }
         Ok(Some(Attachment {
@@ -228,8 +253,13 @@ impl Device {
 
     fn check_attachments_agree(&self, rendering: &Rendering) -> Outcome {
         if let (Some(depth), Some(stencil)) = (&rendering.depth, &rendering.stencil) {
-            ensure!(depth.view == stencil.view, Rendering, "depth and stencil must be the same view");
-            let [depth, stencil] = [depth, stencil].map(|aspect| aspect.resolve.as_ref().map(|resolve| resolve.0));
+            ensure!(
+                depth.view == stencil.view,
+                Rendering,
+                "depth and stencil must be the same view"
+            );
+            let [depth, stencil] =
+                [depth, stencil].map(|aspect| aspect.resolve.as_ref().map(|resolve| resolve.0));
             let one_unresolved = depth.is_none() || stencil.is_none();
             ensure!(
                 depth == stencil || (one_unresolved && self.profile.independent_resolve_none),
@@ -239,7 +269,12 @@ impl Device {
         }
         for (index, attachment) in rendering.attachments().enumerate() {
             for earlier in rendering.attachments().take(index) {
-                ensure!(earlier.region != attachment.region, Rendering, "{} is attached twice", attachment.name);
+                ensure!(
+                    earlier.region != attachment.region,
+                    Rendering,
+                    "{} is attached twice",
+                    attachment.name
+                );
                 ensure!(
                     self.samples_of(earlier.view)? == self.samples_of(attachment.view)?,
                     Rendering,
@@ -278,7 +313,14 @@ impl Device {
             let [width, height, _] = self.views.get(attachment.view)?.extent;
             let cleared = Content::Cleared(attachment.clear);
             let load = |what, reads, effect| {
-                attachment_touch(what, attachment, S::EARLY_FRAGMENT_TESTS, reads, effect, Role::Raster)
+                attachment_touch(
+                    what,
+                    attachment,
+                    S::EARLY_FRAGMENT_TESTS,
+                    reads,
+                    effect,
+                    Role::Raster,
+                )
             };
             touches.extend(match attachment.load_op {
                 Load::LOAD => Some(load("load op LOAD", true, Effect::Keep)),
@@ -294,7 +336,13 @@ impl Device {
             }
             // The target of a resolve may change at any time from here on.
             if let Some((_, target, layout)) = &attachment.resolve {
-                touches.push(resolve_touch(target, *layout, A::COLOR_ATTACHMENT_WRITE, DONT_CARE, Role::Raster));
+                touches.push(resolve_touch(
+                    target,
+                    *layout,
+                    A::COLOR_ATTACHMENT_WRITE,
+                    DONT_CARE,
+                    Role::Raster,
+                ));
             }
         }
         cmd.ops.push(Op::BeginRendering);
@@ -303,7 +351,11 @@ impl Device {
         self.push_attachment_ops(cmd, touches)
     }
 
-    pub unsafe fn cmd_begin_rendering(&mut self, handle: vk::CommandBuffer, info: In<vk::RenderingInfo>) -> Outcome {
+    pub unsafe fn cmd_begin_rendering(
+        &mut self,
+        handle: vk::CommandBuffer,
+        info: In<vk::RenderingInfo>,
+    ) -> Outcome {
         // SAFETY: the array has its stated length, and the other two are null or valid.
         let (colors, depth, stencil) = unsafe {
             (
@@ -316,14 +368,25 @@ impl Device {
             cmd.require_queue(vk::QueueFlags::GRAPHICS)?;
             cmd.require_outside_rendering()?;
             ensure!(info.flags.is_empty(), Rendering, "{:?} is not simulated", info.flags);
-            ensure!(info.color_attachment_count <= MAX_COLOR_ATTACHMENTS, Rendering, "too many colour attachments");
-            ensure!(info.layer_count > 0 || info.view_mask != 0, Rendering, "there is no layer to render to");
+            ensure!(
+                info.color_attachment_count <= MAX_COLOR_ATTACHMENTS,
+                Rendering,
+                "too many colour attachments"
+            );
+            ensure!(
+                info.layer_count > 0 || info.view_mask != 0,
+                Rendering,
+                "there is no layer to render to"
+            );
             let mut read = |raw, aspect| device.read_attachment(cmd, &info, raw, aspect);
             let rendering = Rendering {
                 area: info.render_area,
                 layer_count: info.layer_count,
                 view_mask: info.view_mask,
-                colors: colors.iter().map(|raw| read(Some(raw), Aspect::COLOR)).collect::<Outcome<_>>()?,
+                colors: colors
+                    .iter()
+                    .map(|raw| read(Some(raw), Aspect::COLOR))
+                    .collect::<Outcome<_>>()?,
                 depth: read(depth, Aspect::DEPTH)?,
                 stencil: read(stencil, Aspect::STENCIL)?,
             };
@@ -334,7 +397,10 @@ impl Device {
 
     pub fn cmd_end_rendering(&mut self, handle: vk::CommandBuffer) -> Outcome {
         self.record(handle, |device, cmd| {
-            let scope = cmd.rendering.take().ok_or_else(|| violation!(Rendering, "no rendering scope is open"))?;
+            let scope = cmd
+                .rendering
+                .take()
+                .ok_or_else(|| violation!(Rendering, "no rendering scope is open"))?;
             let (mut resolves, mut stores) = (Vec::new(), Vec::new());
             for attachment in scope.info.attachments() {
                 if let Some((_, target, layout)) = &attachment.resolve {
@@ -346,15 +412,30 @@ impl Device {
                         Effect::Keep,
                         Role::End,
                     ));
-                    resolves.push(resolve_touch(target, *layout, A::COLOR_ATTACHMENT_WRITE, copy, Role::End));
+                    resolves.push(resolve_touch(
+                        target,
+                        *layout,
+                        A::COLOR_ATTACHMENT_WRITE,
+                        copy,
+                        Role::End,
+                    ));
                 }
                 let (what, effect) = match attachment.store_op {
                     Store::STORE => ("store op STORE", Effect::Keep),
                     Store::DONT_CARE => ("store op DONT_CARE", DONT_CARE),
-                    _ if scope.written.contains(&attachment.region) => ("store op NONE after a write", DONT_CARE),
+                    _ if scope.written.contains(&attachment.region) => {
+                        ("store op NONE after a write", DONT_CARE)
+                    }
                     _ => continue,
                 };
-                stores.push(attachment_touch(what, attachment, S::LATE_FRAGMENT_TESTS, false, effect, Role::End));
+                stores.push(attachment_touch(
+                    what,
+                    attachment,
+                    S::LATE_FRAGMENT_TESTS,
+                    false,
+                    effect,
+                    Role::End,
+                ));
             }
             cmd.log(|| Command::EndRendering);
             device.push_attachment_ops(cmd, resolves)?;

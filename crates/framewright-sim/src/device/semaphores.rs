@@ -39,7 +39,10 @@ impl Semaphore {
         if value <= self.initial {
             return Some(None);
         }
-        self.signals.get(self.signals.partition_point(|signal| signal.value < value)).copied().map(Some)
+        self.signals
+            .get(self.signals.partition_point(|signal| signal.value < value))
+            .copied()
+            .map(Some)
     }
 }
 
@@ -59,7 +62,8 @@ impl Device {
 
     /// Whether a host that only polls finds the signal done.
     fn has_run(&self, signal: &Signal) -> bool {
-        self.is_complete(&signal.after) || signal.after.iter().all(|&serial| self.lag_has_passed(serial))
+        self.is_complete(&signal.after)
+            || signal.after.iter().all(|&serial| self.lag_has_passed(serial))
     }
 
     fn observe(&mut self, signal: Signal) {
@@ -72,11 +76,16 @@ impl Device {
     }
 
     /// The result of a wait that cannot end.
-    pub(super) fn time_out(&mut self, timeout: u64, deadlock: impl FnOnce(&Self) -> Violation) -> Outcome {
+    pub(super) fn time_out(
+        &mut self,
+        timeout: u64,
+        deadlock: impl FnOnce(&Self) -> Violation,
+    ) -> Outcome {
         if timeout >= PATIENT {
             self.report(deadlock(self));
         }
-        Err(if timeout == u64::MAX { vk::Result::ERROR_DEVICE_LOST } else { vk::Result::TIMEOUT }.into())
+        Err(if timeout == u64::MAX { vk::Result::ERROR_DEVICE_LOST } else { vk::Result::TIMEOUT }
+            .into())
     }
 
     pub unsafe fn create_semaphore(
@@ -87,17 +96,26 @@ impl Device {
     ) -> Outcome {
         self.fallible("vkCreateSemaphore", OUT_OF_MEMORY)?;
         // SAFETY: the chain is valid.
-        let kind = unsafe { find_in::<vk::SemaphoreTypeCreateInfo>(info.p_next) }.copied().unwrap_or_default();
+        let kind = unsafe { find_in::<vk::SemaphoreTypeCreateInfo>(info.p_next) }
+            .copied()
+            .unwrap_or_default();
         let timeline = kind.semaphore_type == vk::SemaphoreType::TIMELINE;
         let signals = VecDeque::with_capacity(if timeline { 64 } else { 1 });
         let handle = self.objects.create();
-        self.semaphores.insert(handle, Semaphore { timeline, initial: kind.initial_value, signals, signalled: false });
+        self.semaphores.insert(
+            handle,
+            Semaphore { timeline, initial: kind.initial_value, signals, signalled: false },
+        );
         out.set(handle)
     }
 
     pub fn destroy_semaphore(&mut self, semaphore: vk::Semaphore, _: Allocator) -> Outcome {
         self.destroy(semaphore)?;
-        self.semaphores.take(semaphore)?.signals.iter().for_each(|signal| self.step(Step::Forget(signal.token)));
+        self.semaphores
+            .take(semaphore)?
+            .signals
+            .iter()
+            .for_each(|signal| self.step(Step::Forget(signal.token)));
         Ok(())
     }
 
@@ -113,9 +131,16 @@ impl Device {
         if semaphore.timeline {
             let (last, value) = (semaphore.signals.back(), signal.value);
             let current = last.map_or(semaphore.initial, |last| last.value);
-            ensure!(value > current, Semaphore, "{} goes from {current} to {value}", self.name(handle));
+            ensure!(
+                value > current,
+                Semaphore,
+                "{} goes from {current} to {value}",
+                self.name(handle)
+            );
             let follows = |last: &Signal| {
-                (0..last.after.len()).all(|queue| last.after[queue] <= signal.after[queue].max(self.completed[queue]))
+                (0..last.after.len()).all(|queue| {
+                    last.after[queue] <= signal.after[queue].max(self.completed[queue])
+                })
             };
             if !last.is_none_or(follows) {
                 self.report(violation!(
@@ -128,7 +153,11 @@ impl Device {
         self.semaphores.get_mut(handle)?.signals.push_back(signal);
         loop {
             let semaphore = self.semaphores.get(handle)?;
-            if !semaphore.signals.get(1).is_some_and(|next| !semaphore.timeline || self.is_complete(&next.after)) {
+            if !semaphore
+                .signals
+                .get(1)
+                .is_some_and(|next| !semaphore.timeline || self.is_complete(&next.after))
+            {
                 return Ok(());
             }
             if let Some(old) = self.semaphores.get_mut(handle)?.signals.pop_front() {
@@ -157,7 +186,10 @@ impl Device {
         self.timeline(info.semaphore)?;
         let token = self.new_token();
         self.step(Step::Snapshot(token));
-        self.add_signal(info.semaphore, Signal { value: info.value, token, after: self.completed })?;
+        self.add_signal(
+            info.semaphore,
+            Signal { value: info.value, token, after: self.completed },
+        )?;
         self.run_ready_batches();
         Ok(())
     }
@@ -165,18 +197,27 @@ impl Device {
     pub fn get_semaphore_counter_value(&mut self, handle: vk::Semaphore, out: Out<u64>) -> Outcome {
         self.fallible("vkGetSemaphoreCounterValue", EXECUTION)?;
         let semaphore = self.timeline(handle)?;
-        let Some(&signal) = semaphore.signals.iter().rev().find(|signal| self.has_run(signal)) else {
+        let Some(&signal) = semaphore.signals.iter().rev().find(|signal| self.has_run(signal))
+        else {
             return out.set(semaphore.initial);
         };
         self.observe(signal);
         out.set(signal.value)
     }
 
-    pub unsafe fn wait_semaphores(&mut self, info: In<vk::SemaphoreWaitInfo>, timeout: u64) -> Outcome {
+    pub unsafe fn wait_semaphores(
+        &mut self,
+        info: In<vk::SemaphoreWaitInfo>,
+        timeout: u64,
+    ) -> Outcome {
         self.fallible("vkWaitSemaphores", EXECUTION)?;
         // SAFETY: both arrays have the stated length.
-        let (handles, values) =
-            unsafe { (slice(info.p_semaphores, info.semaphore_count), slice(info.p_values, info.semaphore_count)) };
+        let (handles, values) = unsafe {
+            (
+                slice(info.p_semaphores, info.semaphore_count),
+                slice(info.p_values, info.semaphore_count),
+            )
+        };
         ensure!(!handles.is_empty(), Semaphore, "there is no semaphore to wait for");
         let any = info.flags.contains(vk::SemaphoreWaitFlags::ANY);
         let mut unreached = None;
@@ -211,7 +252,12 @@ impl Device {
         })
     }
 
-    pub fn create_fence(&mut self, info: In<vk::FenceCreateInfo>, _: Allocator, out: Out<vk::Fence>) -> Outcome {
+    pub fn create_fence(
+        &mut self,
+        info: In<vk::FenceCreateInfo>,
+        _: Allocator,
+        out: Out<vk::Fence>,
+    ) -> Outcome {
         self.fallible("vkCreateFence", OUT_OF_MEMORY)?;
         let signalled = info.flags.contains(vk::FenceCreateFlags::SIGNALED);
         let fence = self.objects.create();
@@ -289,7 +335,11 @@ impl Device {
         }
         let Some(fence) = unreached else { return Ok(()) };
         self.time_out(timeout, |device| {
-            violation!(Deadlock, "the host waits for {}, which no work that can run signals", device.name(fence))
+            violation!(
+                Deadlock,
+                "the host waits for {}, which no work that can run signals",
+                device.name(fence)
+            )
         })
     }
 }

@@ -1,6 +1,9 @@
 //! Validates and records the accesses that tests describe in place of draws and dispatches.
 
-use ash::vk::{self, AccessFlags2 as A, BufferUsageFlags as B, Handle, ImageUsageFlags as I, PipelineStageFlags2 as S};
+use ash::vk::{
+    self, AccessFlags2 as A, BufferUsageFlags as B, Handle, ImageUsageFlags as I,
+    PipelineStageFlags2 as S,
+};
 
 use super::barriers::check_stages;
 use super::commands::CommandBuffer;
@@ -13,7 +16,8 @@ use crate::{Access, Command, Content, Expect, Region, Target, layout, stages};
 /// For each access, the image usages and the buffer usages of which it needs one.
 fn usages_for(access: A) -> (I, B) {
     let storage = B::STORAGE_BUFFER | B::STORAGE_TEXEL_BUFFER | B::SHADER_DEVICE_ADDRESS;
-    let ray_input = B::ACCELERATION_STRUCTURE_BUILD_INPUT_READ_ONLY_KHR | B::SHADER_BINDING_TABLE_KHR;
+    let ray_input =
+        B::ACCELERATION_STRUCTURE_BUILD_INPUT_READ_ONLY_KHR | B::SHADER_BINDING_TABLE_KHR;
     match access {
         A::INDIRECT_COMMAND_READ => (I::empty(), B::INDIRECT_BUFFER),
         A::INDEX_READ => (I::empty(), B::INDEX_BUFFER),
@@ -34,7 +38,9 @@ fn usages_for(access: A) -> (I, B) {
             (I::empty(), B::ACCELERATION_STRUCTURE_STORAGE_KHR | B::STORAGE_BUFFER)
         }
         A::CONDITIONAL_RENDERING_READ_EXT => (I::empty(), B::CONDITIONAL_RENDERING_EXT),
-        A::FRAGMENT_SHADING_RATE_ATTACHMENT_READ_KHR => (I::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR, B::empty()),
+        A::FRAGMENT_SHADING_RATE_ATTACHMENT_READ_KHR => {
+            (I::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR, B::empty())
+        }
         _ => (I::empty(), B::empty()),
     }
 }
@@ -49,7 +55,12 @@ fn bits(mut mask: u64) -> impl Iterator<Item = u64> {
 
 impl Device {
     /// Checks that usage flags and layout allow an access, and notes the use of its resource.
-    pub(super) fn use_for(&self, cmd: &mut CommandBuffer, touch: &Touch, view_usage: Option<I>) -> Outcome {
+    pub(super) fn use_for(
+        &self,
+        cmd: &mut CommandBuffer,
+        touch: &Touch,
+        view_usage: Option<I>,
+    ) -> Outcome {
         self.use_resource(cmd, &touch.region)?;
         let name = || self.objects.name(touch.region.resource());
         for access in bits(touch.access.as_raw()).map(A::from_raw) {
@@ -66,10 +77,12 @@ impl Device {
                 Region::Image { image, aspects, .. } => {
                     let usable = view_usage.unwrap_or(self.images.get(image)?.usage) & image_usage;
                     ensure!(!usable.is_empty(), Usage, "{} lacks the usage for {access:?}", name());
-                    let (layout, writes) = (touch.layout.unwrap_or_default(), access.intersects(stages::WRITES));
+                    let (layout, writes) =
+                        (touch.layout.unwrap_or_default(), access.intersects(stages::WRITES));
                     let allowed = |aspect| {
-                        bits(usable.as_raw().into())
-                            .any(|usage| layout::allows(layout, aspect, I::from_raw(usage as u32), writes))
+                        bits(usable.as_raw().into()).any(|usage| {
+                            layout::allows(layout, aspect, I::from_raw(usage as u32), writes)
+                        })
                     };
                     ensure!(
                         each_aspect(aspects).all(allowed),
@@ -84,14 +97,17 @@ impl Device {
     }
 
     fn attachment_draw(cmd: &mut CommandBuffer, access: &Access) -> Outcome<Touch> {
-        let scope = cmd.rendering.as_mut().ok_or_else(|| violation!(Rendering, "a draw outside a rendering scope"))?;
+        let scope = cmd
+            .rendering
+            .as_mut()
+            .ok_or_else(|| violation!(Rendering, "a draw outside a rendering scope"))?;
         let attachment = match access.target {
             Target::Color(index) => scope.info.colors.get(index as usize).and_then(Option::as_ref),
             Target::Depth => scope.info.depth.as_ref(),
             _ => scope.info.stencil.as_ref(),
         };
-        let attachment =
-            attachment.ok_or_else(|| violation!(Rendering, "nothing is attached as {:?}", access.target))?;
+        let attachment = attachment
+            .ok_or_else(|| violation!(Rendering, "nothing is attached as {:?}", access.target))?;
         let draw = |reads| {
             attachment_touch(
                 "draw",
@@ -125,8 +141,12 @@ impl Device {
             Target::Color(_) | Target::Depth | Target::Stencil => {
                 return Self::attachment_draw(cmd, access);
             }
-            Target::Buffer(buffer, offset, size) => (self.buffer_region(buffer, offset, size)?, None, None),
-            Target::Image(image, range, layout) => (self.image_region(image, &range)?, Some(layout), None),
+            Target::Buffer(buffer, offset, size) => {
+                (self.buffer_region(buffer, offset, size)?, None, None)
+            }
+            Target::Image(image, range, layout) => {
+                (self.image_region(image, &range)?, Some(layout), None)
+            }
             Target::View(handle, layout) => {
                 let view = self.views.get(handle)?;
                 cmd.used.push(handle.as_raw());
@@ -136,15 +156,24 @@ impl Device {
         let name = || self.objects.name(region.resource());
         let (named, kinds) = (stages::named(access.stages), access.access);
         check_stages(access.stages, cmd.capabilities)?;
-        let performable = !kinds.is_empty() && named & stages::HOST == 0 && stages::performable(named).contains(kinds);
-        ensure!(performable, StageAccess, "[{:?}] cannot perform [{kinds:?}] on {}", access.stages, name());
+        let performable = !kinds.is_empty()
+            && named & stages::HOST == 0
+            && stages::performable(named).contains(kinds);
+        ensure!(
+            performable,
+            StageAccess,
+            "[{:?}] cannot perform [{kinds:?}] on {}",
+            access.stages,
+            name()
+        );
         ensure!(
             cmd.rendering.is_none() || named & !stages::GRAPHICS == 0,
             Rendering,
             "{:?} inside a rendering scope",
             access.stages
         );
-        let through_descriptor = kinds.intersects(A::SHADER_READ | A::SHADER_SAMPLED_READ | A::INPUT_ATTACHMENT_READ);
+        let through_descriptor =
+            kinds.intersects(A::SHADER_READ | A::SHADER_SAMPLED_READ | A::INPUT_ATTACHMENT_READ);
         let both_aspects = region.aspects().as_raw().count_ones() > 1;
         ensure!(
             !(view_usage.is_some() && through_descriptor && both_aspects),
@@ -154,8 +183,14 @@ impl Device {
         );
 
         let writes = kinds.intersects(stages::WRITES);
-        ensure!(writes || access.tag.is_none(), InvalidParameter, "a read of {} cannot leave a tag", name());
-        let attached = cmd.rendering.as_ref().is_some_and(|scope| scope.attachment_of(&region).is_some());
+        ensure!(
+            writes || access.tag.is_none(),
+            InvalidParameter,
+            "a read of {} cannot leave a tag",
+            name()
+        );
+        let attached =
+            cmd.rendering.as_ref().is_some_and(|scope| scope.attachment_of(&region).is_some());
         let as_attachment = A::COLOR_ATTACHMENT_READ
             | A::COLOR_ATTACHMENT_WRITE
             | A::DEPTH_STENCIL_ATTACHMENT_READ
@@ -169,7 +204,8 @@ impl Device {
                 name()
             );
             role = Role::InputRead;
-        } else if let Some(scope) = cmd.rendering.as_mut().filter(|_| as_attachment.contains(kinds)) {
+        } else if let Some(scope) = cmd.rendering.as_mut().filter(|_| as_attachment.contains(kinds))
+        {
             ensure!(attached, Rendering, "{} is not attached", name());
             let written = scope.info.attachments().filter(|attachment| {
                 writes
@@ -197,7 +233,10 @@ impl Device {
 
     pub fn cmd_access(&mut self, handle: vk::CommandBuffer, accesses: &[Access]) -> Outcome {
         self.record(handle, |device, cmd| {
-            let touches = accesses.iter().map(|access| device.shader_access(cmd, access)).collect::<Outcome<_>>()?;
+            let touches = accesses
+                .iter()
+                .map(|access| device.shader_access(cmd, access))
+                .collect::<Outcome<_>>()?;
             cmd.log(|| Command::Accesses(accesses.to_vec()));
             cmd.ops.push(Op::Touch(touches));
             Ok(())

@@ -85,12 +85,18 @@ impl Device {
         let injected = self.fallible(name, errors);
         let surface = self.surfaces.get_mut(handle)?;
         surface.lost |= matches!(injected, Err(Failure::Code(vk::Result::ERROR_SURFACE_LOST_KHR)));
-        surface.out_of_date |= matches!(injected, Err(Failure::Code(vk::Result::ERROR_OUT_OF_DATE_KHR)));
+        surface.out_of_date |=
+            matches!(injected, Err(Failure::Code(vk::Result::ERROR_OUT_OF_DATE_KHR)));
         injected?;
         if surface.lost { Err(vk::Result::ERROR_SURFACE_LOST_KHR.into()) } else { Ok(surface) }
     }
 
-    pub fn get_surface_support(&mut self, family: u32, surface: vk::SurfaceKHR, out: Out<vk::Bool32>) -> Outcome {
+    pub fn get_surface_support(
+        &mut self,
+        family: u32,
+        surface: vk::SurfaceKHR,
+        out: Out<vk::Bool32>,
+    ) -> Outcome {
         self.fallible_on(surface, "vkGetPhysicalDeviceSurfaceSupportKHR", SURFACE_QUERY)?;
         let family = self
             .profile
@@ -105,9 +111,14 @@ impl Device {
         surface: vk::SurfaceKHR,
         out: Out<vk::SurfaceCapabilitiesKHR>,
     ) -> Outcome {
-        let surface = self.fallible_on(surface, "vkGetPhysicalDeviceSurfaceCapabilitiesKHR", SURFACE_QUERY)?;
+        let surface =
+            self.fallible_on(surface, "vkGetPhysicalDeviceSurfaceCapabilitiesKHR", SURFACE_QUERY)?;
         let extent_or = |size| {
-            if surface.application_chooses_extent { vk::Extent2D { width: size, height: size } } else { surface.extent }
+            if surface.application_chooses_extent {
+                vk::Extent2D { width: size, height: size }
+            } else {
+                surface.extent
+            }
         };
         out.set(vk::SurfaceCapabilitiesKHR {
             min_image_count: surface.min_image_count,
@@ -129,7 +140,8 @@ impl Device {
         count: &mut u32,
         out: *mut vk::SurfaceFormatKHR,
     ) -> Outcome {
-        let surface = self.fallible_on(surface, "vkGetPhysicalDeviceSurfaceFormatsKHR", SURFACE_QUERY)?;
+        let surface =
+            self.fallible_on(surface, "vkGetPhysicalDeviceSurfaceFormatsKHR", SURFACE_QUERY)?;
         // SAFETY: `out` is null or has room for `count` items.
         unsafe { enumerate(&surface.formats, count, out) }
     }
@@ -140,7 +152,8 @@ impl Device {
         count: &mut u32,
         out: *mut Mode,
     ) -> Outcome {
-        let surface = self.fallible_on(surface, "vkGetPhysicalDeviceSurfacePresentModesKHR", SURFACE_QUERY)?;
+        let surface =
+            self.fallible_on(surface, "vkGetPhysicalDeviceSurfacePresentModesKHR", SURFACE_QUERY)?;
         // SAFETY: `out` is null or has room for `count` items.
         unsafe { enumerate(&surface.present_modes, count, out) }
     }

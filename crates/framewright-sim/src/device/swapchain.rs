@@ -26,7 +26,8 @@ pub struct Swapchain {
 
 impl Device {
     fn validate_swapchain(&self, info: &vk::SwapchainCreateInfoKHR) -> Outcome {
-        let (surface, extent, count) = (self.surfaces.get(info.surface)?, info.image_extent, info.min_image_count);
+        let (surface, extent, count) =
+            (self.surfaces.get(info.surface)?, info.image_extent, info.min_image_count);
         ensure!(
             self.swapchains.0.values().all(|other| other.retired || other.surface != info.surface),
             Swapchain,
@@ -39,12 +40,18 @@ impl Device {
             surface.extent
         );
         ensure!(
-            count >= surface.min_image_count && (surface.max_image_count == 0 || count <= surface.max_image_count),
+            count >= surface.min_image_count
+                && (surface.max_image_count == 0 || count <= surface.max_image_count),
             Swapchain,
             "the surface does not support {count} images"
         );
-        let format = vk::SurfaceFormatKHR { format: info.image_format, color_space: info.image_color_space };
-        ensure!(surface.formats.contains(&format), Swapchain, "the surface does not support {format:?}");
+        let format =
+            vk::SurfaceFormatKHR { format: info.image_format, color_space: info.image_color_space };
+        ensure!(
+            surface.formats.contains(&format),
+            Swapchain,
+            "the surface does not support {format:?}"
+        );
         ensure!(
             surface.present_modes.contains(&info.present_mode),
             Swapchain,
@@ -53,7 +60,9 @@ impl Device {
         );
         let usage = info.image_usage;
         let usable = !usage.is_empty()
-            && self.image_limits(format.format, vk::ImageType::TYPE_2D, usage, Default::default()).is_some();
+            && self
+                .image_limits(format.format, vk::ImageType::TYPE_2D, usage, Default::default())
+                .is_some();
         ensure!(
             usable && surface.usage.contains(usage),
             Swapchain,
@@ -86,7 +95,11 @@ impl Device {
         self.validate_swapchain(&info)?;
         // SAFETY: the array belongs to a valid create info.
         let families = unsafe {
-            self.sharing(info.image_sharing_mode, info.p_queue_family_indices, info.queue_family_index_count)
+            self.sharing(
+                info.image_sharing_mode,
+                info.p_queue_family_indices,
+                info.queue_family_index_count,
+            )
         }?;
         let image_info = vk::ImageCreateInfo::default()
             .image_type(vk::ImageType::TYPE_2D)
@@ -104,7 +117,13 @@ impl Device {
         }
         self.swapchains.insert(
             handle,
-            Swapchain { surface: info.surface, extent: info.image_extent, slots, next: 0, retired: false },
+            Swapchain {
+                surface: info.surface,
+                extent: info.image_extent,
+                slots,
+                next: 0,
+                retired: false,
+            },
         );
         let surface = self.surfaces.get_mut(info.surface)?;
         (surface.out_of_date, surface.suboptimal) = (false, false);
@@ -127,7 +146,8 @@ impl Device {
         out: *mut vk::Image,
     ) -> Outcome {
         self.fallible("vkGetSwapchainImagesKHR", OUT_OF_MEMORY)?;
-        let images: Vec<_> = self.swapchains.get(swapchain)?.slots.iter().map(|slot| slot.image).collect();
+        let images: Vec<_> =
+            self.swapchains.get(swapchain)?.slots.iter().map(|slot| slot.image).collect();
         // SAFETY: `out` is null or has room for `count` items.
         unsafe { enumerate(&images, count, out) }
     }
@@ -139,12 +159,30 @@ impl Device {
         if surface.out_of_date || !surface.accepts(extent) {
             return Err(Code::ERROR_OUT_OF_DATE_KHR.into());
         }
-        Ok(if surface.suboptimal || surface.always_suboptimal { Code::SUBOPTIMAL_KHR } else { Code::SUCCESS })
+        Ok(if surface.suboptimal || surface.always_suboptimal {
+            Code::SUBOPTIMAL_KHR
+        } else {
+            Code::SUCCESS
+        })
     }
 
-    fn validate_acquire(&self, handle: vk::SwapchainKHR, semaphore: vk::Semaphore, fence: vk::Fence) -> Outcome {
-        ensure!(!self.swapchains.get(handle)?.retired, Swapchain, "{} is retired", self.name(handle));
-        ensure!(!semaphore.is_null() || !fence.is_null(), Swapchain, "an acquire needs a semaphore or a fence");
+    fn validate_acquire(
+        &self,
+        handle: vk::SwapchainKHR,
+        semaphore: vk::Semaphore,
+        fence: vk::Fence,
+    ) -> Outcome {
+        ensure!(
+            !self.swapchains.get(handle)?.retired,
+            Swapchain,
+            "{} is retired",
+            self.name(handle)
+        );
+        ensure!(
+            !semaphore.is_null() || !fence.is_null(),
+            Swapchain,
+            "an acquire needs a semaphore or a fence"
+        );
         if !semaphore.is_null() {
             let state = self.semaphores.get(semaphore)?;
             ensure!(
@@ -177,23 +215,35 @@ impl Device {
         let status = self.swapchain_status(handle, "vkAcquireNextImageKHR")?;
         let swapchain = self.swapchains.get_mut(handle)?;
         let surface = self.surfaces.get_mut(swapchain.surface)?;
-        let (count, held) = (swapchain.slots.len(), swapchain.slots.iter().filter(|slot| slot.acquired).count());
+        let (count, held) =
+            (swapchain.slots.len(), swapchain.slots.iter().filter(|slot| slot.acquired).count());
         let may_block = held + surface.min_image_count as usize > count;
-        let is_free = |&index: &usize| swapchain.slots.get(index).is_some_and(|slot| !slot.acquired);
-        let Some(in_turn) = (0..count).map(|step| (swapchain.next + step) % count).find(is_free).filter(|_| !may_block)
+        let is_free =
+            |&index: &usize| swapchain.slots.get(index).is_some_and(|slot| !slot.acquired);
+        let Some(in_turn) = (0..count)
+            .map(|step| (swapchain.next + step) % count)
+            .find(is_free)
+            .filter(|_| !may_block)
         else {
             if timeout == 0 {
                 return Err(Code::NOT_READY.into());
             }
-            return self
-                .time_out(timeout, |_| violation!(Deadlock, "an acquire while {held} of {count} images are held"));
+            return self.time_out(timeout, |_| {
+                violation!(Deadlock, "an acquire while {held} of {count} images are held")
+            });
         };
-        let index = surface.acquire_order.pop_front().map(|index| index as usize).filter(is_free).unwrap_or(in_turn);
+        let index = surface
+            .acquire_order
+            .pop_front()
+            .map(|index| index as usize)
+            .filter(is_free)
+            .unwrap_or(in_turn);
         swapchain.next = index + 1;
         swapchain.slots[index].acquired = true;
         let Slot { image, presented_after: after, .. } = swapchain.slots[index];
 
-        let tokens = [semaphore.is_null(), fence.is_null()].map(|absent| (!absent).then(|| self.new_token()));
+        let tokens = [semaphore.is_null(), fence.is_null()]
+            .map(|absent| (!absent).then(|| self.new_token()));
         self.step(Step::Acquire { image: image.as_raw(), semaphore: semaphore.as_raw(), tokens });
         if let Some(token) = tokens[0] {
             self.semaphores.get_mut(semaphore)?.signalled = true;
@@ -206,7 +256,11 @@ impl Device {
         Err(status.into())
     }
 
-    pub unsafe fn queue_present(&mut self, handle: vk::Queue, info: In<vk::PresentInfoKHR>) -> Outcome {
+    pub unsafe fn queue_present(
+        &mut self,
+        handle: vk::Queue,
+        info: In<vk::PresentInfoKHR>,
+    ) -> Outcome {
         // SAFETY: each array has its stated length.
         let (semaphores, swapchains, indices) = unsafe {
             (
@@ -217,17 +271,29 @@ impl Device {
         };
         let queue = self.queue_index(handle)?;
         let family = self.queues[queue].family;
-        ensure!(self.profile.families[family as usize].can_present, QueueCapability, "family {family} cannot present");
+        ensure!(
+            self.profile.families[family as usize].can_present,
+            QueueCapability,
+            "family {family} cannot present"
+        );
         let (&[swapchain], &[index]) = (swapchains, indices) else {
-            return Err(violation!(Swapchain, "only presents to one swapchain are simulated").into());
+            return Err(
+                violation!(Swapchain, "only presents to one swapchain are simulated").into()
+            );
         };
         // A present that the surface rejects still waits, and gives the image back.
         let status = match self.swapchain_status(swapchain, "vkQueuePresentKHR") {
-            Ok(code) | Err(Failure::Code(code @ (Code::ERROR_OUT_OF_DATE_KHR | Code::ERROR_SURFACE_LOST_KHR))) => code,
+            Ok(code)
+            | Err(Failure::Code(
+                code @ (Code::ERROR_OUT_OF_DATE_KHR | Code::ERROR_SURFACE_LOST_KHR),
+            )) => code,
             Err(failure) => return Err(failure),
         };
-        let slot = self.swapchains.get(swapchain)?.slots.get(index as usize).filter(|slot| slot.acquired);
-        let image = slot.ok_or_else(|| violation!(Swapchain, "image {index} is presented but not acquired"))?.image;
+        let slot =
+            self.swapchains.get(swapchain)?.slots.get(index as usize).filter(|slot| slot.acquired);
+        let image = slot
+            .ok_or_else(|| violation!(Swapchain, "image {index} is presented but not acquired"))?
+            .image;
         let (mut waits, mut after) = (Vec::new(), Serials::default());
         for &semaphore in semaphores {
             let claimed = self.claim_signal(semaphore);
@@ -239,7 +305,8 @@ impl Device {
         }
         self.swapchains.get_mut(swapchain)?.slots[index as usize] =
             Slot { image, acquired: false, presented_after: after };
-        let image = Region::Image { image, aspects: vk::ImageAspectFlags::COLOR, mips: 0..1, layers: 0..1 };
+        let image =
+            Region::Image { image, aspects: vk::ImageAspectFlags::COLOR, mips: 0..1, layers: 0..1 };
         self.step(Step::Present { queue, image, waits: waits.clone() });
         waits.into_iter().for_each(|(_, token)| self.step(Step::Forget(token)));
         self.objects.stats.presents += u64::from(status.as_raw() >= 0);

@@ -1,8 +1,8 @@
 //! Clears, fills, copies and blits.
 
 use ash::vk::{
-    self, AccessFlags2, FormatFeatureFlags, ImageAspectFlags as Aspect, ImageLayout, PipelineStageFlags2 as Stage,
-    QueueFlags,
+    self, AccessFlags2, FormatFeatureFlags, ImageAspectFlags as Aspect, ImageLayout,
+    PipelineStageFlags2 as Stage, QueueFlags,
 };
 
 use super::commands::CommandBuffer;
@@ -24,7 +24,11 @@ struct Transfer {
 
 impl Transfer {
     fn touch(&mut self, (region, layout): End, access: AccessFlags2, effect: Effect) {
-        self.touches.push(Touch { layout, effect, ..Touch::new(self.name, region, self.stage, access) });
+        self.touches.push(Touch {
+            layout,
+            effect,
+            ..Touch::new(self.name, region, self.stage, access)
+        });
     }
 
     fn write(&mut self, to: End, content: Content) {
@@ -67,9 +71,8 @@ impl Device {
                 device.use_for(cmd, touch, None)?;
                 match &touch.effect {
                     Effect::Keep => {}
-                    Effect::CopyFrom(from) => {
-                        cmd.log(|| Command::Transfer(name, Some(from.clone()), touch.region.clone()))
-                    }
+                    Effect::CopyFrom(from) => cmd
+                        .log(|| Command::Transfer(name, Some(from.clone()), touch.region.clone())),
                     _ => cmd.log(|| Command::Transfer(name, None, touch.region.clone())),
                 }
             }
@@ -99,7 +102,10 @@ impl Device {
         let region = self.image_region(handle, &range)?;
         let extent = self.images.get(handle)?.mip_extent(part.mip_level);
         let inside = |corner: &vk::Offset3D| {
-            [corner.x, corner.y, corner.z].iter().zip(extent).all(|(at, size)| (0..=size as i32).contains(at))
+            [corner.x, corner.y, corner.z]
+                .iter()
+                .zip(extent)
+                .all(|(at, size)| (0..=size as i32).contains(at))
         };
         ensure!(
             corners.iter().all(inside),
@@ -119,12 +125,19 @@ impl Device {
         mip: u32,
         [start, end]: [vk::Offset3D; 2],
     ) -> Outcome {
-        let (image, unit) = (self.images.get(handle)?, self.profile.families[cmd.family as usize].transfer_granularity);
+        let (image, unit) = (
+            self.images.get(handle)?,
+            self.profile.families[cmd.family as usize].transfer_granularity,
+        );
         let edge = format::block(image.format).map_or(1, |block| block.1);
-        let axes =
-            [(start.x, end.x, unit.width * edge), (start.y, end.y, unit.height * edge), (start.z, end.z, unit.depth)];
+        let axes = [
+            (start.x, end.x, unit.width * edge),
+            (start.y, end.y, unit.height * edge),
+            (start.z, end.z, unit.depth),
+        ];
         for ((start, end, unit), size) in axes.into_iter().zip(image.mip_extent(mip)) {
-            // Only zero is a multiple of zero, the granularity of a queue that copies whole mips alone.
+            // Only zero is a multiple of zero, the granularity of a queue that copies whole mips
+            // alone.
             let (start, end) = (start as u32, end as u32);
             ensure!(
                 start.is_multiple_of(unit) && (end.is_multiple_of(unit) || end == size),
@@ -151,11 +164,19 @@ impl Device {
         self.transfer(handle, "vkCmdClearColorImage", Stage::CLEAR, |device, cmd, transfer| {
             cmd.require_queue(QueueFlags::GRAPHICS | QueueFlags::COMPUTE)?;
             let format = device.images.get(image)?.format;
-            let plain_color =
-                format::aspects(format) == Aspect::COLOR && format::block(format).is_some_and(|(_, edge)| edge == 1);
-            ensure!(plain_color, Usage, "{} ({format:?}) cannot be cleared to a colour", device.name(image));
+            let plain_color = format::aspects(format) == Aspect::COLOR
+                && format::block(format).is_some_and(|(_, edge)| edge == 1);
+            ensure!(
+                plain_color,
+                Usage,
+                "{} ({format:?}) cannot be cleared to a colour",
+                device.name(image)
+            );
             for range in ranges {
-                transfer.write((device.image_region(image, range)?, Some(layout)), Content::Cleared(words));
+                transfer.write(
+                    (device.image_region(image, range)?, Some(layout)),
+                    Content::Cleared(words),
+                );
             }
             Ok(())
         })
@@ -170,24 +191,36 @@ impl Device {
         count: u32,
         ranges: *const vk::ImageSubresourceRange,
     ) -> Outcome {
-        self.transfer(handle, "vkCmdClearDepthStencilImage", Stage::CLEAR, |device, cmd, transfer| {
-            cmd.require_queue(QueueFlags::GRAPHICS)?;
-            ensure!(
-                device.images.get(image)?.aspects() != Aspect::COLOR,
-                Usage,
-                "{} has no depth or stencil",
-                device.name(image)
-            );
-            // SAFETY: the array has `count` items.
-            for range in unsafe { slice(ranges, count) } {
-                let region = device.image_region(image, range)?;
-                for aspect in each_aspect(range.aspect_mask) {
-                    let word = if aspect == Aspect::DEPTH { value.depth.to_bits() } else { value.stencil };
-                    transfer.write((region.with_aspects(aspect), Some(layout)), Content::Cleared([word, 0, 0, 0]));
+        self.transfer(
+            handle,
+            "vkCmdClearDepthStencilImage",
+            Stage::CLEAR,
+            |device, cmd, transfer| {
+                cmd.require_queue(QueueFlags::GRAPHICS)?;
+                ensure!(
+                    device.images.get(image)?.aspects() != Aspect::COLOR,
+                    Usage,
+                    "{} has no depth or stencil",
+                    device.name(image)
+                );
+                // SAFETY: the array has `count` items.
+                for range in unsafe { slice(ranges, count) } {
+                    let region = device.image_region(image, range)?;
+                    for aspect in each_aspect(range.aspect_mask) {
+                        let word = if aspect == Aspect::DEPTH {
+                            value.depth.to_bits()
+                        } else {
+                            value.stencil
+                        };
+                        transfer.write(
+                            (region.with_aspects(aspect), Some(layout)),
+                            Content::Cleared([word, 0, 0, 0]),
+                        );
+                    }
                 }
-            }
-            Ok(())
-        })
+                Ok(())
+            },
+        )
     }
 
     pub fn cmd_fill_buffer(
@@ -204,8 +237,13 @@ impl Device {
             } else {
                 size
             };
-            ensure!((offset | size) & 3 == 0, Range, "offset {offset} and size {size} must be multiples of 4");
-            transfer.write(device.buffer_end(buffer, offset, size)?, Content::Cleared([word, 0, 0, 0]));
+            ensure!(
+                (offset | size) & 3 == 0,
+                Range,
+                "offset {offset} and size {size} must be multiples of 4"
+            );
+            transfer
+                .write(device.buffer_end(buffer, offset, size)?, Content::Cleared([word, 0, 0, 0]));
             Ok(())
         })
     }
@@ -276,28 +314,47 @@ impl Device {
             let [(from_bytes, from_edge), (to_bytes, to_edge)] =
                 [from, to].map(|image| format::block(image.format).unwrap_or((0, 1)));
             let both_color = from.aspects() | to.aspects() == Aspect::COLOR;
-            let compatible =
-                from.samples == to.samples && (from.format == to.format || both_color && from_bytes == to_bytes);
-            ensure!(compatible, Usage, "{} and {} differ in texel size or samples", device.name(src), device.name(dst));
+            let compatible = from.samples == to.samples
+                && (from.format == to.format || both_color && from_bytes == to_bytes);
+            ensure!(
+                compatible,
+                Usage,
+                "{} and {} differ in texel size or samples",
+                device.name(src),
+                device.name(dst)
+            );
             // SAFETY: the array has `count` items.
             for copy in unsafe { slice(copies, count) } {
                 // The extent is in source texels, and its depth counts layers of a flat image.
-                let end = |handle, layout, part: vk::ImageSubresourceLayers, offset: vk::Offset3D, edge: u32| {
+                let end = |handle,
+                           layout,
+                           part: vk::ImageSubresourceLayers,
+                           offset: vk::Offset3D,
+                           edge: u32| {
                     let image = device.images.get(handle)?;
                     let [width, height, _] = image.mip_extent(part.mip_level);
                     // The last block may reach past the edge of its mip.
-                    let scale = |size: u32, start: i32, limit: u32| match size.div_ceil(from_edge) * edge {
-                        _ if edge == from_edge => size,
-                        texels if start as u32 + texels == limit.next_multiple_of(edge) => limit - start as u32,
-                        texels => texels,
-                    };
+                    let scale =
+                        |size: u32, start: i32, limit: u32| match size.div_ceil(from_edge) * edge {
+                            _ if edge == from_edge => size,
+                            texels if start as u32 + texels == limit.next_multiple_of(edge) => {
+                                limit - start as u32
+                            }
+                            texels => texels,
+                        };
                     let extent = vk::Extent3D {
                         width: scale(copy.extent.width, offset.x, width),
                         height: scale(copy.extent.height, offset.y, height),
-                        depth: if image.kind == vk::ImageType::TYPE_3D { copy.extent.depth } else { 1 },
+                        depth: if image.kind == vk::ImageType::TYPE_3D {
+                            copy.extent.depth
+                        } else {
+                            1
+                        },
                     };
                     let end = device.image_end(handle, layout, part, corners(offset, extent))?;
-                    device.check_granularity(cmd, handle, part.mip_level, corners(offset, extent)).map(|()| end)
+                    device
+                        .check_granularity(cmd, handle, part.mip_level, corners(offset, extent))
+                        .map(|()| end)
                 };
                 transfer.copy(
                     end(src, src_layout, copy.src_subresource, copy.src_offset, from_edge)?,
@@ -327,12 +384,20 @@ impl Device {
                 (from.aspects() | to.aspects() == Aspect::COLOR, format::is_integer(from.format));
             let possible = (from.samples | to.samples) == vk::SampleCountFlags::TYPE_1
                 && device.format_features(to.format).contains(FormatFeatureFlags::BLIT_DST)
-                && (from.format == to.format || both_color && integer == format::is_integer(to.format))
+                && (from.format == to.format
+                    || both_color && integer == format::is_integer(to.format))
                 && (filter == vk::Filter::NEAREST || both_color && !integer);
-            ensure!(possible, Usage, "{} cannot be blitted to {} with {filter:?}", device.name(src), device.name(dst));
+            ensure!(
+                possible,
+                Usage,
+                "{} cannot be blitted to {} with {filter:?}",
+                device.name(src),
+                device.name(dst)
+            );
             // SAFETY: the array has `count` items.
             for blit in unsafe { slice(blits, count) } {
-                let same_aspects = blit.src_subresource.aspect_mask == blit.dst_subresource.aspect_mask;
+                let same_aspects =
+                    blit.src_subresource.aspect_mask == blit.dst_subresource.aspect_mask;
                 ensure!(same_aspects, Range, "a blit needs the same aspects on both sides");
                 transfer.copy(
                     device.image_end(src, src_layout, blit.src_subresource, blit.src_offsets)?,
@@ -352,28 +417,50 @@ impl Device {
         layout: ImageLayout,
         copy: &vk::BufferImageCopy,
     ) -> Outcome<(End, End)> {
-        let (image, aspect, extent) = (self.images.get(handle)?, copy.image_subresource.aspect_mask, copy.image_extent);
-        let image_end = self.image_end(handle, layout, copy.image_subresource, corners(copy.image_offset, extent))?;
-        self.check_granularity(cmd, handle, copy.image_subresource.mip_level, corners(copy.image_offset, extent))?;
+        let (image, aspect, extent) =
+            (self.images.get(handle)?, copy.image_subresource.aspect_mask, copy.image_extent);
+        let image_end = self.image_end(
+            handle,
+            layout,
+            copy.image_subresource,
+            corners(copy.image_offset, extent),
+        )?;
+        self.check_granularity(
+            cmd,
+            handle,
+            copy.image_subresource.mip_level,
+            corners(copy.image_offset, extent),
+        )?;
         ensure!(
             image.samples.as_raw() == 1 && aspect.as_raw().is_power_of_two(),
             Usage,
             "a buffer copy takes one aspect and one sample of {}",
             self.name(handle)
         );
-        ensure!(extent.width.min(extent.height).min(extent.depth) > 0, Range, "the extent is empty");
+        ensure!(
+            extent.width.min(extent.height).min(extent.depth) > 0,
+            Range,
+            "the extent is empty"
+        );
         let (block_bytes, edge) = format::buffer_block(image.format, aspect).unwrap_or((1, 1));
         if aspect != Aspect::COLOR {
             cmd.require_queue(QueueFlags::GRAPHICS)?;
         }
-        let transfer_only = !cmd.capabilities.intersects(QueueFlags::GRAPHICS | QueueFlags::COMPUTE);
+        let transfer_only =
+            !cmd.capabilities.intersects(QueueFlags::GRAPHICS | QueueFlags::COMPUTE);
         let offset = copy.buffer_offset;
-        let aligned =
-            offset.is_multiple_of(block_bytes) && (offset & 3 == 0 || aspect == Aspect::COLOR && !transfer_only);
-        ensure!(aligned, Range, "buffer offset {offset} is not aligned for {:?} on this queue", image.format);
+        let aligned = offset.is_multiple_of(block_bytes)
+            && (offset & 3 == 0 || aspect == Aspect::COLOR && !transfer_only);
+        ensure!(
+            aligned,
+            Range,
+            "buffer offset {offset} is not aligned for {:?} on this queue",
+            image.format
+        );
         let pitch_fits = |pitch: u32, size: u32| pitch == 0 || pitch >= size;
         ensure!(
-            pitch_fits(copy.buffer_row_length, extent.width) && pitch_fits(copy.buffer_image_height, extent.height),
+            pitch_fits(copy.buffer_row_length, extent.width)
+                && pitch_fits(copy.buffer_image_height, extent.height),
             Range,
             "the buffer's rows or slices are smaller than the extent"
         );
@@ -381,8 +468,11 @@ impl Device {
         let blocks = |texels: u32| u64::from(texels.div_ceil(edge));
         let row = blocks(copy.buffer_row_length.max(extent.width));
         let slice = row * blocks(copy.buffer_image_height.max(extent.height));
-        let slices = u64::from(extent.depth) * u64::from(copy.image_subresource.layer_count.min(image.layers));
-        let size = ((slices - 1) * slice + (blocks(extent.height) - 1) * row + blocks(extent.width)) * block_bytes;
+        let slices = u64::from(extent.depth)
+            * u64::from(copy.image_subresource.layer_count.min(image.layers));
+        let size =
+            ((slices - 1) * slice + (blocks(extent.height) - 1) * row + blocks(extent.width))
+                * block_bytes;
         Ok((self.buffer_end(buffer, offset, size)?, image_end))
     }
 

@@ -33,7 +33,10 @@ impl Simulation {
                 break candidate;
             }
         };
-        let simulation = Arc::new(Self { base_handle, device: Mutex::new(Device::new(profile, base_handle, null)) });
+        let simulation = Arc::new(Self {
+            base_handle,
+            device: Mutex::new(Device::new(profile, base_handle, null)),
+        });
         all.insert(base_handle, Arc::downgrade(&simulation));
         simulation
     }
@@ -43,16 +46,26 @@ impl Simulation {
     }
 
     /// Makes a call. An invalid one, even one that panics, becomes a violation and an error code.
-    pub fn call<T>(&self, name: &str, call: impl FnOnce(&mut Device) -> Outcome<T>) -> Result<T, vk::Result> {
+    pub fn call<T>(
+        &self,
+        name: &str,
+        call: impl FnOnce(&mut Device) -> Outcome<T>,
+    ) -> Result<T, vk::Result> {
         let mut device = self.lock();
         let mut violation = match catch_unwind(AssertUnwindSafe(|| call(&mut device))) {
             Ok(Ok(value)) => return Ok(value),
             Ok(Err(Failure::Code(code))) => return Err(code),
             Ok(Err(Failure::Invalid(violation))) => violation,
             Err(panic) => {
-                let cause =
-                    panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-                violation!(InvalidParameter, "the call could not be simulated: {}", cause.unwrap_or("unknown cause"))
+                let cause = panic
+                    .downcast_ref::<String>()
+                    .map(String::as_str)
+                    .or(panic.downcast_ref::<&str>().copied());
+                violation!(
+                    InvalidParameter,
+                    "the call could not be simulated: {}",
+                    cause.unwrap_or("unknown cause")
+                )
             }
         };
         violation.message = format!("{name}: {}", violation.message);
@@ -68,8 +81,15 @@ impl Drop for Simulation {
 }
 
 /// Makes a call on the simulation of a handle. One that has ended is a lost device.
-fn dispatch<T>(handle: u64, name: &str, call: impl FnOnce(&mut Device) -> Outcome<T>) -> Result<T, vk::Result> {
-    let simulation =
-        SIMULATIONS.read().unwrap_or_else(PoisonError::into_inner).get(&base_of(handle)).and_then(Weak::upgrade);
+fn dispatch<T>(
+    handle: u64,
+    name: &str,
+    call: impl FnOnce(&mut Device) -> Outcome<T>,
+) -> Result<T, vk::Result> {
+    let simulation = SIMULATIONS
+        .read()
+        .unwrap_or_else(PoisonError::into_inner)
+        .get(&base_of(handle))
+        .and_then(Weak::upgrade);
     simulation.ok_or(vk::Result::ERROR_DEVICE_LOST)?.call(name, call)
 }

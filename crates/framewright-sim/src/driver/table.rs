@@ -310,7 +310,8 @@ unsafe extern "system" fn enumerate_physical_devices(
 ) -> vk::Result {
     let devices = [PhysicalDevice::from_raw(base_of(instance.as_raw()) + PHYSICAL_DEVICE)];
     // SAFETY: `out` is null or has room for `count` items.
-    unsafe { enumerate(&devices, count, out) }.map_or(vk::Result::INCOMPLETE, |()| vk::Result::SUCCESS)
+    unsafe { enumerate(&devices, count, out) }
+        .map_or(vk::Result::INCOMPLETE, |()| vk::Result::SUCCESS)
 }
 
 /// The instance lives as long as its simulation, so there is nothing to free.
@@ -320,7 +321,10 @@ unsafe extern "system" fn destroy_instance(_: Instance, _: Allocator) {}
 ///
 /// # Safety
 /// `name` must be a C string.
-pub unsafe extern "system" fn get_instance_proc_addr(_: Instance, name: *const c_char) -> PFN_vkVoidFunction {
+pub unsafe extern "system" fn get_instance_proc_addr(
+    _: Instance,
+    name: *const c_char,
+) -> PFN_vkVoidFunction {
     // SAFETY: promised by the caller.
     let function = match unsafe { CStr::from_ptr(name) }.to_str().ok()? {
         "vkGetInstanceProcAddr" | "vkGetDeviceProcAddr" => get_instance_proc_addr as *const (),

@@ -20,7 +20,12 @@ pub(super) struct Prepared {
 }
 
 impl Machine {
-    pub(super) fn pipeline_barrier(&mut self, queue: usize, barriers: &[Barrier], framebuffer_local: bool) {
+    pub(super) fn pipeline_barrier(
+        &mut self,
+        queue: usize,
+        barriers: &[Barrier],
+        framebuffer_local: bool,
+    ) {
         let mut prepared = Vec::with_capacity(barriers.len());
         self.prepare(queue, barriers, None, &mut prepared);
         if framebuffer_local {
@@ -31,8 +36,8 @@ impl Machine {
                     continue;
                 }
                 let meta = AccessFlags2::MEMORY_READ | AccessFlags2::SHADER_READ;
-                barrier.dst_access =
-                    stages::expand_access(barrier.dst_access) & !(meta | AccessFlags2::SHADER_SAMPLED_READ);
+                barrier.dst_access = stages::expand_access(barrier.dst_access)
+                    & !(meta | AccessFlags2::SHADER_SAMPLED_READ);
             }
         }
         self.execute(queue, prepared);
@@ -57,11 +62,16 @@ impl Machine {
                 },
                 None => original.clone(),
             };
-            let concurrent =
-                id.and_then(|id| self.resources.get(&id)).is_some_and(|resource| resource.shape.concurrent);
+            let concurrent = id
+                .and_then(|id| self.resources.get(&id))
+                .is_some_and(|resource| resource.shape.concurrent);
             let half = barrier.half(self.queues[queue].family, concurrent);
             let (clocks, time) = event.unwrap_or((&self.queues[queue].before, self.now));
-            let own_work = Stamp { row: queue, stages: stages::with_earlier(barrier.src_stages), time: time - 1 };
+            let own_work = Stamp {
+                row: queue,
+                stages: stages::with_earlier(barrier.src_stages),
+                time: time - 1,
+            };
             // Each half of a transfer ignores the masks of the other side, and has no stage there.
             let first_scope = if half == Some(Half::Acquire) {
                 barrier.src_access = AccessFlags2::NONE;
@@ -89,7 +99,11 @@ impl Machine {
                 past: Past { queue: Some(queue), clock: first_scope, complete: &complete },
                 src: scope(barrier.src_stages, barrier.src_access),
                 dst: scope(barrier.dst_stages, barrier.dst_access),
-                stamp: Stamp { row: queue, stages: stages::with_later(barrier.dst_stages), time: self.now },
+                stamp: Stamp {
+                    row: queue,
+                    stages: stages::with_later(barrier.dst_stages),
+                    time: self.now,
+                },
             };
             match &barrier.region {
                 Some(region) if half.is_some() || barrier.changes_layout() => {
@@ -99,7 +113,10 @@ impl Machine {
                 Some(region) => self.apply_to_region(region, &dependency),
                 None => {
                     for (&id, resource) in &mut self.resources {
-                        resource.cells.all_mut().for_each(|cell| cell.history.apply(id, &dependency));
+                        resource
+                            .cells
+                            .all_mut()
+                            .for_each(|cell| cell.history.apply(id, &dependency));
                     }
                 }
             }
@@ -120,14 +137,23 @@ impl Machine {
                 let Some(cells) = alias.cells_aliasing(&resource, bytes, self.page_size) else {
                     continue;
                 };
-                alias.cells.values_mut(cells).for_each(|cell| cell.history.apply(*alias_id, dependency));
+                alias
+                    .cells
+                    .values_mut(cells)
+                    .for_each(|cell| cell.history.apply(*alias_id, dependency));
             }
         }
         self.resources.insert(id, resource);
     }
 
     /// Performs a layout transition or half of an ownership transfer, each of which is a write.
-    fn transition(&mut self, barrier: &Barrier, region: &Region, half: Option<Half>, dependency: &Dependency) {
+    fn transition(
+        &mut self,
+        barrier: &Barrier,
+        region: &Region,
+        half: Option<Half>,
+        dependency: &Dependency,
+    ) {
         let id = region.resource();
         let Some(mut resource) = self.resources.remove(&id) else { return };
         let spans = region.spans(resource.grid());
@@ -139,8 +165,10 @@ impl Machine {
         if is_external(barrier.src_family) && half.is_some() {
             // The external user has ordered its work after the release.
             for (_, span) in &spans {
-                let released =
-                    resource.cells.values_mut(span.clone()).filter(|cell| cell.owner.is_some_and(is_external));
+                let released = resource
+                    .cells
+                    .values_mut(span.clone())
+                    .filter(|cell| cell.owner.is_some_and(is_external));
                 released.for_each(|cell| cell.history = History::default());
             }
         }
@@ -156,14 +184,17 @@ impl Machine {
             time: self.now,
             origin: &origin,
         };
-        let mut neighbours =
-            Neighbours { resources: &mut self.resources, names: &self.names, page_size: self.page_size };
+        let mut neighbours = Neighbours {
+            resources: &mut self.resources,
+            names: &self.names,
+            page_size: self.page_size,
+        };
         let hazard = neighbours.check(&resource, region, &spans, &[probe]);
 
         let family = self.queues[dependency.stamp.row].family;
         let change = Change { barrier, half, family, concurrent: resource.shape.concurrent };
-        let release =
-            (half == Some(Half::Release) && !is_external(barrier.dst_family)).then(|| Arc::new(barrier.clone()));
+        let release = (half == Some(Half::Release) && !is_external(barrier.dst_family))
+            .then(|| Arc::new(barrier.clone()));
         let mut fault = resource.acquire_fault();
         for (aspect, span) in spans {
             for cell in resource.cells.values_mut(span.clone()) {
@@ -180,8 +211,12 @@ impl Machine {
         self.resources.insert(id, resource);
 
         if let Some((kind, fault)) = fault {
-            let message =
-                format!("{what} of {} ({}){} {fault}", self.name(id), region.describe(), in_label(&self.label));
+            let message = format!(
+                "{what} of {} ({}){} {fault}",
+                self.name(id),
+                region.describe(),
+                in_label(&self.label)
+            );
             self.report.push(Violation { kind, message });
         }
         if let Some(hazard) = hazard {
@@ -202,7 +237,9 @@ impl Change<'_> {
     fn fault(&self, cell: &Cell, aspect: vk::ImageAspectFlags) -> Option<(ViolationKind, String)> {
         let barrier = self.barrier;
         let ownership = |fault: String| Some((ViolationKind::Ownership, fault));
-        let transfer = |b: &Barrier| (b.region.clone(), b.old_layout, b.new_layout, b.src_family, b.dst_family);
+        let transfer = |b: &Barrier| {
+            (b.region.clone(), b.old_layout, b.new_layout, b.src_family, b.dst_family)
+        };
         match (self.half, &cell.release) {
             (Some(Half::Acquire), _) if is_external(barrier.src_family) => None,
             (Some(Half::Acquire), None) => ownership("has no release".into()),
@@ -210,21 +247,31 @@ impl Change<'_> {
                 ownership(format!("differs from its release: {barrier:?} against {release:?}"))
             }
             (Some(Half::Acquire), Some(_)) => None,
-            (Some(Half::Release), Some(_)) => ownership("repeats a release that was not acquired".into()),
-            // Dead bytes have no layout to leave, so their release can be the use that takes them over.
+            (Some(Half::Release), Some(_)) => {
+                ownership("repeats a release that was not acquired".into())
+            }
+            // Dead bytes have no layout to leave, so their release can be the use that takes them
+            // over.
             (Some(Half::Release), None)
                 if !aspect.is_empty() && cell.owner.is_some_and(|owner| owner != self.family) =>
             {
-                ownership(format!("runs on family {}, but the owner is {:?}", self.family, cell.owner))
+                ownership(format!(
+                    "runs on family {}, but the owner is {:?}",
+                    self.family, cell.owner
+                ))
             }
             _ if barrier.old_layout == ImageLayout::UNDEFINED
-                || layout::canonical(barrier.old_layout, aspect) == layout::canonical(cell.layout, aspect) =>
+                || layout::canonical(barrier.old_layout, aspect)
+                    == layout::canonical(cell.layout, aspect) =>
             {
                 None
             }
             _ => Some((
                 ViolationKind::Layout,
-                format!("starts from {:?} but finds {:?}, holding {:?}", barrier.old_layout, cell.layout, cell.content),
+                format!(
+                    "starts from {:?} but finds {:?}, holding {:?}",
+                    barrier.old_layout, cell.layout, cell.content
+                ),
             )),
         }
     }

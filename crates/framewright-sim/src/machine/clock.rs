@@ -46,7 +46,8 @@ impl Clock {
     }
 
     pub fn covers(&self, stamp: Stamp) -> bool {
-        stages::indices(stamp.stages).any(|stage| self.0[stamp.row * stages::COUNT + stage] >= stamp.time)
+        stages::indices(stamp.stages)
+            .any(|stage| self.0[stamp.row * stages::COUNT + stage] >= stamp.time)
     }
 }
 

@@ -22,7 +22,12 @@ pub(super) struct Event {
 
 impl Machine {
     fn event_fault(&mut self, event: u64, fault: &str) {
-        self.report.push(violation!(Event, "event {}{} {fault}", self.name(event), in_label(&self.label)));
+        self.report.push(violation!(
+            Event,
+            "event {}{} {fault}",
+            self.name(event),
+            in_label(&self.label)
+        ));
     }
 
     pub(super) fn set_event(&mut self, queue: usize, id: u64, barriers: &[Barrier]) {
@@ -32,11 +37,17 @@ impl Machine {
             return self.event_fault(id, "is set while signalled, which creates no dependency");
         }
         let follows_reset = event.last_reset.is_none_or(|reset| {
-            let scope = barriers.iter().fold(0, |all, barrier| all | stages::with_earlier(barrier.src_stages));
+            let scope = barriers
+                .iter()
+                .fold(0, |all, barrier| all | stages::with_earlier(barrier.src_stages));
             state.before.chained(scope).covers(reset) || state.complete.covers(reset)
         });
-        event.set =
-            Some(Box::new(Set { queue, time: self.now, before: state.before.clone(), barriers: barriers.to_vec() }));
+        event.set = Some(Box::new(Set {
+            queue,
+            time: self.now,
+            before: state.before.clone(),
+            barriers: barriers.to_vec(),
+        }));
         if !follows_reset {
             self.event_fault(id, "is set without an execution dependency on its reset");
         }
@@ -48,14 +59,19 @@ impl Machine {
             let mut event = self.events.remove(id).unwrap_or_default();
             match &event.set {
                 None => self.event_fault(*id, "is waited for but not set"),
-                Some(set) if set.queue != queue => self.event_fault(*id, "was set on another queue"),
+                Some(set) if set.queue != queue => {
+                    self.event_fault(*id, "was set on another queue")
+                }
                 Some(set) if set.barriers != *barriers => {
                     self.event_fault(*id, "is waited for with other barriers than it was set with");
                 }
-                Some(set) => self.prepare(queue, barriers, Some((&set.before, set.time)), &mut prepared),
+                Some(set) => {
+                    self.prepare(queue, barriers, Some((&set.before, set.time)), &mut prepared)
+                }
             }
-            let scope =
-                barriers.iter().fold(stages::UNSTAGED, |all, barrier| all | stages::with_later(barrier.dst_stages));
+            let scope = barriers.iter().fold(stages::UNSTAGED, |all, barrier| {
+                all | stages::with_later(barrier.dst_stages)
+            });
             event.last_wait = Some(Stamp { row: queue, stages: scope, time: self.now });
             self.events.insert(*id, event);
         }
@@ -69,7 +85,10 @@ impl Machine {
         let past = Past { queue: Some(queue), clock: &clock, complete: &state.complete };
         let event = self.events.entry(id).or_default();
         event.set = None;
-        event.last_reset = Some(Stamp { stages: stages::named(mask) & stages::ALL | stages::UNSTAGED, ..own_work });
+        event.last_reset = Some(Stamp {
+            stages: stages::named(mask) & stages::ALL | stages::UNSTAGED,
+            ..own_work
+        });
         if event.last_wait.take().is_some_and(|wait| !past.contains(wait)) {
             self.event_fault(id, "is reset without an execution dependency on its wait");
         }

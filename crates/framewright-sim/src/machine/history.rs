@@ -79,12 +79,22 @@ pub struct Write {
 impl Write {
     pub fn new(stamp: Stamp, origin: Origin, access: AccessFlags2, unordered: bool) -> Self {
         let (available, visible) = Default::default();
-        Self { stamp, origin, access, unordered, superseded: false, available, visible, host_visible: None }
+        Self {
+            stamp,
+            origin,
+            access,
+            unordered,
+            superseded: false,
+            available,
+            visible,
+            host_visible: None,
+        }
     }
 
     /// The write of a layout transition or ownership transfer, which is available at once.
     pub fn by_barrier(dependency: &Dependency, origin: Origin) -> Self {
-        let stamp = Stamp { stages: dependency.stamp.stages | stages::UNSTAGED, ..dependency.stamp };
+        let stamp =
+            Stamp { stages: dependency.stamp.stages | stages::UNSTAGED, ..dependency.stamp };
         let mut write = Self::new(stamp, origin, AccessFlags2::NONE, false);
         write.available.push(stamp);
         write.make_visible(dependency);
@@ -96,7 +106,9 @@ impl Write {
     }
 
     fn is_in_first_scopes(&self, past: &Past, src: &AccessScope, resource: u64) -> bool {
-        src.access.intersects(self.access) && src.covers(self.stamp.stages, resource) && past.contains(self.stamp)
+        src.access.intersects(self.access)
+            && src.covers(self.stamp.stages, resource)
+            && past.contains(self.stamp)
     }
 
     fn make_visible(&mut self, dependency: &Dependency) {
@@ -105,8 +117,9 @@ impl Write {
             let stages = dependency.stamp.stages | stages::UNSTAGED;
             self.host_visible.get_or_insert(Stamp { stages, ..dependency.stamp });
         }
-        let includes_dst =
-            |seen: &AccessScope| seen.access.contains(dst.access) && seen.covers(dst.stages, dst.through.unwrap_or(0));
+        let includes_dst = |seen: &AccessScope| {
+            seen.access.contains(dst.access) && seen.covers(dst.stages, dst.through.unwrap_or(0))
+        };
         if dependency.stamp.row == self.stamp.row && !self.visible.iter().any(includes_dst) {
             self.visible.push(dst);
         }
@@ -117,7 +130,8 @@ impl Write {
         if probe.past.queue != Some(self.stamp.row) {
             return AccessFlags2::NONE;
         }
-        let precedes = |barrier: &Stamp| barrier.stages & probe.stage != 0 || probe.past.contains(*barrier);
+        let precedes =
+            |barrier: &Stamp| barrier.stages & probe.stage != 0 || probe.past.contains(*barrier);
         if self.superseded && self.available.iter().any(precedes) {
             return !AccessFlags2::NONE;
         }
@@ -172,8 +186,14 @@ impl History {
         let same = resource == probe.resource;
         if !probe.writes.is_empty() {
             for Read { stamp, origin } in &self.reads {
-                if !(probe.past.contains(*stamp) || same && probe.is_implicitly_after(*stamp, origin)) {
-                    return Some(Hazard { kind: ViolationKind::WriteAfterRead, stamp: *stamp, origin });
+                if !(probe.past.contains(*stamp)
+                    || same && probe.is_implicitly_after(*stamp, origin))
+                {
+                    return Some(Hazard {
+                        kind: ViolationKind::WriteAfterRead,
+                        stamp: *stamp,
+                        origin,
+                    });
                 }
             }
         }
@@ -200,7 +220,8 @@ impl History {
         // A read in between has seen the write, so following that read is enough for a write.
         let read_since = self.reads.iter().any(|read| read.stamp.time > write.stamp.time);
         let write_is_ordered = if let Some(src) = &probe.barrier {
-            write.is_available_in(&probe.past) || write.is_in_first_scopes(&probe.past, src, resource)
+            write.is_available_in(&probe.past)
+                || write.is_in_first_scopes(&probe.past, src, resource)
         } else {
             let seen = write.seen_by(probe);
             if !seen.contains(probe.reads) {
@@ -222,7 +243,8 @@ impl History {
                 if !write.is_in_first_scopes(past, src, resource) {
                     continue;
                 }
-                if !write.available.iter().any(|known| known.stages & stamp.stages == stamp.stages) {
+                if !write.available.iter().any(|known| known.stages & stamp.stages == stamp.stages)
+                {
                     write.available.push(*stamp);
                 }
             }
@@ -261,7 +283,8 @@ impl History {
     }
 
     pub fn add_write(&mut self, new: Write) {
-        let key = |write: &Write| (write.stamp.row, write.stamp.stages, write.access, write.unordered);
+        let key =
+            |write: &Write| (write.stamp.row, write.stamp.stages, write.access, write.unordered);
         self.writes.retain(|write| key(write) != key(&new));
         self.writes.push(new);
     }
@@ -275,7 +298,8 @@ impl History {
     }
 
     pub fn is_visible_to_host(&self, host: &Clock) -> bool {
-        let visible = |write: &Write| write.host_visible.is_some_and(|barrier| host.covers(barrier));
+        let visible =
+            |write: &Write| write.host_visible.is_some_and(|barrier| host.covers(barrier));
         self.writes.iter().all(|write| write.superseded || visible(write))
     }
 }

@@ -76,13 +76,19 @@ impl Machine {
         let queues = (0..).zip(&profile.families).flat_map(|(family, properties)| {
             (0..properties.queue_count).map(move |_| Queue { family, ..Queue::default() })
         });
-        Self { queues: queues.collect(), page_size: profile.buffer_image_granularity, ..Self::default() }
+        Self {
+            queues: queues.collect(),
+            page_size: profile.buffer_image_granularity,
+            ..Self::default()
+        }
     }
 
     pub fn step(&mut self, step: &Step) {
         self.tick();
         match step {
-            Step::Create(id, shape) => drop(self.resources.insert(*id, Box::new(Resource::new(*shape)))),
+            Step::Create(id, shape) => {
+                drop(self.resources.insert(*id, Box::new(Resource::new(*shape))))
+            }
             Step::Name(id, name) => drop(self.names.insert(*id, name.clone())),
             Step::Bind(id, placement) => self.bind(*id, placement),
             Step::Destroy(id) => self.destroy(*id),
@@ -91,7 +97,9 @@ impl Machine {
             Step::Begin { queue, submitted } => self.begin_batch(*queue, *submitted),
             Step::Wait { queue, wait, signal, binary } => self.wait(*queue, wait, *signal, *binary),
             Step::Run { queue, ops } => self.run(*queue, ops),
-            Step::Signal { queue, token, stages, semaphore } => self.signal(*queue, *token, *stages, *semaphore),
+            Step::Signal { queue, token, stages, semaphore } => {
+                self.signal(*queue, *token, *stages, *semaphore)
+            }
             Step::End { queue } => self.end_batch(*queue),
             Step::Observe(token) => self.observe(*token),
             Step::Forget(token) => self.signals.forget(*token),
@@ -111,7 +119,12 @@ impl Machine {
         let (_, span) = region.spans(resource.grid()).into_iter().next()?;
         let (_, cell) = resource.cells.runs(span).next()?;
         let released_to = cell.release.as_ref().map(|release| release.dst_family);
-        Some(ResourceState { layout: cell.layout, owner: cell.owner, released_to, content: cell.content })
+        Some(ResourceState {
+            layout: cell.layout,
+            owner: cell.owner,
+            released_to,
+            content: cell.content,
+        })
     }
 
     fn tick(&mut self) {
@@ -130,7 +143,9 @@ impl Machine {
         for op in ops {
             self.tick();
             match op {
-                Op::Touch(touches) => touches.iter().for_each(|touch| self.touch(Some(queue), touch)),
+                Op::Touch(touches) => {
+                    touches.iter().for_each(|touch| self.touch(Some(queue), touch))
+                }
                 Op::Barriers(barriers, local) => self.pipeline_barrier(queue, barriers, *local),
                 Op::SetEvent(event, barriers) => self.set_event(queue, *event, barriers),
                 Op::WaitEvents(waits) => self.wait_events(queue, waits),

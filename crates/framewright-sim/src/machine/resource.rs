@@ -102,7 +102,8 @@ impl Resource {
 
     /// What is wrong with any use of it, if the presentation engine holds it.
     pub fn acquire_fault(&self) -> Option<(ViolationKind, String)> {
-        (!self.acquired).then(|| (ViolationKind::Swapchain, "uses an image that is not acquired".into()))
+        (!self.acquired)
+            .then(|| (ViolationKind::Swapchain, "uses an image that is not acquired".into()))
     }
 
     pub fn grid(&self) -> Grid {
@@ -132,7 +133,12 @@ impl Resource {
 
     /// The cells that alias some cells of another resource in the same memory. Linear and
     /// non-linear resources alias by whole pages ("Buffer-Image Granularity").
-    pub fn cells_aliasing(&self, other: &Self, cells: &Range<u64>, page: u64) -> Option<Range<u64>> {
+    pub fn cells_aliasing(
+        &self,
+        other: &Self,
+        cells: &Range<u64>,
+        page: u64,
+    ) -> Option<Range<u64>> {
         let page = if self.shape.linear == other.shape.linear { 1 } else { page };
         let bytes = other.bytes_of(cells);
         self.cells_in(&(bytes.start / page * page..bytes.end.next_multiple_of(page)))

@@ -38,7 +38,10 @@ impl Signals {
     fn image(&mut self, id: u64) -> &mut Presentable {
         self.images.entry(id).or_insert_with(|| {
             self.images_seen += 1;
-            Presentable { slot: 1 << (self.images_seen % stages::COUNT), presented: Clock::default() }
+            Presentable {
+                slot: 1 << (self.images_seen % stages::COUNT),
+                presented: Clock::default(),
+            }
         })
     }
 }
@@ -67,10 +70,18 @@ impl Machine {
         state.earlier_signals.join(&state.signals);
     }
 
-    pub(super) fn wait(&mut self, queue: usize, wait: &SemaphoreUse, signal: Option<Token>, binary: bool) {
+    pub(super) fn wait(
+        &mut self,
+        queue: usize,
+        wait: &SemaphoreUse,
+        signal: Option<Token>,
+        binary: bool,
+    ) {
         let semaphore = wait.semaphore.as_raw();
         let mutation = self.enter_sync_point(queue, Some(semaphore), || SyncKind::Wait(*wait));
-        let scope = stages::with_later(mutation.map_or(wait.stages, |mutation| mutation.wait_stages(wait.stages)));
+        let scope = stages::with_later(
+            mutation.map_or(wait.stages, |mutation| mutation.wait_stages(wait.stages)),
+        );
         if let Some(past) = signal.and_then(|token| self.signals.pasts.get(&token)) {
             self.queues[queue].before.wait_semaphore(queue, scope, past);
         }
@@ -80,7 +91,13 @@ impl Machine {
         }
     }
 
-    pub(super) fn signal(&mut self, queue: usize, token: Token, mask: PipelineStageFlags2, semaphore: u64) {
+    pub(super) fn signal(
+        &mut self,
+        queue: usize,
+        token: Token,
+        mask: PipelineStageFlags2,
+        semaphore: u64,
+    ) {
         if self.signals.last_waits.contains_key(&semaphore) {
             self.check_reuse(semaphore, &self.scope_on(queue, stages::ALL), "signalled again");
         }
@@ -94,13 +111,18 @@ impl Machine {
         if !past.covers(wait.stamp) {
             let waiter = match wait.present {
                 Some((_, image)) => {
-                    format!("the present of {}, which was not acquired and waited for since,", self.name(image))
+                    format!(
+                        "the present of {}, which was not acquired and waited for since,",
+                        self.name(image)
+                    )
                 }
                 None => "an earlier batch".into(),
             };
             let name = self.name(semaphore);
-            self.report
-                .push(violation!(Semaphore, "semaphore {name} is {action} while {waiter} may still wait for it"));
+            self.report.push(violation!(
+                Semaphore,
+                "semaphore {name} is {action} while {waiter} may still wait for it"
+            ));
         }
     }
 
@@ -118,14 +140,19 @@ impl Machine {
 
     pub(super) fn destroy_signal_user(&mut self, id: u64) {
         if self.signals.images.remove(&id).is_some() {
-            self.signals.last_waits.retain(|_, wait| wait.present.is_none_or(|(_, image)| image != id));
+            self.signals
+                .last_waits
+                .retain(|_, wait| wait.present.is_none_or(|(_, image)| image != id));
         }
         if let Some(wait) = self.signals.last_waits.remove(&id)
             && wait.present.is_some()
             && !self.host.covers(wait.stamp)
         {
             let name = self.name(id);
-            self.report.push(violation!(InUse, "semaphore {name} is destroyed while a present may wait for it"));
+            self.report.push(violation!(
+                InUse,
+                "semaphore {name} is destroyed while a present may wait for it"
+            ));
         }
     }
 
@@ -142,16 +169,22 @@ impl Machine {
         let origin = self.origin("presentation engine's read", Role::None);
         let Some(resource) = self.resources.get_mut(&id) else { return };
         resource.acquired = true;
-        resource.cells.all_mut().for_each(|cell| cell.history.add_read(Read { stamp, origin: origin.clone() }));
+        resource
+            .cells
+            .all_mut()
+            .for_each(|cell| cell.history.add_read(Read { stamp, origin: origin.clone() }));
     }
 
     pub(super) fn present(&mut self, queue: usize, region: &Region, waits: &[(u64, Token)]) {
         let id = region.resource();
-        let stamp = Stamp { row: PRESENTATION, stages: self.signals.image(id).slot, time: self.now };
+        let stamp =
+            Stamp { row: PRESENTATION, stages: self.signals.image(id).slot, time: self.now };
         let mut clock = self.host.clone();
         for (semaphore, token) in waits {
             self.signals.pasts.get(token).inspect(|past| clock.join(past));
-            self.signals.last_waits.insert(*semaphore, LastWait { stamp, present: Some((queue, id)) });
+            self.signals
+                .last_waits
+                .insert(*semaphore, LastWait { stamp, present: Some((queue, id)) });
         }
         let (origin, name) = (self.origin("present", Role::None), self.name(id));
         let probe = Probe {
@@ -171,14 +204,23 @@ impl Machine {
         for cell in resource.cells.values_mut(0..resource.grid().layers) {
             if let Some(hazard) = cell.history.hazard(id, &probe) {
                 let (what, label) = (hazard.origin.what, super::in_label(&hazard.origin.label));
-                self.report.push(violation!(ReadAfterWrite, "present of {name} does not wait for the {what}{label}"));
+                self.report.push(violation!(
+                    ReadAfterWrite,
+                    "present of {name} does not wait for the {what}{label}"
+                ));
             }
             if cell.layout != vk::ImageLayout::PRESENT_SRC_KHR {
-                self.report.push(violation!(Layout, "{name} is presented in layout {:?}", cell.layout));
+                self.report.push(violation!(
+                    Layout,
+                    "{name} is presented in layout {:?}",
+                    cell.layout
+                ));
             }
             if cell.release.is_some() || cell.owner.is_some_and(|owner| owner != family) {
-                self.report
-                    .push(violation!(Ownership, "{name} is presented by family {family}, which does not own it"));
+                self.report.push(violation!(
+                    Ownership,
+                    "{name} is presented by family {family}, which does not own it"
+                ));
             }
             cell.history.forget_writes();
         }

@@ -28,7 +28,12 @@ pub struct Touch {
 }
 
 impl Touch {
-    pub fn new(what: &'static str, region: Region, stages: vk::PipelineStageFlags2, access: vk::AccessFlags2) -> Self {
+    pub fn new(
+        what: &'static str,
+        region: Region,
+        stages: vk::PipelineStageFlags2,
+        access: vk::AccessFlags2,
+    ) -> Self {
         let (expect, effect, role) = (Expect::Anything, Effect::Keep, Role::None);
         Self { what, region, stages, access, layout: None, expect, effect, role, unordered: false }
     }

@@ -30,8 +30,11 @@ impl Neighbours<'_> {
         let id = region.resource();
         let describe = |hazard: Hazard, probe: &Probe, earlier: u64| {
             let stage = probe.barrier.map_or(probe.stage, |src| src.stages);
-            let alias =
-                if earlier == id { String::new() } else { format!(" of its alias {}", name_in(self.names, earlier)) };
+            let alias = if earlier == id {
+                String::new()
+            } else {
+                format!(" of its alias {}", name_in(self.names, earlier))
+            };
             let message = format!(
                 "{} of {} ({}; stages {:?}; queue {:?}){} lacks a dependency on the {}{alias} (stages {:?}; queue {}){}",
                 probe.origin.what,
@@ -48,7 +51,9 @@ impl Neighbours<'_> {
             Violation { kind: hazard.kind, message }
         };
         let search = |cell: &Cell, owner: u64| {
-            probes.iter().find_map(|probe| Some(describe(cell.history.hazard(owner, probe)?, probe, owner)))
+            probes
+                .iter()
+                .find_map(|probe| Some(describe(cell.history.hazard(owner, probe)?, probe, owner)))
         };
 
         let mut found = None;
@@ -67,7 +72,9 @@ impl Neighbours<'_> {
             let Some(cells) = alias.cells_aliasing(resource, &spans[0].1, self.page_size) else {
                 continue;
             };
-            found = found.or_else(|| alias.cells.runs(cells.clone()).find_map(|(_, cell)| search(cell, *alias_id)));
+            found = found.or_else(|| {
+                alias.cells.runs(cells.clone()).find_map(|(_, cell)| search(cell, *alias_id))
+            });
             if writes {
                 alias.cells.values_mut(cells).for_each(Cell::clobber);
             }
@@ -87,14 +94,27 @@ fn state_fault(
     if let Some(claimed) = touch.layout
         && layout::canonical(claimed, aspect) != layout::canonical(cell.layout, aspect)
     {
-        let fault = format!("claims layout {claimed:?} but finds {:?}, holding {:?}", cell.layout, cell.content);
+        let fault = format!(
+            "claims layout {claimed:?} but finds {:?}, holding {:?}",
+            cell.layout, cell.content
+        );
         return Some((ViolationKind::Layout, fault));
     }
     if !on_host && cell.unflushed {
-        return Some((ViolationKind::HostCoherence, "follows a host write that was not flushed".into()));
+        return Some((
+            ViolationKind::HostCoherence,
+            "follows a host write that was not flushed".into(),
+        ));
     }
-    if on_host && !resource_is_coherent && cell.stale_on_host && !touch.access.intersects(stages::WRITES) {
-        return Some((ViolationKind::HostCoherence, "needs an invalidate after the device's write".into()));
+    if on_host
+        && !resource_is_coherent
+        && cell.stale_on_host
+        && !touch.access.intersects(stages::WRITES)
+    {
+        return Some((
+            ViolationKind::HostCoherence,
+            "needs an invalidate after the device's write".into(),
+        ));
     }
     if touch.expect.accepts(cell.content) {
         return None;
@@ -138,8 +158,11 @@ impl Machine {
                 })
             })
             .collect();
-        let mut neighbours =
-            Neighbours { resources: &mut self.resources, names: &self.names, page_size: self.page_size };
+        let mut neighbours = Neighbours {
+            resources: &mut self.resources,
+            names: &self.names,
+            page_size: self.page_size,
+        };
         let hazard = neighbours.check(&resource, &touch.region, &spans, &probes);
 
         let mut fault = resource.acquire_fault();
@@ -149,10 +172,12 @@ impl Machine {
                 if let Some(queue) = queue {
                     cell.claim(self.queues[queue].family, resource.shape.concurrent);
                 }
-                fault = fault.or_else(|| state_fault(touch, cell, *aspect, queue.is_none(), !non_coherent));
+                fault = fault
+                    .or_else(|| state_fault(touch, cell, *aspect, queue.is_none(), !non_coherent));
                 record(cell, &probes, non_coherent);
                 match (&touch.effect, cell.content) {
-                    (Effect::Set(content), _) | (Effect::SetIfUndefined(content), Content::Undefined(_)) => {
+                    (Effect::Set(content), _)
+                    | (Effect::SetIfUndefined(content), Content::Undefined(_)) => {
                         cell.content = *content
                     }
                     _ => {}
@@ -173,7 +198,8 @@ impl Machine {
         }
         if let Some((kind, fault)) = fault {
             let (name, region) = (self.name(id), touch.region.describe());
-            let message = format!("{} of {name} ({region}){} {fault}", touch.what, in_label(&self.label));
+            let message =
+                format!("{} of {name} ({region}){} {fault}", touch.what, in_label(&self.label));
             self.report.push(Violation { kind, message });
         }
     }
@@ -181,7 +207,10 @@ impl Machine {
     /// The contents of a region as runs with their lengths.
     fn contents(&self, region: &Region) -> Vec<(u64, Content)> {
         let Some(resource) = self.resources.get(&region.resource()) else { return Vec::new() };
-        let runs = region.spans(resource.grid()).into_iter().flat_map(|(_, span)| resource.cells.runs(span));
+        let runs = region
+            .spans(resource.grid())
+            .into_iter()
+            .flat_map(|(_, span)| resource.cells.runs(span));
         runs.map(|(length, cell)| (length, cell.content)).collect()
     }
 }
@@ -204,7 +233,12 @@ fn record(cell: &mut Cell, probes: &[Probe], non_coherent: bool) {
         if probe.writes.is_empty() {
             cell.history.add_read(Read { stamp, origin: probe.origin.clone() });
         } else {
-            cell.history.add_write(Write::new(stamp, probe.origin.clone(), probe.writes, probe.unordered));
+            cell.history.add_write(Write::new(
+                stamp,
+                probe.origin.clone(),
+                probe.writes,
+                probe.unordered,
+            ));
         }
     }
 }
@@ -218,7 +252,10 @@ fn paste(resource: &mut Resource, spans: &Spans, copied: &[(u64, Content)], same
     {
         let mut start = span.start;
         for &(length, content) in copied {
-            resource.cells.values_mut(start..start + length).for_each(|cell| cell.content = content);
+            resource
+                .cells
+                .values_mut(start..start + length)
+                .for_each(|cell| cell.content = content);
             start += length;
         }
         return;
@@ -229,6 +266,9 @@ fn paste(resource: &mut Resource, spans: &Spans, copied: &[(u64, Content)], same
         _ => Content::Untagged,
     });
     for (_, span) in spans {
-        resource.cells.values_mut(span.clone()).for_each(|cell| cell.content = summary.unwrap_or(Content::Untagged));
+        resource
+            .cells
+            .values_mut(span.clone())
+            .for_each(|cell| cell.content = summary.unwrap_or(Content::Untagged));
     }
 }

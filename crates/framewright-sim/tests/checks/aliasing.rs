@@ -9,7 +9,11 @@ fn overlapping_images(rig: &Rig) -> [vk::Image; 2] {
 
 check!(one_barrier_suffices_after_a_read, single_queue, WriteAfterRead, |rig, right| {
     let [old, new] = overlapping_images(rig);
-    let cmd = rig.begin(0).produce(old, NOTHING, 1).barrier(WRITE, READ).access(texels(old, L::GENERAL, READ));
+    let cmd = rig.begin(0).produce(old, NOTHING, 1).barrier(WRITE, READ).access(texels(
+        old,
+        L::GENERAL,
+        READ,
+    ));
     cmd.produce(new, pick(right, AFTER_COMPUTE, NOTHING), 2).submit();
 });
 
@@ -24,8 +28,12 @@ check!(an_image_barrier_does_not_flush_an_alias, single_queue, WriteAfterWrite, 
 
 check!(the_global_barrier_needs_an_earlier_call, single_queue, WriteAfterWrite, |rig, right| {
     let [old, new] = overlapping_images(rig);
-    let (globals, images) = ([global(WRITE, WRITE)], [on_image(new, WRITE, WRITE, L::UNDEFINED, L::GENERAL)]);
-    let (cmd, flush) = (rig.begin(0).produce(old, NOTHING, 1), vk::DependencyInfo::default().memory_barriers(&globals));
+    let (globals, images) =
+        ([global(WRITE, WRITE)], [on_image(new, WRITE, WRITE, L::UNDEFINED, L::GENERAL)]);
+    let (cmd, flush) = (
+        rig.begin(0).produce(old, NOTHING, 1),
+        vk::DependencyInfo::default().memory_barriers(&globals),
+    );
     if right {
         cmd.dependency(flush);
     }
@@ -34,8 +42,14 @@ check!(the_global_barrier_needs_an_earlier_call, single_queue, WriteAfterWrite, 
 
 check!(an_overwritten_image_leaves_undefined_again, single_queue, Layout, |rig, right| {
     let [old, new] = overlapping_images(rig);
-    let cmd = rig.begin(0).produce(old, NOTHING, 1).barrier(WRITE, WRITE).produce(new, WRITE, 2).barrier(WRITE, WRITE);
-    cmd.transition(old, WRITE, SAMPLE, pick(right, L::UNDEFINED, L::GENERAL), L::READ_ONLY_OPTIMAL).submit();
+    let cmd = rig
+        .begin(0)
+        .produce(old, NOTHING, 1)
+        .barrier(WRITE, WRITE)
+        .produce(new, WRITE, 2)
+        .barrier(WRITE, WRITE);
+    cmd.transition(old, WRITE, SAMPLE, pick(right, L::UNDEFINED, L::GENERAL), L::READ_ONLY_OPTIMAL)
+        .submit();
 });
 
 check!(a_write_destroys_only_the_bytes_it_overlaps, single_queue, WrongContent, |rig, right| {
@@ -47,22 +61,32 @@ check!(a_write_destroys_only_the_bytes_it_overlaps, single_queue, WrongContent, 
         .barrier(WRITE, EVERYTHING)
         .access(bytes(new, WRITE))
         .barrier(WRITE, READ);
-    cmd.access(Access::new(Target::Buffer(old, 0, pick(right, 512, 516)), READ.0, READ.1).expects(1)).submit();
+    cmd.access(
+        Access::new(Target::Buffer(old, 0, pick(right, 512, 516)), READ.0, READ.1).expects(1),
+    )
+    .submit();
 });
 
 check!(every_earlier_occupant_counts, single_queue, WriteAfterRead, |rig, right| {
     let memory = rig.memory(0);
     let [left, other] = [0, BYTES].map(|offset| rig.buffer_in(buffer_info(), memory, offset));
     let both = rig.buffer_in(buffer_info().size(2 * BYTES), memory, 0);
-    let cmd = rig.begin(0).access(bytes(left, (S::COPY, A::TRANSFER_READ))).access(bytes(other, READ));
-    cmd.barrier((pick(right, S::COPY | READ.0, READ.0), A::NONE), WRITE).access(bytes(both, WRITE)).submit();
+    let cmd =
+        rig.begin(0).access(bytes(left, (S::COPY, A::TRANSFER_READ))).access(bytes(other, READ));
+    cmd.barrier((pick(right, S::COPY | READ.0, READ.0), A::NONE), WRITE)
+        .access(bytes(both, WRITE))
+        .submit();
 });
 
 check!(hand_offs_are_transitive, single_queue, WriteAfterRead, |rig, right| {
     let memory = rig.memory(0);
     let [first, second] = [0, 0].map(|offset| rig.image_in(color_info(), memory, offset));
     let third = rig.buffer_in(buffer_info(), memory, 0);
-    let cmd = rig.begin(0).produce(first, NOTHING, 1).barrier(WRITE, AFTER_COMPUTE).produce(second, AFTER_COMPUTE, 2);
+    let cmd = rig.begin(0).produce(first, NOTHING, 1).barrier(WRITE, AFTER_COMPUTE).produce(
+        second,
+        AFTER_COMPUTE,
+        2,
+    );
     cmd.barrier(WRITE, SAMPLE).access(texels(second, L::GENERAL, SAMPLE));
     cmd.barrier((pick(right, SAMPLE.0, READ.0), A::NONE), (S::CLEAR, A::NONE))
         .access(bytes(third, (S::CLEAR, A::TRANSFER_WRITE)))

@@ -13,11 +13,17 @@ fn fail_next(rig: &Rig, error: Code) {
 fn a_failed_creation_makes_nothing_and_gets_a_fitting_error() {
     let rig = Rig::new(Profile::single_queue());
     fail_next(&rig, Code::ERROR_DEVICE_LOST);
-    assert_eq!(call!(rig.device.create_buffer(&buffer_info(), None)), Err(Code::ERROR_OUT_OF_HOST_MEMORY));
+    assert_eq!(
+        call!(rig.device.create_buffer(&buffer_info(), None)),
+        Err(Code::ERROR_OUT_OF_HOST_MEMORY)
+    );
     assert_eq!(rig.sim.stats().created(vk::ObjectType::BUFFER), 0);
     rig.buffer();
     let names: Vec<_> = rig.sim.fallible_calls().iter().map(|call| call.name).collect();
-    assert_eq!(names, ["vkCreateBuffer", "vkAllocateMemory", "vkCreateBuffer", "vkBindBufferMemory"]);
+    assert_eq!(
+        names,
+        ["vkCreateBuffer", "vkAllocateMemory", "vkCreateBuffer", "vkBindBufferMemory"]
+    );
     assert_eq!(rig.sim.injected_faults().len(), 1);
     rig.sim.assert_clean();
 }
@@ -76,6 +82,9 @@ fn suboptimal_gives_an_image_and_a_lost_surface_stays_lost() {
     rig.sim.edit_surface(window.surface, |surface| surface.suboptimal = true);
     assert_eq!(window.acquire(rig.binary()), Ok((0, true)));
     fail_next(&rig, Code::ERROR_SURFACE_LOST_KHR);
-    assert_eq!([window.acquire(spare), window.acquire(spare)], [Err(Code::ERROR_SURFACE_LOST_KHR); 2]);
+    assert_eq!(
+        [window.acquire(spare), window.acquire(spare)],
+        [Err(Code::ERROR_SURFACE_LOST_KHR); 2]
+    );
     rig.sim.assert_clean();
 }

@@ -9,16 +9,25 @@ const FRAGMENT_READ: Masks = (S::FRAGMENT_SHADER, A::SHADER_STORAGE_READ);
 fn between(rig: &Rig, first: Masks, barriers: &[(Masks, Masks)], second: Masks) {
     let buffer = rig.buffer();
     let cmd = rig.begin(0).access(bytes(buffer, first));
-    barriers.iter().fold(cmd, |cmd, &(src, dst)| cmd.barrier(src, dst)).access(bytes(buffer, second)).submit();
+    barriers
+        .iter()
+        .fold(cmd, |cmd, &(src, dst)| cmd.barrier(src, dst))
+        .access(bytes(buffer, second))
+        .submit();
 }
 
 check!(a_read_needs_the_write_available, single_queue, ReadAfterWrite, |rig, right| {
     between(rig, WRITE, &[(pick(right, WRITE, AFTER_COMPUTE), READ)], READ);
 });
 
-check!(a_write_needs_a_memory_dependency_on_a_write, single_queue, WriteAfterWrite, |rig, right| {
-    between(rig, WRITE, &[(WRITE, pick(right, WRITE, READ))], WRITE);
-});
+check!(
+    a_write_needs_a_memory_dependency_on_a_write,
+    single_queue,
+    WriteAfterWrite,
+    |rig, right| {
+        between(rig, WRITE, &[(WRITE, pick(right, WRITE, READ))], WRITE);
+    }
+);
 
 check!(source_stages_extend_to_earlier_ones, single_queue, WriteAfterRead, |rig, right| {
     let src = pick(right, S::FRAGMENT_SHADER, S::VERTEX_INPUT);
@@ -40,7 +49,12 @@ check!(dependencies_chain_by_stage, single_queue, ReadAfterWrite, |rig, right| {
 });
 
 check!(masks_of_two_barriers_do_not_combine, single_queue, ReadAfterWrite, |rig, right| {
-    between(rig, WRITE, &[(WRITE, SAMPLE), (WRITE, VERTEX_READ)], pick(right, VERTEX_READ, FRAGMENT_READ));
+    between(
+        rig,
+        WRITE,
+        &[(WRITE, SAMPLE), (WRITE, VERTEX_READ)],
+        pick(right, VERTEX_READ, FRAGMENT_READ),
+    );
 });
 
 check!(barriers_of_one_call_do_not_chain, single_queue, ReadAfterWrite, |rig, right| {
@@ -56,13 +70,19 @@ check!(a_write_needs_only_to_follow_every_reader, single_queue, WriteAfterRead, 
     let (buffer, readers) = (rig.buffer(), S::COMPUTE_SHADER | S::VERTEX_SHADER);
     let cmd = rig.begin(0).access(bytes(buffer, WRITE)).barrier(WRITE, (readers, READ.1));
     cmd.access(bytes(buffer, VERTEX_READ)).access(bytes(buffer, READ));
-    cmd.barrier((pick(right, readers, READ.0), A::NONE), AFTER_COMPUTE).access(bytes(buffer, WRITE)).submit();
+    cmd.barrier((pick(right, readers, READ.0), A::NONE), AFTER_COMPUTE)
+        .access(bytes(buffer, WRITE))
+        .submit();
 });
 
 check!(a_buffer_barrier_covers_only_its_bytes, single_queue, ReadAfterWrite, |rig, right| {
     let buffer = rig.buffer();
-    let cmd = rig.begin(0).access(bytes(buffer, WRITE)).buffer_barrier(on_buffer(buffer, WRITE, READ).size(512));
-    cmd.access(Access::new(Target::Buffer(buffer, 0, pick(right, 512, 513)), READ.0, READ.1)).submit();
+    let cmd = rig
+        .begin(0)
+        .access(bytes(buffer, WRITE))
+        .buffer_barrier(on_buffer(buffer, WRITE, READ).size(512));
+    cmd.access(Access::new(Target::Buffer(buffer, 0, pick(right, 512, 513)), READ.0, READ.1))
+        .submit();
 });
 
 check!(only_flagged_writes_may_race, single_queue, WriteAfterWrite, |rig, right| {
@@ -79,7 +99,9 @@ check!(each_racing_write_follows_earlier_reads, single_queue, WriteAfterRead, |r
     let (buffer, vertex_write) = (rig.buffer(), (S::VERTEX_SHADER, WRITE.1));
     let dst = pick(right, S::ALL_COMMANDS, S::COMPUTE_SHADER);
     let cmd = rig.begin(0).access(bytes(buffer, READ)).barrier(AFTER_COMPUTE, (dst, A::NONE));
-    cmd.access(bytes(buffer, WRITE).unordered()).access(bytes(buffer, vertex_write).unordered()).submit();
+    cmd.access(bytes(buffer, WRITE).unordered())
+        .access(bytes(buffer, vertex_write).unordered())
+        .submit();
 });
 
 check!(one_command_does_not_race_with_itself, single_queue, WriteAfterRead, |rig, right| {
@@ -92,20 +114,41 @@ check!(one_command_does_not_race_with_itself, single_queue, WriteAfterRead, |rig
 
 check!(a_transition_is_a_write, single_queue, WriteAfterRead, |rig, right| {
     let image = rig.image();
-    let cmd = rig.begin(0).produce(image, NOTHING, 1).barrier(WRITE, READ).access(texels(image, L::GENERAL, READ));
-    cmd.transition(image, pick(right, AFTER_COMPUTE, NOTHING), SAMPLE, L::GENERAL, L::READ_ONLY_OPTIMAL).submit();
+    let cmd = rig.begin(0).produce(image, NOTHING, 1).barrier(WRITE, READ).access(texels(
+        image,
+        L::GENERAL,
+        READ,
+    ));
+    cmd.transition(
+        image,
+        pick(right, AFTER_COMPUTE, NOTHING),
+        SAMPLE,
+        L::GENERAL,
+        L::READ_ONLY_OPTIMAL,
+    )
+    .submit();
 });
 
 check!(a_later_reader_chains_from_the_transition, single_queue, ReadAfterWrite, |rig, right| {
-    let (image, layout, late) = (rig.image(), L::SHADER_READ_ONLY_OPTIMAL, (S::COMPUTE_SHADER, SAMPLE.1));
-    let cmd = rig.begin(0).produce(image, NOTHING, 1).transition(image, WRITE, SAMPLE, L::GENERAL, layout);
-    cmd.barrier(pick(right, (SAMPLE.0, A::NONE), WRITE), late).access(texels(image, layout, late).expects(1)).submit();
+    let (image, layout, late) =
+        (rig.image(), L::SHADER_READ_ONLY_OPTIMAL, (S::COMPUTE_SHADER, SAMPLE.1));
+    let cmd = rig.begin(0).produce(image, NOTHING, 1).transition(
+        image,
+        WRITE,
+        SAMPLE,
+        L::GENERAL,
+        layout,
+    );
+    cmd.barrier(pick(right, (SAMPLE.0, A::NONE), WRITE), late)
+        .access(texels(image, layout, late).expects(1))
+        .submit();
 });
 
 check!(layouts_are_per_mip, single_queue, Layout, |rig, right| {
     let image = rig.image_of(color_info().mip_levels(3).array_layers(4));
     let mip = |level| whole(Aspect::COLOR).base_mip_level(level).level_count(1);
-    let barrier = on_image(image, EVERYTHING, SAMPLE, L::GENERAL, L::READ_ONLY_OPTIMAL).subresource_range(mip(1));
+    let barrier = on_image(image, EVERYTHING, SAMPLE, L::GENERAL, L::READ_ONLY_OPTIMAL)
+        .subresource_range(mip(1));
     let target = Target::Image(image, mip(pick(right, 1, 2)), L::READ_ONLY_OPTIMAL);
     rig.begin(0)
         .produce(image, NOTHING, 1)
@@ -118,11 +161,15 @@ check!(layouts_are_per_mip, single_queue, Layout, |rig, right| {
 
 check!(the_old_layout_is_the_current_one, single_queue, Layout, |rig, right| {
     let (image, old) = (rig.image(), pick(right, L::GENERAL, L::TRANSFER_DST_OPTIMAL));
-    rig.begin(0).produce(image, NOTHING, 1).transition(image, WRITE, SAMPLE, old, L::READ_ONLY_OPTIMAL).submit();
+    rig.begin(0)
+        .produce(image, NOTHING, 1)
+        .transition(image, WRITE, SAMPLE, old, L::READ_ONLY_OPTIMAL)
+        .submit();
 });
 
 check!(leaving_undefined_discards, single_queue, WrongContent, |rig, right| {
-    let (image, old, new) = (rig.image(), pick(right, L::GENERAL, L::UNDEFINED), L::READ_ONLY_OPTIMAL);
+    let (image, old, new) =
+        (rig.image(), pick(right, L::GENERAL, L::UNDEFINED), L::READ_ONLY_OPTIMAL);
     rig.begin(0)
         .produce(image, NOTHING, 1)
         .transition(image, WRITE, SAMPLE, old, new)
@@ -131,7 +178,13 @@ check!(leaving_undefined_discards, single_queue, WrongContent, |rig, right| {
 });
 
 check!(the_new_layout_is_not_undefined, single_queue, Layout, |rig, right| {
-    rig.begin(0).transition(rig.image(), NOTHING, NOTHING, L::GENERAL, pick(right, L::READ_ONLY_OPTIMAL, L::UNDEFINED));
+    rig.begin(0).transition(
+        rig.image(),
+        NOTHING,
+        NOTHING,
+        L::GENERAL,
+        pick(right, L::READ_ONLY_OPTIMAL, L::UNDEFINED),
+    );
 });
 
 check!(a_layout_needs_its_usage, single_queue, Usage, |rig, right| {
@@ -148,13 +201,18 @@ check!(storage_needs_the_general_layout, single_queue, Layout, |rig, right| {
 });
 
 check!(an_access_needs_a_stage_that_performs_it, single_queue, StageAccess, |rig, right| {
-    rig.begin(0).barrier(WRITE, (pick(right, S::DRAW_INDIRECT, S::COMPUTE_SHADER), A::INDIRECT_COMMAND_READ));
+    rig.begin(0).barrier(
+        WRITE,
+        (pick(right, S::DRAW_INDIRECT, S::COMPUTE_SHADER), A::INDIRECT_COMMAND_READ),
+    );
 });
 
 check!(a_barrier_names_depth_and_stencil, single_queue, Range, |rig, right| {
     let image = rig.image_of(image_info(vk::Format::D24_UNORM_S8_UINT, Usage::SAMPLED));
     let range = whole(pick(right, Aspect::DEPTH | Aspect::STENCIL, Aspect::DEPTH));
-    rig.begin(0).image_barrier(on_image(image, NOTHING, SAMPLE, L::UNDEFINED, L::GENERAL).subresource_range(range));
+    rig.begin(0).image_barrier(
+        on_image(image, NOTHING, SAMPLE, L::UNDEFINED, L::GENERAL).subresource_range(range),
+    );
 });
 
 #[derive(Clone, Copy)]
@@ -177,10 +235,18 @@ fn split(rig: &Rig, steps: &[Split]) -> vk::Event {
             Split::Read => _ = cmd.access(bytes(buffer, READ)),
             Split::Drain => _ = cmd.barrier(EVERYTHING, EVERYTHING),
             Split::Set => {
-                call!(rig.device.cmd_set_event2(cmd.raw, event, &info.memory_barriers(&[global(WRITE, READ)])))
+                call!(rig.device.cmd_set_event2(
+                    cmd.raw,
+                    event,
+                    &info.memory_barriers(&[global(WRITE, READ)])
+                ))
             }
             Split::Wait(dst) => {
-                call!(rig.device.cmd_wait_events2(cmd.raw, &[event], &[info.memory_barriers(&[global(WRITE, dst)])]))
+                call!(rig.device.cmd_wait_events2(
+                    cmd.raw,
+                    &[event],
+                    &[info.memory_barriers(&[global(WRITE, dst)])]
+                ))
             }
             Split::Reset(stage) => call!(rig.device.cmd_reset_event2(cmd.raw, event, stage)),
         }
@@ -229,12 +295,20 @@ fn messages_name_objects_and_labels() {
     let (buffer, cmd, debug) = (rig.buffer(), rig.begin(0), rig.debug());
     rig.name(buffer, c"particles");
     for (label, masks) in [(c"simulate", WRITE), (c"sort", READ)] {
-        call!(debug.cmd_begin_debug_utils_label(cmd.raw, &vk::DebugUtilsLabelEXT::default().label_name(label)));
+        call!(debug.cmd_begin_debug_utils_label(
+            cmd.raw,
+            &vk::DebugUtilsLabelEXT::default().label_name(label)
+        ));
         cmd.access(bytes(buffer, masks));
         call!(debug.cmd_end_debug_utils_label(cmd.raw));
     }
     cmd.submit();
     let message = &rig.sim.violations()[0].message;
-    assert!(["particles", "simulate", "sort"].iter().all(|word| message.contains(word)), "{message}");
-    assert!(matches!(&rig.sim.submissions()[0].commands[3], Command::BeginLabel(name) if name == "sort"));
+    assert!(
+        ["particles", "simulate", "sort"].iter().all(|word| message.contains(word)),
+        "{message}"
+    );
+    assert!(
+        matches!(&rig.sim.submissions()[0].commands[3], Command::BeginLabel(name) if name == "sort")
+    );
 }

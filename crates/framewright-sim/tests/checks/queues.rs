@@ -12,7 +12,9 @@ fn shared_buffer(rig: &Rig) -> vk::Buffer {
 
 fn across_queues(rig: &Rig, signal: S, wait: S) {
     let (buffer, done) = (shared_buffer(rig), at(rig.timeline(), 1));
-    rig.begin(1).access(bytes(buffer, WRITE).writes(1)).submit_with(&[], &[done.stage_mask(signal)]);
+    rig.begin(1)
+        .access(bytes(buffer, WRITE).writes(1))
+        .submit_with(&[], &[done.stage_mask(signal)]);
     rig.begin(0).access(bytes(buffer, READ).expects(1)).submit_with(&[done.stage_mask(wait)], &[]);
 }
 
@@ -28,12 +30,20 @@ check!(a_semaphore_stage_suits_its_queue, three_families, QueueCapability, |rig,
     across_queues(rig, pick(right, WRITE.0, S::FRAGMENT_SHADER), S::ALL_COMMANDS);
 });
 
-check!(two_queues_of_a_family_need_only_a_semaphore, shared_family, ReadAfterWrite, |rig, right| {
-    let (buffer, done) = (rig.buffer(), [at(rig.timeline(), 1)]);
-    rig.begin(0).access(bytes(buffer, WRITE).writes(1)).barrier(EVERYTHING, EVERYTHING).submit_with(&[], &done);
-    let second = Cmd { queue: rig.sim.queue(0, 1), ..rig.begin(0) };
-    second.access(bytes(buffer, READ).expects(1)).submit_with(pick(right, &done, &[]), &[]);
-});
+check!(
+    two_queues_of_a_family_need_only_a_semaphore,
+    shared_family,
+    ReadAfterWrite,
+    |rig, right| {
+        let (buffer, done) = (rig.buffer(), [at(rig.timeline(), 1)]);
+        rig.begin(0)
+            .access(bytes(buffer, WRITE).writes(1))
+            .barrier(EVERYTHING, EVERYTHING)
+            .submit_with(&[], &done);
+        let second = Cmd { queue: rig.sim.queue(0, 1), ..rig.begin(0) };
+        second.access(bytes(buffer, READ).expects(1)).submit_with(pick(right, &done, &[]), &[]);
+    }
+);
 
 check!(a_round_trip_flushes_the_own_queue, three_families, ReadAfterWrite, |rig, right| {
     let (buffer, there, back) = (rig.buffer(), [at(rig.timeline(), 1)], [at(rig.timeline(), 1)]);
@@ -45,19 +55,30 @@ check!(a_round_trip_flushes_the_own_queue, three_families, ReadAfterWrite, |rig,
 check!(a_transition_chains_with_the_wait, three_families, WriteAfterWrite, |rig, right| {
     let (image, done) = (rig.image(), at(rig.timeline(), 1));
     rig.begin(1).produce(image, NOTHING, 1).submit_with(&[], &[done]);
-    rig.begin(0).produce(image, pick(right, AFTER_COMPUTE, NOTHING), 2).submit_with(&[done.stage_mask(WRITE.0)], &[]);
+    rig.begin(0)
+        .produce(image, pick(right, AFTER_COMPUTE, NOTHING), 2)
+        .submit_with(&[done.stage_mask(WRITE.0)], &[]);
 });
 
 /// Moves an image from the compute family to graphics, leaving out what is `None`.
 fn hand_over(rig: &Rig, release: Option<L>, wait: S, acquire: Option<L>) {
     let (image, done) = (rig.image(), at(rig.timeline(), 1));
-    let half =
-        |src, dst, new| on_image(image, src, dst, L::GENERAL, new).src_queue_family_index(1).dst_queue_family_index(0);
+    let half = |src, dst, new| {
+        on_image(image, src, dst, L::GENERAL, new)
+            .src_queue_family_index(1)
+            .dst_queue_family_index(0)
+    };
     let producer = rig.begin(1).produce(image, NOTHING, 1);
-    release.map_or(producer, |new| producer.image_barrier(half(WRITE, NOTHING, new))).submit_with(&[], &[done]);
-    let consumer = acquire.iter().fold(rig.begin(0), |cmd, &new| cmd.image_barrier(half(NOTHING, SAMPLE, new)));
+    release
+        .map_or(producer, |new| producer.image_barrier(half(WRITE, NOTHING, new)))
+        .submit_with(&[], &[done]);
+    let consumer = acquire
+        .iter()
+        .fold(rig.begin(0), |cmd, &new| cmd.image_barrier(half(NOTHING, SAMPLE, new)));
     let layout = acquire.or(release).unwrap_or(L::GENERAL);
-    consumer.access(texels(image, layout, SAMPLE).expects(1)).submit_with(&[done.stage_mask(wait)], &[]);
+    consumer
+        .access(texels(image, layout, SAMPLE).expects(1))
+        .submit_with(&[done.stage_mask(wait)], &[]);
     assert_eq!(rig.sim.image_state(image, Aspect::COLOR, 0, 0).owner, Some(0));
 }
 
@@ -96,7 +117,9 @@ check!(bytes_that_another_family_releases_are_lost, three_families, Ownership, |
     let (buffer, releaser) = (rig.buffer(), pick(right, 0, 2));
     rig.begin(0).access(bytes(buffer, WRITE).writes(1)).submit();
     rig.sim.finish_work();
-    let transfer = |to| on_buffer(buffer, NOTHING, to).src_queue_family_index(releaser).dst_queue_family_index(1);
+    let transfer = |to| {
+        on_buffer(buffer, NOTHING, to).src_queue_family_index(releaser).dst_queue_family_index(1)
+    };
     rig.begin(releaser).buffer_barrier(transfer(NOTHING)).submit();
     rig.sim.finish_work();
     rig.begin(1).buffer_barrier(transfer(READ)).access(bytes(buffer, READ).expects(1)).submit();
@@ -124,7 +147,9 @@ check!(a_binary_semaphore_is_waited_between_signals, single_queue, Semaphore, |r
 
 check!(timeline_values_increase, single_queue, Semaphore, |rig, right| {
     let timeline = rig.timeline();
-    [2, pick(right, 3, 2)].into_iter().for_each(|value| rig.begin(0).submit_with(&[], &[at(timeline, value)]));
+    [2, pick(right, 3, 2)]
+        .into_iter()
+        .for_each(|value| rig.begin(0).submit_with(&[], &[at(timeline, value)]));
 });
 
 check!(timeline_signals_of_two_queues_are_ordered, three_families, Semaphore, |rig, right| {
@@ -169,13 +194,19 @@ fn polling_sees_work_only_as_the_test_allows() {
 fn non_coherent_buffer(rig: &Rig) -> (vk::Buffer, [vk::MappedMemoryRange<'static>; 1]) {
     let memory = rig.memory(4);
     call!(rig.device.map_memory(memory, 0, vk::WHOLE_SIZE, Default::default())).unwrap();
-    (rig.buffer_in(buffer_info(), memory, 0), [vk::MappedMemoryRange::default().memory(memory).size(BYTES)])
+    (
+        rig.buffer_in(buffer_info(), memory, 0),
+        [vk::MappedMemoryRange::default().memory(memory).size(BYTES)],
+    )
 }
 
 fn read_back(rig: &Rig, barrier: bool, wait: bool, invalidate: bool) {
     let ((buffer, range), timeline) = (non_coherent_buffer(rig), rig.timeline());
     let dst = pick(barrier, (S::HOST, A::HOST_READ), EVERYTHING);
-    rig.begin(0).access(bytes(buffer, WRITE).writes(1)).barrier(WRITE, dst).submit_with(&[], &[at(timeline, 1)]);
+    rig.begin(0)
+        .access(bytes(buffer, WRITE).writes(1))
+        .barrier(WRITE, dst)
+        .submit_with(&[], &[at(timeline, 1)]);
     rig.wait(timeline, wait.into()).unwrap();
     if invalidate {
         call!(rig.device.invalidate_mapped_memory_ranges(&range)).unwrap();
@@ -207,9 +238,14 @@ check!(a_flush_is_aligned_to_atoms, disjoint_memory, Memory, |rig, right| {
     call!(rig.device.flush_mapped_memory_ranges(&[range.size(pick(right, 256, 100))])).ok();
 });
 
-check!(the_host_does_not_overwrite_data_in_flight, disjoint_memory, WriteAfterRead, |rig, right| {
-    let ((buffer, _), timeline) = (non_coherent_buffer(rig), rig.timeline());
-    rig.begin(0).access(bytes(buffer, READ)).submit_with(&[], &[at(timeline, 1)]);
-    rig.wait(timeline, right.into()).unwrap();
-    rig.sim.host_write(buffer, 0, 4, 1);
-});
+check!(
+    the_host_does_not_overwrite_data_in_flight,
+    disjoint_memory,
+    WriteAfterRead,
+    |rig, right| {
+        let ((buffer, _), timeline) = (non_coherent_buffer(rig), rig.timeline());
+        rig.begin(0).access(bytes(buffer, READ)).submit_with(&[], &[at(timeline, 1)]);
+        rig.wait(timeline, right.into()).unwrap();
+        rig.sim.host_write(buffer, 0, 4, 1);
+    }
+);

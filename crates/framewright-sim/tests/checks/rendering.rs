@@ -18,7 +18,9 @@ fn target(rig: &Rig, info: vk::ImageCreateInfo, aspect: Aspect) -> (vk::Image, I
         .subresource_range(whole(aspect));
     (
         image,
-        Info::default().image_view(call!(rig.device.create_image_view(&view, None)).unwrap()).image_layout(L::GENERAL),
+        Info::default()
+            .image_view(call!(rig.device.create_image_view(&view, None)).unwrap())
+            .image_layout(L::GENERAL),
     )
 }
 
@@ -70,10 +72,17 @@ fn draw() -> Access {
 
 check!(a_load_needs_read_access_after_a_store, single_queue, ReadAfterWrite, |rig, right| {
     let (_, color) = color(rig);
-    let cmd =
-        rig.begin(0).open_color(color.load_op(Load::CLEAR)).access(draw().expects(Expect::Cleared).writes(2)).close();
+    let cmd = rig
+        .begin(0)
+        .open_color(color.load_op(Load::CLEAR))
+        .access(draw().expects(Expect::Cleared).writes(2))
+        .close();
     cmd.barrier(COLOR, pick(right, (COLOR.0, COLOR.1 | A::COLOR_ATTACHMENT_READ), COLOR));
-    cmd.open_color(color).access(draw().expects(2).writes(3)).access(draw().expects(3).writes(4)).close().submit();
+    cmd.open_color(color)
+        .access(draw().expects(2).writes(3))
+        .access(draw().expects(3).writes(4))
+        .close()
+        .submit();
 });
 
 check!(load_dont_care_loses_contents, single_queue, WrongContent, |rig, right| {
@@ -105,12 +114,17 @@ check!(sampled_depth_must_not_be_stored, single_queue, WriteAfterRead, |rig, rig
         .submit();
 });
 
-check!(a_depth_write_follows_the_tests_of_an_earlier_scope, single_queue, WriteAfterRead, |rig, right| {
-    let (_, depth) = depth(rig, vk::SampleCountFlags::TYPE_1);
-    let cmd = rig.begin(0).open(&[], depth.store_op(Store::NONE)).close();
-    cmd.barrier(pick(right, (TESTS, A::NONE), NOTHING), DEPTH_WRITE);
-    cmd.open(&[], depth).access(Access::attachment(Target::Depth).writes(2)).close().submit();
-});
+check!(
+    a_depth_write_follows_the_tests_of_an_earlier_scope,
+    single_queue,
+    WriteAfterRead,
+    |rig, right| {
+        let (_, depth) = depth(rig, vk::SampleCountFlags::TYPE_1);
+        let cmd = rig.begin(0).open(&[], depth.store_op(Store::NONE)).close();
+        cmd.barrier(pick(right, (TESTS, A::NONE), NOTHING), DEPTH_WRITE);
+        cmd.open(&[], depth).access(Access::attachment(Target::Depth).writes(2)).close().submit();
+    }
+);
 
 check!(a_depth_resolve_is_a_colour_write, single_queue, ReadAfterWrite, |rig, right| {
     let ((_, many), (image, one)) =
@@ -124,14 +138,22 @@ check!(a_depth_resolve_is_a_colour_write, single_queue, ReadAfterWrite, |rig, ri
         .open(&[], many.store_op(Store::DONT_CARE))
         .access(Access::attachment(Target::Depth).writes(2))
         .close();
-    cmd.barrier(pick(right, COLOR, DEPTH_WRITE), SAMPLE).access(sample_depth(image).expects(2)).submit();
+    cmd.barrier(pick(right, COLOR, DEPTH_WRITE), SAMPLE)
+        .access(sample_depth(image).expects(2))
+        .submit();
 });
 
 check!(a_depth_store_is_a_hazard_on_stencil, single_queue, WriteAfterRead, |rig, right| {
-    let info = image_info(vk::Format::D24_UNORM_S8_UINT, Usage::DEPTH_STENCIL_ATTACHMENT | Usage::SAMPLED);
+    let info =
+        image_info(vk::Format::D24_UNORM_S8_UINT, Usage::DEPTH_STENCIL_ATTACHMENT | Usage::SAMPLED);
     let (image, depth) = target(rig, info, Aspect::DEPTH | Aspect::STENCIL);
-    let stencil = Access::new(Target::Image(image, whole(Aspect::STENCIL), L::GENERAL), SAMPLE.0, SAMPLE.1);
-    rig.begin(0).access(stencil).open(&[], depth.store_op(pick(right, Store::NONE, Store::STORE))).close().submit();
+    let stencil =
+        Access::new(Target::Image(image, whole(Aspect::STENCIL), L::GENERAL), SAMPLE.0, SAMPLE.1);
+    rig.begin(0)
+        .access(stencil)
+        .open(&[], depth.store_op(pick(right, Store::NONE, Store::STORE)))
+        .close()
+        .submit();
 });
 
 check!(read_only_depth_is_not_written, single_queue, Layout, |rig, right| {
@@ -144,8 +166,10 @@ check!(read_only_depth_is_not_written, single_queue, Layout, |rig, right| {
 });
 
 check!(attachments_agree_in_samples, single_queue, Rendering, |rig, right| {
-    rig.begin(0)
-        .open(&[color(rig).1], depth(rig, pick(right, vk::SampleCountFlags::TYPE_1, vk::SampleCountFlags::TYPE_4)).1);
+    rig.begin(0).open(
+        &[color(rig).1],
+        depth(rig, pick(right, vk::SampleCountFlags::TYPE_1, vk::SampleCountFlags::TYPE_4)).1,
+    );
 });
 
 check!(the_render_area_fits, single_queue, Rendering, |rig, right| {
@@ -181,35 +205,63 @@ check!(a_barrier_inside_rendering_needs_local_read, single_queue, Rendering, |ri
 });
 
 check!(remapped_indices_are_unique, tiler, Rendering, |rig, right| {
-    let extension = ash::khr::dynamic_rendering_local_read::Device::new(rig.sim.instance(), &rig.device);
-    let (cmd, indices) = (rig.begin(0).open(&[color(rig).1, color(rig).1], Info::default()), [1, pick(right, 0, 1)]);
-    let locations = vk::RenderingAttachmentLocationInfoKHR::default().color_attachment_locations(&indices);
+    let extension =
+        ash::khr::dynamic_rendering_local_read::Device::new(rig.sim.instance(), &rig.device);
+    let (cmd, indices) =
+        (rig.begin(0).open(&[color(rig).1, color(rig).1], Info::default()), [1, pick(right, 0, 1)]);
+    let locations =
+        vk::RenderingAttachmentLocationInfoKHR::default().color_attachment_locations(&indices);
     call!(extension.cmd_set_rendering_attachment_locations(cmd.raw, &locations));
-    let inputs = vk::RenderingInputAttachmentIndexInfoKHR::default().color_attachment_input_indices(&indices);
+    let inputs = vk::RenderingInputAttachmentIndexInfoKHR::default()
+        .color_attachment_input_indices(&indices);
     call!(extension.cmd_set_rendering_input_attachment_indices(cmd.raw, &inputs));
     call!(rig.device.cmd_set_scissor(cmd.raw, 0, &[SIZE.into()]));
-    call!(rig.device.cmd_set_viewport(cmd.raw, 0, &[vk::Viewport::default().width(16.0).height(16.0)]));
+    call!(rig.device.cmd_set_viewport(
+        cmd.raw,
+        0,
+        &[vk::Viewport::default().width(16.0).height(16.0)]
+    ));
     assert_eq!(rig.sim.violations().len(), pick(right, 0, 2));
 });
 
-check!(depth_resolves_without_stencil_only_on_some_devices, coarse_transfers, Rendering, |rig, right| {
-    let info = image_info(vk::Format::D24_UNORM_S8_UINT, Usage::DEPTH_STENCIL_ATTACHMENT);
-    let both = Aspect::DEPTH | Aspect::STENCIL;
-    let (many, one) = (target(rig, info.samples(vk::SampleCountFlags::TYPE_4), both).1, target(rig, info, both).1);
-    let resolved = many.resolve_mode(vk::ResolveModeFlags::SAMPLE_ZERO).resolve_image_view(one.image_view);
-    let resolved = resolved.resolve_image_layout(L::GENERAL);
-    let (stencil, cmd) = (pick(right, resolved, many), rig.begin(0));
-    let info = vk::RenderingInfo::default().render_area(SIZE.into()).layer_count(1);
-    call!(rig.device.cmd_begin_rendering(cmd.raw, &info.depth_attachment(&resolved).stencil_attachment(&stencil)));
-    if right {
-        cmd.close().submit();
+check!(
+    depth_resolves_without_stencil_only_on_some_devices,
+    coarse_transfers,
+    Rendering,
+    |rig, right| {
+        let info = image_info(vk::Format::D24_UNORM_S8_UINT, Usage::DEPTH_STENCIL_ATTACHMENT);
+        let both = Aspect::DEPTH | Aspect::STENCIL;
+        let (many, one) = (
+            target(rig, info.samples(vk::SampleCountFlags::TYPE_4), both).1,
+            target(rig, info, both).1,
+        );
+        let resolved =
+            many.resolve_mode(vk::ResolveModeFlags::SAMPLE_ZERO).resolve_image_view(one.image_view);
+        let resolved = resolved.resolve_image_layout(L::GENERAL);
+        let (stencil, cmd) = (pick(right, resolved, many), rig.begin(0));
+        let info = vk::RenderingInfo::default().render_area(SIZE.into()).layer_count(1);
+        call!(rig.device.cmd_begin_rendering(
+            cmd.raw,
+            &info.depth_attachment(&resolved).stencil_attachment(&stencil)
+        ));
+        if right {
+            cmd.close().submit();
+        }
     }
-});
+);
 
 check!(a_barrier_between_views_is_view_local, tiler, Rendering, |rig, right| {
     let cmd = rig.begin(0);
-    call!(rig.device.cmd_begin_rendering(cmd.raw, &vk::RenderingInfo::default().render_area(SIZE.into()).view_mask(3)));
-    let flags = vk::DependencyFlags::BY_REGION | pick(right, vk::DependencyFlags::VIEW_LOCAL, Default::default());
+    call!(rig.device.cmd_begin_rendering(
+        cmd.raw,
+        &vk::RenderingInfo::default().render_area(SIZE.into()).view_mask(3)
+    ));
+    let flags = vk::DependencyFlags::BY_REGION
+        | pick(right, vk::DependencyFlags::VIEW_LOCAL, Default::default());
     let barriers = [global(COLOR, INPUT)];
-    cmd.dependency(vk::DependencyInfo::default().dependency_flags(flags).memory_barriers(&barriers)).close().submit();
+    cmd.dependency(
+        vk::DependencyInfo::default().dependency_flags(flags).memory_barriers(&barriers),
+    )
+    .close()
+    .submit();
 });

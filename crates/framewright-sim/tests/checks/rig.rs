@@ -1,8 +1,9 @@
 //! Shorthand for the Vulkan calls that the tests share.
 
 pub use ash::vk::{
-    self, AccessFlags2 as A, AttachmentLoadOp as Load, AttachmentStoreOp as Store, ImageAspectFlags as Aspect,
-    ImageLayout as L, ImageUsageFlags as Usage, PipelineStageFlags2 as S,
+    self, AccessFlags2 as A, AttachmentLoadOp as Load, AttachmentStoreOp as Store,
+    ImageAspectFlags as Aspect, ImageLayout as L, ImageUsageFlags as Usage,
+    PipelineStageFlags2 as S,
 };
 pub use framewright_sim::{ViolationKind::*, *};
 
@@ -40,7 +41,8 @@ pub fn pick<T>(right: bool, good: T, bad: T) -> T {
 
 pub type Masks = (S, A);
 pub const NOTHING: Masks = (S::NONE, A::NONE);
-pub const EVERYTHING: Masks = (S::ALL_COMMANDS, A::from_raw(A::MEMORY_READ.as_raw() | A::MEMORY_WRITE.as_raw()));
+pub const EVERYTHING: Masks =
+    (S::ALL_COMMANDS, A::from_raw(A::MEMORY_READ.as_raw() | A::MEMORY_WRITE.as_raw()));
 pub const WRITE: Masks = (S::COMPUTE_SHADER, A::SHADER_STORAGE_WRITE);
 pub const READ: Masks = (S::COMPUTE_SHADER, A::SHADER_STORAGE_READ);
 pub const AFTER_COMPUTE: Masks = (S::COMPUTE_SHADER, A::NONE);
@@ -51,22 +53,39 @@ pub const SIZE: vk::Extent2D = vk::Extent2D { width: 16, height: 16 };
 pub const BYTES: u64 = 1024;
 
 pub fn whole(aspect_mask: Aspect) -> vk::ImageSubresourceRange {
-    vk::ImageSubresourceRange { aspect_mask, level_count: u32::MAX, layer_count: u32::MAX, ..Default::default() }
+    vk::ImageSubresourceRange {
+        aspect_mask,
+        level_count: u32::MAX,
+        layer_count: u32::MAX,
+        ..Default::default()
+    }
 }
 
 pub fn image_info(format: vk::Format, usage: Usage) -> vk::ImageCreateInfo<'static> {
-    let info = vk::ImageCreateInfo::default().image_type(vk::ImageType::TYPE_2D).format(format).usage(usage);
+    let info = vk::ImageCreateInfo::default()
+        .image_type(vk::ImageType::TYPE_2D)
+        .format(format)
+        .usage(usage);
     info.extent(SIZE.into()).mip_levels(1).array_layers(1).samples(vk::SampleCountFlags::TYPE_1)
 }
 
 pub fn color_info() -> vk::ImageCreateInfo<'static> {
     let transfer = Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
-    image_info(RGBA, transfer | Usage::STORAGE | Usage::SAMPLED | Usage::COLOR_ATTACHMENT | Usage::INPUT_ATTACHMENT)
+    image_info(
+        RGBA,
+        transfer
+            | Usage::STORAGE
+            | Usage::SAMPLED
+            | Usage::COLOR_ATTACHMENT
+            | Usage::INPUT_ATTACHMENT,
+    )
 }
 
 pub fn buffer_info() -> vk::BufferCreateInfo<'static> {
     use vk::BufferUsageFlags as B;
-    vk::BufferCreateInfo::default().size(BYTES).usage(B::STORAGE_BUFFER | B::TRANSFER_SRC | B::TRANSFER_DST)
+    vk::BufferCreateInfo::default()
+        .size(BYTES)
+        .usage(B::STORAGE_BUFFER | B::TRANSFER_SRC | B::TRANSFER_DST)
 }
 
 pub fn global(src: Masks, dst: Masks) -> vk::MemoryBarrier2<'static> {
@@ -79,16 +98,30 @@ pub fn global(src: Masks, dst: Masks) -> vk::MemoryBarrier2<'static> {
 
 pub fn on_buffer(buffer: vk::Buffer, src: Masks, dst: Masks) -> vk::BufferMemoryBarrier2<'static> {
     let barrier = vk::BufferMemoryBarrier2::default().buffer(buffer).size(vk::WHOLE_SIZE);
-    barrier.src_stage_mask(src.0).src_access_mask(src.1).dst_stage_mask(dst.0).dst_access_mask(dst.1)
+    barrier
+        .src_stage_mask(src.0)
+        .src_access_mask(src.1)
+        .dst_stage_mask(dst.0)
+        .dst_access_mask(dst.1)
 }
 
-pub fn on_image(image: vk::Image, src: Masks, dst: Masks, old: L, new: L) -> vk::ImageMemoryBarrier2<'static> {
+pub fn on_image(
+    image: vk::Image,
+    src: Masks,
+    dst: Masks,
+    old: L,
+    new: L,
+) -> vk::ImageMemoryBarrier2<'static> {
     let barrier = vk::ImageMemoryBarrier2::default()
         .image(image)
         .subresource_range(whole(Aspect::COLOR))
         .old_layout(old)
         .new_layout(new);
-    barrier.src_stage_mask(src.0).src_access_mask(src.1).dst_stage_mask(dst.0).dst_access_mask(dst.1)
+    barrier
+        .src_stage_mask(src.0)
+        .src_access_mask(src.1)
+        .dst_stage_mask(dst.0)
+        .dst_access_mask(dst.1)
 }
 
 pub fn bytes(buffer: vk::Buffer, (stages, access): Masks) -> Access {
@@ -120,11 +153,18 @@ impl Rig {
     }
 
     pub fn memory(&self, type_index: u32) -> vk::DeviceMemory {
-        let info = vk::MemoryAllocateInfo::default().allocation_size(1 << 20).memory_type_index(type_index);
+        let info = vk::MemoryAllocateInfo::default()
+            .allocation_size(1 << 20)
+            .memory_type_index(type_index);
         call!(self.device.allocate_memory(&info, None)).unwrap()
     }
 
-    pub fn buffer_in(&self, info: vk::BufferCreateInfo, memory: vk::DeviceMemory, offset: u64) -> vk::Buffer {
+    pub fn buffer_in(
+        &self,
+        info: vk::BufferCreateInfo,
+        memory: vk::DeviceMemory,
+        offset: u64,
+    ) -> vk::Buffer {
         let buffer = call!(self.device.create_buffer(&info, None)).unwrap();
         call!(self.device.bind_buffer_memory(buffer, memory, offset)).ok();
         buffer
@@ -134,7 +174,12 @@ impl Rig {
         self.buffer_in(buffer_info(), self.memory(0), 0)
     }
 
-    pub fn image_in(&self, info: vk::ImageCreateInfo, memory: vk::DeviceMemory, offset: u64) -> vk::Image {
+    pub fn image_in(
+        &self,
+        info: vk::ImageCreateInfo,
+        memory: vk::DeviceMemory,
+        offset: u64,
+    ) -> vk::Image {
         let image = call!(self.device.create_image(&info, None)).unwrap();
         call!(self.device.bind_image_memory(image, memory, offset)).ok();
         image
@@ -149,7 +194,8 @@ impl Rig {
     }
 
     pub fn name(&self, object: impl vk::Handle, name: &std::ffi::CStr) {
-        let info = vk::DebugUtilsObjectNameInfoEXT::default().object_handle(object).object_name(name);
+        let info =
+            vk::DebugUtilsObjectNameInfoEXT::default().object_handle(object).object_name(name);
         call!(self.debug().set_debug_utils_object_name(&info)).unwrap();
     }
 
@@ -158,8 +204,13 @@ impl Rig {
     }
 
     pub fn timeline(&self) -> vk::Semaphore {
-        let mut kind = vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
-        call!(self.device.create_semaphore(&vk::SemaphoreCreateInfo::default().push_next(&mut kind), None)).unwrap()
+        let mut kind =
+            vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
+        call!(
+            self.device
+                .create_semaphore(&vk::SemaphoreCreateInfo::default().push_next(&mut kind), None)
+        )
+        .unwrap()
     }
 
     pub fn binary(&self) -> vk::Semaphore {
@@ -167,17 +218,18 @@ impl Rig {
     }
 
     pub fn wait(&self, semaphore: vk::Semaphore, value: u64) -> ash::prelude::VkResult<()> {
-        call!(
-            self.device
-                .wait_semaphores(&vk::SemaphoreWaitInfo::default().semaphores(&[semaphore]).values(&[value]), u64::MAX)
-        )
+        call!(self.device.wait_semaphores(
+            &vk::SemaphoreWaitInfo::default().semaphores(&[semaphore]).values(&[value]),
+            u64::MAX
+        ))
     }
 
     /// A command buffer that is recording, in a pool of its own.
     pub fn begin(&self, family: u32) -> Cmd<'_> {
         let info = vk::CommandPoolCreateInfo::default().queue_family_index(family);
         let pool = call!(self.device.create_command_pool(&info, None)).unwrap();
-        let info = vk::CommandBufferAllocateInfo::default().command_pool(pool).command_buffer_count(1);
+        let info =
+            vk::CommandBufferAllocateInfo::default().command_pool(pool).command_buffer_count(1);
         let raw = call!(self.device.allocate_command_buffers(&info)).unwrap()[0];
         call!(self.device.begin_command_buffer(raw, &Default::default())).unwrap();
         Cmd { rig: self, raw, pool, queue: self.sim.queue(family, 0) }

@@ -40,8 +40,10 @@ static ALLOCATOR: Counting = Counting;
 fn run(sim: Sim, frames: u64) -> (u64, isize) {
     const WARM_UP: u64 = 100;
     let rig = Rig::on(sim);
-    let (window, timeline, memory, constants) = (Window::new(&rig), rig.timeline(), rig.memory(0), rig.buffer());
-    let images: Vec<_> = (0..40).map(|pass| rig.image_in(color_info(), memory, pass % 4 * 1024)).collect();
+    let (window, timeline, memory, constants) =
+        (Window::new(&rig), rig.timeline(), rig.memory(0), rig.buffer());
+    let images: Vec<_> =
+        (0..40).map(|pass| rig.image_in(color_info(), memory, pass % 4 * 1024)).collect();
     let slots = [(); 2].map(|()| (rig.begin(0), rig.binary()));
     let drawn = [(); 3].map(|()| rig.binary());
     let mut warm = HEAP.get();
@@ -57,7 +59,8 @@ fn run(sim: Sim, frames: u64) -> (u64, isize) {
                 L::GENERAL,
                 L::READ_ONLY_OPTIMAL,
             );
-            cmd.access(texels(image, L::READ_ONLY_OPTIMAL, SAMPLE).expects(frame)).access(bytes(constants, READ));
+            cmd.access(texels(image, L::READ_ONLY_OPTIMAL, SAMPLE).expects(frame))
+                .access(bytes(constants, READ));
         }
         let (index, _) = window.acquire(acquired).unwrap();
         let drawn = drawn[index as usize];

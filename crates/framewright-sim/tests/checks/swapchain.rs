@@ -28,9 +28,12 @@ impl<'a> Window<'a> {
     }
 
     pub fn create(&self, old: vk::SwapchainKHR) -> VkResult<vk::SwapchainKHR> {
-        let surfaces = ash::khr::surface::Instance::new(self.rig.sim.entry(), self.rig.sim.instance());
-        let limits =
-            call!(surfaces.get_physical_device_surface_capabilities(self.rig.sim.physical_device(), self.surface))?;
+        let surfaces =
+            ash::khr::surface::Instance::new(self.rig.sim.entry(), self.rig.sim.instance());
+        let limits = call!(surfaces.get_physical_device_surface_capabilities(
+            self.rig.sim.physical_device(),
+            self.surface
+        ))?;
         let info = vk::SwapchainCreateInfoKHR::default()
             .surface(self.surface)
             .min_image_count(3)
@@ -56,13 +59,24 @@ impl<'a> Window<'a> {
 
     pub fn present(&self, index: u32, waits: &[vk::Semaphore]) -> VkResult<bool> {
         let (chains, indices) = ([self.chain], [index]);
-        call!(self.api.queue_present(
-            self.rig.sim.queue(0, 0),
-            &vk::PresentInfoKHR::default().wait_semaphores(waits).swapchains(&chains).image_indices(&indices)
-        ))
+        call!(
+            self.api.queue_present(
+                self.rig.sim.queue(0, 0),
+                &vk::PresentInfoKHR::default()
+                    .wait_semaphores(waits)
+                    .swapchains(&chains)
+                    .image_indices(&indices)
+            )
+        )
     }
 
-    fn frame(&self, acquired: vk::Semaphore, src: Masks, layout: L, signal: impl Fn(u32) -> Signal) {
+    fn frame(
+        &self,
+        acquired: vk::Semaphore,
+        src: Masks,
+        layout: L,
+        signal: impl Fn(u32) -> Signal,
+    ) {
         let Ok((index, _)) = self.acquire(acquired) else { return };
         self.draw(self.rig.begin(0), index, src, layout)
             .submit_with(&[at(acquired, 0).stage_mask(WRITE.0)], &[signal(index)]);
@@ -77,12 +91,22 @@ impl<'a> Window<'a> {
 
 check!(the_first_transition_chains_with_the_acquire, single_queue, WriteAfterRead, |rig, right| {
     let drawn = at(rig.binary(), 0);
-    Window::new(rig).frame(rig.binary(), pick(right, AFTER_COMPUTE, NOTHING), L::PRESENT_SRC_KHR, |_| drawn);
+    Window::new(rig).frame(
+        rig.binary(),
+        pick(right, AFTER_COMPUTE, NOTHING),
+        L::PRESENT_SRC_KHR,
+        |_| drawn,
+    );
 });
 
 check!(a_present_needs_its_layout, single_queue, Layout, |rig, right| {
     let drawn = at(rig.binary(), 0);
-    Window::new(rig).frame(rig.binary(), AFTER_COMPUTE, pick(right, L::PRESENT_SRC_KHR, L::GENERAL), |_| drawn);
+    Window::new(rig).frame(
+        rig.binary(),
+        AFTER_COMPUTE,
+        pick(right, L::PRESENT_SRC_KHR, L::GENERAL),
+        |_| drawn,
+    );
 });
 
 check!(a_present_waits_for_the_last_transition, single_queue, ReadAfterWrite, |rig, right| {
@@ -100,14 +124,19 @@ check!(present_semaphores_go_with_images_not_frames, single_queue, Semaphore, |r
     }
 });
 
-check!(an_acquire_semaphore_is_reused_only_after_its_wait, single_queue, Semaphore, |rig, right| {
-    let (window, acquired) = (Window::new(rig), rig.binary());
-    window.plain_frame(acquired);
-    if right {
-        rig.sim.finish_work();
+check!(
+    an_acquire_semaphore_is_reused_only_after_its_wait,
+    single_queue,
+    Semaphore,
+    |rig, right| {
+        let (window, acquired) = (Window::new(rig), rig.binary());
+        window.plain_frame(acquired);
+        if right {
+            rig.sim.finish_work();
+        }
+        window.plain_frame(acquired);
     }
-    window.plain_frame(acquired);
-});
+);
 
 check!(only_an_acquired_image_is_used, single_queue, Swapchain, |rig, right| {
     let (window, acquired) = (Window::new(rig), rig.binary());

@@ -8,8 +8,10 @@ use framewright_vulkan::{DeviceDesc, DeviceQueue, Features};
 pub fn queues_of(sim: &Sim) -> Vec<DeviceQueue> {
     let mut queues = Vec::new();
     for (family, properties) in (0..).zip(&sim.profile().families) {
-        queues
-            .extend((0..properties.queue_count).map(|index| DeviceQueue { handle: sim.queue(family, index), family }));
+        queues.extend(
+            (0..properties.queue_count)
+                .map(|index| DeviceQueue { handle: sim.queue(family, index), family }),
+        );
     }
     queues
 }

@@ -27,25 +27,45 @@ impl Dice {
     }
 
     pub fn piece(&mut self, shape: &Shape) -> Piece {
-        Piece { aspects: shape.aspects(), mips: self.range(shape.mips), layers: self.range(shape.layers) }
+        Piece {
+            aspects: shape.aspects(),
+            mips: self.range(shape.mips),
+            layers: self.range(shape.layers),
+        }
     }
 
     pub fn shape(&mut self) -> Shape {
         let mut shape = Shape::image(self.pick(&[COLOR, COLOR, COLOR, DEPTH, DEPTH_STENCIL]));
         match self.0.u32(..20) {
-            0..7 => shape = Shape::buffer(self.pick(&[1, 1, 2, 4, 4, 24]), self.pick(&[256, 1024, 4096])),
-            7..12 => (shape.mips, shape.layers) = self.pick(&[(3, 1), (1, 3), (2, 2), (3, 2), (2, 10)]),
+            0..7 => {
+                shape =
+                    Shape::buffer(self.pick(&[1, 1, 2, 4, 4, 24]), self.pick(&[256, 1024, 4096]))
+            }
+            7..12 => {
+                (shape.mips, shape.layers) = self.pick(&[(3, 1), (1, 3), (2, 2), (3, 2), (2, 10)])
+            }
             12 => shape.samples = 4,
             13 => shape.extent = shape.extent / 2,
-            14 => shape = Shape { extent: Extent { depth: 4, ..shape.extent }, mips: 2, ..Shape::image(COLOR) },
+            14 => {
+                shape = Shape {
+                    extent: Extent { depth: 4, ..shape.extent },
+                    mips: 2,
+                    ..Shape::image(COLOR)
+                }
+            }
             _ => {}
         }
         Shape { concurrent: self.percent(20), never_alias: self.percent(3), ..shape }
     }
 
     pub fn roster(&mut self) -> Roster {
-        let history = Shape { mips: self.pick(&[1, 2]), concurrent: self.percent(20), ..Shape::image(COLOR) };
-        Roster { imports: vec![self.shape(), self.shape()], persistents: vec![self.shape(), self.shape()], history }
+        let history =
+            Shape { mips: self.pick(&[1, 2]), concurrent: self.percent(20), ..Shape::image(COLOR) };
+        Roster {
+            imports: vec![self.shape(), self.shape()],
+            persistents: vec![self.shape(), self.shape()],
+            history,
+        }
     }
 
     pub fn queue(&mut self) -> Queue {
@@ -79,7 +99,8 @@ impl Dice {
     }
 
     pub fn options(&mut self) -> Options {
-        let (random, budget) = (Schedule::Random(self.0.u64(..)), Budget::Bytes(self.0.u64(..40_000)));
+        let (random, budget) =
+            (Schedule::Random(self.0.u64(..)), Budget::Bytes(self.0.u64(..40_000)));
         let overlap = Schedule::Overlap(self.pick(&[Budget::Default, Budget::Unlimited, budget]));
         Options {
             schedule: self.pick(&[Schedule::Declared, Schedule::Declared, overlap, random]),
@@ -101,12 +122,20 @@ impl Dice {
             if !matches!(item.origin, Origin::Import(_) | Origin::Persistent(_) | Origin::Upload) {
                 continue;
             }
-            let uses = script.steps.iter_mut().flat_map(|step| &mut step.uses).filter(|used| used.item == index);
-            let pieces = uses.map(|used| &mut used.piece).chain(item.exits.iter_mut().map(|exit| &mut exit.0));
+            let uses = script
+                .steps
+                .iter_mut()
+                .flat_map(|step| &mut step.uses)
+                .filter(|used| used.item == index);
+            let pieces = uses
+                .map(|used| &mut used.piece)
+                .chain(item.exits.iter_mut().map(|exit| &mut exit.0));
             let all = 0..item.shape.layers;
-            let mut runs: Vec<_> = pieces.map(|piece| &mut piece.layers).filter(|layers| **layers != all).collect();
+            let mut runs: Vec<_> =
+                pieces.map(|piece| &mut piece.layers).filter(|layers| **layers != all).collect();
             // Turns the layers round at a place that no part crosses.
-            let is_free = |cut: &u32| runs.iter().all(|run| !(run.start + 1..run.end).contains(cut));
+            let is_free =
+                |cut: &u32| runs.iter().all(|run| !(run.start + 1..run.end).contains(cut));
             let cut = self.pick(&all.clone().filter(is_free).collect::<Vec<_>>());
             for run in &mut runs {
                 let start = (run.start + all.end - cut) % all.end;
@@ -125,9 +154,12 @@ impl Dice {
             0 => step.side_effects ^= true,
             1 => step.queue = self.queue(),
             2 => step.never_merge ^= true,
-            3 if step.kind == PassKind::Raster => step.area = Some(self.pick(&[Outside::Kept, Outside::Dead])),
+            3 if step.kind == PassKind::Raster => {
+                step.area = Some(self.pick(&[Outside::Kept, Outside::Dead]))
+            }
             _ => {
-                let colors = step.uses.iter_mut().filter(|used| matches!(used.way.form, Form::Color { .. }));
+                let colors =
+                    step.uses.iter_mut().filter(|used| matches!(used.way.form, Form::Color { .. }));
                 colors.for_each(|used| used.way = Way::color(self.pick(&STARTS)));
             }
         }

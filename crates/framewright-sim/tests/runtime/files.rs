@@ -10,9 +10,18 @@ use crate::ways::{Start, Way};
 pub const NAMES: [&str; 4] = ["textbook", "streaming_msaa", "deferred_async", "forward_post"];
 
 fn shape_of(resource: &FileResource) -> Shape {
-    let Some(format) = resource.format else { return Shape::buffer(1, resource.size.unwrap() as u32) };
-    let [mips, layers, samples] = [resource.mips, resource.layers, resource.samples].map(|count| count.unwrap_or(1));
-    Shape { extent: resource.extent.unwrap(), mips, layers, samples, ..Shape::image(format.to_vk()) }
+    let Some(format) = resource.format else {
+        return Shape::buffer(1, resource.size.unwrap() as u32);
+    };
+    let [mips, layers, samples] =
+        [resource.mips, resource.layers, resource.samples].map(|count| count.unwrap_or(1));
+    Shape {
+        extent: resource.extent.unwrap(),
+        mips,
+        layers,
+        samples,
+        ..Shape::image(format.to_vk())
+    }
 }
 
 fn way_of(used: &FileUse, kind: PassKind, item_named: impl Fn(&str) -> usize) -> Way {
@@ -30,7 +39,8 @@ fn way_of(used: &FileUse, kind: PassKind, item_named: impl Fn(&str) -> usize) ->
     }
 }
 
-/// What a file imports or outputs is persistent here, so that its state carries from frame to frame.
+/// What a file imports or outputs is persistent here, so that its state carries from frame to
+/// frame.
 pub fn load(name: &str) -> (Roster, Script) {
     let path = format!("{}/../../frames/{name}.json", env!("CARGO_MANIFEST_DIR"));
     let file = FrameFile::parse(&std::fs::read_to_string(path).unwrap()).unwrap();
@@ -44,13 +54,18 @@ pub fn load(name: &str) -> (Roster, Script) {
         );
         roster.persistents.extend(lasts.then_some(shape));
     }
-    let item_named = |name: &str| file.resources.iter().position(|resource| resource.name == name).unwrap();
+    let item_named =
+        |name: &str| file.resources.iter().position(|resource| resource.name == name).unwrap();
     for (pass, declared) in file.passes.iter().zip(file.graph().unwrap().passes()) {
-        let uses = pass.uses.iter().map(|used| (item_named(&used.resource), way_of(used, declared.kind, item_named)));
+        let uses = pass
+            .uses
+            .iter()
+            .map(|used| (item_named(&used.resource), way_of(used, declared.kind, item_named)));
         let step = script.pass(&pass.name, declared.kind, &uses.collect::<Vec<_>>());
         (step.queue, step.side_effects) = (pass.queue, pass.side_effects);
-        step.area = (declared.kind == PassKind::Raster && !step.uses.iter().any(|used| used.way.is_attachment()))
-            .then_some(Outside::Dead);
+        step.area = (declared.kind == PassKind::Raster
+            && !step.uses.iter().any(|used| used.way.is_attachment()))
+        .then_some(Outside::Dead);
         for (Use { piece, .. }, used) in step.uses.iter_mut().zip(&pass.uses) {
             for (range, given) in [(&mut piece.mips, used.mips), (&mut piece.layers, used.layers)] {
                 given.into_iter().for_each(|[first, count]| *range = first..first + count);

@@ -37,15 +37,37 @@ pub const COPIED_TO: State =
     State::new(Scope::new(Stages::COPY, Accesses::TRANSFER_WRITE), Layout::TRANSFER_DST_OPTIMAL);
 
 /// Records a write of new contents, behind whatever the batch waits for.
-fn overwrite(rig: &Rig, cmd: vk::CommandBuffer, object: Object, shape: &Shape, piece: &Piece, tag: u64) {
+fn overwrite(
+    rig: &Rig,
+    cmd: vk::CommandBuffer,
+    object: Object,
+    shape: &Shape,
+    piece: &Piece,
+    tag: u64,
+) {
     let discarded = State::new(Scope::execution(Stages::ALL_COMMANDS), Layout::UNDEFINED);
     object.barrier(&rig.sim, cmd, shape, piece, [discarded, COPIED_TO]);
-    rig.sim.access(cmd, touch(object.target(shape, piece, COPIED_TO.layout), COPIED_TO.scope, Expect::Anything, tag));
+    rig.sim.access(
+        cmd,
+        touch(
+            object.target(shape, piece, COPIED_TO.layout),
+            COPIED_TO.scope,
+            Expect::Anything,
+            tag,
+        ),
+    );
 }
 
 impl Import {
-    /// Makes a new object, and does the work that leaves its pieces, which don't overlap, in these states.
-    pub fn new(rig: &mut Rig, shape: Shape, mut states: Vec<(Piece, State)>, handover: Handover, tag: u64) -> Self {
+    /// Makes a new object, and does the work that leaves its pieces, which don't overlap, in these
+    /// states.
+    pub fn new(
+        rig: &mut Rig,
+        shape: Shape,
+        mut states: Vec<(Piece, State)>,
+        handover: Handover,
+        tag: u64,
+    ) -> Self {
         let object = rig.create(&shape);
         let (mut contents, mut waits) = (Contents::filled(&shape, None), Vec::new());
         for (piece, state) in &mut states {
@@ -54,8 +76,12 @@ impl Import {
             let (own, family) = (rig.queue(state.queue), state.foreign_family);
             if family == vk::QUEUE_FAMILY_EXTERNAL {
                 match object.target(&shape, piece, state.layout) {
-                    framewright_sim::Target::Buffer(buffer, at, size) => rig.sim.seed_buffer(buffer, at, size, tag),
-                    _ => rig.sim.seed_image(object.image(), piece.to_vk(), state.layout.to_vk(), tag),
+                    framewright_sim::Target::Buffer(buffer, at, size) => {
+                        rig.sim.seed_buffer(buffer, at, size, tag)
+                    }
+                    _ => {
+                        rig.sim.seed_image(object.image(), piece.to_vk(), state.layout.to_vk(), tag)
+                    }
                 }
                 state.scope = Scope::NONE;
                 continue;
@@ -64,9 +90,18 @@ impl Import {
             let (cmd, local) = (rig.begin(queue), state.owned_by(State::NO_FAMILY));
             overwrite(rig, cmd, object, &shape, piece, tag);
             object.barrier(&rig.sim, cmd, &shape, piece, [COPIED_TO, local]);
-            rig.sim.access(cmd, touch(object.target(&shape, piece, state.layout), state.scope, tag.into(), tag));
+            rig.sim.access(
+                cmd,
+                touch(object.target(&shape, piece, state.layout), state.scope, tag.into(), tag),
+            );
             if queue != own && !shape.concurrent && state.valid {
-                object.barrier(&rig.sim, cmd, &shape, piece, [*state, State::idle(state.layout).owned_by(own.family)]);
+                object.barrier(
+                    &rig.sim,
+                    cmd,
+                    &shape,
+                    piece,
+                    [*state, State::idle(state.layout).owned_by(own.family)],
+                );
             }
             let done = rig.moment();
             rig.send(queue, cmd, &[], &[done]);
@@ -78,43 +113,71 @@ impl Import {
             state.scope = Scope::NONE;
         }
         let external = match shape.is_image() {
-            true => External::Image(call!(ExternalImage::new(object.image(), shape.image_desc(true)))),
-            false => External::Buffer(call!(ExternalBuffer::new(object.buffer(), shape.buffer_desc(true)))),
+            true => {
+                External::Image(call!(ExternalImage::new(object.image(), shape.image_desc(true))))
+            }
+            false => External::Buffer(call!(ExternalBuffer::new(
+                object.buffer(),
+                shape.buffer_desc(true)
+            ))),
         };
         Self { shape, object, external, contents, states, waits }
     }
 
     pub fn declare(&self, frame: &mut ScriptFrame<'_>, name: &str) -> Declared {
         let handle = match &self.external {
-            External::Image(image) => Declared::Image(frame.import_image(name, image, State::UNDEFINED)),
-            External::Buffer(buffer) => Declared::Buffer(frame.import_buffer(name, buffer, State::UNDEFINED)),
+            External::Image(image) => {
+                Declared::Image(frame.import_image(name, image, State::UNDEFINED))
+            }
+            External::Buffer(buffer) => {
+                Declared::Buffer(frame.import_buffer(name, buffer, State::UNDEFINED))
+            }
         };
-        self.states.iter().for_each(|(piece, state)| frame.arrives_in(handle.narrowed(&self.shape, piece), *state));
-        self.waits.iter().for_each(|&(semaphore, value)| call!(frame.wait_for(handle, semaphore, value)));
+        self.states.iter().for_each(|(piece, state)| {
+            frame.arrives_in(handle.narrowed(&self.shape, piece), *state)
+        });
+        self.waits
+            .iter()
+            .for_each(|&(semaphore, value)| call!(frame.wait_for(handle, semaphore, value)));
         handle
     }
 
     /// Takes the states that a frame reports as the next entry states, having checked them.
-    pub fn carry<'p>(&mut self, rig: &Rig, name: &str, reported: impl Iterator<Item = (&'p Part, State)>) {
+    pub fn carry<'p>(
+        &mut self,
+        rig: &Rig,
+        name: &str,
+        reported: impl Iterator<Item = (&'p Part, State)>,
+    ) {
         self.waits.clear();
         self.states = reported.map(|(part, state)| (self.shape.piece_of(part), state)).collect();
-        for (cell, state) in self.states.iter().flat_map(|(piece, state)| piece.cells().map(move |cell| (cell, state)))
+        for (cell, state) in self
+            .states
+            .iter()
+            .flat_map(|(piece, state)| piece.cells().map(move |cell| (cell, state)))
         {
             let Some(tag) = self.contents.get(&cell) else { continue };
             let found = match self.shape.is_image() {
-                true => {
-                    rig.sim.image_state(self.object.image(), cell.aspects.to_vk(), cell.mips.start, cell.layers.start)
-                }
+                true => rig.sim.image_state(
+                    self.object.image(),
+                    cell.aspects.to_vk(),
+                    cell.mips.start,
+                    cell.layers.start,
+                ),
                 false => rig.sim.buffer_state(self.object.buffer(), self.shape.bytes(&cell).start),
             };
             let owner = Some(state.foreign_family).filter(|&family| family != State::NO_FAMILY);
             let owner = owner.unwrap_or(rig.queue(state.queue).family);
-            let holder = found.released_to.or(found.owner).filter(|_| owner != vk::QUEUE_FAMILY_EXTERNAL);
+            let holder =
+                found.released_to.or(found.owner).filter(|_| owner != vk::QUEUE_FAMILY_EXTERNAL);
             let is_true = state.valid
                 && found.content == Content::Tag(tag)
                 && found.layout == state.layout.to_vk()
                 && holder.is_none_or(|holder| holder == owner);
-            assert!(is_true, "{name} {cell:?} should hold {tag}, is reported as {state:?}, and is {found:?}");
+            assert!(
+                is_true,
+                "{name} {cell:?} should hold {tag}, is reported as {state:?}, and is {found:?}"
+            );
         }
     }
 
@@ -149,13 +212,19 @@ impl Import {
 /// Performs the accesses that an item's exit states promise to be ready for, with no barrier.
 pub fn use_after_exit(rig: &Rig, item: &Item, object: Object, contents: &mut Contents, tag: u64) {
     for (index, (piece, state)) in item.exits.iter().enumerate() {
-        let in_force = |cell: &Piece| !item.exits[index + 1..].iter().any(|later| later.0.meets(cell));
+        let in_force =
+            |cell: &Piece| !item.exits[index + 1..].iter().any(|later| later.0.meets(cell));
         let mut touches = Vec::new();
         for cell in piece.cells().filter(in_force) {
             let found = contents.get(&cell).filter(|_| state.valid);
             contents.set(&cell, found);
             if state.scope != Scope::NONE && state.foreign_family == State::NO_FAMILY {
-                let access = touch(object.target(&item.shape, &cell, state.layout), state.scope, expect(found), tag);
+                let access = touch(
+                    object.target(&item.shape, &cell, state.layout),
+                    state.scope,
+                    expect(found),
+                    tag,
+                );
                 contents.set(&cell, found.map(|found| access.tag.unwrap_or(found)));
                 touches.push(access);
             }

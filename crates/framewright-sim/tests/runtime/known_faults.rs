@@ -1,4 +1,5 @@
-//! Mistakes that other render graphs have made and reported, each as the smallest frame that shows it.
+//! Mistakes that other render graphs have made and reported, each as the smallest frame that shows
+//! it.
 //!
 //! Beside each test's own assertions, the simulator checks every access and the oracle every read.
 
@@ -6,7 +7,8 @@ use framewright_sim::{Content, Region};
 use framewright_vulkan::core::plan::Hazard;
 use framewright_vulkan::{Error, Extent, Frame, ImageDesc, Outside, Problem, Size, Stages};
 use vk::{
-    AccessFlags2 as A, AttachmentLoadOp as Load, AttachmentStoreOp as Store, ImageLayout as L, PipelineStageFlags2 as S,
+    AccessFlags2 as A, AttachmentLoadOp as Load, AttachmentStoreOp as Store, ImageLayout as L,
+    PipelineStageFlags2 as S,
 };
 
 use crate::perform::FAILURE;
@@ -18,7 +20,8 @@ use crate::world::WayIn;
 #[test]
 fn two_passes_on_one_attachment_get_a_barrier_though_the_layout_stays() {
     let color = (COLOR, [Start::Clear, Start::Keep].map(Way::color), A::COLOR_ATTACHMENT_WRITE);
-    let depth = (DEPTH, [Start::Clear, Start::Keep].map(Way::depth), A::DEPTH_STENCIL_ATTACHMENT_WRITE);
+    let depth =
+        (DEPTH, [Start::Clear, Start::Keep].map(Way::depth), A::DEPTH_STENCIL_ATTACHMENT_WRITE);
     for (format, [clear, keep], write) in [color, depth] {
         let mut script = Script::default();
         let t = script.transient("t", format);
@@ -26,7 +29,11 @@ fn two_passes_on_one_attachment_get_a_barrier_though_the_layout_stays() {
         script.kept("b", Raster, &[(t, keep)]);
         let sent = play(Profile::single_queue(), &script);
         let between = sent.barriers("t")[1];
-        assert!(!between.changes_layout() && between.src_access == write && between.dst_access.contains(write));
+        assert!(
+            !between.changes_layout()
+                && between.src_access == write
+                && between.dst_access.contains(write)
+        );
     }
 }
 
@@ -39,7 +46,10 @@ fn barriers_remain_where_no_layout_ever_changes() {
     script.kept("b", Raster, &[(t, sampled())]);
     script.kept("c", Raster, &[(t, cleared())]);
     let sent = play(Profile::unified_layouts(), &script);
-    let later: Vec<_> = sent.barriers("t")[1..].iter().map(|b| (b.old_layout, b.src_stages, b.dst_stages)).collect();
+    let later: Vec<_> = sent.barriers("t")[1..]
+        .iter()
+        .map(|b| (b.old_layout, b.src_stages, b.dst_stages))
+        .collect();
     let (output, fragment) = (S::COLOR_ATTACHMENT_OUTPUT, S::FRAGMENT_SHADER);
     assert_eq!(later, [(L::GENERAL, output, fragment), (L::GENERAL, fragment, output)]);
 }
@@ -71,7 +81,10 @@ fn a_write_to_part_of_an_atlas_keeps_the_earlier_writer() {
     let sent = play(Profile::single_queue(), &script);
     assert_eq!(sent.ops(), [(Load::CLEAR, Store::STORE); 2]);
     let between = sent.barriers("atlas")[1];
-    assert_eq!((between.old_layout, between.src_access), (L::COLOR_ATTACHMENT_OPTIMAL, A::COLOR_ATTACHMENT_WRITE));
+    assert_eq!(
+        (between.old_layout, between.src_access),
+        (L::COLOR_ATTACHMENT_OPTIMAL, A::COLOR_ATTACHMENT_WRITE)
+    );
 }
 
 /// <https://github.com/gfx-rs/wgpu/issues/376>
@@ -80,9 +93,12 @@ fn sampling_depth_alone_transitions_stencil_with_it() {
     let mut script = Script::default();
     let d = script.transient("d", DEPTH_STENCIL);
     script.kept("a", Raster, &[(d, Way::depth(Start::Clear))]);
-    script.kept("b", Raster, &[(d, sampled())]).uses[0].piece.aspects = framewright_vulkan::Aspects::DEPTH;
+    script.kept("b", Raster, &[(d, sampled())]).uses[0].piece.aspects =
+        framewright_vulkan::Aspects::DEPTH;
     let sent = play(Profile::single_queue(), &script);
-    let [_, between] = sent.barriers("d")[..] else { panic!("one barrier should lie between the two") };
+    let [_, between] = sent.barriers("d")[..] else {
+        panic!("one barrier should lie between the two")
+    };
     let both = vk::ImageAspectFlags::DEPTH | vk::ImageAspectFlags::STENCIL;
     assert!(matches!(between.region, Some(Region::Image { aspects, .. }) if aspects == both));
 }
@@ -106,28 +122,39 @@ fn depth_that_is_only_tested_is_not_stored_even_by_its_last_user() {
 #[test]
 fn a_depth_resolve_is_awaited_as_colour_output() {
     let mut script = Script::default();
-    let samples = script.add("samples", Shape { samples: 4, ..Shape::image(DEPTH) }, Origin::Transient);
+    let samples =
+        script.add("samples", Shape { samples: 4, ..Shape::image(DEPTH) }, Origin::Transient);
     let r = script.transient("r", DEPTH);
     script.kept("a", Raster, &[(samples, Way::depth(Start::Clear)), (r, Way::resolve(samples))]);
     script.kept("b", Raster, &[(r, sampled())]);
     let sent = play(Profile::single_queue(), &script);
     let between = sent.barriers("r")[1];
-    assert_eq!((between.src_stages, between.src_access), (S::COLOR_ATTACHMENT_OUTPUT, A::COLOR_ATTACHMENT_WRITE));
+    assert_eq!(
+        (between.src_stages, between.src_access),
+        (S::COLOR_ATTACHMENT_OUTPUT, A::COLOR_ATTACHMENT_WRITE)
+    );
 }
 
 /// <https://github.com/HansKristian-Work/vkd3d-proton/issues/2625>
 #[test]
 fn the_transition_before_a_load_allows_reads() {
     let shape = Shape::image(COLOR);
-    for (states, load) in [(vec![], Load::DONT_CARE), (vec![(shape.whole(), COPIED_TO)], Load::LOAD)] {
-        let mut world = World::importing(Profile::single_queue(), shape, states, Handover::UnderWay);
+    for (states, load) in
+        [(vec![], Load::DONT_CARE), (vec![(shape.whole(), COPIED_TO)], Load::LOAD)]
+    {
+        let mut world =
+            World::importing(Profile::single_queue(), shape, states, Handover::UnderWay);
         let mut script = Script::default();
         let t = script.add("t", shape, Origin::Import(0));
         script.pass("a", Raster, &[(t, Way::color(Start::Keep))]);
         let sent = world.play(&script);
         assert_eq!(sent.ops(), [(load, Store::STORE)]);
-        let Some(Command::PipelineBarrier(_, first)) = sent.commands().next() else { panic!("no transition") };
-        assert!(first[0].changes_layout() && first[0].dst_access.contains(A::COLOR_ATTACHMENT_READ));
+        let Some(Command::PipelineBarrier(_, first)) = sent.commands().next() else {
+            panic!("no transition")
+        };
+        assert!(
+            first[0].changes_layout() && first[0].dst_access.contains(A::COLOR_ATTACHMENT_READ)
+        );
         world.finish();
     }
 }
@@ -141,7 +168,10 @@ fn an_imported_target_is_cleared_by_its_first_pass_only() {
     let t = script.add("t", shape, Origin::Import(0));
     script.kept("scene", Raster, &[(t, cleared())]);
     script.kept("ui", Raster, &[(t, Way::color(Start::Keep))]);
-    assert_eq!(world.play(&script).ops(), [(Load::CLEAR, Store::STORE), (Load::LOAD, Store::STORE)]);
+    assert_eq!(
+        world.play(&script).ops(),
+        [(Load::CLEAR, Store::STORE), (Load::LOAD, Store::STORE)]
+    );
     world.finish();
 }
 
@@ -149,8 +179,10 @@ fn an_imported_target_is_cleared_by_its_first_pass_only() {
 #[test]
 fn what_outlasts_the_frame_is_stored_and_discarded_contents_cannot_be_read() {
     let shape = Shape::image(COLOR);
-    let mut world =
-        World::new(Profile::single_queue(), Roster { imports: vec![shape], persistents: vec![shape], history: shape });
+    let mut world = World::new(
+        Profile::single_queue(),
+        Roster { imports: vec![shape], persistents: vec![shape], history: shape },
+    );
     world.renew(0, vec![], Handover::UnderWay);
     let mut script = Script::default();
     for origin in [Origin::Import(0), Origin::Export(0), Origin::Current] {
@@ -171,7 +203,9 @@ fn what_outlasts_the_frame_is_stored_and_discarded_contents_cannot_be_read() {
     let t = frame.persistent_image("t", kept);
     frame.compute("read").sample(t).side_effects();
     let refusal = runtime.submit(&mut frame, allocator, &mut ()).unwrap_err();
-    assert!(matches!(refusal, Error::Graph(error) if *error.problem() == Problem::UndefinedContents));
+    assert!(
+        matches!(refusal, Error::Graph(error) if *error.problem() == Problem::UndefinedContents)
+    );
     world.finish();
 }
 
@@ -190,7 +224,10 @@ fn a_culled_pass_leaves_no_usage_no_store_and_no_object() {
     assert_eq!(world.rig.sim.image_usage(image), vk::ImageUsageFlags::COLOR_ATTACHMENT);
     assert_eq!(sent.ops(), [(Load::CLEAR, Store::DONT_CARE)]);
     assert_eq!(sent.outcome.plan.resources[u].placement, None);
-    assert!(world.rig.runtime.counters().live_objects <= objects_before + 2, "only `t` and the heap are new");
+    assert!(
+        world.rig.runtime.counters().live_objects <= objects_before + 2,
+        "only `t` and the heap are new"
+    );
     world.finish();
 }
 
@@ -198,7 +235,9 @@ fn a_culled_pass_leaves_no_usage_no_store_and_no_object() {
 fn two_chains(queue: Queue) -> (Script, [usize; 2]) {
     let mut script = Script::default();
     let items = ["x", "y"].map(|name| script.transient(name, COLOR));
-    for (item, [write, read], queue) in [(items[0], ["a", "b"], queue), (items[1], ["c", "d"], Queue::Graphics)] {
+    for (item, [write, read], queue) in
+        [(items[0], ["a", "b"], queue), (items[1], ["c", "d"], Queue::Graphics)]
+    {
         script.pass(write, Compute, &[(item, dispatch(Access::STORAGE_WRITE))]).queue = queue;
         script.kept(read, Compute, &[(item, dispatch(Access::SAMPLED))]).queue = queue;
     }
@@ -214,12 +253,18 @@ fn an_image_leaves_undefined_only_after_the_last_user_of_its_bytes() {
         world.rig.runtime.settings.options.split_barriers = split_barriers;
         let sent = world.play(&script);
         let first = sent.barriers("y")[0];
-        let b = sent.commands().position(|command| matches!(command, Command::BeginLabel(name) if name == "b"));
+        let b = sent
+            .commands()
+            .position(|command| matches!(command, Command::BeginLabel(name) if name == "b"));
         let transition = sent.commands().position(|command| match command {
             Command::PipelineBarrier(_, all) | Command::SetEvent(_, all) => all.contains(first),
             _ => false,
         });
-        assert!(sent.share_bytes(items) && first.old_layout == L::UNDEFINED && b.unwrap() < transition.unwrap());
+        assert!(
+            sent.share_bytes(items)
+                && first.old_layout == L::UNDEFINED
+                && b.unwrap() < transition.unwrap()
+        );
         world.finish();
     }
 }
@@ -250,25 +295,36 @@ fn the_first_user_of_heap_bytes_waits_for_the_last_frames_last() {
 #[test]
 fn history_follows_its_images_and_is_undefined_at_first_and_after_a_resize() {
     let mut rig = Rig::new(Profile::single_queue());
-    let desc = ImageDesc::new_2d(COLOR, Size::Relative(1.0)).usage(Shape::image(COLOR).image_usage());
+    let desc =
+        ImageDesc::new_2d(COLOR, Size::Relative(1.0)).usage(Shape::image(COLOR).image_usage());
     let (history, sim) = (rig.runtime.create_history(desc), rig.sim.clone());
     let mut defined = Vec::new();
     for (number, side) in (1..).zip([32, 32, 32, 64, 64]) {
         let mut frame: Frame<Vec<bool>> = rig.runtime.frame();
         frame.set_reference_extent(Extent::new(side, side));
         let (images, sim) = (frame.history(["previous", "current"], history), &sim);
-        frame.compute("taa").sample(images.previous).write(images.current).run(move |pass, defined| {
-            defined.push(pass.is_defined(images.previous)?);
-            let last = crate::oracle::expect(pass.is_defined(images.previous)?.then_some(number - 1));
-            for (image, access, finds) in
-                [(images.previous, Access::SAMPLED, last), (images.current, Access::STORAGE_WRITE, Default::default())]
-            {
-                let descriptor = pass.descriptor(image)?;
-                let target = framewright_sim::Target::View(descriptor.image_view, descriptor.image_layout);
-                sim.access(pass.cmd(), crate::perform::touch(target, dispatch(access).scope, finds, number));
-            }
-            Ok(())
-        });
+        frame.compute("taa").sample(images.previous).write(images.current).run(
+            move |pass, defined| {
+                defined.push(pass.is_defined(images.previous)?);
+                let last =
+                    crate::oracle::expect(pass.is_defined(images.previous)?.then_some(number - 1));
+                for (image, access, finds) in [
+                    (images.previous, Access::SAMPLED, last),
+                    (images.current, Access::STORAGE_WRITE, Default::default()),
+                ] {
+                    let descriptor = pass.descriptor(image)?;
+                    let target = framewright_sim::Target::View(
+                        descriptor.image_view,
+                        descriptor.image_layout,
+                    );
+                    sim.access(
+                        pass.cmd(),
+                        crate::perform::touch(target, dispatch(access).scope, finds, number),
+                    );
+                }
+                Ok(())
+            },
+        );
         rig.runtime.submit(&mut frame, &mut rig.allocator, &mut defined).unwrap();
     }
     assert_eq!(defined, [false, true, true, false, true]);
@@ -295,10 +351,14 @@ fn an_image_that_changes_family_is_released_and_acquired_alike() {
 fn the_wait_for_an_upload_holds_back_its_consumers_stages() {
     let mut script = Script::default();
     let v = script.add("v", Shape { concurrent: true, ..Shape::buffer(1, 256) }, Origin::Transient);
-    script.pass("a", Transfer, &[(v, Way::named(Access::TRANSFER_WRITE, Transfer))]).queue = Queue::Transfer;
+    script.pass("a", Transfer, &[(v, Way::named(Access::TRANSFER_WRITE, Transfer))]).queue =
+        Queue::Transfer;
     script.kept("b", Raster, &[(v, Way::named(Access::VERTEX, Raster))]);
     let sent = play(Profile::three_families(), &script);
-    let waits = sent.batches.iter().flat_map(|batch| batch.waits.iter().map(|wait| (batch.family, wait.stages)));
+    let waits = sent
+        .batches
+        .iter()
+        .flat_map(|batch| batch.waits.iter().map(|wait| (batch.family, wait.stages)));
     assert_eq!(waits.collect::<Vec<_>>(), [(0, S::ALL_COMMANDS)]);
 }
 
@@ -313,7 +373,10 @@ fn clear_the_screen() -> Script {
 #[test]
 fn the_present_semaphore_goes_with_the_image_not_with_the_frame() {
     let mut world = World::plain(Profile::single_queue());
-    world.rig.sim.edit_surface(world.surfaces[0], |surface| surface.acquire_order = [0, 1, 0, 0].into());
+    world
+        .rig
+        .sim
+        .edit_surface(world.surfaces[0], |surface| surface.acquire_order = [0, 1, 0, 0].into());
     let signals = [(); 4].map(|()| world.play(&clear_the_screen()).batches[0].signals[0].semaphore);
     assert!(signals[0] != signals[1] && signals[2..] == [signals[0]; 2]);
     world.finish();
@@ -344,9 +407,14 @@ fn a_pass_with_no_callback_still_clears_and_presents() {
     frame.raster("clear").color(screen.clear(1.0));
     runtime.submit(&mut frame, allocator, &mut ()).unwrap();
     let last = sim.sync_points().pop().unwrap();
-    let Some(Region::Image { image, aspects, .. }) = last.barrier().unwrap().region else { unreachable!() };
+    let Some(Region::Image { image, aspects, .. }) = last.barrier().unwrap().region else {
+        unreachable!()
+    };
     let state = sim.image_state(image, aspects, 0, 0);
-    assert_eq!((state.layout, state.content), (L::PRESENT_SRC_KHR, Content::Cleared([1f32.to_bits(), 0, 0, 0])));
+    assert_eq!(
+        (state.layout, state.content),
+        (L::PRESENT_SRC_KHR, Content::Cleared([1f32.to_bits(), 0, 0, 0]))
+    );
     assert_eq!(runtime.swapchain_info(world.swapchains[0]).unwrap().presented, 1);
     world.finish();
 }
@@ -355,14 +423,19 @@ fn a_pass_with_no_callback_still_clears_and_presents() {
 #[test]
 fn a_failed_callback_commits_nothing_and_later_frames_run() {
     let shape = Shape::image(COLOR);
-    let mut world = World::new(Profile::three_families(), Roster { persistents: vec![shape], ..Roster::default() });
+    let mut world = World::new(
+        Profile::three_families(),
+        Roster { persistents: vec![shape], ..Roster::default() },
+    );
     let mut script = Script::default();
     let (t, screen) = (script.add("t", shape, Origin::Persistent(0)), script.screen());
     script.pass("a", Compute, &[(t, dispatch(Access::STORAGE_READ_WRITE))]).queue = Queue::Compute;
     script.pass("b", Raster, &[(t, sampled()), (screen, cleared())]);
     world.play(&script);
     let failed = world.run(&script, Run { fails: Some(1), ..Run::default() });
-    assert!(matches!(failed, Err(Error::Misuse(FAILURE))) && world.rig.sim.submissions().is_empty());
+    assert!(
+        matches!(failed, Err(Error::Misuse(FAILURE))) && world.rig.sim.submissions().is_empty()
+    );
     for _ in 0..4 {
         let plan = world.play(&script).outcome.plan;
         assert!(plan.barriers.iter().any(|barrier| barrier.hazard == Hazard::Ownership));

@@ -5,7 +5,9 @@
 
 use std::ops::Range;
 
-use framewright_sim::{Barrier, Mutation, Profile, Region, SemaphoreUse, Sim, Submission, SyncKind, SyncPoint};
+use framewright_sim::{
+    Barrier, Mutation, Profile, Region, SemaphoreUse, Sim, Submission, SyncKind, SyncPoint,
+};
 use framewright_vulkan::core::PassKind;
 use framewright_vulkan::core::plan::{self, Command, Hazard};
 use framewright_vulkan::*;
@@ -47,17 +49,19 @@ fn moves(barrier: &Barrier) -> bool {
 
 /// The plan's barrier behind each of a frame's points, if there is one.
 fn planned<'p>(plan: &'p Plan, points: &[SyncPoint]) -> Vec<Option<&'p plan::Barrier>> {
-    let commands = plan
-        .batches
-        .iter()
-        .flat_map(|batch| &plan.commands[batch.commands.start as usize..batch.commands.end as usize]);
+    let commands = plan.batches.iter().flat_map(|batch| {
+        &plan.commands[batch.commands.start as usize..batch.commands.end as usize]
+    });
     let calls = commands.filter_map(|command| match command {
         Command::Barriers(range) | Command::WaitEvent(_, range) => Some(range),
         _ => None,
     });
     let in_vulkans_order = |range: &Range<u32>| {
-        let mut call: Vec<_> = plan.barriers[range.start as usize..range.end as usize].iter().collect();
-        call.sort_by_key(|barrier| barrier.part.as_ref().map(|part| matches!(part, Part::Texels { .. })));
+        let mut call: Vec<_> =
+            plan.barriers[range.start as usize..range.end as usize].iter().collect();
+        call.sort_by_key(|barrier| {
+            barrier.part.as_ref().map(|part| matches!(part, Part::Texels { .. }))
+        });
         call
     };
     let mut barriers = calls.flat_map(in_vulkans_order).peekable();
@@ -67,7 +71,9 @@ fn planned<'p>(plan: &'p Plan, points: &[SyncPoint]) -> Vec<Option<&'p plan::Bar
             == (seen.dst_stages, seen.dst_access, seen.region.is_some())
     };
     let found = points.iter().map(|point| point.barrier().filter(|_| point.label.is_empty()));
-    let found = found.map(|seen| barriers.next_if(|planned| seen.is_some_and(|seen| is(planned, seen)))).collect();
+    let found = found
+        .map(|seen| barriers.next_if(|planned| seen.is_some_and(|seen| is(planned, seen))))
+        .collect();
     assert_eq!(barriers.next(), None, "a barrier of the plan was not recorded");
     found
 }
@@ -91,7 +97,8 @@ struct Trial<'t> {
 impl Trial<'_> {
     /// Whether a mutant does harm of its own once the dependencies that `covers` picks are gone.
     fn is_caught_without(&self, mutation: Mutation, covers: &dyn Fn(&SyncPoint) -> bool) -> bool {
-        let others = self.points.iter().filter(|other| other.index != self.point.index && covers(other));
+        let others =
+            self.points.iter().filter(|other| other.index != self.point.index && covers(other));
         let strip = |other: &SyncPoint| match other.barrier().is_some_and(moves) {
             true => (other.index, Mutation::DropDependency),
             false => (other.index, Mutation::Drop),
@@ -106,10 +113,14 @@ impl Trial<'_> {
     fn overlaps(&self, mutation: Mutation) -> bool {
         let is_wait = |other: &SyncPoint| other.barrier().is_none();
         let is_global = |other: &SyncPoint| !is_wait(other) && region_of(other).is_none();
-        let is_elsewhere =
-            |other: &SyncPoint| !region_of(other).zip(region_of(self.point)).is_some_and(|(a, b)| overlap(a, b));
-        let within =
-            |places| move |other: &SyncPoint| is_elsewhere(other) && other.index.abs_diff(self.point.index) <= places;
+        let is_elsewhere = |other: &SyncPoint| {
+            !region_of(other).zip(region_of(self.point)).is_some_and(|(a, b)| overlap(a, b))
+        };
+        let within = |places| {
+            move |other: &SyncPoint| {
+                is_elsewhere(other) && other.index.abs_diff(self.point.index) <= places
+            }
+        };
         let stays = |other: &SyncPoint| is_elsewhere(other) && !other.barrier().is_some_and(moves);
         let sets: [&dyn Fn(&SyncPoint) -> bool; 6] =
             [&is_global, &is_wait, &within(3), &within(12), &stays, &is_elsewhere];
@@ -121,36 +132,55 @@ impl Trial<'_> {
         use Mutation::*;
         const EXIT: &str = "margin: an exit is ready for more than follows";
         let Some(barrier) = self.point.barrier() else {
-            let narrowed = matches!(mutation, NarrowWait(_)).then_some("margin: a wait holds back all stages");
+            let narrowed =
+                matches!(mutation, NarrowWait(_)).then_some("margin: a wait holds back all stages");
             return narrowed.or(self.serves_an_exit.then_some(EXIT));
         };
         let hazard = self.planned.map(|planned| planned.hazard);
         let flushes_heap = hazard.is_none() && self.point.label.is_empty();
         let acquires = barrier.changes_family() && barrier.dst_family == self.point.family;
         let follows_reads = barrier.src_access.is_empty() && !moves(barrier);
-        let two_aspects =
-            matches!(barrier.region, Some(Region::Image { aspects, .. }) if aspects.as_raw().count_ones() == 2);
+        let two_aspects = matches!(barrier.region, Some(Region::Image { aspects, .. }) if aspects.as_raw().count_ones() == 2);
         Some(match mutation {
             ClearSrcStages if acquires => "margin: the source stages of an acquire",
-            DiscardContents if !barrier.changes_layout() => "margin: a layout that stays is not discarded",
-            DiscardContents if self.precedes_skippable => "margin: contents are kept for a pass that may be skipped",
-            _ if flushes_heap || matches!(hazard, Some(Hazard::HeapEntry | Hazard::HandOff | Hazard::HandOffFlush)) => {
+            DiscardContents if !barrier.changes_layout() => {
+                "margin: a layout that stays is not discarded"
+            }
+            DiscardContents if self.precedes_skippable => {
+                "margin: contents are kept for a pass that may be skipped"
+            }
+            _ if flushes_heap
+                || matches!(
+                    hazard,
+                    Some(Hazard::HeapEntry | Hazard::HandOff | Hazard::HandOffFlush)
+                ) =>
+            {
                 "merge: earlier users of heap bytes are summed up"
             }
-            _ if hazard == Some(Hazard::Explicit) => "merge: an explicit order is a barrier on everything",
+            _ if hazard == Some(Hazard::Explicit) => {
+                "merge: an explicit order is a barrier on everything"
+            }
             _ if self.serves_an_exit => EXIT,
-            ClearDstAccess | ShrinkRange if follows_reads => "margin: accesses and ranges after reads alone",
+            ClearDstAccess | ShrinkRange if follows_reads => {
+                "margin: accesses and ranges after reads alone"
+            }
             _ if two_aspects => "merge: depth and stencil count as one",
-            _ if self.is_beside_a_foreign_read() => "margin: a foreign pass with barriers counts as a write",
+            _ if self.is_beside_a_foreign_read() => {
+                "margin: a foreign pass with barriers counts as a write"
+            }
             _ => return None,
         })
     }
 
     /// Whether it lies between reads, of which one is by a foreign pass with barriers of its own.
     fn is_beside_a_foreign_read(&self) -> bool {
-        let changes_state = |used: &Use| matches!(used.way.form, Form::Raw([enters, leaves]) if enters != leaves);
-        let planned = self.planned.filter(|planned| (planned.source | planned.destination).access.writes().is_empty());
-        let mut passes = planned.into_iter().flat_map(|planned| [planned.after, planned.before]).flatten();
+        let changes_state =
+            |used: &Use| matches!(used.way.form, Form::Raw([enters, leaves]) if enters != leaves);
+        let planned = self
+            .planned
+            .filter(|planned| (planned.source | planned.destination).access.writes().is_empty());
+        let mut passes =
+            planned.into_iter().flat_map(|planned| [planned.after, planned.before]).flatten();
         passes.any(|pass| self.script.steps[pass.index()].uses.iter().any(changes_state))
     }
 
@@ -158,9 +188,11 @@ impl Trial<'_> {
         if !self.sim.try_mutation(self.point.index, mutation).is_empty() {
             return CAUGHT;
         }
-        let by_experiment = || self.overlaps(mutation).then_some("overlap: caught once other barriers are gone");
-        let by_entry =
-            self.follows_earlier_frames.then_some("margin: a plan knows earlier frames by their final states alone");
+        let by_experiment =
+            || self.overlaps(mutation).then_some("overlap: caught once other barriers are gone");
+        let by_entry = self
+            .follows_earlier_frames
+            .then_some("margin: a plan knows earlier frames by their final states alone");
         self.rule(mutation).or_else(by_experiment).or(by_entry).unwrap_or(UNEXPLAINED)
     }
 }
@@ -168,10 +200,19 @@ impl Trial<'_> {
 /// Gives every persistent resource contents, and both images of the history.
 fn fill(world: &mut World) {
     let mut script = Script::default();
-    let persistents = world.roster.persistents.iter().enumerate().map(|(at, &shape)| (shape, Origin::Persistent(at)));
+    let persistents = world
+        .roster
+        .persistents
+        .iter()
+        .enumerate()
+        .map(|(at, &shape)| (shape, Origin::Persistent(at)));
     for (shape, origin) in persistents.chain([(world.roster.history, Origin::Current)]) {
         let item = script.add("filled", shape, origin);
-        script.pass("fill", PassKind::Transfer, &[(item, Way::named(Access::TRANSFER_WRITE, PassKind::Transfer))]);
+        script.pass(
+            "fill",
+            PassKind::Transfer,
+            &[(item, Way::named(Access::TRANSFER_WRITE, PassKind::Transfer))],
+        );
     }
     (0..2).for_each(|_| drop(world.run(&script, Run::default()).unwrap()));
 }
@@ -179,35 +220,63 @@ fn fill(world: &mut World) {
 fn examine(what: &str, mut world: World, options: Options, script: &Script, tally: &mut Tally) {
     world.rig.runtime.settings = Settings { options, frames_in_flight: 8, ..Settings::default() };
     fill(&mut world);
-    let (runs, batches): (Vec<_>, Vec<_>) =
-        (0..4).map(|_| (world.run(script, Run::default()).unwrap(), world.rig.sim.take_submissions())).unzip();
-    let is_a_pass = |command: &framewright_sim::Command| matches!(command, framewright_sim::Command::BeginLabel(_));
+    let (runs, batches): (Vec<_>, Vec<_>) = (0..4)
+        .map(|_| (world.run(script, Run::default()).unwrap(), world.rig.sim.take_submissions()))
+        .unzip();
+    let is_a_pass = |command: &framewright_sim::Command| {
+        matches!(command, framewright_sim::Command::BeginLabel(_))
+    };
     let with_passes = || batches[2].iter().filter(|batch| batch.commands.iter().any(is_a_pass));
     world.catch_up();
     let (sim, all) = (&world.rig.sim, world.rig.sim.sync_points());
     let (points, own) = (&all[runs[1].sync_points.start..], &all[runs[2].sync_points.clone()]);
     for (point, planned) in own.iter().zip(planned(&runs[2].plan, own)) {
-        if script.steps.iter().any(|step| step.kind == PassKind::Foreign && step.name == point.label) {
+        if script
+            .steps
+            .iter()
+            .any(|step| step.kind == PassKind::Foreign && step.name == point.label)
+        {
             continue;
         }
         tally.add("barriers and waits", 1);
         let (follows_earlier_frames, serves_an_exit) = match &point.kind {
             SyncKind::Wait(wait) => {
-                let is_it = |other: &SemaphoreUse| (other.semaphore, other.value) == (wait.semaphore, wait.value);
-                let waits = |batch: &Submission| batch.family == point.family && batch.waits.iter().any(is_it);
-                (!with_passes().any(|batch| batch.signals.iter().any(is_it)), !with_passes().any(waits))
+                let is_it = |other: &SemaphoreUse| {
+                    (other.semaphore, other.value) == (wait.semaphore, wait.value)
+                };
+                let waits = |batch: &Submission| {
+                    batch.family == point.family && batch.waits.iter().any(is_it)
+                };
+                (
+                    !with_passes().any(|batch| batch.signals.iter().any(is_it)),
+                    !with_passes().any(waits),
+                )
             }
-            _ => planned.map_or((false, false), |planned| (planned.after.is_none(), planned.before.is_none())),
+            _ => planned.map_or((false, false), |planned| {
+                (planned.after.is_none(), planned.before.is_none())
+            }),
         };
         let waiter = planned.and_then(|planned| planned.before);
-        let precedes_skippable = waiter.is_some_and(|pass| runs[2].plan.passes[pass.index()].depends_on_optional != 0);
-        let trial =
-            Trial { sim, script, points, point, planned, follows_earlier_frames, serves_an_exit, precedes_skippable };
+        let precedes_skippable =
+            waiter.is_some_and(|pass| runs[2].plan.passes[pass.index()].depends_on_optional != 0);
+        let trial = Trial {
+            sim,
+            script,
+            points,
+            point,
+            planned,
+            follows_earlier_frames,
+            serves_an_exit,
+            precedes_skippable,
+        };
         for mutation in Mutation::ALL.into_iter().filter(|mutation| mutation.applies_to(point)) {
             let verdict = trial.verdict(mutation);
             tally.add("mutants", 1);
             tally.add(verdict, 1);
-            tally.add("barriers and waits that can be dropped whole", mutation == Mutation::Drop && verdict != CAUGHT);
+            tally.add(
+                "barriers and waits that can be dropped whole",
+                mutation == Mutation::Drop && verdict != CAUGHT,
+            );
             if verdict == UNEXPLAINED {
                 println!("{what}: {mutation:?} survives in {point:?}, planned as {planned:?}");
             }
@@ -230,7 +299,10 @@ fn mutants_of_the_sample_frames_are_caught_or_explained() {
         (Profile::tiler(), Options { schedule, ..usual }),
         (Profile::disjoint_memory(), usual),
         (Profile::unified_layouts(), Options { schedule: Schedule::Random(1), ..usual }),
-        (Profile::three_families(), Options { schedule, split_barriers: true, queues: Queues::Automatic, ..usual }),
+        (
+            Profile::three_families(),
+            Options { schedule, split_barriers: true, queues: Queues::Automatic, ..usual },
+        ),
     ];
     let mut tally = Tally::default();
     for name in files::NAMES {
@@ -246,11 +318,16 @@ fn mutants_of_the_sample_frames_are_caught_or_explained() {
 /// Takes out what makes a barrier untestable or a frame unrepeatable: reads of undefined contents,
 /// exits that give contents up or hand them outside, and orders that may form a cycle.
 fn make_observable(script: &mut Script) {
-    let has_contents =
-        |origin| !matches!(origin, Origin::Transient | Origin::Export(_) | Origin::Readback | Origin::Screen(_));
+    let has_contents = |origin| {
+        !matches!(
+            origin,
+            Origin::Transient | Origin::Export(_) | Origin::Readback | Origin::Screen(_)
+        )
+    };
     let start = |item: &Item| Contents::filled(&item.shape, has_contents(item.origin).then_some(0));
     for number in 0..script.steps.len() {
-        let promises = oracle::run(script, 0, &mut script.items.iter().map(start).collect::<Vec<_>>());
+        let promises =
+            oracle::run(script, 0, &mut script.items.iter().map(start).collect::<Vec<_>>());
         let (step, mut promises) = (&mut script.steps[number], promises[number].iter());
         step.uses.retain_mut(|used| {
             let undefined = promises.next().unwrap().maybe_undefined;
@@ -280,11 +357,17 @@ fn make_observable(script: &mut Script) {
 fn mutants_of_random_frames_are_caught_or_explained() {
     let mut tally = Tally::default();
     let only = number_from_env("FRAMEWRIGHT_SEED");
-    for seed in only.map_or(0..number_from_env("FRAMEWRIGHT_MUTATED_FRAMES").unwrap_or(100), |seed| seed..seed + 1) {
+    for seed in only
+        .map_or(0..number_from_env("FRAMEWRIGHT_MUTATED_FRAMES").unwrap_or(100), |seed| {
+            seed..seed + 1
+        })
+    {
         let mut scene = Scene::new(seed);
         scene.world.dumps = only.is_some();
-        let (mut script, options) =
-            (scene.script(), Options { full_barriers: false, poison: false, ..scene.dice.options() });
+        let (mut script, options) = (
+            scene.script(),
+            Options { full_barriers: false, poison: false, ..scene.dice.options() },
+        );
         make_observable(&mut script);
         for (index, shape) in scene.world.roster.imports.clone().iter().enumerate() {
             scene.world.renew(index, vec![(shape.whole(), COPIED_TO)], Handover::UnderWay);

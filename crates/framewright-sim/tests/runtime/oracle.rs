@@ -19,7 +19,8 @@ impl Contents {
     }
 
     fn index(&self, cell: &Piece) -> usize {
-        2 * (cell.mips.start * self.layers + cell.layers.start) as usize + usize::from(cell.aspects == Aspects::STENCIL)
+        2 * (cell.mips.start * self.layers + cell.layers.start) as usize
+            + usize::from(cell.aspects == Aspects::STENCIL)
     }
 
     pub fn get(&self, cell: &Piece) -> Option<u64> {
@@ -60,7 +61,9 @@ fn promise(step: &Step, used: &Use, contents: &Contents) -> Promise {
     let clears = matches!(way.form, Form::Color { clears: true } | Form::Depth { clears: true });
     let finds = |cell: Piece| match contents.get(&cell) {
         // The simulator has one tag for all pixels, and keeps that of those outside the area.
-        before if clears && step.area == Some(Outside::Kept) => before.map_or(Expect::Defined, Expect::Tag),
+        before if clears && step.area == Some(Outside::Kept) => {
+            before.map_or(Expect::Defined, Expect::Tag)
+        }
         _ if clears && step.area.is_some() => Expect::Defined,
         _ if clears => Expect::Cleared,
         _ if way.effect == Effect::Overwrite && !way.unordered => Expect::Anything,
@@ -77,7 +80,8 @@ fn promise(step: &Step, used: &Use, contents: &Contents) -> Promise {
 /// pass and use.
 pub fn run(script: &Script, frame: u64, contents: &mut [Contents]) -> Vec<Vec<Promise>> {
     let run_step = |(number, step): (usize, &Step)| {
-        let promises = step.uses.iter().map(|used| promise(step, used, &contents[used.item])).collect();
+        let promises =
+            step.uses.iter().map(|used| promise(step, used, &contents[used.item])).collect();
         for used in step.uses.iter().filter(|used| used.way.effect != Effect::Read) {
             let writer = if let Form::Resolve(source) = used.way.form { source } else { used.item };
             contents[used.item].set(&used.piece, Some(tag(frame, number, writer)));

@@ -34,9 +34,18 @@ impl Declared {
                 Self::Buffer(buffer.range(bytes.start..).range(..bytes.end - bytes.start))
             }
             Self::Image(image) => {
-                let image = if piece.mips == whole.mips { image } else { image.mips(piece.mips.clone()) };
-                let image = if piece.layers == whole.layers { image } else { image.layers(piece.layers.clone()) };
-                Self::Image(if piece.aspects == whole.aspects { image } else { image.aspects(piece.aspects) })
+                let image =
+                    if piece.mips == whole.mips { image } else { image.mips(piece.mips.clone()) };
+                let image = if piece.layers == whole.layers {
+                    image
+                } else {
+                    image.layers(piece.layers.clone())
+                };
+                Self::Image(if piece.aspects == whole.aspects {
+                    image
+                } else {
+                    image.aspects(piece.aspects)
+                })
             }
         }
     }
@@ -97,13 +106,15 @@ impl<'s> Turn<'s> {
     }
 
     fn handle(&self, used: &Use, promise: &Promise) -> Declared {
-        let handle = self.handles[used.item].narrowed(&self.script.items[used.item].shape, &used.piece);
+        let handle =
+            self.handles[used.item].narrowed(&self.script.items[used.item].shape, &used.piece);
         if promise.maybe_undefined { handle.maybe_undefined() } else { handle }
     }
 
     /// Declares the passes, the orders and the exit states.
     pub fn declare(&self, frame: &mut ScriptFrame<'s>) {
-        let areas = [Outside::Kept, Outside::Dead].map(|outside| frame.area(Extent::new(4, 4), outside));
+        let areas =
+            [Outside::Kept, Outside::Dead].map(|outside| frame.area(Extent::new(4, 4), outside));
         let mut passes = Vec::new();
         for (number, step) in self.script.steps.iter().enumerate() {
             let mut pass = match step.kind {
@@ -121,14 +132,17 @@ impl<'s> Turn<'s> {
                     _ => handle.image().into(),
                 };
                 pass = match used.way.form {
-                    Form::Named(access) => {
-                        pass.uses(handle, if used.way.unordered { access.unordered() } else { access })
-                    }
+                    Form::Named(access) => pass
+                        .uses(handle, if used.way.unordered { access.unordered() } else { access }),
                     Form::Color { clears } => pass.color(attachment(clears)),
                     Form::Depth { clears } => pass.depth(attachment(clears)),
-                    Form::Resolve(from) => pass.resolve(self.handles[from].image(), handle.image(), ResolveMode::Usual),
+                    Form::Resolve(from) => {
+                        pass.resolve(self.handles[from].image(), handle.image(), ResolveMode::Usual)
+                    }
                     // SAFETY: the callback records the barrier between the two states.
-                    Form::Raw([enters, leaves]) => unsafe { pass.raw_between(handle, used.way.effect, enters, leaves) },
+                    Form::Raw([enters, leaves]) => unsafe {
+                        pass.raw_between(handle, used.way.effect, enters, leaves)
+                    },
                 };
             }
             pass = pass.on(step.queue);
@@ -144,9 +158,14 @@ impl<'s> Turn<'s> {
                 false => pass.run(move |pass, turn| turn.perform(pass, number)),
             });
         }
-        self.script.orders.iter().for_each(|&[first, then]| frame.order(passes[first], passes[then]));
+        self.script
+            .orders
+            .iter()
+            .for_each(|&[first, then]| frame.order(passes[first], passes[then]));
         for (item, handle) in self.script.items.iter().zip(&self.handles) {
-            item.exits.iter().for_each(|(piece, state)| frame.leave_in(handle.narrowed(&item.shape, piece), *state));
+            item.exits.iter().for_each(|(piece, state)| {
+                frame.leave_in(handle.narrowed(&item.shape, piece), *state)
+            });
         }
     }
 
@@ -157,7 +176,8 @@ impl<'s> Turn<'s> {
         assert!(!self.ran[number].swap(true, Relaxed), "{} is recorded twice", pass.name());
         let (mut first, mut last) = (self.hidden_touches(number), Vec::new());
         let mut own_barriers = Vec::new();
-        let mut uses: Vec<_> = self.script.steps[number].uses.iter().zip(&self.promises[number]).collect();
+        let mut uses: Vec<_> =
+            self.script.steps[number].uses.iter().zip(&self.promises[number]).collect();
         uses.retain(|(used, _)| !matches!(used.way.form, Form::Resolve(_)));
         uses.sort_by_key(|(used, _)| used.way.effect != Effect::Read);
         for (used, promise) in uses {
@@ -166,7 +186,9 @@ impl<'s> Turn<'s> {
             let (object, layout) = match handle {
                 Declared::Image(image) => {
                     let slice = pass.image(image)?;
-                    if used.way.form == Form::Named(Access::PIXEL_READ) && pass.is_input_attachment(image)? {
+                    if used.way.form == Form::Named(Access::PIXEL_READ)
+                        && pass.is_input_attachment(image)?
+                    {
                         scope.access = Accesses::INPUT_ATTACHMENT_READ;
                     }
                     if let Origin::Screen(window) = self.script.items[used.item].origin {
@@ -188,7 +210,12 @@ impl<'s> Turn<'s> {
                 first.push(Touch { unordered: used.way.unordered, ..touch_first });
                 if let Some([_, leaves]) = changes {
                     let finds = touch_first.tag.map_or(finds, Expect::Tag);
-                    last.push(touch(object.target(shape, &cell, leaves.layout), leaves.scope, finds, tag));
+                    last.push(touch(
+                        object.target(shape, &cell, leaves.layout),
+                        leaves.scope,
+                        finds,
+                        tag,
+                    ));
                 }
             }
             own_barriers.extend(changes.map(|states| (object, shape, &used.piece, states)));
@@ -204,7 +231,13 @@ impl<'s> Turn<'s> {
     }
 
     /// A shader's view must show just what the use declared.
-    fn check_view(&self, pass: &Pass<'_>, used: &Use, handle: Image, image: vk::Image) -> Result<()> {
+    fn check_view(
+        &self,
+        pass: &Pass<'_>,
+        used: &Use,
+        handle: Image,
+        image: vk::Image,
+    ) -> Result<()> {
         if matches!(used.way.form, Form::Named(access) if access.role() == core::Role::Sampled) {
             let Piece { aspects, mips, layers } = used.piece.clone();
             let declared = Region::Image { image, aspects: aspects.to_vk(), mips, layers };
@@ -223,8 +256,10 @@ impl<'s> Turn<'s> {
         };
         let touches = self.script.orders.iter().zip(0..).filter_map(|(order, index)| {
             let side = order.iter().position(|&step| step == number)?;
-            let target = Target::Buffer(self.hidden.0, self.hidden.1 + index * ORDER_BYTES, ORDER_BYTES);
-            let surely_written = side == 1 && self.script.steps[order[0]].side_effects && !self.may_skip;
+            let target =
+                Target::Buffer(self.hidden.0, self.hidden.1 + index * ORDER_BYTES, ORDER_BYTES);
+            let surely_written =
+                side == 1 && self.script.steps[order[0]].side_effects && !self.may_skip;
             let finds = if surely_written { Expect::Tag(self.number) } else { Expect::Anything };
             Some(touch(target, Scope::new(stages, accesses[side]), finds, self.number))
         });

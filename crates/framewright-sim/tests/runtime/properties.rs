@@ -1,7 +1,8 @@
 //! Random frames, checked by the simulator against the oracle.
 //!
-//! A seed stands for a device and some frames on it. `FRAMEWRIGHT_FRAMES=N` runs at least that
-//! many frames, from `FRAMEWRIGHT_FIRST_SEED` on. `FRAMEWRIGHT_SEED=N` runs one seed and prints its plans.
+//! A seed stands for a device and some frames on it. `FRAMEWRIGHT_FRAMES=N` runs at least that many
+//! frames, from `FRAMEWRIGHT_FIRST_SEED` on. `FRAMEWRIGHT_SEED=N` runs one seed and prints its
+//! plans.
 
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -20,7 +21,9 @@ use crate::script::{Origin, Script, Use};
 use crate::world::{KeptFrame, Outcome, Run, WayIn, World};
 
 pub fn number_from_env(name: &str) -> Option<u64> {
-    std::env::var(name).ok().map(|text| text.parse().unwrap_or_else(|_| panic!("{name} must be a number")))
+    std::env::var(name)
+        .ok()
+        .map(|text| text.parse().unwrap_or_else(|_| panic!("{name} must be a number")))
 }
 
 /// How often each thing happened.
@@ -41,7 +44,8 @@ impl Tally {
         run: Run,
         Outcome { plan, way_in, from_cache, was_moved, was_kept, skipped, .. }: &Outcome,
     ) {
-        let barriers = |hazard| plan.barriers.iter().filter(|barrier| barrier.hazard == hazard).count();
+        let barriers =
+            |hazard| plan.barriers.iter().filter(|barrier| barrier.hazard == hazard).count();
         self.add("frames abandoned", *way_in == WayIn::Abandon);
         if *way_in == WayIn::Abandon {
             return;
@@ -50,7 +54,10 @@ impl Tally {
         self.add("frames as batches", *way_in == WayIn::Batches);
         self.add("frames in the engine's command buffer", *way_in == WayIn::Into);
         self.add("frames recorded in parallel", run.jobs > 0 && *way_in != WayIn::Into);
-        self.add("frames on several queues", plan.batches.iter().any(|batch| batch.queue != plan.batches[0].queue));
+        self.add(
+            "frames on several queues",
+            plan.batches.iter().any(|batch| batch.queue != plan.batches[0].queue),
+        );
         self.add("frames with a cached plan", *from_cache);
         let is_streamed = |resource: &ResourcePlan| resource.object.life == Life::Streamed;
         self.add("frames with a streamed resource", plan.resources.iter().any(is_streamed));
@@ -59,7 +66,10 @@ impl Tally {
         self.add("frames without their swapchain image", *skipped);
         self.add("passes", plan.order().count());
         self.add("passes culled", plan.culled().count());
-        self.add("passes merged", plan.steps.iter().map(|step| step.passes.len().saturating_sub(1)).sum::<usize>());
+        self.add(
+            "passes merged",
+            plan.steps.iter().map(|step| step.passes.len().saturating_sub(1)).sum::<usize>(),
+        );
         self.add("local reads", plan.uses.iter().filter(|used| used.local).count());
         self.add("barriers", plan.barriers.len());
         self.add("barriers that hand heap bytes on", barriers(Hazard::HandOff));
@@ -98,8 +108,12 @@ impl Scene {
             {
                 let outsider = self.outsider();
                 let states = self.dice.entry_states(&item.shape, outsider);
-                let handover =
-                    self.dice.pick(&[Handover::UnderWay, Handover::UnderWay, Handover::Complete, Handover::Semaphore]);
+                let handover = self.dice.pick(&[
+                    Handover::UnderWay,
+                    Handover::UnderWay,
+                    Handover::Complete,
+                    Handover::Semaphore,
+                ]);
                 self.world.renew(index, states, handover);
             }
         }
@@ -117,7 +131,11 @@ impl Scene {
             ..Settings::default()
         };
         let mut scripts = vec![self.script(), self.script()];
-        scripts.push(if self.dice.percent(50) { self.script() } else { self.dice.variant(&scripts[0]) });
+        scripts.push(if self.dice.percent(50) {
+            self.script()
+        } else {
+            self.dice.variant(&scripts[0])
+        });
         let can_move = |used: &Use| {
             let item = &scripts[0].items[used.item];
             let lasts = matches!(item.origin, Origin::Persistent(_) | Origin::Import(_));
@@ -132,7 +150,11 @@ impl Scene {
         let mut kept: Vec<_> = scripts.iter().map(|_| None).collect();
         for _ in 0..if streams { 40 } else { 10 } {
             let moves = streams && self.dice.percent(85);
-            let chosen = if moves { self.dice.0.usize(3..scripts.len()) } else { self.dice.pick(&[0, 0, 1, 2]) };
+            let chosen = if moves {
+                self.dice.0.usize(3..scripts.len())
+            } else {
+                self.dice.pick(&[0, 0, 1, 2])
+            };
             kept[chosen].take_if(|_| self.dice.percent(50));
             self.supply_imports(&scripts[chosen], 20);
             self.frame(&scripts[chosen], &mut kept[chosen], tally);
@@ -140,7 +162,12 @@ impl Scene {
         self.world.finish();
     }
 
-    fn frame<'s>(&mut self, script: &'s Script, kept: &mut Option<KeptFrame<'s>>, tally: &mut Tally) {
+    fn frame<'s>(
+        &mut self,
+        script: &'s Script,
+        kept: &mut Option<KeptFrame<'s>>,
+        tally: &mut Tally,
+    ) {
         let (dice, world) = (&mut self.dice, &mut self.world);
         if dice.percent(10) {
             world.rig.runtime.settings.options = dice.options();
@@ -159,17 +186,23 @@ impl Scene {
         match world.run_kept(script, run, kept) {
             Ok(outcome) => tally.add_frame(run, &outcome),
             Err(Error::Misuse(FAILURE)) => tally.add("frames whose callback failed", 1),
-            Err(Error::Misuse(why)) if run.way_in == WayIn::Into && why.contains("command buffer") => {
+            Err(Error::Misuse(why))
+                if run.way_in == WayIn::Into && why.contains("command buffer") =>
+            {
                 tally.add("frames refused for one command buffer", 1)
             }
             Err(Error::Graph(error))
-                if matches!(error.problem(), Problem::Cycle { .. }) && script.orders.iter().any(|[a, b]| a > b) =>
+                if matches!(error.problem(), Problem::Cycle { .. })
+                    && script.orders.iter().any(|[a, b]| a > b) =>
             {
                 tally.add("frames refused for a cycle of orders", 1)
             }
             Err(error) => panic!("{error}\n{:?}", world.rig.sim.violations()),
         }
-        tally.add("heaps grown", heap_before > 0 && world.rig.runtime.counters().heap_bytes > heap_before);
+        tally.add(
+            "heaps grown",
+            heap_before > 0 && world.rig.runtime.counters().heap_bytes > heap_before,
+        );
         if dice.percent(15) {
             world.catch_up();
         }
@@ -193,7 +226,8 @@ fn every_read_of_a_random_frame_finds_what_was_declared() {
     if let Some(seed) = number_from_env("FRAMEWRIGHT_SEED") {
         return assert!(passes(seed, true, &mut tally));
     }
-    let (frames, mut failed) = (number_from_env("FRAMEWRIGHT_FRAMES").unwrap_or(10_000), Vec::new());
+    let (frames, mut failed) =
+        (number_from_env("FRAMEWRIGHT_FRAMES").unwrap_or(10_000), Vec::new());
     for seed in number_from_env("FRAMEWRIGHT_FIRST_SEED").unwrap_or(0).. {
         if tally.0.get("frames") >= Some(&frames) || failed.len() == 10 {
             break;

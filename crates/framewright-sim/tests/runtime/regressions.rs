@@ -42,15 +42,20 @@ fn an_unused_import_gets_a_barrier_between_its_entry_write_and_its_exit_write() 
 #[test]
 fn the_final_state_of_an_import_that_was_brought_home_is_a_true_entry_state() {
     let mut script = with_import(BUFFER);
-    script.pass("update", Compute, &[(0, dispatch(Access::STORAGE_READ_WRITE))]).queue = Queue::Compute;
+    script.pass("update", Compute, &[(0, dispatch(Access::STORAGE_READ_WRITE))]).queue =
+        Queue::Compute;
     repeat(copied_buffer(Profile::three_families()), &script, Run::default());
 }
 
 #[test]
 fn a_transfer_with_another_family_of_the_device_has_the_engines_range_and_queue() {
     let copied = COPIED_TO.owned_by(3);
-    let mut world =
-        World::importing(crate::rig::with_outsider(), BUFFER, vec![(BUFFER.whole(), copied)], Handover::Semaphore);
+    let mut world = World::importing(
+        crate::rig::with_outsider(),
+        BUFFER,
+        vec![(BUFFER.whole(), copied)],
+        Handover::Semaphore,
+    );
     let mut script = with_import(BUFFER);
     let step = script.pass("update", Compute, &[(0, dispatch(Access::STORAGE_READ_WRITE))]);
     (step.queue, step.uses[0].piece) = (Queue::Compute, run_of(0));
@@ -63,7 +68,9 @@ fn a_transfer_with_another_family_of_the_device_has_the_engines_range_and_queue(
 fn overwriting_what_was_released_waits_for_the_release() {
     let mut script = with_import(BUFFER);
     script.pass("write", Compute, &[(0, dispatch(Access::STORAGE_WRITE))]);
-    script.items[0].exits.push((BUFFER.whole(), State::idle(Layout::UNDEFINED).owned_by(vk::QUEUE_FAMILY_EXTERNAL)));
+    script.items[0]
+        .exits
+        .push((BUFFER.whole(), State::idle(Layout::UNDEFINED).owned_by(vk::QUEUE_FAMILY_EXTERNAL)));
     repeat(copied_buffer(Profile::single_queue()), &script, Run::default());
 }
 
@@ -71,8 +78,12 @@ fn overwriting_what_was_released_waits_for_the_release() {
 fn a_transition_stays_behind_an_external_acquire_when_another_queue_reads_too() {
     let shape = Shape { concurrent: true, ..Shape::image(COLOR) };
     let entry = COPIED_TO.owned_by(vk::QUEUE_FAMILY_EXTERNAL);
-    let mut world =
-        World::importing(Profile::three_families(), shape, vec![(shape.whole(), entry)], Handover::Complete);
+    let mut world = World::importing(
+        Profile::three_families(),
+        shape,
+        vec![(shape.whole(), entry)],
+        Handover::Complete,
+    );
     let mut script = with_import(shape);
     script.kept("first", Compute, &[(0, dispatch(Access::SAMPLED))]).queue = Queue::Compute;
     script.kept("second", Raster, &[(0, sampled())]);
@@ -112,13 +123,19 @@ fn clearing_stencil_that_was_never_read_sees_the_last_write() {
     let mut script = Script::default();
     let d = script.transient("d", DEPTH_STENCIL);
     script.kept("draw", Raster, &[(d, Way::depth(Start::Clear))]);
-    script.kept("sample", Compute, &[(d, dispatch(Access::SAMPLED))]).uses[0].piece.aspects = Aspects::DEPTH;
+    script.kept("sample", Compute, &[(d, dispatch(Access::SAMPLED))]).uses[0].piece.aspects =
+        Aspects::DEPTH;
     script.kept("draw again", Raster, &[(d, Way::depth(Start::Clear))]);
     repeat(World::plain(Profile::unified_layouts()), &script, Run::default());
 }
 
-const NO_IMAGE: Run =
-    Run { way_in: crate::world::WayIn::Submit, jobs: 0, fails: None, out_of_date: Some(0), reclaims_on: None };
+const NO_IMAGE: Run = Run {
+    way_in: crate::world::WayIn::Submit,
+    jobs: 0,
+    fails: None,
+    out_of_date: Some(0),
+    reclaims_on: None,
+};
 
 #[test]
 fn a_skipped_foreign_pass_still_leaves_the_layout_that_it_declared() {
@@ -126,7 +143,11 @@ fn a_skipped_foreign_pass_still_leaves_the_layout_that_it_declared() {
     let (t, screen) = (script.transient("t", COLOR), script.screen());
     let stored = state(Stages::COMPUTE_SHADER, Accesses::SHADER_STORAGE_WRITE, Layout::GENERAL);
     let uses = [(t, [COPIED_TO, stored]), (screen, [COPIED_TO; 2])];
-    script.pass("foreign", Foreign, &uses.map(|(item, states)| (item, Way::raw(Effect::Overwrite, states))));
+    script.pass(
+        "foreign",
+        Foreign,
+        &uses.map(|(item, states)| (item, Way::raw(Effect::Overwrite, states))),
+    );
     script.kept("sample", Raster, &[(t, sampled())]);
     repeat(World::plain(Profile::single_queue()), &script, NO_IMAGE);
 }
@@ -143,13 +164,21 @@ fn a_write_after_a_skipped_read_sees_the_write_before() {
 
 #[test]
 fn a_pass_that_depends_on_the_screen_is_skipped_even_if_it_is_submitted_first() {
-    let mut world = World::new(Profile::three_families(), Roster { persistents: vec![BUFFER], ..Roster::default() });
+    let mut world = World::new(
+        Profile::three_families(),
+        Roster { persistents: vec![BUFFER], ..Roster::default() },
+    );
     let mut script = Script::default();
     let kept = script.add("kept", BUFFER, Origin::Persistent(0));
-    let (b, screen) = (script.add("b", Shape { concurrent: true, ..BUFFER }, Origin::Transient), script.screen());
+    let (b, screen) =
+        (script.add("b", Shape { concurrent: true, ..BUFFER }, Origin::Transient), script.screen());
     let (write, read) = (dispatch(Access::STORAGE_WRITE), dispatch(Access::STORAGE_READ));
     script.pass("early", Compute, &[(b, write)]).queue = Queue::Compute;
-    script.kept("draw", Raster, &[(b, Way::named(Access::STORAGE_WRITE, Raster)), (screen, cleared())]);
+    script.kept(
+        "draw",
+        Raster,
+        &[(b, Way::named(Access::STORAGE_WRITE, Raster)), (screen, cleared())],
+    );
     script.pass("late", Compute, &[(b, read), (kept, write)]).queue = Queue::Compute;
     for (step, run) in script.steps.iter_mut().zip([0, 1, 0]) {
         step.uses[0].piece = run_of(run);

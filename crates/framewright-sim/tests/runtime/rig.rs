@@ -43,7 +43,14 @@ impl Object {
     }
 
     /// Records a barrier between two states. A state's foreign family is its side of a transfer.
-    pub fn barrier(self, sim: &Sim, cmd: vk::CommandBuffer, shape: &Shape, piece: &Piece, [from, to]: [State; 2]) {
+    pub fn barrier(
+        self,
+        sim: &Sim,
+        cmd: vk::CommandBuffer,
+        shape: &Shape,
+        piece: &Piece,
+        [from, to]: [State; 2],
+    ) {
         macro_rules! between {
             ($kind:ty) => {
                 <$kind>::default()
@@ -56,13 +63,17 @@ impl Object {
             };
         }
         let bytes = shape.bytes(piece);
-        let image = between!(vk::ImageMemoryBarrier2).image(self.image()).subresource_range(piece.to_vk());
+        let image =
+            between!(vk::ImageMemoryBarrier2).image(self.image()).subresource_range(piece.to_vk());
         let images = [image.old_layout(from.layout.to_vk()).new_layout(to.layout.to_vk())];
         let buffer = between!(vk::BufferMemoryBarrier2).buffer(self.buffer());
         let buffers = [buffer.offset(bytes.start).size(bytes.end - bytes.start)];
         let info = vk::DependencyInfo::default();
-        let info =
-            if shape.is_image() { info.image_memory_barriers(&images) } else { info.buffer_memory_barriers(&buffers) };
+        let info = if shape.is_image() {
+            info.image_memory_barriers(&images)
+        } else {
+            info.buffer_memory_barriers(&buffers)
+        };
         call!(sim.device().cmd_pipeline_barrier2(cmd, &info));
     }
 }
@@ -83,7 +94,8 @@ pub struct Rig {
 
 /// Three families for the runtime, and a fourth that it is not given.
 pub fn with_outsider() -> Profile {
-    let mut profile = Profile { name: "fourth family", local_read: true, ..Profile::three_families() };
+    let mut profile =
+        Profile { name: "fourth family", local_read: true, ..Profile::three_families() };
     profile.families.push(profile.families[0]);
     profile
 }
@@ -127,14 +139,20 @@ impl Rig {
     /// Makes an image or a buffer of the engine's, with every usage that its shape allows.
     pub fn create(&mut self, shape: &Shape) -> Object {
         let device = self.sim.device();
-        let mut families: Vec<_> = self.queues.iter().chain(&self.outsider).map(|queue| queue.family).collect();
+        let mut families: Vec<_> =
+            self.queues.iter().chain(&self.outsider).map(|queue| queue.family).collect();
         families.dedup();
         let concurrent = shape.concurrent && families.len() > 1;
-        let sharing = if concurrent { vk::SharingMode::CONCURRENT } else { vk::SharingMode::EXCLUSIVE };
+        let sharing =
+            if concurrent { vk::SharingMode::CONCURRENT } else { vk::SharingMode::EXCLUSIVE };
         let mut dedicated = vk::MemoryDedicatedAllocateInfo::default();
         let needs = if shape.is_image() {
             let info = vk::ImageCreateInfo::default()
-                .image_type(if shape.extent.depth > 1 { vk::ImageType::TYPE_3D } else { vk::ImageType::TYPE_2D })
+                .image_type(if shape.extent.depth > 1 {
+                    vk::ImageType::TYPE_3D
+                } else {
+                    vk::ImageType::TYPE_2D
+                })
                 .format(shape.format)
                 .extent(shape.extent.to_vk())
                 .mip_levels(shape.mips)
@@ -145,16 +163,20 @@ impl Rig {
             dedicated.image = call!(device.create_image(&info, None)).unwrap();
             call!(device.get_image_memory_requirements(dedicated.image))
         } else {
-            let info = vk::BufferCreateInfo::default().size(shape.size()).usage(Shape::BUFFER_USAGE);
+            let info =
+                vk::BufferCreateInfo::default().size(shape.size()).usage(Shape::BUFFER_USAGE);
             let info = info.sharing_mode(sharing).queue_family_indices(&families);
             dedicated.buffer = call!(device.create_buffer(&info, None)).unwrap();
             call!(device.get_buffer_memory_requirements(dedicated.buffer))
         };
         let object = Object(dedicated.image.as_raw() | dedicated.buffer.as_raw());
-        let mut addressed = vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
+        let mut addressed =
+            vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
         let info = vk::MemoryAllocateInfo::default().allocation_size(needs.size);
         let info = info.memory_type_index(needs.memory_type_bits.trailing_zeros());
-        let memory = call!(device.allocate_memory(&info.push_next(&mut dedicated).push_next(&mut addressed), None));
+        let memory = call!(
+            device.allocate_memory(&info.push_next(&mut dedicated).push_next(&mut addressed), None)
+        );
         let memory = memory.unwrap();
         match shape.is_image() {
             true => call!(device.bind_image_memory(object.image(), memory, 0)).unwrap(),
@@ -166,7 +188,8 @@ impl Rig {
 
     /// The first value of a new timeline.
     pub fn moment(&mut self) -> Moment {
-        let mut kind = vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
+        let mut kind =
+            vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
         let info = vk::SemaphoreCreateInfo::default().push_next(&mut kind);
         let semaphore = call!(self.sim.device().create_semaphore(&info, None)).unwrap();
         self.semaphores.push(semaphore);
@@ -182,22 +205,35 @@ impl Rig {
     /// Begins a command buffer of the engine's.
     pub fn begin(&self, queue: DeviceQueue) -> vk::CommandBuffer {
         let pool = self.pools[queue.family as usize];
-        let info = vk::CommandBufferAllocateInfo::default().command_pool(pool).command_buffer_count(1);
+        let info =
+            vk::CommandBufferAllocateInfo::default().command_pool(pool).command_buffer_count(1);
         let cmd = call!(self.sim.device().allocate_command_buffers(&info)).unwrap()[0];
         call!(self.sim.device().begin_command_buffer(cmd, &Default::default())).unwrap();
         cmd
     }
 
     /// Ends and submits it.
-    pub fn send(&self, queue: DeviceQueue, cmd: vk::CommandBuffer, waits: &[Moment], signals: &[Moment]) {
+    pub fn send(
+        &self,
+        queue: DeviceQueue,
+        cmd: vk::CommandBuffer,
+        waits: &[Moment],
+        signals: &[Moment],
+    ) {
         let infos = |moments: &[Moment]| -> Vec<_> {
-            let all = vk::SemaphoreSubmitInfo::default().stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS);
-            moments.iter().map(|&(semaphore, value)| all.semaphore(semaphore).value(value)).collect()
+            let all = vk::SemaphoreSubmitInfo::default()
+                .stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS);
+            moments
+                .iter()
+                .map(|&(semaphore, value)| all.semaphore(semaphore).value(value))
+                .collect()
         };
         let (waits, signals) = (infos(waits), infos(signals));
         let commands = [vk::CommandBufferSubmitInfo::default().command_buffer(cmd)];
         call!(self.sim.device().end_command_buffer(cmd)).unwrap();
-        let info = vk::SubmitInfo2::default().wait_semaphore_infos(&waits).signal_semaphore_infos(&signals);
+        let info = vk::SubmitInfo2::default()
+            .wait_semaphore_infos(&waits)
+            .signal_semaphore_infos(&signals);
         self.submit(queue, info.command_buffer_infos(&commands));
     }
 
@@ -212,7 +248,11 @@ impl Rig {
         self.runtime.destroy(&mut self.allocator).unwrap();
         let device = self.sim.device();
         call!(device.device_wait_idle()).unwrap();
-        assert_eq!(self.allocator.generate_report().allocations.len(), 0, "allocations have leaked");
+        assert_eq!(
+            self.allocator.generate_report().allocations.len(),
+            0,
+            "allocations have leaked"
+        );
         drop(self.allocator);
         for (object, is_image, memory) in self.objects {
             match is_image {
@@ -222,7 +262,9 @@ impl Rig {
             call!(device.free_memory(memory, None));
         }
         self.pools.into_iter().for_each(|pool| call!(device.destroy_command_pool(pool, None)));
-        self.semaphores.into_iter().for_each(|semaphore| call!(device.destroy_semaphore(semaphore, None)));
+        self.semaphores
+            .into_iter()
+            .for_each(|semaphore| call!(device.destroy_semaphore(semaphore, None)));
         self.sim.report_leaks();
         self.sim.assert_clean();
     }

@@ -48,11 +48,23 @@ impl Shape {
 
     pub const fn image(format: vk::Format) -> Self {
         let extent = Extent::new(SIDE, SIDE);
-        Self { format, extent, mips: 1, layers: 1, samples: 1, concurrent: false, never_alias: false }
+        Self {
+            format,
+            extent,
+            mips: 1,
+            layers: 1,
+            samples: 1,
+            concurrent: false,
+            never_alias: false,
+        }
     }
 
     pub const fn buffer(runs: u32, bytes_each: u32) -> Self {
-        Self { extent: Extent::new(bytes_each, 1), layers: runs, ..Self::image(vk::Format::UNDEFINED) }
+        Self {
+            extent: Extent::new(bytes_each, 1),
+            layers: runs,
+            ..Self::image(vk::Format::UNDEFINED)
+        }
     }
 
     pub fn is_image(&self) -> bool {
@@ -81,7 +93,9 @@ impl Shape {
         let run = |byte: u64| (byte / u64::from(self.extent.width)) as u32;
         match part.clone() {
             Part::Texels { aspects, mips, layers } => Piece { aspects, mips, layers },
-            Part::Bytes(bytes) => Piece { layers: run(bytes.start)..run(bytes.end), ..self.whole() },
+            Part::Bytes(bytes) => {
+                Piece { layers: run(bytes.start)..run(bytes.end), ..self.whole() }
+            }
         }
     }
 
@@ -90,9 +104,11 @@ impl Shape {
         let color = self.aspects() == Aspects::COLOR;
         let mut usage = I::TRANSFER_SRC | I::TRANSFER_DST | I::SAMPLED;
         if self.extent.depth == 1 {
-            usage |= I::INPUT_ATTACHMENT | if color { I::COLOR_ATTACHMENT } else { I::DEPTH_STENCIL_ATTACHMENT };
+            usage |= I::INPUT_ATTACHMENT
+                | if color { I::COLOR_ATTACHMENT } else { I::DEPTH_STENCIL_ATTACHMENT };
         }
-        if color && self.samples == 1 && ![SCREEN, vk::Format::R8G8B8A8_SRGB].contains(&self.format) {
+        if color && self.samples == 1 && ![SCREEN, vk::Format::R8G8B8A8_SRGB].contains(&self.format)
+        {
             usage |= I::STORAGE;
         }
         usage
@@ -111,7 +127,11 @@ impl Shape {
     }
 
     pub fn buffer_desc(&self, every_usage: bool) -> BufferDesc {
-        let desc = BufferDesc::new(self.size()).usage(if every_usage { Self::BUFFER_USAGE } else { B::empty() });
+        let desc = BufferDesc::new(self.size()).usage(if every_usage {
+            Self::BUFFER_USAGE
+        } else {
+            B::empty()
+        });
         let desc = if self.concurrent { desc.concurrent() } else { desc };
         if self.never_alias { desc.never_alias() } else { desc }
     }
@@ -129,9 +149,14 @@ impl Piece {
     /// One piece for each aspect, mip and layer.
     pub fn cells(&self) -> impl Iterator<Item = Self> + use<> {
         let Self { aspects, mips, layers } = self.clone();
-        let levels = aspects.iter().flat_map(move |aspects| mips.clone().map(move |mip| (aspects, mip)));
+        let levels =
+            aspects.iter().flat_map(move |aspects| mips.clone().map(move |mip| (aspects, mip)));
         levels.flat_map(move |(aspects, mip)| {
-            layers.clone().map(move |layer| Self { aspects, mips: mip..mip + 1, layers: layer..layer + 1 })
+            layers.clone().map(move |layer| Self {
+                aspects,
+                mips: mip..mip + 1,
+                layers: layer..layer + 1,
+            })
         })
     }
 
@@ -230,7 +255,8 @@ impl Script {
 
     /// Adds a pass that uses whole items.
     pub fn pass(&mut self, name: &str, kind: PassKind, uses: &[(usize, Way)]) -> &mut Step {
-        let whole = |&(item, way): &(usize, Way)| Use { item, piece: self.items[item].shape.whole(), way };
+        let whole =
+            |&(item, way): &(usize, Way)| Use { item, piece: self.items[item].shape.whole(), way };
         self.steps.push(Step {
             name: name.into(),
             kind,
@@ -248,7 +274,11 @@ impl Script {
 
     /// The passes that use an item, each with its use.
     pub fn uses_of(&self, item: usize) -> impl Iterator<Item = (usize, &Use)> {
-        let all = self.steps.iter().enumerate().flat_map(|(at, step)| step.uses.iter().map(move |used| (at, used)));
+        let all = self
+            .steps
+            .iter()
+            .enumerate()
+            .flat_map(|(at, step)| step.uses.iter().map(move |used| (at, used)));
         all.filter(move |(_, used)| used.item == item)
     }
 

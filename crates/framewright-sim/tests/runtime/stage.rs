@@ -32,7 +32,12 @@ impl Script {
     }
 
     /// Adds a pass that is never culled or merged. One that draws to nothing gets a render area.
-    pub fn kept(&mut self, name: &str, kind: framewright_vulkan::core::PassKind, uses: &[(usize, Way)]) -> &mut Step {
+    pub fn kept(
+        &mut self,
+        name: &str,
+        kind: framewright_vulkan::core::PassKind,
+        uses: &[(usize, Way)],
+    ) -> &mut Step {
         let step = self.pass(name, kind, uses);
         (step.side_effects, step.never_merge) = (true, true);
         if kind == Raster && !uses.iter().any(|(_, way)| way.is_attachment()) {
@@ -48,7 +53,12 @@ impl World {
     }
 
     /// With one import, whose pieces arrive in these states.
-    pub fn importing(profile: Profile, shape: Shape, states: Vec<(Piece, State)>, handover: Handover) -> Self {
+    pub fn importing(
+        profile: Profile,
+        shape: Shape,
+        states: Vec<(Piece, State)>,
+        handover: Handover,
+    ) -> Self {
         let mut world = Self::new(profile, Roster { imports: vec![shape], ..Roster::default() });
         world.renew(0, states, handover);
         world
@@ -82,7 +92,11 @@ pub struct Sent {
 impl Sent {
     /// The barriers on the resource of this name, in order.
     pub fn barriers(&self, name: &str) -> Vec<&Barrier> {
-        self.points.iter().filter(|point| point.name == name).filter_map(|point| point.barrier()).collect()
+        self.points
+            .iter()
+            .filter(|point| point.name == name)
+            .filter_map(|point| point.barrier())
+            .collect()
     }
 
     pub fn commands(&self) -> impl Iterator<Item = &Command> {
@@ -100,7 +114,10 @@ impl Sent {
 
     /// Their load and store ops.
     pub fn ops(&self) -> Vec<(vk::AttachmentLoadOp, vk::AttachmentStoreOp)> {
-        self.attachments().iter().map(|attachment| (attachment.load_op, attachment.store_op)).collect()
+        self.attachments()
+            .iter()
+            .map(|attachment| (attachment.load_op, attachment.store_op))
+            .collect()
     }
 
     /// Whether two transients have bytes in common.

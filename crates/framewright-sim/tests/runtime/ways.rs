@@ -48,17 +48,32 @@ impl Way {
     }
 
     fn attached(form: Form, start: Start, stages: S, access: A) -> Self {
-        Self::new(form, if start == Start::Keep { Effect::Update } else { Effect::Overwrite }, stages, access)
+        Self::new(
+            form,
+            if start == Start::Keep { Effect::Update } else { Effect::Overwrite },
+            stages,
+            access,
+        )
     }
 
     pub fn color(start: Start) -> Self {
         let access = A::COLOR_ATTACHMENT_READ | A::COLOR_ATTACHMENT_WRITE;
-        Self::attached(Form::Color { clears: start == Start::Clear }, start, S::COLOR_ATTACHMENT_OUTPUT, access)
+        Self::attached(
+            Form::Color { clears: start == Start::Clear },
+            start,
+            S::COLOR_ATTACHMENT_OUTPUT,
+            access,
+        )
     }
 
     pub fn depth(start: Start) -> Self {
         let access = A::DEPTH_STENCIL_ATTACHMENT_READ | A::DEPTH_STENCIL_ATTACHMENT_WRITE;
-        Self::attached(Form::Depth { clears: start == Start::Clear }, start, S::FRAGMENT_TESTS, access)
+        Self::attached(
+            Form::Depth { clears: start == Start::Clear },
+            start,
+            S::FRAGMENT_TESTS,
+            access,
+        )
     }
 
     pub fn resolve(source: usize) -> Self {
@@ -76,8 +91,10 @@ impl Way {
             PassKind::RayTracing => S::RAY_TRACING_SHADER_KHR,
             _ => S::COMPUTE_SHADER,
         };
-        let (fragment, both) = (shader(S::FRAGMENT_SHADER), shader(S::VERTEX_SHADER | S::FRAGMENT_SHADER));
-        let (read, write) = (A::ACCELERATION_STRUCTURE_READ_KHR, A::ACCELERATION_STRUCTURE_WRITE_KHR);
+        let (fragment, both) =
+            (shader(S::FRAGMENT_SHADER), shader(S::VERTEX_SHADER | S::FRAGMENT_SHADER));
+        let (read, write) =
+            (A::ACCELERATION_STRUCTURE_READ_KHR, A::ACCELERATION_STRUCTURE_WRITE_KHR);
         let build = S::ACCELERATION_STRUCTURE_BUILD_KHR;
         use Effect::{Overwrite, Read, Update};
         let (effect, stages, accesses) = match access {
@@ -85,7 +102,9 @@ impl Way {
             Access::PIXEL_READ | Access::SAMPLED => (Read, fragment, A::SHADER_SAMPLED_READ),
             Access::STORAGE_READ => (Read, both, A::SHADER_STORAGE_READ),
             Access::STORAGE_WRITE => (Overwrite, fragment, A::SHADER_STORAGE_WRITE),
-            Access::STORAGE_READ_WRITE => (Update, fragment, A::SHADER_STORAGE_READ | A::SHADER_STORAGE_WRITE),
+            Access::STORAGE_READ_WRITE => {
+                (Update, fragment, A::SHADER_STORAGE_READ | A::SHADER_STORAGE_WRITE)
+            }
             Access::UNIFORM => (Read, both, A::UNIFORM_READ),
             Access::VERTEX => (Read, S::VERTEX_ATTRIBUTE_INPUT, A::VERTEX_ATTRIBUTE_READ),
             Access::INDEX => (Read, S::INDEX_INPUT, A::INDEX_READ),
@@ -109,7 +128,11 @@ impl Way {
         if let Form::Named(access) = &mut self.form {
             let every_shader = stages.intersects(S::ALL_GRAPHICS | S::ALL_COMMANDS);
             *access = access.at(stages);
-            self.scope.stages = if every_shader { S::PRE_RASTERIZATION_SHADERS | S::FRAGMENT_SHADER } else { stages };
+            self.scope.stages = if every_shader {
+                S::PRE_RASTERIZATION_SHADERS | S::FRAGMENT_SHADER
+            } else {
+                stages
+            };
         }
         self
     }
@@ -119,7 +142,8 @@ impl Way {
     }
 
     pub fn is_attachment(&self) -> bool {
-        !matches!(self.form, Form::Named(_) | Form::Raw(_)) || self.form == Form::Named(Access::DEPTH_TEST)
+        !matches!(self.form, Form::Named(_) | Form::Raw(_))
+            || self.form == Form::Named(Access::DEPTH_TEST)
     }
 }
 
@@ -141,15 +165,23 @@ pub fn states_for(shape: &Shape, queue: Queue) -> Vec<State> {
     ];
     let images = [
         (I::COLOR_ATTACHMENT, color.stages, color.access, L::COLOR_ATTACHMENT_OPTIMAL),
-        (I::DEPTH_STENCIL_ATTACHMENT, depth.stages, depth.access, L::DEPTH_STENCIL_ATTACHMENT_OPTIMAL),
+        (
+            I::DEPTH_STENCIL_ATTACHMENT,
+            depth.stages,
+            depth.access,
+            L::DEPTH_STENCIL_ATTACHMENT_OPTIMAL,
+        ),
     ];
     let buffers = [
         (I::empty(), S::DRAW_INDIRECT, A::INDIRECT_COMMAND_READ, L::UNDEFINED),
         (I::empty(), S::VERTEX_ATTRIBUTE_INPUT, A::VERTEX_ATTRIBUTE_READ, L::UNDEFINED),
         (I::empty(), S::CONDITIONAL_RENDERING_EXT, A::CONDITIONAL_RENDERING_READ_EXT, L::UNDEFINED),
     ];
-    let rows = either.into_iter().chain(if shape.is_image() { images.to_vec() } else { buffers.to_vec() });
-    let rows = rows.filter(|row| row.1.fit(queue) && (!shape.is_image() || shape.image_usage().contains(row.0)));
+    let rows =
+        either.into_iter().chain(if shape.is_image() { images.to_vec() } else { buffers.to_vec() });
+    let rows = rows.filter(|row| {
+        row.1.fit(queue) && (!shape.is_image() || shape.image_usage().contains(row.0))
+    });
     let layout = |layout| if shape.is_image() { layout } else { L::UNDEFINED };
     rows.map(|row| State::new(Scope::new(row.1, row.2), layout(row.3)).on(queue)).collect()
 }

@@ -112,7 +112,8 @@ impl World {
             true => Kept::Image(rig.runtime.create_image(shape.image_desc(true))),
             false => Kept::Buffer(rig.runtime.create_buffer(shape.buffer_desc(true))),
         };
-        let persistents = roster.persistents.iter().map(|shape| (create(shape), Contents::filled(shape, None)));
+        let persistents =
+            roster.persistents.iter().map(|shape| (create(shape), Contents::filled(shape, None)));
         let persistents = persistents.collect();
         let surfaces = [(); 2].map(|()| rig.sim.create_surface(SIDE, SIDE));
         let usage = Shape::image(SCREEN).image_usage();
@@ -125,8 +126,12 @@ impl World {
             history: rig.runtime.create_history(roster.history.image_desc(true)),
             history_contents: [(); 2].map(|()| Contents::filled(&roster.history, None)),
             surfaces,
-            swapchains: surfaces.map(|surface| call!(rig.runtime.create_swapchain(surface, desc.clone())).unwrap()),
-            hidden: (rig.create(&Shape { concurrent: true, ..Shape::buffer(1, 1 << 16) }).buffer(), 0),
+            swapchains: surfaces
+                .map(|surface| call!(rig.runtime.create_swapchain(surface, desc.clone())).unwrap()),
+            hidden: (
+                rig.create(&Shape { concurrent: true, ..Shape::buffer(1, 1 << 16) }).buffer(),
+                0,
+            ),
             readbacks: Vec::new(),
             with_engine: None,
             structures: Vec::new(),
@@ -140,13 +145,16 @@ impl World {
     /// Puts a new object in an import's place.
     pub fn renew(&mut self, import: usize, states: Vec<(Piece, State)>, handover: Handover) {
         let tag = oracle::tag(self.frames, 998, import);
-        self.imports[import] = Some(Import::new(&mut self.rig, self.roster.imports[import], states, handover, tag));
+        self.imports[import] =
+            Some(Import::new(&mut self.rig, self.roster.imports[import], states, handover, tag));
     }
 
     /// The contents of what outlasts the frame.
     fn contents_of(&mut self, origin: Origin) -> Option<&mut Contents> {
         match origin {
-            Origin::Import(index) => self.imports[index].as_mut().map(|import| &mut import.contents),
+            Origin::Import(index) => {
+                self.imports[index].as_mut().map(|import| &mut import.contents)
+            }
             Origin::Persistent(index) => Some(&mut self.persistents[index].1),
             Origin::Previous => Some(&mut self.history_contents[0]),
             Origin::Current => Some(&mut self.history_contents[1]),
@@ -159,8 +167,11 @@ impl World {
         let declare = |(index, item): (usize, &Item)| {
             let (name, shape) = (&item.name, &item.shape);
             let is_raw = |used: &Use| matches!(used.way.form, Form::Raw(_));
-            let every_usage = item.origin != Origin::Transient || script.uses_of(index).any(|(_, used)| is_raw(used));
-            let mut history = || *history.get_or_insert_with(|| frame.history(["previous", "current"], self.history));
+            let every_usage = item.origin != Origin::Transient
+                || script.uses_of(index).any(|(_, used)| is_raw(used));
+            let mut history = || {
+                *history.get_or_insert_with(|| frame.history(["previous", "current"], self.history))
+            };
             match item.origin {
                 Origin::Previous => Declared::Image(history().previous),
                 Origin::Current => Declared::Image(history().current),
@@ -169,10 +180,16 @@ impl World {
                     Kept::Image(image) => Declared::Image(frame.persistent_image(name, image)),
                     Kept::Buffer(buffer) => Declared::Buffer(frame.persistent_buffer(name, buffer)),
                 },
-                Origin::Upload => Declared::Buffer(frame.upload(name, &vec![0; shape.size() as usize])),
+                Origin::Upload => {
+                    Declared::Buffer(frame.upload(name, &vec![0; shape.size() as usize]))
+                }
                 Origin::Readback => Declared::Buffer(frame.readback(name, shape.size())),
-                Origin::Screen(window) => Declared::Image(frame.present_to(name, self.swapchains[window])),
-                _ if shape.is_image() => Declared::Image(frame.image(name, shape.image_desc(every_usage))),
+                Origin::Screen(window) => {
+                    Declared::Image(frame.present_to(name, self.swapchains[window]))
+                }
+                _ if shape.is_image() => {
+                    Declared::Image(frame.image(name, shape.image_desc(every_usage)))
+                }
                 _ => Declared::Buffer(frame.buffer(name, shape.buffer_desc(every_usage))),
             }
         };
@@ -186,12 +203,22 @@ impl World {
 
     /// As [`World::run`]. A frame in `kept` is submitted again in place of a new declaration, if it
     /// would be declared alike.
-    pub fn run_kept<'s>(&mut self, script: &'s Script, run: Run, kept: &mut Option<KeptFrame<'s>>) -> Result<Outcome> {
+    pub fn run_kept<'s>(
+        &mut self,
+        script: &'s Script,
+        run: Run,
+        kept: &mut Option<KeptFrame<'s>>,
+    ) -> Result<Outcome> {
         self.frames += 1;
         let upload_tag = oracle::tag(self.frames, 997, 0);
         let mut contents: Vec<_> = (script.items.iter())
             .map(|item| {
-                let fresh = || Contents::filled(&item.shape, (item.origin == Origin::Upload).then_some(upload_tag));
+                let fresh = || {
+                    Contents::filled(
+                        &item.shape,
+                        (item.origin == Origin::Upload).then_some(upload_tag),
+                    )
+                };
                 self.contents_of(item.origin).cloned().unwrap_or_else(fresh)
             })
             .collect();
@@ -213,29 +240,46 @@ impl World {
         };
         self.hidden.1 += script.orders.len() as u64 * ORDER_BYTES;
 
-        let waivers: Vec<_> = turn.promises.iter().flatten().map(|promise| promise.maybe_undefined).collect();
+        let waivers: Vec<_> =
+            turn.promises.iter().flatten().map(|promise| promise.maybe_undefined).collect();
         let has_imports = script.items.iter().any(|item| matches!(item.origin, Origin::Import(_)));
-        kept.take_if(|kept| has_imports || kept.waivers != waivers || kept.exports_taken != self.exports_taken);
+        kept.take_if(|kept| {
+            has_imports || kept.waivers != waivers || kept.exports_taken != self.exports_taken
+        });
         let was_kept = kept.is_some();
         let KeptFrame { frame, handles, .. } = kept.get_or_insert_with(|| {
             let mut frame = self.rig.runtime.frame();
             turn.handles = self.declare_items(script, &mut frame);
             turn.declare(&mut frame);
-            KeptFrame { frame, handles: turn.handles.clone(), waivers, exports_taken: self.exports_taken }
+            KeptFrame {
+                frame,
+                handles: turn.handles.clone(),
+                waivers,
+                exports_taken: self.exports_taken,
+            }
         });
         turn.handles.clone_from(handles);
         let signals: Vec<_> = (script.items.iter().zip(&turn.handles))
             .map(|(item, &handle)| {
                 let wanted = run.reclaims_on.is_some() || self.leaves_for_outsider(item).is_some();
-                let signal = (wanted && matches!(item.origin, Origin::Import(_))).then(|| self.rig.moment());
-                signal.inspect(|&(semaphore, value)| call!(frame.signal_after(handle, semaphore, value)))
+                let signal =
+                    (wanted && matches!(item.origin, Origin::Import(_))).then(|| self.rig.moment());
+                signal.inspect(|&(semaphore, value)| {
+                    call!(frame.signal_after(handle, semaphore, value))
+                })
             })
             .collect();
 
         let (ticket, outcome) = self.record(frame, &mut turn, run, upload_tag)?;
         self.rig.sim.assert_clean();
         if let Some(ticket) = ticket {
-            let ended = Ended { frame, turn: &turn, ticket, skipped: outcome.skipped, reclaims_on: run.reclaims_on };
+            let ended = Ended {
+                frame,
+                turn: &turn,
+                ticket,
+                skipped: outcome.skipped,
+                reclaims_on: run.reclaims_on,
+            };
             self.follow_up(&ended, contents, &signals);
             self.rig.sim.assert_clean();
         }
@@ -243,13 +287,23 @@ impl World {
     }
 
     /// Checks what a frame has left, does the engine's work on it, and keeps what outlasts it.
-    fn follow_up(&mut self, ended: &Ended<'_, '_>, contents: Vec<Contents>, signals: &[Option<Moment>]) {
+    fn follow_up(
+        &mut self,
+        ended: &Ended<'_, '_>,
+        contents: Vec<Contents>,
+        signals: &[Option<Moment>],
+    ) {
         let Ended { frame, turn, ticket, skipped, .. } = *ended;
         let script = turn.script;
         for (number, step) in script.steps.iter().enumerate() {
-            assert!(turn.has_run(number) || !step.side_effects || skipped, "{} did not run", step.name);
+            assert!(
+                turn.has_run(number) || !step.side_effects || skipped,
+                "{} did not run",
+                step.name
+            );
         }
-        let lacks_a_write = |item| skipped && script.writers_of(item).any(|step| !turn.has_run(step));
+        let lacks_a_write =
+            |item| skipped && script.writers_of(item).any(|step| !turn.has_run(step));
         let mut exports = Vec::new();
         for (index, (item, mut left)) in script.items.iter().zip(contents).enumerate() {
             if lacks_a_write(index) {
@@ -257,15 +311,27 @@ impl World {
             }
             let (handle, tag) = (turn.handles[index], oracle::tag(self.frames, 999, index));
             match (item.origin, handle) {
-                (Origin::Import(place), _) => self.follow_import(ended, (index, place), left, signals[index]),
+                (Origin::Import(place), _) => {
+                    self.follow_import(ended, (index, place), left, signals[index])
+                }
                 (Origin::Persistent(place), _) => {
-                    use_after_exit(&self.rig, item, self.object_of(self.persistents[place].0), &mut left, tag);
+                    use_after_exit(
+                        &self.rig,
+                        item,
+                        self.object_of(self.persistents[place].0),
+                        &mut left,
+                        tag,
+                    );
                     self.persistents[place].1 = left;
                 }
                 (Origin::Export(place), _) => {
                     let kept = match handle {
-                        Declared::Image(image) => Kept::Image(self.rig.runtime.take_image(frame, image).unwrap()),
-                        Declared::Buffer(buffer) => Kept::Buffer(self.rig.runtime.take_buffer(frame, buffer).unwrap()),
+                        Declared::Image(image) => {
+                            Kept::Image(self.rig.runtime.take_image(frame, image).unwrap())
+                        }
+                        Declared::Buffer(buffer) => {
+                            Kept::Buffer(self.rig.runtime.take_buffer(frame, buffer).unwrap())
+                        }
                     };
                     use_after_exit(&self.rig, item, self.object_of(kept), &mut left, tag);
                     exports.push((place, (kept, left)));
@@ -277,12 +343,21 @@ impl World {
                     left,
                 )),
                 (Origin::Screen(window), _) => {
-                    if let Some((&image, tag)) = turn.screens[window].get().zip(left.get(&item.shape.whole())) {
-                        let shown = self.rig.sim.image_state(image, vk::ImageAspectFlags::COLOR, 0, 0).content;
+                    if let Some((&image, tag)) =
+                        turn.screens[window].get().zip(left.get(&item.shape.whole()))
+                    {
+                        let shown = self
+                            .rig
+                            .sim
+                            .image_state(image, vk::ImageAspectFlags::COLOR, 0, 0)
+                            .content;
                         assert_eq!(shown, Content::Tag(tag), "the wrong picture is presented");
                     }
                 }
-                (origin, _) => self.contents_of(origin).into_iter().for_each(|contents| contents.clone_from(&left)),
+                (origin, _) => self
+                    .contents_of(origin)
+                    .into_iter()
+                    .for_each(|contents| contents.clone_from(&left)),
             }
         }
         for (place, export) in exports {
@@ -343,18 +418,24 @@ impl World {
         let graphics = self.rig.queue(Queue::Graphics);
         let cmd = (run.way_in == WayIn::Into).then(|| self.rig.begin(graphics));
         let Rig { sim, runtime, allocator, .. } = &mut self.rig;
-        let skips =
-            |runtime: &Runtime| self.swapchains.map(|swapchain| runtime.swapchain_info(swapchain).unwrap().skipped);
+        let skips = |runtime: &Runtime| {
+            self.swapchains.map(|swapchain| runtime.swapchain_info(swapchain).unwrap().skipped)
+        };
         let (skipped_before, hits_before) = (skips(runtime), runtime.counters().cache_hits);
         let first_point = sim.sync_points().len();
         let mut prepared = runtime.prepare(frame, allocator)?;
         let plan = prepared.plan().clone();
         if self.dumps {
-            println!("frame {}: {run:?}\n{}", self.frames, dump::Dump::new(prepared.graph(), &plan));
+            println!(
+                "frame {}: {run:?}\n{}",
+                self.frames,
+                dump::Dump::new(prepared.graph(), &plan)
+            );
         }
         for used in turn.script.steps.iter().flat_map(|step| &step.uses) {
             let item = &turn.script.items[used.item];
-            if let (Origin::Upload, Declared::Buffer(upload)) = (item.origin, turn.handles[used.item])
+            if let (Origin::Upload, Declared::Buffer(upload)) =
+                (item.origin, turn.handles[used.item])
                 && let Ok(slice) = prepared.buffer(upload.range(item.shape.bytes(&used.piece)))
             {
                 sim.host_write(slice.handle, 0, vk::WHOLE_SIZE, upload_tag);
@@ -366,7 +447,10 @@ impl World {
         if run.jobs > 0 {
             prepared = prepared.in_parallel(run.jobs, &on_threads);
         }
-        let plain = plan.batches.iter().all(|batch| batch.queue == Queue::Graphics && batch.gates.is_empty());
+        let plain = plan
+            .batches
+            .iter()
+            .all(|batch| batch.queue == Queue::Graphics && batch.gates.is_empty());
         let way_in = if cmd.is_some() && !plain { WayIn::Submit } else { run.way_in };
         let ticket = match (way_in, cmd) {
             (WayIn::Into, Some(cmd)) => {
@@ -395,14 +479,17 @@ impl World {
         if from_cache {
             let measured = plan.resources.iter().map(|resource| resource.needs).collect();
             let mut device = NominalDevice { abilities: plan.abilities, measured };
-            let fresh = compile(frame.graph(), &self.rig.runtime.settings.options, &mut device).unwrap();
+            let fresh =
+                compile(frame.graph(), &self.rig.runtime.settings.options, &mut device).unwrap();
             assert!(fresh == plan, "the cached plan differs from a fresh one");
         }
         let structure = frame.graph().structure().unwrap();
         let is_new = !self.structures.contains(structure);
         self.structures.extend(is_new.then(|| structure.clone()));
-        let (skipped, sync_points) =
-            (skips(&self.rig.runtime) != skipped_before, first_point..self.rig.sim.sync_points().len());
+        let (skipped, sync_points) = (
+            skips(&self.rig.runtime) != skipped_before,
+            first_point..self.rig.sim.sync_points().len(),
+        );
         Ok((
             ticket,
             Outcome {
@@ -417,7 +504,8 @@ impl World {
         ))
     }
 
-    /// Waits for the frames in the engine's command buffers and for those with readbacks, and reads these.
+    /// Waits for the frames in the engine's command buffers and for those with readbacks, and reads
+    /// these.
     pub fn catch_up(&mut self) {
         if let Some((ticket, done)) = self.with_engine.take() {
             self.rig.wait(done);
@@ -429,7 +517,12 @@ impl World {
             for cell in shape.whole().cells().filter(|cell| contents.get(cell).is_some()) {
                 assert!(self.rig.runtime.read(readback).unwrap().is_some());
                 let bytes = shape.bytes(&cell);
-                self.rig.sim.host_read(buffer, bytes.start, bytes.end - bytes.start, expect(contents.get(&cell)));
+                self.rig.sim.host_read(
+                    buffer,
+                    bytes.start,
+                    bytes.end - bytes.start,
+                    expect(contents.get(&cell)),
+                );
             }
             self.rig.runtime.release(readback);
         }

@@ -49,7 +49,10 @@ unsafe impl MemorySource for Allocator {
     }
 
     unsafe fn free_memory(&mut self, memory: Memory) {
-        let freed = memory.receipt.downcast::<Allocation>().is_ok_and(|allocation| self.free(*allocation).is_ok());
+        let freed = memory
+            .receipt
+            .downcast::<Allocation>()
+            .is_ok_and(|allocation| self.free(*allocation).is_ok());
         if !freed {
             tracing::error!("could not free memory; was another allocator passed in?");
         }

@@ -18,13 +18,15 @@ use ash::vk;
 ///
 /// # Safety
 /// The [`Memory`] that it gives meets all that the [`Request`] says, and is used by nothing else
-/// until it is freed. With [`Features::buffer_device_address`](crate::Features::buffer_device_address),
-/// it is allocated with `VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT`.
+/// until it is freed. With
+/// [`Features::buffer_device_address`](crate::Features::buffer_device_address), it is allocated
+/// with `VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT`.
 pub unsafe trait MemorySource {
     /// Finds memory. The runtime binds it.
     ///
     /// # Errors
-    /// After [`AllocationError::OutOfMemory`], the runtime may ask for less, or for another memory type.
+    /// After [`AllocationError::OutOfMemory`], the runtime may ask for less, or for another memory
+    /// type.
     fn allocate_memory(&mut self, request: &Request<'_>) -> Result<Memory, AllocationError>;
 
     /// Takes memory back.
@@ -40,11 +42,13 @@ pub unsafe trait MemorySource {
 pub struct Request<'r> {
     /// A name for reports.
     pub name: &'r str,
-    /// Its size and alignment, and the memory types that will do. Those are only the fastest that suit.
+    /// Its size and alignment, and the memory types that will do. Those are only the fastest that
+    /// suit.
     pub requirements: vk::MemoryRequirements,
     /// What will lie in it.
     pub occupant: Occupant,
-    /// It must be a `VkDeviceMemory` of its own, dedicated to the occupant if that is an image or a buffer.
+    /// It must be a `VkDeviceMemory` of its own, dedicated to the occupant if that is an image or a
+    /// buffer.
     pub dedicated: bool,
     /// What the host does with it. If anything, it must be coherent, and mapped until it is freed.
     pub host_access: Option<HostAccess>,
@@ -53,7 +57,8 @@ pub struct Request<'r> {
 /// What lies in some memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Occupant {
-    /// Any transients, at offsets from zero. Such a request is always [`dedicated`](Request::dedicated).
+    /// Any transients, at offsets from zero. Such a request is always
+    /// [`dedicated`](Request::dedicated).
     Heap,
     /// An image with optimal tiling.
     Image(vk::Image),
@@ -100,7 +105,8 @@ pub enum AllocationError {
     Other(Box<dyn std::error::Error + Send + Sync>),
 }
 
-/// A [`MemorySource`], or any pointer or lock guard that leads to one. There is no need to implement it.
+/// A [`MemorySource`], or any pointer or lock guard that leads to one. There is no need to
+/// implement it.
 ///
 /// `Via` is inferred. It only keeps the implementations for sources and for pointers apart.
 #[diagnostic::on_unimplemented(

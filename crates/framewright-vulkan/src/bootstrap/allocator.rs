@@ -5,7 +5,9 @@ use std::ops::{Deref, DerefMut};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use ash::vk;
-use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, AllocationScheme, Allocator, AllocatorCreateDesc};
+use gpu_allocator::vulkan::{
+    Allocation, AllocationCreateDesc, AllocationScheme, Allocator, AllocatorCreateDesc,
+};
 use gpu_allocator::{AllocatorReport, MemoryLocation};
 
 use crate::config::DeviceDesc;
@@ -17,12 +19,14 @@ use crate::unique::unique;
 /// [`Allocator`] for your own memory.
 ///
 /// Safe code could replace that `Allocator`, which frees all that it has handed out. So the
-/// runtime's memory lies in a second one, out of reach, and only this type's own methods count both.
+/// runtime's memory lies in a second one, out of reach, and only this type's own methods count
+/// both.
 pub struct ContextAllocator {
     /// Boxed, since the runtime knows it by its address.
     public: ManuallyDrop<Box<Allocator>>,
     private: ManuallyDrop<Arc<Mutex<Allocator>>>,
-    /// An allocator does not say which device it is of, so the public one holds this, under a unique name.
+    /// An allocator does not say which device it is of, so the public one holds this, under a
+    /// unique name.
     marker: (String, Allocation),
 }
 
@@ -48,7 +52,11 @@ impl ContextAllocator {
         let name = format!("Framewright context {}", unique());
         let marker = public.allocate(&AllocationCreateDesc {
             name: &name,
-            requirements: vk::MemoryRequirements { size: 1, alignment: 1, memory_type_bits: u32::MAX },
+            requirements: vk::MemoryRequirements {
+                size: 1,
+                alignment: 1,
+                memory_type_bits: u32::MAX,
+            },
             location: MemoryLocation::Unknown,
             linear: true,
             allocation_scheme: AllocationScheme::DedicatedBuffer(vk::Buffer::null()),
@@ -85,7 +93,10 @@ impl ContextAllocator {
     }
 
     pub(super) fn source_for_runtime(&self) -> PrivateSource {
-        PrivateSource { source: Arc::<Mutex<Allocator>>::clone(&self.private), stand_in: self.address() }
+        PrivateSource {
+            source: Arc::<Mutex<Allocator>>::clone(&self.private),
+            stand_in: self.address(),
+        }
     }
 
     pub(super) fn address(&self) -> usize {
@@ -93,15 +104,21 @@ impl ContextAllocator {
     }
 
     /// Whether the public allocator is still the one that it was made with. Otherwise that may live
-    /// on elsewhere, and call the device when it is dropped. This is slow, and only for the very end.
+    /// on elsewhere, and call the device when it is dropped. This is slow, and only for the very
+    /// end.
     pub(super) fn is_intact(&self) -> bool {
-        self.public.generate_report().allocations.iter().any(|allocation| allocation.name == self.marker.0)
+        self.public
+            .generate_report()
+            .allocations
+            .iter()
+            .any(|allocation| allocation.name == self.marker.0)
     }
 
     /// Frees all memory.
     ///
     /// # Safety
-    /// It is [intact](Self::is_intact) and is not used again, and the device is alive and uses none of the memory.
+    /// It is [intact](Self::is_intact) and is not used again, and the device is alive and uses none
+    /// of the memory.
     pub(super) unsafe fn destroy(&mut self) {
         let _ = self.public.free(std::mem::take(&mut self.marker.1));
         // SAFETY: the fields are not touched again.

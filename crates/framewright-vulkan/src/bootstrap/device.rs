@@ -48,7 +48,8 @@ unsafe impl vk::ExtendsPhysicalDeviceFeatures2 for UnifiedLayoutsFeatures {}
 fn choose(instance: &ash::Instance) -> Result<(vk::PhysicalDevice, String)> {
     let wanted = std::env::var("FRAMEWRIGHT_DEVICE").unwrap_or_default();
     // SAFETY: the instance is valid.
-    let devices = unsafe { instance.enumerate_physical_devices() }.called("vkEnumeratePhysicalDevices")?;
+    let devices =
+        unsafe { instance.enumerate_physical_devices() }.called("vkEnumeratePhysicalDevices")?;
     let ranked = devices.into_iter().filter_map(|device| {
         // SAFETY: the device is of this instance.
         let properties = unsafe { instance.get_physical_device_properties(device) };
@@ -58,12 +59,14 @@ fn choose(instance: &ash::Instance) -> Result<(vk::PhysicalDevice, String)> {
             vk::PhysicalDeviceType::INTEGRATED_GPU,
             vk::PhysicalDeviceType::VIRTUAL_GPU,
         ];
-        let rank = order.iter().position(|&kind| kind == properties.device_type).unwrap_or(order.len());
+        let rank =
+            order.iter().position(|&kind| kind == properties.device_type).unwrap_or(order.len());
         // SAFETY: as above.
         let is_new_enough = unsafe { has_vulkan_1_3(instance, device, properties.api_version) };
         (is_new_enough && name.contains(&wanted)).then_some((rank, device, name))
     });
-    let named = if wanted.is_empty() { String::new() } else { format!(" with {wanted:?} in its name") };
+    let named =
+        if wanted.is_empty() { String::new() } else { format!(" with {wanted:?} in its name") };
     let best = ranked.min_by_key(|device| device.0).map(|(_, device, name)| (device, name));
     best.ok_or_else(|| Error::Unsupported(format!("there is no Vulkan 1.3 device{named}")))
 }
@@ -86,7 +89,10 @@ fn families(properties: &[vk::QueueFamilyProperties]) -> [Option<u32>; 3] {
     })
 }
 
-pub(super) fn create(instance: &Instance, wishes: &ContextDesc) -> Result<(DeviceDesc, Capabilities, Support)> {
+pub(super) fn create(
+    instance: &Instance,
+    wishes: &ContextDesc,
+) -> Result<(DeviceDesc, Capabilities, Support)> {
     let api = &instance.handle;
     let (physical_device, name) = choose(api)?;
     // SAFETY: the physical device is of this instance.
@@ -98,7 +104,8 @@ pub(super) fn create(instance: &Instance, wishes: &ContextDesc) -> Result<(Devic
     };
     let mut extensions = Vec::new();
     let mut enable = |name: &'static CStr, wanted: bool| {
-        let on = wanted && offered.iter().any(|extension| extension.extension_name_as_c_str() == Ok(name));
+        let on = wanted
+            && offered.iter().any(|extension| extension.extension_name_as_c_str() == Ok(name));
         extensions.extend(on.then_some(name.as_ptr()));
         on
     };
@@ -114,15 +121,21 @@ pub(super) fn create(instance: &Instance, wishes: &ContextDesc) -> Result<(Devic
     let mut conditional = vk::PhysicalDeviceConditionalRenderingFeaturesEXT::default();
     let mut maintenance5 = vk::PhysicalDeviceMaintenance5FeaturesKHR::default();
     let s_type = vk::StructureType::from_raw(1_000_527_000);
-    let mut unified =
-        UnifiedLayoutsFeatures { s_type, p_next: std::ptr::null_mut(), unified_image_layouts: 0, video: 0 };
+    let mut unified = UnifiedLayoutsFeatures {
+        s_type,
+        p_next: std::ptr::null_mut(),
+        unified_image_layouts: 0,
+        video: 0,
+    };
 
-    let (swapchain, push_descriptor) =
-        (enable(khr::swapchain::NAME, wishes.display.is_some()), enable(khr::push_descriptor::NAME, true));
-    let has_structures =
-        enable(khr::deferred_host_operations::NAME, true) && enable(khr::acceleration_structure::NAME, true);
-    let calibrated_timestamps =
-        enable(khr::calibrated_timestamps::NAME, true) || enable(ext::calibrated_timestamps::NAME, true);
+    let (swapchain, push_descriptor) = (
+        enable(khr::swapchain::NAME, wishes.display.is_some()),
+        enable(khr::push_descriptor::NAME, true),
+    );
+    let has_structures = enable(khr::deferred_host_operations::NAME, true)
+        && enable(khr::acceleration_structure::NAME, true);
+    let calibrated_timestamps = enable(khr::calibrated_timestamps::NAME, true)
+        || enable(ext::calibrated_timestamps::NAME, true);
     let has_local_read = enable(khr::dynamic_rendering_local_read::NAME, true);
     let has_mesh = enable(ext::mesh_shader::NAME, true);
     let has_tracing = enable(khr::ray_tracing_pipeline::NAME, has_structures);
@@ -147,18 +160,24 @@ pub(super) fn create(instance: &Instance, wishes: &ContextDesc) -> Result<(Devic
         }};
     }
     let mut supported = chain!();
-    // SAFETY: each structure in the chain belongs to Vulkan 1.3 or to an extension that the device has.
+    // SAFETY: each structure in the chain belongs to Vulkan 1.3 or to an extension that the device
+    // has.
     unsafe { api.get_physical_device_features2(physical_device, &mut supported) };
     let core = supported.features.robust_buffer_access(false);
     // These cost speed, or need further features.
     (v11.protected_memory, v13.robust_image_access) = (vk::FALSE, vk::FALSE);
-    (v12.buffer_device_address_capture_replay, v12.buffer_device_address_multi_device) = (vk::FALSE, vk::FALSE);
-    (mesh.primitive_fragment_shading_rate_mesh_shader, structures.acceleration_structure_capture_replay) =
+    (v12.buffer_device_address_capture_replay, v12.buffer_device_address_multi_device) =
         (vk::FALSE, vk::FALSE);
+    (
+        mesh.primitive_fragment_shading_rate_mesh_shader,
+        structures.acceleration_structure_capture_replay,
+    ) = (vk::FALSE, vk::FALSE);
     tracing.ray_tracing_pipeline_shader_group_handle_capture_replay = vk::FALSE;
     tracing.ray_tracing_pipeline_shader_group_handle_capture_replay_mixed = vk::FALSE;
 
-    let queue_info = |&family| vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&[1.0]);
+    let queue_info = |&family| {
+        vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&[1.0])
+    };
     let queues: Vec<_> = families.iter().flatten().map(queue_info).collect();
     let [Some(graphics), compute, transfer] = families else {
         return Err(Error::Unsupported(format!("{name} has no graphics queue")));
@@ -169,11 +188,13 @@ pub(super) fn create(instance: &Instance, wishes: &ContextDesc) -> Result<(Devic
         .enabled_extension_names(&extensions)
         .push_next(&mut enabled);
     // SAFETY: the chain asks for nothing that the device did not offer.
-    let device = unsafe { api.create_device(physical_device, &info, None) }.called("vkCreateDevice")?;
+    let device =
+        unsafe { api.create_device(physical_device, &info, None) }.called("vkCreateDevice")?;
     // SAFETY: all that the info points to is alive.
     let support = unsafe { Support::enabled_by(&info) };
     // SAFETY: one queue was made in each of these families.
-    let queue = |family| DeviceQueue { handle: unsafe { device.get_device_queue(family, 0) }, family };
+    let queue =
+        |family| DeviceQueue { handle: unsafe { device.get_device_queue(family, 0) }, family };
 
     let features = Features {
         debug_utils: instance.debug_utils,
@@ -197,7 +218,16 @@ pub(super) fn create(instance: &Instance, wishes: &ContextDesc) -> Result<(Devic
     let (graphics, compute, transfer) = (queue(graphics), compute.map(queue), transfer.map(queue));
     let (entry, instance) = (instance.entry.clone(), api.clone());
     Ok((
-        DeviceDesc { entry, instance, physical_device, device, graphics, compute, transfer, features },
+        DeviceDesc {
+            entry,
+            instance,
+            physical_device,
+            device,
+            graphics,
+            compute,
+            transfer,
+            features,
+        },
         capabilities,
         support,
     ))

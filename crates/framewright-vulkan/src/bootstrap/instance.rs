@@ -20,7 +20,8 @@ static SETTINGS: [(&CStr, vk::Bool32); 5] = [
 ];
 
 /// Layer 1.4.341 obeys this one, as a test shows, but calls it unknown if it is in the first list.
-static UNLISTED_SETTING: (&CStr, vk::Bool32) = (c"syncval_load_op_after_store_op_validation", vk::TRUE);
+static UNLISTED_SETTING: (&CStr, vk::Bool32) =
+    (c"syncval_load_op_after_store_op_validation", vk::TRUE);
 
 fn setting((name, value): &'static (&CStr, vk::Bool32)) -> vk::LayerSettingEXT<'static> {
     let named = vk::LayerSettingEXT::default().layer_name(LAYER).setting_name(name);
@@ -48,12 +49,20 @@ unsafe extern "system" fn keep_message(
     data: *const vk::DebugUtilsMessengerCallbackDataEXT<'_>,
     list: *mut c_void,
 ) -> vk::Bool32 {
-    // SAFETY: Vulkan passes valid data, and the list that the messenger was made with, which outlives it.
+    // SAFETY: Vulkan passes valid data, and the list that the messenger was made with, which
+    // outlives it.
     let (id, text, list) = unsafe {
-        ((*data).message_id_name_as_c_str(), (*data).message_as_c_str(), &*list.cast::<Mutex<Vec<String>>>())
+        (
+            (*data).message_id_name_as_c_str(),
+            (*data).message_as_c_str(),
+            &*list.cast::<Mutex<Vec<String>>>(),
+        )
     };
-    let message =
-        format!("[{}] {}", id.unwrap_or_default().to_string_lossy(), text.unwrap_or_default().to_string_lossy());
+    let message = format!(
+        "[{}] {}",
+        id.unwrap_or_default().to_string_lossy(),
+        text.unwrap_or_default().to_string_lossy()
+    );
     list.lock().unwrap_or_else(PoisonError::into_inner).push(message);
     vk::FALSE
 }
@@ -74,9 +83,9 @@ impl Instance {
             .map_err(|error| Error::Unsupported(format!("there is no Vulkan loader: {error}")))?;
         let debug_utils = desc.validation || desc.debug_utils;
         let mut extensions = match desc.display {
-            Some(display) => {
-                ash_window::enumerate_required_extensions(display).called("choosing surface extensions")?.to_vec()
-            }
+            Some(display) => ash_window::enumerate_required_extensions(display)
+                .called("choosing surface extensions")?
+                .to_vec(),
             None => Vec::new(),
         };
         extensions.extend(debug_utils.then_some(ash::ext::debug_utils::NAME.as_ptr()));
@@ -84,25 +93,33 @@ impl Instance {
         let (listed, unlisted) = (SETTINGS.each_ref().map(setting), [setting(&UNLISTED_SETTING)]);
         let mut listed = vk::LayerSettingsCreateInfoEXT::default().settings(&listed);
         let mut unlisted = vk::LayerSettingsCreateInfoEXT::default().settings(&unlisted);
-        let mut older = vk::ValidationFeaturesEXT::default()
-            .enabled_validation_features(&[vk::ValidationFeatureEnableEXT::SYNCHRONIZATION_VALIDATION]);
+        let mut older = vk::ValidationFeaturesEXT::default().enabled_validation_features(&[
+            vk::ValidationFeatureEnableEXT::SYNCHRONIZATION_VALIDATION,
+        ]);
         let (application, layers) = (
-            vk::ApplicationInfo::default().engine_name(c"Framewright").api_version(vk::API_VERSION_1_3),
+            vk::ApplicationInfo::default()
+                .engine_name(c"Framewright")
+                .api_version(vk::API_VERSION_1_3),
             [LAYER.as_ptr()],
         );
         let mut info = vk::InstanceCreateInfo::default().application_info(&application);
         if desc.validation {
             // SAFETY: the loader is valid.
             let offered = unsafe { entry.enumerate_instance_extension_properties(Some(LAYER)) };
-            let offered =
-                offered.map_err(|_| Error::Unsupported("the Khronos validation layer is not installed".into()))?;
+            let offered = offered.map_err(|_| {
+                Error::Unsupported("the Khronos validation layer is not installed".into())
+            })?;
             // Layers from before `VK_EXT_layer_settings` have one switch for all of it.
-            let has_settings = offered
-                .iter()
-                .any(|extension| extension.extension_name_as_c_str() == Ok(ash::ext::layer_settings::NAME));
+            let has_settings = offered.iter().any(|extension| {
+                extension.extension_name_as_c_str() == Ok(ash::ext::layer_settings::NAME)
+            });
             extensions.push(
-                if has_settings { ash::ext::layer_settings::NAME } else { ash::ext::validation_features::NAME }
-                    .as_ptr(),
+                if has_settings {
+                    ash::ext::layer_settings::NAME
+                } else {
+                    ash::ext::validation_features::NAME
+                }
+                .as_ptr(),
             );
             info = if has_settings {
                 info.push_next(&mut unlisted).push_next(&mut listed)
@@ -112,28 +129,44 @@ impl Instance {
             .enabled_layer_names(&layers);
         }
         // SAFETY: all that the info points to is alive.
-        let handle = match unsafe { entry.create_instance(&info.enabled_extension_names(&extensions), None) } {
+        let handle = match unsafe {
+            entry.create_instance(&info.enabled_extension_names(&extensions), None)
+        } {
             Err(vk::Result::ERROR_INCOMPATIBLE_DRIVER) => {
                 return Err(Error::Unsupported("there is no Vulkan driver".into()));
             }
             made => made.called("vkCreateInstance")?,
         };
         // SAFETY: the loader is valid.
-        let installed = desc.validation.then(|| unsafe { entry.enumerate_instance_layer_properties() }.ok()).flatten();
-        let layer = installed.iter().flatten().find(|layer| layer.layer_name_as_c_str() == Ok(LAYER));
+        let installed = desc
+            .validation
+            .then(|| unsafe { entry.enumerate_instance_layer_properties() }.ok())
+            .flatten();
+        let layer =
+            installed.iter().flatten().find(|layer| layer.layer_name_as_c_str() == Ok(LAYER));
         let parts = [vk::api_version_major, vk::api_version_minor, vk::api_version_patch];
         let layer_version = layer.map(|layer| parts.map(|part| part(layer.spec_version)));
-        let mut instance =
-            Self { entry, handle, debug_utils, layer_version, messages: Messages::default(), messenger: None };
+        let mut instance = Self {
+            entry,
+            handle,
+            debug_utils,
+            layer_version,
+            messages: Messages::default(),
+            messenger: None,
+        };
         if desc.validation {
-            use {vk::DebugUtilsMessageSeverityFlagsEXT as Severity, vk::DebugUtilsMessageTypeFlagsEXT as Type};
+            use {
+                vk::DebugUtilsMessageSeverityFlagsEXT as Severity,
+                vk::DebugUtilsMessageTypeFlagsEXT as Type,
+            };
             let info = vk::DebugUtilsMessengerCreateInfoEXT::default()
                 .message_severity(Severity::WARNING | Severity::ERROR)
                 .message_type(Type::GENERAL | Type::VALIDATION | Type::PERFORMANCE)
                 .pfn_user_callback(Some(keep_message))
                 .user_data(Arc::as_ptr(&instance.messages.0).cast_mut().cast());
             // SAFETY: the extension is enabled, and the messenger is destroyed before the list.
-            let messenger = unsafe { instance.debug_api().create_debug_utils_messenger(&info, None) };
+            let messenger =
+                unsafe { instance.debug_api().create_debug_utils_messenger(&info, None) };
             instance.messenger = Some(messenger.called("vkCreateDebugUtilsMessengerEXT")?);
         }
         Ok(instance)
@@ -148,9 +181,9 @@ impl Drop for Instance {
     fn drop(&mut self) {
         // SAFETY: its owner has destroyed all else that was made on it.
         unsafe {
-            self.messenger
-                .iter()
-                .for_each(|&messenger| self.debug_api().destroy_debug_utils_messenger(messenger, None));
+            self.messenger.iter().for_each(|&messenger| {
+                self.debug_api().destroy_debug_utils_messenger(messenger, None)
+            });
             self.handle.destroy_instance(None);
         }
     }

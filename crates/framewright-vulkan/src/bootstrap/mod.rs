@@ -26,7 +26,8 @@ use crate::swapchain::{Swapchain, SwapchainDesc};
 /// name holds the text of `FRAMEWRIGHT_DEVICE`, with its async queues and its optional features.
 ///
 /// Dropping it waits for the device and destroys everything. If a plan request or a pipeline store
-/// is still alive, or the runtime or the allocator has been replaced, the device is leaked for their sake.
+/// is still alive, or the runtime or the allocator has been replaced, the device is leaked for
+/// their sake.
 pub struct Context {
     /// The runtime. Given another allocator than the one below, it fails with [`Error::Misuse`].
     pub runtime: Runtime,
@@ -46,18 +47,20 @@ impl Context {
     /// Loads Vulkan and makes everything.
     ///
     /// # Errors
-    /// If there is no Vulkan loader, no suitable device, or no validation layer where one is wanted.
+    /// If there is no Vulkan loader, no suitable device, or no validation layer where one is
+    /// wanted.
     pub fn new(desc: ContextDesc, settings: Settings) -> Result<Self> {
         let instance = Instance::new(&desc)?;
         let (desc, capabilities, support) = device::create(&instance, &desc)?;
         // SAFETY: it is called only when nothing made on the device is left.
         let destroy_device = |_: &Error| unsafe { desc.device.destroy_device(None) };
         let mut allocator = ContextAllocator::new(&desc).inspect_err(destroy_device)?;
-        // SAFETY: the device has the features that `desc` names, and is destroyed after the runtime,
-        // whose memory comes from the private source whichever allocator a call is given.
+        // SAFETY: the device has the features that `desc` names, and is destroyed after the
+        // runtime, whose memory comes from the private source whichever allocator a call is given.
         let made = unsafe { Runtime::with_support(&desc, support, settings) };
         // SAFETY: the allocator is new and unused.
-        let mut runtime = made.inspect_err(|_| unsafe { allocator.destroy() }).inspect_err(destroy_device)?;
+        let mut runtime =
+            made.inspect_err(|_| unsafe { allocator.destroy() }).inspect_err(destroy_device)?;
         runtime.objects.supply.private = Some(allocator.source_for_runtime());
         Ok(Self {
             runtime,
@@ -84,7 +87,8 @@ impl Context {
     ) -> Result<(Self, Swapchain)> {
         let window = Box::new(window);
         let display = window.display_handle().map(|display| display.as_raw());
-        let display = display.map_err(|error| Error::Unsupported(format!("the window has no display: {error}")))?;
+        let display = display
+            .map_err(|error| Error::Unsupported(format!("the window has no display: {error}")))?;
         let mut context = Self::new(ContextDesc { display: Some(display), ..desc }, settings)?;
         // SAFETY: the context takes the window next, and drops it after the surface.
         let swapchain = unsafe { context.create_swapchain(&*window, swapchain) };
@@ -130,16 +134,18 @@ impl Context {
         window: &(impl HasDisplayHandle + HasWindowHandle),
         desc: SwapchainDesc,
     ) -> Result<Swapchain> {
-        let handles =
-            window.display_handle().and_then(|display| Ok((display.as_raw(), window.window_handle()?.as_raw())));
-        let (display, window) =
-            handles.map_err(|error| Error::Unsupported(format!("the window has no handle: {error}")))?;
+        let handles = window
+            .display_handle()
+            .and_then(|display| Ok((display.as_raw(), window.window_handle()?.as_raw())));
+        let (display, window) = handles
+            .map_err(|error| Error::Unsupported(format!("the window has no handle: {error}")))?;
         if !self.desc.features.swapchain {
             return Err(Error::Misuse("a context can present only if it was given a display"));
         }
         // SAFETY: the instance has the display's extensions, and the caller keeps the window alive.
-        let surface =
-            unsafe { ash_window::create_surface(&self.desc.entry, &self.desc.instance, display, window, None) };
+        let surface = unsafe {
+            ash_window::create_surface(&self.desc.entry, &self.desc.instance, display, window, None)
+        };
         self.surfaces.push(surface.called("vkCreateSurfaceKHR")?);
         // SAFETY: the surface is new, and is destroyed after the runtime.
         unsafe { self.runtime.create_swapchain(self.surfaces[self.surfaces.len() - 1], desc) }
@@ -148,15 +154,22 @@ impl Context {
 
 impl Drop for Context {
     fn drop(&mut self) {
-        let paired_with = self.runtime.objects.supply.private.as_ref().map(|private| private.stand_in);
-        if paired_with != Some(self.allocator_address) || self.allocator.address() != self.allocator_address {
-            return tracing::error!("a runtime or an allocator was taken out of its context; the device is leaked");
+        let paired_with =
+            self.runtime.objects.supply.private.as_ref().map(|private| private.stand_in);
+        if paired_with != Some(self.allocator_address)
+            || self.allocator.address() != self.allocator_address
+        {
+            return tracing::error!(
+                "a runtime or an allocator was taken out of its context; the device is leaked"
+            );
         }
         if let Err(error) = self.runtime.destroy(&mut self.allocator) {
             return tracing::error!(%error, "could not end the runtime; the device is leaked");
         }
         if std::sync::Arc::strong_count(&self.runtime.loan) > 1 {
-            return tracing::error!("a plan request or a pipeline store outlives its context; the device is leaked");
+            return tracing::error!(
+                "a plan request or a pipeline store outlives its context; the device is leaked"
+            );
         }
         if !self.allocator.is_intact() {
             return tracing::error!("a context's allocator was replaced; the device is leaked");

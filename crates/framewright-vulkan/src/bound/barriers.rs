@@ -4,7 +4,9 @@ use std::ops::Range;
 
 use ash::vk::{self, Handle};
 use framewright_core::plan::{Barrier, Hazard, HeapUsers};
-use framewright_core::{Layout, Part, PerQueue, Plan, Queue, Resource, ResourceId, Scope, Shape, Stages};
+use framewright_core::{
+    Layout, Part, PerQueue, Plan, Queue, Resource, ResourceId, Scope, Shape, Stages,
+};
 
 use super::by_resource::ByResource;
 use crate::convert::{ToVulkan, subresource_range};
@@ -67,7 +69,10 @@ pub(crate) fn full_transition(
     [old, new]: [Layout; 2],
 ) -> vk::ImageMemoryBarrier2<'static> {
     let barrier = scoped!(vk::ImageMemoryBarrier2, Scope::ALL, Scope::ALL).image(image);
-    barrier.old_layout(old.to_vk()).new_layout(new.to_vk()).subresource_range(barrier_range(resource, part))
+    barrier
+        .old_layout(old.to_vk())
+        .new_layout(new.to_vk())
+        .subresource_range(barrier_range(resource, part))
 }
 
 #[inline]
@@ -82,7 +87,8 @@ fn barrier_range(resource: &Resource, part: &Part) -> vk::ImageSubresourceRange 
 }
 
 impl Barriers {
-    /// With room for the plan's barriers. [Add](Self::add) its calls, and then [link](Self::link) them.
+    /// With room for the plan's barriers. [Add](Self::add) its calls, and then [link](Self::link)
+    /// them.
     pub(super) fn new(plan: &Plan) -> Self {
         let (resources, barriers, calls) =
             (plan.resources.len(), plan.barriers.len(), plan.stats.barrier_calls as usize);
@@ -105,8 +111,13 @@ impl Barriers {
         for barrier in &plan.barriers[numbers.start as usize..numbers.end as usize] {
             let place = self.push(plan, barrier);
             if barrier.hazard == Hazard::HeapEntry {
-                let queue = barrier.before.map_or(Queue::Graphics, |pass| plan.passes[pass.index()].queue);
-                self.heap_entries.push(HeapEntry { queue, destination: barrier.destination.stages, place });
+                let queue =
+                    barrier.before.map_or(Queue::Graphics, |pass| plan.passes[pass.index()].queue);
+                self.heap_entries.push(HeapEntry {
+                    queue,
+                    destination: barrier.destination.stages,
+                    place,
+                });
             }
         }
         self.infos.push(vk::DependencyInfo {
@@ -124,9 +135,14 @@ impl Barriers {
         let [from, to] = barrier.families.unwrap_or([vk::QUEUE_FAMILY_IGNORED; 2]);
         match (barrier.resource, &barrier.part) {
             (Some(id), Some(Part::Bytes(bytes))) => {
-                // A transfer names just the bytes that its other half does, which may be the engine's.
+                // A transfer names just the bytes that its other half does, which may be the
+                // engine's.
                 let object = &plan.resources[id.index()].object;
-                let end = if barrier.families.is_none() { padded_end(object, bytes.end) } else { bytes.end };
+                let end = if barrier.families.is_none() {
+                    padded_end(object, bytes.end)
+                } else {
+                    bytes.end
+                };
                 self.buffers.push(
                     scoped!(vk::BufferMemoryBarrier2, barrier.source, barrier.destination)
                         .src_queue_family_index(from)
@@ -186,8 +202,10 @@ impl Barriers {
         (self.following, self.flush) = (*users, PerQueue::default());
         for &HeapEntry { queue, destination, ref place } in &self.heap_entries {
             let HeapUsers { stages, unflushed } = users[queue];
-            // Users on other queues are awaited by semaphore, which a barrier follows only through a stage.
-            let only_elsewhere = stages.is_empty() && users.0.iter().any(|other| !other.stages.is_empty());
+            // Users on other queues are awaited by semaphore, which a barrier follows only through
+            // a stage.
+            let only_elsewhere =
+                stages.is_empty() && users.0.iter().any(|other| !other.stages.is_empty());
             let stages = if only_elsewhere { destination } else { stages }.to_vk();
             match *place {
                 Place::Global(at) => {
@@ -224,13 +242,16 @@ impl Barriers {
         record: impl FnOnce(&vk::DependencyInfo),
     ) {
         let info = self.info(dependency);
-        let mut globals = linked(&self.globals, info.p_memory_barriers, info.memory_barrier_count).to_vec();
+        let mut globals =
+            linked(&self.globals, info.p_memory_barriers, info.memory_barrier_count).to_vec();
         let planned = plan.barriers[self.numbers(dependency)].iter();
         let planned = planned.filter(|barrier| matches!(barrier.part, Some(Part::Texels { .. })));
         let mut images = Vec::new();
-        for (barrier, image) in
-            planned.zip(linked(&self.images, info.p_image_memory_barriers, info.image_memory_barrier_count))
-        {
+        for (barrier, image) in planned.zip(linked(
+            &self.images,
+            info.p_image_memory_barriers,
+            info.image_memory_barrier_count,
+        )) {
             match barrier.resource.is_some_and(&is_missing) {
                 true => globals.push(global(
                     Scope::execution(barrier.source.stages),

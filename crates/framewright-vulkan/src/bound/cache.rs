@@ -1,8 +1,8 @@
 //! The plans of recent frames, found by comparing whole structures.
 //!
-//! A frame that differs from a cached one only in the parts that it streams gets a moved copy of that
-//! plan. The copy is cached too, since parts often take turns, but it never displaces the last plan of
-//! another family.
+//! A frame that differs from a cached one only in the parts that it streams gets a moved copy of
+//! that plan. The copy is cached too, since parts often take turns, but it never displaces the last
+//! plan of another family.
 
 use std::sync::Arc;
 
@@ -34,19 +34,24 @@ impl PlanCache {
 
     #[inline]
     pub fn find(&self, structure: &Structure, options: &Options) -> Option<usize> {
-        let is_it = |entry: &Entry| entry.bound.plan.options == *options && entry.structure.as_ref() == Some(structure);
+        let is_it = |entry: &Entry| {
+            entry.bound.plan.options == *options && entry.structure.as_ref() == Some(structure)
+        };
         self.entries.iter().rposition(|entry| is_it(entry))
     }
 
     #[inline]
     pub fn find_by_id(&self, id: u64, options: &Options) -> Option<usize> {
-        self.entries.iter().rposition(|entry| entry.bound.id == id && entry.bound.plan.options == *options)
+        self.entries
+            .iter()
+            .rposition(|entry| entry.bound.id == id && entry.bound.plan.options == *options)
     }
 
     /// The least recently used plan that can be moved to `graph`.
     pub fn find_movable(&self, graph: &Graph, options: &Options) -> Option<(usize, Move)> {
         for (index, entry) in self.entries.iter().enumerate() {
-            let is_first_of_family = self.entries[..index].iter().all(|earlier| earlier.family != entry.family);
+            let is_first_of_family =
+                self.entries[..index].iter().all(|earlier| earlier.family != entry.family);
             if is_first_of_family
                 && entry.bound.plan.options == *options
                 && let Some(structure) = &entry.structure
@@ -69,8 +74,11 @@ impl PlanCache {
     /// Adds the new current entry. The cache holds at least that one.
     pub fn insert(&mut self, graph: &Graph, plan: Plan, capacity: usize, objects: &mut Objects) {
         while self.entries.len() >= capacity.max(1) {
-            let has_kin =
-                |index: usize| self.entries[index + 1..].iter().any(|later| later.family == self.entries[index].family);
+            let has_kin = |index: usize| {
+                self.entries[index + 1..]
+                    .iter()
+                    .any(|later| later.family == self.entries[index].family)
+            };
             let victim = (0..self.entries.len()).find(|&index| has_kin(index)).unwrap_or(0);
             self.entries.remove(victim).bound.mark_objects(objects);
         }
@@ -79,8 +87,8 @@ impl PlanCache {
         self.entries.push(Box::new(Entry { structure, family: bound.id, bound }));
     }
 
-    /// Makes the current entry from what [`PlanCache::find_movable`] found: a copy of that entry while
-    /// there is room, and otherwise the entry itself.
+    /// Makes the current entry from what [`PlanCache::find_movable`] found: a copy of that entry
+    /// while there is room, and otherwise the entry itself.
     pub fn insert_moved(
         &mut self,
         graph: &Graph,
@@ -92,8 +100,16 @@ impl PlanCache {
             let Entry { structure, bound, family } = &*self.entries[index];
             let mut plan = Plan::clone(&bound.plan);
             plan.move_to(graph, found);
-            let bound = BoundPlan { is_new: false, is_compiled: false, ..BoundPlan::new(graph, plan, objects.tick) };
-            self.entries.push(Box::new(Entry { structure: structure.clone(), bound, family: *family }));
+            let bound = BoundPlan {
+                is_new: false,
+                is_compiled: false,
+                ..BoundPlan::new(graph, plan, objects.tick)
+            };
+            self.entries.push(Box::new(Entry {
+                structure: structure.clone(),
+                bound,
+                family: *family,
+            }));
         } else {
             self.select(index);
             let bound = self.current_mut();

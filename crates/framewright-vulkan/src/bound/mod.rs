@@ -80,8 +80,11 @@ impl BoundPlan {
             resource.needs.is_some() && resource.placement.is_none()
         };
         let (mut barriers, mut scopes) = (Barriers::new(&plan), Scopes::new(&plan));
-        let ops =
-            plan.commands.iter().map(|command| Op::new(graph, &plan, command, &mut barriers, &mut scopes)).collect();
+        let ops = plan
+            .commands
+            .iter()
+            .map(|command| Op::new(graph, &plan, command, &mut barriers, &mut scopes))
+            .collect();
         barriers.link();
         Self {
             id: unique(),
@@ -104,8 +107,8 @@ impl BoundPlan {
         }
     }
 
-    /// Catches up with its plan, which has been moved to `graph`. The transients stay bound, and all
-    /// else is bound again by the execution.
+    /// Catches up with its plan, which has been moved to `graph`. The transients stay bound, and
+    /// all else is bound again by the execution.
     fn follow_move(&mut self, graph: &Graph) {
         // Frames that knew it by its id have other parts.
         self.id = unique();
@@ -113,9 +116,16 @@ impl BoundPlan {
         self.texts = Texts::default();
         self.barriers = Barriers::new(&self.plan);
         for (op, command) in self.ops.iter().zip(&self.plan.commands) {
-            if let Command::Barriers(range) | Command::SetEvent(_, range) | Command::WaitEvent(_, range) = command {
+            if let Command::Barriers(range)
+            | Command::SetEvent(_, range)
+            | Command::WaitEvent(_, range) = command
+            {
                 let dependency = self.barriers.add(&self.plan, range);
-                debug_assert_eq!(op.dependency(), Some(dependency), "moving a plan keeps its calls");
+                debug_assert_eq!(
+                    op.dependency(),
+                    Some(dependency),
+                    "moving a plan keeps its calls"
+                );
             }
         }
         self.barriers.link();
@@ -136,18 +146,26 @@ impl BoundPlan {
 
     /// The attachments of a live raster pass.
     pub fn layout_of(&self, graph: &Graph, pass: PassId) -> Option<&RenderingLayout> {
-        self.layouts.get_or_init(|| RenderingLayout::of_passes(graph, &self.plan)).get(pass.index())?.as_ref()
+        self.layouts
+            .get_or_init(|| RenderingLayout::of_passes(graph, &self.plan))
+            .get(pass.index())?
+            .as_ref()
     }
 
     /// Makes `object` stand for a resource in barriers, views and attachments.
     #[inline]
     pub fn bind(&mut self, objects: &mut Objects, id: ResourceId, object: ObjectId) -> Result<()> {
         objects[object].last_used = objects.now;
-        if self.objects[id.index()].id == Some(object) { Ok(()) } else { self.rebind(objects, id, object) }
+        if self.objects[id.index()].id == Some(object) {
+            Ok(())
+        } else {
+            self.rebind(objects, id, object)
+        }
     }
 
     fn rebind(&mut self, objects: &mut Objects, id: ResourceId, object: ObjectId) -> Result<()> {
-        // If a view can't be made, the resource has views of two objects, and so must be bound again.
+        // If a view can't be made, the resource has views of two objects, and so must be bound
+        // again.
         self.objects[id.index()] = Bound::default();
         let found = &objects[object];
         let bound = Bound {
@@ -167,7 +185,9 @@ impl BoundPlan {
     /// Tells its objects when it last ran, which is too slow to do on every execution.
     fn mark_objects(&self, objects: &mut Objects) {
         for (bound, resource) in self.objects.iter().zip(&self.plan.resources) {
-            if let Some(object) = bound.id.filter(|_| resource.placement.is_some()).and_then(|id| objects.get_mut(id)) {
+            if let Some(object) =
+                bound.id.filter(|_| resource.placement.is_some()).and_then(|id| objects.get_mut(id))
+            {
                 object.last_wanted = object.last_wanted.max(self.last_used);
             }
         }

@@ -23,9 +23,9 @@ pub(crate) enum Op {
 impl Op {
     pub(super) fn dependency(self) -> Option<Dependency> {
         match self {
-            Self::Barriers(dependency) | Self::SetEvent(_, dependency) | Self::WaitEvent(_, dependency) => {
-                Some(dependency)
-            }
+            Self::Barriers(dependency)
+            | Self::SetEvent(_, dependency)
+            | Self::WaitEvent(_, dependency) => Some(dependency),
             Self::FlushHeap | Self::Pass(_) | Self::Scope(_) | Self::Poison(_) => None,
         }
     }
@@ -46,7 +46,9 @@ impl Op {
             Command::Step(number) => {
                 let step = &plan.steps[*number as usize];
                 match (&step.rendering, step.poisons) {
-                    (Some(rendering), _) => Self::Scope(scopes.add(graph, plan, *number, rendering)),
+                    (Some(rendering), _) => {
+                        Self::Scope(scopes.add(graph, plan, *number, rendering))
+                    }
                     (None, Some(resource)) => Self::Poison(resource),
                     (None, None) => Self::Pass(step.passes[0]),
                 }

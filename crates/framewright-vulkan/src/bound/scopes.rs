@@ -1,9 +1,11 @@
-//! A plan's rendering scopes as Vulkan structures, of which only views, clear values and areas ever change.
+//! A plan's rendering scopes as Vulkan structures, of which only views, clear values and areas ever
+//! change.
 
 use ash::vk;
 use framewright_core::plan::{AttachmentPlan, Load, PassMapping, Rendering, Store};
 use framewright_core::{
-    ClearValue, Extent, FormatClass, Graph, PassId, Plan, Rect, ResolveMode, ResourceId, UseId, check_values,
+    ClearValue, Extent, FormatClass, Graph, PassId, Plan, Rect, ResolveMode, ResourceId, UseId,
+    check_values,
 };
 
 use super::by_resource::ByResource;
@@ -43,7 +45,8 @@ impl Scope {
 pub(crate) struct Scopes {
     scopes: Vec<Scope>,
     attachments: Vec<vk::RenderingAttachmentInfo<'static>>,
-    /// Two for each attachment: its own use, and the one that it is resolved into, or else its own again.
+    /// Two for each attachment: its own use, and the one that it is resolved into, or else its own
+    /// again.
     uses: Vec<UseId>,
     /// Indices into `uses`.
     by_resource: ByResource,
@@ -59,8 +62,9 @@ impl Scopes {
     /// With room for the plan's scopes.
     pub(super) fn new(plan: &Plan) -> Self {
         let renderings = plan.steps.iter().filter_map(|step| step.rendering.as_deref());
-        let (scopes, attachments) =
-            renderings.fold((0, 0), |sums, rendering| (sums.0 + 1, sums.1 + attachments_of(rendering).count()));
+        let (scopes, attachments) = renderings.fold((0, 0), |sums, rendering| {
+            (sums.0 + 1, sums.1 + attachments_of(rendering).count())
+        });
         Self {
             scopes: Vec::with_capacity(scopes),
             attachments: Vec::with_capacity(attachments),
@@ -71,7 +75,13 @@ impl Scopes {
     }
 
     /// Adds the scope of one step, and gives its number.
-    pub(super) fn add(&mut self, graph: &Graph, plan: &Plan, step: u32, rendering: &Rendering) -> u32 {
+    pub(super) fn add(
+        &mut self,
+        graph: &Graph,
+        plan: &Plan,
+        step: u32,
+        rendering: &Rendering,
+    ) -> u32 {
         let passes = &plan.steps[step as usize].passes;
         self.scopes.push(Scope {
             step,
@@ -102,16 +112,24 @@ impl Scopes {
     #[inline]
     pub(super) fn set_views(&mut self, id: ResourceId, views: &Views) {
         for index in self.by_resource.of(id) {
-            let (attachment, view) =
-                (&mut self.attachments[index / 2], views.of_use(self.uses[index].index()).unwrap_or_default());
-            *(if index % 2 == 0 { &mut attachment.image_view } else { &mut attachment.resolve_image_view }) = view;
+            let (attachment, view) = (
+                &mut self.attachments[index / 2],
+                views.of_use(self.uses[index].index()).unwrap_or_default(),
+            );
+            *(if index % 2 == 0 {
+                &mut attachment.image_view
+            } else {
+                &mut attachment.resolve_image_view
+            }) = view;
         }
     }
 
     /// Checks and takes over the graph's clear values and areas, which are no part of its plan.
     #[inline]
     pub fn set_values(&mut self, graph: &Graph, plan: &Plan, largest_area: Extent) -> Result<()> {
-        let holds = |(clears, areas): &(Vec<_>, Vec<_>)| clears == graph.clear_values() && areas == graph.areas();
+        let holds = |(clears, areas): &(Vec<_>, Vec<_>)| {
+            clears == graph.clear_values() && areas == graph.areas()
+        };
         if self.values.as_ref().is_some_and(holds) {
             return Ok(());
         }
@@ -154,7 +172,11 @@ impl Scopes {
 }
 
 /// All but its views and its clear value.
-fn attachment_info(graph: &Graph, plan: &Plan, attachment: &AttachmentPlan) -> vk::RenderingAttachmentInfo<'static> {
+fn attachment_info(
+    graph: &Graph,
+    plan: &Plan,
+    attachment: &AttachmentPlan,
+) -> vk::RenderingAttachmentInfo<'static> {
     let filled = &plan.uses[attachment.first_use.index()];
     let mut info = vk::RenderingAttachmentInfo::default()
         .image_layout(filled.layout.to_vk())
@@ -171,7 +193,9 @@ fn attachment_info(graph: &Graph, plan: &Plan, attachment: &AttachmentPlan) -> v
     if let Some(target) = attachment.resolve {
         info.resolve_image_layout = plan.uses[target.index()].layout.to_vk();
         info.resolve_mode = match graph.uses()[target.index()].resolve_mode {
-            ResolveMode::Usual if filled.view_format.class() == FormatClass::Float => vk::ResolveModeFlags::AVERAGE,
+            ResolveMode::Usual if filled.view_format.class() == FormatClass::Float => {
+                vk::ResolveModeFlags::AVERAGE
+            }
             ResolveMode::Usual => vk::ResolveModeFlags::SAMPLE_ZERO,
             ResolveMode::Min => vk::ResolveModeFlags::MIN,
             ResolveMode::Max => vk::ResolveModeFlags::MAX,

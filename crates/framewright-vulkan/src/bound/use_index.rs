@@ -33,7 +33,8 @@ impl UseIndex {
         }
         let mut by_part = in_order.clone();
         for bounds in starts.windows(2) {
-            by_part[bounds[0] as usize..bounds[1] as usize].sort_by_key(|id| uses[id.index()].span());
+            by_part[bounds[0] as usize..bounds[1] as usize]
+                .sort_by_key(|id| uses[id.index()].span());
         }
         Self { in_order, by_part, starts }
     }
@@ -49,7 +50,12 @@ impl UseIndex {
 
     /// Those `among` the uses that are of the handle's resource: first those that name the handle's
     /// very part, and then all.
-    pub fn candidates(&self, graph: &Graph, handle: &Handle, among: Range<usize>) -> impl Iterator<Item = usize> {
+    pub fn candidates(
+        &self,
+        graph: &Graph,
+        handle: &Handle,
+        among: Range<usize>,
+    ) -> impl Iterator<Item = usize> {
         let same_part = &self.by_part[self.range_of(handle.id())];
         let position = |index: usize| {
             let key = |other: &UseId| (graph.uses()[other.index()].span(), other.index());
@@ -59,6 +65,9 @@ impl UseIndex {
 
         let all = &self.in_order[self.range_of(handle.id())];
         let position = |index: usize| all.partition_point(|other| other.index() < index);
-        same_part.iter().chain(&all[position(among.start)..position(among.end)]).map(|id| id.index())
+        same_part
+            .iter()
+            .chain(&all[position(among.start)..position(among.end)])
+            .map(|id| id.index())
     }
 }

@@ -32,15 +32,20 @@ impl Views {
         };
         for pass in plan.live() {
             for index in graph.uses_of(pass) {
-                let (Use { resource, role, view_kind, .. }, filled) = (graph.uses()[index], &plan.uses[index]);
+                let (Use { resource, role, view_kind, .. }, filled) =
+                    (graph.uses()[index], &plan.uses[index]);
                 if !has_view(graph, plan, pass, index) {
                     continue;
                 }
                 let mut key = ViewKey::new(&filled.part, filled.view_format, view_kind);
                 match role {
-                    Role::Storage | Role::Raw if key.mips[1] - key.mips[0] > 1 => views.add_mips(resource, index, key),
+                    Role::Storage | Role::Raw if key.mips[1] - key.mips[0] > 1 => {
+                        views.add_mips(resource, index, key)
+                    }
                     // Depth and stencil attachments must be one view.
-                    role if role.is_attachment() => key.aspects = graph.resource(resource).aspects(),
+                    role if role.is_attachment() => {
+                        key.aspects = graph.resource(resource).aspects()
+                    }
                     _ => {}
                 }
                 views.of_use[index] = views.item_for(resource, key);
@@ -78,7 +83,12 @@ impl Views {
 
     /// Finds or makes one resource's views, of `object`.
     #[inline]
-    pub(super) fn set_object(&mut self, objects: &mut Objects, id: ResourceId, object: ObjectId) -> Result<()> {
+    pub(super) fn set_object(
+        &mut self,
+        objects: &mut Objects,
+        id: ResourceId,
+        object: ObjectId,
+    ) -> Result<()> {
         for item in self.by_resource.of(id) {
             let (key, view) = &mut self.items[item];
             *view = objects.view(object, *key)?;
@@ -99,6 +109,9 @@ impl Views {
 
     #[inline]
     fn get(&self, item: u32) -> Option<vk::ImageView> {
-        self.items.get(item as usize).map(|item| item.1).filter(|&view| view != vk::ImageView::null())
+        self.items
+            .get(item as usize)
+            .map(|item| item.1)
+            .filter(|&view| view != vk::ImageView::null())
     }
 }

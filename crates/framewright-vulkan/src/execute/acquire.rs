@@ -55,7 +55,11 @@ fn wanted_by(batch: &Batch, plan: &Plan, declaration: &Declaration) -> u32 {
 }
 
 impl<'a> Acquirer<'a> {
-    pub fn new(swapchains: &'a mut Swapchains, objects: &'a mut Objects, images: &'a mut Vec<Acquired>) -> Self {
+    pub fn new(
+        swapchains: &'a mut Swapchains,
+        objects: &'a mut Objects,
+        images: &'a mut Vec<Acquired>,
+    ) -> Self {
         Self { swapchains, objects, images, asked: 0 }
     }
 
@@ -101,8 +105,8 @@ impl<'a> Acquirer<'a> {
                 None => *missing |= 1 << bit,
             }
         }
-        // An image that nothing would be drawn to is kept for a later frame, not presented. That may
-        // spoil another in turn, hence the rounds.
+        // An image that nothing would be drawn to is kept for a later frame, not presented. That
+        // may spoil another in turn, hence the rounds.
         for _ in &declaration.swapchains {
             for (bit, &(id, swapchain)) in declaration.swapchains.iter().enumerate() {
                 let is_spoiled = (spoilers(&bound.plan, id) | 1 << bit) & *missing != 0;

@@ -55,10 +55,13 @@ pub(super) fn form(
     for (batch, number) in plan.batches.iter().zip(0..) {
         let mut waits = PerQueue::<Option<u64>>::default();
         for other in batch.queue.others() {
-            // The last frame's transients on other queues must be done before their bytes are taken over.
+            // The last frame's transients on other queues must be done before their bytes are taken
+            // over.
             if batch.enters_heap && !frontier.heap_users[other].stages.is_empty() {
-                // Users in the engine's command buffer have no value to wait for, until they are given one.
-                let value = *heap_values[other].get_or_insert_with(|| timelines.mark(submits, other));
+                // Users in the engine's command buffer have no value to wait for, until they are
+                // given one.
+                let value =
+                    *heap_values[other].get_or_insert_with(|| timelines.mark(submits, other));
                 waits[other] = (value > timelines.reached[other]).then_some(value);
             }
             // A batch of this frame comes later on its timeline, so this wait covers that one.
@@ -70,7 +73,10 @@ pub(super) fn form(
         submits.begin(batch.queue);
         timelines.wait(submits, waits);
         for &(resource, stages) in &batch.gates {
-            for image in images.iter().filter(|image| declaration.swapchains.contains(&(resource, image.swapchain))) {
+            for image in images
+                .iter()
+                .filter(|image| declaration.swapchains.contains(&(resource, image.swapchain)))
+            {
                 submits.wait(image.ready, BINARY, stages);
             }
             for wait in declaration.waits.iter().filter(|wait| wait.resource == resource) {
@@ -85,7 +91,8 @@ pub(super) fn form(
                 submits.signal(image.rendered, BINARY);
             }
         }
-        batch_values.push((batch.awaited || batch.last).then(|| timelines.signal(submits, batch.queue)));
+        batch_values
+            .push((batch.awaited || batch.last).then(|| timelines.signal(submits, batch.queue)));
     }
     debug_assert!(segments.peek().is_none(), "segments are in the order of their batches");
     for signal in &declaration.signals {
@@ -95,14 +102,23 @@ pub(super) fn form(
 
 /// Adds a batch that signals one of the engine's semaphores, behind all last uses of its resource.
 #[cold]
-fn signal_engine(submits: &mut Submits, plan: &Plan, signal: &SemaphoreUse, timelines: &mut Timelines<'_>) {
+fn signal_engine(
+    submits: &mut Submits,
+    plan: &Plan,
+    signal: &SemaphoreUse,
+    timelines: &mut Timelines<'_>,
+) {
     let finals = plan.final_states_of(signal.resource);
     let queue = finals.first().map_or(Queue::Graphics, |last| last.state.queue);
-    let is_last_used_on =
-        |queue| finals.iter().any(|last| last.state.queue == queue || last.state.also_read_on.contains(queue));
+    let is_last_used_on = |queue| {
+        finals
+            .iter()
+            .any(|last| last.state.queue == queue || last.state.also_read_on.contains(queue))
+    };
     // The last uses on another queue may lie before the frame, so they need a signal of their own.
-    let elsewhere =
-        PerQueue::from_fn(|other| (other != queue && is_last_used_on(other)).then(|| timelines.mark(submits, other)));
+    let elsewhere = PerQueue::from_fn(|other| {
+        (other != queue && is_last_used_on(other)).then(|| timelines.mark(submits, other))
+    });
     submits.begin(queue);
     timelines.wait(submits, elsewhere);
     submits.signal(signal.semaphore, signal.value);

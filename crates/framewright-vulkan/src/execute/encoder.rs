@@ -62,12 +62,18 @@ impl Encoder<'_> {
         next.in_engines_commands = matches!(destination, Destination::Engine(_));
         declaration.outcome.missing = 0;
         bound.barriers.follow(&frontier.heap_users);
-        let items = bound.plan.commands.len() + bound.plan.passes.len() + bound.plan.resources.len();
+        let items =
+            bound.plan.commands.len() + bound.plan.passes.len() + bound.plan.resources.len();
         next.size.note(items * BYTES_AN_ITEM, objects.tick);
         scratch.reset(gpu, &bound.plan, objects.tick)?;
         if timestamps && !bound.plan.passes.is_empty() {
-            scratch.created +=
-                scratch.timestamps.start(gpu, &declaration.graph, &bound.plan, pass_names, objects.tick)?;
+            scratch.created += scratch.timestamps.start(
+                gpu,
+                &declaration.graph,
+                &bound.plan,
+                pass_names,
+                objects.tick,
+            )?;
         }
 
         let workers = match destination {
@@ -76,13 +82,26 @@ impl Encoder<'_> {
                 let recorder = Recorder { gpu, declaration, bound, scratch, labels, hook };
                 for batch in &bound.plan.batches {
                     let (queue, commands) = (batch.queue, batch.commands.clone());
-                    let segment = Segment { batch: 0, queue, commands, worker: Worker::CALLER, cmd, own_buffer: false };
+                    let segment = Segment {
+                        batch: 0,
+                        queue,
+                        commands,
+                        worker: Worker::CALLER,
+                        cmd,
+                        own_buffer: false,
+                    };
                     recorder.record(&segment, |pass| callbacks.call(pass, context))?;
                 }
                 return Ok(frontier.values);
             }
         };
-        share_out(gpu, &bound.plan, callbacks, workers.as_ref().map_or(0, |workers| workers.count), scratch)?;
+        share_out(
+            gpu,
+            &bound.plan,
+            callbacks,
+            workers.as_ref().map_or(0, |workers| workers.count),
+            scratch,
+        )?;
         let mut acquirer = Acquirer::new(swapchains, objects, &mut next.images);
         // Workers record batches in any order, so they need every image first.
         if workers.is_some() {
@@ -90,7 +109,8 @@ impl Encoder<'_> {
                 acquirer.acquire_for(batch, gpu, bound, declaration)?;
             }
         }
-        let mut segments = scratch.segments.iter().filter(|segment| segment.worker == Worker::CALLER).peekable();
+        let mut segments =
+            scratch.segments.iter().filter(|segment| segment.worker == Worker::CALLER).peekable();
         for batch in 0..bound.plan.batches.len() {
             acquirer.acquire_for(batch, gpu, bound, declaration)?;
             let recorder = Recorder { gpu, declaration, bound, scratch, labels, hook };
@@ -99,14 +119,20 @@ impl Encoder<'_> {
             }
         }
         if let Some(workers) = workers {
-            workers.record(&Recorder { gpu, declaration, bound, scratch, labels, hook }, callbacks, context)?;
+            workers.record(
+                &Recorder { gpu, declaration, bound, scratch, labels, hook },
+                callbacks,
+                context,
+            )?;
         }
         acquirer.finish();
 
         let mut timelines = Timelines { semaphores: timelines, values: frontier.values, reached };
         batches::form(next, &bound.plan, declaration, frontier, &mut timelines);
         // An empty batch is enough to learn when the engine's own commands are over.
-        if objects.awaits_graphics() && timelines.values[Queue::Graphics] == frontier.values[Queue::Graphics] {
+        if objects.awaits_graphics()
+            && timelines.values[Queue::Graphics] == frontier.values[Queue::Graphics]
+        {
             timelines.mark(&mut next.submits, Queue::Graphics);
         }
         Ok(timelines.values)

@@ -30,7 +30,8 @@ pub(crate) enum Phase {
 pub(crate) struct Execution {
     pub serial: u64,
     pub phase: Phase,
-    /// It was committed along with a later one. The engine's recording shares this, and may outlive it.
+    /// It was committed along with a later one. The engine's recording shares this, and may outlive
+    /// it.
     pub implied: Arc<AtomicBool>,
     pub in_engines_commands: bool,
     /// The last value that it signals on each queue; 0 where it has no work.

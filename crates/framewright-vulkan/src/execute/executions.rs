@@ -34,7 +34,8 @@ pub(crate) struct Executions {
     /// All that these last did is complete. The last is the next to be recorded into.
     #[expect(clippy::vec_box, reason = "they move to and from `active`")]
     pub(super) spare: Vec<Box<Execution>>,
-    /// The values of the committed executions that are not known to have reached them, oldest first.
+    /// The values of the committed executions that are not known to have reached them, oldest
+    /// first.
     running: VecDeque<PerQueue<u64>>,
     /// Executions up to this one have nothing left to submit or present.
     sent: u64,
@@ -65,30 +66,42 @@ impl Executions {
             created: 0,
         };
         for queue in Queue::ALL.into_iter().filter(|&queue| abilities.serving(queue) == queue) {
-            let made =
-                executions.gpu.semaphore(vk::SemaphoreType::TIMELINE, format_args!("Framewright {queue} timeline"));
-            executions.timelines[queue] = made.inspect_err(|_| executions.destroy(&mut Swapchains::default()))?;
+            let made = executions.gpu.semaphore(
+                vk::SemaphoreType::TIMELINE,
+                format_args!("Framewright {queue} timeline"),
+            );
+            executions.timelines[queue] =
+                made.inspect_err(|_| executions.destroy(&mut Swapchains::default()))?;
         }
         Ok(executions)
     }
 
-    /// Makes the next execution, now recorded with `plan`, the one that later ones follow. It is the
-    /// last to signal on each queue where `values` have moved on.
+    /// Makes the next execution, now recorded with `plan`, the one that later ones follow. It is
+    /// the last to signal on each queue where `values` have moved on.
     #[inline]
-    pub fn add_recorded(&mut self, serial: u64, plan: &Plan, values: PerQueue<u64>) -> &mut Execution {
+    pub fn add_recorded(
+        &mut self,
+        serial: u64,
+        plan: &Plan,
+        values: PerQueue<u64>,
+    ) -> &mut Execution {
         debug_assert_eq!(serial, self.completed.all + self.active.len() as u64 + 1);
-        let mut execution = self.spare.pop().expect("it stays among the spare ones while it is recorded");
+        let mut execution =
+            self.spare.pop().expect("it stays among the spare ones while it is recorded");
         let frontier = &mut self.frontier;
         execution.serial = serial;
         execution.phase = Phase::Recorded;
         execution.followed = *frontier;
-        execution.values =
-            PerQueue::from_fn(|queue| if values[queue] > frontier.values[queue] { values[queue] } else { 0 });
+        execution.values = PerQueue::from_fn(|queue| {
+            if values[queue] > frontier.values[queue] { values[queue] } else { 0 }
+        });
         self.created += std::mem::take(&mut execution.scratch.created);
         frontier.values = values;
         if !plan.blocks.is_empty() {
             frontier.heap_users = plan.heap_exit;
-            frontier.heap_values = PerQueue::from_fn(|queue| (!execution.in_engines_commands).then_some(values[queue]));
+            frontier.heap_values = PerQueue::from_fn(|queue| {
+                (!execution.in_engines_commands).then_some(values[queue])
+            });
         }
         self.active.push_back(execution);
         let last = self.active.len() - 1;
@@ -122,7 +135,8 @@ impl Executions {
         execution
     }
 
-    /// Takes back the last execution, which is an open recording. Its images are kept for the next frame.
+    /// Takes back the last execution, which is an open recording. Its images are kept for the next
+    /// frame.
     pub fn abandon_last(&mut self, swapchains: &mut Swapchains) {
         let Some(mut execution) = self.active.pop_back() else { return };
         debug_assert_eq!(execution.phase, Phase::Recorded);
@@ -137,7 +151,9 @@ impl Executions {
     /// Whether an async queue may still be using the heap.
     pub fn heap_is_busy_elsewhere(&self) -> bool {
         let Frontier { heap_users, heap_values, .. } = &self.frontier;
-        let busy = |queue| !heap_users[queue].stages.is_empty() && heap_values[queue] > Some(self.reached[queue]);
+        let busy = |queue| {
+            !heap_users[queue].stages.is_empty() && heap_values[queue] > Some(self.reached[queue])
+        };
         Queue::Graphics.others().any(busy)
     }
 
@@ -190,15 +206,23 @@ impl Executions {
         Ok(())
     }
 
-    /// Waits for the executions up to `serial`, and says whether they were complete within `timeout`.
-    pub fn wait(&mut self, serial: u64, timeout: Duration, swapchains: &mut Swapchains) -> Result<bool> {
+    /// Waits for the executions up to `serial`, and says whether they were complete within
+    /// `timeout`.
+    pub fn wait(
+        &mut self,
+        serial: u64,
+        timeout: Duration,
+        swapchains: &mut Swapchains,
+    ) -> Result<bool> {
         let mut values = PerQueue::default();
         for execution in self.active.range(..self.count_up_to(serial)) {
             match execution.phase {
                 Phase::Committed => values = later_of(values, execution.values),
                 Phase::Finished => {}
                 Phase::Recorded => {
-                    return Err(Error::Misuse("a wait for a recording that is not committed would never end"));
+                    return Err(Error::Misuse(
+                        "a wait for a recording that is not committed would never end",
+                    ));
                 }
                 Phase::WithEngine => {
                     return Err(Error::Misuse(
@@ -219,7 +243,11 @@ impl Executions {
         if !semaphores.is_empty() {
             let info = vk::SemaphoreWaitInfo::default().semaphores(&semaphores).values(&numbers);
             // SAFETY: the semaphores are the runtime's timelines.
-            match unsafe { self.gpu.device.wait_semaphores(&info, timeout.as_nanos().try_into().unwrap_or(u64::MAX)) } {
+            match unsafe {
+                self.gpu
+                    .device
+                    .wait_semaphores(&info, timeout.as_nanos().try_into().unwrap_or(u64::MAX))
+            } {
                 Err(vk::Result::TIMEOUT) => return Ok(false),
                 waited => waited.called("vkWaitSemaphores")?,
             }
@@ -282,10 +310,13 @@ impl Executions {
         }
     }
 
-    /// Destroys the spare executions that no frame since `cutoff` has needed, or has come near to filling.
+    /// Destroys the spare executions that no frame since `cutoff` has needed, or has come near to
+    /// filling.
     pub fn evict_before(&mut self, cutoff: Tick) {
         self.idle_cutoff = cutoff;
-        for mut execution in self.spare.extract_if(.., |execution| execution.size.is_idle_since(cutoff)) {
+        for mut execution in
+            self.spare.extract_if(.., |execution| execution.size.is_idle_since(cutoff))
+        {
             execution.scratch.destroy(&self.gpu);
         }
         for execution in self.active.iter_mut().chain(&mut self.spare) {

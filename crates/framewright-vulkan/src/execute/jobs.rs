@@ -28,7 +28,8 @@ pub(crate) struct Workers<'w, 'a, C, E> {
     record_shares: RecordShares<'a, C, E>,
 }
 
-type RecordShares<'a, C, E> = fn(RunAll<'_>, &Recorder<'_>, &Callbacks<'a, C, E>, &C) -> Result<(), E>;
+type RecordShares<'a, C, E> =
+    fn(RunAll<'_>, &Recorder<'_>, &Callbacks<'a, C, E>, &C) -> Result<(), E>;
 
 impl<'w, 'a, C, E: From<Error>> Workers<'w, 'a, C, E> {
     pub fn new(count: usize, run_all: RunAll<'w>) -> Self
@@ -93,14 +94,21 @@ pub(super) fn share_out<C, E>(
     scratch: &mut Scratch,
 ) -> Result<()> {
     let is_portable = |step: &Step| !step.passes.iter().any(|&pass| callbacks.is_exclusive(pass));
-    let portable = if jobs == 0 { 0 } else { plan.steps.iter().filter(|step| is_portable(step)).count() };
+    let portable =
+        if jobs == 0 { 0 } else { plan.steps.iter().filter(|step| is_portable(step)).count() };
     let mut shared_out = 0;
     for (batch, number) in plan.batches.iter().zip(0..) {
         if batch.commands.is_empty() {
             continue;
         }
         if portable == 0 {
-            scratch.add_segment(gpu, number, batch.queue, batch.commands.clone(), Worker::CALLER)?;
+            scratch.add_segment(
+                gpu,
+                number,
+                batch.queue,
+                batch.commands.clone(),
+                Worker::CALLER,
+            )?;
             continue;
         }
         let mut worker = Worker::CALLER;

@@ -82,8 +82,12 @@ impl Submits {
     }
 
     pub fn wait(&mut self, semaphore: vk::Semaphore, value: u64, stages: Stages) {
-        self.waits
-            .push(vk::SemaphoreSubmitInfo::default().semaphore(semaphore).value(value).stage_mask(stages.to_vk()));
+        self.waits.push(
+            vk::SemaphoreSubmitInfo::default()
+                .semaphore(semaphore)
+                .value(value)
+                .stage_mask(stages.to_vk()),
+        );
         self.last_batch().waits.end += 1;
     }
 
@@ -94,7 +98,9 @@ impl Submits {
 
     pub fn signal(&mut self, semaphore: vk::Semaphore, value: u64) {
         let all = vk::PipelineStageFlags2::ALL_COMMANDS;
-        self.signals.push(vk::SemaphoreSubmitInfo::default().semaphore(semaphore).value(value).stage_mask(all));
+        self.signals.push(
+            vk::SemaphoreSubmitInfo::default().semaphore(semaphore).value(value).stage_mask(all),
+        );
         self.last_batch().signals.end += 1;
     }
 
@@ -110,9 +116,12 @@ impl Submits {
     /// Submits the rest in order, with one call for neighbours on one queue.
     pub fn send(&mut self, gpu: &Gpu) -> Result<()> {
         while let Some(queue) = self.batches.get(self.sent).map(|batch| batch.queue) {
-            let neighbours = self.unsent().take_while(|batch| batch.queue == queue).take(BATCHES_A_CALL);
-            let infos: SmallVec<[_; BATCHES_A_CALL]> = neighbours.map(|batch| batch.submit_info()).collect();
-            // SAFETY: the command buffers are recorded, and all that the batches wait for is submitted.
+            let neighbours =
+                self.unsent().take_while(|batch| batch.queue == queue).take(BATCHES_A_CALL);
+            let infos: SmallVec<[_; BATCHES_A_CALL]> =
+                neighbours.map(|batch| batch.submit_info()).collect();
+            // SAFETY: the command buffers are recorded, and all that the batches wait for is
+            // submitted.
             unsafe { gpu.device.queue_submit2(gpu.queues[queue], &infos, vk::Fence::null()) }
                 .called("vkQueueSubmit2")?;
             let count = infos.len();

@@ -115,8 +115,12 @@ impl<'f, 'a, C, E> PassBuilder<'f, 'a, C, E> {
         exit: impl Into<State>,
     ) -> Self {
         let (entry, exit) = (entry.into(), exit.into());
-        let raw =
-            RawAccess { enters: entry.scope, leaves: exit.scope, enters_in: entry.layout, leaves_in: exit.layout };
+        let raw = RawAccess {
+            enters: entry.scope,
+            leaves: exit.scope,
+            enters_in: entry.layout,
+            leaves_in: exit.layout,
+        };
         self.with(|pass| _ = pass.uses_raw(handle, effect, raw))
     }
 
@@ -138,8 +142,9 @@ impl<'f, 'a, C, E> PassBuilder<'f, 'a, C, E> {
         self.with(|pass| pass.settings().queue = queue)
     }
 
-    /// The pass's transfers take whole mips, and never a rectangle of one. Some transfer queues copy
-    /// only in coarse blocks, and a pass that reads or updates an image runs there only if it says this.
+    /// The pass's transfers take whole mips, and never a rectangle of one. Some transfer queues
+    /// copy only in coarse blocks, and a pass that reads or updates an image runs there only if it
+    /// says this.
     pub fn whole_mips(self) -> Self {
         self.with(|pass| pass.settings().whole_mips = true)
     }
@@ -165,7 +170,8 @@ impl<'f, 'a, C, E> PassBuilder<'f, 'a, C, E> {
         self.with(|pass| pass.settings().multiview = true)
     }
 
-    /// Names a pipeline that the pass needs, for [`Prepared::pipelines`](crate::Prepared::pipelines).
+    /// Names a pipeline that the pass needs, for
+    /// [`Prepared::pipelines`](crate::Prepared::pipelines).
     pub fn pipeline(mut self, name: &str) -> Self {
         let request = (self.handle().id, self.frame.declaration.keep_text(name));
         self.frame.declaration.pipelines.push(request);
@@ -195,7 +201,10 @@ impl<'f, 'a, C, E> PassBuilder<'f, 'a, C, E> {
 
     /// Sets what the pass records, on the thread that submits the frame.
     #[inline]
-    pub fn run(mut self, callback: impl FnMut(&Pass<'_>, &mut C) -> Result<(), E> + 'a) -> PassHandle {
+    pub fn run(
+        mut self,
+        callback: impl FnMut(&Pass<'_>, &mut C) -> Result<(), E> + 'a,
+    ) -> PassHandle {
         let handle = self.handle();
         self.frame.callbacks.add(handle.id, callback);
         handle
@@ -204,7 +213,10 @@ impl<'f, 'a, C, E> PassBuilder<'f, 'a, C, E> {
     /// Sets what the pass records, on any thread if the frame is recorded
     /// [in parallel](crate::Prepared::in_parallel).
     #[inline]
-    pub fn run_anywhere(mut self, callback: impl Fn(&Pass<'_>, &C) -> Result<(), E> + Sync + 'a) -> PassHandle {
+    pub fn run_anywhere(
+        mut self,
+        callback: impl Fn(&Pass<'_>, &C) -> Result<(), E> + Sync + 'a,
+    ) -> PassHandle {
         let handle = self.handle();
         self.frame.callbacks.add_shared(handle.id, callback);
         handle

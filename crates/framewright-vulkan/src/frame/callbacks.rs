@@ -11,7 +11,8 @@ use crate::record::Pass;
 type Exclusive<'a, C, E> = dyn FnMut(&Pass<'_>, &mut C) -> Result<(), E> + 'a;
 type Shared<'a, C, E> = dyn Fn(&Pass<'_>, &C) -> Result<(), E> + Sync + 'a;
 
-/// Owns a value in the arena of the [`Callbacks`] that holds it, which drops it before the arena is reset.
+/// Owns a value in the arena of the [`Callbacks`] that holds it, which drops it before the arena is
+/// reset.
 ///
 /// bumpalo's `Box<'a, T>` needs `T: 'a`, which would make a frame's context outlive its callbacks.
 struct InArena<T: ?Sized>(NonNull<T>);
@@ -83,20 +84,32 @@ impl<'a, C, E> Callbacks<'a, C, E> {
 
     /// For a pass that has no callback yet.
     #[inline]
-    pub(super) fn add(&mut self, pass: PassId, closure: impl FnMut(&Pass<'_>, &mut C) -> Result<(), E> + 'a) {
+    pub(super) fn add(
+        &mut self,
+        pass: PassId,
+        closure: impl FnMut(&Pass<'_>, &mut C) -> Result<(), E> + 'a,
+    ) {
         let closure = self.store(closure);
         self.put(pass, || Slot::Exclusive(InArena(closure)));
     }
 
     /// Likewise.
     #[inline]
-    pub(super) fn add_shared(&mut self, pass: PassId, closure: impl Fn(&Pass<'_>, &C) -> Result<(), E> + Sync + 'a) {
+    pub(super) fn add_shared(
+        &mut self,
+        pass: PassId,
+        closure: impl Fn(&Pass<'_>, &C) -> Result<(), E> + Sync + 'a,
+    ) {
         let closure = self.store(closure);
         self.put(pass, || Slot::Shared(InArena(closure)));
     }
 
     /// For any pass.
-    pub(super) fn set(&mut self, pass: PassId, closure: impl FnMut(&Pass<'_>, &mut C) -> Result<(), E> + 'a) {
+    pub(super) fn set(
+        &mut self,
+        pass: PassId,
+        closure: impl FnMut(&Pass<'_>, &mut C) -> Result<(), E> + 'a,
+    ) {
         if let None | Some(Slot::Empty) = self.slots.get(pass.index()) {
             return self.add(pass, closure);
         }

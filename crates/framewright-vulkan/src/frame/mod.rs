@@ -47,7 +47,11 @@ impl<C, E> Drop for Frame<'_, C, E> {
 impl<'a, C, E> Frame<'a, C, E> {
     pub(crate) fn new(recycler: &Recycler) -> Self {
         let ((declaration, arena), recycler) = recycler.lend();
-        Self { declaration: ManuallyDrop::new(declaration), callbacks: Callbacks::new(arena), recycler }
+        Self {
+            declaration: ManuallyDrop::new(declaration),
+            callbacks: Callbacks::new(arena),
+            recycler,
+        }
     }
 
     /// Declares a pass that draws. The runtime begins and ends rendering around its callback.
@@ -73,13 +77,18 @@ impl<'a, C, E> Frame<'a, C, E> {
         PassBuilder::new(self, name, PassKind::Transfer)
     }
 
-    /// Declares a pass that records barriers or render passes of its own; see [`PassBuilder::raw_between`].
+    /// Declares a pass that records barriers or render passes of its own; see
+    /// [`PassBuilder::raw_between`].
     pub fn foreign(&mut self, name: &str) -> PassBuilder<'_, 'a, C, E> {
         PassBuilder::new(self, name, PassKind::Foreign)
     }
 
     /// Sets or replaces the callback of a pass.
-    pub fn set_callback(&mut self, pass: PassHandle, callback: impl FnMut(&Pass<'_>, &mut C) -> Result<(), E> + 'a) {
+    pub fn set_callback(
+        &mut self,
+        pass: PassHandle,
+        callback: impl FnMut(&Pass<'_>, &mut C) -> Result<(), E> + 'a,
+    ) {
         if let Some(id) = self.declaration.graph.own_pass(pass) {
             self.callbacks.set(id, callback);
         }
@@ -89,7 +98,8 @@ impl<'a, C, E> Frame<'a, C, E> {
     pub fn group<R>(&mut self, name: &str, declare: impl FnOnce(&mut Self) -> R) -> R {
         let next_pass = |declaration: &Declaration| PassId(declaration.graph.passes().len() as u32);
         let declaration = &mut **self.declaration;
-        let (name, parent) = (declaration.keep_text(name), declaration.group_of(next_pass(declaration)));
+        let (name, parent) =
+            (declaration.keep_text(name), declaration.group_of(next_pass(declaration)));
         declaration.group_changes.push((next_pass(declaration), Some(declaration.groups.len())));
         declaration.groups.push(Group { name, parent });
         let result = declare(self);
@@ -120,12 +130,19 @@ impl<'a, C, E> Frame<'a, C, E> {
         self.declaration.graph.set_area(area, rect.into());
     }
 
-    /// Changes the value to which a raster pass clears the attachment `image`. The plan stays the same.
-    pub fn set_clear_value(&mut self, pass: PassHandle, image: Image, value: impl Into<ClearValue>) {
+    /// Changes the value to which a raster pass clears the attachment `image`. The plan stays the
+    /// same.
+    pub fn set_clear_value(
+        &mut self,
+        pass: PassHandle,
+        image: Image,
+        value: impl Into<ClearValue>,
+    ) {
         self.declaration.graph.set_clear_value(pass, image, value.into());
     }
 
-    /// What has been declared: with [`Frame::plan`], what dumps, reports and captures are made from.
+    /// What has been declared: with [`Frame::plan`], what dumps, reports and captures are made
+    /// from.
     pub fn graph(&self) -> &Graph {
         &self.declaration.graph
     }
@@ -137,7 +154,8 @@ impl<'a, C, E> Frame<'a, C, E> {
 
     /// The states in which the frame's last recording leaves the parts of an import or an export.
     pub fn final_states(&self, handle: impl Into<Handle>) -> impl Iterator<Item = (&Part, State)> {
-        let (id, missing) = (self.graph().resource_of(&handle.into()), self.declaration.outcome.missing);
+        let (id, missing) =
+            (self.graph().resource_of(&handle.into()), self.declaration.outcome.missing);
         self.plan().zip(id).into_iter().flat_map(move |(plan, id)| plan.states_left(id, missing))
     }
 }

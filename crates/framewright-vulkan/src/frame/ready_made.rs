@@ -39,7 +39,8 @@ impl<C, E: From<Error>> PassBuilder<'_, '_, C, E> {
     /// Copies as many bytes as both have, from the start of `source` to the start of `target`. The
     /// rest of `target` keeps its contents.
     pub fn copy_buffer(self, source: Buffer, target: Buffer) -> PassHandle {
-        self.copies_to_buffer(source.into(), target).finish(move |pass| record::copy_buffer(pass, source, target))
+        self.copies_to_buffer(source.into(), target)
+            .finish(move |pass| record::copy_buffer(pass, source, target))
     }
 
     /// Copies mips to others of the same size. A compressed block matches a texel of as many bytes,
@@ -51,15 +52,18 @@ impl<C, E: From<Error>> PassBuilder<'_, '_, C, E> {
             .finish(move |pass| record::copy_image(pass, source, target))
     }
 
-    /// Fills one mip from tightly packed texels, with the planes of a YCbCr image one after another.
+    /// Fills one mip from tightly packed texels, with the planes of a YCbCr image one after
+    /// another.
     pub fn copy_buffer_to_image(self, source: Buffer, target: Image) -> PassHandle {
         let pass = self.on_queue_for_offset(source).uses(source, COPY_FROM).uses(target, COPY_TO);
         pass.finish(move |pass| record::copy_buffer_to_image(pass, source, target))
     }
 
-    /// Copies one mip to the start of `target`, packed in the same way. The rest keeps its contents.
+    /// Copies one mip to the start of `target`, packed in the same way. The rest keeps its
+    /// contents.
     pub fn copy_image_to_buffer(self, source: Image, target: Buffer) -> PassHandle {
-        let pass = self.on_queue_for_offset(target).whole_mips().copies_to_buffer(source.into(), target);
+        let pass =
+            self.on_queue_for_offset(target).whole_mips().copies_to_buffer(source.into(), target);
         pass.finish(move |pass| record::copy_image_to_buffer(pass, source, target))
     }
 

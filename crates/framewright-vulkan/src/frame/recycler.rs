@@ -41,7 +41,10 @@ impl Recycler {
         let (mut declaration, mut arena) = self.receiver.try_recv().ok()?;
         let graph = &declaration.graph;
         let items = graph.resources().len() + graph.passes().len() + graph.uses().len();
-        let bytes = items * BYTES_AN_ITEM + declaration.uploads.len() + declaration.text.len() + arena.take_used();
+        let bytes = items * BYTES_AN_ITEM
+            + declaration.uploads.len()
+            + declaration.text.len()
+            + arena.take_used();
         self.largest.set(self.largest.get().max(bytes));
         declaration.clear();
         Some((declaration, arena))
@@ -49,10 +52,12 @@ impl Recycler {
 
     /// Frees all the memory if frames have been much smaller than it since `cutoff`, and says so.
     pub fn evict_before(&mut self, cutoff: Tick, now: Tick) -> bool {
-        let spares: SmallVec<[_; SPARE_FRAMES]> = std::iter::from_fn(|| self.receive()).take(SPARE_FRAMES).collect();
+        let spares: SmallVec<[_; SPARE_FRAMES]> =
+            std::iter::from_fn(|| self.receive()).take(SPARE_FRAMES).collect();
         self.high_water.note(self.largest.take(), now);
         if self.high_water.is_idle_since(cutoff) {
-            // With the old channel gone, the memory that is lent out is freed too, along with its frame.
+            // With the old channel gone, the memory that is lent out is freed too, along with its
+            // frame.
             *self = Self::new();
             return true;
         }

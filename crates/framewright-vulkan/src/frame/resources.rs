@@ -56,7 +56,8 @@ impl<C, E> Frame<'_, C, E> {
         if std::mem::replace(&mut declaration.reference_extent, extent) != extent {
             declaration.planned = None;
             for (id, desc) in &declaration.relative {
-                let (resource, resized) = (declaration.graph.resource_mut(*id), desc.resolve(extent));
+                let (resource, resized) =
+                    (declaration.graph.resource_mut(*id), desc.resolve(extent));
                 resource.extent = resized.extent;
                 resource.mips = resized.mips;
             }
@@ -66,7 +67,12 @@ impl<C, E> Frame<'_, C, E> {
     /// Brings in one of the engine's images, in the state `entry`. Whatever passes write to it is
     /// a result of the frame. Unless it is given an [exit state](Frame::leave_in), it ends on the
     /// queue on which it came, as [`Frame::final_states`] tells.
-    pub fn import_image(&mut self, name: &str, image: &ExternalImage, entry: impl Into<State>) -> Image {
+    pub fn import_image(
+        &mut self,
+        name: &str,
+        image: &ExternalImage,
+        entry: impl Into<State>,
+    ) -> Image {
         let handle = self.declaration.edit().image(name, image.0.resource);
         self.declaration.bind(handle.id(), Binding::External(image.0));
         self.declaration.graph.enters(handle, entry.into());
@@ -74,7 +80,12 @@ impl<C, E> Frame<'_, C, E> {
     }
 
     /// Brings in one of the engine's buffers, likewise.
-    pub fn import_buffer(&mut self, name: &str, buffer: &ExternalBuffer, entry: impl Into<State>) -> Buffer {
+    pub fn import_buffer(
+        &mut self,
+        name: &str,
+        buffer: &ExternalBuffer,
+        entry: impl Into<State>,
+    ) -> Buffer {
         let handle = self.declaration.edit().buffer(name, buffer.0.resource);
         self.declaration.bind(handle.id(), Binding::External(buffer.0));
         self.declaration.graph.enters(handle, entry.into());
@@ -94,8 +105,10 @@ impl<C, E> Frame<'_, C, E> {
     fn rebind(&mut self, handle: Handle, external: External) {
         let Some(id) = self.own_import(handle) else { return };
         let old = *self.graph().resource(id);
-        let new =
-            Resource { traits: Traits { gated: old.traits.gated, ..external.resource.traits }, ..external.resource };
+        let new = Resource {
+            traits: Traits { gated: old.traits.gated, ..external.resource.traits },
+            ..external.resource
+        };
         if new != old {
             *self.declaration.edit().resource_mut(id) = new;
         }
@@ -136,9 +149,13 @@ impl<C, E> Frame<'_, C, E> {
         let Some(id) = self.graph().resource_of(&handle) else { return };
         let is_own = exit.foreign_family == State::NO_FAMILY;
         let why = match self.declaration.binding(id) {
-            Some(Binding::Upload(_)) => "an upload ends with its frame, so it has no exit state; copy it to keep it",
+            Some(Binding::Upload(_)) => {
+                "an upload ends with its frame, so it has no exit state; copy it to keep it"
+            }
             Some(Binding::Swapchain)
-                if !(is_own && exit.layout == Layout::PRESENT_SRC_KHR && exit.queue == Queue::Graphics) =>
+                if !(is_own
+                    && exit.layout == Layout::PRESENT_SRC_KHR
+                    && exit.queue == Queue::Graphics) =>
             {
                 "a swapchain's image is presented, so it can only exit in `State::PRESENT`"
             }
@@ -158,7 +175,8 @@ impl<C, E> Frame<'_, C, E> {
     }
 
     /// Hands a resource on in the state `exit`; no pass declared later may use it. A transient gets
-    /// memory of its own and outlives the frame: see [`Runtime::take_image`](crate::Runtime::take_image).
+    /// memory of its own and outlives the frame: see
+    /// [`Runtime::take_image`](crate::Runtime::take_image).
     pub fn export(&mut self, part: impl Into<Handle>, exit: impl Into<State>) {
         self.take_due_snapshot();
         let (handle, exit) = (part.into(), exit.into());
@@ -172,7 +190,12 @@ impl<C, E> Frame<'_, C, E> {
     ///
     /// # Safety
     /// The semaphore lives until the frame is complete, and may be waited for when it is submitted.
-    pub unsafe fn wait_for(&mut self, import: impl Into<Handle>, semaphore: vk::Semaphore, value: u64) {
+    pub unsafe fn wait_for(
+        &mut self,
+        import: impl Into<Handle>,
+        semaphore: vk::Semaphore,
+        value: u64,
+    ) {
         let Some(resource) = self.own_import(import.into()) else { return };
         if !self.graph().resource(resource).traits.gated {
             self.declaration.edit().resource_mut(resource).traits.gated = true;
@@ -184,7 +207,12 @@ impl<C, E> Frame<'_, C, E> {
     ///
     /// # Safety
     /// The semaphore lives until the frame is complete, and may be signalled with this value.
-    pub unsafe fn signal_after(&mut self, resource: impl Into<Handle>, semaphore: vk::Semaphore, value: u64) {
+    pub unsafe fn signal_after(
+        &mut self,
+        resource: impl Into<Handle>,
+        semaphore: vk::Semaphore,
+        value: u64,
+    ) {
         if let Some(resource) = self.declaration.graph.own(&resource.into(), None) {
             self.declaration.signals.push(SemaphoreUse { resource, semaphore, value });
         }
@@ -216,7 +244,8 @@ impl<C, E> Frame<'_, C, E> {
     /// Brings in both images of a history, likewise, under the two names given.
     pub fn history(&mut self, [previous, current]: [&str; 2], history: History) -> HistoryImages {
         let known = self.graph().resources().len();
-        let previous = self.persistent_image(previous, PersistentImage(history.0[1])).maybe_undefined();
+        let previous =
+            self.persistent_image(previous, PersistentImage(history.0[1])).maybe_undefined();
         let current = self.persistent_image(current, PersistentImage(history.0[0]));
         if current.id().index() >= known {
             self.declaration.histories.push((current.id(), history.0));
@@ -225,12 +254,14 @@ impl<C, E> Frame<'_, C, E> {
     }
 
     /// Declares a swapchain's next image, which is presented after the frame. It is acquired only
-    /// if a live pass uses it. If there is none to be had, the passes that depend on it are skipped.
-    /// Declaring it again gives the same handle.
+    /// if a live pass uses it. If there is none to be had, the passes that depend on it are
+    /// skipped. Declaring it again gives the same handle.
     pub fn present_to(&mut self, name: &str, swapchain: Swapchain) -> Image {
         // Past the limit the frame is refused anyway.
         let mut declared = self.declaration.swapchains.iter().take(limits::OPTIONAL_RESOURCES);
-        if let Some(image) = declared.find(|pair| pair.1 == swapchain).and_then(|pair| self.graph().as_image(pair.0)) {
+        if let Some(image) =
+            declared.find(|pair| pair.1 == swapchain).and_then(|pair| self.graph().as_image(pair.0))
+        {
             return image;
         }
         let image = self.declaration.edit().image(name, placeholder(Shape::Image2d));
@@ -255,24 +286,32 @@ impl<C, E> Frame<'_, C, E> {
         let Some(id) = declaration.graph.own(&upload.into(), None) else { return };
         match declaration.binding(id) {
             Some(Binding::Upload(old)) => declaration.set_upload(id, old.start, bytes),
-            _ => declaration.edit().misused(None, Some(id), Problem::BadState { why: "it is not an upload" }),
+            _ => declaration.edit().misused(
+                None,
+                Some(id),
+                Problem::BadState { why: "it is not an upload" },
+            ),
         }
     }
 
     /// Declares a buffer for passes to write and the host to read afterwards, with
-    /// [`Runtime::take_buffer`](crate::Runtime::take_buffer) and [`Runtime::read`](crate::Runtime::read).
+    /// [`Runtime::take_buffer`](crate::Runtime::take_buffer) and
+    /// [`Runtime::read`](crate::Runtime::read).
     pub fn readback(&mut self, name: &str, size: u64) -> Buffer {
         let traits = Traits { host_visible: true, ..Traits::default() };
-        let buffer = self.declaration.edit().buffer(name, Resource { traits, ..Resource::buffer(size) });
+        let buffer =
+            self.declaration.edit().buffer(name, Resource { traits, ..Resource::buffer(size) });
         self.leave_in(buffer, State::HOST_READ);
         buffer
     }
 
-    /// Says that the acceleration structure in `top` refers to the one in `bottom`. Passes that build
-    /// or trace through the first also read the second. Call this before declaring them.
+    /// Says that the acceleration structure in `top` refers to the one in `bottom`. Passes that
+    /// build or trace through the first also read the second. Call this before declaring them.
     pub fn structure_holds(&mut self, top: Buffer, bottom: Buffer) {
         let graph = self.declaration.edit();
-        if let (Some(top), Some(_)) = (graph.own(&top.into(), None), graph.own(&bottom.into(), None)) {
+        if let (Some(top), Some(_)) =
+            (graph.own(&top.into(), None), graph.own(&bottom.into(), None))
+        {
             self.declaration.structures.assign(top.0, bottom.into());
         }
     }

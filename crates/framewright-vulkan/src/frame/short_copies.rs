@@ -1,7 +1,8 @@
 //! Copies whose source is smaller than their target buffer.
 //!
 //! Such a copy keeps the rest of its target, so it is an update, where any other is an overwrite.
-//! Sizes are known only once a frame is prepared, and an upload's may change in a frame that is kept.
+//! Sizes are known only once a frame is prepared, and an upload's may change in a frame that is
+//! kept.
 
 use framewright_core::*;
 
@@ -14,7 +15,8 @@ impl<C, E> Frame<'_, C, E> {
     pub(crate) fn fit_short_copies(&mut self) {
         for at in 0..self.declaration.copies_to_buffers.len() {
             let [source, target] = self.declaration.copies_to_buffers[at];
-            let is_short = packed_bytes(&self.declaration, source) < packed_bytes(&self.declaration, target);
+            let is_short =
+                packed_bytes(&self.declaration, source) < packed_bytes(&self.declaration, target);
             let effect = if is_short { Effect::Update } else { Effect::Overwrite };
             if self.graph().uses()[target.index()].effect() != effect {
                 self.declaration.edit().set_write_effect(target, effect);
@@ -29,12 +31,18 @@ fn packed_bytes(declaration: &Declaration, id: UseId) -> u64 {
     let resource = declaration.graph.resource(handle.id());
     match declaration.graph.part_of(&handle) {
         Part::Bytes(bytes) => match declaration.binding(handle.id()) {
-            Some(Binding::Upload(given)) => bytes.end.min(given.len() as u64).saturating_sub(bytes.start),
+            Some(Binding::Upload(given)) => {
+                bytes.end.min(given.len() as u64).saturating_sub(bytes.start)
+            }
             _ => bytes.end.saturating_sub(bytes.start),
         },
         Part::Texels { aspects, mips, layers } => {
             let Extent { width, height, depth } = resource.extent.mip(mips.start);
-            resource.format.packed(aspects).volume_bytes(width, height, depth).saturating_mul(layers.len() as u64)
+            resource
+                .format
+                .packed(aspects)
+                .volume_bytes(width, height, depth)
+                .saturating_mul(layers.len() as u64)
         }
     }
 }

@@ -25,8 +25,12 @@ impl<C, E> Frame<'_, C, E> {
     /// Asks for a copy of the image named `image`, as the pass named `pass` leaves it. Call this
     /// before that pass is declared.
     pub fn snapshot_after(&mut self, pass: &str, image: &str) {
-        self.declaration.snapshot =
-            Some(SnapshotRequest { pass: pass.into(), image: image.into(), copy: None, bare_pass: None });
+        self.declaration.snapshot = Some(SnapshotRequest {
+            pass: pass.into(),
+            image: image.into(),
+            copy: None,
+            bare_pass: None,
+        });
     }
 
     /// The copy that was asked for, once the frame has been prepared.
@@ -49,14 +53,25 @@ impl<C, E> Frame<'_, C, E> {
     fn declare_snapshot(&mut self) {
         let (graph, Some(request)) = (self.graph(), &self.declaration.snapshot) else { return };
         let due = request.copy.is_none()
-            && graph.pass_ids().next_back().is_some_and(|last| graph.pass_name(last) == request.pass);
-        let Some(image) = due.then(|| graph.as_image(graph.find_resource(&request.image)?)).flatten() else { return };
+            && graph
+                .pass_ids()
+                .next_back()
+                .is_some_and(|last| graph.pass_name(last) == request.pass);
+        let Some(image) =
+            due.then(|| graph.as_image(graph.find_resource(&request.image)?)).flatten()
+        else {
+            return;
+        };
         let image = as_last_pass_writes(graph, image);
         let combined = graph.resource(image.id()).aspects() == Aspects::DEPTH | Aspects::STENCIL;
         let image = if combined { image.aspects(Aspects::DEPTH) } else { image }.mip(0).layer(0);
         let buffer = self.readback("snapshot", 1);
         let mut pass = self.declaration.edit().pass("snapshot", PassKind::Transfer);
-        let id = pass.uses(image, Access::TRANSFER_READ).uses(buffer, Access::TRANSFER_WRITE).handle().id;
+        let id = pass
+            .uses(image, Access::TRANSFER_READ)
+            .uses(buffer, Access::TRANSFER_WRITE)
+            .handle()
+            .id;
         if let Some(request) = &mut self.declaration.snapshot {
             (request.copy, request.bare_pass) = (Some((image, buffer)), Some(id));
         }
@@ -76,7 +91,8 @@ impl<C, E> Frame<'_, C, E> {
             )));
         };
         if let Some(pass) = request.bare_pass.take() {
-            self.callbacks.add_shared(pass, move |pass, _| Ok(copy_image_to_buffer(pass, image, buffer)?));
+            self.callbacks
+                .add_shared(pass, move |pass, _| Ok(copy_image_to_buffer(pass, image, buffer)?));
         }
         Ok(())
     }

@@ -120,7 +120,9 @@ impl Heap {
         for (wanted, &claim) in plan.blocks.iter().zip(claims) {
             match claim {
                 Claim::Shared(id) => {
-                    let Some(block) = self.blocks.iter_mut().find(|block| block.id == id) else { return false };
+                    let Some(block) = self.blocks.iter_mut().find(|block| block.id == id) else {
+                        return false;
+                    };
                     if wanted.size + 2 * wanted.size / HEADROOM >= block.allocation.size {
                         block.last_filled = tick;
                     }
@@ -145,7 +147,8 @@ impl Heap {
         plan: &Plan,
         budget: Option<u64>,
     ) -> Result<BlockClaims> {
-        let needed = plan.blocks.iter().map(|block| self.backed(block.size, block.memory_types)).sum();
+        let needed =
+            plan.blocks.iter().map(|block| self.backed(block.size, block.memory_types)).sum();
         let budget = budget.unwrap_or(u64::MAX);
         let mut spare = budget.checked_sub(needed).ok_or(Error::OverBudget { needed, budget })?;
         self.reserved.size = self.reserved.size.min(budget);
@@ -163,7 +166,9 @@ impl Heap {
         for (index, wanted) in plan.blocks.iter().enumerate() {
             let choice = choices[index].expect("each block is shared, or has a resource");
             let mut claim = self.obtain(objects, source, graph, plan, wanted, choice);
-            if claim.as_ref().is_err_and(Error::is_out_of_memory) && self.keep_idle_within(objects, &choices, 0) {
+            if claim.as_ref().is_err_and(Error::is_out_of_memory)
+                && self.keep_idle_within(objects, &choices, 0)
+            {
                 objects.collect_again(source);
                 claim = self.obtain(objects, source, graph, plan, wanted, choice);
             }
@@ -175,7 +180,12 @@ impl Heap {
     }
 
     /// By block of the plan, with the choices for the dedicated ones made.
-    fn choose_dedicated(&self, objects: &mut Objects, graph: &Graph, plan: &Plan) -> SmallVec<[Option<Choice>; 2]> {
+    fn choose_dedicated(
+        &self,
+        objects: &mut Objects,
+        graph: &Graph,
+        plan: &Plan,
+    ) -> SmallVec<[Option<Choice>; 2]> {
         let mut choices = smallvec![None; plan.blocks.len()];
         if !plan.blocks.iter().any(|block| block.dedicated) {
             return choices;
@@ -187,18 +197,20 @@ impl Heap {
             if !plan.blocks[placement.block as usize].dedicated {
                 continue;
             }
-            choices[placement.block as usize] = Some(match existing.get_mut(&resource.object).and_then(Vec::pop) {
-                Some(object) => {
-                    objects[object].last_wanted = objects.tick;
-                    Choice::Existing(Claim::Dedicated(object))
-                }
-                None => Choice::NewDedicated(id),
-            });
+            choices[placement.block as usize] =
+                Some(match existing.get_mut(&resource.object).and_then(Vec::pop) {
+                    Some(object) => {
+                        objects[object].last_wanted = objects.tick;
+                        Choice::Existing(Claim::Dedicated(object))
+                    }
+                    None => Choice::NewDedicated(id),
+                });
         }
         choices
     }
 
-    /// Picks a block, or retires one of the wrong size. Bytes beyond those wanted come out of `spare`.
+    /// Picks a block, or retires one of the wrong size. Bytes beyond those wanted come out of
+    /// `spare`.
     fn choose_shared(
         &mut self,
         objects: &mut Objects,
@@ -206,7 +218,8 @@ impl Heap {
         earlier: &[Option<Choice>],
         spare: &mut u64,
     ) -> Choice {
-        let mut order = Order { memory_type: wanted.memory_types.trailing_zeros(), size: wanted.size };
+        let mut order =
+            Order { memory_type: wanted.memory_types.trailing_zeros(), size: wanted.size };
         if let Some(block) = self.best_fit(wanted.memory_types, wanted.size, earlier) {
             if let Some(excess) = block.allocation.size.checked_sub(wanted.size)
                 && let Some(left) = spare.checked_sub(self.backed(excess, 1 << block.memory_type))
@@ -214,14 +227,17 @@ impl Heap {
                 *spare = left;
                 return Choice::Existing(Claim::Shared(block.id));
             }
-            order = Order { memory_type: block.memory_type, size: wanted.size + wanted.size / HEADROOM };
+            order = Order {
+                memory_type: block.memory_type,
+                size: wanted.size + wanted.size / HEADROOM,
+            };
             // The old block goes first, so that where the new one finds no room, a later try may.
             let old = block.id;
             self.retire_blocks(objects, |block| block.id == old);
         }
         let is_ordered = |choice: &Option<Choice>| matches!(choice, Some(Choice::NewShared(other)) if other.memory_type == order.memory_type);
-        let is_first_of_type =
-            !earlier.iter().any(is_ordered) && self.blocks.iter().all(|block| block.memory_type != order.memory_type);
+        let is_first_of_type = !earlier.iter().any(is_ordered)
+            && self.blocks.iter().all(|block| block.memory_type != order.memory_type);
         if is_first_of_type && order.memory_type == self.reserved.memory_type {
             order.size = order.size.max(self.reserved.size);
         }
@@ -231,14 +247,28 @@ impl Heap {
     }
 
     /// The block not yet chosen that fits most tightly, or else the largest that could be grown.
-    fn best_fit(&self, memory_types: u32, size: u64, chosen: &[Option<Choice>]) -> Option<&SharedBlock> {
-        let suits = |block: &&SharedBlock| memory_types >> block.memory_type & 1 == 1 && !is_chosen(block, chosen);
-        let misfit = |block: &&SharedBlock| (block.allocation.size < size, block.allocation.size.abs_diff(size));
+    fn best_fit(
+        &self,
+        memory_types: u32,
+        size: u64,
+        chosen: &[Option<Choice>],
+    ) -> Option<&SharedBlock> {
+        let suits = |block: &&SharedBlock| {
+            memory_types >> block.memory_type & 1 == 1 && !is_chosen(block, chosen)
+        };
+        let misfit = |block: &&SharedBlock| {
+            (block.allocation.size < size, block.allocation.size.abs_diff(size))
+        };
         self.blocks.iter().filter(suits).min_by_key(misfit)
     }
 
     /// Gives up memory that is not chosen, until that holds at most `bytes`. Says whether any went.
-    fn keep_idle_within(&mut self, objects: &mut Objects, chosen: &[Option<Choice>], mut bytes: u64) -> bool {
+    fn keep_idle_within(
+        &mut self,
+        objects: &mut Objects,
+        chosen: &[Option<Choice>],
+        mut bytes: u64,
+    ) -> bool {
         let before = self.bytes();
         let idle_blocks = self.blocks.iter().filter(|block| !is_chosen(block, chosen));
         match bytes.checked_sub(idle_blocks.map(|block| self.bytes_of(block)).sum()) {
@@ -260,7 +290,9 @@ impl Heap {
     ) -> Result<Claim> {
         match choice {
             Choice::Existing(claim) => Ok(claim),
-            Choice::NewShared(order) => Ok(Claim::Shared(self.allocate(objects, source, wanted, order)?.id)),
+            Choice::NewShared(order) => {
+                Ok(Claim::Shared(self.allocate(objects, source, wanted, order)?.id))
+            }
             Choice::NewDedicated(id) => {
                 let resource = &plan.resources[id.index()];
                 let needs = resource.needs.expect("a resource that is placed has needs");
@@ -281,15 +313,23 @@ impl Heap {
         order: Order,
     ) -> Result<&SharedBlock> {
         let memory = &self.gpu.memory;
-        let suitable = (0..memory.memory_type_count).filter(|index| wanted.memory_types >> index & 1 == 1);
+        let suitable =
+            (0..memory.memory_type_count).filter(|index| wanted.memory_types >> index & 1 == 1);
         let others = suitable.filter(|&index| index != order.memory_type);
         for memory_type in std::iter::once(order.memory_type).chain(others) {
-            // An allocation may not be larger than its memory heap (vkAllocateMemory-pAllocateInfo-01713).
+            // An allocation may not be larger than its memory heap
+            // (vkAllocateMemory-pAllocateInfo-01713).
             let heap_index = memory.memory_types[memory_type as usize].heap_index;
-            let most = memory.memory_heaps[heap_index as usize].size.min(self.gpu.abilities.max_block_bytes);
+            let most = memory.memory_heaps[heap_index as usize]
+                .size
+                .min(self.gpu.abilities.max_block_bytes);
             let mut size = order.size.min(most);
             while size >= wanted.size {
-                let requirements = vk::MemoryRequirements { size, alignment: 1, memory_type_bits: 1 << memory_type };
+                let requirements = vk::MemoryRequirements {
+                    size,
+                    alignment: 1,
+                    memory_type_bits: 1 << memory_type,
+                };
                 let request = Request {
                     name: BLOCK_NAME,
                     requirements,
@@ -305,11 +345,23 @@ impl Heap {
                 }
             }
         }
-        Err(Error::Allocation { name: BLOCK_NAME.into(), bytes: wanted.size, cause: AllocationError::OutOfMemory })
+        Err(Error::Allocation {
+            name: BLOCK_NAME.into(),
+            bytes: wanted.size,
+            cause: AllocationError::OutOfMemory,
+        })
     }
 
-    fn add_block(&mut self, objects: &mut Objects, allocation: Allocation, memory_type: u32) -> &SharedBlock {
-        self.gpu.name(allocation.memory.handle, format_args!("{BLOCK_NAME} (memory type {memory_type})"));
+    fn add_block(
+        &mut self,
+        objects: &mut Objects,
+        allocation: Allocation,
+        memory_type: u32,
+    ) -> &SharedBlock {
+        self.gpu.name(
+            allocation.memory.handle,
+            format_args!("{BLOCK_NAME} (memory type {memory_type})"),
+        );
         objects.created += 1;
         self.blocks.push(SharedBlock {
             id: BlockId(unique()),
@@ -321,7 +373,8 @@ impl Heap {
         &self.blocks[self.blocks.len() - 1]
     }
 
-    /// Makes sure that there is a block of `size` bytes in one of these memory types, and keeps it so.
+    /// Makes sure that there is a block of `size` bytes in one of these memory types, and keeps it
+    /// so.
     pub fn reserve(
         &mut self,
         objects: &mut Objects,
@@ -335,7 +388,8 @@ impl Heap {
             let old = old.map(|old| old.id);
             self.retire_blocks(objects, |block| Some(block.id) == old);
             let wanted = Block { size, memory_types, dedicated: false, lazy: false };
-            memory_type = self.allocate(objects, source, &wanted, Order { memory_type, size })?.memory_type;
+            memory_type =
+                self.allocate(objects, source, &wanted, Order { memory_type, size })?.memory_type;
         }
         self.reserved = Reservation { memory_type, size };
         Ok(())
@@ -354,7 +408,11 @@ impl Heap {
         match claims[placement.block as usize] {
             Claim::Dedicated(object) => Ok(Some(object)),
             Claim::Shared(id) => {
-                let block = self.blocks.iter().find(|block| block.id == id).expect("it has just been claimed");
+                let block = self
+                    .blocks
+                    .iter()
+                    .find(|block| block.id == id)
+                    .expect("it has just been claimed");
                 let spot = Spot { block: id, offset: placement.offset, resource: resource.object };
                 self.tenants.take(objects, spot, block.allocation.memory.handle).map(Some)
             }
@@ -367,11 +425,13 @@ impl Heap {
         self.dedicated.cut_back(objects);
     }
 
-    /// Gives up the objects that nothing has used since `cutoff`, and the blocks that nothing has filled.
+    /// Gives up the objects that nothing has used since `cutoff`, and the blocks that nothing has
+    /// filled.
     pub fn evict_before(&mut self, objects: &mut Objects, cutoff: Tick) {
         let reserved = self.reserved;
         self.retire_blocks(objects, |block| {
-            let is_reserved = reserved == Reservation { memory_type: block.memory_type, size: block.allocation.size };
+            let is_reserved = reserved
+                == Reservation { memory_type: block.memory_type, size: block.allocation.size };
             block.last_filled < cutoff && !is_reserved
         });
         self.tenants.evict_before(objects, cutoff);
@@ -399,5 +459,7 @@ impl Heap {
 }
 
 fn is_chosen(block: &SharedBlock, chosen: &[Option<Choice>]) -> bool {
-    chosen.iter().any(|choice| matches!(choice, Some(Choice::Existing(Claim::Shared(id))) if *id == block.id))
+    chosen.iter().any(
+        |choice| matches!(choice, Some(Choice::Existing(Claim::Shared(id))) if *id == block.id),
+    )
 }

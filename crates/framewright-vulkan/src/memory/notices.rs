@@ -29,8 +29,12 @@ pub enum Notice {
 impl Notice {
     fn subject(self) -> (vk::ObjectType, u64) {
         match self {
-            Self::ViewCreated { view, .. } | Self::ViewRetired(view) => (vk::ImageView::TYPE, view.as_raw()),
-            Self::BufferCreated(buffer, _) | Self::BufferRetired(buffer) => (vk::Buffer::TYPE, buffer.as_raw()),
+            Self::ViewCreated { view, .. } | Self::ViewRetired(view) => {
+                (vk::ImageView::TYPE, view.as_raw())
+            }
+            Self::BufferCreated(buffer, _) | Self::BufferRetired(buffer) => {
+                (vk::Buffer::TYPE, buffer.as_raw())
+            }
         }
     }
 

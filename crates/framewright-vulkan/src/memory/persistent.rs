@@ -70,7 +70,8 @@ pub(crate) struct Entry {
 }
 
 impl Entry {
-    /// Its object, unless it has none, or the size that `reference` gives it is no longer that one's.
+    /// Its object, unless it has none, or the size that `reference` gives it is no longer that
+    /// one's.
     #[inline]
     pub fn object_for(&self, objects: &Objects, reference: Extent) -> Option<ObjectId> {
         match self.desc.is_relative() {
@@ -94,7 +95,14 @@ fn released() -> Error {
 impl Persistents {
     pub fn add(&mut self, desc: ImageDesc, object: Option<ObjectId>) -> Key {
         let (incoming, exposed, tracked) = Default::default();
-        Key(self.entries.insert(Entry { desc, object, incoming, exposed, unclaimed: false, tracked }))
+        Key(self.entries.insert(Entry {
+            desc,
+            object,
+            incoming,
+            exposed,
+            unclaimed: false,
+            tracked,
+        }))
     }
 
     #[inline]
@@ -152,11 +160,15 @@ impl Persistents {
     }
 
     fn remove(&mut self, objects: &mut Objects, spares: &mut Spares, key: Key) {
-        let Some(Entry { object, incoming, exposed, .. }) = self.entries.remove(key.0) else { return };
+        let Some(Entry { object, incoming, exposed, .. }) = self.entries.remove(key.0) else {
+            return;
+        };
         incoming.into_iter().for_each(|id| objects.retire_persistent(id, exposed.get()));
         match object {
             // The next frame is likely to export the same again.
-            Some(id) if objects[id].resource.life == Life::Exported && !exposed.get() => spares.give_back(objects, id),
+            Some(id) if objects[id].resource.life == Life::Exported && !exposed.get() => {
+                spares.give_back(objects, id)
+            }
             Some(id) => objects.retire_persistent(id, exposed.get()),
             None => {}
         }

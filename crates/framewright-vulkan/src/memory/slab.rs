@@ -55,7 +55,11 @@ impl<T> Slab<T> {
 
     #[inline]
     pub fn get_mut(&mut self, key: SlabKey) -> Option<&mut T> {
-        self.slots.get_mut(key.index)?.as_mut().filter(|slot| slot.0 == key.stamp).map(|slot| &mut slot.1)
+        self.slots
+            .get_mut(key.index)?
+            .as_mut()
+            .filter(|slot| slot.0 == key.stamp)
+            .map(|slot| &mut slot.1)
     }
 
     pub fn remove(&mut self, key: SlabKey) -> Option<T> {
@@ -66,7 +70,8 @@ impl<T> Slab<T> {
 
     /// Swaps two values, if both are there.
     pub fn swap(&mut self, keys: [SlabKey; 2]) {
-        if let Ok([Some(first), Some(second)]) = self.slots.get_disjoint_mut(keys.map(|key| key.index))
+        if let Ok([Some(first), Some(second)]) =
+            self.slots.get_disjoint_mut(keys.map(|key| key.index))
             && [first.0, second.0] == keys.map(|key| key.stamp)
         {
             std::mem::swap(&mut first.1, &mut second.1);

@@ -23,7 +23,8 @@ struct Shelf {
 impl Shelf {
     fn take(&mut self, objects: &Objects, completed: u64) -> Option<ObjectId> {
         let done = self.busy.iter().take_while(|&&id| objects[id].last_used <= completed).count();
-        // Reversed, they are taken in the order of the frame that had them, and so keep their names.
+        // Reversed, they are taken in the order of the frame that had them, and so keep their
+        // names.
         self.idle.extend(self.busy.drain(..done).rev());
         self.idle.pop()
     }
@@ -75,13 +76,14 @@ impl Spares {
         (name, resource): (&str, &Resource),
         completed: u64,
     ) -> Result<ObjectId> {
-        let id = match self.shelves.get_mut(resource).and_then(|shelf| shelf.take(objects, completed)) {
-            Some(id) => id,
-            None => {
-                self.cut_back(objects, source);
-                create(objects, planner, source, name, resource)?
-            }
-        };
+        let id =
+            match self.shelves.get_mut(resource).and_then(|shelf| shelf.take(objects, completed)) {
+                Some(id) => id,
+                None => {
+                    self.cut_back(objects, source);
+                    create(objects, planner, source, name, resource)?
+                }
+            };
         objects.reuse(id);
         // A pass may write less than it declares, so even a full write does not make this needless.
         if resource.traits.host_visible && resource.life == Life::Exported {
@@ -102,7 +104,8 @@ impl Spares {
             return;
         }
         self.weighed = objects.tick;
-        let bytes: u64 = self.shelves.values().flat_map(Shelf::all).map(|id| objects[id].bytes()).sum();
+        let bytes: u64 =
+            self.shelves.values().flat_map(Shelf::all).map(|id| objects[id].bytes()).sum();
         if bytes > PILE_BYTES {
             self.evict_before(objects, objects.tick.minus(PILE_FRAMES));
             objects.collect_again(source);
@@ -139,7 +142,9 @@ fn create(
     resource: &Resource,
 ) -> Result<ObjectId> {
     if resource.image_usage.is_empty() && resource.buffer_usage.is_empty() {
-        return Err(Error::Unsupported(format!("{name:?} is persistent, so its description must give its usage")));
+        return Err(Error::Unsupported(format!(
+            "{name:?} is persistent, so its description must give its usage"
+        )));
     }
     let needs = planner
         .needs(resource)

@@ -14,8 +14,11 @@ pub(crate) struct Allocation {
 impl Allocation {
     /// Its bytes, if it is mapped.
     pub fn mapped(&mut self) -> Option<&mut [u8]> {
-        // SAFETY: by `MemorySource`'s contract, these bytes are mapped and are this allocation's alone.
-        Some(unsafe { std::slice::from_raw_parts_mut(self.memory.mapped?.as_ptr(), self.size as usize) })
+        // SAFETY: by `MemorySource`'s contract, these bytes are mapped and are this allocation's
+        // alone.
+        Some(unsafe {
+            std::slice::from_raw_parts_mut(self.memory.mapped?.as_ptr(), self.size as usize)
+        })
     }
 }
 
@@ -44,14 +47,24 @@ impl Supply {
         }
     }
 
-    fn with<T>(&self, given: &mut dyn MemorySource, call: impl FnOnce(&mut dyn MemorySource) -> T) -> T {
+    fn with<T>(
+        &self,
+        given: &mut dyn MemorySource,
+        call: impl FnOnce(&mut dyn MemorySource) -> T,
+    ) -> T {
         match &self.private {
-            Some(private) => call(&mut *private.source.lock().unwrap_or_else(PoisonError::into_inner)),
+            Some(private) => {
+                call(&mut *private.source.lock().unwrap_or_else(PoisonError::into_inner))
+            }
             None => call(given),
         }
     }
 
-    pub fn allocate(&self, given: &mut dyn MemorySource, request: &Request<'_>) -> Result<Allocation> {
+    pub fn allocate(
+        &self,
+        given: &mut dyn MemorySource,
+        request: &Request<'_>,
+    ) -> Result<Allocation> {
         let size = request.requirements.size;
         match self.with(given, |source| source.allocate_memory(request)) {
             Ok(memory) => Ok(Allocation { memory, size }),
@@ -62,7 +75,8 @@ impl Supply {
     /// # Safety
     /// The device no longer uses it.
     pub unsafe fn free(&self, given: &mut dyn MemorySource, allocation: Allocation) {
-        // SAFETY: the caller says so, and by `Runtime::new`'s contract every call is given the same source.
+        // SAFETY: the caller says so, and by `Runtime::new`'s contract every call is given the same
+        // source.
         self.with(given, |source| unsafe { source.free_memory(allocation.memory) });
     }
 }

@@ -48,7 +48,12 @@ pub(super) struct Tenants(HashMap<Spot, Twins>);
 
 impl Tenants {
     /// An object at `spot` that this frame has not had yet. `memory` is that of the spot's block.
-    pub fn take(&mut self, objects: &mut Objects, spot: Spot, memory: vk::DeviceMemory) -> Result<ObjectId> {
+    pub fn take(
+        &mut self,
+        objects: &mut Objects,
+        spot: Spot,
+        memory: vk::DeviceMemory,
+    ) -> Result<ObjectId> {
         let twins = self.0.entry(spot).or_default();
         if twins.taken_at != objects.tick {
             twins.taken_at = objects.tick;

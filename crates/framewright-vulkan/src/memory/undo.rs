@@ -29,8 +29,8 @@ impl Undo {
         self.swapped.clear();
     }
 
-    /// Leaves a persistent resource as `run` leaves resource `id`, with the object that the recording
-    /// used. `uses` gives its live uses. Says whether that is a change.
+    /// Leaves a persistent resource as `run` leaves resource `id`, with the object that the
+    /// recording used. `uses` gives its live uses. Says whether that is a change.
     pub fn leave<'u>(
         &mut self,
         persistents: &mut Persistents,
@@ -57,7 +57,11 @@ impl Undo {
     /// Gives up the objects that the recording replaced.
     pub fn commit(&self, objects: &mut Objects) {
         for before in &self.before {
-            before.replaced.flatten().into_iter().for_each(|old| objects.retire_persistent(old, before.exposed));
+            before
+                .replaced
+                .flatten()
+                .into_iter()
+                .for_each(|old| objects.retire_persistent(old, before.exposed));
         }
     }
 

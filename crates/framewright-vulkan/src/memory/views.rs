@@ -24,11 +24,21 @@ impl ViewKey {
     #[inline]
     pub fn new(part: &Part, format: Format, kind: ViewKind) -> Self {
         let (mips, layers) = part.mips_and_layers();
-        Self { mips: [mips.start, mips.end], layers: [layers.start, layers.end], format, aspects: part.aspects(), kind }
+        Self {
+            mips: [mips.start, mips.end],
+            layers: [layers.start, layers.end],
+            format,
+            aspects: part.aspects(),
+            kind,
+        }
     }
 
     pub(super) fn part(&self) -> Part {
-        Part::Texels { aspects: self.aspects, mips: self.mips[0]..self.mips[1], layers: self.layers[0]..self.layers[1] }
+        Part::Texels {
+            aspects: self.aspects,
+            mips: self.mips[0]..self.mips[1],
+            layers: self.layers[0]..self.layers[1],
+        }
     }
 }
 
@@ -57,7 +67,10 @@ impl Views {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&ViewKey, vk::ImageView)> {
-        self.first.iter().map(|(key, view)| (key, *view)).chain(self.others.iter().map(|(key, view)| (key, *view)))
+        self.first
+            .iter()
+            .map(|(key, view)| (key, *view))
+            .chain(self.others.iter().map(|(key, view)| (key, *view)))
     }
 }
 
@@ -76,7 +89,12 @@ pub(crate) fn view_type(shape: Shape, kind: ViewKind, layers: u32) -> vk::ImageV
 }
 
 /// Makes a view of a live, bound image.
-pub(super) fn create(gpu: &Gpu, image: vk::Image, resource: &Resource, key: &ViewKey) -> Result<vk::ImageView> {
+pub(super) fn create(
+    gpu: &Gpu,
+    image: vk::Image,
+    resource: &Resource,
+    key: &ViewKey,
+) -> Result<vk::ImageView> {
     let range = subresource_range(&key.part());
     let usage = usage_as(gpu, resource, key.format).to_vk();
     let mut narrowed = vk::ImageViewUsageCreateInfo::default().usage(usage);

@@ -10,27 +10,39 @@ const MAGIC: &[u8; 8] = b"FWPIPES1";
 
 pub(super) fn encode(identity: &[u8], pipelines: &[PipelineRequest], data: &[u8]) -> Vec<u8> {
     let mut body = identity.to_vec();
-    let put = |body: &mut Vec<u8>, words: &[u32]| body.extend(words.iter().flat_map(|word| word.to_le_bytes()));
+    let put = |body: &mut Vec<u8>, words: &[u32]| {
+        body.extend(words.iter().flat_map(|word| word.to_le_bytes()))
+    };
     put(&mut body, &[pipelines.len() as u32]);
     for PipelineRequest { name, rendering } in pipelines {
         put(&mut body, &[name.len() as u32]);
         body.extend(name.as_bytes());
         put(&mut body, &[u32::from(rendering.is_some())]);
         let Some(layout) = rendering else { continue };
-        let formats: Vec<_> = layout.color_formats.iter().map(|format| format.as_raw() as u32).collect();
+        let formats: Vec<_> =
+            layout.color_formats.iter().map(|format| format.as_raw() as u32).collect();
         for list in [&formats, &layout.locations, &layout.color_inputs] {
             put(&mut body, &[list.len() as u32]);
             put(&mut body, list);
         }
-        put(&mut body, &[layout.depth_format, layout.stencil_format].map(|format| format.as_raw() as u32));
-        put(&mut body, &[layout.samples.as_raw(), layout.view_mask, layout.depth_input, layout.stencil_input]);
+        put(
+            &mut body,
+            &[layout.depth_format, layout.stencil_format].map(|format| format.as_raw() as u32),
+        );
+        put(
+            &mut body,
+            &[layout.samples.as_raw(), layout.view_mask, layout.depth_input, layout.stencil_input],
+        );
         put(&mut body, &[u32::from(layout.remapped)]);
     }
     body.extend(data);
     [MAGIC, &crc32fast::hash(&body).to_le_bytes()[..], &body].concat()
 }
 
-pub(super) fn decode<'f>(file: &'f [u8], identity: &[u8]) -> Result<(Vec<PipelineRequest>, &'f [u8]), StoreOrigin> {
+pub(super) fn decode<'f>(
+    file: &'f [u8],
+    identity: &[u8],
+) -> Result<(Vec<PipelineRequest>, &'f [u8]), StoreOrigin> {
     let mut reader = Reader(file.strip_prefix(MAGIC).ok_or(StoreOrigin::Damaged)?);
     if reader.word() != Some(crc32fast::hash(reader.0)) {
         return Err(StoreOrigin::Damaged);

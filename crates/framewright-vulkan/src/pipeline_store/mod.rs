@@ -45,21 +45,24 @@ impl PipelineStore {
     /// Loads the file at `path`. One that is missing, stale or damaged gives an empty store.
     ///
     /// # Errors
-    /// If the file is there but can't be read, the cache can't be created, or the runtime is destroyed.
+    /// If the file is there but can't be read, the cache can't be created, or the runtime is
+    /// destroyed.
     pub fn open(runtime: &Runtime, path: impl Into<PathBuf>) -> Result<Self> {
         let (gpu, path) = (runtime.gpu()?.clone(), path.into());
         let file = match std::fs::read(&path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => None,
             read => Some(read.map_err(|cause| Error::File { path: path.clone(), cause })?),
         };
-        let (origin, (pipelines, data)) = match file.as_deref().map(|file| format::decode(file, &gpu.identity)) {
-            None => (StoreOrigin::New, Default::default()),
-            Some(Ok(contents)) => (StoreOrigin::Loaded, contents),
-            Some(Err(origin)) => (origin, Default::default()),
-        };
+        let (origin, (pipelines, data)) =
+            match file.as_deref().map(|file| format::decode(file, &gpu.identity)) {
+                None => (StoreOrigin::New, Default::default()),
+                Some(Ok(contents)) => (StoreOrigin::Loaded, contents),
+                Some(Err(origin)) => (origin, Default::default()),
+            };
         let info = vk::PipelineCacheCreateInfo::default().initial_data(data);
         // SAFETY: the data is empty, or all of what this very driver gave.
-        let cache = unsafe { gpu.device.create_pipeline_cache(&info, None) }.called("vkCreatePipelineCache")?;
+        let cache = unsafe { gpu.device.create_pipeline_cache(&info, None) }
+            .called("vkCreatePipelineCache")?;
         gpu.name(cache, format_args!("Framewright pipeline cache"));
         let listed = pipelines.iter().cloned().collect();
         Ok(Self { gpu, path, cache, pipelines, listed, origin, _loan: runtime.loan.clone() })
@@ -75,7 +78,8 @@ impl PipelineStore {
         self.cache
     }
 
-    /// The pipelines of earlier runs and those noted since, in the order in which they were first needed.
+    /// The pipelines of earlier runs and those noted since, in the order in which they were first
+    /// needed.
     pub fn pipelines(&self) -> &[PipelineRequest] {
         &self.pipelines
     }
@@ -103,7 +107,8 @@ impl PipelineStore {
     /// If it can't be written. The old file is then as it was.
     pub fn save(&self) -> Result<()> {
         // SAFETY: the cache is live.
-        let data = unsafe { self.gpu.device.get_pipeline_cache_data(self.cache) }.called("vkGetPipelineCacheData")?;
+        let data = unsafe { self.gpu.device.get_pipeline_cache_data(self.cache) }
+            .called("vkGetPipelineCacheData")?;
         let file = format::encode(&self.gpu.identity, &self.pipelines, &data);
         replace(&self.path, &file).map_err(|cause| Error::File { path: self.path.clone(), cause })
     }

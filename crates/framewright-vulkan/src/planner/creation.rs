@@ -7,8 +7,9 @@ use framewright_core::*;
 use crate::convert::ToVulkan;
 use crate::gpu::{Gpu, image_type, padded_size};
 
-const ATTACHED: ImageUsage =
-    ImageUsage::COLOR_ATTACHMENT.union(ImageUsage::DEPTH_STENCIL_ATTACHMENT).union(ImageUsage::INPUT_ATTACHMENT);
+const ATTACHED: ImageUsage = ImageUsage::COLOR_ATTACHMENT
+    .union(ImageUsage::DEPTH_STENCIL_ATTACHMENT)
+    .union(ImageUsage::INPUT_ATTACHMENT);
 
 /// These need a video profile, or memory of a special kind.
 const ENGINES_IMAGE_USAGE: ImageUsage = ImageUsage::VIDEO_DECODE_DST_KHR
@@ -32,11 +33,17 @@ const IMPORT_IT: &str = "create the object yourself, and import it";
 pub(super) fn check_image(gpu: &Gpu, image: &Resource) -> Result<(), String> {
     let Resource { format, extent, .. } = *image;
     if format.class() == FormatClass::Ycbcr {
-        return Err("YCbCr formats need a sampler conversion, so such an image must be the engine's own".into());
+        return Err(
+            "YCbCr formats need a sampler conversion, so such an image must be the engine's own"
+                .into(),
+        );
     }
     for format in image.view_formats.formats(format).chain([format]) {
         if !gpu.support.provides(format.extensions()) {
-            return Err(format!("{format} needs {}; enable it, or choose another format", format.extensions()[0]));
+            return Err(format!(
+                "{format} needs {}; enable it, or choose another format",
+                format.extensions()[0]
+            ));
         }
     }
     let in_powers_of_two = extent.width.is_power_of_two() && extent.height.is_power_of_two();
@@ -52,20 +59,30 @@ fn check_usage(gpu: &Gpu, image: &Resource) -> Result<(), String> {
     let (usage, largest) = (image.image_usage, gpu.limits.render_area);
     let (lacking, special) = (usage - gpu.support.image_usage, usage & ENGINES_IMAGE_USAGE);
     let beside_transient = usage - ImageUsage::TRANSIENT_ATTACHMENT;
-    let maps_fragments = ImageUsage::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR | ImageUsage::FRAGMENT_DENSITY_MAP_EXT;
+    let maps_fragments =
+        ImageUsage::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR | ImageUsage::FRAGMENT_DENSITY_MAP_EXT;
     if !lacking.is_empty() {
         Err(format!("it lacks {lacking} usage; enable the extension that has it, or leave it out"))
     } else if !special.is_empty() {
         Err(format!("{special} usage takes more than a description can say; {IMPORT_IT}"))
-    } else if usage != beside_transient && (beside_transient.is_empty() || !ATTACHED.contains(beside_transient)) {
-        Err("TRANSIENT_ATTACHMENT usage goes with attachment usages, and no others; leave it out".into())
-    } else if usage.intersects(ATTACHED) && (image.extent.width > largest.width || image.extent.height > largest.height)
+    } else if usage != beside_transient
+        && (beside_transient.is_empty() || !ATTACHED.contains(beside_transient))
+    {
+        Err("TRANSIENT_ATTACHMENT usage goes with attachment usages, and no others; leave it out"
+            .into())
+    } else if usage.intersects(ATTACHED)
+        && (image.extent.width > largest.width || image.extent.height > largest.height)
     {
         Err(format!("it is {}, and the most for an attachment is {largest}", image.extent))
-    } else if usage.contains(ImageUsage::STORAGE) && image.samples > 1 && !gpu.support.multisampled_storage {
+    } else if usage.contains(ImageUsage::STORAGE)
+        && image.samples > 1
+        && !gpu.support.multisampled_storage
+    {
         Err("multisampled storage needs the `shaderStorageImageMultisample` feature; enable it, or resolve first"
             .into())
-    } else if usage.intersects(maps_fragments) && (image.shape != Shape::Image2d || image.samples > 1) {
+    } else if usage.intersects(maps_fragments)
+        && (image.shape != Shape::Image2d || image.samples > 1)
+    {
         Err(format!("{} usage needs a 2D image with one sample", usage & maps_fragments))
     } else {
         Ok(())
@@ -75,19 +92,29 @@ fn check_usage(gpu: &Gpu, image: &Resource) -> Result<(), String> {
 fn check_flag(gpu: &Gpu, image: &Resource, flag: ImageFlags) -> Result<(), String> {
     use ImageFlags as F;
     if !gpu.support.image_flags.contains(flag) {
-        return Err(format!("it lacks the {flag} flag; enable the extension that has it, or leave it out"));
+        return Err(format!(
+            "it lacks the {flag} flag; enable the extension that has it, or leave it out"
+        ));
     }
     let Resource { format, extent, shape, image_flags, .. } = *image;
     let (is_met, need) = match flag {
-        F::MUTABLE_FORMAT | F::CUBE_COMPATIBLE | F::EXTENDED_USAGE | F::ALIAS | F::FRAGMENT_DENSITY_MAP_OFFSET_EXT => {
+        F::MUTABLE_FORMAT
+        | F::CUBE_COMPATIBLE
+        | F::EXTENDED_USAGE
+        | F::ALIAS
+        | F::FRAGMENT_DENSITY_MAP_OFFSET_EXT => {
             return Ok(());
         }
-        F::TYPE_2D_ARRAY_COMPATIBLE | F::TYPE_2D_VIEW_COMPATIBLE_EXT => (shape == Shape::Image3d, "a 3D image"),
+        F::TYPE_2D_ARRAY_COMPATIBLE | F::TYPE_2D_VIEW_COMPATIBLE_EXT => {
+            (shape == Shape::Image3d, "a 3D image")
+        }
         F::BLOCK_TEXEL_VIEW_COMPATIBLE => (
             format.class() == FormatClass::Compressed && image_flags.contains(F::MUTABLE_FORMAT),
             "a compressed format and the MUTABLE_FORMAT flag",
         ),
-        F::SAMPLE_LOCATIONS_COMPATIBLE_DEPTH_EXT => (format.aspects().contains(Aspects::DEPTH), "a depth format"),
+        F::SAMPLE_LOCATIONS_COMPATIBLE_DEPTH_EXT => {
+            (format.aspects().contains(Aspects::DEPTH), "a depth format")
+        }
         F::MULTISAMPLED_RENDER_TO_SINGLE_SAMPLED_EXT => (image.samples == 1, "one sample"),
         F::SUBSAMPLED_EXT => (
             shape == Shape::Image2d && image.mips == 1 && !image_flags.contains(F::CUBE_COMPATIBLE),
@@ -100,8 +127,13 @@ fn check_flag(gpu: &Gpu, image: &Resource, flag: ImageFlags) -> Result<(), Strin
                 && (shape == Shape::Image2d || extent.depth > 1),
             "a colour image that is no cube, with sides of at least 2",
         ),
-        // Sparse, protected, split and disjoint images, and those for video, are bound in other ways.
-        _ => return Err(format!("the runtime binds plain memory, which the {flag} flag rules out; {IMPORT_IT}")),
+        // Sparse, protected, split and disjoint images, and those for video, are bound in other
+        // ways.
+        _ => {
+            return Err(format!(
+                "the runtime binds plain memory, which the {flag} flag rules out; {IMPORT_IT}"
+            ));
+        }
     };
     if is_met { Ok(()) } else { Err(format!("the {flag} flag needs {need}")) }
 }
@@ -137,7 +169,10 @@ fn check_format_limits(gpu: &Gpu, image: &Resource) -> Result<(), String> {
         Err(format!("it has no {format} images with {samples} samples and {image_usage} usage"))
     } else {
         // Drivers don't expect to be asked about an image that they can't hold.
-        check_bytes(image.nominal_bytes(), limits.max_resource_size.min(gpu.abilities.max_block_bytes))
+        check_bytes(
+            image.nominal_bytes(),
+            limits.max_resource_size.min(gpu.abilities.max_block_bytes),
+        )
     }
 }
 
@@ -145,17 +180,21 @@ pub(super) fn check_buffer(gpu: &Gpu, buffer: &Resource) -> Result<(), String> {
     use BufferUsage as U;
     let (usage, features) = (buffer.buffer_usage, gpu.features);
     let (lacking, special) = (usage - gpu.support.buffer_usage, usage & ENGINES_BUFFER_USAGE);
-    let builds = U::ACCELERATION_STRUCTURE_STORAGE_KHR | U::ACCELERATION_STRUCTURE_BUILD_INPUT_READ_ONLY_KHR;
+    let builds =
+        U::ACCELERATION_STRUCTURE_STORAGE_KHR | U::ACCELERATION_STRUCTURE_BUILD_INPUT_READ_ONLY_KHR;
     let descriptors = U::SAMPLER_DESCRIPTOR_BUFFER_EXT | U::RESOURCE_DESCRIPTOR_BUFFER_EXT;
     if usage.contains(U::SHADER_DEVICE_ADDRESS) && !features.buffer_device_address {
         Err("it needs a device address, and `Features::buffer_device_address` is off".into())
     } else if usage.intersects(builds) && !features.acceleration_structure {
-        Err("it serves an acceleration structure, and `Features::acceleration_structure` is off".into())
+        Err("it serves an acceleration structure, and `Features::acceleration_structure` is off"
+            .into())
     } else if !lacking.is_empty() {
         Err(format!("it lacks {lacking} usage; enable the extension that has it, or leave it out"))
     } else if !special.is_empty() {
         Err(format!("{special} usage takes more than a description can say; {IMPORT_IT}"))
-    } else if usage.contains(U::PUSH_DESCRIPTORS_DESCRIPTOR_BUFFER_EXT) && !usage.intersects(descriptors) {
+    } else if usage.contains(U::PUSH_DESCRIPTORS_DESCRIPTOR_BUFFER_EXT)
+        && !usage.intersects(descriptors)
+    {
         Err(format!("a buffer for push descriptors also needs one of {descriptors}"))
     } else {
         check_bytes(padded_size(buffer), gpu.limits.buffer_bytes)
@@ -174,5 +213,9 @@ pub(super) fn check_needs(gpu: &Gpu, needs: &MemoryNeeds) -> Result<(), String> 
 }
 
 fn check_bytes(bytes: u64, most: u64) -> Result<(), String> {
-    if bytes <= most { Ok(()) } else { Err(format!("it has {bytes} bytes, and the most is {most}; split it")) }
+    if bytes <= most {
+        Ok(())
+    } else {
+        Err(format!("it has {bytes} bytes, and the most is {most}; split it"))
+    }
 }

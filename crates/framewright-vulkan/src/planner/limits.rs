@@ -11,23 +11,29 @@ use crate::view_usage::{VIEWED, has_view, usage_as};
 
 pub(super) fn check(gpu: &Gpu, graph: &Graph, plan: &Plan) -> Result<(), GraphError> {
     // Any other image was created for all that its uses do, in the only format that they see.
-    let special = ImageFlags::MUTABLE_FORMAT | ImageFlags::EXTENDED_USAGE | ImageFlags::CUBE_COMPATIBLE;
+    let special =
+        ImageFlags::MUTABLE_FORMAT | ImageFlags::EXTENDED_USAGE | ImageFlags::CUBE_COMPATIBLE;
     if plan.resources.iter().any(|resource| resource.object.image_flags.intersects(special)) {
         for pass in plan.live() {
             for index in graph.uses_of(pass) {
                 let id = graph.uses()[index].resource;
                 if plan.resources[id.index()].object.image_flags.intersects(special) {
-                    check_use(gpu, graph, plan, pass, index)
-                        .map_err(|why| graph.error(Some(pass), Some(id), None, Problem::BeyondDevice { why }))?;
+                    check_use(gpu, graph, plan, pass, index).map_err(|why| {
+                        graph.error(Some(pass), Some(id), None, Problem::BeyondDevice { why })
+                    })?;
                 }
             }
         }
     }
     check_transfers(gpu, graph, plan)?;
     for step in &plan.steps {
-        let (Some(rendering), Some(&last)) = (&step.rendering, step.passes.last()) else { continue };
-        let refusal = |resource, why| graph.error(Some(last), resource, None, Problem::BeyondDevice { why });
-        check_layers(gpu, &graph.passes()[last.index()], rendering).map_err(|why| refusal(None, why))?;
+        let (Some(rendering), Some(&last)) = (&step.rendering, step.passes.last()) else {
+            continue;
+        };
+        let refusal =
+            |resource, why| graph.error(Some(last), resource, None, Problem::BeyondDevice { why });
+        check_layers(gpu, &graph.passes()[last.index()], rendering)
+            .map_err(|why| refusal(None, why))?;
         let resolved = |attachment: Option<AttachmentPlan>| attachment?.resolve;
         if let Some(target) = resolved(rendering.depth).or(resolved(rendering.stencil)) {
             let target = &graph.uses()[target.index()];
@@ -38,15 +44,18 @@ pub(super) fn check(gpu: &Gpu, graph: &Graph, plan: &Plan) -> Result<(), GraphEr
     Ok(())
 }
 
-/// Copies and clears need features of the format that blits don't, so an image's usage does not vouch
-/// for them. An import's features depend on its tiling, which only the engine knows.
+/// Copies and clears need features of the format that blits don't, so an image's usage does not
+/// vouch for them. An import's features depend on its tiling, which only the engine knows.
 fn check_transfers(gpu: &Gpu, graph: &Graph, plan: &Plan) -> Result<(), GraphError> {
     use vk::FormatFeatureFlags as Feature;
     let check = |pass, id, needed| {
         let resource = graph.resource(id);
         let is_own_image = resource.is_image() && resource.life != Life::Imported;
         if is_own_image && !gpu.format_features(resource.format.to_vk()).contains(needed) {
-            let why = format!("copying or clearing {} images; create it in another format", resource.format);
+            let why = format!(
+                "copying or clearing {} images; create it in another format",
+                resource.format
+            );
             return Err(graph.error(pass, Some(id), None, Problem::BeyondDevice { why }));
         }
         Ok(())
@@ -55,21 +64,37 @@ fn check_transfers(gpu: &Gpu, graph: &Graph, plan: &Plan) -> Result<(), GraphErr
         for index in graph.uses_of(pass) {
             let filled = &plan.uses[index];
             if filled.scope.stages == Stages::COPY || filled.scope.stages == Stages::CLEAR {
-                let needed = if filled.effect == Effect::Read { Feature::TRANSFER_SRC } else { Feature::TRANSFER_DST };
+                let needed = if filled.effect == Effect::Read {
+                    Feature::TRANSFER_SRC
+                } else {
+                    Feature::TRANSFER_DST
+                };
                 check(Some(pass), graph.uses()[index].resource, needed)?;
             }
         }
     }
-    plan.steps.iter().filter_map(|step| step.poisons).try_for_each(|id| check(None, id, Feature::TRANSFER_DST))
+    plan.steps
+        .iter()
+        .filter_map(|step| step.poisons)
+        .try_for_each(|id| check(None, id, Feature::TRANSFER_DST))
 }
 
-fn check_use(gpu: &Gpu, graph: &Graph, plan: &Plan, pass: PassId, index: usize) -> Result<(), String> {
+fn check_use(
+    gpu: &Gpu,
+    graph: &Graph,
+    plan: &Plan,
+    pass: PassId,
+    index: usize,
+) -> Result<(), String> {
     let (Use { resource, role, view_kind, .. }, filled) = (graph.uses()[index], &plan.uses[index]);
     let (image, format) = (&plan.resources[resource.index()].object, filled.view_format);
     if !has_view(graph, plan, pass, index) {
         return Ok(());
     }
-    if view_kind == ViewKind::Cube && filled.part.mips_and_layers().1.len() > 6 && !gpu.support.cube_arrays {
+    if view_kind == ViewKind::Cube
+        && filled.part.mips_and_layers().1.len() > 6
+        && !gpu.support.cube_arrays
+    {
         return Err("an array of cubes without the `imageCubeArray` feature; enable that, or take six layers".into());
     }
     if !gpu.support.provides(format.extensions()) {
@@ -86,7 +111,9 @@ fn check_use(gpu: &Gpu, graph: &Graph, plan: &Plan, pass: PassId, index: usize) 
         _ => ImageUsage::COLOR_ATTACHMENT | ImageUsage::DEPTH_STENCIL_ATTACHMENT,
     };
     if !usage_as(gpu, image, format).intersects(needed) {
-        return Err(format!("{role:?} access through a {format} view; see the image in another format"));
+        return Err(format!(
+            "{role:?} access through a {format} view; see the image in another format"
+        ));
     }
     Ok(())
 }
@@ -97,7 +124,10 @@ fn check_layers(gpu: &Gpu, pass: &Pass, rendering: &Rendering) -> Result<(), Str
     } else if pass.multiview && rendering.layers > gpu.limits.views {
         Err(format!("{} views; its most is {}", rendering.layers, gpu.limits.views))
     } else if rendering.layers > gpu.limits.rendered_layers {
-        Err(format!("rendering to {} layers; its most is {}", rendering.layers, gpu.limits.rendered_layers))
+        Err(format!(
+            "rendering to {} layers; its most is {}",
+            rendering.layers, gpu.limits.rendered_layers
+        ))
     } else {
         Ok(())
     }

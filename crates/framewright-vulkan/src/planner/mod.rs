@@ -76,7 +76,8 @@ impl Planner {
             // SAFETY: the device supports such a buffer, as just checked.
             unsafe { gpu.device.get_device_buffer_memory_requirements(&question, &mut answer) };
         }
-        let vk::MemoryRequirements { size, alignment, memory_type_bits } = answer.memory_requirements;
+        let vk::MemoryRequirements { size, alignment, memory_type_bits } =
+            answer.memory_requirements;
         let addressed = object.buffer_usage.contains(BufferUsage::SHADER_DEVICE_ADDRESS);
         let needs = MemoryNeeds {
             size,
@@ -95,7 +96,8 @@ impl Planner {
     fn best_types(&self, possible: u32, object: &Resource) -> u32 {
         use vk::MemoryPropertyFlags as Flags;
         let with = |wanted: Flags| {
-            let special = (Flags::LAZILY_ALLOCATED | Flags::PROTECTED | Flags::DEVICE_COHERENT_AMD) & !wanted;
+            let special =
+                (Flags::LAZILY_ALLOCATED | Flags::PROTECTED | Flags::DEVICE_COHERENT_AMD) & !wanted;
             let suits = |kind: &vk::MemoryType| {
                 kind.property_flags.contains(wanted) && !kind.property_flags.intersects(special)
             };
@@ -107,7 +109,11 @@ impl Planner {
             Traits { lazy: true, .. } => Flags::LAZILY_ALLOCATED,
             _ => Flags::DEVICE_LOCAL,
         };
-        [first, Flags::DEVICE_LOCAL].into_iter().map(with).find(|&types| types != 0).unwrap_or(possible)
+        [first, Flags::DEVICE_LOCAL]
+            .into_iter()
+            .map(with)
+            .find(|&types| types != 0)
+            .unwrap_or(possible)
     }
 }
 

@@ -17,11 +17,14 @@ pub(super) fn check(gpu: &Gpu, graph: &Graph, plan: &Plan) -> Result<(), GraphEr
             if let Some((scope, layout)) = graph.state_left_by(declared) {
                 checked = checked.and(check_own_state(gpu, resource, scope, layout));
             }
-            checked.map_err(|problem| graph.error(Some(pass), Some(declared.resource), None, problem))?;
+            checked.map_err(|problem| {
+                graph.error(Some(pass), Some(declared.resource), None, problem)
+            })?;
         }
     }
     for barrier in &plan.barriers {
-        check_barrier(gpu, graph, barrier).map_err(|problem| graph.error(None, barrier.resource, None, problem))?;
+        check_barrier(gpu, graph, barrier)
+            .map_err(|problem| graph.error(None, barrier.resource, None, problem))?;
     }
     // The barriers of a later frame start from these, and that frame could do nothing about them.
     for last in &plan.final_states {
@@ -41,7 +44,12 @@ fn beyond_device(why: String) -> Result<(), Problem> {
 
 /// A state on one of the runtime's queues.
 #[inline]
-fn check_own_state(gpu: &Gpu, resource: &Resource, scope: Scope, layout: Layout) -> Result<(), Problem> {
+fn check_own_state(
+    gpu: &Gpu,
+    resource: &Resource,
+    scope: Scope,
+    layout: Layout,
+) -> Result<(), Problem> {
     check_scope(gpu, scope)?;
     check_queue(gpu, scope.stages)?;
     let without_queries = Stages::RAY_TRACING_SHADER_KHR
@@ -51,16 +59,21 @@ fn check_own_state(gpu: &Gpu, resource: &Resource, scope: Scope, layout: Layout)
     let traces = scope.access.contains(Accesses::ACCELERATION_STRUCTURE_READ_KHR);
     if traces && !gpu.support.ray_query && !without_queries.contains(scope.stages) {
         let stages = scope.stages - without_queries;
-        return beyond_device(format!("tracing rays in {stages} without the `rayQuery` feature; enable that"));
+        return beyond_device(format!(
+            "tracing rays in {stages} without the `rayQuery` feature; enable that"
+        ));
     }
     check_layout(gpu, resource, layout)
 }
 
 #[inline]
 fn check_scope(gpu: &Gpu, scope: Scope) -> Result<(), Problem> {
-    let (stages, accesses) = (scope.stages - gpu.support.stages, scope.access - gpu.support.accesses);
+    let (stages, accesses) =
+        (scope.stages - gpu.support.stages, scope.access - gpu.support.accesses);
     if !stages.is_empty() {
-        beyond_device(format!("the {stages} stage; enable its extension and feature, or name another stage"))
+        beyond_device(format!(
+            "the {stages} stage; enable its extension and feature, or name another stage"
+        ))
     } else if !accesses.is_empty() {
         beyond_device(format!("{accesses} access; enable its extension, or name another access"))
     } else {
@@ -75,7 +88,9 @@ fn check_queue(gpu: &Gpu, stages: Stages) -> Result<(), Problem> {
     if lacking.is_empty() {
         return Ok(());
     }
-    beyond_device(format!("{lacking} on the frame's queues; import the resource `owned_by` the family that runs that"))
+    beyond_device(format!(
+        "{lacking} on the frame's queues; import the resource `owned_by` the family that runs that"
+    ))
 }
 
 #[inline]
@@ -83,7 +98,9 @@ fn check_layout(gpu: &Gpu, resource: &Resource, layout: Layout) -> Result<(), Pr
     if !resource.is_image() || (Layout::UNDEFINED..=Layout::PREINITIALIZED).contains(&layout) {
         return Ok(());
     }
-    if matches!(layout, Layout::PRESENT_SRC_KHR | Layout::SHARED_PRESENT_KHR) && resource.life != Life::Imported {
+    if matches!(layout, Layout::PRESENT_SRC_KHR | Layout::SHARED_PRESENT_KHR)
+        && resource.life != Life::Imported
+    {
         let why = "only a swapchain's image can be presented; draw to that, or copy this one to it";
         return Err(Problem::BadState { why });
     }
@@ -92,15 +109,22 @@ fn check_layout(gpu: &Gpu, resource: &Resource, layout: Layout) -> Result<(), Pr
     if is_core || gpu.support.provides(layout.extensions()) {
         return Ok(());
     }
-    beyond_device(format!("the {layout} layout; enable {}, or name another layout", layout.extensions()[0]))
+    beyond_device(format!(
+        "the {layout} layout; enable {}, or name another layout",
+        layout.extensions()[0]
+    ))
 }
 
 /// VkImageMemoryBarrier2-srcStageMask-03855.
 fn check_host_layout(resource: &Resource, scope: Scope, layout: Layout) -> Result<(), Problem> {
-    let for_host =
-        matches!(layout, Layout::GENERAL | Layout::UNDEFINED | Layout::PREINITIALIZED | Layout::ZERO_INITIALIZED_EXT);
+    let for_host = matches!(
+        layout,
+        Layout::GENERAL | Layout::UNDEFINED | Layout::PREINITIALIZED | Layout::ZERO_INITIALIZED_EXT
+    );
     if resource.is_image() && scope.stages.contains(Stages::HOST) && !for_host {
-        return Err(Problem::BadState { why: "the host reaches an image only in the GENERAL layout; name that" });
+        return Err(Problem::BadState {
+            why: "the host reaches an image only in the GENERAL layout; name that",
+        });
     }
     Ok(())
 }
@@ -117,15 +141,20 @@ fn check_barrier(gpu: &Gpu, graph: &Graph, barrier: &Barrier) -> Result<(), Prob
     if let Some(families) = barrier.families {
         families.into_iter().try_for_each(|family| check_family(gpu, family))?;
         if (barrier.source.stages | barrier.destination.stages).contains(Stages::HOST) {
-            let why = "the host is in no queue family; give a state the HOST stage or an owner, not both";
+            let why =
+                "the host is in no queue family; give a state the HOST stage or an owner, not both";
             return Err(Problem::BadState { why });
         }
     }
-    let (Some(id), Some(Part::Texels { .. })) = (barrier.resource, &barrier.part) else { return Ok(()) };
+    let (Some(id), Some(Part::Texels { .. })) = (barrier.resource, &barrier.part) else {
+        return Ok(());
+    };
     let ([old, new], image) = (barrier.layouts, graph.resource(id));
     check_layout(gpu, image, old)?;
     check_layout(gpu, image, new)?;
-    if old == Layout::ZERO_INITIALIZED_EXT && barrier.part.as_ref().map(Part::span) != Some(Part::whole(image).span()) {
+    if old == Layout::ZERO_INITIALIZED_EXT
+        && barrier.part.as_ref().map(Part::span) != Some(Part::whole(image).span())
+    {
         let why = "an image leaves the ZERO_INITIALIZED layout all at once; let its first use take all of it";
         return Err(Problem::BadState { why });
     }
@@ -135,11 +164,16 @@ fn check_barrier(gpu: &Gpu, graph: &Graph, barrier: &Barrier) -> Result<(), Prob
 fn check_family(gpu: &Gpu, family: u32) -> Result<(), Problem> {
     match family {
         vk::QUEUE_FAMILY_IGNORED | vk::QUEUE_FAMILY_EXTERNAL => Ok(()),
-        vk::QUEUE_FAMILY_FOREIGN_EXT if gpu.support.provides(&["VK_EXT_queue_family_foreign"]) => Ok(()),
+        vk::QUEUE_FAMILY_FOREIGN_EXT if gpu.support.provides(&["VK_EXT_queue_family_foreign"]) => {
+            Ok(())
+        }
         vk::QUEUE_FAMILY_FOREIGN_EXT => {
             beyond_device("QUEUE_FAMILY_FOREIGN; enable VK_EXT_queue_family_foreign".into())
         }
         _ if family < gpu.limits.families => Ok(()),
-        _ => beyond_device(format!("queue family {family}; it has {}, counted from 0", gpu.limits.families)),
+        _ => beyond_device(format!(
+            "queue family {family}; it has {}, counted from 0",
+            gpu.limits.families
+        )),
     }
 }

@@ -17,9 +17,15 @@ pub(crate) fn fill_buffer(pass: &Pass<'_>, buffer: Buffer, word: u32) -> Result<
     if target.size == 0 {
         return Ok(());
     }
-    let size = padded_end(pass.graph().resource(buffer.id()), target.offset + target.size) - target.offset;
+    let size =
+        padded_end(pass.graph().resource(buffer.id()), target.offset + target.size) - target.offset;
     let in_words = (target.offset | size).is_multiple_of(4);
-    require(pass, buffer, in_words, "a fill must start and end at multiples of 4 bytes; copy from an upload")?;
+    require(
+        pass,
+        buffer,
+        in_words,
+        "a fill must start and end at multiples of 4 bytes; copy from an upload",
+    )?;
     // SAFETY: the range is aligned and in bounds, and the buffer is ready for transfers.
     unsafe { pass.device().cmd_fill_buffer(pass.cmd(), target.handle, target.offset, size, word) };
     Ok(())
@@ -28,8 +34,14 @@ pub(crate) fn fill_buffer(pass: &Pass<'_>, buffer: Buffer, word: u32) -> Result<
 pub(crate) fn clear_image(pass: &Pass<'_>, image: Image, value: ClearValue) -> Result<()> {
     let target = pass.image(image)?;
     let own = Format::from_vk(target.format);
-    require(pass, image, own.can_be_cleared(), "an image of its format can't be cleared; copy into it")?;
-    let in_range = !target.range.aspect_mask.contains(vk::ImageAspectFlags::DEPTH) || (0.0..=1.0).contains(&value.0[0]);
+    require(
+        pass,
+        image,
+        own.can_be_cleared(),
+        "an image of its format can't be cleared; copy into it",
+    )?;
+    let in_range = !target.range.aspect_mask.contains(vk::ImageAspectFlags::DEPTH)
+        || (0.0..=1.0).contains(&value.0[0]);
     require(pass, image, in_range, "depth must be cleared to a value from 0 to 1")?;
     let Some(value) = in_own_format(value, own, Handle::from(image).view().0) else {
         let why = "a transfer clears in the image's own format, or in its sRGB or UNORM twin; clear it in that, \
@@ -50,7 +62,8 @@ fn in_own_format(value: ClearValue, own: Format, view: ViewFormat) -> Option<Cle
     let convert = if ViewFormat::Srgb.of(own) == Some(seen) {
         linear_to_srgb
     } else if ViewFormat::Unorm.of(own) == Some(seen) {
-        // Every sRGB format has eight bits. Rounding first keeps the driver's encoding off the edges between them.
+        // Every sRGB format has eight bits. Rounding first keeps the driver's encoding off the
+        // edges between them.
         |channel: f64| srgb_to_linear((channel * 255.0).round() / 255.0)
     } else {
         return None;
@@ -69,15 +82,30 @@ fn srgb_to_linear(encoded: f64) -> f64 {
 }
 
 /// # Safety
-/// `cmd` is recording outside any rendering, the image is ready for a clear, and it can hold `value`.
-unsafe fn clear(device: &ash::Device, cmd: vk::CommandBuffer, image: &ImageSlice, value: ClearValue) {
+/// `cmd` is recording outside any rendering, the image is ready for a clear, and it can hold
+/// `value`.
+unsafe fn clear(
+    device: &ash::Device,
+    cmd: vk::CommandBuffer,
+    image: &ImageSlice,
+    value: ClearValue,
+) {
     let ImageSlice { handle, layout, format, range, .. } = *image;
     let value = clear_value(value, Format::from_vk(format));
-    // SAFETY: by the contract; `clear_value` filled in the member of the union that goes with the aspects.
+    // SAFETY: by the contract; `clear_value` filled in the member of the union that goes with the
+    // aspects.
     unsafe {
         match range.aspect_mask {
-            vk::ImageAspectFlags::COLOR => device.cmd_clear_color_image(cmd, handle, layout, &value.color, &[range]),
-            _ => device.cmd_clear_depth_stencil_image(cmd, handle, layout, &value.depth_stencil, &[range]),
+            vk::ImageAspectFlags::COLOR => {
+                device.cmd_clear_color_image(cmd, handle, layout, &value.color, &[range])
+            }
+            _ => device.cmd_clear_depth_stencil_image(
+                cmd,
+                handle,
+                layout,
+                &value.depth_stencil,
+                &[range],
+            ),
         }
     }
 }
@@ -86,17 +114,27 @@ unsafe fn clear(device: &ash::Device, cmd: vk::CommandBuffer, image: &ImageSlice
 ///
 /// # Safety
 /// `cmd` is recording outside any rendering, and the object `raw` is ready for a clear or a fill.
-pub(super) unsafe fn poison(device: &ash::Device, cmd: vk::CommandBuffer, raw: u64, resource: &Resource) {
+pub(super) unsafe fn poison(
+    device: &ash::Device,
+    cmd: vk::CommandBuffer,
+    raw: u64,
+    resource: &Resource,
+) {
     if !resource.is_image() {
         // SAFETY: by the contract.
-        return unsafe { device.cmd_fill_buffer(cmd, vk::Buffer::from_raw(raw), 0, vk::WHOLE_SIZE, POISON_WORD) };
+        return unsafe {
+            device.cmd_fill_buffer(cmd, vk::Buffer::from_raw(raw), 0, vk::WHOLE_SIZE, POISON_WORD)
+        };
     }
     let value = match resource.format.class() {
         FormatClass::Uint | FormatClass::Sint => [0x5A; 4].into(),
-        FormatClass::Depth | FormatClass::Stencil | FormatClass::DepthStencil => (0.375, 0x5A).into(),
+        FormatClass::Depth | FormatClass::Stencil | FormatClass::DepthStencil => {
+            (0.375, 0x5A).into()
+        }
         _ => [1000.0, 0.0, 1000.0, 1.0].into(),
     };
-    let image = ImageSlice::new(raw, resource, &Part::whole(resource), Layout::TRANSFER_DST_OPTIMAL);
+    let image =
+        ImageSlice::new(raw, resource, &Part::whole(resource), Layout::TRANSFER_DST_OPTIMAL);
     // SAFETY: by the contract, and the value suits the format.
     unsafe { clear(device, cmd, &image, value) };
 }

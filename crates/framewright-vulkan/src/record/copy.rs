@@ -11,21 +11,32 @@ use super::pass::Pass;
 use crate::convert::ToVulkan;
 use crate::error::Result;
 
-pub(super) fn require(pass: &Pass<'_>, handle: impl Into<Handle>, holds: bool, why: &'static str) -> Result<()> {
+pub(super) fn require(
+    pass: &Pass<'_>,
+    handle: impl Into<Handle>,
+    holds: bool,
+    why: &'static str,
+) -> Result<()> {
     if holds { Ok(()) } else { Err(pass.error(&handle.into(), Problem::BadTransfer { why })) }
 }
 
 /// One side of a copy or a blit.
 pub(super) fn side(pass: &Pass<'_>, image: Image) -> Result<ImageSlice> {
     let slice = pass.image(image)?;
-    let sealed = pass.graph().resource(image.id()).image_flags.intersects(ImageFlags::SUBSAMPLED_EXT);
+    let sealed =
+        pass.graph().resource(image.id()).image_flags.intersects(ImageFlags::SUBSAMPLED_EXT);
     require(pass, image, !sealed, "a subsampled image can't be copied or blitted; sample it")?;
     Ok(slice)
 }
 
 pub(super) fn one_mip(pass: &Pass<'_>, image: Image) -> Result<ImageSlice> {
     let slice = side(pass, image)?;
-    require(pass, image, slice.range.level_count == 1, "a blit or a copy through a buffer takes one mip; pick one")?;
+    require(
+        pass,
+        image,
+        slice.range.level_count == 1,
+        "a blit or a copy through a buffer takes one mip; pick one",
+    )?;
     Ok(slice)
 }
 
@@ -33,9 +44,15 @@ fn overlap(a: Range<u64>, b: Range<u64>) -> bool {
     a.start < b.end && b.start < a.end
 }
 
-const OVERLAPS: &str = "it overlaps the source; pick parts that lie apart, or go through another resource";
+const OVERLAPS: &str =
+    "it overlaps the source; pick parts that lie apart, or go through another resource";
 
-pub(super) fn require_apart(pass: &Pass<'_>, target: Image, from: &ImageSlice, to: &ImageSlice) -> Result<()> {
+pub(super) fn require_apart(
+    pass: &Pass<'_>,
+    target: Image,
+    from: &ImageSlice,
+    to: &ImageSlice,
+) -> Result<()> {
     let run = |first: u32, count: u32| u64::from(first)..u64::from(first + count);
     let (a, b) = (from.range, to.range);
     let overlaps = from.handle == to.handle
@@ -50,7 +67,8 @@ pub(crate) fn copy_buffer(pass: &Pass<'_>, source: Buffer, target: Buffer) -> Re
     if size == 0 {
         return Ok(());
     }
-    let overlaps = from.handle == to.handle && overlap(from.offset..from.offset + size, to.offset..to.offset + size);
+    let overlaps = from.handle == to.handle
+        && overlap(from.offset..from.offset + size, to.offset..to.offset + size);
     require(pass, target, !overlaps, OVERLAPS)?;
     let region = vk::BufferCopy { src_offset: from.offset, dst_offset: to.offset, size };
     // SAFETY: both ranges are in bounds, apart, and ready for transfers.
@@ -71,7 +89,9 @@ fn planes_of(image: &ImageSlice) -> SmallVec<[CopiedPlane; 3]> {
     use vk::ImageAspectFlags as Aspect;
     let (format, subresource) = (Format::from_vk(image.format), image.first_mip());
     let mut planes = SmallVec::new();
-    for (plane, aspect_mask) in format.planes().iter().zip([Aspect::PLANE_0, Aspect::PLANE_1, Aspect::PLANE_2]) {
+    for (plane, aspect_mask) in
+        format.planes().iter().zip([Aspect::PLANE_0, Aspect::PLANE_1, Aspect::PLANE_2])
+    {
         let [across, down] = plane.divisors.map(u32::from);
         planes.push(CopiedPlane {
             subresource: vk::ImageSubresourceLayers { aspect_mask, ..subresource },
@@ -112,8 +132,14 @@ fn blocks(image: &ImageSlice, extent: Extent) -> [u32; 3] {
 pub(crate) fn copy_image(pass: &Pass<'_>, source: Image, target: Image) -> Result<()> {
     let (from, to) = (side(pass, source)?, side(pass, target)?);
     let [first, second] = [source, target].map(|image| pass.graph().resource(image.id()));
-    let alike = are_size_compatible(first.format, second.format) && from.range.aspect_mask == to.range.aspect_mask;
-    require(pass, target, alike, "it differs from the source in its texels or aspects; blit it, or pick aspects")?;
+    let alike = are_size_compatible(first.format, second.format)
+        && from.range.aspect_mask == to.range.aspect_mask;
+    require(
+        pass,
+        target,
+        alike,
+        "it differs from the source in its texels or aspects; blit it, or pick aspects",
+    )?;
     require(
         pass,
         target,
@@ -123,7 +149,12 @@ pub(crate) fn copy_image(pass: &Pass<'_>, source: Image, target: Image) -> Resul
     let shapes_fit = (first.shape == Shape::Image1d) == (second.shape == Shape::Image1d);
     require(pass, target, shapes_fit, "a 1D image is copied only to another; blit it")?;
     let mips_fit = from.range.level_count == to.range.level_count;
-    require(pass, target, mips_fit, "it has another number of mips than the source; pick one mip of each")?;
+    require(
+        pass,
+        target,
+        mips_fit,
+        "it has another number of mips than the source; pick one mip of each",
+    )?;
     require_apart(pass, target, &from, &to)?;
 
     let mut regions = SmallVec::<[vk::ImageCopy; 4]>::new();
@@ -141,12 +172,23 @@ pub(crate) fn copy_image(pass: &Pass<'_>, source: Image, target: Image) -> Resul
             }
             let region = vk::ImageCopy::default()
                 .src_subresource(read.subresource.mip_level(read.subresource.mip_level + level))
-                .dst_subresource(written.subresource.mip_level(written.subresource.mip_level + level));
+                .dst_subresource(
+                    written.subresource.mip_level(written.subresource.mip_level + level),
+                );
             regions.push(region.extent(extent.to_vk()));
         }
     }
     // SAFETY: the two match, lie apart, and are in the layouts given.
-    unsafe { pass.device().cmd_copy_image(pass.cmd(), from.handle, from.layout, to.handle, to.layout, &regions) };
+    unsafe {
+        pass.device().cmd_copy_image(
+            pass.cmd(),
+            from.handle,
+            from.layout,
+            to.handle,
+            to.layout,
+            &regions,
+        )
+    };
     Ok(())
 }
 
@@ -167,18 +209,33 @@ fn texel_copy(pass: &Pass<'_>, buffer: Buffer, image: Image) -> Result<TexelCopy
         let alignment = if aspects == Aspects::COLOR { format.block_bytes() } else { 4 };
         let why = "its offset must be a multiple of the texel size, or of 4 for depth and stencil";
         require(pass, buffer, offset.is_multiple_of(alignment), why)?;
-        let region = vk::BufferImageCopy::default().buffer_offset(offset).image_subresource(subresource);
+        let region =
+            vk::BufferImageCopy::default().buffer_offset(offset).image_subresource(subresource);
         regions.push(region.image_extent(extent.to_vk()));
-        offset += format.volume_bytes(extent.width, extent.height, extent.depth) * u64::from(subresource.layer_count);
+        offset += format.volume_bytes(extent.width, extent.height, extent.depth)
+            * u64::from(subresource.layer_count);
     }
-    require(pass, buffer, offset - bytes.offset <= bytes.size, "it is too small for the image's texels")?;
+    require(
+        pass,
+        buffer,
+        offset - bytes.offset <= bytes.size,
+        "it is too small for the image's texels",
+    )?;
     Ok(TexelCopy { buffer: bytes.handle, image: texels, regions })
 }
 
 pub(crate) fn copy_buffer_to_image(pass: &Pass<'_>, source: Buffer, target: Image) -> Result<()> {
     let TexelCopy { buffer, image, regions } = texel_copy(pass, source, target)?;
     // SAFETY: the buffer holds enough texels, and the image is in the layout given.
-    unsafe { pass.device().cmd_copy_buffer_to_image(pass.cmd(), buffer, image.handle, image.layout, &regions) };
+    unsafe {
+        pass.device().cmd_copy_buffer_to_image(
+            pass.cmd(),
+            buffer,
+            image.handle,
+            image.layout,
+            &regions,
+        )
+    };
     Ok(())
 }
 
@@ -188,6 +245,14 @@ pub(crate) fn copy_image_to_buffer(pass: &Pass<'_>, source: Image, target: Buffe
     }
     let TexelCopy { buffer, image, regions } = texel_copy(pass, target, source)?;
     // SAFETY: the buffer has room for the texels, and the image is in the layout given.
-    unsafe { pass.device().cmd_copy_image_to_buffer(pass.cmd(), image.handle, image.layout, buffer, &regions) };
+    unsafe {
+        pass.device().cmd_copy_image_to_buffer(
+            pass.cmd(),
+            image.handle,
+            image.layout,
+            buffer,
+            &regions,
+        )
+    };
     Ok(())
 }

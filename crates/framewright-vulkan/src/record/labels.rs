@@ -33,7 +33,15 @@ impl<'l> Labeller<'l> {
         bound: &'l BoundPlan,
         labels: Labels,
     ) -> Self {
-        Self { api, cmd, declaration, bound, explains: labels == Labels::Barriers, group: None, depth: 0 }
+        Self {
+            api,
+            cmd,
+            declaration,
+            bound,
+            explains: labels == Labels::Barriers,
+            group: None,
+            depth: 0,
+        }
     }
 
     fn begin(&mut self, name: &CStr, color: [f32; 4]) {
@@ -64,16 +72,25 @@ impl<'l> Labeller<'l> {
     pub fn explain(&self, queue: Queue, op: Op) {
         let numbers = |dependency| self.bound.barriers.numbers(dependency);
         let text = |number| self.bound.texts.barriers.get(number);
-        let prefixed =
-            |prefix, number| self.word_and_insert(format_args!("{prefix}: {}", text(number).to_string_lossy()));
+        let prefixed = |prefix, number| {
+            self.word_and_insert(format_args!("{prefix}: {}", text(number).to_string_lossy()))
+        };
         match op {
             _ if !self.explains => {}
-            Op::Barriers(dependency) => numbers(dependency).for_each(|number| self.insert(text(number))),
-            Op::SetEvent(_, dependency) => numbers(dependency).for_each(|number| prefixed("set event", number)),
-            Op::WaitEvent(_, dependency) => numbers(dependency).for_each(|number| prefixed("wait for event", number)),
+            Op::Barriers(dependency) => {
+                numbers(dependency).for_each(|number| self.insert(text(number)))
+            }
+            Op::SetEvent(_, dependency) => {
+                numbers(dependency).for_each(|number| prefixed("set event", number))
+            }
+            Op::WaitEvent(_, dependency) => {
+                numbers(dependency).for_each(|number| prefixed("wait for event", number))
+            }
             Op::FlushHeap => {
                 if let Some(writes) = self.bound.barriers.flush[queue] {
-                    self.word_and_insert(format_args!("heap flush: makes the last frame's writes available, {writes}"));
+                    self.word_and_insert(format_args!(
+                        "heap flush: makes the last frame's writes available, {writes}"
+                    ));
                 }
             }
             Op::Pass(_) | Op::Scope(_) | Op::Poison(_) => {}
@@ -83,7 +100,9 @@ impl<'l> Labeller<'l> {
     /// Likewise, for the barrier between two merged passes.
     pub fn explain_by_region(&self, source: Scope, destination: Scope) {
         if self.explains {
-            self.word_and_insert(format_args!("by region, for pixel reads: {source} -> {destination}"));
+            self.word_and_insert(format_args!(
+                "by region, for pixel reads: {source} -> {destination}"
+            ));
         }
     }
 
@@ -100,7 +119,8 @@ impl<'l> Labeller<'l> {
         self.begin(self.bound.texts.passes.get(pass.index()), color);
     }
 
-    /// Closes and opens regions until `wanted` is the innermost. A group's number is above its parent's.
+    /// Closes and opens regions until `wanted` is the innermost. A group's number is above its
+    /// parent's.
     fn enter(&mut self, wanted: Option<usize>) {
         let (groups, text) = (&self.declaration.groups, &self.declaration.text);
         while let Some(open) = self.group.filter(|_| self.group > wanted) {
@@ -109,7 +129,10 @@ impl<'l> Labeller<'l> {
         }
         if let Some(group) = wanted.filter(|_| self.group != wanted) {
             self.enter(groups[group].parent);
-            self.begin(CText::new(format_args!("{}", &text[groups[group].name.clone()])).as_c_str(), GROUP);
+            self.begin(
+                CText::new(format_args!("{}", &text[groups[group].name.clone()])).as_c_str(),
+                GROUP,
+            );
             self.group = wanted;
         }
     }

@@ -30,8 +30,19 @@ pub struct ImageSlice {
 impl ImageSlice {
     /// The part's first mip, for copies and blits.
     pub fn first_mip(&self) -> vk::ImageSubresourceLayers {
-        let vk::ImageSubresourceRange { aspect_mask, base_mip_level, base_array_layer, layer_count, .. } = self.range;
-        vk::ImageSubresourceLayers { aspect_mask, mip_level: base_mip_level, base_array_layer, layer_count }
+        let vk::ImageSubresourceRange {
+            aspect_mask,
+            base_mip_level,
+            base_array_layer,
+            layer_count,
+            ..
+        } = self.range;
+        vk::ImageSubresourceLayers {
+            aspect_mask,
+            mip_level: base_mip_level,
+            base_array_layer,
+            layer_count,
+        }
     }
 
     pub(crate) fn new(raw: u64, resource: &Resource, part: &Part, layout: Layout) -> Self {
@@ -117,11 +128,17 @@ impl Lookup<'_> {
             return self.search(handle, among, &serves);
         }
         let uses = among.clone().zip(&self.graph.uses()[among]);
-        uses.filter(|(_, declared)| declared.resource == id).find_map(|(index, declared)| serves(index, declared))
+        uses.filter(|(_, declared)| declared.resource == id)
+            .find_map(|(index, declared)| serves(index, declared))
     }
 
     #[inline(never)]
-    fn search<T>(&self, handle: &Handle, among: Range<usize>, serves: &dyn Fn(usize, &Use) -> Option<T>) -> Option<T> {
+    fn search<T>(
+        &self,
+        handle: &Handle,
+        among: Range<usize>,
+        serves: &dyn Fn(usize, &Use) -> Option<T>,
+    ) -> Option<T> {
         let mut candidates = self.bound.uses(self.graph).candidates(self.graph, handle, among);
         candidates.find_map(|index| serves(index, &self.graph.uses()[index]))
     }
@@ -145,7 +162,11 @@ impl Lookup<'_> {
     pub fn covering(&self, handle: &Handle) -> Result<(usize, Part)> {
         let found = self.find(handle, |index, declared| {
             let covered = &self.bound.plan.uses[index].part;
-            let part = if declared.was_declared_with(handle) { covered.clone() } else { self.graph.part_of(handle) };
+            let part = if declared.was_declared_with(handle) {
+                covered.clone()
+            } else {
+                self.graph.part_of(handle)
+            };
             covered.contains(&part).then_some((index, part))
         });
         found.ok_or_else(|| self.not_found(handle))
@@ -180,22 +201,33 @@ impl Lookup<'_> {
                 false => self.view_by_part(index, &handle)?,
             };
             let image_layout = bound.plan.uses[index].layout.to_vk();
-            Some((index, vk::DescriptorImageInfo { image_view, image_layout, ..Default::default() }))
+            Some((
+                index,
+                vk::DescriptorImageInfo { image_view, image_layout, ..Default::default() },
+            ))
         };
         // An attachment's view has every aspect, so a shader's own comes first.
-        let for_shader =
-            self.find(&handle, |index, declared| view_for(index, Some(declared).filter(|u| !u.role.is_attachment())?));
+        let for_shader = self.find(&handle, |index, declared| {
+            view_for(index, Some(declared).filter(|u| !u.role.is_attachment())?)
+        });
         for_shader.or_else(|| self.find(&handle, view_for)).ok_or_else(|| self.no_view(&handle))
     }
 
     #[cold]
     fn no_view(&self, handle: &Handle) -> Error {
-        if self.find(handle, |_, declared| declared.was_declared_with(handle).then_some(())).is_none() {
+        if self
+            .find(handle, |_, declared| declared.was_declared_with(handle).then_some(()))
+            .is_none()
+        {
             return self.not_found(handle);
         }
         let why = match self.graph.resource(handle.id()).format.class() {
-            FormatClass::Ycbcr => "a YCbCr image's view needs your sampler's conversion; use a view of your own",
-            _ => "it is declared in a way that takes no view, such as a transfer; ask for its `image`",
+            FormatClass::Ycbcr => {
+                "a YCbCr image's view needs your sampler's conversion; use a view of your own"
+            }
+            _ => {
+                "it is declared in a way that takes no view, such as a transfer; ask for its `image`"
+            }
         };
         self.error(handle, Problem::BadView { why })
     }
@@ -203,20 +235,24 @@ impl Lookup<'_> {
     /// The view of a use that was declared in other words, or of one mip of a storage use.
     fn view_by_part(&self, index: usize, handle: &Handle) -> Option<vk::ImageView> {
         let (covered, wanted) = (&self.bound.plan.uses[index].part, self.graph.part_of(handle));
-        let ((mips, layers), (wanted_mips, wanted_layers)) = (covered.mips_and_layers(), wanted.mips_and_layers());
+        let ((mips, layers), (wanted_mips, wanted_layers)) =
+            (covered.mips_and_layers(), wanted.mips_and_layers());
         let alike = self.graph.handle_of(UseId(index as u32)).view() == handle.view()
             && wanted.aspects().contains(covered.aspects());
         match () {
             _ if !alike || layers != wanted_layers => None,
             _ if mips == wanted_mips => self.bound.views.of_use(index),
-            _ => self.bound.views.of_mip(index, wanted_mips.start).filter(|_| wanted_mips.len() == 1),
+            _ => {
+                self.bound.views.of_mip(index, wanted_mips.start).filter(|_| wanted_mips.len() == 1)
+            }
         }
     }
 
     pub fn image(&self, image: Image) -> Result<ImageSlice> {
         let handle = self.fitted(image);
         let (index, part) = self.covering(&handle)?;
-        let (raw, resource) = (self.bound.objects[handle.id().index()].raw, self.graph.resource(handle.id()));
+        let (raw, resource) =
+            (self.bound.objects[handle.id().index()].raw, self.graph.resource(handle.id()));
         Ok(ImageSlice::new(raw, resource, &part, self.bound.plan.uses[index].layout))
     }
 
@@ -226,11 +262,14 @@ impl Lookup<'_> {
         let bound = &self.bound.objects[buffer.id().index()];
         match part {
             // An upload's buffer may be larger than its bytes.
-            Part::Bytes(bytes) if Handle::from(buffer).span().is_open_ended() && bytes.start <= bound.size => {
+            Part::Bytes(bytes)
+                if Handle::from(buffer).span().is_open_ended() && bytes.start <= bound.size =>
+            {
                 Ok(bound.slice(bytes.start..bound.size))
             }
             Part::Bytes(bytes) if bytes.end <= bound.size => Ok(bound.slice(bytes)),
-            _ => Err(self.error(&buffer.into(), Problem::OutOfBounds { whole: Part::Bytes(0..bound.size) })),
+            _ => Err(self
+                .error(&buffer.into(), Problem::OutOfBounds { whole: Part::Bytes(0..bound.size) })),
         }
     }
 }

@@ -10,7 +10,8 @@ use crate::error::{Error, Result};
 use crate::gpu::{Gpu, RuntimeId};
 use crate::pipeline::RenderingLayout;
 
-/// A pass that is being recorded. Its barriers are in place, and a raster pass's rendering has begun.
+/// A pass that is being recorded. Its barriers are in place, and a raster pass's rendering has
+/// begun.
 ///
 /// Asking for something that the pass did not declare is an error.
 pub struct Pass<'p> {
@@ -25,7 +26,8 @@ pub struct Pass<'p> {
 /// When a [`PassHook`] is called.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PassEvent {
-    /// After the pass's barriers, and before its rendering begins unless it is merged into an earlier pass's.
+    /// After the pass's barriers, and before its rendering begins unless it is merged into an
+    /// earlier pass's.
     Before,
     /// After the pass, and after its rendering ends unless a later pass is merged into it.
     After,
@@ -84,7 +86,8 @@ impl<'p> Pass<'p> {
         Lookup { graph: self.graph, bound: self.bound, pass: Some(self.id) }
     }
 
-    /// The view of a part that the pass declared, or of one mip of a storage image that it declared.
+    /// The view of a part that the pass declared, or of one mip of a storage image that it
+    /// declared.
     ///
     /// # Errors
     /// If it did not.
@@ -136,7 +139,8 @@ impl<'p> Pass<'p> {
     pub fn is_defined(&self, handle: impl Into<Handle>) -> Result<bool> {
         let lookup = self.lookup();
         let (index, _) = lookup.covering(&lookup.fitted(handle))?;
-        let is_streamed_and_undefined = self.bound.finding_nothing.binary_search(&UseId(index as u32)).is_ok();
+        let is_streamed_and_undefined =
+            self.bound.finding_nothing.binary_search(&UseId(index as u32)).is_ok();
         Ok(!self.bound.plan.uses[index].finds_nothing && !is_streamed_and_undefined)
     }
 
@@ -150,9 +154,12 @@ impl<'p> Pass<'p> {
         let handle = lookup.fitted(image);
         lookup.covering(&handle)?;
         let pixel_read = |index, declared: &Use| {
-            (declared.role == Role::PixelRead && declared.was_declared_with(&handle)).then_some(index)
+            (declared.role == Role::PixelRead && declared.was_declared_with(&handle))
+                .then_some(index)
         };
-        let index = lookup.find(&handle, pixel_read).ok_or_else(|| self.error(&handle, Problem::Undeclared))?;
+        let index = lookup
+            .find(&handle, pixel_read)
+            .ok_or_else(|| self.error(&handle, Problem::Undeclared))?;
         Ok(self.bound.plan.uses[index].local)
     }
 
@@ -172,9 +179,11 @@ impl<'p> Pass<'p> {
 
     /// Sets the viewport and the scissor of a raster pass to its render area.
     pub fn set_viewport_and_scissor(&self) {
-        let ([x, y], [width, height]) = (self.area.origin.map(|at| at as f32), self.area.size.map(|side| side as f32));
+        let ([x, y], [width, height]) =
+            (self.area.origin.map(|at| at as f32), self.area.size.map(|side| side as f32));
         if width > 0.0 {
-            // SAFETY: the command buffer is recording a raster pass, whose area is within the device's limits.
+            // SAFETY: the command buffer is recording a raster pass, whose area is within the
+            // device's limits.
             unsafe {
                 self.gpu.device.cmd_set_viewport(
                     self.cmd,

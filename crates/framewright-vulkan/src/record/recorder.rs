@@ -46,16 +46,21 @@ impl Recorder<'_> {
     ) -> Result<(), E> {
         let (device, cmd) = (&self.gpu.device, segment.cmd);
         if segment.own_buffer {
-            let info = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
+            let info = vk::CommandBufferBeginInfo::default()
+                .flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
             // SAFETY: its pool has been reset.
             unsafe { device.begin_command_buffer(cmd, &info) }.called("vkBeginCommandBuffer")?;
             if self.labels != Labels::Off {
                 // RenderDoc forgets a command buffer's name whenever it is begun.
-                self.gpu.name(cmd, format_args!("Framewright {} batch {}", segment.queue, segment.batch));
+                self.gpu.name(
+                    cmd,
+                    format_args!("Framewright {} batch {}", segment.queue, segment.batch),
+                );
             }
         }
         let ops = &self.bound.ops[segment.commands.start as usize..segment.commands.end as usize];
-        let watched = self.labels != Labels::Off || self.hook.is_some() || self.scratch.timestamps.is_on();
+        let watched =
+            self.labels != Labels::Off || self.hook.is_some() || self.scratch.timestamps.is_on();
         match watched || self.missing() != 0 {
             true => self.run::<true, E>(segment, ops, call)?,
             false => self.run::<false, E>(segment, ops, call)?,
@@ -66,7 +71,9 @@ impl Recorder<'_> {
             if let Op::WaitEvent(event, _) = op {
                 let after_all = vk::PipelineStageFlags2::ALL_COMMANDS;
                 // SAFETY: it is outside any rendering, and follows the event's only wait.
-                unsafe { device.cmd_reset_event2(cmd, self.scratch.events[*event as usize], after_all) };
+                unsafe {
+                    device.cmd_reset_event2(cmd, self.scratch.events[*event as usize], after_all)
+                };
             }
         }
         if segment.own_buffer {
@@ -76,7 +83,8 @@ impl Recorder<'_> {
         Ok(())
     }
 
-    /// `EXTRAS` is for labels, the hook, timestamps and skipped passes. Without it, the loop does not look for them.
+    /// `EXTRAS` is for labels, the hook, timestamps and skipped passes. Without it, the loop does
+    /// not look for them.
     #[inline(never)]
     fn run<const EXTRAS: bool, E>(
         &self,
@@ -88,15 +96,19 @@ impl Recorder<'_> {
         let no_area = Extent::default().into();
         let mut pass = Pass { gpu, graph, bound, cmd, id: PassId(0), area: no_area };
         let api = gpu.debug.as_ref().filter(|_| EXTRAS && self.labels != Labels::Off);
-        let labeller = &mut api.map(|api| Labeller::new(api, cmd, self.declaration, bound, self.labels));
+        let labeller =
+            &mut api.map(|api| Labeller::new(api, cmd, self.declaration, bound, self.labels));
         for &op in ops {
             if EXTRAS && let Some(labeller) = labeller {
                 labeller.explain(queue, op);
             }
             match op {
                 Op::Barriers(dependency) => {
-                    // SAFETY: the command buffer is recording outside any rendering, and every object named is bound.
-                    self.depend::<EXTRAS>(dependency, |info| unsafe { gpu.device.cmd_pipeline_barrier2(cmd, info) });
+                    // SAFETY: the command buffer is recording outside any rendering, and every
+                    // object named is bound.
+                    self.depend::<EXTRAS>(dependency, |info| unsafe {
+                        gpu.device.cmd_pipeline_barrier2(cmd, info)
+                    });
                 }
                 Op::Pass(id) if EXTRAS && self.skips(id) => self.stand_in_for(cmd, &[id]),
                 Op::Pass(id) => {
@@ -106,7 +118,12 @@ impl Recorder<'_> {
                     self.watch::<EXTRAS>(PassEvent::After, &pass, labeller, true);
                 }
                 Op::Scope(number) => {
-                    self.render::<EXTRAS, E>(bound.scopes.get(number), &mut pass, labeller, &mut call)?;
+                    self.render::<EXTRAS, E>(
+                        bound.scopes.get(number),
+                        &mut pass,
+                        labeller,
+                        &mut call,
+                    )?;
                     pass.area = no_area;
                 }
                 Op::SetEvent(event, dependency) => self.set_event(cmd, event, dependency),
@@ -139,7 +156,8 @@ impl Recorder<'_> {
         let timed_inside = scope.view_mask == 0;
         (pass.id, pass.area) = (passes[0], scope.area);
         self.watch::<EXTRAS>(PassEvent::Before, pass, labeller, true);
-        // SAFETY: the scope's barriers are in place, and its attachments are checked against each other and the area.
+        // SAFETY: the scope's barriers are in place, and its attachments are checked against each
+        // other and the area.
         unsafe { device.cmd_begin_rendering(cmd, &self.bound.scopes.info(scope)) };
         let inside = Inside(device, cmd);
         for (position, &id) in passes.iter().enumerate() {
@@ -159,21 +177,34 @@ impl Recorder<'_> {
     }
 
     /// Readies a merged scope for its next pass.
-    fn remap(&self, scope: &bound::Scope, pass: &Pass<'_>, mapping: &PassMapping, labeller: &mut Option<Labeller<'_>>) {
+    fn remap(
+        &self,
+        scope: &bound::Scope,
+        pass: &Pass<'_>,
+        mapping: &PassMapping,
+        labeller: &mut Option<Labeller<'_>>,
+    ) {
         if let Some((source, destination)) = mapping.barrier {
-            labeller.iter_mut().for_each(|labeller| labeller.explain_by_region(source, destination));
+            labeller
+                .iter_mut()
+                .for_each(|labeller| labeller.explain_by_region(source, destination));
             let barrier = [global(source, destination)];
             let mut flags = vk::DependencyFlags::BY_REGION;
             if scope.view_mask != 0 {
                 flags |= vk::DependencyFlags::VIEW_LOCAL;
             }
             let info = vk::DependencyInfo::default().dependency_flags(flags);
-            // SAFETY: a plan has such a barrier only with local read, and only between framebuffer stages.
-            unsafe { self.gpu.device.cmd_pipeline_barrier2(pass.cmd, &info.memory_barriers(&barrier)) };
+            // SAFETY: a plan has such a barrier only with local read, and only between framebuffer
+            // stages.
+            unsafe {
+                self.gpu.device.cmd_pipeline_barrier2(pass.cmd, &info.memory_barriers(&barrier))
+            };
         }
-        let remapping = self.bound.layout_of(pass.graph, pass.id).and_then(|layout| layout.remapping_info());
+        let remapping =
+            self.bound.layout_of(pass.graph, pass.id).and_then(|layout| layout.remapping_info());
         if let (Some(api), Some((locations, inputs))) = (&self.gpu.local_read, remapping) {
-            // SAFETY: both lists have an entry for each colour attachment of the scope, which has begun.
+            // SAFETY: both lists have an entry for each colour attachment of the scope, which has
+            // begun.
             unsafe {
                 api.cmd_set_rendering_attachment_locations(pass.cmd, &locations);
                 api.cmd_set_rendering_input_attachment_indices(pass.cmd, &inputs);
@@ -182,9 +213,18 @@ impl Recorder<'_> {
     }
 
     #[inline(always)]
-    fn depend<const EXTRAS: bool>(&self, dependency: Dependency, record: impl FnOnce(&vk::DependencyInfo)) {
+    fn depend<const EXTRAS: bool>(
+        &self,
+        dependency: Dependency,
+        record: impl FnOnce(&vk::DependencyInfo),
+    ) {
         match EXTRAS && self.missing() != 0 {
-            true => self.bound.barriers.without(&self.bound.plan, dependency, |id| self.is_missing(id), record),
+            true => self.bound.barriers.without(
+                &self.bound.plan,
+                dependency,
+                |id| self.is_missing(id),
+                record,
+            ),
             false => record(self.bound.barriers.info(dependency)),
         }
     }
@@ -192,20 +232,26 @@ impl Recorder<'_> {
     fn set_event(&self, cmd: vk::CommandBuffer, event: u32, dependency: Dependency) {
         let event = self.scratch.events[event as usize];
         // SAFETY: as for a pipeline barrier, and the event has been reset.
-        self.depend::<true>(dependency, |info| unsafe { self.gpu.device.cmd_set_event2(cmd, event, info) });
+        self.depend::<true>(dependency, |info| unsafe {
+            self.gpu.device.cmd_set_event2(cmd, event, info)
+        });
     }
 
     fn wait_for_event(&self, cmd: vk::CommandBuffer, event: u32, dependency: Dependency) {
         let events = [self.scratch.events[event as usize]];
-        // SAFETY: as for a pipeline barrier, and the event was set earlier on this queue with the same barriers.
-        self.depend::<true>(dependency, |info| unsafe { self.gpu.device.cmd_wait_events2(cmd, &events, &[*info]) });
+        // SAFETY: as for a pipeline barrier, and the event was set earlier on this queue with the
+        // same barriers.
+        self.depend::<true>(dependency, |info| unsafe {
+            self.gpu.device.cmd_wait_events2(cmd, &events, &[*info])
+        });
     }
 
     fn flush_heap(&self, cmd: vk::CommandBuffer, queue: Queue) {
         if let Some(writes) = self.bound.barriers.flush[queue] {
             let barrier = [global(writes, Scope::execution(writes.stages))];
             let info = vk::DependencyInfo::default().memory_barriers(&barrier);
-            // SAFETY: it is outside any rendering, and the stages are those of earlier work on this queue.
+            // SAFETY: it is outside any rendering, and the stages are those of earlier work on this
+            // queue.
             unsafe { self.gpu.device.cmd_pipeline_barrier2(cmd, &info) };
         }
     }
@@ -223,7 +269,8 @@ impl Recorder<'_> {
 
     #[inline]
     fn skips(&self, pass: PassId) -> bool {
-        self.missing() != 0 && self.bound.plan.passes[pass.index()].depends_on_optional & self.missing() != 0
+        self.missing() != 0
+            && self.bound.plan.passes[pass.index()].depends_on_optional & self.missing() != 0
     }
 
     /// Later barriers build on the accesses of skipped passes, and on the barriers that a foreign
@@ -237,11 +284,19 @@ impl Recorder<'_> {
             let image = vk::Image::from_raw(bound.objects[declared.resource.index()].raw);
             let changes = left_in != filled.layout && !self.is_missing(declared.resource);
             changes.then(|| {
-                full_transition(image, graph.resource(declared.resource), &filled.part, [filled.layout, left_in])
+                full_transition(
+                    image,
+                    graph.resource(declared.resource),
+                    &filled.part,
+                    [filled.layout, left_in],
+                )
             })
         });
-        let (everything, transitions) = ([global(Scope::ALL, Scope::ALL)], transitions.collect::<Vec<_>>());
-        let info = vk::DependencyInfo::default().memory_barriers(&everything).image_memory_barriers(&transitions);
+        let (everything, transitions) =
+            ([global(Scope::ALL, Scope::ALL)], transitions.collect::<Vec<_>>());
+        let info = vk::DependencyInfo::default()
+            .memory_barriers(&everything)
+            .image_memory_barriers(&transitions);
         // SAFETY: the command buffer is recording outside any rendering, and the images are bound.
         unsafe { self.gpu.device.cmd_pipeline_barrier2(cmd, &info) };
     }

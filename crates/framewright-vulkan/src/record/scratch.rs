@@ -56,11 +56,13 @@ impl Scratch {
     pub fn reset(&mut self, gpu: &Gpu, plan: &Plan, now: Tick) -> Result<()> {
         self.segments.clear();
         let trims = self.trimmed.is_none();
-        let flags = if trims { vk::CommandPoolResetFlags::RELEASE_RESOURCES } else { Default::default() };
+        let flags =
+            if trims { vk::CommandPoolResetFlags::RELEASE_RESOURCES } else { Default::default() };
         for pool in self.pools.iter_mut().flat_map(|pools| &mut pools.0) {
             if pool.used > 0 || (trims && !pool.buffers.is_empty()) {
                 // SAFETY: none of its command buffers is pending.
-                unsafe { gpu.device.reset_command_pool(pool.handle, flags) }.called("vkResetCommandPool")?;
+                unsafe { gpu.device.reset_command_pool(pool.handle, flags) }
+                    .called("vkResetCommandPool")?;
                 pool.used = 0;
             }
         }
@@ -71,7 +73,8 @@ impl Scratch {
         }
         while self.events.len() < plan.events as usize {
             // SAFETY: the device is valid.
-            let event = unsafe { gpu.device.create_event(&Default::default(), None) }.called("vkCreateEvent")?;
+            let event = unsafe { gpu.device.create_event(&Default::default(), None) }
+                .called("vkCreateEvent")?;
             gpu.name(event, format_args!("split barrier {}", self.events.len()));
             self.events.push(event);
             self.created += 1;
@@ -102,19 +105,34 @@ impl Scratch {
                 .flags(vk::CommandPoolCreateFlags::TRANSIENT)
                 .queue_family_index(gpu.abilities.family(queue));
             // SAFETY: the family is that of one of the device's queues.
-            pool.handle = unsafe { gpu.device.create_command_pool(&info, None) }.called("vkCreateCommandPool")?;
+            pool.handle = unsafe { gpu.device.create_command_pool(&info, None) }
+                .called("vkCreateCommandPool")?;
             gpu.name(pool.handle, format_args!("Framewright {queue} pool {}", worker.0));
             self.created += 1;
         }
         if pool.used == pool.buffers.len() {
-            let info = vk::CommandBufferAllocateInfo::default().command_pool(pool.handle).command_buffer_count(1);
+            let info = vk::CommandBufferAllocateInfo::default()
+                .command_pool(pool.handle)
+                .command_buffer_count(1);
             // SAFETY: only this thread uses the pool now.
-            pool.buffers
-                .extend(unsafe { gpu.device.allocate_command_buffers(&info) }.called("vkAllocateCommandBuffers")?);
-            gpu.name(pool.buffers[pool.used], format_args!("Framewright {queue} commands {}.{}", worker.0, pool.used));
+            pool.buffers.extend(
+                unsafe { gpu.device.allocate_command_buffers(&info) }
+                    .called("vkAllocateCommandBuffers")?,
+            );
+            gpu.name(
+                pool.buffers[pool.used],
+                format_args!("Framewright {queue} commands {}.{}", worker.0, pool.used),
+            );
             self.created += 1;
         }
-        self.segments.push(Segment { batch, queue, commands, worker, cmd: pool.buffers[pool.used], own_buffer: true });
+        self.segments.push(Segment {
+            batch,
+            queue,
+            commands,
+            worker,
+            cmd: pool.buffers[pool.used],
+            own_buffer: true,
+        });
         pool.used += 1;
         Ok(())
     }

@@ -52,7 +52,8 @@ pub(crate) struct Timestamps {
 }
 
 impl Timestamps {
-    /// Times the next execution, of a plan that has passes. Gives the number of objects that it made.
+    /// Times the next execution, of a plan that has passes. Gives the number of objects that it
+    /// made.
     pub fn start(
         &mut self,
         gpu: &Gpu,
@@ -69,13 +70,15 @@ impl Timestamps {
                 .query_type(vk::QueryType::TIMESTAMP)
                 .query_count(queries.next_power_of_two());
             // SAFETY: the device is valid.
-            self.pool = unsafe { gpu.device.create_query_pool(&info, None) }.called("vkCreateQueryPool")?;
+            self.pool =
+                unsafe { gpu.device.create_query_pool(&info, None) }.called("vkCreateQueryPool")?;
             gpu.name(self.pool, format_args!("Framewright timestamps"));
             self.capacity = info.query_count;
         }
         // SAFETY: the engine enabled `hostQueryReset`, and no pending work uses the pool.
         unsafe { gpu.device.reset_query_pool(self.pool, 0, queries) };
-        self.passes.extend(plan.order().map(|pass| (pass, names.share(graph.pass_name(pass), now))));
+        self.passes
+            .extend(plan.order().map(|pass| (pass, names.share(graph.pass_name(pass), now))));
         self.plan = Some(plan.clone());
         Ok(u64::from(grows))
     }
@@ -92,11 +95,25 @@ impl Timestamps {
     }
 
     /// The execution is timed, and `cmd` is recording, not inside multiview rendering.
-    pub fn write(&self, gpu: &Gpu, cmd: vk::CommandBuffer, queue: Queue, pass: PassId, at_end: bool) {
+    pub fn write(
+        &self,
+        gpu: &Gpu,
+        cmd: vk::CommandBuffer,
+        queue: Queue,
+        pass: PassId,
+        at_end: bool,
+    ) {
         if gpu.timestamp_bits[queue] > 0 {
             let query = 2 * pass.0 + u32::from(at_end);
             // SAFETY: the query is reset and written once, and the queue has timestamps.
-            unsafe { gpu.device.cmd_write_timestamp2(cmd, vk::PipelineStageFlags2::ALL_COMMANDS, self.pool, query) };
+            unsafe {
+                gpu.device.cmd_write_timestamp2(
+                    cmd,
+                    vk::PipelineStageFlags2::ALL_COMMANDS,
+                    self.pool,
+                    query,
+                )
+            };
         }
     }
 
@@ -107,7 +124,8 @@ impl Timestamps {
         self.results.resize(2 * plan.passes.len(), Query::default());
         let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WITH_AVAILABILITY;
         // SAFETY: the queries have been reset, and the results have room for them.
-        let outcome = unsafe { gpu.device.get_query_pool_results(self.pool, 0, &mut self.results, flags) };
+        let outcome =
+            unsafe { gpu.device.get_query_pool_results(self.pool, 0, &mut self.results, flags) };
         // The queries of culled and skipped passes never become ready.
         if !matches!(outcome, Ok(()) | Err(vk::Result::NOT_READY)) {
             return false;
@@ -116,8 +134,16 @@ impl Timestamps {
         let nanoseconds = |ticks: i64| (ticks as f64 * f64::from(gpu.timestamp_period)) as u64;
         timings.clear();
         for (pass, name) in self.passes.drain(..) {
-            if let Some([start_ns, end_ns]) = axis.times_of(pass).map(|ticks| ticks.map(nanoseconds)) {
-                timings.push(PassTiming { name, pass, queue: plan.passes[pass.index()].queue, start_ns, end_ns });
+            if let Some([start_ns, end_ns]) =
+                axis.times_of(pass).map(|ticks| ticks.map(nanoseconds))
+            {
+                timings.push(PassTiming {
+                    name,
+                    pass,
+                    queue: plan.passes[pass.index()].queue,
+                    start_ns,
+                    end_ns,
+                });
             }
         }
         true
@@ -165,7 +191,8 @@ impl<'t> TimeAxis<'t> {
         for pass in plan.order() {
             let Some([start, _]) = axis.timestamps_of(pass) else { continue };
             let clock = axis.clock_of(pass);
-            axis.bits[clock] = axis.bits[clock].min(gpu.timestamp_bits[plan.passes[pass.index()].queue]);
+            axis.bits[clock] =
+                axis.bits[clock].min(gpu.timestamp_bits[plan.passes[pass.index()].queue]);
             axis.origins[clock] = start;
             any_timed = true;
         }
@@ -178,7 +205,8 @@ impl<'t> TimeAxis<'t> {
         for _ in 1..Queue::ALL.len() {
             for edge in &plan.edges {
                 if axis.clock_of(edge.from) != axis.clock_of(edge.to)
-                    && let (Some([_, end]), Some([start, _])) = (axis.times_of(edge.from), axis.times_of(edge.to))
+                    && let (Some([_, end]), Some([start, _])) =
+                        (axis.times_of(edge.from), axis.times_of(edge.to))
                 {
                     axis.delay(edge.to, end - start);
                 }
@@ -201,7 +229,8 @@ impl<'t> TimeAxis<'t> {
         let clock = self.clock_of(pass);
         // A counter wraps at its valid bits, so the difference is sign-extended from those.
         let unused = u64::BITS - self.bits[clock];
-        let since_origin = |ticks: u64| (ticks.wrapping_sub(self.origins[clock]) << unused) as i64 >> unused;
+        let since_origin =
+            |ticks: u64| (ticks.wrapping_sub(self.origins[clock]) << unused) as i64 >> unused;
         Some(self.timestamps_of(pass)?.map(|ticks| since_origin(ticks) + self.offsets[clock]))
     }
 

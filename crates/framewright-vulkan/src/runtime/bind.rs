@@ -11,10 +11,17 @@ use crate::memory::{Key, ObjectId};
 impl Runtime {
     /// Binds the transients, unless they still are.
     #[inline]
-    pub(super) fn bind_transients(&mut self, graph: &Graph, source: &mut dyn MemorySource) -> Result<()> {
+    pub(super) fn bind_transients(
+        &mut self,
+        graph: &Graph,
+        source: &mut dyn MemorySource,
+    ) -> Result<()> {
         let (current, budget) = (self.plans.current(), self.settings.heap_budget);
         let stay = budget.is_none_or(|budget| self.heap.bytes() <= budget)
-            && current.claims.as_ref().is_some_and(|claims| self.heap.renew(&mut self.objects, &current.plan, claims));
+            && current
+                .claims
+                .as_ref()
+                .is_some_and(|claims| self.heap.renew(&mut self.objects, &current.plan, claims));
         if stay { Ok(()) } else { self.rebind_transients(graph, source) }
     }
 
@@ -26,7 +33,8 @@ impl Runtime {
             self.heap.cut_back(&mut self.objects);
         }
         let plan = current.plan.clone();
-        let claims = self.heap.claim(&mut self.objects, source, graph, &plan, self.settings.heap_budget)?;
+        let claims =
+            self.heap.claim(&mut self.objects, source, graph, &plan, self.settings.heap_budget)?;
         self.heap.renew(&mut self.objects, &plan, &claims);
         for id in graph.resource_ids() {
             if let Some(object) = self.heap.object_for(&mut self.objects, &plan, &claims, id)? {
@@ -38,12 +46,17 @@ impl Runtime {
     }
 
     /// Binds all that exists before the frame, apart from swapchains, whose images come later.
-    pub(super) fn bind_existing(&mut self, declaration: &Declaration, source: &mut dyn MemorySource) -> Result<()> {
+    pub(super) fn bind_existing(
+        &mut self,
+        declaration: &Declaration,
+        source: &mut dyn MemorySource,
+    ) -> Result<()> {
         self.identities.check(declaration)?;
         let graph = &declaration.graph;
         if declaration.bindings.len() < self.plans.current().existing
-            && let Some(id) =
-                graph.resource_ids().find(|&id| graph.resource(id).pre_exists() && declaration.binding(id).is_none())
+            && let Some(id) = graph
+                .resource_ids()
+                .find(|&id| graph.resource(id).pre_exists() && declaration.binding(id).is_none())
         {
             let why = "it is imported, but no object is bound to it";
             return Err(graph.error(None, Some(id), None, Problem::BadState { why }).into());
@@ -55,9 +68,14 @@ impl Runtime {
                 Binding::Persistent(key) => {
                     let reference = declaration.reference_extent;
                     let entry = self.persistents.get(*key)?;
-                    match entry.object_for(&self.objects, reference).filter(|_| entry.incoming.is_none()) {
+                    match entry
+                        .object_for(&self.objects, reference)
+                        .filter(|_| entry.incoming.is_none())
+                    {
                         Some(object) => object,
-                        None => self.resized_object(*key, graph.resource_name(id), reference, source)?,
+                        None => {
+                            self.resized_object(*key, graph.resource_name(id), reference, source)?
+                        }
                     }
                 }
                 Binding::Upload(range) => {
@@ -70,13 +88,15 @@ impl Runtime {
         Ok(())
     }
 
-    /// A plan does not know which cells of a streamed resource have contents, so each execution is checked.
+    /// A plan does not know which cells of a streamed resource have contents, so each execution is
+    /// checked.
     pub(super) fn check_streamed(&mut self, declaration: &Declaration) -> Result<()> {
         let (graph, current) = (&declaration.graph, self.plans.current_mut());
         let mut finding_nothing = std::mem::take(&mut current.finding_nothing);
         finding_nothing.clear();
         for &(id, key) in &declaration.streamed {
-            let (tracked, uses) = (&mut self.persistents.get_mut(key)?.tracked, current.uses(graph).of(id));
+            let (tracked, uses) =
+                (&mut self.persistents.get_mut(key)?.tracked, current.uses(graph).of(id));
             tracked.check((graph, &current.plan), uses, &mut finding_nothing)?;
         }
         finding_nothing.sort_unstable();
@@ -104,7 +124,11 @@ impl Runtime {
     }
 
     #[inline]
-    pub(super) fn bind_exports(&mut self, declaration: &mut Declaration, source: &mut dyn MemorySource) -> Result<()> {
+    pub(super) fn bind_exports(
+        &mut self,
+        declaration: &mut Declaration,
+        source: &mut dyn MemorySource,
+    ) -> Result<()> {
         let Declaration { graph, outcome, .. } = declaration;
         outcome.exports.clear();
         for index in 0..self.plans.current().exports.len() {
@@ -117,12 +141,18 @@ impl Runtime {
         Ok(())
     }
 
-    fn idle_object(&mut self, source: &mut dyn MemorySource, name: &str, resource: &Resource) -> Result<ObjectId> {
+    fn idle_object(
+        &mut self,
+        source: &mut dyn MemorySource,
+        name: &str,
+        resource: &Resource,
+    ) -> Result<ObjectId> {
         let parts = (&mut self.objects, &mut self.planner, source);
         self.spares.take(parts, (name, resource), self.executions.completed.all)
     }
 
-    /// A persistent resource's object for this `reference`, where its size is changing or it has none yet.
+    /// A persistent resource's object for this `reference`, where its size is changing or it has
+    /// none yet.
     #[cold]
     fn resized_object(
         &mut self,
@@ -132,9 +162,12 @@ impl Runtime {
         source: &mut dyn MemorySource,
     ) -> Result<ObjectId> {
         let entry = self.persistents.get_mut(key)?;
-        let (resource, own) = (entry.desc.resolve(reference), entry.object_for(&self.objects, reference));
+        let (resource, own) =
+            (entry.desc.resolve(reference), entry.object_for(&self.objects, reference));
         // Recording makes an incoming object take over, so one that this frame won't use must go.
-        let unused = entry.incoming.take_if(|&mut id| own.is_some() || self.objects[id].resource != resource);
+        let unused = entry
+            .incoming
+            .take_if(|&mut id| own.is_some() || self.objects[id].resource != resource);
         unused.into_iter().for_each(|id| self.objects.retire(id));
         if let Some(object) = own.or(entry.incoming) {
             return Ok(object);
@@ -148,14 +181,21 @@ impl Runtime {
         let (graph, current) = (&declaration.graph, self.plans.current_mut());
         let renamed = current.texts.refresh(graph, &current.plan, self.settings.labels);
         let mut name = |id: ResourceId| {
-            if let Some(object) = current.objects[id.index()].id.filter(|_| !graph.resource(id).traits.optional) {
+            if let Some(object) =
+                current.objects[id.index()].id.filter(|_| !graph.resource(id).traits.optional)
+            {
                 self.objects.rename(object, graph.resource_name(id));
             }
         };
         if self.named_for.replace(current.id) != Some(current.id) || renamed {
             graph.resource_ids().for_each(name);
         } else {
-            declaration.bindings.iter().map(|bound| bound.0).chain(current.exports.iter().copied()).for_each(&mut name);
+            declaration
+                .bindings
+                .iter()
+                .map(|bound| bound.0)
+                .chain(current.exports.iter().copied())
+                .for_each(&mut name);
         }
     }
 }

@@ -57,7 +57,10 @@ impl Runtime {
     ///
     /// # Errors
     /// If the runtime has been destroyed. `make` is not called then.
-    pub fn attach<T: Companion + 'static>(&mut self, make: impl FnOnce(RuntimeId) -> Arc<T>) -> Result<Arc<T>> {
+    pub fn attach<T: Companion + 'static>(
+        &mut self,
+        make: impl FnOnce(RuntimeId) -> Arc<T>,
+    ) -> Result<Arc<T>> {
         let companion = make(self.gpu()?.runtime);
         self.companions.0.push(Attached { companion: companion.clone(), last_shared: 0 });
         Ok(companion)

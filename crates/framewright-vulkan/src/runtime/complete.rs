@@ -12,7 +12,10 @@ use crate::frame::Frame;
 impl Runtime {
     /// After this the frame's graph can be compiled. A frame that is kept forgets its plan only if
     /// something comes out differently.
-    pub(super) fn complete<C, E: From<Error>>(&mut self, frame: &mut Frame<'_, C, E>) -> Result<()> {
+    pub(super) fn complete<C, E: From<Error>>(
+        &mut self,
+        frame: &mut Frame<'_, C, E>,
+    ) -> Result<()> {
         self.apply_settings()?;
         frame.finish_snapshot()?;
         frame.declaration.settle();
@@ -23,7 +26,8 @@ impl Runtime {
         Ok(())
     }
 
-    /// A frame that has a plan has been through this before, so only what can change is looked at again.
+    /// A frame that has a plan has been through this before, so only what can change is looked at
+    /// again.
     fn describe(&mut self, declaration: &mut Declaration) -> Result<()> {
         if std::mem::replace(&mut declaration.described_by, self.id) != self.id {
             declaration.planned = None;
@@ -37,7 +41,9 @@ impl Runtime {
             {
                 return Err(error);
             }
-            if std::mem::replace(declaration.graph.resource_mut(id), chain.resource) != chain.resource {
+            if std::mem::replace(declaration.graph.resource_mut(id), chain.resource)
+                != chain.resource
+            {
                 declaration.planned = None;
             }
         }
@@ -53,15 +59,20 @@ impl Runtime {
         for &(id, ref binding) in &*bindings {
             match *binding {
                 Binding::Swapchain | Binding::External(_) => {}
-                Binding::Upload(_) => *graph.resource_mut(id) = upload_of(graph.resource(id).size, &self.gpu.features),
+                Binding::Upload(_) => {
+                    *graph.resource_mut(id) = upload_of(graph.resource(id).size, &self.gpu.features)
+                }
                 Binding::Persistent(key) => {
                     let desc = &self.persistents.get(key)?.desc;
                     if desc.resource.traits.host_visible {
                         let why = "a readback can't be brought into another frame; keep the contents in a persistent \
                                    buffer, and copy them from there to a readback";
-                        return Err(graph.error(None, Some(id), None, Problem::BadState { why }).into());
+                        return Err(graph
+                            .error(None, Some(id), None, Problem::BadState { why })
+                            .into());
                     }
-                    *graph.resource_mut(id) = Resource { life: Life::Tracked, ..desc.resolve(*reference_extent) };
+                    *graph.resource_mut(id) =
+                        Resource { life: Life::Tracked, ..desc.resolve(*reference_extent) };
                     if desc.is_relative() {
                         fit_relative(graph, id, desc, *reference_extent)?;
                     }
@@ -74,7 +85,8 @@ impl Runtime {
 
     /// Gives persistent resources the states in which the last frame left them.
     fn track(&self, declaration: &mut Declaration) -> Result<()> {
-        let Declaration { graph, bindings, tracked, streamed, planned, reference_extent, .. } = declaration;
+        let Declaration { graph, bindings, tracked, streamed, planned, reference_extent, .. } =
+            declaration;
         let (mut seen, mut changed) = (0, false);
         let held = tracked.len();
         streamed.clear();
@@ -118,7 +130,12 @@ impl Runtime {
 }
 
 /// Checks that an image of relative size has a size, and notes the mips that it is too small for.
-fn fit_relative(graph: &mut Graph, id: ResourceId, desc: &ImageDesc, reference: Extent) -> Result<()> {
+fn fit_relative(
+    graph: &mut Graph,
+    id: ResourceId,
+    desc: &ImageDesc,
+    reference: Extent,
+) -> Result<()> {
     if reference == Extent::default() {
         let why = "its size is relative, and the frame has no reference extent; call `set_reference_extent`";
         return Err(graph.error(None, Some(id), None, Problem::BadDescription { why }).into());

@@ -19,7 +19,9 @@ pub(super) struct Identities {
 impl Identities {
     pub fn check(&mut self, Declaration { graph, bindings, .. }: &Declaration) -> Result<()> {
         let identities = bindings.iter().filter_map(|(id, binding)| match binding {
-            Binding::External(external) => Some((*id, (external.resource.is_image(), external.raw))),
+            Binding::External(external) => {
+                Some((*id, (external.resource.is_image(), external.raw)))
+            }
             _ => None,
         });
         if identities.clone().map(|pair| pair.1).eq(self.distinct.iter().copied()) {

@@ -22,7 +22,8 @@ pub struct Counters {
     pub barriers: u64,
     /// Images, buffers, views, heap blocks, swapchains, command buffers, pools and events made.
     pub objects_created: u64,
-    /// Pipelines that newly compiled plans named, and that were not [marked warm](Runtime::mark_warm).
+    /// Pipelines that newly compiled plans named, and that were not [marked
+    /// warm](Runtime::mark_warm).
     pub pipelines_not_warmed: u64,
     /// Images and buffers known now, with those that wait for the GPU before they are destroyed.
     pub live_objects: usize,
@@ -39,8 +40,9 @@ impl Runtime {
     }
 
     /// Takes the notices since the last call, oldest first. They are kept only with
-    /// [`Settings::notices`](crate::Settings::notices). After [`idle_frames`](crate::Settings::idle_frames)
-    /// without a call, those of what has both come and gone are dropped.
+    /// [`Settings::notices`](crate::Settings::notices). After
+    /// [`idle_frames`](crate::Settings::idle_frames) without a call, those of what has both come
+    /// and gone are dropped.
     pub fn notices(&mut self) -> impl Iterator<Item = Notice> {
         self.objects.keep_notices(self.settings.notices);
         self.objects.take_notices()
@@ -56,7 +58,8 @@ impl Runtime {
     ///
     /// That frame may have had other passes than the latest, so go by [`PassTiming::name`]. Without
     /// [`Features::calibrated_timestamps`](crate::Features::calibrated_timestamps), the start of
-    /// one queue's work beside another's is not measured, but is the earliest that dependencies allow.
+    /// one queue's work beside another's is not measured, but is the earliest that dependencies
+    /// allow.
     pub fn timings(&self) -> Option<(Ticket, &[PassTiming])> {
         let timings = &self.executions.timings;
         Some((self.ticket(timings.serial?), &timings.passes))

@@ -87,18 +87,24 @@ impl Runtime {
     /// other thread uses the queues during a call that submits or presents. Every call is given
     /// the same allocator, which is of this device and outlives [`Runtime::destroy`].
     ///
-    /// Vulkan does not tell what a device has enabled, so the runtime refuses only what the physical
-    /// device lacks. Each extension and feature that a frame calls for is enabled: those of its
-    /// stages, accesses, layouts, formats, usages, create flags and filters, and `multiview`,
-    /// `imageCubeArray`, `shaderStorageImageMultisample` and `rayQuery`.
+    /// Vulkan does not tell what a device has enabled, so the runtime refuses only what the
+    /// physical device lacks. Each extension and feature that a frame calls for is enabled: those
+    /// of its stages, accesses, layouts, formats, usages, create flags and filters, and
+    /// `multiview`, `imageCubeArray`, `shaderStorageImageMultisample` and `rayQuery`.
     /// [`Runtime::with_create_info`] checks this in the caller's place.
     ///
-    /// A resource that a frame leaves [`owned_by`](crate::State::owned_by) another family is acquired
-    /// by that, and released before a frame uses it again. Depth that is copied from a buffer is from
-    /// 0 to 1.
+    /// A resource that a frame leaves [`owned_by`](crate::State::owned_by) another family is
+    /// acquired by that, and released before a frame uses it again. Depth that is copied from a
+    /// buffer is from 0 to 1.
     pub unsafe fn new(desc: &DeviceDesc, settings: Settings) -> Result<Self> {
         // SAFETY: the caller's contract is the same.
-        unsafe { Self::with_support(desc, Support::offered_by(&desc.instance, desc.physical_device)?, settings) }
+        unsafe {
+            Self::with_support(
+                desc,
+                Support::offered_by(&desc.instance, desc.physical_device)?,
+                settings,
+            )
+        }
     }
 
     /// Makes a runtime that refuses frames which call for an extension or a feature that
@@ -121,7 +127,11 @@ impl Runtime {
 
     /// # Safety
     /// As for [`Runtime::new`].
-    pub(crate) unsafe fn with_support(desc: &DeviceDesc, support: Support, settings: Settings) -> Result<Self> {
+    pub(crate) unsafe fn with_support(
+        desc: &DeviceDesc,
+        support: Support,
+        settings: Settings,
+    ) -> Result<Self> {
         // SAFETY: the caller's contract is the same.
         let gpu = Arc::new(unsafe { Gpu::new(desc, support) }?);
         Ok(Self {
@@ -162,7 +172,11 @@ impl Runtime {
     /// The device, which need not outlive [`Runtime::destroy`].
     #[inline]
     pub(crate) fn gpu(&self) -> Result<&Arc<Gpu>> {
-        if self.destroyed { Err(Error::Misuse("the runtime has been destroyed")) } else { Ok(&self.gpu) }
+        if self.destroyed {
+            Err(Error::Misuse("the runtime has been destroyed"))
+        } else {
+            Ok(&self.gpu)
+        }
     }
 
     #[inline]
@@ -193,7 +207,8 @@ impl Runtime {
     /// A pass that leaves an image in another layout than it finds it in makes the frame fail.
     /// Such a graph needs [`Runtime::frame_from_foreign`].
     pub fn frame_from<'a, C, E>(&self, mut graph: Graph) -> Frame<'a, C, E> {
-        if let Some(index) = graph.uses().iter().position(|declared| graph.changes_layout(declared)) {
+        if let Some(index) = graph.uses().iter().position(|declared| graph.changes_layout(declared))
+        {
             let why = "the pass changes its layout, which someone must vouch for; use `frame_from_foreign`";
             graph.misused(
                 Some(graph.pass_of_use(index)),
@@ -240,7 +255,8 @@ impl Runtime {
         Ok(serial <= self.executions.completed.all)
     }
 
-    /// Waits until a frame and all before it are complete, and says whether that was within `timeout`.
+    /// Waits until a frame and all before it are complete, and says whether that was within
+    /// `timeout`.
     ///
     /// # Errors
     /// If one of them has not been committed, or is the engine's to [report](Runtime::finished);
@@ -257,7 +273,9 @@ impl Runtime {
 
     fn serial_of(&self, ticket: Ticket) -> Result<u64> {
         if ticket.runtime != self.id {
-            return Err(Error::Misuse("the ticket is from another runtime; give it to the one that ran its frame"));
+            return Err(Error::Misuse(
+                "the ticket is from another runtime; give it to the one that ran its frame",
+            ));
         }
         Ok(ticket.serial)
     }
@@ -266,25 +284,35 @@ impl Runtime {
     ///
     /// # Errors
     /// If that is over the budget, or there is no memory.
-    pub fn reserve_heap<Via>(&mut self, allocator: &mut (impl AsMemorySource<Via> + ?Sized), bytes: u64) -> Result<()> {
+    pub fn reserve_heap<Via>(
+        &mut self,
+        allocator: &mut (impl AsMemorySource<Via> + ?Sized),
+        bytes: u64,
+    ) -> Result<()> {
         let source = self.source(allocator)?;
         self.apply_settings()?;
-        let budget = self.settings.heap_budget.unwrap_or(u64::MAX).min(self.gpu.abilities.max_block_bytes);
+        let budget =
+            self.settings.heap_budget.unwrap_or(u64::MAX).min(self.gpu.abilities.max_block_bytes);
         if bytes > budget {
             return Err(Error::OverBudget { needed: bytes, budget });
         }
         let typical = ImageDesc::new_2d(vk::Format::R8G8B8A8_UNORM, Extent::new(64, 64))
             .usage(vk::ImageUsageFlags::COLOR_ATTACHMENT);
-        let memory_types =
-            self.planner.needs(&typical.resolve(Extent::default())).map_err(Error::Unsupported)?.memory_types;
+        let memory_types = self
+            .planner
+            .needs(&typical.resolve(Extent::default()))
+            .map_err(Error::Unsupported)?
+            .memory_types;
         self.heap.reserve(&mut self.objects, source, bytes, memory_types)
     }
 
     /// Sends what is left, settles the semaphores of images that were never presented, and waits.
     /// Afterwards the device uses nothing of the runtime's, whether it is idle or lost.
     fn drain(&mut self) -> Result<()> {
-        let sent =
-            self.executions.send_committed(&mut self.swapchains).and_then(|()| self.swapchains.settle_held(&self.gpu));
+        let sent = self
+            .executions
+            .send_committed(&mut self.swapchains)
+            .and_then(|()| self.swapchains.settle_held(&self.gpu));
         // On a lost device a wait ends either way, with success or with that error ("Lost Device").
         let mut lost = sent.as_ref().is_err_and(Error::is_device_lost);
         for queue in self.gpu.queues.0 {
@@ -307,7 +335,10 @@ impl Runtime {
     ///
     /// # Errors
     /// If it names a resource that is gone.
-    pub fn request_plan<C, E: From<Error>>(&mut self, frame: &mut Frame<'_, C, E>) -> Result<Option<PlanRequest>> {
+    pub fn request_plan<C, E: From<Error>>(
+        &mut self,
+        frame: &mut Frame<'_, C, E>,
+    ) -> Result<Option<PlanRequest>> {
         self.complete(frame)?;
         let (graph, options) = (frame.graph(), self.settings.options);
         let missing = self.plans.find(graph.structure()?, &options).is_none()
@@ -328,7 +359,12 @@ impl Runtime {
         if !Arc::ptr_eq(&compiled.gpu, &self.gpu) {
             return Err(Error::Misuse("the plan was requested from another runtime"));
         }
-        self.plans.insert(&compiled.graph, compiled.plan, self.settings.cached_plans, &mut self.objects);
+        self.plans.insert(
+            &compiled.graph,
+            compiled.plan,
+            self.settings.cached_plans,
+            &mut self.objects,
+        );
         Ok(())
     }
 
@@ -338,7 +374,10 @@ impl Runtime {
     /// # Errors
     /// If waiting fails other than by losing the device. Nothing is destroyed then, and it can be
     /// tried again. After it has succeeded, the runtime runs no more frames.
-    pub fn destroy<Via>(&mut self, allocator: &mut (impl AsMemorySource<Via> + ?Sized)) -> Result<()> {
+    pub fn destroy<Via>(
+        &mut self,
+        allocator: &mut (impl AsMemorySource<Via> + ?Sized),
+    ) -> Result<()> {
         let source = self.source(allocator)?;
         if self.destroyed {
             return Ok(());
@@ -362,7 +401,9 @@ impl Runtime {
 impl Drop for Runtime {
     fn drop(&mut self) {
         if !self.destroyed {
-            tracing::error!("a Framewright runtime was dropped without `destroy`; its Vulkan objects are leaked");
+            tracing::error!(
+                "a Framewright runtime was dropped without `destroy`; its Vulkan objects are leaked"
+            );
         }
     }
 }

@@ -39,7 +39,11 @@ impl Runtime {
     ///
     /// # Errors
     /// If it is not an export of the last frame, or has been taken.
-    pub fn take_image<C, E>(&mut self, frame: &Frame<'_, C, E>, image: Image) -> Result<PersistentImage> {
+    pub fn take_image<C, E>(
+        &mut self,
+        frame: &Frame<'_, C, E>,
+        image: Image,
+    ) -> Result<PersistentImage> {
         self.take(&frame.declaration, image.into()).map(PersistentImage)
     }
 
@@ -47,7 +51,11 @@ impl Runtime {
     ///
     /// # Errors
     /// As for [`Runtime::take_image`].
-    pub fn take_buffer<C, E>(&mut self, frame: &Frame<'_, C, E>, buffer: Buffer) -> Result<PersistentBuffer> {
+    pub fn take_buffer<C, E>(
+        &mut self,
+        frame: &Frame<'_, C, E>,
+        buffer: Buffer,
+    ) -> Result<PersistentBuffer> {
         self.take(&frame.declaration, buffer.into()).map(PersistentBuffer)
     }
 
@@ -55,8 +63,11 @@ impl Runtime {
         let id = declaration.graph.resource_of(&handle);
         let exports = &declaration.outcome.exports;
         let position = id.and_then(|id| exports.binary_search_by_key(&id, |export| export.0).ok());
-        let taken = position.map(|position| exports[position].1).filter(|&key| self.persistents.claim(key));
-        taken.ok_or(Error::Misuse("an export can be taken once, after its frame and before the next is prepared"))
+        let taken =
+            position.map(|position| exports[position].1).filter(|&key| self.persistents.claim(key));
+        taken.ok_or(Error::Misuse(
+            "an export can be taken once, after its frame and before the next is prepared",
+        ))
     }
 
     /// A persistent image's handle, for the engine's own commands on the graphics queue. They must
@@ -90,7 +101,9 @@ impl Runtime {
         let object = object.filter(|object| object.resource.traits.host_visible);
         let object = object.ok_or(Error::Misuse("only a readback buffer can be read"))?;
         if !entry.tracked.states().iter().any(|(_, state)| state.valid) {
-            return Err(Error::Misuse("nothing wrote the readback: its frame was abandoned, or its pass was skipped"));
+            return Err(Error::Misuse(
+                "nothing wrote the readback: its frame was abandoned, or its pass was skipped",
+            ));
         }
         if object.last_used > self.executions.completed.all {
             return Ok(None);

@@ -9,8 +9,8 @@ use crate::frame::Frame;
 
 impl Runtime {
     /// Finds or compiles the frame's plan, and gives each resource its object and views. If
-    /// [`frames_in_flight`](crate::Settings::frames_in_flight) frames are on the GPU, it first waits
-    /// for the oldest.
+    /// [`frames_in_flight`](crate::Settings::frames_in_flight) frames are on the GPU, it first
+    /// waits for the oldest.
     ///
     /// # Errors
     /// If the frame is misdeclared, the heap is over its budget, or a Vulkan call fails.
@@ -22,7 +22,9 @@ impl Runtime {
         let _span = tracing::debug_span!("framewright::prepare").entered();
         let source = self.source(allocator)?;
         self.objects.tick = self.objects.tick.plus(1);
-        if let Err(error) = self.complete(frame).and_then(|()| self.select_plan(&mut frame.declaration)) {
+        if let Err(error) =
+            self.complete(frame).and_then(|()| self.select_plan(&mut frame.declaration))
+        {
             self.tidy_after_mistake(source);
             return Err(error);
         }
@@ -42,7 +44,11 @@ impl Runtime {
         self.objects.collect(source, self.executions.completed);
     }
 
-    fn ready(&mut self, declaration: &mut Declaration, source: &mut dyn MemorySource) -> Result<()> {
+    fn ready(
+        &mut self,
+        declaration: &mut Declaration,
+        source: &mut dyn MemorySource,
+    ) -> Result<()> {
         self.executions.send_committed(&mut self.swapchains)?;
         self.executions.throttle(self.settings.frames_in_flight, &mut self.swapchains)?;
         self.evict_if_due();
@@ -61,29 +67,45 @@ impl Runtime {
 
     /// Makes the frame's plan the current one.
     fn select_plan(&mut self, declaration: &mut Declaration) -> Result<()> {
-        let (graph, options, capacity) = (&declaration.graph, &self.settings.options, self.settings.cached_plans);
+        let (graph, options, capacity) =
+            (&declaration.graph, &self.settings.options, self.settings.cached_plans);
         let structure = graph.structure()?;
         let known = declaration.planned.and_then(|id| self.plans.find_by_id(id, options));
-        if let Some(index) = known.or_else(|| self.plans.find(structure, options).filter(|_| capacity > 0)) {
+        if let Some(index) =
+            known.or_else(|| self.plans.find(structure, options).filter(|_| capacity > 0))
+        {
             self.plans.select(index);
             self.counters.cache_hits += 1;
-        } else if let Some(movable) = self.plans.find_movable(graph, options).filter(|_| capacity > 0) {
+        } else if let Some(movable) =
+            self.plans.find_movable(graph, options).filter(|_| capacity > 0)
+        {
             self.plans.insert_moved(graph, movable, capacity, &mut self.objects);
             self.counters.cache_hits += 1;
         } else {
-            self.plans.insert(graph, self.planner.compile(graph, options)?, capacity, &mut self.objects);
+            self.plans.insert(
+                graph,
+                self.planner.compile(graph, options)?,
+                capacity,
+                &mut self.objects,
+            );
             self.counters.cache_misses += 1;
         }
         let current = self.plans.current_mut();
         current.last_used = self.objects.tick;
         if std::mem::take(&mut current.is_new) {
-            let cold = declaration.pipelines(current).filter(|request| !self.warm.contains(request));
+            let cold =
+                declaration.pipelines(current).filter(|request| !self.warm.contains(request));
             self.counters.pipelines_not_warmed += cold.count() as u64;
         }
         if known.is_none() {
-            (declaration.planned, declaration.outcome.plan) = (Some(current.id), Some(current.plan.clone()));
+            (declaration.planned, declaration.outcome.plan) =
+                (Some(current.id), Some(current.plan.clone()));
         }
-        current.scopes.set_values(&declaration.graph, &current.plan, self.gpu.limits.render_area)?;
+        current.scopes.set_values(
+            &declaration.graph,
+            &current.plan,
+            self.gpu.limits.render_area,
+        )?;
         self.check_streamed(declaration)
     }
 

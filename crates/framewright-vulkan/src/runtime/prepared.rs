@@ -43,7 +43,8 @@ impl<'p, 'a, C, E: From<Error>> Prepared<'p, 'a, C, E> {
     /// same while its plan is cached and the heap keeps its size.
     ///
     /// # Errors
-    /// If no live pass declares such a view, or it is of a swapchain, whose image is not acquired yet.
+    /// If no live pass declares such a view, or it is of a swapchain, whose image is not acquired
+    /// yet.
     pub fn descriptor(&self, image: Image) -> Result<vk::DescriptorImageInfo> {
         self.lookup().descriptor(image)
     }
@@ -61,7 +62,8 @@ impl<'p, 'a, C, E: From<Error>> Prepared<'p, 'a, C, E> {
         self.frame.declaration.pipelines(self.runtime.plans.current())
     }
 
-    /// As [`Runtime::notices`]. All views and buffers that the frame uses have been announced by now.
+    /// As [`Runtime::notices`]. All views and buffers that the frame uses have been announced by
+    /// now.
     pub fn notices(&mut self) -> impl Iterator<Item = Notice> {
         self.runtime.notices()
     }
@@ -84,7 +86,8 @@ impl<'p, 'a, C, E: From<Error>> Prepared<'p, 'a, C, E> {
     /// If a callback or a Vulkan call fails, or an earlier recording is still open.
     pub fn submit(self, context: &mut C) -> Result<Ticket, E> {
         self.runtime.executions.require_none_pending()?;
-        let position = self.runtime.record(self.frame, Destination::Batches(self.workers), context)?;
+        let position =
+            self.runtime.record(self.frame, Destination::Batches(self.workers), context)?;
         Ok(self.runtime.send(position)?)
     }
 
@@ -99,12 +102,14 @@ impl<'p, 'a, C, E: From<Error>> Prepared<'p, 'a, C, E> {
     /// The recording is committed only once its batches have been submitted, each once and in
     /// order, and is abandoned only if none of them has.
     pub unsafe fn record_batches(self, context: &mut C) -> Result<Recording, E> {
-        let position = self.runtime.record(self.frame, Destination::Batches(self.workers), context)?;
+        let position =
+            self.runtime.record(self.frame, Destination::Batches(self.workers), context)?;
         Ok(self.runtime.hand_out(position))
     }
 
     /// Records the frame into the engine's command buffer. The engine submits that, then
-    /// [commits](Runtime::commit) the recording, and later says when it has [finished](Runtime::finished).
+    /// [commits](Runtime::commit) the recording, and later says when it has
+    /// [finished](Runtime::finished).
     ///
     /// # Errors
     /// If the frame needs another queue, a swapchain or a semaphore; or if a callback fails, in
@@ -114,13 +119,19 @@ impl<'p, 'a, C, E: From<Error>> Prepared<'p, 'a, C, E> {
     /// `cmd` is a primary command buffer that is being recorded, outside any render pass. It is
     /// submitted at most once, to the runtime's graphics queue, in the order of the recordings.
     /// The recording is committed only once it has been, and is abandoned only if it has not.
-    pub unsafe fn record_into(self, cmd: vk::CommandBuffer, context: &mut C) -> Result<Recording, E> {
+    pub unsafe fn record_into(
+        self,
+        cmd: vk::CommandBuffer,
+        context: &mut C,
+    ) -> Result<Recording, E> {
         let (plan, declaration) = (self.plan(), &self.frame.declaration);
         let why = if plan.steps.iter().any(|step| step.queue != Queue::Graphics) {
             "this frame uses async queues, so it can't go into one command buffer; set `Queues::Single`, or use `record_batches`"
         } else if plan.batches.iter().any(|batch| batch.queue != Queue::Graphics) {
             "a resource enters or leaves this frame on an async queue, which one command buffer can't arrange; have the frame before `leave_in` a state on the graphics queue, or use `record_batches`"
-        } else if plan.batches.iter().any(|batch| !batch.gates.is_empty()) || !declaration.signals.is_empty() {
+        } else if plan.batches.iter().any(|batch| !batch.gates.is_empty())
+            || !declaration.signals.is_empty()
+        {
             "a command buffer can't wait for or signal semaphores; import the swapchain's image, or use `record_batches`"
         } else if !plan.blocks.is_empty() && self.runtime.executions.heap_is_busy_elsewhere() {
             "an async queue is still using the heap, and a command buffer can't wait for it; wait for that frame first"

@@ -12,27 +12,39 @@ impl Runtime {
     /// Makes a swapchain, which the runtime recreates whenever it goes out of date.
     ///
     /// # Errors
-    /// If the graphics queue can't present to the surface, or the surface or the formats lack the usage.
+    /// If the graphics queue can't present to the surface, or the surface or the formats lack the
+    /// usage.
     ///
     /// # Safety
     /// `surface` is of the runtime's instance, has no other swapchain, and lives until
     /// [`Runtime::destroy_swapchain`] or [`Runtime::destroy`].
-    pub unsafe fn create_swapchain(&mut self, surface: vk::SurfaceKHR, desc: SwapchainDesc) -> Result<Swapchain> {
+    pub unsafe fn create_swapchain(
+        &mut self,
+        surface: vk::SurfaceKHR,
+        desc: SwapchainDesc,
+    ) -> Result<Swapchain> {
         self.apply_settings()?;
         // SAFETY: the caller's contract is the same.
         let mut chain = unsafe { Chain::new(&self.gpu, surface, desc) }?;
-        chain.refresh(&self.gpu, &mut self.objects).inspect_err(|_| chain.retire(&mut self.objects))?;
+        chain
+            .refresh(&self.gpu, &mut self.objects)
+            .inspect_err(|_| chain.retire(&mut self.objects))?;
         let id = chain.id;
         self.swapchains.chains.push(chain);
         Ok(id)
     }
 
     /// Changes a swapchain's size, present mode or anything else, from the next frame on, unless
-    /// [`Runtime::swapchain_extent`] has already told that frame's size. Call it when the window is resized.
+    /// [`Runtime::swapchain_extent`] has already told that frame's size. Call it when the window is
+    /// resized.
     ///
     /// # Errors
     /// If the swapchain has been destroyed.
-    pub fn configure_swapchain(&mut self, swapchain: Swapchain, change: impl FnOnce(&mut SwapchainDesc)) -> Result<()> {
+    pub fn configure_swapchain(
+        &mut self,
+        swapchain: Swapchain,
+        change: impl FnOnce(&mut SwapchainDesc),
+    ) -> Result<()> {
         let chain = self.swapchains.get(swapchain)?;
         let old = chain.desc.clone();
         change(&mut chain.desc);

@@ -26,7 +26,8 @@ pub struct Recording {
 }
 
 impl Runtime {
-    /// Records a frame that has just been prepared, and gives its place among the active executions.
+    /// Records a frame that has just been prepared, and gives its place among the active
+    /// executions.
     pub(super) fn record<'a, C, E: From<Error>>(
         &mut self,
         frame: &mut Frame<'a, C, E>,
@@ -65,26 +66,29 @@ impl Runtime {
         let (serial, missing) = (self.objects.now, declaration.outcome.missing);
         let current = self.plans.current_mut();
         let (graph, plan) = (&declaration.graph, &*current.plan);
-        let run = Run { graph, plan, missing, is_compiled: std::mem::take(&mut current.is_compiled) };
+        let run =
+            Run { graph, plan, missing, is_compiled: std::mem::take(&mut current.is_compiled) };
         let undo = &mut self.executions.add_recorded(serial, plan, values).undo;
         undo.clear();
         for &(id, key) in &declaration.outcome.exports {
             undo.leave(&mut self.persistents, key, (&run, id), || current.uses(graph).of(id));
         }
         for &(id, ref binding) in &declaration.bindings {
-            // Entry states are part of a plan's key, so what it has once left as it was, it always does.
-            // Which cells of a streamed resource have contents is not.
+            // Entry states are part of a plan's key, so what it has once left as it was, it always
+            // does. Which cells of a streamed resource have contents is not.
             if let Binding::Persistent(key) = *binding
                 && (!current.objects[id.index()].steady || missing != 0)
             {
-                let changed = undo.leave(&mut self.persistents, key, (&run, id), || current.uses(graph).of(id));
+                let changed = undo
+                    .leave(&mut self.persistents, key, (&run, id), || current.uses(graph).of(id));
                 current.objects[id.index()].steady =
                     !changed && missing == 0 && graph.resource(id).life != Life::Streamed;
             }
         }
         let writes = |used: &UseId| {
             let pass = &plan.passes[graph.pass_of_use(used.index()).index()];
-            plan.uses[used.index()].effect != Effect::Read && pass.depends_on_optional & missing == 0
+            plan.uses[used.index()].effect != Effect::Read
+                && pass.depends_on_optional & missing == 0
         };
         for &(id, keys) in &declaration.histories {
             if current.uses(graph).of(id).iter().any(writes) {
@@ -103,13 +107,16 @@ impl Runtime {
     fn position_of(&self, recording: &Recording) -> Option<usize> {
         let position = self.executions.count_up_to(recording.serial).checked_sub(1)?;
         let execution = &self.executions.active[position];
-        (execution.phase == Phase::Recorded && Arc::ptr_eq(&execution.implied, &recording.implied)).then_some(position)
+        (execution.phase == Phase::Recorded && Arc::ptr_eq(&execution.implied, &recording.implied))
+            .then_some(position)
     }
 
     /// The batches of a recording that [`record_batches`](super::Prepared::record_batches) made, in
     /// the order in which to submit them. A void recording has none.
     pub fn batches(&self, recording: &Recording) -> impl Iterator<Item = Batch<'_>> + use<'_> {
-        self.position_of(recording).into_iter().flat_map(|position| self.executions.active[position].submits.unsent())
+        self.position_of(recording)
+            .into_iter()
+            .flat_map(|position| self.executions.active[position].submits.unsent())
     }
 
     /// Says that the engine has submitted a recording, and so all earlier ones that it did not
@@ -128,7 +135,9 @@ impl Runtime {
     /// Likewise, or if submitting fails again.
     pub fn commit_first(&mut self, recording: Recording, batches: usize) -> Result<Ticket> {
         if recording.runtime != self.id {
-            return Err(Error::Misuse("the recording is from another runtime; commit it to the one that made it"));
+            return Err(Error::Misuse(
+                "the recording is from another runtime; commit it to the one that made it",
+            ));
         }
         if recording.implied.load(Ordering::Relaxed) {
             return Ok(self.ticket(recording.serial));
@@ -145,7 +154,8 @@ impl Runtime {
         let ticket = self.ticket(self.executions.active[position].serial);
         self.mark_committed(position, batches_sent);
         let sent = self.executions.send_committed(&mut self.swapchains);
-        sent.map(|()| ticket).map_err(|cause| Error::PartlySubmitted { ticket, cause: Box::new(cause) })
+        sent.map(|()| ticket)
+            .map_err(|cause| Error::PartlySubmitted { ticket, cause: Box::new(cause) })
     }
 
     fn mark_committed(&mut self, position: usize, batches_sent: usize) {
@@ -188,7 +198,9 @@ impl Runtime {
         // From here on, what only these recordings used counts as idle.
         self.objects.rewind(serial);
         self.heap.rewind(serial);
-        while let Some(last) = self.executions.active.back_mut().filter(|last| last.serial >= serial) {
+        while let Some(last) =
+            self.executions.active.back_mut().filter(|last| last.serial >= serial)
+        {
             last.undo.revert(&mut self.persistents, &mut self.objects);
             self.executions.abandon_last(&mut self.swapchains);
         }

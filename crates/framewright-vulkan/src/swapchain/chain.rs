@@ -64,10 +64,13 @@ impl Chain {
     pub unsafe fn new(gpu: &Gpu, surface: vk::SurfaceKHR, desc: SwapchainDesc) -> Result<Self> {
         let family = gpu.abilities.family(Queue::Graphics);
         // SAFETY: the caller vouches for the surface.
-        let presents =
-            unsafe { apis(gpu)?.0.get_physical_device_surface_support(gpu.physical_device, family, surface) };
+        let presents = unsafe {
+            apis(gpu)?.0.get_physical_device_surface_support(gpu.physical_device, family, surface)
+        };
         if !presents.called("vkGetPhysicalDeviceSurfaceSupportKHR")? {
-            return Err(Error::Unsupported("the graphics queue can't present to this surface".into()));
+            return Err(Error::Unsupported(
+                "the graphics queue can't present to this surface".into(),
+            ));
         }
         let traits = Traits { gated: true, optional: true, ..Traits::default() };
         Ok(Self {
@@ -99,15 +102,18 @@ impl Chain {
     /// Recreates the swapchain if that is due, and says whether it can give images.
     pub fn refresh(&mut self, gpu: &Gpu, objects: &mut Objects) -> Result<bool> {
         if self.lost {
-            return Err(Error::Vulkan { call: "presenting", result: vk::Result::ERROR_SURFACE_LOST_KHR });
+            return Err(Error::Vulkan {
+                call: "presenting",
+                result: vk::Result::ERROR_SURFACE_LOST_KHR,
+            });
         }
         self.stale |= std::mem::take(&mut self.reconfigured);
         // An image that is still out goes back by being presented, which settles its semaphores.
         if self.stale && self.outstanding == 0 {
             let recreated = self.recreate(gpu, objects);
-            self.lost = recreated
-                .as_ref()
-                .is_err_and(|error| error.vulkan_result() == Some(vk::Result::ERROR_SURFACE_LOST_KHR));
+            self.lost = recreated.as_ref().is_err_and(|error| {
+                error.vulkan_result() == Some(vk::Result::ERROR_SURFACE_LOST_KHR)
+            });
             recreated?;
         }
         Ok(!self.stale || !self.held.is_empty())
@@ -121,7 +127,8 @@ impl Chain {
         let can = surface::capabilities(gpu, self.surface)?;
         let info = surface::choose(gpu, self.surface, &can, &self.desc)?;
         // Frames are compiled with these even while the window has no size.
-        self.info.format = vk::SurfaceFormatKHR { format: info.image_format, color_space: info.image_color_space };
+        self.info.format =
+            vk::SurfaceFormatKHR { format: info.image_format, color_space: info.image_color_space };
         self.info.present_mode = info.present_mode;
         self.resource.format = Format::from_vk(info.image_format);
         self.resource.image_usage = ImageUsage::from_vk(info.image_usage);
@@ -131,7 +138,8 @@ impl Chain {
         self.made_for = SurfaceShape::of(&can);
         debug_assert!(self.held.is_empty(), "a held image counts as outstanding");
         let (api, old) = (&apis(gpu)?.1, self.handle);
-        // SAFETY: every field is within what the surface just reported, and `old` is not yet retired.
+        // SAFETY: every field is within what the surface just reported, and `old` is not yet
+        // retired.
         let created = unsafe { api.create_swapchain(&info.old_swapchain(old), None) };
         // Even a failed call retires the old one.
         self.retire(objects);
@@ -142,18 +150,28 @@ impl Chain {
         self.resource.extent = Extent::new(info.image_extent.width, info.image_extent.height);
         objects.created += 1;
         // SAFETY: the swapchain was just made.
-        for image in unsafe { api.get_swapchain_images(self.handle) }.called("vkGetSwapchainImagesKHR")? {
-            let (number, id) = (self.images.len(), objects.adopt_swapchain_image(image, self.resource));
+        for image in
+            unsafe { api.get_swapchain_images(self.handle) }.called("vkGetSwapchainImagesKHR")?
+        {
+            let (number, id) =
+                (self.images.len(), objects.adopt_swapchain_image(image, self.resource));
             self.images.push(id);
-            self.rendered
-                .push(gpu.semaphore(vk::SemaphoreType::BINARY, format_args!("swapchain image {number} rendered"))?);
+            self.rendered.push(gpu.semaphore(
+                vk::SemaphoreType::BINARY,
+                format_args!("swapchain image {number} rendered"),
+            )?);
             objects.rename(id, &format!("swapchain image {number}"));
-            if self
-                .resource
-                .image_usage
-                .intersects(ImageUsage::COLOR_ATTACHMENT | ImageUsage::STORAGE | ImageUsage::SAMPLED)
-            {
-                objects.view(id, ViewKey::new(&Part::whole(&self.resource), self.resource.format, ViewKind::Plain))?;
+            if self.resource.image_usage.intersects(
+                ImageUsage::COLOR_ATTACHMENT | ImageUsage::STORAGE | ImageUsage::SAMPLED,
+            ) {
+                objects.view(
+                    id,
+                    ViewKey::new(
+                        &Part::whole(&self.resource),
+                        self.resource.format,
+                        ViewKind::Plain,
+                    ),
+                )?;
             }
         }
         self.info.images = self.images.len() as u32;
@@ -161,7 +179,8 @@ impl Chain {
         Ok(())
     }
 
-    /// Gives up the images. The swapchain itself goes when work queued behind its last present is complete.
+    /// Gives up the images. The swapchain itself goes when work queued behind its last present is
+    /// complete.
     pub fn retire(&mut self, objects: &mut Objects) {
         if self.handle == vk::SwapchainKHR::null() {
             return;
@@ -179,22 +198,39 @@ impl Chain {
     }
 
     /// Gives no image if the swapchain is out of date, minimized or lost.
-    pub fn acquire(&mut self, gpu: &Gpu, spare: &mut Vec<vk::Semaphore>) -> Result<Option<Acquired>> {
+    pub fn acquire(
+        &mut self,
+        gpu: &Gpu,
+        spare: &mut Vec<vk::Semaphore>,
+    ) -> Result<Option<Acquired>> {
         if !self.held.is_empty() || self.stale || self.lost {
             return Ok(self.held.pop());
         }
         let ready = match spare.pop() {
             Some(semaphore) => semaphore,
-            None => gpu.semaphore(vk::SemaphoreType::BINARY, format_args!("swapchain image acquired"))?,
+            None => {
+                gpu.semaphore(vk::SemaphoreType::BINARY, format_args!("swapchain image acquired"))?
+            }
         };
         let timeout = if std::mem::take(&mut self.timed_out) { 0 } else { ACQUIRE_TIMEOUT_NS };
-        // SAFETY: the swapchain is not retired, and no signal or wait on a spare semaphore is pending.
-        match unsafe { apis(gpu)?.1.acquire_next_image(self.handle, timeout, ready, vk::Fence::null()) } {
+        // SAFETY: the swapchain is not retired, and no signal or wait on a spare semaphore is
+        // pending.
+        match unsafe {
+            apis(gpu)?.1.acquire_next_image(self.handle, timeout, ready, vk::Fence::null())
+        } {
             Ok((index, suboptimal)) => {
                 self.outstanding += 1;
                 self.used = true;
-                let (object, rendered) = (self.images[index as usize], self.rendered[index as usize]);
-                Ok(Some(Acquired { swapchain: self.id, index, object, ready, rendered, suboptimal }))
+                let (object, rendered) =
+                    (self.images[index as usize], self.rendered[index as usize]);
+                Ok(Some(Acquired {
+                    swapchain: self.id,
+                    index,
+                    object,
+                    ready,
+                    rendered,
+                    suboptimal,
+                }))
             }
             Err(result) => {
                 spare.push(ready);
@@ -206,9 +242,12 @@ impl Chain {
     /// On an error the image is still held, and presenting can be tried again.
     pub fn present(&mut self, gpu: &Gpu, image: &Acquired) -> Result<()> {
         let (waits, swapchains, indices) = ([image.rendered], [self.handle], [image.index]);
-        let info =
-            vk::PresentInfoKHR::default().wait_semaphores(&waits).swapchains(&swapchains).image_indices(&indices);
-        // SAFETY: the image is acquired, and the work that signals the semaphore has been submitted.
+        let info = vk::PresentInfoKHR::default()
+            .wait_semaphores(&waits)
+            .swapchains(&swapchains)
+            .image_indices(&indices);
+        // SAFETY: the image is acquired, and the work that signals the semaphore has been
+        // submitted.
         match unsafe { apis(gpu)?.1.queue_present(gpu.queues[Queue::Graphics], &info) } {
             Ok(suboptimal) => {
                 self.info.presented += 1;
@@ -225,7 +264,8 @@ impl Chain {
     }
 
     /// Recreating usually helps, as when a window has moved to another display. But some surfaces
-    /// are suboptimal for good, such as rotated ones, so it is tried again only if the surface changes.
+    /// are suboptimal for good, such as rotated ones, so it is tried again only if the surface
+    /// changes.
     fn note_suboptimal(&mut self, gpu: &Gpu) {
         if !self.stays_suboptimal {
             self.stays_suboptimal = true;
@@ -236,7 +276,8 @@ impl Chain {
         }
     }
 
-    /// Writes off the last held image. It can't go back to the swapchain, which is recreated for that.
+    /// Writes off the last held image. It can't go back to the swapchain, which is recreated for
+    /// that.
     pub(super) fn give_up_held(&mut self) {
         self.held.pop();
         self.outstanding -= 1;
@@ -246,9 +287,8 @@ impl Chain {
     /// Takes note of a failure that concerns only this swapchain, and passes on any other.
     fn absorb(&mut self, result: vk::Result) -> ash::prelude::VkResult<()> {
         match result {
-            vk::Result::ERROR_OUT_OF_DATE_KHR | vk::Result::ERROR_FULL_SCREEN_EXCLUSIVE_MODE_LOST_EXT => {
-                self.stale = true
-            }
+            vk::Result::ERROR_OUT_OF_DATE_KHR
+            | vk::Result::ERROR_FULL_SCREEN_EXCLUSIVE_MODE_LOST_EXT => self.stale = true,
             vk::Result::ERROR_SURFACE_LOST_KHR => self.lost = true,
             vk::Result::TIMEOUT | vk::Result::NOT_READY => self.timed_out = true,
             other => return Err(other),

@@ -26,7 +26,10 @@ pub struct SwapchainDesc {
 impl SwapchainDesc {
     /// Three 8-bit sRGB colour attachments, presented FIFO.
     pub fn new(extent: Extent) -> Self {
-        let srgb = |format| vk::SurfaceFormatKHR { format, color_space: vk::ColorSpaceKHR::SRGB_NONLINEAR };
+        let srgb = |format| vk::SurfaceFormatKHR {
+            format,
+            color_space: vk::ColorSpaceKHR::SRGB_NONLINEAR,
+        };
         Self {
             extent,
             formats: vec![srgb(vk::Format::B8G8R8A8_SRGB), srgb(vk::Format::R8G8B8A8_SRGB)],

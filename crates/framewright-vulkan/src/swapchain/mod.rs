@@ -54,8 +54,14 @@ impl Swapchains {
                     .stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS)];
                 let submit = [vk::SubmitInfo2::default().wait_semaphore_infos(&waits)];
                 // SAFETY: the acquire signals the semaphore, and nothing else waits for it.
-                unsafe { gpu.device.queue_submit2(gpu.queues[Queue::Graphics], &submit, vk::Fence::null()) }
-                    .called("vkQueueSubmit2")?;
+                unsafe {
+                    gpu.device.queue_submit2(
+                        gpu.queues[Queue::Graphics],
+                        &submit,
+                        vk::Fence::null(),
+                    )
+                }
+                .called("vkQueueSubmit2")?;
                 self.settled.push(image.ready);
                 chain.give_up_held();
             }

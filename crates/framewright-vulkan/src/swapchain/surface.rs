@@ -23,13 +23,17 @@ impl SurfaceShape {
     }
 }
 
-pub(super) fn capabilities(gpu: &Gpu, surface: vk::SurfaceKHR) -> Result<vk::SurfaceCapabilitiesKHR> {
+pub(super) fn capabilities(
+    gpu: &Gpu,
+    surface: vk::SurfaceKHR,
+) -> Result<vk::SurfaceCapabilitiesKHR> {
     // SAFETY: the surface outlives the swapchain, by the contract of creating it.
     unsafe { apis(gpu)?.0.get_physical_device_surface_capabilities(gpu.physical_device, surface) }
         .called("vkGetPhysicalDeviceSurfaceCapabilitiesKHR")
 }
 
-/// The nearest to `desc` that the surface `can` do. Its extent is empty while the window has no size.
+/// The nearest to `desc` that the surface `can` do. Its extent is empty while the window has no
+/// size.
 pub(super) fn choose(
     gpu: &Gpu,
     surface: vk::SurfaceKHR,
@@ -50,7 +54,8 @@ pub(super) fn choose(
     }
     let format = choose_format(gpu, desc, &formats)?;
     // A shared image is acquired once and for all, which is not how the runtime presents.
-    let shared = [vk::PresentModeKHR::SHARED_DEMAND_REFRESH, vk::PresentModeKHR::SHARED_CONTINUOUS_REFRESH];
+    let shared =
+        [vk::PresentModeKHR::SHARED_DEMAND_REFRESH, vk::PresentModeKHR::SHARED_CONTINUOUS_REFRESH];
     let has_mode = modes.contains(&desc.present_mode) && !shared.contains(&desc.present_mode);
     // Every surface has FIFO.
     let present_mode = if has_mode { desc.present_mode } else { vk::PresentModeKHR::FIFO };
@@ -69,8 +74,12 @@ pub(super) fn choose(
         .image_extent(choose_extent(can, desc))
         .image_array_layers(1)
         .image_usage(desc.usage)
-        .pre_transform(vk::SurfaceTransformFlagsKHR::from_raw(lowest(can.supported_transforms.as_raw())))
-        .composite_alpha(vk::CompositeAlphaFlagsKHR::from_raw(lowest(can.supported_composite_alpha.as_raw())))
+        .pre_transform(vk::SurfaceTransformFlagsKHR::from_raw(lowest(
+            can.supported_transforms.as_raw(),
+        )))
+        .composite_alpha(vk::CompositeAlphaFlagsKHR::from_raw(lowest(
+            can.supported_composite_alpha.as_raw(),
+        )))
         .present_mode(present_mode)
         .clipped(true))
 }
@@ -90,7 +99,11 @@ fn choose_extent(can: &vk::SurfaceCapabilitiesKHR, desc: &SwapchainDesc) -> vk::
 }
 
 /// The first wanted format that can have the usage (VkSwapchainCreateInfoKHR-imageFormat-01778).
-fn choose_format(gpu: &Gpu, desc: &SwapchainDesc, offered: &[vk::SurfaceFormatKHR]) -> Result<vk::SurfaceFormatKHR> {
+fn choose_format(
+    gpu: &Gpu,
+    desc: &SwapchainDesc,
+    offered: &[vk::SurfaceFormatKHR],
+) -> Result<vk::SurfaceFormatKHR> {
     let mut usable = Vec::new();
     for &candidate in offered {
         // SAFETY: the physical device is valid, and the usage is one that the surface supports.
@@ -110,7 +123,8 @@ fn choose_format(gpu: &Gpu, desc: &SwapchainDesc, offered: &[vk::SurfaceFormatKH
         }
     }
     // Where a wanted format lacks only the usage, taking another would silently change the colours.
-    let wanted: Vec<_> = desc.formats.iter().copied().filter(|format| offered.contains(format)).collect();
+    let wanted: Vec<_> =
+        desc.formats.iter().copied().filter(|format| offered.contains(format)).collect();
     let candidates = if wanted.is_empty() { offered } else { &wanted };
     candidates.iter().copied().find(|format| usable.contains(format)).ok_or_else(|| {
         let names = |list: &[vk::SurfaceFormatKHR]| list.iter().map(|item| item.format).collect::<Vec<_>>();

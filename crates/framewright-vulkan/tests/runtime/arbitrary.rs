@@ -62,12 +62,21 @@ impl Dice {
     }
 
     fn view_format(&mut self, own: Format) -> Format {
-        let compatible: Vec<_> = Format::named().filter(|other| other.is_compatible_with(own)).collect();
-        if compatible.is_empty() || self.percent(20) { Format::from_vk(self.format()) } else { self.pick(&compatible) }
+        let compatible: Vec<_> =
+            Format::named().filter(|other| other.is_compatible_with(own)).collect();
+        if compatible.is_empty() || self.percent(20) {
+            Format::from_vk(self.format())
+        } else {
+            self.pick(&compatible)
+        }
     }
 
     fn side(&mut self) -> u32 {
-        if self.odd() { self.pick(&[0, 1, 3, 7, 20_000, u32::MAX]) } else { self.pick(&[8, 8, 8, 2, 6]) }
+        if self.odd() {
+            self.pick(&[0, 1, 3, 7, 20_000, u32::MAX])
+        } else {
+            self.pick(&[8, 8, 8, 2, 6])
+        }
     }
 
     fn image(&mut self) -> ImageDesc {
@@ -77,8 +86,11 @@ impl Dice {
         let mut desc = match kind {
             0 => ImageDesc::new_1d(format, width),
             1 => ImageDesc::new_3d(format, Extent { width, height, depth: self.pick(&[1, 2, 6]) }),
-            2 => ImageDesc::new_2d(format, Extent::new(width, height)).samples(self.pick(&[4, 4, 4, 4, 4, 2, 3, 64])),
-            3 | 4 => ImageDesc::new_2d(format, Extent::new(width, height)).layers(self.pick(&[2, 6, 12])),
+            2 => ImageDesc::new_2d(format, Extent::new(width, height))
+                .samples(self.pick(&[4, 4, 4, 4, 4, 2, 3, 64])),
+            3 | 4 => {
+                ImageDesc::new_2d(format, Extent::new(width, height)).layers(self.pick(&[2, 6, 12]))
+            }
             _ => ImageDesc::new_2d(format, Extent::new(width, height)),
         };
         if (kind != 2 && self.percent(30)) || self.odd() {
@@ -97,7 +109,11 @@ impl Dice {
     }
 
     fn buffer(&mut self) -> BufferDesc {
-        let size = if self.odd() { self.pick(&[0, 1, 6, 1 << 40, u64::MAX]) } else { self.pick(&[256, 4099, 16384]) };
+        let size = if self.odd() {
+            self.pick(&[0, 1, 6, 1 << 40, u64::MAX])
+        } else {
+            self.pick(&[256, 4099, 16384])
+        };
         let usage = if self.odd() { self.bit(32) as u32 } else { 0 };
         BufferDesc::new(size).usage(BufferUsage::from_bits_retain(usage).to_vk())
     }
@@ -110,7 +126,9 @@ impl Dice {
         if self.percent(if own.layers > 1 { 40 } else { 0 }) {
             image = image.layers(0..self.pick(&[1, 2, 6]).min(own.layers));
         }
-        if self.percent(if own.aspects() == Aspects::DEPTH | Aspects::STENCIL { 60 } else { 0 }) || self.odd() {
+        if self.percent(if own.aspects() == Aspects::DEPTH | Aspects::STENCIL { 60 } else { 0 })
+            || self.odd()
+        {
             image = image.aspects(self.pick(&[Aspects::DEPTH, Aspects::STENCIL]));
         }
         if self.odd() {
@@ -146,7 +164,8 @@ impl Dice {
             (S::HOST, A::HOST_READ, Layout::GENERAL),
         ]);
         if self.odd() {
-            stages = S::from_bits_retain(self.bit(48)) | if self.rng.bool() { stages } else { S::empty() };
+            stages = S::from_bits_retain(self.bit(48))
+                | if self.rng.bool() { stages } else { S::empty() };
         }
         if self.odd() {
             access = A::from_bits_retain(self.bit(60));
@@ -157,7 +176,11 @@ impl Dice {
         }
         let mut state = State::new(Scope::new(stages, access), layout);
         if self.odd() {
-            state = state.owned_by(self.pick(&[9, vk::QUEUE_FAMILY_EXTERNAL, vk::QUEUE_FAMILY_FOREIGN_EXT]));
+            state = state.owned_by(self.pick(&[
+                9,
+                vk::QUEUE_FAMILY_EXTERNAL,
+                vk::QUEUE_FAMILY_FOREIGN_EXT,
+            ]));
         }
         if self.odd() {
             state = state.on(self.pick(&Queue::ALL));
@@ -166,7 +189,12 @@ impl Dice {
     }
 
     fn clear_value(&mut self) -> ClearValue {
-        ClearValue([if self.odd() { self.pick(&[-1.0, 7.0, f64::NAN]) } else { 0.5 }, 1.0, 0.0, 1.0])
+        ClearValue([
+            if self.odd() { self.pick(&[-1.0, 7.0, f64::NAN]) } else { 0.5 },
+            1.0,
+            0.0,
+            1.0,
+        ])
     }
 }
 
@@ -186,26 +214,41 @@ fn add_pass(dice: &mut Dice, frame: &mut Frame<'_>, images: &[Image], buffers: &
         4 => _ = frame.transfer("upload").on(queue).copy_buffer_to_image(x, a),
         5 => _ = frame.transfer("download").on(queue).copy_image_to_buffer(a, x),
         6 => {
-            let filter = if dice.odd() { dice.pick(&[-1, 2, 1_000_015_000]) } else { dice.rng.i32(0..2) };
+            let filter =
+                if dice.odd() { dice.pick(&[-1, 2, 1_000_015_000]) } else { dice.rng.i32(0..2) };
             frame.transfer("blit").on(queue).blit(a, b, vk::Filter::from_raw(filter));
         }
-        7 => frame.mip_chain("mips", first.maybe_undefined(), frame.graph().resource(first.id()).mips.max(1)),
+        7 => frame.mip_chain(
+            "mips",
+            first.maybe_undefined(),
+            frame.graph().resource(first.id()).mips.max(1),
+        ),
         8 | 9 => {
             let state = dice.state();
-            let effect = if state.scope.access.writes().is_empty() { Effect::Read } else { Effect::Update };
+            let effect =
+                if state.scope.access.writes().is_empty() { Effect::Read } else { Effect::Update };
             frame.foreign("raw").on(queue).raw(either, effect, state);
         }
         10 => {
             let access = dice.pick(&[Access::SAMPLED, Access::STORAGE_READ, Access::STORAGE_WRITE]);
-            let stages = if dice.odd() { Stages::from_bits_retain(dice.bit(48)) } else { Stages::empty() };
+            let stages =
+                if dice.odd() { Stages::from_bits_retain(dice.bit(48)) } else { Stages::empty() };
             frame.compute("dispatch").on(queue).uses(either, access.at(stages));
         }
         _ => {
             let own = *frame.graph().resource(a.id());
             let (pass, cleared) = (frame.raster("draw"), a.clear(dice.clear_value()));
-            let mut pass = if own.aspects() == Aspects::COLOR { pass.color(cleared) } else { pass.depth(cleared) };
+            let mut pass = if own.aspects() == Aspects::COLOR {
+                pass.color(cleared)
+            } else {
+                pass.depth(cleared)
+            };
             if own.samples > 1 && dice.percent(70) {
-                pass = pass.resolve(a, b, dice.pick(&[ResolveMode::Usual, ResolveMode::Usual, ResolveMode::Min]));
+                pass = pass.resolve(
+                    a,
+                    b,
+                    dice.pick(&[ResolveMode::Usual, ResolveMode::Usual, ResolveMode::Min]),
+                );
             }
             if dice.percent(30) {
                 pass.multiview();
@@ -219,9 +262,11 @@ fn run_seed(rig: &mut Rig<'_>, seed: u64, take_messages: &dyn Fn() -> Vec<String
     let mut rng = Rng::with_seed(seed);
     let dice = &mut Dice { oddness: [1, 3, 8][rng.usize(..3)], rng };
     let transfers = vk::ImageUsageFlags::TRANSFER_SRC | vk::ImageUsageFlags::TRANSFER_DST;
-    let kept_image = dice.image().usage(transfers | ImageUsage::from_bits_retain(dice.bit(8) as u32).to_vk());
+    let kept_image =
+        dice.image().usage(transfers | ImageUsage::from_bits_retain(dice.bit(8) as u32).to_vk());
     let kept_buffer = dice.buffer().usage(vk::BufferUsageFlags::from_raw(0x3ff));
-    let (kept_image, kept_buffer) = (rig.runtime.create_image(kept_image), rig.runtime.create_buffer(kept_buffer));
+    let (kept_image, kept_buffer) =
+        (rig.runtime.create_image(kept_image), rig.runtime.create_buffer(kept_buffer));
     let options = &mut rig.runtime.settings.options;
     options.cull = dice.percent(20);
     options.split_barriers = dice.percent(10);
@@ -237,7 +282,10 @@ fn run_seed(rig: &mut Rig<'_>, seed: u64, take_messages: &dyn Fn() -> Vec<String
             _ => first,
         };
         let mut images = vec![frame.image("first", first), frame.image("second", second)];
-        let mut buffers = vec![frame.buffer("buffer", dice.buffer()), frame.buffer("other buffer", dice.buffer())];
+        let mut buffers = vec![
+            frame.buffer("buffer", dice.buffer()),
+            frame.buffer("other buffer", dice.buffer()),
+        ];
         match dice.rng.u32(..6) {
             0 | 1 => images.push(frame.persistent_image("kept image", kept_image)),
             2 => buffers.push(frame.persistent_buffer("kept buffer", kept_buffer)),
@@ -268,7 +316,8 @@ fn run_seed(rig: &mut Rig<'_>, seed: u64, take_messages: &dyn Fn() -> Vec<String
 }
 
 fn run_seeds(rig: &mut Rig<'_>, take_messages: &dyn Fn() -> Vec<String>) {
-    let number = |name| std::env::var(name).ok().map(|text: String| text.parse::<u64>().expect("a number"));
+    let number =
+        |name| std::env::var(name).ok().map(|text: String| text.parse::<u64>().expect("a number"));
     let (first, count) = match (number("FRAMEWRIGHT_SEED"), number("FRAMEWRIGHT_SEEDS")) {
         (first, Some(count)) => (first.unwrap_or(0), count),
         (Some(seed), None) => (seed, 1),
@@ -281,10 +330,16 @@ fn run_seeds(rig: &mut Rig<'_>, take_messages: &dyn Fn() -> Vec<String>) {
 
 #[test]
 fn an_arbitrary_frame_is_refused_or_valid_on_the_driver() {
-    let made = Context::new(ContextDesc { validation: true, ..Default::default() }, Settings::default());
+    let made =
+        Context::new(ContextDesc { validation: true, ..Default::default() }, Settings::default());
     let mut context = made.expect("this test needs Vulkan; run it under scripts/with-vulkan");
     let (desc, messages) = (context.desc().clone(), context.messages());
-    let mut rig = Rig { runtime: &mut context.runtime, allocator: &mut context.allocator, desc: &desc, sim: None };
+    let mut rig = Rig {
+        runtime: &mut context.runtime,
+        allocator: &mut context.allocator,
+        desc: &desc,
+        sim: None,
+    };
     run_seeds(&mut rig, &|| messages.take());
     drop(context);
     assert_eq!(messages.take(), Vec::<String>::new());

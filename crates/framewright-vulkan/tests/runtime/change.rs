@@ -24,7 +24,8 @@ fn aliased_images_keep_their_data_while_plans_alternate_and_the_heap_grows_in_fl
     everywhere(|rig| {
         let mut pending = Vec::new();
         for (round, side) in [16, 32, 16, 64, 32, 16, 128, 16].into_iter().enumerate() {
-            let (color, bytes) = if round % 2 == 0 { (RED, [255, 0, 0, 255]) } else { (GREEN, [0, 255, 0, 255]) };
+            let (color, bytes) =
+                if round % 2 == 0 { (RED, [255, 0, 0, 255]) } else { (GREEN, [0, 255, 0, 255]) };
             let mut frame = rig.frame();
             let last = copy_chain(&mut frame, rgba(side), 4, color);
             let readback = read_back(&mut frame, last, side.into());
@@ -70,7 +71,13 @@ fn a_kept_frame_follows_its_area_clear_value_and_reference_extent() {
                 .image_extent(Extent::new(1, 1).to_vk());
             // SAFETY: one texel fits the buffer.
             unsafe {
-                pass.device().cmd_copy_image_to_buffer(pass.cmd(), image.handle, image.layout, buffer.handle, &[region])
+                pass.device().cmd_copy_image_to_buffer(
+                    pass.cmd(),
+                    image.handle,
+                    image.layout,
+                    buffer.handle,
+                    &[region],
+                )
             };
             Ok(())
         });
@@ -87,7 +94,9 @@ fn a_kept_frame_follows_its_area_clear_value_and_reference_extent() {
         assert_eq!(rig.runtime.counters().objects_created, before.objects_created);
 
         frame.set_area(area, Extent::new(17, 16));
-        assert!(rig.submit(&mut frame).unwrap_err().to_string().contains("outside the attachments"));
+        assert!(
+            rig.submit(&mut frame).unwrap_err().to_string().contains("outside the attachments")
+        );
         frame.set_reference_extent(Extent::new(33, 32));
         rig.expect_bytes(&mut frame, corner, &[0, 255, 0, 255]);
         assert_eq!(frame.graph().resource(half.id()).extent, Extent::new(17, 16));
@@ -107,7 +116,10 @@ fn the_heap_grows_with_headroom_and_shrinks_when_idle() {
 
         (0..20).for_each(|_| _ = run_chain(rig, 128, 2).unwrap());
         let counters = rig.runtime.counters();
-        assert_eq!((counters.heap_bytes, counters.cached_plans, counters.live_objects), (need(128), 1, 3));
+        assert_eq!(
+            (counters.heap_bytes, counters.cached_plans, counters.live_objects),
+            (need(128), 1, 3)
+        );
         assert_eq!(sim.stats().live_bytes, need(128));
     });
 }
@@ -117,7 +129,9 @@ fn a_reserved_heap_is_used_and_kept() {
     everywhere(|rig| {
         rig.runtime.settings.idle_frames = 2;
         rig.runtime.reserve_heap(rig.allocator, 8 << 20).unwrap();
-        [256, 2048, 512, 16, 16, 16, 16, 16, 16].into_iter().for_each(|side| _ = run_chain(rig, side, 2).unwrap());
+        [256, 2048, 512, 16, 16, 16, 16, 16, 16]
+            .into_iter()
+            .for_each(|side| _ = run_chain(rig, side, 2).unwrap());
         assert_eq!(rig.runtime.counters().heap_bytes, 8 << 20);
         rig.runtime.reserve_heap(rig.allocator, 0).unwrap();
         (0..4).for_each(|_| _ = run_chain(rig, 16, 2).unwrap());
@@ -131,7 +145,10 @@ fn the_budget_is_obeyed_with_a_clear_error() {
         run_chain(rig, 1024, 2).unwrap();
         rig.runtime.settings.heap_budget = Some(1 << 20);
         let error = run_chain(rig, 1024, 2).unwrap_err();
-        assert!(matches!(error, Error::OverBudget { needed, budget: 0x10_0000 } if needed >= 8 << 20), "{error}");
+        assert!(
+            matches!(error, Error::OverBudget { needed, budget: 0x10_0000 } if needed >= 8 << 20),
+            "{error}"
+        );
         run_chain(rig, 256, 2).unwrap();
         assert!(rig.runtime.counters().heap_bytes <= 1 << 20);
     });
@@ -168,7 +185,10 @@ fn a_cached_plan_clears_to_each_frames_own_value_and_checks_it() {
             rig.expect_bytes(&mut frame, readback, &f32::to_ne_bytes(value));
         }
         for depth in [1.0, 2.0, 2.0, 1.0] {
-            assert_eq!(rig.submit(&mut clearing(rig, vk::Format::D32_SFLOAT, depth).0).is_ok(), depth == 1.0);
+            assert_eq!(
+                rig.submit(&mut clearing(rig, vk::Format::D32_SFLOAT, depth).0).is_ok(),
+                depth == 1.0
+            );
         }
         assert_eq!(rig.runtime.counters().cache_misses, 2);
     });
@@ -177,17 +197,26 @@ fn a_cached_plan_clears_to_each_frames_own_value_and_checks_it() {
 #[test]
 fn a_kept_frames_uploads_suit_the_runtime_that_it_is_submitted_to() {
     on_sim(Profile::single_queue(), |rig, _| {
-        let features = Features { buffer_device_address: false, acceleration_structure: false, ..rig.desc.features };
+        let features = Features {
+            buffer_device_address: false,
+            acceleration_structure: false,
+            ..rig.desc.features
+        };
         // SAFETY: the simulated device outlives the runtime.
-        let mut plain =
-            unsafe { Runtime::new(&DeviceDesc { features, ..rig.desc.clone() }, Settings::default()) }.unwrap();
+        let mut plain = unsafe {
+            Runtime::new(&DeviceDesc { features, ..rig.desc.clone() }, Settings::default())
+        }
+        .unwrap();
         let mut frame = rig.frame();
         let upload = frame.upload("upload", &[1; 4]);
         frame.compute("read").read(upload).side_effects();
         let mut has_address = |runtime: &mut Runtime| {
             runtime.prepare(&mut frame, rig.allocator).unwrap().buffer(upload).unwrap().address != 0
         };
-        assert_eq!([has_address(&mut plain), has_address(rig.runtime), has_address(&mut plain)], [false, true, false]);
+        assert_eq!(
+            [has_address(&mut plain), has_address(rig.runtime), has_address(&mut plain)],
+            [false, true, false]
+        );
         plain.destroy(rig.allocator).unwrap();
     });
 }

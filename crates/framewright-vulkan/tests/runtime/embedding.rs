@@ -1,7 +1,9 @@
 //! Inside an engine that keeps its own command buffers, queues and images.
 
 use framewright_vulkan::gpu_allocator::MemoryLocation;
-use framewright_vulkan::gpu_allocator::vulkan::{AllocationCreateDesc, AllocationScheme, Allocator};
+use framewright_vulkan::gpu_allocator::vulkan::{
+    AllocationCreateDesc, AllocationScheme, Allocator,
+};
 
 use crate::rig::*;
 
@@ -18,7 +20,8 @@ pub fn with_engine_image(
         .image_type(vk::ImageType::TYPE_2D)
         .format(RGBA)
         .extent(Extent::new(8, 8).to_vk());
-    let info = info.mip_levels(2).array_layers(1).samples(vk::SampleCountFlags::TYPE_1).usage(usage);
+    let info =
+        info.mip_levels(2).array_layers(1).samples(vk::SampleCountFlags::TYPE_1).usage(usage);
     // SAFETY: the image is bound before it is used, and destroyed once the device is idle.
     unsafe {
         let image = device.create_image(&info, None).unwrap();
@@ -50,11 +53,16 @@ fn in_engine_commands<T>(
     // SAFETY: the pool is this function's own, and is destroyed once the device is idle.
     unsafe {
         let pool = device
-            .create_command_pool(&vk::CommandPoolCreateInfo::default().queue_family_index(queue.family), None)
+            .create_command_pool(
+                &vk::CommandPoolCreateInfo::default().queue_family_index(queue.family),
+                None,
+            )
             .unwrap();
         let cmd = device
             .allocate_command_buffers(
-                &vk::CommandBufferAllocateInfo::default().command_pool(pool).command_buffer_count(1),
+                &vk::CommandBufferAllocateInfo::default()
+                    .command_pool(pool)
+                    .command_buffer_count(1),
             )
             .unwrap()[0];
         device.begin_command_buffer(cmd, &Default::default()).unwrap();
@@ -74,16 +82,25 @@ fn in_engine_commands<T>(
     }
 }
 
-fn record_into(rig: &mut Rig<'_>, frame: &mut Frame<'_>, cmd: vk::CommandBuffer) -> Result<Recording> {
+fn record_into(
+    rig: &mut Rig<'_>,
+    frame: &mut Frame<'_>,
+    cmd: vk::CommandBuffer,
+) -> Result<Recording> {
     // SAFETY: the command buffer is recording, and is submitted once to the graphics queue.
     unsafe { rig.runtime.prepare(frame, rig.allocator)?.record_into(cmd, &mut ()) }
 }
 
 fn submit_batches(rig: &mut Rig<'_>, recording: Recording) -> Result<Ticket> {
     for batch in rig.runtime.batches(&recording) {
-        let queue = [Some(rig.desc.graphics), rig.desc.compute, rig.desc.transfer][batch.queue as usize].unwrap();
+        let queue = [Some(rig.desc.graphics), rig.desc.compute, rig.desc.transfer]
+            [batch.queue as usize]
+            .unwrap();
         // SAFETY: the batches go to their queues in their order.
-        unsafe { rig.desc.device.queue_submit2(queue.handle, &[batch.submit_info()], vk::Fence::null()) }.unwrap();
+        unsafe {
+            rig.desc.device.queue_submit2(queue.handle, &[batch.submit_info()], vk::Fence::null())
+        }
+        .unwrap();
     }
     rig.runtime.commit(recording)
 }
@@ -105,9 +122,9 @@ fn two_graphs_in_the_engines_command_buffer_share_the_heap_and_hand_state_on() {
                 let mut second = rig.frame();
                 let again = second.import_image("target", &target, State::UNDEFINED);
                 assert_eq!(first.final_states(image).count(), 2);
-                first
-                    .final_states(image)
-                    .for_each(|(part, state)| second.arrives_in(again.mips(part.mips_and_layers().0), state));
+                first.final_states(image).for_each(|(part, state)| {
+                    second.arrives_in(again.mips(part.mips_and_layers().0), state)
+                });
                 let small = second.image("small", rgba(4));
                 second.transfer("fetch").copy_image(again.mip(1), small);
                 let readback = read_back(&mut second, small, 4);
@@ -116,12 +133,18 @@ fn two_graphs_in_the_engines_command_buffer_share_the_heap_and_hand_state_on() {
                 (recordings, rig.runtime.take_buffer(&second, readback).unwrap())
             };
             in_engine_commands(rig, record, |rig, (recordings, readback)| {
-                let ticket =
-                    recordings.into_iter().map(|recording| rig.runtime.commit(recording).unwrap()).last().unwrap();
+                let ticket = recordings
+                    .into_iter()
+                    .map(|recording| rig.runtime.commit(recording).unwrap())
+                    .last()
+                    .unwrap();
                 outcome = Some((ticket, readback));
             });
             let (ticket, readback) = outcome.unwrap();
-            assert!(!rig.runtime.is_complete(ticket).unwrap() && rig.runtime.read(readback).unwrap().is_none());
+            assert!(
+                !rig.runtime.is_complete(ticket).unwrap()
+                    && rig.runtime.read(readback).unwrap().is_none()
+            );
             // SAFETY: the device has been idle since.
             unsafe { rig.runtime.finished(ticket) };
             rig.check_readback(readback, &[0, 255, 0, 255]);
@@ -149,7 +172,13 @@ fn async_work_waits_for_heap_users_in_the_engines_command_buffer() {
             readback = Some((engines, ticket, rig.runtime.take_buffer(&frame, buffer).unwrap()));
         });
         let (engines, ticket, readback) = readback.unwrap();
-        assert!(rig.runtime.wait(ticket, Default::default()).unwrap_err().to_string().contains("`finished`"));
+        assert!(
+            rig.runtime
+                .wait(ticket, Default::default())
+                .unwrap_err()
+                .to_string()
+                .contains("`finished`")
+        );
         // SAFETY: the device has been idle since.
         unsafe { rig.runtime.finished(engines) };
         rig.wait(ticket);
@@ -168,8 +197,14 @@ fn abandoning_a_recording_voids_later_ones_and_restores_state() {
             rig.record(&mut frame).unwrap()
         };
         let kept = record_clear(rig, GREEN, Queue::Compute);
-        let (abandoned, voided) = (record_clear(rig, RED, Queue::Graphics), record_clear(rig, RED, Queue::Compute));
-        assert!(rig.submit(&mut rig.frame()).unwrap_err().to_string().contains("neither committed nor abandoned"));
+        let (abandoned, voided) =
+            (record_clear(rig, RED, Queue::Graphics), record_clear(rig, RED, Queue::Compute));
+        assert!(
+            rig.submit(&mut rig.frame())
+                .unwrap_err()
+                .to_string()
+                .contains("neither committed nor abandoned")
+        );
         rig.runtime.abandon(abandoned);
         assert!(matches!(submit_batches(rig, voided), Err(Error::Voided)));
         submit_batches(rig, kept).unwrap();
@@ -186,7 +221,8 @@ fn an_import_waits_for_and_signals_the_engines_semaphores() {
     everywhere(|rig| {
         with_engine_image(rig, TRANSFERS, |rig, target| {
             let device = rig.desc.device.clone();
-            // SAFETY: the semaphore is signalled before each wait, and destroyed once the device is idle.
+            // SAFETY: the semaphore is signalled before each wait, and destroyed once the device is
+            // idle.
             unsafe {
                 let semaphore = device.create_semaphore(&Default::default(), None).unwrap();
                 let mut first = rig.frame();
@@ -197,10 +233,17 @@ fn an_import_waits_for_and_signals_the_engines_semaphores() {
                 rig.submit(&mut first).unwrap();
 
                 let mut second = rig.frame();
-                let image = second.import_image("target", &target, State::idle(Layout::TRANSFER_SRC_OPTIMAL));
+                let image = second.import_image(
+                    "target",
+                    &target,
+                    State::idle(Layout::TRANSFER_SRC_OPTIMAL),
+                );
                 second.wait_for(image, semaphore, 0);
                 let readback = second.readback("readback", 4 * 4 * 4);
-                second.transfer("read").on(Queue::Transfer).copy_image_to_buffer(image.mip(1), readback);
+                second
+                    .transfer("read")
+                    .on(Queue::Transfer)
+                    .copy_image_to_buffer(image.mip(1), readback);
                 rig.expect_bytes(&mut second, readback, &[0, 255, 0, 255]);
                 device.device_wait_idle().unwrap();
                 device.destroy_semaphore(semaphore, None);
@@ -217,7 +260,8 @@ fn a_kept_frame_waits_and_signals_until_its_semaphores_are_cleared() {
             let mut frame = rig.frame();
             let image = frame.import_image("target", &target, State::UNDEFINED);
             frame.transfer("clear").clear_image(image, GREEN);
-            // SAFETY: the semaphore is signalled before the wait, and destroyed once the device is idle.
+            // SAFETY: the semaphore is signalled before the wait, and destroyed once the device is
+            // idle.
             unsafe {
                 let semaphore = device.create_semaphore(&Default::default(), None).unwrap();
                 let mut waits_and_signals = |frame: &mut Frame<'_>| {
@@ -247,13 +291,19 @@ fn a_kept_frame_waits_and_signals_until_its_semaphores_are_cleared() {
 #[test]
 fn a_foreign_pass_records_its_own_barrier_between_the_states_that_it_declares() {
     everywhere(|rig| {
-        let transfer = |access, layout| RawState { stages: vk::PipelineStageFlags2::ALL_TRANSFER, access, layout };
-        let entry = transfer(vk::AccessFlags2::TRANSFER_WRITE, vk::ImageLayout::TRANSFER_DST_OPTIMAL);
+        let transfer = |access, layout| RawState {
+            stages: vk::PipelineStageFlags2::ALL_TRANSFER,
+            access,
+            layout,
+        };
+        let entry =
+            transfer(vk::AccessFlags2::TRANSFER_WRITE, vk::ImageLayout::TRANSFER_DST_OPTIMAL);
         let exit = transfer(vk::AccessFlags2::TRANSFER_WRITE, vk::ImageLayout::GENERAL);
         let mut frame = rig.frame();
         let image = frame.image("image", rgba(8));
         // SAFETY: the callback records the barrier between the two states.
-        let library = unsafe { frame.foreign("library").raw_between(image, Effect::Overwrite, entry, exit) };
+        let library =
+            unsafe { frame.foreign("library").raw_between(image, Effect::Overwrite, entry, exit) };
         library.run(move |pass, _| {
             let ImageSlice { handle, range, .. } = pass.image(image)?;
             let barrier = vk::ImageMemoryBarrier2::default()
@@ -281,8 +331,10 @@ fn a_foreign_pass_records_its_own_barrier_between_the_states_that_it_declares() 
             clear(RED, entry.layout);
             // SAFETY: the barrier starts from the entry state.
             unsafe {
-                pass.device()
-                    .cmd_pipeline_barrier2(pass.cmd(), &vk::DependencyInfo::default().image_memory_barriers(&barrier))
+                pass.device().cmd_pipeline_barrier2(
+                    pass.cmd(),
+                    &vk::DependencyInfo::default().image_memory_barriers(&barrier),
+                )
             };
             clear(GREEN, exit.layout);
             Ok(())
@@ -317,7 +369,10 @@ fn one_struct_owns_the_runtime_the_swapchain_the_allocator_and_the_context() {
             let mut frame: Frame<Descriptors, EngineError> = self.runtime.frame();
             let (screen, scene) = (frame.present_to("screen", self.window), &self.scene);
             frame.raster("draw").color(screen.clear(RED)).run(|_, descriptors| {
-                descriptors.0 = descriptors.0.checked_sub(scene.len() as u32).ok_or(EngineError::OutOfDescriptors)?;
+                descriptors.0 = descriptors
+                    .0
+                    .checked_sub(scene.len() as u32)
+                    .ok_or(EngineError::OutOfDescriptors)?;
                 Ok(())
             });
             self.runtime.submit(&mut frame, &mut self.allocator, &mut self.descriptors)
@@ -330,8 +385,16 @@ fn one_struct_owns_the_runtime_the_swapchain_the_allocator_and_the_context() {
     // SAFETY: the simulated device and its surface outlive the runtime.
     let mut engine = unsafe {
         let mut runtime = Runtime::new(&desc, Settings::default()).unwrap();
-        let window = runtime.create_swapchain(sim.create_surface(8, 8), SwapchainDesc::new(Extent::new(8, 8))).unwrap();
-        Engine { runtime, allocator: allocator_for(&desc), window, descriptors: Descriptors(3), scene: [1, 2].into() }
+        let window = runtime
+            .create_swapchain(sim.create_surface(8, 8), SwapchainDesc::new(Extent::new(8, 8)))
+            .unwrap();
+        Engine {
+            runtime,
+            allocator: allocator_for(&desc),
+            window,
+            descriptors: Descriptors(3),
+            scene: [1, 2].into(),
+        }
     };
     is_send(&engine.runtime);
     engine.render().unwrap();
@@ -386,7 +449,9 @@ fn a_store_or_a_request_that_outlives_its_context_stays_usable() {
     let last = copy_chain(&mut frame, rgba(8), 1, RED);
     consume(&mut frame, last);
     let request = context.runtime.request_plan(&mut frame).unwrap().unwrap();
-    let store = PipelineStore::open(&context.runtime, std::env::temp_dir().join("framewright-never-saved")).unwrap();
+    let store =
+        PipelineStore::open(&context.runtime, std::env::temp_dir().join("framewright-never-saved"))
+            .unwrap();
     drop((context, store));
     assert!(request.compile().is_ok());
 }

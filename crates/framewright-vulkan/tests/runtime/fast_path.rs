@@ -40,32 +40,45 @@ pub fn live_bytes() -> u64 {
 
 #[test]
 fn an_unchanged_frame_hits_the_cache_allocates_nothing_and_creates_nothing() {
-    for (profile, labels) in
-        Profile::all().into_iter().zip([Labels::Off, Labels::Passes, Labels::Barriers].into_iter().cycle())
+    for (profile, labels) in Profile::all()
+        .into_iter()
+        .zip([Labels::Off, Labels::Passes, Labels::Barriers].into_iter().cycle())
     {
         on_this_sim(&Sim::null(profile), |rig, sim| {
-            (rig.runtime.settings.labels, rig.runtime.settings.timestamps) = (labels, labels != Labels::Off);
+            (rig.runtime.settings.labels, rig.runtime.settings.timestamps) =
+                (labels, labels != Labels::Off);
             // SAFETY: the surface lasts as long as the simulated device.
             let window = unsafe {
-                rig.runtime.create_swapchain(sim.create_surface(64, 64), SwapchainDesc::new(Extent::new(64, 64)))
+                rig.runtime.create_swapchain(
+                    sim.create_surface(64, 64),
+                    SwapchainDesc::new(Extent::new(64, 64)),
+                )
             }
             .unwrap();
-            let history =
-                rig.runtime.create_history(rgba(64).usage(vk::ImageUsageFlags::STORAGE | vk::ImageUsageFlags::SAMPLED));
+            let history = rig.runtime.create_history(
+                rgba(64).usage(vk::ImageUsageFlags::STORAGE | vk::ImageUsageFlags::SAMPLED),
+            );
             let borrowed = [7u64; 32];
             let mut render = |number: u32| {
                 let mut frame: Frame<u64> = rig.runtime.frame();
-                let (taa, screen) =
-                    (frame.history(["previous", "current"], history), frame.present_to("screen", window));
-                let (scene, bloom) = (frame.image("scene", rgba(64)), frame.image("bloom", rgba(64).mips(4)));
-                let (constants, draws) =
-                    (frame.upload("constants", &number.to_le_bytes()), frame.buffer("draws", BufferDesc::new(1024)));
+                let (taa, screen) = (
+                    frame.history(["previous", "current"], history),
+                    frame.present_to("screen", window),
+                );
+                let (scene, bloom) =
+                    (frame.image("scene", rgba(64)), frame.image("bloom", rgba(64).mips(4)));
+                let (constants, draws) = (
+                    frame.upload("constants", &number.to_le_bytes()),
+                    frame.buffer("draws", BufferDesc::new(1024)),
+                );
                 let exposure = frame.readback("exposure", 4);
                 frame.compute("cull").on(Queue::Compute).uniform(constants).write(draws);
-                frame.raster("scene").indirect(draws).color(scene.clear([number as f32; 4])).run(|_, sum| {
-                    *sum += borrowed[0];
-                    Ok(())
-                });
+                frame.raster("scene").indirect(draws).color(scene.clear([number as f32; 4])).run(
+                    |_, sum| {
+                        *sum += borrowed[0];
+                        Ok(())
+                    },
+                );
                 frame.group("post", |frame| {
                     frame.compute("bright").sample(scene).write(bloom.mip(0)).write(exposure);
                     frame.mip_chain("bloom", bloom, 4);
@@ -76,7 +89,12 @@ fn an_unchanged_frame_hits_the_cache_allocates_nothing_and_creates_nothing() {
                         .write(taa.current)
                         .run(move |pass, _| pass.view(taa.previous).map(drop));
                 });
-                frame.raster("present").sample(taa.current).sample(bloom).color(screen.discard()).pipeline("tone map");
+                frame
+                    .raster("present")
+                    .sample(taa.current)
+                    .sample(bloom)
+                    .color(screen.discard())
+                    .pipeline("tone map");
                 let mut sum = 0;
                 rig.runtime.submit(&mut frame, rig.allocator, &mut sum).unwrap();
                 assert_eq!(sum, 7);
@@ -88,7 +106,10 @@ fn an_unchanged_frame_hits_the_cache_allocates_nothing_and_creates_nothing() {
             let last = (400..1000).map(&mut render).last().unwrap();
             assert_eq!(ALLOCATIONS.get(), allocations, "on {}", sim.profile().name);
             assert_eq!(sim.stats().created_objects, created);
-            assert_eq!((last.cache_misses, last.cache_hits - warm.cache_hits), (warm.cache_misses, 600));
+            assert_eq!(
+                (last.cache_misses, last.cache_hits - warm.cache_hits),
+                (warm.cache_misses, 600)
+            );
         });
     }
 }

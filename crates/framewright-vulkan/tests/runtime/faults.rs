@@ -28,7 +28,8 @@ impl Renderer<'_> {
     fn new<'s>(sim: &'s Sim, runtime: &mut Runtime) -> Renderer<'s> {
         (runtime.settings.timestamps, runtime.settings.options.split_barriers) = (true, true);
         let usage = vk::ImageUsageFlags::STORAGE | vk::ImageUsageFlags::SAMPLED;
-        let history = runtime.create_history(ImageDesc::new_2d(RGBA, Size::Relative(1.0)).usage(usage));
+        let history =
+            runtime.create_history(ImageDesc::new_2d(RGBA, Size::Relative(1.0)).usage(usage));
         Renderer { sim, history, window: None, last_written: None, frames: 0 }
     }
 
@@ -41,12 +42,20 @@ impl Renderer<'_> {
         }
         let mut frame = rig.frame();
         frame.set_reference_extent(Extent::new(side, side));
-        let (taa, full) =
-            (frame.history(["previous", "current"], self.history), ImageDesc::new_2d(RGBA, Size::Relative(1.0)));
-        let (scene, shadow, mesh) =
-            (frame.image("scene", full), frame.image("shadow", full), frame.buffer("mesh", BufferDesc::new(256)));
-        let (staging, exposure, early) =
-            (frame.upload("staging", &[1; 256]), frame.readback("exposure", 4), frame.image("early", full));
+        let (taa, full) = (
+            frame.history(["previous", "current"], self.history),
+            ImageDesc::new_2d(RGBA, Size::Relative(1.0)),
+        );
+        let (scene, shadow, mesh) = (
+            frame.image("scene", full),
+            frame.image("shadow", full),
+            frame.buffer("mesh", BufferDesc::new(256)),
+        );
+        let (staging, exposure, early) = (
+            frame.upload("staging", &[1; 256]),
+            frame.readback("exposure", 4),
+            frame.image("early", full),
+        );
         frame.transfer("upload").on(Queue::Transfer).copy_buffer(staging, mesh);
         frame.raster("shadow").color(shadow.clear(RED));
         frame.compute("early").write(early);
@@ -78,11 +87,13 @@ impl Renderer<'_> {
         if let Some(window) = self.window {
             let screen = frame.present_to("screen", window);
             frame.group("output", |frame| {
-                frame.raster("present").sample(taa.current).color(screen.discard()).run(move |_, _| match mishap {
-                    Mishap::None => Ok(()),
-                    Mishap::Error => Err(Error::Misuse("the test's own")),
-                    Mishap::Panic => std::panic::resume_unwind(Box::new("the test's own")),
-                });
+                frame.raster("present").sample(taa.current).color(screen.discard()).run(
+                    move |_, _| match mishap {
+                        Mishap::None => Ok(()),
+                        Mishap::Error => Err(Error::Misuse("the test's own")),
+                        Mishap::Panic => std::panic::resume_unwind(Box::new("the test's own")),
+                    },
+                );
             });
         }
         let outcome = rig.submit(&mut frame);
@@ -97,7 +108,8 @@ impl Renderer<'_> {
 fn whole_life(sim: &Sim) -> Vec<Error> {
     let (desc, mut errors) = (desc_of(sim), Vec::new());
     let mut allocator = allocator_for(&desc);
-    let is_lost = || sim.injected_faults().iter().any(|fault| fault.1 == vk::Result::ERROR_DEVICE_LOST);
+    let is_lost =
+        || sim.injected_faults().iter().any(|fault| fault.1 == vk::Result::ERROR_DEVICE_LOST);
     // One call fails, so a second try must work unless the device is lost.
     macro_rules! insist {
         ($attempt:expr) => {
@@ -106,7 +118,12 @@ fn whole_life(sim: &Sim) -> Vec<Error> {
                 Err(error) => {
                     errors.push(error);
                     let second = $attempt;
-                    assert!(second.is_ok() || is_lost(), "{:?}: {:?}", sim.injected_faults(), second.err());
+                    assert!(
+                        second.is_ok() || is_lost(),
+                        "{:?}: {:?}",
+                        sim.injected_faults(),
+                        second.err()
+                    );
                     second.ok()
                 }
             }
@@ -115,16 +132,23 @@ fn whole_life(sim: &Sim) -> Vec<Error> {
     // SAFETY: the simulated device outlives the runtime.
     if let Some(mut runtime) = insist!(unsafe { Runtime::new(&desc, Settings::default()) }) {
         let mut renderer = Renderer::new(sim, &mut runtime);
-        let mut rig = Rig { runtime: &mut runtime, allocator: &mut allocator, desc: &desc, sim: Some(sim) };
+        let mut rig =
+            Rig { runtime: &mut runtime, allocator: &mut allocator, desc: &desc, sim: Some(sim) };
         let mut surface;
         renderer.window = insist!({
             surface = sim.create_surface(32, 32);
             // SAFETY: the surface lasts as long as the simulated device.
-            unsafe { rig.runtime.create_swapchain(surface, SwapchainDesc::new(Extent::new(32, 32))) }
+            unsafe {
+                rig.runtime.create_swapchain(surface, SwapchainDesc::new(Extent::new(32, 32)))
+            }
         });
         for side in [32, 32, 32, 48, 48, 48] {
-            sim.edit_surface(surface, |surface| surface.extent = vk::Extent2D { width: side, height: side });
-            if let Some(ticket) = insist!(renderer.render(&mut rig, side, Mishap::None)).filter(|_| side == 48) {
+            sim.edit_surface(surface, |surface| {
+                surface.extent = vk::Extent2D { width: side, height: side }
+            });
+            if let Some(ticket) =
+                insist!(renderer.render(&mut rig, side, Mishap::None)).filter(|_| side == 48)
+            {
                 insist!(rig.runtime.wait(ticket, Duration::MAX));
             }
         }
@@ -169,10 +193,13 @@ fn a_callback_that_fails_or_panics_leaves_the_history_and_the_next_frame_intact(
         on_sim(profile, |rig, sim| {
             let mut renderer = Renderer::new(sim, rig.runtime);
             renderer.window = Some(crate::presenting::open_window(rig, sim).1);
-            for mishap in [Mishap::None, Mishap::Error, Mishap::None, Mishap::Panic, Mishap::Error].repeat(4) {
+            for mishap in
+                [Mishap::None, Mishap::Error, Mishap::None, Mishap::Panic, Mishap::Error].repeat(4)
+            {
                 let outcome = catch_unwind(AssertUnwindSafe(|| renderer.render(rig, 64, mishap)));
-                let seen =
-                    outcome.map_or(Mishap::Panic, |result| if result.is_ok() { Mishap::None } else { Mishap::Error });
+                let seen = outcome.map_or(Mishap::Panic, |result| {
+                    if result.is_ok() { Mishap::None } else { Mishap::Error }
+                });
                 assert!(seen == mishap);
             }
             assert_eq!(sim.stats().presents, 8);
@@ -202,8 +229,13 @@ fn frames_that_keep_failing_pile_nothing_up() {
     on_sim(Profile::single_queue(), |rig, sim| {
         for _ in 0..100 {
             let mut frame = rig.frame();
-            let (upload, readback) = (frame.upload("upload", &[1; 4]), frame.readback("readback", 4));
-            frame.compute("fails").read(upload).write(readback).run(|_, _| Err(Error::Misuse("the test's own")));
+            let (upload, readback) =
+                (frame.upload("upload", &[1; 4]), frame.readback("readback", 4));
+            frame
+                .compute("fails")
+                .read(upload)
+                .write(readback)
+                .run(|_, _| Err(Error::Misuse("the test's own")));
             rig.submit(&mut frame).unwrap_err();
         }
         assert_eq!(sim.stats().created_objects[&vk::ObjectType::BUFFER], 2);
@@ -214,12 +246,16 @@ fn frames_that_keep_failing_pile_nothing_up() {
 fn polling_sends_the_rest_of_a_frame_that_was_submitted_in_part() {
     on_sim(Profile::three_families(), |rig, sim| {
         let mut frame = rig.frame();
-        let (buffer, readback) = (frame.buffer("buffer", BufferDesc::new(4)), frame.readback("readback", 4));
+        let (buffer, readback) =
+            (frame.buffer("buffer", BufferDesc::new(4)), frame.readback("readback", 4));
         frame.transfer("fill").on(Queue::Transfer).fill_buffer(buffer, 1);
         frame.transfer("read").copy_buffer(buffer, readback);
         let recording = rig.record(&mut frame).unwrap();
         sim.fail_call(sim.fallible_call_count() + 1, vk::Result::ERROR_OUT_OF_HOST_MEMORY);
-        let Err(Error::PartlySubmitted { ticket, .. }) = rig.runtime.commit_first(recording, 0) else { panic!() };
+        let Err(Error::PartlySubmitted { ticket, .. }) = rig.runtime.commit_first(recording, 0)
+        else {
+            panic!()
+        };
         assert!(!rig.runtime.is_complete(ticket).unwrap());
         sim.finish_work();
         assert!(rig.runtime.is_complete(ticket).unwrap());

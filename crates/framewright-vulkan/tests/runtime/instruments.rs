@@ -40,7 +40,9 @@ fn passes_are_nested_regions_and_names_stay_text() {
         rig.runtime.settings.labels = Labels::Off;
         rig.submit(&mut labelled_frame(rig, "image")).unwrap();
         assert!(
-            !commands(sim).iter().any(|command| matches!(command, Command::BeginLabel(_) | Command::Timestamp(..)))
+            !commands(sim)
+                .iter()
+                .any(|command| matches!(command, Command::BeginLabel(_) | Command::Timestamp(..)))
         );
     });
 }
@@ -50,9 +52,9 @@ fn objects_follow_their_names_even_when_the_plan_is_cached() {
     on_sim(Profile::single_queue(), |rig, sim| {
         for name in ["left eye", "right eye"] {
             rig.submit(&mut labelled_frame(rig, name)).unwrap();
-            let rendering = commands(sim)
-                .into_iter()
-                .find_map(|command| if let Command::BeginRendering(scope) = command { Some(scope) } else { None });
+            let rendering = commands(sim).into_iter().find_map(|command| {
+                if let Command::BeginRendering(scope) = command { Some(scope) } else { None }
+            });
             let view = rendering.unwrap().attachments().next().unwrap().view;
             assert_eq!(sim.name_of(view).unwrap(), format!("{name} (mip 0, layer 0)"));
         }
@@ -68,9 +70,9 @@ fn each_barrier_is_labelled_as_the_dump_words_it() {
         for name in ["left eye", "right eye"] {
             let mut frame = labelled_frame(rig, name);
             rig.submit(&mut frame).unwrap();
-            let labels = commands(sim)
-                .into_iter()
-                .filter_map(|command| if let Command::InsertLabel(text) = command { Some(text) } else { None });
+            let labels = commands(sim).into_iter().filter_map(|command| {
+                if let Command::InsertLabel(text) = command { Some(text) } else { None }
+            });
             let plan = frame.plan().unwrap();
             let dumped: Vec<_> = plan
                 .barriers
@@ -92,12 +94,23 @@ fn the_hook_brackets_every_live_pass_and_no_culled_callback_runs() {
             *log.lock().unwrap() += &format!("{event:?} {}, ", pass.name())
         })));
         let mut frame = rig.frame();
-        let (image, debug) = (copy_chain(&mut frame, rgba(8), 0, RED), frame.image("debug", rgba(512)));
-        frame.raster("debug").sample(image).color(debug.discard()).run(|_, _| Err(Error::Misuse("it is culled")));
+        let (image, debug) =
+            (copy_chain(&mut frame, rgba(8), 0, RED), frame.image("debug", rgba(512)));
+        frame
+            .raster("debug")
+            .sample(image)
+            .color(debug.discard())
+            .run(|_, _| Err(Error::Misuse("it is culled")));
         consume(&mut frame, image);
         rig.submit(&mut frame).unwrap();
-        assert_eq!(*events.lock().unwrap(), "Before clear, After clear, Before consume, After consume, ");
-        assert!(rig.runtime.counters().heap_bytes < 512 * 512 && rig.runtime.counters().live_objects == 1);
+        assert_eq!(
+            *events.lock().unwrap(),
+            "Before clear, After clear, Before consume, After consume, "
+        );
+        assert!(
+            rig.runtime.counters().heap_bytes < 512 * 512
+                && rig.runtime.counters().live_objects == 1
+        );
     });
 }
 
@@ -106,8 +119,10 @@ fn timings_come_for_each_pass_on_each_queue_without_stalling() {
     everywhere(|rig| {
         rig.runtime.settings.timestamps = true;
         let mut frame = labelled_frame(rig, "image");
-        let (buffer, unused) =
-            (frame.buffer("buffer", BufferDesc::new(256)), frame.buffer("unused", BufferDesc::new(256)));
+        let (buffer, unused) = (
+            frame.buffer("buffer", BufferDesc::new(256)),
+            frame.buffer("unused", BufferDesc::new(256)),
+        );
         frame.transfer("unused").fill_buffer(unused, 1);
         frame.transfer("fill").on(Queue::Compute).side_effects().fill_buffer(buffer, 1);
         let ticket = rig.submit(&mut frame).unwrap();
@@ -119,7 +134,9 @@ fn timings_come_for_each_pass_on_each_queue_without_stalling() {
             (ticket, frame.plan().unwrap().order().collect())
         );
         assert!(
-            timings.iter().all(|timing| timing.start_ns <= timing.end_ns && timing.end_ns < 60_000_000_000),
+            timings
+                .iter()
+                .all(|timing| timing.start_ns <= timing.end_ns && timing.end_ns < 60_000_000_000),
             "{timings:?}"
         );
     });

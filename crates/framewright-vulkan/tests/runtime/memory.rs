@@ -9,7 +9,8 @@ const MIB: u64 = 1 << 20;
 /// Draws to a multisampled image, which needs dedicated memory on [`Profile::disjoint_memory`].
 fn draw_multisampled(rig: &mut Rig<'_>, width: u32) {
     let mut frame = rig.frame();
-    let image = frame.image("samples", ImageDesc::new_2d(RGBA, Extent::new(width, 1080)).samples(4));
+    let image =
+        frame.image("samples", ImageDesc::new_2d(RGBA, Extent::new(width, 1080)).samples(4));
     frame.raster("draw").color(image.clear(RED)).side_effects();
     rig.submit(&mut frame).unwrap();
 }
@@ -105,8 +106,11 @@ fn a_block_goes_to_another_memory_type_when_the_first_is_too_small_or_full() {
 #[test]
 fn memory_counts_as_lazy_only_if_it_is() {
     for (is_lazy, dedicated) in [(true, false), (true, true), (false, false), (false, true)] {
-        let profile =
-            Profile { lazy_types_suit_attachments: is_lazy, dedicated_multisampled: dedicated, ..Profile::tiler() };
+        let profile = Profile {
+            lazy_types_suit_attachments: is_lazy,
+            dedicated_multisampled: dedicated,
+            ..Profile::tiler()
+        };
         on_sim(profile, |rig, _| {
             let mut frame = rig.frame();
             let image = frame.image("samples", rgba(512).samples(4));
@@ -123,7 +127,9 @@ fn memory_counts_as_lazy_only_if_it_is() {
 #[test]
 fn live_objects_counts_what_waits_to_be_destroyed() {
     on_sim(Profile::three_families(), |rig, sim| {
-        let stored = rig.runtime.create_buffer(BufferDesc::new(64).usage(vk::BufferUsageFlags::STORAGE_BUFFER));
+        let stored = rig
+            .runtime
+            .create_buffer(BufferDesc::new(64).usage(vk::BufferUsageFlags::STORAGE_BUFFER));
         let mut frame = rig.frame();
         let buffer = frame.persistent_buffer("stored", stored);
         frame.compute("write").on(Queue::Compute).write(buffer);
@@ -133,7 +139,10 @@ fn live_objects_counts_what_waits_to_be_destroyed() {
         let mut counts = Vec::new();
         for _ in 0..5 {
             counts.push(rig.runtime.counters().live_objects);
-            assert_eq!(rig.runtime.counters().live_objects as u64, sim.stats().live(vk::ObjectType::BUFFER));
+            assert_eq!(
+                rig.runtime.counters().live_objects as u64,
+                sim.stats().live(vk::ObjectType::BUFFER)
+            );
             let ticket = rig.submit(&mut rig.frame()).unwrap();
             rig.wait(ticket);
         }

@@ -30,7 +30,10 @@ fn a_callback_may_resolve_only_what_its_pass_declared() {
                 |pass, [own, ..], _| pass.view(own.mip(1)).map(drop),
                 r#"resource "own", mip 1, layer 0: the pass did not declare"#,
             ),
-            (|pass, [own, ..], _| pass.image(own).map(drop), r#"resource "own": the pass did not declare"#),
+            (
+                |pass, [own, ..], _| pass.image(own).map(drop),
+                r#"resource "own": the pass did not declare"#,
+            ),
             (|pass, [.., foreign], _| pass.view(foreign).map(drop), "is from another frame"),
             (
                 |pass, _, buffer| pass.buffer(buffer.range(8..32)).map(drop),
@@ -39,9 +42,14 @@ fn a_callback_may_resolve_only_what_its_pass_declared() {
         ];
         for (ask, expected) in cases {
             let declare = |frame: &mut Frame<'_>| {
-                let (own, other) = (frame.image("own", rgba(8).mips(2)), frame.image("other", rgba(8)));
+                let (own, other) =
+                    (frame.image("own", rgba(8).mips(2)), frame.image("other", rgba(8)));
                 let buffer = frame.buffer("buffer", BufferDesc::new(64));
-                let pass = frame.raster("draw").color(own.mip(0).clear(RED)).write(buffer.range(0..16)).side_effects();
+                let pass = frame
+                    .raster("draw")
+                    .color(own.mip(0).clear(RED))
+                    .write(buffer.range(0..16))
+                    .side_effects();
                 pass.run(move |pass, _| ask(pass, [own, other, foreign], buffer));
             };
             refused(rig, declare, expected);
@@ -54,14 +62,23 @@ fn an_object_may_be_imported_once_and_used_as_it_was_created() {
     everywhere(|rig| {
         with_engine_image(rig, vk::ImageUsageFlags::SAMPLED, |rig, external| {
             let twice = |frame: &mut Frame<'_>| {
-                _ = ["albedo", "again"].map(|name| frame.import_image(name, &external, State::UNDEFINED))
+                _ = ["albedo", "again"]
+                    .map(|name| frame.import_image(name, &external, State::UNDEFINED))
             };
-            refused(rig, twice, r#"resource "again": the same object is already in the frame as "albedo""#);
+            refused(
+                rig,
+                twice,
+                r#"resource "again": the same object is already in the frame as "albedo""#,
+            );
             let write = |frame: &mut Frame<'_>| {
                 let image = frame.import_image("albedo", &external, State::UNDEFINED);
                 frame.compute("paint").write(image);
             };
-            refused(rig, write, r#"pass "paint", resource "albedo": the object was created without STORAGE usage"#);
+            refused(
+                rig,
+                write,
+                r#"pass "paint", resource "albedo": the object was created without STORAGE usage"#,
+            );
         });
         let stored = rig.runtime.create_image(rgba(8));
         refused(rig, |frame| _ = frame.persistent_image("stored", stored), "must give its usage");
@@ -75,16 +92,30 @@ fn what_the_device_cannot_create_is_named() {
             let image = frame.image("wide", ImageDesc::new_2d(RGBA, Extent::new(1 << 20, 1)));
             frame.compute("fill").write(image).side_effects();
         };
-        refused(rig, too_wide, r#"pass "fill", resource "wide": the device can't create it: it is 1048576x1"#);
+        refused(
+            rig,
+            too_wide,
+            r#"pass "fill", resource "wide": the device can't create it: it is 1048576x1"#,
+        );
     });
     on_sim(
-        Profile { unsupported_formats: vec![vk::Format::D24_UNORM_S8_UINT], ..Profile::single_queue() },
+        Profile {
+            unsupported_formats: vec![vk::Format::D24_UNORM_S8_UINT],
+            ..Profile::single_queue()
+        },
         |rig, _| {
             let missing = |frame: &mut Frame<'_>| {
-                let depth = frame.image("depth", ImageDesc::new_2d(vk::Format::D24_UNORM_S8_UINT, Extent::new(8, 8)));
+                let depth = frame.image(
+                    "depth",
+                    ImageDesc::new_2d(vk::Format::D24_UNORM_S8_UINT, Extent::new(8, 8)),
+                );
                 frame.raster("prepass").depth(depth.clear(0.0)).side_effects();
             };
-            refused(rig, missing, "it has no D24_UNORM_S8_UINT images with DEPTH_STENCIL_ATTACHMENT usage");
+            refused(
+                rig,
+                missing,
+                "it has no D24_UNORM_S8_UINT images with DEPTH_STENCIL_ATTACHMENT usage",
+            );
         },
     );
 }
@@ -92,7 +123,9 @@ fn what_the_device_cannot_create_is_named() {
 #[test]
 fn sizes_that_do_not_fit_are_named() {
     everywhere(|rig| {
-        let relative = |frame: &mut Frame<'_>| _ = frame.image("half", ImageDesc::new_2d(RGBA, Size::Relative(0.5)));
+        let relative = |frame: &mut Frame<'_>| {
+            _ = frame.image("half", ImageDesc::new_2d(RGBA, Size::Relative(0.5)))
+        };
         refused(rig, relative, "`set_reference_extent`");
         let short = |frame: &mut Frame<'_>| {
             let image = copy_chain(frame, rgba(8), 0, RED);
@@ -133,7 +166,8 @@ fn what_would_be_an_invalid_call_or_a_wrong_result_is_refused() {
         ),
         (
             |frame| {
-                let (source, target) = (of(frame, vk::Format::R8_UNORM), of(frame, vk::Format::BC3_UNORM_BLOCK));
+                let (source, target) =
+                    (of(frame, vk::Format::R8_UNORM), of(frame, vk::Format::BC3_UNORM_BLOCK));
                 frame.transfer("pass").side_effects().copy_image(source.maybe_undefined(), target);
             },
             "differs from the source",
@@ -145,7 +179,10 @@ fn what_would_be_an_invalid_call_or_a_wrong_result_is_refused() {
             },
             "YCbCr",
         ),
-        (|frame| _ = frame.image("image", rgba(4).flags(vk::ImageCreateFlags::CUBE_COMPATIBLE)), "six square layers"),
+        (
+            |frame| _ = frame.image("image", rgba(4).flags(vk::ImageCreateFlags::CUBE_COMPATIBLE)),
+            "six square layers",
+        ),
         (
             |frame| {
                 let image = copy_chain(frame, rgba(4), 0, RED);
@@ -155,8 +192,13 @@ fn what_would_be_an_invalid_call_or_a_wrong_result_is_refused() {
         ),
         (
             |frame| {
-                let (image, scope) = (of(frame, RGBA), Scope::new(Stages::COPY, Accesses::COLOR_ATTACHMENT_WRITE));
-                frame.foreign("pass").raw(image, Effect::Overwrite, State::new(scope, Layout::GENERAL));
+                let (image, scope) =
+                    (of(frame, RGBA), Scope::new(Stages::COPY, Accesses::COLOR_ATTACHMENT_WRITE));
+                frame.foreign("pass").raw(
+                    image,
+                    Effect::Overwrite,
+                    State::new(scope, Layout::GENERAL),
+                );
             },
             "none of its stages can make",
         ),
@@ -171,7 +213,11 @@ fn what_would_be_an_invalid_call_or_a_wrong_result_is_refused() {
         (
             |frame| {
                 let upload = frame.upload("upload", &[0; 16]).range(0..200);
-                frame.compute("pass").read(upload).side_effects().run(move |pass, _| pass.buffer(upload).map(drop));
+                frame
+                    .compute("pass")
+                    .read(upload)
+                    .side_effects()
+                    .run(move |pass, _| pass.buffer(upload).map(drop));
             },
             "the resource has bytes 0..16",
         ),
@@ -191,7 +237,11 @@ fn a_readback_shows_nothing_of_earlier_frames_and_joins_no_later_one() {
             (written == 4).then(|| rig.runtime.take_buffer(&frame, readback).unwrap())
         });
         let readback = taken.find_map(|taken| taken).unwrap();
-        refused(rig, |frame| _ = frame.persistent_buffer("again", readback), "a readback can't be brought");
+        refused(
+            rig,
+            |frame| _ = frame.persistent_buffer("again", readback),
+            "a readback can't be brought",
+        );
         let bytes = rig.runtime.read(readback).unwrap().unwrap();
         assert!(rig.sim.is_some() || bytes == [1, 1, 1, 1, 0, 0, 0, 0], "{bytes:?}");
     });
@@ -223,7 +273,8 @@ fn a_runtime_that_is_destroyed_leaves_the_device_alone() {
         assert!(refused(rig.runtime.request_plan(&mut rig.frame()).map(drop)));
         assert!(refused(rig.runtime.reserve_heap(rig.allocator, 1 << 20)));
         assert!(refused(
-            PipelineStore::open(rig.runtime, std::env::temp_dir().join("framewright-never-saved")).map(drop)
+            PipelineStore::open(rig.runtime, std::env::temp_dir().join("framewright-never-saved"))
+                .map(drop)
         ));
     });
 }

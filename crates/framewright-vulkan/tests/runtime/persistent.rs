@@ -9,7 +9,9 @@ const TRANSFERS: vk::ImageUsageFlags = vk::ImageUsageFlags::from_raw(0b11);
 #[test]
 fn a_history_swaps_without_recompiling_and_is_undefined_at_first_and_after_a_resize() {
     everywhere(|rig| {
-        let history = rig.runtime.create_history(ImageDesc::new_2d(RGBA, Size::Relative(1.0)).usage(TRANSFERS));
+        let history = rig
+            .runtime
+            .create_history(ImageDesc::new_2d(RGBA, Size::Relative(1.0)).usage(TRANSFERS));
         let had_history = Cell::new(false);
         let mut misses = Vec::new();
         for (number, side) in [8, 8, 8, 8, 8, 8, 4, 4].into_iter().enumerate() {
@@ -17,13 +19,14 @@ fn a_history_swaps_without_recompiling_and_is_undefined_at_first_and_after_a_res
             let mut frame = rig.frame();
             frame.set_reference_extent(Extent::new(side, side));
             let images = frame.history(["previous", "current"], history);
-            frame.transfer("write").on(Queue::Compute).clear_image(images.current, [number as f32 / 255.0; 4]);
-            let had_history = &had_history;
             frame
-                .transfer("ask")
-                .copy_from(images.previous)
-                .side_effects()
-                .run(move |pass, _| pass.is_defined(images.previous).map(|defined| had_history.set(defined)));
+                .transfer("write")
+                .on(Queue::Compute)
+                .clear_image(images.current, [number as f32 / 255.0; 4]);
+            let had_history = &had_history;
+            frame.transfer("ask").copy_from(images.previous).side_effects().run(move |pass, _| {
+                pass.is_defined(images.previous).map(|defined| had_history.set(defined))
+            });
             let readback = read_back(&mut frame, images.previous, side.into());
             match expected {
                 true => rig.expect_bytes(&mut frame, readback, &[number as u8 - 1]),
@@ -41,8 +44,13 @@ fn an_export_outlives_its_frame_and_the_heaps_reuse() {
     everywhere(|rig| {
         let mut frame = rig.frame();
         let image = copy_chain(&mut frame, rgba(16), 2, GREEN);
-        frame
-            .export(image, State::new(Scope::new(Stages::COPY, Accesses::TRANSFER_READ), Layout::TRANSFER_SRC_OPTIMAL));
+        frame.export(
+            image,
+            State::new(
+                Scope::new(Stages::COPY, Accesses::TRANSFER_READ),
+                Layout::TRANSFER_SRC_OPTIMAL,
+            ),
+        );
         let ticket = rig.submit(&mut frame).unwrap();
         let exported = rig.runtime.take_image(&frame, image).unwrap();
         assert!(rig.runtime.take_image(&frame, image).is_err());
@@ -53,7 +61,10 @@ fn an_export_outlives_its_frame_and_the_heaps_reuse() {
             let other = copy_chain(&mut frame, rgba(16), 2, RED);
             frame.export(
                 other,
-                State::new(Scope::new(Stages::COPY, Accesses::TRANSFER_READ), Layout::TRANSFER_SRC_OPTIMAL),
+                State::new(
+                    Scope::new(Stages::COPY, Accesses::TRANSFER_READ),
+                    Layout::TRANSFER_SRC_OPTIMAL,
+                ),
             );
             rig.submit(&mut frame).unwrap();
         }
@@ -70,9 +81,11 @@ fn an_export_outlives_its_frame_and_the_heaps_reuse() {
 #[test]
 fn a_persistent_buffer_crosses_queues_between_frames_and_is_released_in_flight() {
     everywhere(|rig| {
-        let stored = rig.runtime.create_buffer(
-            BufferDesc::new(64).usage(vk::BufferUsageFlags::TRANSFER_SRC | vk::BufferUsageFlags::TRANSFER_DST),
-        );
+        let stored =
+            rig.runtime
+                .create_buffer(BufferDesc::new(64).usage(
+                    vk::BufferUsageFlags::TRANSFER_SRC | vk::BufferUsageFlags::TRANSFER_DST,
+                ));
         for (half, queue) in [(0..32, Queue::Transfer), (32..64, Queue::Compute)] {
             let mut frame = rig.frame();
             let buffer = frame.persistent_buffer("stored", stored);
@@ -80,7 +93,8 @@ fn a_persistent_buffer_crosses_queues_between_frames_and_is_released_in_flight()
             rig.submit(&mut frame).unwrap();
         }
         let mut frame = rig.frame();
-        let (buffer, readback) = (frame.persistent_buffer("stored", stored), frame.readback("readback", 64));
+        let (buffer, readback) =
+            (frame.persistent_buffer("stored", stored), frame.readback("readback", 64));
         frame.transfer("read").copy_buffer(buffer, readback);
         let ticket = rig.submit(&mut frame).unwrap();
         let readback = rig.runtime.take_buffer(&frame, readback).unwrap();
@@ -94,7 +108,8 @@ fn a_persistent_buffer_crosses_queues_between_frames_and_is_released_in_flight()
 #[test]
 fn a_resize_that_is_dropped_or_abandoned_loses_nothing() {
     everywhere(|rig| {
-        let stored = rig.runtime.create_image(ImageDesc::new_2d(RGBA, Size::Relative(1.0)).usage(TRANSFERS));
+        let stored =
+            rig.runtime.create_image(ImageDesc::new_2d(RGBA, Size::Relative(1.0)).usage(TRANSFERS));
         let declare = |rig: &Rig<'_>, side| {
             let mut frame = rig.frame();
             frame.set_reference_extent(Extent::new(side, side));
@@ -129,7 +144,8 @@ fn the_next_frame_follows_a_write_that_was_left_for_the_host() {
         frame.leave_in(buffer, State::HOST_READ);
         rig.submit(&mut frame).unwrap();
         let mut frame = rig.frame();
-        let (buffer, readback) = (frame.persistent_buffer("stored", stored), frame.readback("readback", 64));
+        let (buffer, readback) =
+            (frame.persistent_buffer("stored", stored), frame.readback("readback", 64));
         frame.transfer("read").copy_buffer(buffer, readback);
         rig.expect_bytes(&mut frame, readback, &[1]);
     });
@@ -158,12 +174,15 @@ fn an_export_whose_handle_the_engine_took_is_not_reused_or_destroyed_under_it() 
 #[test]
 fn a_frame_that_is_dropped_behind_an_abandoned_resize_loses_nothing() {
     everywhere(|rig| {
-        let stored = rig.runtime.create_image(ImageDesc::new_2d(RGBA, Size::Relative(1.0)).usage(TRANSFERS));
+        let stored =
+            rig.runtime.create_image(ImageDesc::new_2d(RGBA, Size::Relative(1.0)).usage(TRANSFERS));
         let declare = |rig: &Rig<'_>, side, color: Option<[f32; 4]>| {
             let mut frame = rig.frame();
             frame.set_reference_extent(Extent::new(side, side));
             let image = frame.persistent_image("stored", stored);
-            color.into_iter().for_each(|color| _ = frame.transfer("clear").clear_image(image, color));
+            color
+                .into_iter()
+                .for_each(|color| _ = frame.transfer("clear").clear_image(image, color));
             (read_back(&mut frame, image, side.into()), frame)
         };
         rig.submit(&mut declare(rig, 8, Some(GREEN)).1).unwrap();

@@ -34,7 +34,10 @@ fn live_passes_pipelines_come_with_the_attachments_that_they_run_under() {
         );
         let sun = requests[2].rendering.as_ref().unwrap();
         if rig.desc.features.local_read {
-            assert_eq!((&sun.color_formats[..], sun.depth_format), (&[RGBA, RGBA][..], vk::Format::D32_SFLOAT));
+            assert_eq!(
+                (&sun.color_formats[..], sun.depth_format),
+                (&[RGBA, RGBA][..], vk::Format::D32_SFLOAT)
+            );
             assert_eq!(
                 (&sun.locations[..], &sun.color_inputs[..]),
                 (&[vk::ATTACHMENT_UNUSED, 0][..], &[0, vk::ATTACHMENT_UNUSED][..])

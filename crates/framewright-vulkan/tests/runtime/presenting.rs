@@ -7,7 +7,11 @@ use crate::rig::*;
 pub fn open_window(rig: &mut Rig<'_>, sim: &Sim) -> (vk::SurfaceKHR, Swapchain) {
     let surface = sim.create_surface(64, 64);
     // SAFETY: the surface lasts as long as the simulated device.
-    (surface, unsafe { rig.runtime.create_swapchain(surface, SwapchainDesc::new(Extent::new(64, 64))) }.unwrap())
+    (
+        surface,
+        unsafe { rig.runtime.create_swapchain(surface, SwapchainDesc::new(Extent::new(64, 64))) }
+            .unwrap(),
+    )
 }
 
 fn clear_window(rig: &mut Rig<'_>, window: Swapchain) {
@@ -72,13 +76,18 @@ fn a_dropped_or_failed_frame_leaves_its_image_for_the_next() {
         for round in 0..20 {
             let mut frame = rig.frame();
             let screen = frame.present_to("screen", window);
-            let outcome = move || if round % 2 == 0 { Ok(()) } else { Err(Error::Misuse("the test's own")) };
+            let outcome =
+                move || if round % 2 == 0 { Ok(()) } else { Err(Error::Misuse("the test's own")) };
             frame.raster("draw").color(screen.clear(RED)).run(move |_, _| outcome());
             let recorded = rig.record(&mut frame);
-            assert_eq!(recorded.map(|recording| rig.runtime.abandon(recording)).is_ok(), round % 2 == 0);
+            assert_eq!(
+                recorded.map(|recording| rig.runtime.abandon(recording)).is_ok(),
+                round % 2 == 0
+            );
         }
-        let acquires =
-            |sim: &Sim| sim.fallible_calls().iter().filter(|call| call.name == "vkAcquireNextImageKHR").count();
+        let acquires = |sim: &Sim| {
+            sim.fallible_calls().iter().filter(|call| call.name == "vkAcquireNextImageKHR").count()
+        };
         clear_window(rig, window);
         assert_eq!((acquires(sim), presented(rig, window)), (1, 1));
 
@@ -113,7 +122,8 @@ fn a_swapchain_can_be_destroyed_with_an_image_held_while_another_goes_on() {
 fn the_image_is_acquired_after_the_earlier_passes_are_recorded() {
     on_sim(Profile::single_queue(), |rig, sim| {
         let (_, window) = open_window(rig, sim);
-        let acquired = || sim.fallible_calls().iter().any(|call| call.name == "vkAcquireNextImageKHR");
+        let acquired =
+            || sim.fallible_calls().iter().any(|call| call.name == "vkAcquireNextImageKHR");
         let seen = RefCell::new(Vec::new());
         let note = |_: &Pass<'_>, _: &mut ()| {
             seen.borrow_mut().push(acquired());
@@ -125,8 +135,11 @@ fn the_image_is_acquired_after_the_earlier_passes_are_recorded() {
         frame.raster("present").sample(scene).color(screen.discard()).run(note);
         rig.submit(&mut frame).unwrap();
         assert_eq!(*seen.borrow(), [false, true]);
-        let waits: Vec<Vec<_>> =
-            sim.submissions().iter().map(|batch| batch.waits.iter().map(|wait| wait.stages).collect()).collect();
+        let waits: Vec<Vec<_>> = sim
+            .submissions()
+            .iter()
+            .map(|batch| batch.waits.iter().map(|wait| wait.stages).collect())
+            .collect();
         assert_eq!(waits, [vec![], vec![vk::PipelineStageFlags2::COLOR_ATTACHMENT_OUTPUT]]);
         assert_eq!(sim.stats().submit_calls, 1);
     });
@@ -144,7 +157,8 @@ fn a_failing_swapchain_skips_only_the_passes_that_depend_on_it() {
             };
             let mut frame = rig.frame();
             let (scene, picked) = (frame.image("scene", rgba(64)), frame.readback("picked", 4));
-            let (left_screen, right_screen) = (frame.present_to("left", left), frame.present_to("right", right));
+            let (left_screen, right_screen) =
+                (frame.present_to("left", left), frame.present_to("right", right));
             frame.raster("scene").color(scene.clear(RED)).run(note);
             frame.raster("left").sample(scene).color(left_screen.discard()).write(picked).run(note);
             frame.raster("left overlay").color(left_screen).run(note);
@@ -152,7 +166,9 @@ fn a_failing_swapchain_skips_only_the_passes_that_depend_on_it() {
             rig.submit(&mut frame).unwrap();
             assert_eq!(ran.take().len(), 4);
 
-            sim.edit_surface(surface, |surface| (surface.lost, surface.out_of_date) = (lost, !lost));
+            sim.edit_surface(surface, |surface| {
+                (surface.lost, surface.out_of_date) = (lost, !lost)
+            });
             rig.submit(&mut frame).unwrap();
             assert_eq!(ran.take(), ["scene", "right"]);
             assert_eq!((presented(rig, left), presented(rig, right)), (1, 2));
@@ -164,7 +180,11 @@ fn a_failing_swapchain_skips_only_the_passes_that_depend_on_it() {
             let state = rig.runtime.swapchain_extent(left).map_err(|error| error.vulkan_result());
             assert_eq!(
                 state,
-                if lost { Err(Some(vk::Result::ERROR_SURFACE_LOST_KHR)) } else { Ok(Some(Extent::new(64, 64))) }
+                if lost {
+                    Err(Some(vk::Result::ERROR_SURFACE_LOST_KHR))
+                } else {
+                    Ok(Some(Extent::new(64, 64)))
+                }
             );
         });
     }
@@ -191,7 +211,13 @@ fn each_images_view_is_announced_when_the_swapchain_is_made() {
     on_sim(Profile::single_queue(), |rig, sim| {
         rig.runtime.settings.notices = true;
         let (_, window) = open_window(rig, sim);
-        assert_eq!(rig.runtime.notices().filter(|notice| matches!(notice, Notice::ViewCreated { .. })).count(), 3);
+        assert_eq!(
+            rig.runtime
+                .notices()
+                .filter(|notice| matches!(notice, Notice::ViewCreated { .. }))
+                .count(),
+            3
+        );
         (0..6).for_each(|_| clear_window(rig, window));
         assert_eq!(rig.runtime.notices().count(), 0);
     });
@@ -202,7 +228,9 @@ fn a_skipped_pass_leaves_a_persistent_image_as_it_was() {
     on_sim(Profile::three_families(), |rig, sim| {
         let (surface, window) = open_window(rig, sim);
         let stored = rig.runtime.create_image(
-            rgba(64).layers(3).usage(vk::ImageUsageFlags::COLOR_ATTACHMENT | vk::ImageUsageFlags::SAMPLED),
+            rgba(64)
+                .layers(3)
+                .usage(vk::ImageUsageFlags::COLOR_ATTACHMENT | vk::ImageUsageFlags::SAMPLED),
         );
         let mut frame = rig.frame();
         let image = frame.persistent_image("stored", stored);
@@ -210,7 +238,8 @@ fn a_skipped_pass_leaves_a_persistent_image_as_it_was() {
         rig.submit(&mut frame).unwrap();
 
         let mut frame = rig.frame();
-        let (image, screen) = (frame.persistent_image("stored", stored), frame.present_to("screen", window));
+        let (image, screen) =
+            (frame.persistent_image("stored", stored), frame.present_to("screen", window));
         consume(&mut frame, image.layers(0..2));
         frame
             .raster("draw")
@@ -219,10 +248,20 @@ fn a_skipped_pass_leaves_a_persistent_image_as_it_was() {
             .color(image.layer(2).clear(GREEN));
         sim.edit_surface(surface, |surface| surface.out_of_date = true);
         rig.submit(&mut frame).unwrap();
-        let valid = |(part, state): (&Part, State)| part.mips_and_layers().1.map(move |_| state.valid);
-        assert_eq!(frame.final_states(image).flat_map(valid).collect::<Vec<_>>(), [true, true, false]);
-        let kept =
-            sim.image_state(rig.runtime.image_handle(stored).unwrap(), vk::ImageAspectFlags::COLOR, 0, 1).content;
+        let valid =
+            |(part, state): (&Part, State)| part.mips_and_layers().1.map(move |_| state.valid);
+        assert_eq!(
+            frame.final_states(image).flat_map(valid).collect::<Vec<_>>(),
+            [true, true, false]
+        );
+        let kept = sim
+            .image_state(
+                rig.runtime.image_handle(stored).unwrap(),
+                vk::ImageAspectFlags::COLOR,
+                0,
+                1,
+            )
+            .content;
         assert_eq!(kept, framewright_sim::Content::Cleared(RED.map(f32::to_bits)));
         rig.submit(&mut frame).unwrap();
         assert!(frame.final_states(image).all(|(_, state)| state.valid));
@@ -265,9 +304,13 @@ fn an_old_swapchain_stays_until_graphics_work_behind_its_presents_is_complete() 
 fn a_swapchain_gets_a_format_that_can_have_its_usage_or_an_error_that_names_one() {
     on_sim(Profile::single_queue(), |rig, sim| {
         let surface = sim.create_surface(64, 64);
-        let mut desc = SwapchainDesc { usage: vk::ImageUsageFlags::STORAGE, ..SwapchainDesc::new(Extent::new(64, 64)) };
+        let mut desc = SwapchainDesc {
+            usage: vk::ImageUsageFlags::STORAGE,
+            ..SwapchainDesc::new(Extent::new(64, 64))
+        };
         // SAFETY: the surface lasts as long as the simulated device, and a failure leaves it free.
-        let mut create = |desc: &SwapchainDesc| unsafe { rig.runtime.create_swapchain(surface, desc.clone()) };
+        let mut create =
+            |desc: &SwapchainDesc| unsafe { rig.runtime.create_swapchain(surface, desc.clone()) };
         let error = create(&desc).unwrap_err().to_string();
         assert!(error.contains("STORAGE") && error.contains("R8G8B8A8_UNORM"), "{error}");
         desc.formats.push(vk::SurfaceFormatKHR { format: RGBA, ..desc.formats[0] });
@@ -276,7 +319,10 @@ fn a_swapchain_gets_a_format_that_can_have_its_usage_or_an_error_that_names_one(
 
         rig.runtime.configure_swapchain(window, |desc| desc.formats.clear()).unwrap();
         rig.runtime.swapchain_extent(window).unwrap();
-        assert_eq!(rig.runtime.swapchain_info(window).unwrap().format.format, vk::Format::B8G8R8A8_UNORM);
+        assert_eq!(
+            rig.runtime.swapchain_info(window).unwrap().format.format,
+            vk::Format::B8G8R8A8_UNORM
+        );
     });
 }
 
@@ -285,7 +331,9 @@ fn a_suboptimal_swapchain_is_recreated_once() {
     for application_chooses_extent in [false, true] {
         on_sim(Profile::single_queue(), |rig, sim| {
             let (surface, window) = open_window(rig, sim);
-            sim.edit_surface(surface, |surface| surface.application_chooses_extent = application_chooses_extent);
+            sim.edit_surface(surface, |surface| {
+                surface.application_chooses_extent = application_chooses_extent
+            });
             let mut recreations = |edit: fn(&mut framewright_sim::Surface)| {
                 let before = sim.stats().created(vk::ObjectType::SWAPCHAIN_KHR);
                 sim.edit_surface(surface, edit);

@@ -48,7 +48,8 @@ fn a_clear_goes_through_the_view_as_a_raster_pass_does() {
             expect_texels(rig, &mut frame, texel, &bytes);
         }
         let as_words = |frame: &mut Frame<'_>| {
-            let texel = frame.image("texel", rgba(1)).reinterpreted(core::Format::from_vk(F::R32_UINT));
+            let texel =
+                frame.image("texel", rgba(1)).reinterpreted(core::Format::from_vk(F::R32_UINT));
             frame.transfer("clear").side_effects().clear_image(texel, [7, 0, 0, 0]);
         };
         refused(rig, as_words, "or as an attachment of a raster pass");
@@ -78,7 +79,8 @@ fn a_blit_never_ignores_a_view() {
         assert!(rig.runtime.read(readback).unwrap().unwrap()[0].abs_diff(188) <= 1);
 
         let mut frame = rig.frame();
-        let (source, target) = (filled(&mut frame, rgba(1), &[9, 90, 200, 7]), frame.image("target", rgba(2)));
+        let (source, target) =
+            (filled(&mut frame, rgba(1), &[9, 90, 200, 7]), frame.image("target", rgba(2)));
         frame.transfer("blit").blit(source.srgb(true), target.srgb(true), vk::Filter::NEAREST);
         expect_texels(rig, &mut frame, target, &[9, 90, 200, 7].repeat(4));
     });
@@ -99,7 +101,9 @@ fn a_snapshot_has_the_format_in_which_its_pass_wrote() {
 #[test]
 fn a_mip_chain_takes_the_nearest_texel_where_it_cannot_filter() {
     everywhere(|rig| {
-        for (format, bytes) in [(F::D32_SFLOAT, 1f32.to_le_bytes()), (F::R32_UINT, 1u32.to_le_bytes())] {
+        for (format, bytes) in
+            [(F::D32_SFLOAT, 1f32.to_le_bytes()), (F::R32_UINT, 1u32.to_le_bytes())]
+        {
             let mut frame = rig.frame();
             let chain = frame.image("chain", image(format, 4, 4).mips(3));
             frame.transfer("clear").clear_image(chain.mip(0), 1.0);
@@ -123,7 +127,8 @@ fn images_are_copied_wherever_their_blocks_match() {
     on_driver(|rig| {
         for (source, target, length) in pairs {
             let (mut frame, bytes) = (rig.frame(), counting(length));
-            let (source, target) = (filled(&mut frame, source, &bytes), frame.image("target", target));
+            let (source, target) =
+                (filled(&mut frame, source, &bytes), frame.image("target", target));
             frame.transfer("copy").copy_image(source.maybe_undefined(), target);
             expect_texels(rig, &mut frame, target.mip(0), &bytes);
         }
@@ -134,10 +139,14 @@ fn images_are_copied_wherever_their_blocks_match() {
 fn texels_are_copied_at_any_offset_that_suits_them() {
     everywhere(|rig| {
         let mut frame = rig.frame();
-        let (texture, readback) = (frame.image("texture", image(F::R8_UNORM, 3, 1)), frame.readback("readback", 7));
+        let (texture, readback) =
+            (frame.image("texture", image(F::R8_UNORM, 3, 1)), frame.readback("readback", 7));
         frame.transfer("clear").clear_image(texture, 1.0);
         frame.transfer("fill").fill_buffer(readback, 0x0403_0201);
-        frame.transfer("odd").on(Queue::Transfer).copy_image_to_buffer(texture, readback.range(1..4));
+        frame
+            .transfer("odd")
+            .on(Queue::Transfer)
+            .copy_image_to_buffer(texture, readback.range(1..4));
         rig.expect_bytes(&mut frame, readback, &[1, 255, 255, 255, 1, 2, 3]);
     });
 }
@@ -158,7 +167,8 @@ fn a_short_source_keeps_the_rest_of_its_target() {
         }
 
         let mut frame = rig.frame();
-        let (texel, readback) = (filled(&mut frame, rgba(1), &[1, 2, 3, 4]), frame.readback("readback", 8));
+        let (texel, readback) =
+            (filled(&mut frame, rgba(1), &[1, 2, 3, 4]), frame.readback("readback", 8));
         frame.transfer("fill").fill_buffer(readback, 0x0707_0707);
         frame.transfer("copy").copy_image_to_buffer(texel, readback);
         rig.expect_bytes(&mut frame, readback, &[1, 2, 3, 4, 7, 7, 7, 7]);
@@ -170,12 +180,16 @@ fn empty_buffers_are_nothing_to_do() {
     everywhere(|rig| {
         let mut frame = rig.frame();
         let (none, empty) = (frame.upload("none", &[]), frame.buffer("empty", BufferDesc::new(0)));
-        let (texel, readback) = (copy_chain(&mut frame, rgba(1), 0, RED), frame.readback("readback", 8));
+        let (texel, readback) =
+            (copy_chain(&mut frame, rgba(1), 0, RED), frame.readback("readback", 8));
         frame.transfer("fill").fill_buffer(readback, 0x0505_0505);
         frame.transfer("fill nothing").side_effects().fill_buffer(empty, 1);
         frame.transfer("fill no range").side_effects().fill_buffer(readback.range(3..3), 1);
         frame.transfer("copy nothing").side_effects().copy_buffer(none, readback);
-        frame.transfer("copy to nothing").side_effects().copy_image_to_buffer(texel, readback.range(4..4));
+        frame
+            .transfer("copy to nothing")
+            .side_effects()
+            .copy_image_to_buffer(texel, readback.range(4..4));
         rig.expect_bytes(&mut frame, readback, &[5]);
     });
 }
@@ -186,16 +200,26 @@ fn what_vulkan_does_not_accept_is_refused() {
     let cases: [(Declare, &str); 5] = [
         (
             |frame| {
-                let [source, target] = ["a", "b"].map(|name| frame.image(name, image(F::D32_SFLOAT_S8_UINT, 2, 2)));
+                let [source, target] =
+                    ["a", "b"].map(|name| frame.image(name, image(F::D32_SFLOAT_S8_UINT, 2, 2)));
                 let pass = frame.transfer("blit").side_effects();
-                pass.blit(source.maybe_undefined(), target.aspects(Aspects::DEPTH), vk::Filter::NEAREST);
+                pass.blit(
+                    source.maybe_undefined(),
+                    target.aspects(Aspects::DEPTH),
+                    vk::Filter::NEAREST,
+                );
             },
             "the same aspects",
         ),
         (
             |frame| {
-                let (source, target) = (copy_chain(frame, rgba(2), 0, RED), frame.image("target", rgba(4)));
-                frame.transfer("blit").side_effects().blit(source, target, vk::Filter::from_raw(-1));
+                let (source, target) =
+                    (copy_chain(frame, rgba(2), 0, RED), frame.image("target", rgba(4)));
+                frame.transfer("blit").side_effects().blit(
+                    source,
+                    target,
+                    vk::Filter::from_raw(-1),
+                );
             },
             "use NEAREST",
         ),

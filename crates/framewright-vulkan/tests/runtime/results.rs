@@ -19,7 +19,9 @@ fn bytes_of(rig: &mut Rig<'_>, frame: &mut Frame<'_>, readback: Buffer) -> Vec<u
 fn bytes_of_a_readback_that_no_pass_wrote_are_zero() {
     fn fill_half(pass: &Pass<'_>, out: Buffer) -> Result<()> {
         // SAFETY: the buffer has eight bytes.
-        unsafe { pass.device().cmd_fill_buffer(pass.cmd(), pass.buffer(out)?.handle, 0, 4, 0x0202_0202) };
+        unsafe {
+            pass.device().cmd_fill_buffer(pass.cmd(), pass.buffer(out)?.handle, 0, 4, 0x0202_0202)
+        };
         Ok(())
     }
     let partial_writes: [fn(&mut Frame<'_>, Buffer); 3] = [
@@ -35,7 +37,8 @@ fn bytes_of_a_readback_that_no_pass_wrote_are_zero() {
         },
     ];
     on_driver(|rig| {
-        // With one size, every frame gets the same buffer, or else the same bytes of the allocator's.
+        // With one size, every frame gets the same buffer, or else the same bytes of the
+        // allocator's.
         for write in partial_writes {
             let mut frame = rig.frame();
             let out = frame.readback("out", 8);
@@ -54,14 +57,25 @@ fn an_uploads_buffer_holds_nothing_of_an_earlier_frame_past_its_bytes() {
     on_driver(|rig| {
         for length in [200, 100] {
             let mut frame = rig.frame();
-            let (upload, out) = (frame.upload("upload", &vec![7; length]), frame.readback("out", 256));
+            let (upload, out) =
+                (frame.upload("upload", &vec![7; length]), frame.readback("out", 256));
             frame.transfer("copy all").copy_from(upload).copy_to(out).run(move |pass, _| {
                 let (from, to) = (pass.buffer(upload)?.handle, pass.buffer(out)?.handle);
                 // SAFETY: an upload's buffer has at least 256 bytes.
-                unsafe { pass.device().cmd_copy_buffer(pass.cmd(), from, to, &[vk::BufferCopy::default().size(256)]) };
+                unsafe {
+                    pass.device().cmd_copy_buffer(
+                        pass.cmd(),
+                        from,
+                        to,
+                        &[vk::BufferCopy::default().size(256)],
+                    )
+                };
                 Ok(())
             });
-            assert_eq!(bytes_of(rig, &mut frame, out), [vec![7; length], vec![0; 256 - length]].concat());
+            assert_eq!(
+                bytes_of(rig, &mut frame, out),
+                [vec![7; length], vec![0; 256 - length]].concat()
+            );
         }
     });
 }
@@ -94,7 +108,8 @@ fn frame_of<'a>(rig: &Rig<'_>, passes: &[&str]) -> Frame<'a> {
 fn late_timings_keep_their_names_and_label_the_right_passes_of_a_later_frame() {
     on_sim(Profile::single_queue(), |rig, _| {
         rig.runtime.settings.timestamps = true;
-        let ticket = rig.submit(&mut frame_of(rig, &["shadows", "blur", "blur", "tone map"])).unwrap();
+        let ticket =
+            rig.submit(&mut frame_of(rig, &["shadows", "blur", "blur", "tone map"])).unwrap();
         rig.wait(ticket);
         let mut later = frame_of(rig, &["new", "blur", "tone map"]);
         rig.submit(&mut later).unwrap();
@@ -103,7 +118,8 @@ fn late_timings_keep_their_names_and_label_the_right_passes_of_a_later_frame() {
         let names = Vec::from_iter(timings.iter().map(|timing| &*timing.name));
         assert_eq!((timed, names), (ticket, vec!["shadows", "blur", "blur", "tone map"]));
         let dump = Dump::new(later.graph(), later.plan().unwrap()).with_timings(timings);
-        let is_timed = ["new", "blur", "tone map"].map(|name| dump.explain(name).unwrap().contains("on the GPU"));
+        let is_timed = ["new", "blur", "tone map"]
+            .map(|name| dump.explain(name).unwrap().contains("on the GPU"));
         assert_eq!(is_timed, [false, false, true]);
     });
 }
@@ -114,15 +130,18 @@ fn the_times_of_different_queues_are_compared_only_if_they_are_calibrated() {
         on_sim(Profile { calibrated_timestamps, ..Profile::three_families() }, |rig, _| {
             rig.runtime.settings.timestamps = true;
             let mut frame = rig.frame();
-            let [first, second] = ["first", "second"].map(|name| frame.buffer(name, BufferDesc::new(256)));
+            let [first, second] =
+                ["first", "second"].map(|name| frame.buffer(name, BufferDesc::new(256)));
             frame.transfer("fill").on(Queue::Transfer).fill_buffer(first, 1);
             frame.compute("simulate").on(Queue::Compute).read(first).write(second);
             frame.compute("draw").read(second).side_effects();
             let ticket = rig.submit(&mut frame).unwrap();
             rig.wait(ticket);
             let timings = rig.runtime.timings().unwrap().1;
-            let times = Vec::from_iter(timings.iter().map(|timing| [timing.start_ns, timing.end_ns]));
-            // The simulated device puts 1,000 ns between timestamps. Only one clock can see the gaps.
+            let times =
+                Vec::from_iter(timings.iter().map(|timing| [timing.start_ns, timing.end_ns]));
+            // The simulated device puts 1,000 ns between timestamps. Only one clock can see the
+            // gaps.
             let period = if calibrated_timestamps { 2000 } else { 1000 };
             assert_eq!(times, [0, period, 2 * period].map(|start| [start, start + 1000]));
         });
@@ -158,9 +177,12 @@ fn another_runtimes_ticket_finishes_nothing() {
             let mut frame = rig.frame();
             let prepared = rig.runtime.prepare(&mut frame, rig.allocator).unwrap();
             // SAFETY: an empty frame records nothing.
-            let recording = unsafe { prepared.record_into(vk::CommandBuffer::null(), &mut ()) }.unwrap();
+            let recording =
+                unsafe { prepared.record_into(vk::CommandBuffer::null(), &mut ()) }.unwrap();
             let own = rig.runtime.commit(recording).unwrap();
-            for (ticket, finishes) in [(other.submit(&mut other.frame()).unwrap(), false), (own, true)] {
+            for (ticket, finishes) in
+                [(other.submit(&mut other.frame()).unwrap(), false), (own, true)]
+            {
                 // SAFETY: there is no work to be complete.
                 unsafe { rig.runtime.finished(ticket) };
                 assert_eq!(rig.runtime.is_complete(own).unwrap(), finishes);

@@ -44,7 +44,10 @@ pub fn on_this_sim(sim: &Sim, test: impl FnOnce(&mut Rig<'_>, &Sim)) {
     let mut allocator = allocator_for(&desc);
     // SAFETY: the simulated device outlives the runtime.
     let mut runtime = unsafe { Runtime::new(&desc, Settings::default()) }.unwrap();
-    test(&mut Rig { runtime: &mut runtime, allocator: &mut allocator, desc: &desc, sim: Some(sim) }, sim);
+    test(
+        &mut Rig { runtime: &mut runtime, allocator: &mut allocator, desc: &desc, sim: Some(sim) },
+        sim,
+    );
     runtime.destroy(&mut allocator).unwrap();
     assert!(allocator.generate_report().allocations.is_empty());
     drop(allocator);
@@ -58,10 +61,16 @@ pub fn on_sim(profile: Profile, test: impl FnOnce(&mut Rig<'_>, &Sim)) {
 }
 
 pub fn on_driver(test: impl FnOnce(&mut Rig<'_>)) {
-    let made = Context::new(ContextDesc { validation: true, ..Default::default() }, Settings::default());
+    let made =
+        Context::new(ContextDesc { validation: true, ..Default::default() }, Settings::default());
     let mut context = made.expect("this test needs Vulkan; run it under scripts/with-vulkan");
     let (desc, messages) = (context.desc().clone(), context.messages());
-    test(&mut Rig { runtime: &mut context.runtime, allocator: &mut context.allocator, desc: &desc, sim: None });
+    test(&mut Rig {
+        runtime: &mut context.runtime,
+        allocator: &mut context.allocator,
+        desc: &desc,
+        sim: None,
+    });
     drop(context);
     assert_eq!(messages.take(), Vec::<String>::new());
 }
@@ -113,7 +122,10 @@ impl Rig<'_> {
                 let buffer = self.runtime.buffer_handle(readback).unwrap();
                 sim.host_read(buffer, 0, bytes.len() as u64, framewright_sim::Expect::Defined);
             }
-            None => assert_eq!(bytes, pattern.iter().copied().cycle().take(bytes.len()).collect::<Vec<_>>()),
+            None => assert_eq!(
+                bytes,
+                pattern.iter().copied().cycle().take(bytes.len()).collect::<Vec<_>>()
+            ),
         }
         self.runtime.release(readback);
     }

@@ -39,8 +39,8 @@ impl Held {
         }
     }
 
-    /// Whether each figure is at most a tenth above the other's. The host's bytes, whose hash tables
-    /// double at random, may be a quarter above.
+    /// Whether each figure is at most a tenth above the other's. The host's bytes, whose hash
+    /// tables double at random, may be a quarter above.
     fn is_within(self, other: Self) -> bool {
         self.objects <= other.objects + other.objects / 10
             && self.device_bytes <= other.device_bytes + other.device_bytes / 10
@@ -51,7 +51,8 @@ impl Held {
 struct Run {
     /// The most that each stretch of frames held.
     peaks: Vec<Held>,
-    /// The host bytes that went with the runtime and the scenario in the end. The simulator's tables stay.
+    /// The host bytes that went with the runtime and the scenario in the end. The simulator's
+    /// tables stay.
     own_bytes: u64,
 }
 
@@ -98,7 +99,8 @@ fn assert_flat(Run { peaks, .. }: Run) {
 
 /// The second half of the scenario may not hold more than the first.
 pub fn stays_flat(scenario: Scenario) {
-    let stretches = std::env::var("FRAMEWRIGHT_STRETCHES").map_or(8, |count| count.parse().unwrap());
+    let stretches =
+        std::env::var("FRAMEWRIGHT_STRETCHES").map_or(8, |count| count.parse().unwrap());
     for profile in Profile::all() {
         assert_flat(run(&Sim::new(profile), scenario, stretches, STRETCH));
     }
@@ -123,15 +125,19 @@ pub fn comes_back(scenario: Scenario) {
 fn a_game(rig: &mut Rig<'_>, sim: &Sim) -> Step {
     let (sim, (surface, window)) = (sim.clone(), open_window(rig, sim));
     let full = ImageDesc::new_2d(RGBA, Size::Relative(1.0));
-    let history = rig.runtime.create_history(full.usage(vk::ImageUsageFlags::STORAGE | vk::ImageUsageFlags::SAMPLED));
+    let history = rig
+        .runtime
+        .create_history(full.usage(vk::ImageUsageFlags::STORAGE | vk::ImageUsageFlags::SAMPLED));
     Box::new(move |rig, number| {
         if number % 50 == 0 {
-            let extent = vk::Extent2D { width: 64 + number / 50 % 20, height: 64 + number / 1000 % 2 };
+            let extent =
+                vk::Extent2D { width: 64 + number / 50 % 20, height: 64 + number / 1000 % 2 };
             sim.edit_surface(surface, |surface| surface.extent = extent);
         }
         let mut frame = rig.frame();
         frame.set_reference_extent(rig.runtime.swapchain_extent(window).unwrap().unwrap());
-        let (taa, screen) = (frame.history(["previous", "current"], history), frame.present_to("screen", window));
+        let (taa, screen) =
+            (frame.history(["previous", "current"], history), frame.present_to("screen", window));
         let mut scene = frame.image("scene", full);
         let constants = frame.upload("constants", &[0; 700][..1 + number as usize % 700]);
         frame.raster("scene").uniform(constants).color(scene.clear(RED));
@@ -160,12 +166,19 @@ fn ever_new<'a>(rig: &Rig<'_>, number: u32, stored: PersistentImage) -> Frame<'a
     let mut frame = rig.frame();
     frame.set_reference_extent(size);
     let desc = ImageDesc::new_2d(RGBA, size);
-    let (samples, resolved) = (frame.image("samples", desc.samples(4)), frame.image("resolved", desc));
+    let (samples, resolved) =
+        (frame.image("samples", desc.samples(4)), frame.image("resolved", desc));
     let (export, stored) = (frame.image("export", desc), frame.persistent_image("stored", stored));
     let upload = frame.upload("upload", &[1; 64]);
     let readback = frame.readback("readback", 4 + 4 * u64::from(number));
     frame.raster("draw").color(samples.clear(RED)).resolve(samples, resolved, ResolveMode::Usual);
-    frame.compute(&format!("pass {number}")).sample(resolved).read(upload).write(export).write(stored).write(readback);
+    frame
+        .compute(&format!("pass {number}"))
+        .sample(resolved)
+        .read(upload)
+        .write(export)
+        .write(stored)
+        .write(readback);
     frame.export(export, State::sampled(Stages::FRAGMENT_SHADER));
     frame
 }
@@ -198,7 +211,9 @@ fn frames_whose_callback_fails_stay_flat() {
 
 #[test]
 fn frames_that_are_prepared_and_dropped_stay_flat() {
-    stays_flat(|rig, _| ending_with(rig, |rig, frame| drop(rig.runtime.prepare(frame, rig.allocator).unwrap())));
+    stays_flat(|rig, _| {
+        ending_with(rig, |rig, frame| drop(rig.runtime.prepare(frame, rig.allocator).unwrap()))
+    });
 }
 
 #[test]
@@ -218,9 +233,12 @@ fn frames_that_fail_to_compile_while_the_window_is_dragged_stay_flat() {
         let (sim, (surface, window)) = (sim.clone(), open_window(rig, sim));
         sim.edit_surface(surface, |surface| surface.application_chooses_extent = true);
         Box::new(move |rig, number| {
-            rig.runtime.configure_swapchain(window, |desc| desc.extent.width = 64 + number).unwrap();
+            rig.runtime
+                .configure_swapchain(window, |desc| desc.extent.width = 64 + number)
+                .unwrap();
             let mut frame = rig.frame();
-            let (screen, unwritten) = (frame.present_to("screen", window), frame.image("unwritten", rgba(8)));
+            let (screen, unwritten) =
+                (frame.present_to("screen", window), frame.image("unwritten", rgba(8)));
             frame.raster("draw").sample(unwritten).color(screen.discard());
             assert!(matches!(rig.submit(&mut frame), Err(Error::Graph(_))));
         })
@@ -231,7 +249,9 @@ fn frames_that_fail_to_compile_while_the_window_is_dragged_stay_flat() {
 fn buffers_whose_handles_were_taken_are_freed_with_no_work_on_the_graphics_queue() {
     stays_flat(|_, _| {
         Box::new(|rig, _| {
-            let stored = rig.runtime.create_buffer(BufferDesc::new(4096).usage(vk::BufferUsageFlags::STORAGE_BUFFER));
+            let stored = rig
+                .runtime
+                .create_buffer(BufferDesc::new(4096).usage(vk::BufferUsageFlags::STORAGE_BUFFER));
             let mut frame = rig.frame();
             let buffer = frame.persistent_buffer("stored", stored);
             frame.compute("write").on(Queue::Compute).write(buffer);
@@ -256,7 +276,9 @@ fn uploading<'a>(rig: &Rig<'_>, count: usize, bytes: usize) -> Frame<'a> {
 fn a_large_upload_comes_back() {
     comes_back(|_, _| {
         Box::new(|rig, number| {
-            _ = rig.submit(&mut uploading(rig, 1, if number == SPIKE { 6 << 20 } else { 64 })).unwrap()
+            _ = rig
+                .submit(&mut uploading(rig, 1, if number == SPIKE { 6 << 20 } else { 64 }))
+                .unwrap()
         })
     });
 }
@@ -265,7 +287,9 @@ fn a_large_upload_comes_back() {
 fn many_uploads_of_the_usual_size_come_back() {
     comes_back(|_, _| {
         Box::new(|rig, number| {
-            _ = rig.submit(&mut uploading(rig, if number == SPIKE { 30 } else { 2 }, 1 << 16)).unwrap()
+            _ = rig
+                .submit(&mut uploading(rig, if number == SPIKE { 30 } else { 2 }, 1 << 16))
+                .unwrap()
         })
     });
 }
@@ -305,17 +329,20 @@ fn a_frame_with_thousands_of_everything_comes_back() {
         rig.runtime.settings.options.split_barriers = true;
         Box::new(|rig, number| {
             let mut frame = rig.frame();
-            let images =
-                Vec::from_iter((0..if number == SPIKE { 2000 } else { 1 }).map(|_| frame.image("image", rgba(8))));
+            let images = Vec::from_iter(
+                (0..if number == SPIKE { 2000 } else { 1 }).map(|_| frame.image("image", rgba(8))),
+            );
             for &image in &images {
                 frame.compute("write").write(image);
             }
             for (index, &image) in images.iter().enumerate() {
                 let (readback, captured) = (frame.readback("readback", 4), [0u8; 512]);
-                frame.compute(&format!("read {index}")).sample(image).write(readback).run(move |_, _| {
-                    std::hint::black_box(&captured);
-                    Ok(())
-                });
+                frame.compute(&format!("read {index}")).sample(image).write(readback).run(
+                    move |_, _| {
+                        std::hint::black_box(&captured);
+                        Ok(())
+                    },
+                );
             }
             rig.submit(&mut frame).unwrap();
         })

@@ -8,12 +8,16 @@ const MESHES: u64 = 1 << 14;
 
 fn pool_desc() -> BufferDesc {
     use vk::BufferUsageFlags as Usage;
-    BufferDesc::new(MESHES * 256).usage(Usage::TRANSFER_DST | Usage::TRANSFER_SRC | Usage::STORAGE_BUFFER)
+    BufferDesc::new(MESHES * 256)
+        .usage(Usage::TRANSFER_DST | Usage::TRANSFER_SRC | Usage::STORAGE_BUFFER)
 }
 
 fn array_desc() -> ImageDesc {
     use vk::ImageUsageFlags as Usage;
-    rgba(32).mips(MIPS).layers(LAYERS).usage(Usage::TRANSFER_DST | Usage::TRANSFER_SRC | Usage::SAMPLED)
+    rgba(32)
+        .mips(MIPS)
+        .layers(LAYERS)
+        .usage(Usage::TRANSFER_DST | Usage::TRANSFER_SRC | Usage::SAMPLED)
 }
 
 /// The `nth` of `count` places, in a scattered order that repeats none until all are taken.
@@ -39,22 +43,48 @@ struct Stream {
 }
 
 fn all_streams() -> impl Iterator<Item = Stream> {
-    let reads = [Reads::Never, Reads::Whole, Reads::WholeNowAndThen, Reads::WhatWasStreamed, Reads::Outside];
-    let ways = [(false, Queue::Graphics), (true, Queue::Graphics), (false, Queue::Transfer), (true, Queue::Transfer)];
-    reads.into_iter().flat_map(move |reads| ways.map(|(cleared, queue)| Stream { cleared, reads, queue }))
+    let reads = [
+        Reads::Never,
+        Reads::Whole,
+        Reads::WholeNowAndThen,
+        Reads::WhatWasStreamed,
+        Reads::Outside,
+    ];
+    let ways = [
+        (false, Queue::Graphics),
+        (true, Queue::Graphics),
+        (false, Queue::Transfer),
+        (true, Queue::Transfer),
+    ];
+    reads
+        .into_iter()
+        .flat_map(move |reads| ways.map(|(cleared, queue)| Stream { cleared, reads, queue }))
 }
 
 impl Stream {
-    fn read(self, frame: &mut Frame<'_>, number: u64, (whole, access): (Handle, Access), parts: &[Handle]) {
+    fn read(
+        self,
+        frame: &mut Frame<'_>,
+        number: u64,
+        (whole, access): (Handle, Access),
+        parts: &[Handle],
+    ) {
         match self.reads {
-            Reads::Whole | Reads::WholeNowAndThen if self.reads == Reads::Whole || number % 10 == 9 => {
+            Reads::Whole | Reads::WholeNowAndThen
+                if self.reads == Reads::Whole || number % 10 == 9 =>
+            {
                 frame.compute("draw").uses(whole, access).side_effects();
             }
             Reads::WhatWasStreamed => {
-                parts.iter().fold(frame.compute("draw"), |pass, &part| pass.uses(part, access)).side_effects();
+                parts
+                    .iter()
+                    .fold(frame.compute("draw"), |pass, &part| pass.uses(part, access))
+                    .side_effects();
             }
             Reads::Outside => {
-                parts.iter().for_each(|&part| frame.leave_in(part, State::sampled(Stages::FRAGMENT_SHADER)));
+                parts.iter().for_each(|&part| {
+                    frame.leave_in(part, State::sampled(Stages::FRAGMENT_SHADER))
+                });
             }
             _ => {}
         }
@@ -66,9 +96,13 @@ impl Stream {
             frame.transfer("clear").fill_buffer(pool, 0);
         }
         let parts = [0, 1, 2, 3].map(|mesh| {
-            let (start, size) = (scattered(4 * number + mesh, MESHES) * 256, 4 + scattered(number + mesh, 48) * 4);
+            let (start, size) =
+                (scattered(4 * number + mesh, MESHES) * 256, 4 + scattered(number + mesh, 48) * 4);
             let bytes = frame.upload("mesh", &[1; 4096][..(size * 20) as usize]);
-            frame.transfer("stream").on(self.queue).copy_buffer(bytes, pool.range(start..start + size));
+            frame
+                .transfer("stream")
+                .on(self.queue)
+                .copy_buffer(bytes, pool.range(start..start + size));
             pool.range(start..start + size).into()
         });
         self.read(frame, number, (pool.maybe_undefined().into(), Access::STORAGE_READ), &parts);
@@ -81,7 +115,11 @@ impl Stream {
         }
         let parts = [0, 1, 2, 3].map(|texture| {
             let layer = array.layer(scattered(4 * number + texture, LAYERS.into()) as u32);
-            let mip = if texture == 0 { 0 } else { scattered(number * number / 3 + texture, MIPS.into()) as u32 };
+            let mip = if texture == 0 {
+                0
+            } else {
+                scattered(number * number / 3 + texture, MIPS.into()) as u32
+            };
             let texels = frame.upload("texels", &[1; 4096][..4096 >> (2 * mip)]);
             frame.transfer("stream").on(self.queue).copy_buffer_to_image(texels, layer.mip(mip));
             if texture > 0 {
@@ -94,21 +132,31 @@ impl Stream {
     }
 }
 
-/// Runs frames, and requires that after the first few none is compiled, and none has more to record.
+/// Runs frames, and requires that after the first few none is compiled, and none has more to
+/// record.
 #[track_caller]
-fn stays_flat(rig: &mut Rig<'_>, frames: u64, what: impl std::fmt::Debug, declare: impl Fn(&mut Frame<'_>, u64)) {
+fn stays_flat(
+    rig: &mut Rig<'_>,
+    frames: u64,
+    what: impl std::fmt::Debug,
+    declare: impl Fn(&mut Frame<'_>, u64),
+) {
     const WARM: u64 = 40;
     let (before, mut warm, mut most_barriers) = (rig.runtime.counters().cache_misses, 0, 0);
     for number in 0..frames {
         let mut frame = rig.frame();
         declare(&mut frame, number);
         rig.submit(&mut frame).unwrap_or_else(|error| panic!("{what:?}, frame {number}: {error}"));
-        let (misses, barriers) = (rig.runtime.counters().cache_misses, frame.plan().unwrap().stats.barriers);
+        let (misses, barriers) =
+            (rig.runtime.counters().cache_misses, frame.plan().unwrap().stats.barriers);
         if number < WARM {
             (warm, most_barriers) = (misses, most_barriers.max(barriers));
         }
         assert_eq!(misses, warm, "{what:?} is compiled again in frame {number}");
-        assert!(barriers <= most_barriers + 8, "{what:?} has {barriers} barriers in frame {number}");
+        assert!(
+            barriers <= most_barriers + 8,
+            "{what:?} has {barriers} barriers in frame {number}"
+        );
     }
     assert!(warm - before <= 12, "{what:?} is compiled {} times", warm - before);
 }
@@ -116,8 +164,8 @@ fn stays_flat(rig: &mut Rig<'_>, frames: u64, what: impl std::fmt::Debug, declar
 #[test]
 fn streaming_into_a_buffer_hits_the_cache_whatever_its_past() {
     everywhere(|rig| {
-        for (stream, desc) in
-            all_streams().zip([pool_desc(), pool_desc(), pool_desc().concurrent()].into_iter().cycle())
+        for (stream, desc) in all_streams()
+            .zip([pool_desc(), pool_desc(), pool_desc().concurrent()].into_iter().cycle())
         {
             let pool = rig.runtime.create_buffer(desc);
             stays_flat(rig, 80, stream, |frame, number| {
@@ -132,8 +180,8 @@ fn streaming_into_a_buffer_hits_the_cache_whatever_its_past() {
 #[test]
 fn streaming_into_an_array_hits_the_cache_whatever_its_past() {
     everywhere(|rig| {
-        for (stream, desc) in
-            all_streams().zip([array_desc(), array_desc(), array_desc().concurrent()].into_iter().cycle())
+        for (stream, desc) in all_streams()
+            .zip([array_desc(), array_desc(), array_desc().concurrent()].into_iter().cycle())
         {
             let array = rig.runtime.create_image(desc);
             stays_flat(rig, 80, stream, |frame, number| {
@@ -177,12 +225,14 @@ fn a_streamed_buffer_knows_just_which_bytes_have_contents() {
         let pool = filled_pool(rig);
         for word in [0, 2, 19] {
             let mut frame = rig.frame();
-            let (part, out) = (frame.persistent_buffer("pool", pool).range(8 * word..), frame.readback("out", 4));
+            let (part, out) =
+                (frame.persistent_buffer("pool", pool).range(8 * word..), frame.readback("out", 4));
             frame.transfer("read").copy_buffer(part.range(..4), out);
             rig.expect_bytes(&mut frame, out, &[word as u8, 0, 0, 0]);
             frame.compute("read on").read(part.range(..6)).side_effects();
             let error = rig.submit(&mut frame).unwrap_err().to_string();
-            let gap = format!("bytes {}..{}: its contents are undefined", 8 * word + 4, 8 * word + 6);
+            let gap =
+                format!("bytes {}..{}: its contents are undefined", 8 * word + 4, 8 * word + 6);
             assert!(error.contains(&gap), "{error}");
         }
         assert_eq!(
@@ -201,7 +251,8 @@ fn only_writes_that_reach_the_device_give_a_streamed_buffer_contents() {
         frame.transfer("fill").fill_buffer(handle.range(4..8), 1);
         frame.compute("read").read(handle.range(0..12)).side_effects();
         frame.leave_in(handle.range(16..20), State::UNDEFINED);
-        let has_changed = |rig: &mut Rig<'_>| [is_defined(rig, pool, 4..8), !is_defined(rig, pool, 16..20)];
+        let has_changed =
+            |rig: &mut Rig<'_>| [is_defined(rig, pool, 4..8), !is_defined(rig, pool, 16..20)];
 
         drop(rig.runtime.prepare(&mut frame, rig.allocator).unwrap());
         assert_eq!(has_changed(rig), [false; 2]);

@@ -20,9 +20,13 @@ fn passes_recorded_on_four_threads_give_the_same_result() {
                 let (source, pass) = (image, frame.compute("look").sample(image).side_effects());
                 match number {
                     4 => pass.run(|_, _| {
-                        Some(()).filter(|()| std::thread::current().id() == here).ok_or(Error::Misuse("moved"))
+                        Some(())
+                            .filter(|()| std::thread::current().id() == here)
+                            .ok_or(Error::Misuse("moved"))
                     }),
-                    _ => pass.run_anywhere(|_, _| Ok(_ = threads.lock().unwrap().insert(std::thread::current().id()))),
+                    _ => pass.run_anywhere(|_, _| {
+                        Ok(_ = threads.lock().unwrap().insert(std::thread::current().id()))
+                    }),
                 };
                 image = frame.image("link", rgba(16));
                 frame.transfer("copy").copy_image(source, image);
@@ -50,15 +54,27 @@ fn an_error_on_a_worker_comes_back_and_jobs_left_undone_are_still_run() {
         let mut frame = rig.frame();
         let image = copy_chain(&mut frame, rgba(8), 3, GREEN);
         let readback = read_back(&mut frame, image, 8);
-        let ticket =
-            rig.runtime.prepare(&mut frame, rig.allocator).unwrap().in_parallel(3, &|_| {}).submit(&mut ()).unwrap();
+        let ticket = rig
+            .runtime
+            .prepare(&mut frame, rig.allocator)
+            .unwrap()
+            .in_parallel(3, &|_| {})
+            .submit(&mut ())
+            .unwrap();
         let readback = rig.runtime.take_buffer(&frame, readback).unwrap();
         rig.wait(ticket);
         rig.check_readback(readback, &[0, 255, 0, 255]);
 
-        frame.compute("fails").side_effects().run_anywhere(|_, _| Err(Error::Misuse("the test's own")));
-        let outcome =
-            rig.runtime.prepare(&mut frame, rig.allocator).unwrap().in_parallel(3, &on_threads).submit(&mut ());
+        frame
+            .compute("fails")
+            .side_effects()
+            .run_anywhere(|_, _| Err(Error::Misuse("the test's own")));
+        let outcome = rig
+            .runtime
+            .prepare(&mut frame, rig.allocator)
+            .unwrap()
+            .in_parallel(3, &on_threads)
+            .submit(&mut ());
         assert_eq!(outcome.unwrap_err().to_string(), "the test's own");
     });
 }
@@ -74,7 +90,10 @@ fn a_plan_compiled_on_another_thread_is_a_cache_hit() {
         rig.runtime.adopt_plan(compiled).unwrap();
         assert!(rig.runtime.request_plan(&mut frame).unwrap().is_none());
         rig.expect_bytes(&mut frame, readback, &[0, 255, 0, 255]);
-        assert_eq!((rig.runtime.counters().cache_hits, rig.runtime.counters().cache_misses), (1, 0));
+        assert_eq!(
+            (rig.runtime.counters().cache_hits, rig.runtime.counters().cache_misses),
+            (1, 0)
+        );
     });
 }
 
@@ -85,11 +104,13 @@ fn the_layer_is_silent_about_a_write_that_follows_a_read_in_another_command_buff
         let stored = rig.runtime.create_buffer(BufferDesc::new(16).usage(usage));
         let record = |reads: bool| {
             let mut frame = rig.frame();
-            let (buffer, upload) = (frame.persistent_buffer("stored", stored), frame.upload("new", &[7; 16]));
+            let (buffer, upload) =
+                (frame.persistent_buffer("stored", stored), frame.upload("new", &[7; 16]));
             let old = frame.readback("old", 16);
             frame.transfer("read").copy_buffer(if reads { buffer } else { upload }, old);
             frame.transfer("overwrite").copy_buffer(upload, buffer);
-            let prepared = rig.runtime.prepare(&mut frame, rig.allocator).unwrap().in_parallel(3, &on_threads);
+            let prepared =
+                rig.runtime.prepare(&mut frame, rig.allocator).unwrap().in_parallel(3, &on_threads);
             // SAFETY: the recordings are committed below, in order.
             let recording = unsafe { prepared.record_batches(&mut ()) }.unwrap();
             (recording, rig.runtime.take_buffer(&frame, old).unwrap())

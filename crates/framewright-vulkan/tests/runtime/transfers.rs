@@ -23,7 +23,8 @@ fn uploads_in_flight_each_reach_their_own_frame() {
         let readback = read_back(&mut frame, texture, 4);
         let mut pending = Vec::new();
         for number in 1..=5u8 {
-            let bytes: Vec<_> = (0..64 * usize::from(number)).map(|at| number + at as u8 % 64).collect();
+            let bytes: Vec<_> =
+                (0..64 * usize::from(number)).map(|at| number + at as u8 % 64).collect();
             frame.set_upload(upload, &bytes);
             let ticket = rig.submit(&mut frame).unwrap();
             pending.push((ticket, rig.runtime.take_buffer(&frame, readback).unwrap(), bytes));
@@ -52,8 +53,12 @@ fn host_memory_is_coherent_even_where_the_cached_kind_is_not() {
 fn a_mip_chain_and_a_blit_carry_a_colour_down() {
     everywhere(|rig| {
         let mut frame = rig.frame();
-        let chain = frame
-            .image("chain", ImageDesc::new_2d(vk::Format::R16G16B16A16_SFLOAT, Extent::new(32, 20)).mips(6).layers(2));
+        let chain = frame.image(
+            "chain",
+            ImageDesc::new_2d(vk::Format::R16G16B16A16_SFLOAT, Extent::new(32, 20))
+                .mips(6)
+                .layers(2),
+        );
         let small = frame.image("small", rgba(2));
         frame.transfer("clear").clear_image(chain.mip(0), GREEN);
         frame.mip_chain("chain", chain, 6);
@@ -70,17 +75,24 @@ fn colour_and_depth_are_resolved() {
         let depth = ImageDesc::new_2d(vk::Format::D32_SFLOAT, Extent::new(8, 8));
         for read_depth in [false, true] {
             let mut frame = rig.frame();
-            let samples =
-                [frame.image("color samples", rgba(8).samples(4)), frame.image("depth samples", depth.samples(4))];
+            let samples = [
+                frame.image("color samples", rgba(8).samples(4)),
+                frame.image("depth samples", depth.samples(4)),
+            ];
             let resolved = [frame.image("color", rgba(8)), frame.image("depth", depth)];
-            let pass = frame.raster("draw").color(samples[0].clear(GREEN)).depth(samples[1].clear(0.25));
+            let pass =
+                frame.raster("draw").color(samples[0].clear(GREEN)).depth(samples[1].clear(0.25));
             pass.resolve(samples[0], resolved[0], ResolveMode::Usual).resolve(
                 samples[1],
                 resolved[1],
                 ResolveMode::Usual,
             );
             let readback = read_back(&mut frame, resolved[usize::from(read_depth)], 8);
-            rig.expect_bytes(&mut frame, readback, &if read_depth { 0.25f32.to_le_bytes() } else { [0, 255, 0, 255] });
+            rig.expect_bytes(
+                &mut frame,
+                readback,
+                &if read_depth { 0.25f32.to_le_bytes() } else { [0, 255, 0, 255] },
+            );
         }
     });
 }
@@ -92,10 +104,15 @@ fn clear_values_suit_integer_and_stencil_formats() {
         let mut frame = rig.frame();
         let ids = frame.image("ids", ImageDesc::new_2d(vk::Format::R32_UINT, size));
         let both = frame.image("both", ImageDesc::new_2d(vk::Format::D32_SFLOAT_S8_UINT, size));
-        frame.raster("draw").color(ids.clear([0xFAFA_FAFAu32, 0, 0, 0])).depth(both.clear((0.5, 0xFA)));
+        frame
+            .raster("draw")
+            .color(ids.clear([0xFAFA_FAFAu32, 0, 0, 0]))
+            .depth(both.clear((0.5, 0xFA)));
         let readback = frame.readback("readback", 16 * 4 + 16);
         frame.transfer("ids").copy_image_to_buffer(ids, readback.range(0..64));
-        frame.transfer("stencil").copy_image_to_buffer(both.aspects(Aspects::STENCIL), readback.range(64..80));
+        frame
+            .transfer("stencil")
+            .copy_image_to_buffer(both.aspects(Aspects::STENCIL), readback.range(64..80));
         rig.expect_bytes(&mut frame, readback, &[0xFA]);
     });
 }

@@ -11,10 +11,18 @@ fn every_kind_of_view_is_known_before_recording_and_stays_the_same() {
         let mut seen = Vec::new();
         for _ in 0..3 {
             let mut frame: Frame<Vec<vk::ImageView>> = rig.runtime.frame();
-            let sky =
-                frame.image("sky", ImageDesc::new_2d(vk::Format::R8G8B8A8_SRGB, Extent::new(8, 8)).mips(2).layers(6));
-            let both = frame.image("both", ImageDesc::new_2d(vk::Format::D32_SFLOAT_S8_UINT, Extent::new(8, 8)));
-            let table = frame.buffer("table", BufferDesc::new(512).usage(vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS));
+            let sky = frame.image(
+                "sky",
+                ImageDesc::new_2d(vk::Format::R8G8B8A8_SRGB, Extent::new(8, 8)).mips(2).layers(6),
+            );
+            let both = frame.image(
+                "both",
+                ImageDesc::new_2d(vk::Format::D32_SFLOAT_S8_UINT, Extent::new(8, 8)),
+            );
+            let table = frame.buffer(
+                "table",
+                BufferDesc::new(512).usage(vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS),
+            );
             frame.compute("write").write(sky.srgb(false)).write(table);
             frame.raster("draw").depth(both.clear((1.0, 0)));
             let views = [
@@ -24,16 +32,21 @@ fn every_kind_of_view_is_known_before_recording_and_stays_the_same() {
                 both,
                 both.aspects(Aspects::STENCIL),
             ];
-            let pass =
-                views.iter().fold(frame.compute("read").read(table).side_effects(), |pass, &view| pass.sample(view));
+            let pass = views
+                .iter()
+                .fold(frame.compute("read").read(table).side_effects(), |pass, &view| {
+                    pass.sample(view)
+                });
             pass.run(move |pass, found| {
                 views.iter().try_for_each(|&view| pass.view(view).map(|view| found.push(view)))
             });
 
             let prepared = rig.runtime.prepare(&mut frame, rig.allocator).unwrap();
-            let early: Vec<_> = views.iter().map(|&view| prepared.descriptor(view).unwrap().image_view).collect();
+            let early: Vec<_> =
+                views.iter().map(|&view| prepared.descriptor(view).unwrap().image_view).collect();
             let storage = prepared.descriptor(sky.srgb(false).mip(1)).unwrap();
-            let (whole, part) = (prepared.buffer(table).unwrap(), prepared.buffer(table.range(256..300)).unwrap());
+            let (whole, part) =
+                (prepared.buffer(table).unwrap(), prepared.buffer(table.range(256..300)).unwrap());
             assert!(whole.address != 0 && (part.address, part.size) == (whole.address + 256, 44));
             let mut found = Vec::new();
             prepared.submit(&mut found).unwrap();
@@ -58,7 +71,9 @@ fn each_view_is_announced_before_its_use_and_retired_once() {
             for notice in prepared.notices() {
                 match notice {
                     Notice::ViewCreated { view, .. } => assert!(live.insert(view)),
-                    Notice::ViewRetired(view) => retired += u32::from(live.take(&view).map(drop).is_some()),
+                    Notice::ViewRetired(view) => {
+                        retired += u32::from(live.take(&view).map(drop).is_some())
+                    }
                     _ => {}
                 }
             }
@@ -80,7 +95,8 @@ fn notices_that_are_turned_on_late_tell_of_all_that_is_used_and_retire_nothing_u
                 rig.runtime.settings.notices = number >= 2;
                 let mut frame = rig.frame();
                 let image = copy_chain(&mut frame, rgba(side), 1, RED);
-                let entry = State::new(Scope::execution(Stages::COMPUTE_SHADER), Layout::UNDEFINED).discarded();
+                let entry = State::new(Scope::execution(Stages::COMPUTE_SHADER), Layout::UNDEFINED)
+                    .discarded();
                 let import = frame.import_image("import", &engines, entry).maybe_undefined();
                 let buffer = frame.buffer("buffer", BufferDesc::new(64));
                 frame.compute("use").sample(image).sample(import).write(buffer).side_effects();
@@ -94,8 +110,8 @@ fn notices_that_are_turned_on_late_tell_of_all_that_is_used_and_retire_nothing_u
                     };
                     assert!(is_news, "{notice:?} in frame {number}");
                 }
-                let known =
-                    [image, import].map(|image| views.contains(&prepared.descriptor(image).unwrap().image_view));
+                let known = [image, import]
+                    .map(|image| views.contains(&prepared.descriptor(image).unwrap().image_view));
                 assert_eq!(known, [number >= 2; 2], "frame {number}");
                 assert_eq!(buffers.contains(&prepared.buffer(buffer).unwrap().handle), number >= 2);
                 prepared.submit(&mut ()).unwrap();
@@ -119,9 +135,17 @@ fn slot_ranges_declare_their_contents_and_report_conflicts() {
 
         frame.raster("reflect").slots(0..12, Access::SAMPLED).color(images[1]);
         let message = rig.submit(&mut frame).unwrap_err().to_string();
-        assert!(message.starts_with(r#"pass "reflect", resource "mirror": the pass uses it both as"#), "{message}");
+        assert!(
+            message.starts_with(r#"pass "reflect", resource "mirror": the pass uses it both as"#),
+            "{message}"
+        );
         frame.assign_slot(10, images[2]);
-        assert!(rig.submit(&mut frame).unwrap_err().to_string().contains(r#"slot 10 already holds "grass""#));
+        assert!(
+            rig.submit(&mut frame)
+                .unwrap_err()
+                .to_string()
+                .contains(r#"slot 10 already holds "grass""#)
+        );
     });
 }
 
@@ -130,10 +154,17 @@ fn tracing_through_a_top_level_structure_keeps_its_bottom_levels_alive_and_in_or
     on_sim(Profile::three_families(), |rig, _| {
         let mut frame = rig.frame();
         let [bottom, top, first_scratch, second_scratch] =
-            ["bottom", "top", "scratch 1", "scratch 2"].map(|name| frame.buffer(name, BufferDesc::new(4096)));
+            ["bottom", "top", "scratch 1", "scratch 2"]
+                .map(|name| frame.buffer(name, BufferDesc::new(4096)));
         frame.structure_holds(top, bottom);
-        frame.compute("build bottom").uses(bottom, Access::STRUCTURE_BUILD).uses(first_scratch, Access::BUILD_SCRATCH);
-        frame.compute("build top").uses(top, Access::STRUCTURE_BUILD).uses(second_scratch, Access::BUILD_SCRATCH);
+        frame
+            .compute("build bottom")
+            .uses(bottom, Access::STRUCTURE_BUILD)
+            .uses(first_scratch, Access::BUILD_SCRATCH);
+        frame
+            .compute("build top")
+            .uses(top, Access::STRUCTURE_BUILD)
+            .uses(second_scratch, Access::BUILD_SCRATCH);
         frame.assign_slot(0, top);
         frame.ray_tracing("trace").slots(0..1, Access::STRUCTURE_READ).side_effects();
         rig.submit(&mut frame).unwrap();
@@ -145,12 +176,18 @@ fn tracing_through_a_top_level_structure_keeps_its_bottom_levels_alive_and_in_or
             .unwrap();
         assert_eq!(
             barrier.source,
-            Scope::new(Stages::ACCELERATION_STRUCTURE_BUILD_KHR, Accesses::ACCELERATION_STRUCTURE_WRITE_KHR)
+            Scope::new(
+                Stages::ACCELERATION_STRUCTURE_BUILD_KHR,
+                Accesses::ACCELERATION_STRUCTURE_WRITE_KHR
+            )
         );
         assert_eq!(
             barrier.destination.stages,
             Stages::ACCELERATION_STRUCTURE_BUILD_KHR | Stages::RAY_TRACING_SHADER_KHR
         );
-        assert_eq!((plan.resources[bottom.id().index()].steps.clone(), plan.stats.heap_bytes), (Some(0..3), 3 * 4096));
+        assert_eq!(
+            (plan.resources[bottom.id().index()].steps.clone(), plan.stats.heap_bytes),
+            (Some(0..3), 3 * 4096)
+        );
     });
 }

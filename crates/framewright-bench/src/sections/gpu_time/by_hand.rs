@@ -24,11 +24,17 @@ pub struct Levelled<'l> {
 impl<'l> Levelled<'l> {
     pub fn new(gpu: &'l Gpu, kernel: &'l Kernel<'l>, shape: Shape) -> Result<Self> {
         let image_usage = ImageUsage::STORAGE | ImageUsage::SAMPLED;
-        let object = Resource { image_usage, ..Resource::image(ToVulkan::from_vk(Kernel::FORMAT), shape.extent) };
+        let object = Resource {
+            image_usage,
+            ..Resource::image(ToVulkan::from_vk(Kernel::FORMAT), shape.extent)
+        };
         let (count, whole) = (shape.chains * shape.length, Part::whole(&object));
-        let (objects, mut views) = (Objects::new(gpu, vec![object; count])?, Views::new(&gpu.desc.device));
+        let (objects, mut views) =
+            (Objects::new(gpu, vec![object; count])?, Views::new(&gpu.desc.device));
         let images = (0..count)
-            .map(|index| Ok((objects.image(index), views.add(objects.image(index), &object, &whole)?)))
+            .map(|index| {
+                Ok((objects.image(index), views.add(objects.image(index), &object, &whole)?))
+            })
             .collect::<Result<_>>()?;
         let (whole, commands) = (subresources(&whole), Commands::new(gpu)?);
         Ok(Self { gpu, kernel, shape, images, whole, _views: views, _objects: objects, commands })
@@ -41,7 +47,8 @@ impl<'l> Levelled<'l> {
             .src_access_mask(Access::SHADER_STORAGE_WRITE)
             .dst_stage_mask(compute)
             .subresource_range(self.whole);
-        let to_write = between.dst_access_mask(Access::SHADER_STORAGE_WRITE).new_layout(Layout::GENERAL);
+        let to_write =
+            between.dst_access_mask(Access::SHADER_STORAGE_WRITE).new_layout(Layout::GENERAL);
         let to_read = (between.dst_access_mask(Access::SHADER_SAMPLED_READ))
             .old_layout(Layout::GENERAL)
             .new_layout(Layout::SHADER_READ_ONLY_OPTIMAL);
@@ -53,14 +60,17 @@ impl<'l> Levelled<'l> {
         let mut sources: &[_] = &[];
         for targets in self.images.chunks(self.shape.chains) {
             // The first call readies every image for its write.
-            let (readied, barrier) = if sources.is_empty() { (&self.images[..], to_write) } else { (sources, to_read) };
+            let (readied, barrier) =
+                if sources.is_empty() { (&self.images[..], to_write) } else { (sources, to_read) };
             let barriers: Vec<_> = readied.iter().map(|&(image, _)| barrier.image(image)).collect();
             let dependency = vk::DependencyInfo::default().image_memory_barriers(&barriers);
             // SAFETY: the buffer is recording, and the barriers ready each image for its dispatch.
             unsafe {
                 self.gpu.desc.device.cmd_pipeline_barrier2(cmd, &dependency);
                 for (chain, target) in targets.iter().enumerate() {
-                    let source = sources.get(chain).map(|source| descriptor(source, Layout::SHADER_READ_ONLY_OPTIMAL));
+                    let source = sources
+                        .get(chain)
+                        .map(|source| descriptor(source, Layout::SHADER_READ_ONLY_OPTIMAL));
                     let images = (descriptor(target, Layout::GENERAL), source);
                     self.kernel.dispatch(cmd, images, self.shape.extent, self.shape.rounds);
                 }
@@ -74,6 +84,13 @@ impl Timed for Levelled<'_> {
     fn run(&mut self, stopwatch: &mut Stopwatch) -> Result<f64> {
         let commands = [self.commands.record(|cmd| self.record(cmd))?];
         // SAFETY: it is recorded, for the graphics queue.
-        unsafe { stopwatch.time(&[Batch { queue: Queue::Graphics, waits: &[], commands: &commands, signals: &[] }]) }
+        unsafe {
+            stopwatch.time(&[Batch {
+                queue: Queue::Graphics,
+                waits: &[],
+                commands: &commands,
+                signals: &[],
+            }])
+        }
     }
 }

@@ -15,7 +15,8 @@ pub struct Shape {
     pub length: usize,
     pub extent: Extent,
     pub rounds: u32,
-    /// One pass feeds all chains and one follows them, and every second chain is marked for async compute.
+    /// One pass feeds all chains and one follows them, and every second chain is marked for async
+    /// compute.
     pub forked: bool,
 }
 
@@ -32,15 +33,21 @@ impl<'c> Chains<'c> {
         let mut frame: Frame = engine.runtime.frame();
         let desc = ImageDesc::new_2d(Kernel::FORMAT, shape.extent);
         let results = if shape.forked { 1 } else { shape.chains };
-        let result_desc = desc.usage(ash::vk::ImageUsageFlags::STORAGE | ash::vk::ImageUsageFlags::SAMPLED);
-        let results: Vec<_> =
-            (0..results).map(|_| frame.persistent_image("result", engine.runtime.create_image(result_desc))).collect();
+        let result_desc =
+            desc.usage(ash::vk::ImageUsageFlags::STORAGE | ash::vk::ImageUsageFlags::SAMPLED);
+        let results: Vec<_> = (0..results)
+            .map(|_| frame.persistent_image("result", engine.runtime.create_image(result_desc)))
+            .collect();
         // The shader reads the first source; the pass waits for them all.
         let mut add = |sources: &[Image], target: Option<Image>, queue| {
-            let (target, source) = (target.unwrap_or_else(|| frame.image("link", desc)), sources.first().copied());
+            let (target, source) =
+                (target.unwrap_or_else(|| frame.image("link", desc)), sources.first().copied());
             let pass = frame.compute("work").on(queue).write(target);
             sources.iter().fold(pass, |pass, &source| pass.sample(source)).run(move |pass, _| {
-                let images = (pass.descriptor(target)?, source.map(|source| pass.descriptor(source)).transpose()?);
+                let images = (
+                    pass.descriptor(target)?,
+                    source.map(|source| pass.descriptor(source)).transpose()?,
+                );
                 // SAFETY: the pass has declared both images.
                 unsafe { kernel.dispatch(pass.cmd(), images, shape.extent, shape.rounds) };
                 Ok(())
@@ -50,9 +57,13 @@ impl<'c> Chains<'c> {
         let root = shape.forked.then(|| add(&[], None, Queue::Graphics));
         let mut ends = Vec::new();
         for chain in 0..shape.chains {
-            let queue = if shape.forked && chain % 2 == 1 { Queue::Compute } else { Queue::Graphics };
+            let queue =
+                if shape.forked && chain % 2 == 1 { Queue::Compute } else { Queue::Graphics };
             ends.extend((1..=shape.length).fold(root, |source, position| {
-                let result = results.get(chain).copied().filter(|_| !shape.forked && position == shape.length);
+                let result = results
+                    .get(chain)
+                    .copied()
+                    .filter(|_| !shape.forked && position == shape.length);
                 Some(add(source.as_slice(), result, queue))
             }));
         }
@@ -72,8 +83,12 @@ impl Timed for Chains<'_> {
         let recording = unsafe { prepared.record_batches(&mut ()) }?;
         let batches: Vec<_> = runtime.batches(&recording).collect();
         let ends = [batches.first(), batches.last()].map(|batch| batch.map(|batch| batch.queue));
-        ensure!(ends == [Some(Queue::Graphics); 2], "the frame must begin and end on the graphics queue");
-        // SAFETY: they are the recording's, and the frame forks from the first and joins in the last.
+        ensure!(
+            ends == [Some(Queue::Graphics); 2],
+            "the frame must begin and end on the graphics queue"
+        );
+        // SAFETY: they are the recording's, and the frame forks from the first and joins in the
+        // last.
         let time = unsafe { stopwatch.time(&batches) }?;
         runtime.commit(recording)?;
         Ok(time)

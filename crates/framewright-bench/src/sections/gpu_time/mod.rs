@@ -37,7 +37,8 @@ fn in_turns(bench: &Bench, frames: &mut [&mut dyn Timed]) -> Result<Vec<f64>> {
 
 pub fn run(bench: &Bench) -> Result<()> {
     let kernel = Kernel::new(&bench.gpu)?;
-    let sizes: Vec<_> = SIZES.into_iter().filter(|size| name(size).contains(&bench.args.frame)).collect();
+    let sizes: Vec<_> =
+        SIZES.into_iter().filter(|size| name(size).contains(&bench.args.frame)).collect();
     schedules(bench, &kernel, &sizes)?;
     queues(bench, &kernel, &sizes)
 }
@@ -52,7 +53,10 @@ fn schedules(bench: &Bench, kernel: &Kernel, sizes: &[Extent]) -> Result<()> {
     let cases = [
         ("declared chain by chain", declared),
         ("overlap, unlimited", unlimited),
-        ("overlap, default budget", Options { schedule: Schedule::Overlap(Budget::Default), ..declared }),
+        (
+            "overlap, default budget",
+            Options { schedule: Schedule::Overlap(Budget::Default), ..declared },
+        ),
         ("declared, no aliasing", Options { alias: false, ..declared }),
         ("overlap, unlimited, no aliasing", Options { alias: false, ..unlimited }),
         ("overlap, unlimited, split barriers", Options { split_barriers: true, ..unlimited }),
@@ -60,9 +64,12 @@ fn schedules(bench: &Bench, kernel: &Kernel, sizes: &[Extent]) -> Result<()> {
     let heads = || ["Schedule".into()].into_iter().chain(sizes.iter().map(name));
     let mut rows = vec![Vec::new(); cases.len() + 3];
     for &extent in sizes {
-        let shape = Shape { chains: 8, length: 8, extent, rounds: bench.args.rounds, forked: false };
-        let mut ours =
-            cases.iter().map(|case| Chains::new(&bench.gpu, kernel, shape, case.1)).collect::<Result<Vec<_>>>()?;
+        let shape =
+            Shape { chains: 8, length: 8, extent, rounds: bench.args.rounds, forked: false };
+        let mut ours = cases
+            .iter()
+            .map(|case| Chains::new(&bench.gpu, kernel, shape, case.1))
+            .collect::<Result<Vec<_>>>()?;
         let mut by_hand = Levelled::new(&bench.gpu, kernel, shape)?;
         let mut frames: Vec<&mut dyn Timed> = ours.iter_mut().map(|chains| chains as _).collect();
         frames.push(&mut by_hand);
@@ -79,24 +86,42 @@ fn schedules(bench: &Bench, kernel: &Kernel, sizes: &[Extent]) -> Result<()> {
         ];
         rows.iter_mut().zip(described.chain(rest)).for_each(|(row, cell)| row.push(cell));
     }
-    let mut table = Table::new("8 chains of 8 compute passes: GPU µs (barrier points, heap MiB)", heads());
-    let rest = ["ash, levelled by hand", "declared / overlap (≥ 2.5 at 240x136)", "overlap / by hand (≤ 1.03)"];
-    cases.iter().map(|case| case.0).chain(rest).zip(rows).for_each(|(name, cells)| table.row(name, cells));
+    let mut table =
+        Table::new("8 chains of 8 compute passes: GPU µs (barrier points, heap MiB)", heads());
+    let rest = [
+        "ash, levelled by hand",
+        "declared / overlap (≥ 2.5 at 240x136)",
+        "overlap / by hand (≤ 1.03)",
+    ];
+    cases
+        .iter()
+        .map(|case| case.0)
+        .chain(rest)
+        .zip(rows)
+        .for_each(|(name, cells)| table.row(name, cells));
     table.print();
     Ok(())
 }
 
 fn queues(bench: &Bench, kernel: &Kernel, sizes: &[Extent]) -> Result<()> {
     let single = Options { queues: Queues::Single, ..Options::default() };
-    let cases = [single, Options::default(), Options { schedule: Schedule::Overlap(Budget::Unlimited), ..single }];
+    let cases = [
+        single,
+        Options::default(),
+        Options { schedule: Schedule::Overlap(Budget::Unlimited), ..single },
+    ];
     let heads = ["Pass size", "One queue", "Two queues", "Gain (aim 1.45)", "One queue, overlap"];
-    let mut table = Table::new("2 chains of 32 compute passes, one marked for async compute: GPU µs", heads);
+    let mut table =
+        Table::new("2 chains of 32 compute passes, one marked for async compute: GPU µs", heads);
     for &extent in sizes {
-        let shape = Shape { chains: 2, length: 32, extent, rounds: bench.args.rounds, forked: true };
-        let [one, two, overlap] = cases.map(|options| Chains::new(&bench.gpu, kernel, shape, options));
+        let shape =
+            Shape { chains: 2, length: 32, extent, rounds: bench.args.rounds, forked: true };
+        let [one, two, overlap] =
+            cases.map(|options| Chains::new(&bench.gpu, kernel, shape, options));
         let times = in_turns(bench, &mut [&mut one?, &mut two?, &mut overlap?])?;
         let gain = times[0] / times[1];
-        let gain = if bench.gpu.desc.compute.is_some() { judged(gain, gain >= 1.45) } else { NONE.into() };
+        let gain =
+            if bench.gpu.desc.compute.is_some() { judged(gain, gain >= 1.45) } else { NONE.into() };
         table.row(&name(&extent), [figure(times[0]), figure(times[1]), gain, figure(times[2])]);
     }
     table.print();

@@ -20,13 +20,21 @@ pub struct Stopwatch<'g> {
 impl<'g> Stopwatch<'g> {
     pub fn new(gpu: &'g Gpu) -> Result<Self> {
         let (commands, gate) = ([Commands::new(gpu)?, Commands::new(gpu)?], Timeline::new(gpu)?);
-        let info = vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::TIMESTAMP).query_count(2);
+        let info =
+            vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::TIMESTAMP).query_count(2);
         // SAFETY: the handles are valid.
         let (queries, properties) = unsafe {
-            let properties = gpu.desc.instance.get_physical_device_properties(gpu.desc.physical_device);
+            let properties =
+                gpu.desc.instance.get_physical_device_properties(gpu.desc.physical_device);
             (gpu.desc.device.create_query_pool(&info, None)?, properties)
         };
-        Ok(Self { gpu, queries, commands, gate, nanoseconds_a_tick: properties.limits.timestamp_period })
+        Ok(Self {
+            gpu,
+            queries,
+            commands,
+            gate,
+            nanoseconds_a_tick: properties.limits.timestamp_period,
+        })
     }
 
     /// Submits `batches`, waits for them, and gives their microseconds.
@@ -40,7 +48,12 @@ impl<'g> Stopwatch<'g> {
             // SAFETY: the buffer is recording, and the last frame is complete.
             self.commands[query as usize].record(|cmd| unsafe {
                 device.cmd_reset_query_pool(cmd, self.queries, query, 1);
-                device.cmd_write_timestamp2(cmd, vk::PipelineStageFlags2::ALL_COMMANDS, self.queries, query);
+                device.cmd_write_timestamp2(
+                    cmd,
+                    vk::PipelineStageFlags2::ALL_COMMANDS,
+                    self.queries,
+                    query,
+                );
             })
         };
         let (start, end) = (stamp(0)?, stamp(1)?);
@@ -51,7 +64,8 @@ impl<'g> Stopwatch<'g> {
                 commands.insert(0, start);
             }
             commands.extend((index + 1 == batches.len()).then_some(end));
-            let queue = desc.compute.filter(|_| batch.queue == Queue::Compute).unwrap_or(desc.graphics);
+            let queue =
+                desc.compute.filter(|_| batch.queue == Queue::Compute).unwrap_or(desc.graphics);
             let info = Batch { waits: &waits, commands: &commands, ..*batch }.submit_info();
             // SAFETY: by the contract.
             unsafe { device.queue_submit2(queue.handle, &[info], vk::Fence::null()) }?;
@@ -61,7 +75,12 @@ impl<'g> Stopwatch<'g> {
         // SAFETY: only this thread uses the queues, and both queries are written by then.
         unsafe {
             device.device_wait_idle()?;
-            device.get_query_pool_results(self.queries, 0, &mut ticks, vk::QueryResultFlags::TYPE_64)?;
+            device.get_query_pool_results(
+                self.queries,
+                0,
+                &mut ticks,
+                vk::QueryResultFlags::TYPE_64,
+            )?;
         }
         Ok(ticks[1].wrapping_sub(ticks[0]) as f64 * f64::from(self.nanoseconds_a_tick) / 1e3)
     }

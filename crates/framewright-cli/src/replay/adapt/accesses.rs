@@ -22,28 +22,35 @@ pub fn simplify(file: &mut FrameFile, original: &Planned, notes: &mut Notes) -> 
     for (id, pass) in graph.pass_ids().zip(&mut file.passes) {
         let kind = graph.passes()[id.index()].kind;
         let draws = kind == PassKind::Raster;
-        pass.kind = Some(if draws || kind == PassKind::Transfer { kind } else { PassKind::Compute });
+        pass.kind =
+            Some(if draws || kind == PassKind::Transfer { kind } else { PassKind::Compute });
         match kind {
-            PassKind::RayTracing => notes.add("ray-tracing passes run as compute passes", &pass.name),
+            PassKind::RayTracing => {
+                notes.add("ray-tracing passes run as compute passes", &pass.name)
+            }
             PassKind::Foreign => notes.add("foreign passes run as compute passes", &pass.name),
             _ => {}
         }
         let mut note = |text: &str| notes.add(text, &pass.name);
         let mut transfers = Vec::new();
         for (index, used) in graph.uses_of(id).zip(&mut pass.uses) {
-            let (resource, filled) = (graph.resource(graph.uses()[index].resource), &plan.uses[index]);
+            let (resource, filled) =
+                (graph.resource(graph.uses()[index].resource), &plan.uses[index]);
             simplify_use(used, resource, filled, draws, &mut note);
             if used.kind.role == Role::Transfer && !filled.part.is_empty() {
                 transfers.push((used, resource, filled));
             }
         }
         transfers.sort_by_key(|(.., filled)| filled.effect != Effect::Read);
-        let sides: Vec<_> = transfers.iter().map(|&(_, resource, filled)| (resource, filled)).collect();
+        let sides: Vec<_> =
+            transfers.iter().map(|&(_, resource, filled)| (resource, filled)).collect();
         let direct = direct_stage(&sides);
         for (used, resource, filled) in transfers {
-            let (stages, writes) = (used.stage.unwrap_or(filled.scope.stages), filled.effect != Effect::Read);
-            let clears =
-                writes && transfers_in(stages, Stages::CLEAR) && resource.format.class() != FormatClass::Compressed;
+            let (stages, writes) =
+                (used.stage.unwrap_or(filled.scope.stages), filled.effect != Effect::Read);
+            let clears = writes
+                && transfers_in(stages, Stages::CLEAR)
+                && resource.format.class() != FormatClass::Compressed;
             let needed = match direct {
                 Some(stage) => stage,
                 None if resource.samples > 1 && !writes => bail!(
@@ -65,7 +72,13 @@ pub fn simplify(file: &mut FrameFile, original: &Planned, notes: &mut Notes) -> 
     Ok(())
 }
 
-fn simplify_use(used: &mut FileUse, resource: &Resource, filled: &UsePlan, draws: bool, note: &mut impl FnMut(&str)) {
+fn simplify_use(
+    used: &mut FileUse,
+    resource: &Resource,
+    filled: &UsePlan,
+    draws: bool,
+    note: &mut impl FnMut(&str),
+) {
     let mut effect = used.effect.take().unwrap_or(used.kind.effect);
     if std::mem::take(&mut used.unordered) && effect != Effect::Read {
         note("unordered writes are ordered, since the layer would take them for hazards");
@@ -79,7 +92,8 @@ fn simplify_use(used: &mut FileUse, resource: &Resource, filled: &UsePlan, draws
         Role::Raw => {
             note("raw accesses are made as sampling, storage or transfers");
             let role = nearest_role(resource, filled, draws);
-            (used.raw, used.stage) = (None, (role == Role::Transfer).then_some(Stages::ALL_TRANSFER));
+            (used.raw, used.stage) =
+                (None, (role == Role::Transfer).then_some(Stages::ALL_TRANSFER));
             if role == Role::Sampled && filled.part.aspects().contains(Aspects::DEPTH) {
                 used.aspects = Aspects::DEPTH;
             }
@@ -110,9 +124,13 @@ fn simplify_use(used: &mut FileUse, resource: &Resource, filled: &UsePlan, draws
 }
 
 fn nearest_role(resource: &Resource, filled: &UsePlan, draws: bool) -> Role {
-    let transfers = filled.scope.access.intersects(Accesses::TRANSFER_READ | Accesses::TRANSFER_WRITE);
+    let transfers =
+        filled.scope.access.intersects(Accesses::TRANSFER_READ | Accesses::TRANSFER_WRITE);
     let storable = resource.samples == 1
-        && matches!(resource.format.class(), FormatClass::Float | FormatClass::Uint | FormatClass::Sint);
+        && matches!(
+            resource.format.class(),
+            FormatClass::Float | FormatClass::Uint | FormatClass::Sint
+        );
     match filled.effect {
         _ if transfers && !draws && resource.samples == 1 => Role::Transfer,
         _ if !resource.is_image() => Role::Storage,
@@ -133,7 +151,9 @@ fn nearest_shaders(stages: Stages, draws: bool) -> Stages {
     match () {
         _ if !draws => Stages::COMPUTE_SHADER,
         _ if before_fragments.contains(stages) => Stages::VERTEX_SHADER,
-        _ if stages.intersects(before_fragments | Stages::ALL_GRAPHICS | Stages::ALL_COMMANDS) => DRAW_SHADERS,
+        _ if stages.intersects(before_fragments | Stages::ALL_GRAPHICS | Stages::ALL_COMMANDS) => {
+            DRAW_SHADERS
+        }
         _ => Stages::FRAGMENT_SHADER,
     }
 }

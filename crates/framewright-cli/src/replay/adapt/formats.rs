@@ -29,10 +29,13 @@ pub fn replace_missing(
     let limits = limits_of(device);
     let counts = limits.framebuffer_color_sample_counts & limits.framebuffer_depth_sample_counts;
     let mut by_format = BTreeMap::<u32, Vec<(usize, Resource)>>::new();
-    for (number, (resource, planned)) in file.resources.iter_mut().zip(&compiled.plan.resources).enumerate() {
+    for (number, (resource, planned)) in
+        file.resources.iter_mut().zip(&compiled.plan.resources).enumerate()
+    {
         let mut image = planned.object;
         if counts.as_raw() & image.samples == 0 {
-            let note = format!("the device lacks {} samples, so {SURE_SAMPLES} stand in", image.samples);
+            let note =
+                format!("the device lacks {} samples, so {SURE_SAMPLES} stand in", image.samples);
             notes.add(note, &resource.name);
             (resource.samples, image.samples) = (Some(SURE_SAMPLES), SURE_SAMPLES);
         }
@@ -49,8 +52,9 @@ pub fn replace_missing(
             image_flags: image.image_flags - ImageFlags::EXTENDED_USAGE,
             ..*image
         };
-        let serves =
-            |&other: &Format| images.iter().all(|(_, image)| limits_for(device, &as_plain(image, other)).is_some());
+        let serves = |&other: &Format| {
+            images.iter().all(|(_, image)| limits_for(device, &as_plain(image, other)).is_some())
+        };
         let near = nearest_to(format).into_iter().find(serves).ok_or_else(|| {
             let (name, usage) = (&file.resources[*first].name, lacking.image_usage);
             anyhow!("the device has no format like that of {name:?} ({lacking}) with {usage} usage")
@@ -69,7 +73,9 @@ pub fn replace_missing(
             continue;
         }
         let (usage, needed) = match used.kind.role {
-            Role::Color | Role::Resolve => (ImageUsage::COLOR_ATTACHMENT, vk::FormatFeatureFlags2::COLOR_ATTACHMENT),
+            Role::Color | Role::Resolve => {
+                (ImageUsage::COLOR_ATTACHMENT, vk::FormatFeatureFlags2::COLOR_ATTACHMENT)
+            }
             Role::Storage => (ImageUsage::STORAGE, vk::FormatFeatureFlags2::STORAGE_IMAGE),
             _ => (ImageUsage::SAMPLED, vk::FormatFeatureFlags2::SAMPLED_IMAGE),
         };
@@ -80,17 +86,23 @@ pub fn replace_missing(
         };
         if !serves(&view) {
             let near = nearest_to(view).into_iter().find(serves);
-            let near =
-                near.ok_or_else(|| anyhow!("the device can't use a {view} view of {:?} as {usage}", used.resource))?;
+            let near = near.ok_or_else(|| {
+                anyhow!("the device can't use a {view} view of {:?} as {usage}", used.resource)
+            })?;
             notes.add(stand_in_note(view, usage, near), &used.resource);
             used.view_format = Some(near);
         }
     }
     for (resource, planned) in file.resources.iter().zip(&compiled.plan.resources) {
-        let image = Resource { format: resource.format.unwrap_or_default(), samples: 1, ..planned.object };
-        let Some(most) = image.pre_exists().then(|| limits_for(device, &image)).flatten() else { continue };
+        let image =
+            Resource { format: resource.format.unwrap_or_default(), samples: 1, ..planned.object };
+        let Some(most) = image.pre_exists().then(|| limits_for(device, &image)).flatten() else {
+            continue;
+        };
         let (extent, largest) = (image.extent, most.max_extent);
-        let fits = extent.width <= largest.width && extent.height <= largest.height && extent.depth <= largest.depth;
+        let fits = extent.width <= largest.width
+            && extent.height <= largest.height
+            && extent.depth <= largest.depth;
         ensure!(
             fits && image.layers <= most.max_array_layers,
             "{:?} ({image}) is too large for the device",
@@ -115,20 +127,22 @@ fn has_64_bit_channels(format: Format) -> bool {
 /// Whether a generated shader can declare an image or a view of this format.
 fn suits_shaders(device: &DeviceDesc, format: Format, as_storage: bool) -> bool {
     use vk::FormatFeatureFlags2 as Feature;
-    let is_plain =
-        format.extensions().is_empty() && !matches!(format.class(), FormatClass::Ycbcr | FormatClass::Unknown);
+    let is_plain = format.extensions().is_empty()
+        && !matches!(format.class(), FormatClass::Ycbcr | FormatClass::Unknown);
     if !is_plain || has_64_bit_channels(format) {
         return false;
     }
     let formatless = Feature::STORAGE_READ_WITHOUT_FORMAT | Feature::STORAGE_WRITE_WITHOUT_FORMAT;
-    !as_storage || storage_qualifier(format).is_some() || features_of(device, format).contains(formatless)
+    !as_storage
+        || storage_qualifier(format).is_some()
+        || features_of(device, format).contains(formatless)
 }
 
 /// `None` if the device has no such image, or generated passes can't use it.
 fn limits_for(device: &DeviceDesc, image: &Resource) -> Option<vk::ImageFormatProperties> {
     let (format, usage) = (image.format, image.image_usage);
-    let stored_as_it_is =
-        usage.contains(ImageUsage::STORAGE) && !image.image_flags.contains(ImageFlags::EXTENDED_USAGE);
+    let stored_as_it_is = usage.contains(ImageUsage::STORAGE)
+        && !image.image_flags.contains(ImageFlags::EXTENDED_USAGE);
     if !suits_shaders(device, format, stored_as_it_is) {
         return None;
     }
@@ -147,14 +161,16 @@ fn limits_for(device: &DeviceDesc, image: &Resource) -> Option<vk::ImageFormatPr
     limits.ok().filter(|limits| limits.sample_counts.as_raw() & image.samples != 0)
 }
 
-/// The formats that hold the same kind of value, by the size of a texel and then by likeness of name.
+/// The formats that hold the same kind of value, by the size of a texel and then by likeness of
+/// name.
 fn nearest_to(format: Format) -> Vec<Format> {
     let (class, bytes) = match format.class() {
         FormatClass::Compressed | FormatClass::Ycbcr => (FormatClass::Float, 4),
         class => (class, format.bytes(1, 1)),
     };
     let alike = |other: &Format| {
-        let holds_stencil = (class, other.class()) == (FormatClass::Stencil, FormatClass::DepthStencil);
+        let holds_stencil =
+            (class, other.class()) == (FormatClass::Stencil, FormatClass::DepthStencil);
         (other.class() == class || holds_stencil) && !other.to_string().contains("SCALED")
     };
     let name = format.to_string();

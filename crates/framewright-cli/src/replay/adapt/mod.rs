@@ -24,13 +24,16 @@ pub fn to_device(frame: Planned, device: &DeviceDesc, scale: Scale) -> Result<(P
     let (mut file, mut notes) = (frame.file.clone(), Notes::default());
     file.options = frame.plan.options;
     file.abilities = NominalDevice::default().abilities;
-    let numbers: Numbers = file.resources.iter().map(|resource| resource.name.clone()).zip(0..).collect();
+    let numbers: Numbers =
+        file.resources.iter().map(|resource| resource.name.clone()).zip(0..).collect();
     accesses::simplify(&mut file, &frame, &mut notes)?;
     file.resources.iter_mut().for_each(|resource| disown(resource, &mut notes));
     sizes::fit(&mut file, &numbers, device, scale, &mut notes)?;
     add_usage(&mut file)?;
-    let compiled =
-        |file| Planned::compile(file, &OptionFlags::default()).context("the frame can't be approximated for a replay");
+    let compiled = |file| {
+        Planned::compile(file, &OptionFlags::default())
+            .context("the frame can't be approximated for a replay")
+    };
     let draft = compiled(file.clone())?;
     formats::replace_missing(&mut file, &draft, &numbers, device, &mut notes)?;
     Ok((compiled(file)?, notes))
@@ -44,7 +47,10 @@ fn disown(resource: &mut FileResource, notes: &mut Notes) {
         notes.add("persistent resources are imports, which return to their first queue", name);
     }
     if std::mem::take(&mut resource.gated) | std::mem::take(&mut resource.optional) {
-        notes.add("swapchain images, and imports that wait for a semaphore, are plain imports", name);
+        notes.add(
+            "swapchain images, and imports that wait for a semaphore, are plain imports",
+            name,
+        );
     }
     let entries = resource.enters.iter().flatten();
     if entries.chain(&resource.exits).any(|state| state.foreign_family.is_some()) {
@@ -69,7 +75,8 @@ fn disown(resource: &mut FileResource, notes: &mut Notes) {
     }
 }
 
-/// Gives each object the usage that its passes now need, and that it takes to fill it and read it back.
+/// Gives each object the usage that its passes now need, and that it takes to fill it and read it
+/// back.
 fn add_usage(file: &mut FrameFile) -> Result<()> {
     // The usages of Vulkan 1.0, which need no extension.
     let plain_image = ImageUsage::from_bits_retain(0xff) - ImageUsage::TRANSIENT_ATTACHMENT;
@@ -78,7 +85,10 @@ fn add_usage(file: &mut FrameFile) -> Result<()> {
         let flags = resource.image_flags.take().unwrap_or_default();
         (
             resource.image_usage.take().unwrap_or_default() & plain_image,
-            flags & (ImageFlags::MUTABLE_FORMAT | ImageFlags::CUBE_COMPATIBLE | ImageFlags::EXTENDED_USAGE),
+            flags
+                & (ImageFlags::MUTABLE_FORMAT
+                    | ImageFlags::CUBE_COMPATIBLE
+                    | ImageFlags::EXTENDED_USAGE),
             resource.buffer_usage.take().unwrap_or_default() & plain_buffer,
         )
     };
@@ -87,7 +97,10 @@ fn add_usage(file: &mut FrameFile) -> Result<()> {
     for ((resource, inferred), (mut image, flags, mut buffer)) in
         file.resources.iter_mut().zip(graph.resources()).zip(given)
     {
-        image.set(ImageUsage::TRANSFER_DST, image.contains(ImageUsage::TRANSFER_DST) || inferred.pre_exists());
+        image.set(
+            ImageUsage::TRANSFER_DST,
+            image.contains(ImageUsage::TRANSFER_DST) || inferred.pre_exists(),
+        );
         if inferred.life != Life::Transient {
             image |= ImageUsage::SAMPLED;
             buffer |= BufferUsage::STORAGE_BUFFER;

@@ -21,7 +21,8 @@ impl FromStr for Scale {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let named = |halvings: &u32| {
-            text == format!("1/{}", 1 << halvings) || text.parse() == Ok(0.5f64.powi(*halvings as i32))
+            text == format!("1/{}", 1 << halvings)
+                || text.parse() == Ok(0.5f64.powi(*halvings as i32))
         };
         (0..16).find(named).map(Self).ok_or("expected 1, 1/2, 1/4, 1/8 or a further half")
     }
@@ -47,7 +48,10 @@ pub fn fit(
         let size = used.bytes.map_or(whole, |[_, count]| count);
         let most = limits.max_uniform_buffer_range;
         if used.kind.role == Role::Uniform && size > most.into() {
-            notes.add(format!("only the first {most} bytes of a uniform buffer are read"), &used.resource);
+            notes.add(
+                format!("only the first {most} bytes of a uniform buffer are read"),
+                &used.resource,
+            );
         }
     }
     Ok(())
@@ -55,22 +59,28 @@ pub fn fit(
 
 /// An image shrinks only as far as its mips allow, and no further than those that must match it.
 fn shrink_images(file: &mut FrameFile, numbers: &Numbers, Scale(wanted): Scale) {
-    let most = |extent: Extent, mips: Option<u32>| wanted.min(extent.full_mips() - mips.unwrap_or(1));
+    let most =
+        |extent: Extent, mips: Option<u32>| wanted.min(extent.full_mips() - mips.unwrap_or(1));
     let mut halvings: Vec<_> = (file.resources.iter())
         .map(|resource| match resource.extent {
             Some(extent) if resource.mips > Some(1) => most(extent, resource.mips),
             _ => wanted,
         })
         .collect();
-    let matched =
-        |used: &&FileUse| used.kind.role.is_attachment() || matches!(used.kind.role, Role::PixelRead | Role::Transfer);
-    let group = |pass: &FilePass| pass.uses.iter().filter(matched).map(|used| numbers[&used.resource]).collect();
+    let matched = |used: &&FileUse| {
+        used.kind.role.is_attachment() || matches!(used.kind.role, Role::PixelRead | Role::Transfer)
+    };
+    let group = |pass: &FilePass| {
+        pass.uses.iter().filter(matched).map(|used| numbers[&used.resource]).collect()
+    };
     let groups: Vec<Vec<usize>> = file.passes.iter().map(group).collect();
     let mut changed = true;
     while std::mem::take(&mut changed) {
         for group in &groups {
             let least = group.iter().map(|&member| halvings[member]).min().unwrap_or(wanted);
-            group.iter().for_each(|&member| changed |= std::mem::replace(&mut halvings[member], least) != least);
+            group.iter().for_each(|&member| {
+                changed |= std::mem::replace(&mut halvings[member], least) != least
+            });
         }
     }
     for (resource, halvings) in file.resources.iter_mut().zip(halvings) {
@@ -95,13 +105,15 @@ fn resize_buffers(file: &mut FrameFile, numbers: &Numbers, Scale(halvings): Scal
     }
     for ((ranges, size), new_size) in ranges.into_iter().zip(sizes).zip(new_sizes) {
         let Some(size) = size else { continue };
-        let ends: BTreeSet<_> = ranges.iter().flat_map(|range| [range[0], range[0] + range[1]]).chain([size]).collect();
+        let ends: BTreeSet<_> =
+            ranges.iter().flat_map(|range| [range[0], range[0] + range[1]]).chain([size]).collect();
         let (mut moved, mut last) = (BTreeMap::from([(0, 0)]), 0);
         for &end in ends.range(1..) {
             let length = ((end - last) >> (2 * halvings)).max(1);
             moved.insert(
                 end,
-                moved[&last] + length.next_multiple_of(if end == size { ELEMENT_BYTES } else { alignment }),
+                moved[&last]
+                    + length.next_multiple_of(if end == size { ELEMENT_BYTES } else { alignment }),
             );
             last = end;
         }
@@ -113,17 +125,27 @@ fn resize_buffers(file: &mut FrameFile, numbers: &Numbers, Scale(halvings): Scal
 }
 
 /// Texels outside a render area may be undefined, so each area grows to all of its attachments.
-fn widen_areas(file: &mut FrameFile, numbers: &Numbers, Scale(halvings): Scale, notes: &mut Notes) -> Result<()> {
+fn widen_areas(
+    file: &mut FrameFile,
+    numbers: &Numbers,
+    Scale(halvings): Scale,
+    notes: &mut Notes,
+) -> Result<()> {
     let (old_areas, mut new_indices) = (std::mem::take(&mut file.areas), BTreeMap::new());
     for pass in &mut file.passes {
         let attachments = pass.uses.iter().filter(|used| used.kind.role.is_attachment());
         let size_of = |used: &FileUse| {
-            let extent = file.resources[numbers[&used.resource]].extent?.mip(used.mips.map_or(0, |[first, _]| first));
+            let extent = file.resources[numbers[&used.resource]]
+                .extent?
+                .mip(used.mips.map_or(0, |[first, _]| first));
             Some([extent.width, extent.height])
         };
-        let common = attachments.clone().filter_map(size_of).reduce(|a, b| [a[0].min(b[0]), a[1].min(b[1])]);
+        let common =
+            attachments.clone().filter_map(size_of).reduce(|a, b| [a[0].min(b[0]), a[1].min(b[1])]);
         ensure!(
-            attachments.filter(|used| used.kind.effect != Effect::Read).all(|used| size_of(used) == common),
+            attachments
+                .filter(|used| used.kind.effect != Effect::Read)
+                .all(|used| size_of(used) == common),
             "pass {:?} can't be replayed: it writes an attachment that is larger than another",
             pass.name
         );

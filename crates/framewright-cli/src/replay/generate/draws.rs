@@ -4,9 +4,9 @@
 //! that were discarded. Then come a draw for each test of depth or stencil, and points for all that
 //! is read before the rasterizer. Those paint over half of the pixels that they reach.
 //!
-//! Each draw paints all of the pass's colour attachments in one way. After a pipeline with no colour
-//! attachment, lavapipe gives every attachment the blend state of the first, and so would blend
-//! with discarded contents.
+//! Each draw paints all of the pass's colour attachments in one way. After a pipeline with no
+//! colour attachment, lavapipe gives every attachment the blend state of the first, and so would
+//! blend with discarded contents.
 
 use anyhow::Result;
 use framewright_core::{Aspects, Effect, Role, Stages};
@@ -31,7 +31,8 @@ const TRIANGLE: &str = "uint id = 0u, hash = stir(seed, uint(gl_VertexIndex));
     carried = uint(gl_InstanceIndex);";
 
 /// One point for each vertex, on the middle of a pixel.
-const POINT: &str = "uint id = uint(gl_VertexIndex), hash = stir(stir(seed, id), uint(gl_InstanceIndex));
+const POINT: &str =
+    "uint id = uint(gl_VertexIndex), hash = stir(stir(seed, id), uint(gl_InstanceIndex));
     vec2 middle = vec2(place(id, uvec3(width, height, 1)).xy) + 0.5;
     gl_Position = vec4(middle / vec2(width, height) * 2.0 - 1.0, 0.5, 1.0);
     gl_PointSize = 1.0;";
@@ -75,11 +76,20 @@ impl Generator {
             features_of(&self.device, touch.filled.view_format)
                 .contains(vk::FormatFeatureFlags2::COLOR_ATTACHMENT_BLEND)
         };
-        let (kept, blends) = (work.with_role(Role::Color).any(keeps), work.with_role(Role::Color).all(blends));
+        let (kept, blends) =
+            (work.with_role(Role::Color).any(keeps), work.with_role(Role::Color).all(blends));
         let mut attachments = work.touches.iter().filter(|touch| touch.role.is_attachment());
-        let layers = attachments.next().map_or(1, |touch| touch.filled.part.mips_and_layers().1.len() as u32);
+        let layers = attachments
+            .next()
+            .map_or(1, |touch| touch.filled.part.mips_and_layers().1.len() as u32);
         let vk::Extent2D { width, height } = work.pass.area().extent;
-        let canvas = Canvas { work, rendering: work.pass.rendering()?, kept, blends, area: [width, height, layers] };
+        let canvas = Canvas {
+            work,
+            rendering: work.pass.rendering()?,
+            kept,
+            blends,
+            area: [width, height, layers],
+        };
         work.pass.set_viewport_and_scissor();
         if kept {
             canvas.clear_discarded();
@@ -90,12 +100,17 @@ impl Generator {
 
     fn draw_triangles(&mut self, canvas: &Canvas<'_>) -> Result<()> {
         let work = canvas.work;
-        let attached = |aspect| work.with_role(Role::Depth).find(|touch| touch.filled.part.aspects().contains(aspect));
+        let attached = |aspect| {
+            work.with_role(Role::Depth).find(|touch| touch.filled.part.aspects().contains(aspect))
+        };
         let (depth, stencil) = (attached(Aspects::DEPTH), attached(Aspects::STENCIL));
-        let define = |touch| defines(touch).then_some(Test { compare: vk::CompareOp::ALWAYS, writes: true });
+        let define =
+            |touch| defines(touch).then_some(Test { compare: vk::CompareOp::ALWAYS, writes: true });
         // Testing both ways in turn keeps an import from settling at one end of its range.
-        let compare = [vk::CompareOp::LESS, vk::CompareOp::GREATER][work.seed("compare") as usize % 2];
-        let test = |touch: &Touch<'_>| keeps(touch).then_some(Test { compare, writes: touch.writes() });
+        let compare =
+            [vk::CompareOp::LESS, vk::CompareOp::GREATER][work.seed("compare") as usize % 2];
+        let test =
+            |touch: &Touch<'_>| keeps(touch).then_some(Test { compare, writes: touch.writes() });
 
         let mut cover = Draw {
             covers: true,
@@ -108,15 +123,30 @@ impl Generator {
             cover.depth = cover.depth.or(depth.and_then(test).filter(|test| test.writes));
         }
         let mut draws = vec![cover];
-        draws.extend(depth.and_then(test).map(|test| Draw { depth: Some(test), ..Draw::default() }));
-        draws.extend(stencil.and_then(test).map(|test| Draw { stencil: Some(test), ..Draw::default() }));
+        draws
+            .extend(depth.and_then(test).map(|test| Draw { depth: Some(test), ..Draw::default() }));
+        draws.extend(
+            stencil.and_then(test).map(|test| Draw { stencil: Some(test), ..Draw::default() }),
+        );
         let pixels: u64 = canvas.area.into_iter().map(u64::from).product();
         for (number, draw) in draws.into_iter().enumerate() {
             // A small area is drawn several times over, to read large inputs in short loops.
             let rounds = draw.accessors.fewest_threads().div_ceil(pixels);
-            self.bind_draw(canvas, &Draw { threads: rounds * pixels, ..draw }, work.seed(("triangle", number)))?;
+            self.bind_draw(
+                canvas,
+                &Draw { threads: rounds * pixels, ..draw },
+                work.seed(("triangle", number)),
+            )?;
             // SAFETY: a pipeline for this rendering scope is bound, with all its state.
-            unsafe { work.pass.device().cmd_draw(work.pass.cmd(), 3, rounds as u32 * canvas.layers_to_draw(), 0, 0) };
+            unsafe {
+                work.pass.device().cmd_draw(
+                    work.pass.cmd(),
+                    3,
+                    rounds as u32 * canvas.layers_to_draw(),
+                    0,
+                    0,
+                )
+            };
         }
         Ok(())
     }
@@ -127,13 +157,22 @@ impl Generator {
         let accessors = Accessors::of(work, Stages::VERTEX_SHADER)?;
         if !accessors.is_empty() {
             let threads = accessors.threads();
-            self.bind_draw(canvas, &Draw { points: true, accessors, threads, ..Draw::default() }, work.seed("points"))?;
+            self.bind_draw(
+                canvas,
+                &Draw { points: true, accessors, threads, ..Draw::default() },
+                work.seed("points"),
+            )?;
             // SAFETY: a pipeline for this rendering scope is bound, with all its state.
             unsafe { device.cmd_draw(cmd, threads as u32, 1, 0, 0) };
         }
-        let fetched = |touch: &&Touch<'_>| matches!(touch.role, Role::Vertex | Role::Index | Role::Indirect);
+        let fetched =
+            |touch: &&Touch<'_>| matches!(touch.role, Role::Vertex | Role::Index | Role::Indirect);
         for (number, touch) in work.touches.iter().filter(fetched).enumerate() {
-            let draw = Draw { points: true, has_vertex_buffer: touch.role == Role::Vertex, ..Draw::default() };
+            let draw = Draw {
+                points: true,
+                has_vertex_buffer: touch.role == Role::Vertex,
+                ..Draw::default()
+            };
             self.bind_draw(canvas, &draw, work.seed(("fetched", number)))?;
             let buffer = work.buffer(touch)?;
             let count = |bytes: u64| if touch.blind { 0 } else { buffer.size / bytes };
@@ -153,7 +192,13 @@ impl Generator {
                 } else {
                     let most = MOST_INDIRECT_DRAWS.min(work.limits.max_draw_indirect_count.into());
                     let draws = count(ELEMENT_BYTES).min(most) as u32;
-                    device.cmd_draw_indirect(cmd, buffer.handle, buffer.offset, draws, ELEMENT_BYTES as u32);
+                    device.cmd_draw_indirect(
+                        cmd,
+                        buffer.handle,
+                        buffer.offset,
+                        draws,
+                        ELEMENT_BYTES as u32,
+                    );
                 }
             }
         }
@@ -182,13 +227,21 @@ impl Generator {
             depth: draw.depth,
             stencil: draw.stencil,
         };
-        let stage = if draw.points { vk::ShaderStageFlags::VERTEX } else { vk::ShaderStageFlags::FRAGMENT };
+        let stage =
+            if draw.points { vk::ShaderStageFlags::VERTEX } else { vk::ShaderStageFlags::FRAGMENT };
         let (threads, tampered) = (draw.threads as u32, work.cue.tampered && draw.covers);
         let constants = Constants { seed, threads, tampered, area: canvas.area };
-        self.bind(work, Program::Graphics(Box::new(graphics)), (&draw.accessors, stage), constants)?;
+        self.bind(
+            work,
+            Program::Graphics(Box::new(graphics)),
+            (&draw.accessors, stage),
+            constants,
+        )?;
         let faces = vk::StencilFaceFlags::FRONT_AND_BACK;
         // SAFETY: the command buffer is recording on the graphics queue.
-        unsafe { work.pass.device().cmd_set_stencil_reference(work.pass.cmd(), faces, seed & 0xff) };
+        unsafe {
+            work.pass.device().cmd_set_stencil_reference(work.pass.cmd(), faces, seed & 0xff)
+        };
         Ok(())
     }
 }
@@ -201,11 +254,16 @@ impl Canvas<'_> {
 
     /// The pass's use that writes this colour attachment of the rendering scope.
     fn output_for(&self, attachment: usize) -> Option<&Touch<'_>> {
-        let location = if self.rendering.remapped { self.rendering.locations[attachment] as usize } else { attachment };
+        let location = if self.rendering.remapped {
+            self.rendering.locations[attachment] as usize
+        } else {
+            attachment
+        };
         self.work.with_role(Role::Color).nth(location)
     }
 
-    /// Gives contents to the attachments that have none, so that they can be painted like the kept ones.
+    /// Gives contents to the attachments that have none, so that they can be painted like the kept
+    /// ones.
     fn clear_discarded(&self) {
         let pass = self.work.pass;
         let mut attachments = Vec::new();
@@ -216,17 +274,25 @@ impl Canvas<'_> {
             }
         }
         for depth in self.work.with_role(Role::Depth).filter(|touch| defines(touch)) {
-            attachments.push(vk::ClearAttachment::default().aspect_mask(depth.filled.part.aspects().to_vk()));
+            attachments.push(
+                vk::ClearAttachment::default().aspect_mask(depth.filled.part.aspects().to_vk()),
+            );
         }
         if !attachments.is_empty() {
-            let rect = vk::ClearRect { rect: pass.area(), base_array_layer: 0, layer_count: self.layers_to_draw() };
-            // SAFETY: the rendering scope has these attachments, the pass writes them, and this is its area.
+            let rect = vk::ClearRect {
+                rect: pass.area(),
+                base_array_layer: 0,
+                layer_count: self.layers_to_draw(),
+            };
+            // SAFETY: the rendering scope has these attachments, the pass writes them, and this is
+            // its area.
             unsafe { pass.device().cmd_clear_attachments(pass.cmd(), &attachments, &[rect]) };
         }
     }
 
     fn vertex_shader(&self, draw: &Draw) -> String {
-        let (mut interface, stage) = (format!("{CARRIED} out uint carried;"), Stages::VERTEX_SHADER);
+        let (mut interface, stage) =
+            (format!("{CARRIED} out uint carried;"), Stages::VERTEX_SHADER);
         if !draw.points {
             let layered = self.area[2] > 1 && self.rendering.view_mask == 0;
             let end = if layered { "gl_Layer = int(carried % layers);" } else { "" };
@@ -249,7 +315,8 @@ impl Canvas<'_> {
             interface += "layout(early_fragment_tests) in;\n";
             end += "if ((hash & 0x10000u) == 0u) discard;\n";
         }
-        // With no blending, even columns keep what the first draw wrote, and odd ones show the rest.
+        // With no blending, even columns keep what the first draw wrote, and odd ones show the
+        // rest.
         if !self.blends && !draw.covers {
             end += "if ((uint(gl_FragCoord.x) & 1u) == 0u) discard;\n";
         } else if !self.blends && self.kept {
@@ -257,7 +324,8 @@ impl Canvas<'_> {
         }
         for (location, color) in self.work.with_role(Role::Color).enumerate() {
             let prefix = type_prefix(color.filled.view_format, Aspects::COLOR);
-            interface += &format!("layout(location = {location}) out {prefix}vec4 color{location};\n");
+            interface +=
+                &format!("layout(location = {location}) out {prefix}vec4 color{location};\n");
             end += &format!("color{location} = {prefix}texel(stir(hash, {location}u));\n");
         }
         if draw.points {
@@ -268,7 +336,11 @@ impl Canvas<'_> {
                 &end,
             );
         }
-        let sheet = if self.rendering.view_mask == 0 { "carried" } else { "carried * layers + uint(gl_ViewIndex)" };
+        let sheet = if self.rendering.view_mask == 0 {
+            "carried"
+        } else {
+            "carried * layers + uint(gl_ViewIndex)"
+        };
         let begin = format!(
             "uint sheet = {sheet};\nivec3 pixel = ivec3(gl_FragCoord.xy, sheet % layers);\n\
              uint id = (sheet * height + uint(pixel.y)) * width + uint(pixel.x), hash = stir(seed, id);"

@@ -1,4 +1,5 @@
-//! Generated passes: each makes its declared accesses, and writes patterns that depend on what it read.
+//! Generated passes: each makes its declared accesses, and writes patterns that depend on what it
+//! read.
 
 mod draws;
 mod pipelines;
@@ -38,12 +39,21 @@ impl Generator {
     /// `draws` is the most draws and dispatches between two readings of the ledger.
     pub fn new(device: &DeviceDesc, draws: u64) -> Result<Self> {
         // SAFETY: the physical device is of this instance.
-        let families = unsafe { device.instance.get_physical_device_queue_family_properties(device.physical_device) };
+        let families = unsafe {
+            device.instance.get_physical_device_queue_family_properties(device.physical_device)
+        };
         let fine_copies = device.transfer.is_none_or(|queue| {
-            Extent::from_vk(families[queue.family as usize].min_image_transfer_granularity) == Extent::new(1, 1)
+            Extent::from_vk(families[queue.family as usize].min_image_transfer_granularity)
+                == Extent::new(1, 1)
         });
         let (pipelines, ledger) = (Pipelines::new(&device.device), Ledger::new(device, draws)?);
-        Ok(Self { device: device.clone(), limits: limits_of(device), fine_copies, pipelines, ledger })
+        Ok(Self {
+            device: device.clone(),
+            limits: limits_of(device),
+            fine_copies,
+            pipelines,
+            ledger,
+        })
     }
 
     /// Waits for the device, and adds the checksums of all that was recorded to `checksums`.
@@ -70,8 +80,15 @@ impl Generator {
         (accessors, stage): (&Accessors, vk::ShaderStageFlags),
         constants: Constants,
     ) -> Result<()> {
-        let last_stage = if stage == vk::ShaderStageFlags::VERTEX { vk::ShaderStageFlags::FRAGMENT } else { stage };
-        let slot = Descriptor::Buffer(vk::DescriptorType::STORAGE_BUFFER, self.ledger.slot(work.cue.reading)?);
+        let last_stage = if stage == vk::ShaderStageFlags::VERTEX {
+            vk::ShaderStageFlags::FRAGMENT
+        } else {
+            stage
+        };
+        let slot = Descriptor::Buffer(
+            vk::DescriptorType::STORAGE_BUFFER,
+            self.ledger.slot(work.cue.reading)?,
+        );
         let own = accessors.descriptors.iter().map(|&descriptor| (descriptor, stage));
         let descriptors: Vec<_> = [(slot, last_stage)].into_iter().chain(own).collect();
         self.pipelines.bind(work.pass.cmd(), program, &descriptors, constants)
@@ -81,7 +98,8 @@ impl Generator {
         let (device, cmd) = (work.pass.device(), work.pass.cmd());
         let mut bind = |accessors: &Accessors, begin: &str, constants| {
             let interface = format!("layout(local_size_x = {GROUP_SIZE}) in;");
-            let program = Program::Compute(accessors.source(Stages::COMPUTE_SHADER, &interface, begin, ""));
+            let program =
+                Program::Compute(accessors.source(Stages::COMPUTE_SHADER, &interface, begin, ""));
             self.bind(work, program, (accessors, vk::ShaderStageFlags::COMPUTE), constants)
         };
         let accessors = Accessors::of(work, Stages::COMPUTE_SHADER)?;
@@ -89,15 +107,26 @@ impl Generator {
             let threads = accessors.threads().min(u64::from(u16::MAX) * GROUP_SIZE);
             let (seed, tampered) = (work.seed("dispatch"), work.cue.tampered);
             let begin = "uint id = gl_GlobalInvocationID.x, hash = stir(seed, id);\nif (id >= threads) return;";
-            bind(&accessors, begin, Constants { seed, threads: threads as u32, tampered, ..Constants::default() })?;
+            bind(
+                &accessors,
+                begin,
+                Constants { seed, threads: threads as u32, tampered, ..Constants::default() },
+            )?;
             // SAFETY: a compute pipeline is bound, and every device allows so many groups.
             unsafe { device.cmd_dispatch(cmd, threads.div_ceil(GROUP_SIZE) as u32, 1, 1) };
         }
-        for (number, touch) in work.with_role(Role::Indirect).filter(|touch| !touch.blind).enumerate() {
+        for (number, touch) in
+            work.with_role(Role::Indirect).filter(|touch| !touch.blind).enumerate()
+        {
             let begin = "uint id = 0u, hash = stir(seed, uvec4(gl_GlobalInvocationID, 0));";
-            bind(&Accessors::default(), begin, Constants { seed: work.seed(number), ..Constants::default() })?;
+            bind(
+                &Accessors::default(),
+                begin,
+                Constants { seed: work.seed(number), ..Constants::default() },
+            )?;
             let arguments = work.buffer(touch)?;
-            // SAFETY: a compute pipeline is bound, and all that writes such a buffer writes small counts.
+            // SAFETY: a compute pipeline is bound, and all that writes such a buffer writes small
+            // counts.
             unsafe { device.cmd_dispatch_indirect(cmd, arguments.handle, arguments.offset) };
         }
         Ok(())

@@ -44,14 +44,18 @@ pub fn type_prefix(format: Format, aspects: Aspects) -> &'static str {
 pub fn storage_qualifier(format: Format) -> Option<String> {
     let name = format.to_string();
     let (channels, kind) = name.trim_end_matches("_PACK32").split_once('_')?;
-    let suffix = [("UNORM", ""), ("SNORM", "_snorm"), ("UINT", "ui"), ("SINT", "i"), ("SFLOAT", "f")];
+    let suffix =
+        [("UNORM", ""), ("SNORM", "_snorm"), ("UINT", "ui"), ("SINT", "i"), ("SFLOAT", "f")];
     let suffix = suffix.into_iter().find(|known| known.0 == kind).map(|known| known.1);
     match (channels, kind) {
         ("B10G11R11", _) => Some("r11f_g11f_b10f".into()),
         ("A2B10G10R10", "UNORM" | "UINT") => Some(format!("rgb10_a2{}", suffix?)),
         _ => [8, 16, 32].into_iter().find_map(|bits| {
-            let spelled = |letters: &&str| letters.chars().map(|letter| format!("{letter}{bits}")).collect::<String>();
-            let letters = ["R", "RG", "RGBA"].into_iter().find(|letters| spelled(letters) == channels)?;
+            let spelled = |letters: &&str| {
+                letters.chars().map(|letter| format!("{letter}{bits}")).collect::<String>()
+            };
+            let letters =
+                ["R", "RG", "RGBA"].into_iter().find(|letters| spelled(letters) == channels)?;
             Some(format!("{}{bits}{}", letters.to_lowercase(), suffix?))
         }),
     }
@@ -63,7 +67,8 @@ impl Accessors {
         let (mut accessors, mut pixel_reads) = (Self::default(), 0);
         for touch in work.touches.iter().filter(|touch| touch.filled.scope.stages.contains(stage)) {
             // A write in two stages would race with itself.
-            let later = stage == Stages::VERTEX_SHADER && touch.filled.scope.stages.contains(Stages::FRAGMENT_SHADER);
+            let later = stage == Stages::VERTEX_SHADER
+                && touch.filled.scope.stages.contains(Stages::FRAGMENT_SHADER);
             match touch.role {
                 _ if later && touch.writes() => {}
                 Role::Sampled | Role::Storage | Role::Uniform if !touch.resource.is_image() => {
@@ -100,7 +105,10 @@ impl Accessors {
         // A vertex shader may run twice for one vertex, so its fragment adds to the ledger for it.
         let (ledger, entry) = match stage {
             Stages::VERTEX_SHADER => ("", ""),
-            _ => (LEDGER, "atomicAdd(ledger[hash & 63u], hash);\nif (id == tampered) hash = ~hash;\n"),
+            _ => (
+                LEDGER,
+                "atomicAdd(ledger[hash & 63u], hash);\nif (id == tampered) hash = ~hash;\n",
+            ),
         };
         let Self { declarations, reads, writes, .. } = self;
         let extensions = [
@@ -109,7 +117,8 @@ impl Accessors {
             "EXT_multiview",
             "ARB_shader_viewport_layer_array",
         ];
-        let extensions = extensions.map(|name| format!("#extension GL_{name} : require\n")).concat();
+        let extensions =
+            extensions.map(|name| format!("#extension GL_{name} : require\n")).concat();
         let common = include_str!("common.glsl");
         format!(
             "#version 460\n{extensions}{common}{ledger}{interface}\n{declarations}\
@@ -121,7 +130,8 @@ impl Accessors {
     fn bind(&mut self, descriptor: Descriptor, qualifiers: &str, text: &str) -> String {
         self.descriptors.push(descriptor);
         let (binding, name) = (self.descriptors.len(), format!("r{}", self.descriptors.len()));
-        self.declarations += &format!("layout(binding = {binding}{qualifiers}) {};\n", text.replace('@', &name));
+        self.declarations +=
+            &format!("layout(binding = {binding}{qualifiers}) {};\n", text.replace('@', &name));
         name
     }
 
@@ -129,11 +139,14 @@ impl Accessors {
     fn access(&mut self, touch: &Touch<'_>, elements: u64, read: &str, write: &str) {
         self.largest = self.largest.max(elements);
         if touch.filled.effect != Effect::Overwrite {
-            self.reads += &format!("{}{{ {read} }}\n", if touch.blind { "if (never != 0u) " } else { "" });
+            self.reads +=
+                &format!("{}{{ {read} }}\n", if touch.blind { "if (never != 0u) " } else { "" });
         }
         if touch.writes() {
-            self.smallest_written = Some(self.smallest_written.map_or(elements, |least| least.min(elements)));
-            self.writes += &format!("{{ uint salted = stir(hash, {}u); {write} }}\n", self.descriptors.len());
+            self.smallest_written =
+                Some(self.smallest_written.map_or(elements, |least| least.min(elements)));
+            self.writes +=
+                &format!("{{ uint salted = stir(hash, {}u); {write} }}\n", self.descriptors.len());
         }
     }
 
@@ -144,12 +157,24 @@ impl Accessors {
             Role::Sampled => u64::from(limits.max_texel_buffer_elements) * ELEMENT_BYTES,
             _ => limits.max_storage_buffer_range.into(),
         };
-        ensure!(range.range <= most, "a descriptor of {:?} can't span {} bytes; try --scale", touch.name, range.range);
+        ensure!(
+            range.range <= most,
+            "a descriptor of {:?} can't span {} bytes; try --scale",
+            touch.name,
+            range.range
+        );
         let read = match touch.role {
             Role::Uniform => {
-                range.range = range.range.min(limits.max_uniform_buffer_range.into()) / ELEMENT_BYTES * ELEMENT_BYTES;
-                let text = format!("uniform Block@ {{ uvec4 @[{}]; }}", range.range / ELEMENT_BYTES);
-                let name = self.bind(Descriptor::Buffer(vk::DescriptorType::UNIFORM_BUFFER, range), "", &text);
+                range.range = range.range.min(limits.max_uniform_buffer_range.into())
+                    / ELEMENT_BYTES
+                    * ELEMENT_BYTES;
+                let text =
+                    format!("uniform Block@ {{ uvec4 @[{}]; }}", range.range / ELEMENT_BYTES);
+                let name = self.bind(
+                    Descriptor::Buffer(vk::DescriptorType::UNIFORM_BUFFER, range),
+                    "",
+                    &text,
+                );
                 format!("EACH({name}.length()) hash = stir(hash, {name}[e]);")
             }
             Role::Sampled => {
@@ -158,21 +183,33 @@ impl Accessors {
             }
             _ => {
                 let text = format!("{}buffer Block@ {{ uvec4 @[]; }}", memory_qualifier(touch));
-                let name = self.bind(Descriptor::Buffer(vk::DescriptorType::STORAGE_BUFFER, range), ", std430", &text);
+                let name = self.bind(
+                    Descriptor::Buffer(vk::DescriptorType::STORAGE_BUFFER, range),
+                    ", std430",
+                    &text,
+                );
                 format!("EACH({name}.length()) hash = stir(hash, {name}[e]);")
             }
         };
-        let (name, words) =
-            (format!("r{}", self.descriptors.len()), if touch.holds_arguments() { "small" } else { "finite" });
+        let (name, words) = (
+            format!("r{}", self.descriptors.len()),
+            if touch.holds_arguments() { "small" } else { "finite" },
+        );
         let write = format!("EACH({name}.length()) {name}[e] = {words}_words(stir(salted, e));");
         self.access(touch, range.range / ELEMENT_BYTES, &read, &write);
         Ok(())
     }
 
     fn bind_texture(&mut self, work: &Work<'_>, touch: &Touch<'_>, view: &View) -> Result<String> {
-        let descriptor =
-            Descriptor::Image(vk::DescriptorType::SAMPLED_IMAGE, work.pass.descriptor(work.image(touch)?)?);
-        Ok(self.bind(descriptor, "", &format!("uniform {}texture{} @", view.prefix, view.dimensions)))
+        let descriptor = Descriptor::Image(
+            vk::DescriptorType::SAMPLED_IMAGE,
+            work.pass.descriptor(work.image(touch)?)?,
+        );
+        Ok(self.bind(
+            descriptor,
+            "",
+            &format!("uniform {}texture{} @", view.prefix, view.dimensions),
+        ))
     }
 
     fn add_sampled(&mut self, work: &Work<'_>, touch: &Touch<'_>) -> Result<()> {
@@ -208,23 +245,37 @@ impl Accessors {
             let size = format!("textureSize({name}{})", if samples > 1 { "" } else { ", 0" });
             format!("texelFetch({name}, min(pixel.{}, {size} - 1), n)", view.axes)
         };
-        let read = format!("for (int n = 0; n < {samples}; n++) hash = stir(hash, {fetch}.{});", view.channels);
+        let read = format!(
+            "for (int n = 0; n < {samples}; n++) hash = stir(hash, {fetch}.{});",
+            view.channels
+        );
         self.access(touch, 1, &read, "");
         Ok(())
     }
 
     fn add_storage_image(&mut self, work: &Work<'_>, touch: &Touch<'_>) -> Result<()> {
-        let (View { prefix, dimensions, axes, .. }, samples) = (View::of(touch), touch.resource.samples);
-        let format = storage_qualifier(touch.filled.view_format).map_or(String::new(), |name| format!(", {name}"));
+        let (View { prefix, dimensions, axes, .. }, samples) =
+            (View::of(touch), touch.resource.samples);
+        let format = storage_qualifier(touch.filled.view_format)
+            .map_or(String::new(), |name| format!(", {name}"));
         let text = format!("{}uniform {prefix}image{dimensions} @", memory_qualifier(touch));
         let (image, mips) = (work.image(touch)?, touch.filled.part.mips_and_layers().0);
         for mip in mips.clone() {
-            let info = work.pass.descriptor(if mips.len() > 1 { image.mip(mip - mips.start) } else { image })?;
-            let name = self.bind(Descriptor::Image(vk::DescriptorType::STORAGE_IMAGE, info), &format, &text);
+            let info = work.pass.descriptor(if mips.len() > 1 {
+                image.mip(mip - mips.start)
+            } else {
+                image
+            })?;
+            let name = self.bind(
+                Descriptor::Image(vk::DescriptorType::STORAGE_IMAGE, info),
+                &format,
+                &text,
+            );
             let each = format!(
                 "uvec3 size = padded(imageSize({name})); for (int n = 0; n < {samples}; n++) EACH(size.x * size.y * size.z)"
             );
-            let at = format!("{name}, place(e, size).{axes}{}", if samples > 1 { ", n" } else { "" });
+            let at =
+                format!("{name}, place(e, size).{axes}{}", if samples > 1 { ", n" } else { "" });
             let read = format!("{each} hash = stir(hash, imageLoad({at}));");
             let write = format!("{each} imageStore({at}, {prefix}texel(stir(salted, e)));");
             self.access(touch, texels(touch, mip), &read, &write);
@@ -266,7 +317,8 @@ impl View {
             Shape::Image3d => 3,
             _ => 2,
         };
-        let (multisampled, layered) = (if resource.samples > 1 { "MS" } else { "" }, if array { "Array" } else { "" });
+        let (multisampled, layered) =
+            (if resource.samples > 1 { "MS" } else { "" }, if array { "Array" } else { "" });
         Self {
             prefix: type_prefix(touch.filled.view_format, part.aspects()),
             dimensions: format!("{axes}D{multisampled}{layered}"),

@@ -53,10 +53,15 @@ pub struct Work<'p> {
 }
 
 impl<'p> Work<'p> {
-    pub fn new(pass: &'p framewright_vulkan::Pass<'p>, cue: Cue<'p>, limits: vk::PhysicalDeviceLimits) -> Self {
+    pub fn new(
+        pass: &'p framewright_vulkan::Pass<'p>,
+        cue: Cue<'p>,
+        limits: vk::PhysicalDeviceLimits,
+    ) -> Self {
         let (graph, plan) = (pass.graph(), pass.plan());
         let touch = |index: usize| {
-            let (declared, treatment) = (&graph.uses()[index], cue.treatments.get(index).copied().unwrap_or_default());
+            let (declared, treatment) =
+                (&graph.uses()[index], cue.treatments.get(index).copied().unwrap_or_default());
             let is_performed = treatment != Treatment::Raced && !plan.uses[index].part.is_empty();
             is_performed.then(|| Touch {
                 name: graph.resource_name(declared.resource),
@@ -83,13 +88,21 @@ impl<'p> Work<'p> {
     }
 
     pub fn image(&self, touch: &Touch<'_>) -> Result<Image> {
-        let mut image = self.pass.graph().as_image(touch.handle.id()).context("a buffer is used as an image")?;
+        let mut image = self
+            .pass
+            .graph()
+            .as_image(touch.handle.id())
+            .context("a buffer is used as an image")?;
         *image.as_mut() = touch.handle;
         Ok(image)
     }
 
     pub fn buffer(&self, touch: &Touch<'_>) -> Result<BufferSlice> {
-        let mut buffer = self.pass.graph().as_buffer(touch.handle.id()).context("an image is used as a buffer")?;
+        let mut buffer = self
+            .pass
+            .graph()
+            .as_buffer(touch.handle.id())
+            .context("an image is used as a buffer")?;
         *buffer.as_mut() = touch.handle;
         Ok(self.pass.buffer(buffer)?)
     }

@@ -27,12 +27,17 @@ impl Item {
     fn fit(&self, from: u64, limit: u64) -> u64 {
         let mask = self.alignment - 1;
         let aligned = (from + mask) & !mask;
-        if self.alignment & mask == 0 && aligned + self.size <= limit { aligned } else { self.fit_slowly(from, limit) }
+        if self.alignment & mask == 0 && aligned + self.size <= limit {
+            aligned
+        } else {
+            self.fit_slowly(from, limit)
+        }
     }
 
     #[cold]
     fn fit_slowly(&self, from: u64, limit: u64) -> u64 {
-        let (block, within) = (from - from % limit, (from % limit).next_multiple_of(self.alignment));
+        let (block, within) =
+            (from - from % limit, (from % limit).next_multiple_of(self.alignment));
         block + if within + self.size <= limit { within } else { limit }
     }
 }
@@ -55,7 +60,11 @@ const KEEN_ROUNDS: usize = 4;
 /// Two items share bytes only if the span of one has ended when the other starts, and
 /// `apart(earlier, later)`. That must hold wherever the earlier has settled by then. It is taken
 /// to be transitive.
-pub(super) fn offsets(items: &[Item], apart: impl Fn(usize, usize) -> bool, goal: Goal) -> Vec<u64> {
+pub(super) fn offsets(
+    items: &[Item],
+    apart: impl Fn(usize, usize) -> bool,
+    goal: Goal,
+) -> Vec<u64> {
     let times = items.iter().map(|item| item.settled as usize + 1).max().unwrap_or(0);
     let mut best = sweep::offsets(items, times, goal.block_bytes);
     let mut best_top = top(items, &best);
@@ -119,16 +128,22 @@ mod tests {
             };
             let items: Vec<_> = (0..round % 150 + 2).map(item).collect();
             let queue = |item: usize| item % 2;
-            let apart = |a: usize, b: usize| items[a].settled <= items[b].span.start || queue(a) == queue(b);
-            let offsets = offsets(&items, apart, Goal { good: 0, acceptable: 0, rounds: 3, block_bytes });
+            let apart = |a: usize, b: usize| {
+                items[a].settled <= items[b].span.start || queue(a) == queue(b)
+            };
+            let offsets =
+                offsets(&items, apart, Goal { good: 0, acceptable: 0, rounds: 3, block_bytes });
 
-            let precedes = |a: usize, b: usize| items[a].span.end <= items[b].span.start && apart(a, b);
+            let precedes =
+                |a: usize, b: usize| items[a].span.end <= items[b].span.start && apart(a, b);
             for (a, item) in items.iter().enumerate() {
                 let within_block = offsets[a] % block_bytes;
-                assert!(within_block % item.alignment == 0 && within_block + item.size <= block_bytes);
-                for b in
-                    (0..a).filter(|&b| offsets[a] < offsets[b] + items[b].size && offsets[b] < offsets[a] + item.size)
-                {
+                assert!(
+                    within_block % item.alignment == 0 && within_block + item.size <= block_bytes
+                );
+                for b in (0..a).filter(|&b| {
+                    offsets[a] < offsets[b] + items[b].size && offsets[b] < offsets[a] + item.size
+                }) {
                     assert!(precedes(a, b) || precedes(b, a), "round {round}: {a} and {b}");
                 }
             }

@@ -1,8 +1,8 @@
 //! Stacks items from the bottom up.
 //!
 //! A level rises through the bytes. The items that cross it form a chain in time, with gaps between
-//! them. Whenever the level passes the top of one, the gap that opens is filled with the most urgent
-//! chain of items that fits into it.
+//! them. Whenever the level passes the top of one, the gap that opens is filled with the most
+//! urgent chain of items that fits into it.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -12,11 +12,11 @@ use super::{Item, live_bytes};
 use crate::compile::counting_sort::sort_indices;
 use crate::limits;
 
-/// Effort is counted in items looked at, and keeps the time linear. Beyond this much, each item pays
-/// for some more.
+/// Effort is counted in items looked at, and keeps the time linear. Beyond this much, each item
+/// pays for some more.
 const FREE_EFFORT: usize = 65_536;
-/// What an item pays towards all rounds, and towards the first if that needs more. It may be the only
-/// one, and the sweep can be far off.
+/// What an item pays towards all rounds, and towards the first if that needs more. It may be the
+/// only one, and the sweep can be far off.
 const EFFORT_AN_ITEM: usize = 96;
 const FIRST_EFFORT_AN_ITEM: usize = 1024;
 
@@ -61,7 +61,8 @@ pub(super) struct Stacker<'a, A> {
     nodes: Vec<Node>,
     /// A bit for each node that is not placed yet.
     waiting: Vec<u64>,
-    /// For the gap in hand: the empty chain, and then each that is more urgent than all that end earlier.
+    /// For the gap in hand: the empty chain, and then each that is more urgent than all that end
+    /// earlier.
     chains: Vec<Chain>,
     /// The tops of the nodes that cross the level.
     tops: BinaryHeap<Reverse<(u64, u32)>>,
@@ -83,7 +84,8 @@ impl<'a, A: Fn(usize, usize) -> bool> Stacker<'a, A> {
         let crowding = crowding(items, times);
         let node = |&index: &u32| {
             let Item { size, span, .. } = &items[index as usize];
-            // Of two chains that cover the same times, that with fewer and larger items leaves less waste.
+            // Of two chains that cover the same times, that with fewer and larger items leaves less
+            // waste.
             let bulk = (*size as f64 * f64::from(span.end - span.start)).sqrt().sqrt();
             let urgency = bulk * (crowding[span.end as usize] - crowding[span.start as usize]);
             Node {
@@ -100,7 +102,11 @@ impl<'a, A: Fn(usize, usize) -> bool> Stacker<'a, A> {
             apart,
             one_queue: items.iter().all(|item| item.settled == item.span.end),
             limit,
-            nodes: [Node::default()].into_iter().chain(by_end.iter().map(node)).chain([end]).collect(),
+            nodes: [Node::default()]
+                .into_iter()
+                .chain(by_end.iter().map(node))
+                .chain([end])
+                .collect(),
             waiting: vec![0; (items.len() + 2).div_ceil(64)],
             chains: Vec::new(),
             tops: BinaryHeap::with_capacity(items.len()),
@@ -114,7 +120,9 @@ impl<'a, A: Fn(usize, usize) -> bool> Stacker<'a, A> {
     /// Places every item and gives the bytes that they take, unless the effort runs out.
     pub fn stack(&mut self, offsets: &mut [u64]) -> Option<u64> {
         let effort_before = self.effort;
-        if effort_before + self.effort_of_last_round > FREE_EFFORT + EFFORT_AN_ITEM * self.items.len() {
+        if effort_before + self.effort_of_last_round
+            > FREE_EFFORT + EFFORT_AN_ITEM * self.items.len()
+        {
             return None;
         }
         let end = self.nodes.len() - 1;
@@ -132,12 +140,15 @@ impl<'a, A: Fn(usize, usize) -> bool> Stacker<'a, A> {
             };
             level = next;
             // They come from left to right, so each gap's left end stays in the chain.
-            while let Some(Reverse((_, node))) = self.tops.peek_mut().filter(|top| top.0.0 == level).map(PeekMut::pop) {
+            while let Some(Reverse((_, node))) =
+                self.tops.peek_mut().filter(|top| top.0.0 == level).map(PeekMut::pop)
+            {
                 let Node { left, right, follows, .. } = self.nodes[node as usize];
                 (self.nodes[left as usize].right, self.nodes[right as usize].left) = (right, left);
                 // What ends before this node starts had its chance.
                 if self.gaps.last().is_none_or(|gap| gap.left != left) {
-                    self.gaps.push(Gap { left, first: if self.one_queue { follows } else { left + 1 } });
+                    self.gaps
+                        .push(Gap { left, first: if self.one_queue { follows } else { left + 1 } });
                 }
             }
         }
@@ -147,18 +158,23 @@ impl<'a, A: Fn(usize, usize) -> bool> Stacker<'a, A> {
     pub fn favour_those_above(&mut self, aim: u64, offsets: &[u64]) {
         for node in &mut self.nodes[1..=self.items.len()] {
             if offsets[node.item as usize] + self.items[node.item as usize].size > aim {
-                node.urgency = MOST_URGENT.min(node.urgency + self.random.u64(node.urgency / 4..=node.urgency / 4 * 3));
+                node.urgency = MOST_URGENT
+                    .min(node.urgency + self.random.u64(node.urgency / 4..=node.urgency / 4 * 3));
             }
         }
     }
 
-    /// Whether two nodes may share bytes, given that the span of the first has ended when the second starts.
+    /// Whether two nodes may share bytes, given that the span of the first has ended when the
+    /// second starts.
     #[inline]
     fn precedes(&self, early: u32, late: u32) -> bool {
         self.one_queue
             || early == 0
             || late as usize > self.items.len()
-            || (self.apart)(self.nodes[early as usize].item as usize, self.nodes[late as usize].item as usize)
+            || (self.apart)(
+                self.nodes[early as usize].item as usize,
+                self.nodes[late as usize].item as usize,
+            )
     }
 
     fn fill(&mut self, gap: Gap, level: u64, offsets: &mut [u64]) -> Option<()> {
@@ -191,7 +207,8 @@ impl<'a, A: Fn(usize, usize) -> bool> Stacker<'a, A> {
         let (mut first, end) = (first as usize, self.nodes[right as usize].follows as usize);
         let (mut best, mut effort, mut passed_over) = (0, 0, false);
         while first < end {
-            let mut bits = self.waiting[first / 64] >> (first % 64) & u64::MAX >> 64usize.saturating_sub(end - first);
+            let mut bits = self.waiting[first / 64] >> (first % 64)
+                & u64::MAX >> 64usize.saturating_sub(end - first);
             while bits != 0 {
                 let node = first as u32 + bits.trailing_zeros();
                 (bits, effort) = (bits & (bits - 1), effort + 1);
@@ -212,7 +229,8 @@ impl<'a, A: Fn(usize, usize) -> bool> Stacker<'a, A> {
             (first, effort) = ((first / 64 + 1) * 64, effort + 1);
         }
         self.effort += effort;
-        (self.effort <= FREE_EFFORT + FIRST_EFFORT_AN_ITEM * self.items.len()).then_some(passed_over)
+        (self.effort <= FREE_EFFORT + FIRST_EFFORT_AN_ITEM * self.items.len())
+            .then_some(passed_over)
     }
 }
 

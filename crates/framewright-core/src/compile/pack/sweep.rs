@@ -5,7 +5,8 @@ use std::ops::Range;
 use super::Item;
 use crate::compile::counting_sort::sort_indices;
 
-/// An item that fits none of the lowest so many holes goes on top, which keeps the time about linear.
+/// An item that fits none of the lowest so many holes goes on top, which keeps the time about
+/// linear.
 const HOLES_TRIED: usize = 256;
 
 pub(super) fn offsets(items: &[Item], times: usize, limit: u64) -> Vec<u64> {
@@ -48,7 +49,8 @@ impl Holes {
     fn take(&mut self, item: &Item, limit: u64) -> Range<u64> {
         let holes = &mut self.0;
         let fits = |hole: &Range<u64>| {
-            hole.end - hole.start >= item.size && item.fit(hole.start, limit) + item.size <= hole.end
+            hole.end - hole.start >= item.size
+                && item.fit(hole.start, limit) + item.size <= hole.end
         };
         let lowest = holes.len().saturating_sub(HOLES_TRIED);
         let at = holes[lowest..].iter().rposition(fits).map_or(0, |at| lowest + at);

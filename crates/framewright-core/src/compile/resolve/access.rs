@@ -9,7 +9,12 @@ pub(super) struct Nature(u32);
 
 impl Nature {
     pub fn of(resource: &Resource) -> Self {
-        Self(u32::from_le_bytes([resource.shape as u8, resource.format.class() as u8, attachable(resource).into(), 0]))
+        Self(u32::from_le_bytes([
+            resource.shape as u8,
+            resource.format.class() as u8,
+            attachable(resource).into(),
+            0,
+        ]))
     }
 }
 
@@ -23,7 +28,9 @@ pub(super) fn scope_and_layout(
     check_role(role, effect, kind, resource)?;
     let blocks = matches!(resource.format.class(), FormatClass::Compressed | FormatClass::Ycbcr);
     if declared.stages == Stages::CLEAR && blocks {
-        return Err(Problem::BadTransfer { why: "a compressed or YCbCr image can't be cleared; copy into it" });
+        return Err(Problem::BadTransfer {
+            why: "a compressed or YCbCr image can't be cleared; copy into it",
+        });
     }
     if role == Role::Raw {
         return raw_access(graph, declared, resource, kind);
@@ -39,13 +46,21 @@ pub(super) fn scope_and_layout(
     Ok((Scope::new(stages, role.accesses(effect)), layout(role, effect, resource, abilities)))
 }
 
-fn check_role(role: Role, effect: Effect, kind: PassKind, resource: &Resource) -> Result<(), Problem> {
+fn check_role(
+    role: Role,
+    effect: Effect,
+    kind: PassKind,
+    resource: &Resource,
+) -> Result<(), Problem> {
     use FormatClass::{Compressed, Float, Sint, Uint, Ycbcr};
     let draws = role.is_attachment() || role == Role::PixelRead;
-    let outside_rendering = matches!(role, Role::Transfer | Role::BuildInput | Role::BuildScratch | Role::ShaderTable)
-        || (role == Role::Structure && effect != Effect::Read);
+    let outside_rendering =
+        matches!(role, Role::Transfer | Role::BuildInput | Role::BuildScratch | Role::ShaderTable)
+            || (role == Role::Structure && effect != Effect::Read);
     match kind {
-        PassKind::Raster if outside_rendering => return Err(Problem::WrongPassKind { role, kind: "a raster" }),
+        PassKind::Raster if outside_rendering => {
+            return Err(Problem::WrongPassKind { role, kind: "a raster" });
+        }
         PassKind::Raster => {}
         _ if draws => return Err(Problem::WrongPassKind { role, kind: "anything but a raster" }),
         _ => {}
@@ -81,7 +96,12 @@ fn check_role(role: Role, effect: Effect, kind: PassKind, resource: &Resource) -
     if serves { Ok(()) } else { Err(Problem::FormatCannotServe { format: resource.format, role }) }
 }
 
-fn raw_access(graph: &Graph, declared: &Use, resource: &Resource, kind: PassKind) -> Result<(Scope, Layout), Problem> {
+fn raw_access(
+    graph: &Graph,
+    declared: &Use,
+    resource: &Resource,
+    kind: PassKind,
+) -> Result<(Scope, Layout), Problem> {
     let Some(raw) = graph.structure.raw.get(declared.link as usize) else {
         return Err(Problem::NoStage { role: Role::Raw });
     };
@@ -96,12 +116,19 @@ fn raw_access(graph: &Graph, declared: &Use, resource: &Resource, kind: PassKind
         return Err(Problem::WrongStage { role: Role::Raw, stages: Stages::HOST });
     } else if unusable(raw.enters_in) || unusable(raw.leaves_in) {
         "a pass can't use an image in the UNDEFINED or PREINITIALIZED layout"
-    } else if declared.effect == Effect::Read && !(raw.enters.access | raw.leaves.access).writes().is_empty() {
+    } else if declared.effect == Effect::Read
+        && !(raw.enters.access | raw.leaves.access).writes().is_empty()
+    {
         "it is declared as a read, but its accesses include a write"
-    } else if kind != PassKind::Foreign && (raw.enters, raw.enters_in) != (raw.leaves, raw.leaves_in) {
+    } else if kind != PassKind::Foreign
+        && (raw.enters, raw.enters_in) != (raw.leaves, raw.leaves_in)
+    {
         "only a foreign pass can leave a resource in another state than it found it in"
     } else {
-        return Ok((raw.enters, if resource.is_image() { raw.enters_in } else { Layout::UNDEFINED }));
+        return Ok((
+            raw.enters,
+            if resource.is_image() { raw.enters_in } else { Layout::UNDEFINED },
+        ));
     };
     Err(Problem::BadState { why })
 }
@@ -111,7 +138,12 @@ fn attachable(resource: &Resource) -> bool {
     !resource.pre_exists() || resource.image_usage.contains(ImageUsage::DEPTH_STENCIL_ATTACHMENT)
 }
 
-pub(crate) fn layout(role: Role, effect: Effect, resource: &Resource, abilities: &Abilities) -> Layout {
+pub(crate) fn layout(
+    role: Role,
+    effect: Effect,
+    resource: &Resource,
+    abilities: &Abilities,
+) -> Layout {
     let depth = resource.aspects() != Aspects::COLOR;
     match (role, effect) {
         _ if !resource.is_image() => Layout::UNDEFINED,

@@ -1,7 +1,7 @@
 //! Fills in each use's defaults, and checks it by itself.
 //!
-//! Most uses name all of a resource, and are like one before them. So a pass's uses are first filled
-//! in from what is known, and looked at closely only if one of them is not like that.
+//! Most uses name all of a resource, and are like one before them. So a pass's uses are first
+//! filled in from what is known, and looked at closely only if one of them is not like that.
 
 mod access;
 mod view;
@@ -15,11 +15,14 @@ use crate::*;
 
 pub(super) fn fill_in_uses(graph: &Graph, plan: &mut Plan) -> Result<(), GraphError> {
     let subjects: Vec<_> = graph.resources().iter().map(Subject::of).collect();
-    let mut resolver = Resolver { graph, abilities: &plan.abilities, known: [[None; 3]; 2 * Role::Raw as usize] };
+    let mut resolver =
+        Resolver { graph, abilities: &plan.abilities, known: [[None; 3]; 2 * Role::Raw as usize] };
     plan.uses.reserve_exact(graph.uses().len());
     for pass in graph.pass_ids() {
-        let (kind, declared) = (graph.passes()[pass.index()].kind, &graph.uses()[graph.uses_of(pass)]);
-        let (first, mut complete) = (plan.uses.len(), graph.outside_of(pass) != Some(Outside::Kept));
+        let (kind, declared) =
+            (graph.passes()[pass.index()].kind, &graph.uses()[graph.uses_of(pass)]);
+        let (first, mut complete) =
+            (plan.uses.len(), graph.outside_of(pass) != Some(Outside::Kept));
         plan.uses.extend(declared.iter().map(|declared| {
             let subject = &subjects[declared.resource.index()];
             let known = resolver.recall(declared, kind, subject);
@@ -30,10 +33,13 @@ pub(super) fn fill_in_uses(graph: &Graph, plan: &mut Plan) -> Result<(), GraphEr
             continue;
         }
         for (declared, filled) in declared.iter().zip(&mut plan.uses[first..]) {
-            resolver.complete(pass, declared, &subjects[declared.resource.index()], filled).map_err(|problem| {
-                let part = declared.span.within(graph.resource(declared.resource), declared.aspects);
-                graph.error(Some(pass), Some(declared.resource), Some(part), problem)
-            })?;
+            resolver
+                .complete(pass, declared, &subjects[declared.resource.index()], filled)
+                .map_err(|problem| {
+                    let part =
+                        declared.span.within(graph.resource(declared.resource), declared.aspects);
+                    graph.error(Some(pass), Some(declared.resource), Some(part), problem)
+                })?;
         }
     }
     Ok(())
@@ -66,7 +72,16 @@ impl Subject {
     #[inline]
     fn whole_use(&self, effect: Effect, (scope, layout): (Scope, Layout)) -> UsePlan {
         let (part, view_format) = (self.whole.clone(), self.format);
-        UsePlan { part, scope, layout, view_format, effect, needed_by: [None; 2], finds_nothing: false, local: false }
+        UsePlan {
+            part,
+            scope,
+            layout,
+            view_format,
+            effect,
+            needed_by: [None; 2],
+            finds_nothing: false,
+            local: false,
+        }
     }
 }
 
@@ -87,12 +102,19 @@ struct Resolver<'a> {
 impl Resolver<'_> {
     #[inline]
     fn place(&mut self, declared: &Use, kind: PassKind) -> Option<&mut Option<Known>> {
-        let by_effect = self.known.get_mut(2 * declared.role as usize + usize::from(kind == PassKind::Raster))?;
+        let by_effect = self
+            .known
+            .get_mut(2 * declared.role as usize + usize::from(kind == PassKind::Raster))?;
         Some(&mut by_effect[declared.effect as usize])
     }
 
     #[inline]
-    fn recall(&mut self, declared: &Use, kind: PassKind, subject: &Subject) -> Option<(Scope, Layout)> {
+    fn recall(
+        &mut self,
+        declared: &Use,
+        kind: PassKind,
+        subject: &Subject,
+    ) -> Option<(Scope, Layout)> {
         let known = self.place(declared, kind)?.as_ref()?;
         (known.question == (declared.stages, kind, subject.nature)).then_some(known.answer)
     }
@@ -114,11 +136,17 @@ impl Resolver<'_> {
             }
         }
         if !subject.is_named_plainly_by(declared) {
-            (filled.part, filled.view_format) = view::part_and_format(declared, graph.resource(declared.resource))?;
+            (filled.part, filled.view_format) =
+                view::part_and_format(declared, graph.resource(declared.resource))?;
         }
-        // Other passes write the pixels outside the area, or the other elements of an unordered write.
+        // Other passes write the pixels outside the area, or the other elements of an unordered
+        // write.
         let attached = declared.role.is_attachment();
-        let partial = if attached { graph.outside_of(pass) == Some(Outside::Kept) } else { declared.unordered };
+        let partial = if attached {
+            graph.outside_of(pass) == Some(Outside::Kept)
+        } else {
+            declared.unordered
+        };
         if partial && filled.effect == Effect::Overwrite {
             filled.effect = Effect::Update;
         }

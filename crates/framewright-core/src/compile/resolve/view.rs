@@ -3,7 +3,10 @@
 use crate::compile::validate::{check_format, in_bounds};
 use crate::*;
 
-pub(super) fn part_and_format(declared: &Use, resource: &Resource) -> Result<(Part, Format), Problem> {
+pub(super) fn part_and_format(
+    declared: &Use,
+    resource: &Resource,
+) -> Result<(Part, Format), Problem> {
     let seen_by_shader = matches!(declared.role, Role::Sampled | Role::PixelRead | Role::Storage);
     let aspects = match declared.aspects.is_empty() && seen_by_shader {
         true => Aspects::from_bits_retain(1 << resource.format.aspects().bits().trailing_zeros()),
@@ -21,7 +24,9 @@ pub(super) fn part_and_format(declared: &Use, resource: &Resource) -> Result<(Pa
         in_bounds(resource, &part)?;
     }
     if seen_by_shader && aspects.bits().count_ones() > 1 {
-        return Err(Problem::BadView { why: "a shader sees one aspect at a time; use depth and stencil apart" });
+        return Err(Problem::BadView {
+            why: "a shader sees one aspect at a time; use depth and stencil apart",
+        });
     }
     let format = view_format(declared, resource, &part)?;
     Ok((part, format))
@@ -30,8 +35,10 @@ pub(super) fn part_and_format(declared: &Use, resource: &Resource) -> Result<(Pa
 fn view_format(declared: &Use, resource: &Resource, part: &Part) -> Result<Format, Problem> {
     let own = resource.format;
     if declared.view_kind != ViewKind::Plain {
-        let square = resource.shape == Shape::Image2d && resource.extent.width == resource.extent.height;
-        let cube = square && resource.samples == 1 && part.mips_and_layers().1.len().is_multiple_of(6);
+        let square =
+            resource.shape == Shape::Image2d && resource.extent.width == resource.extent.height;
+        let cube =
+            square && resource.samples == 1 && part.mips_and_layers().1.len().is_multiple_of(6);
         if declared.view_kind == ViewKind::Cube && (!cube || declared.role.is_attachment()) {
             let why = "a cube view is for shaders, and needs square layers in a multiple of six";
             return Err(Problem::BadView { why });
@@ -43,8 +50,11 @@ fn view_format(declared: &Use, resource: &Resource, part: &Part) -> Result<Forma
     if declared.view_format == PackedViewFormat::OWN {
         return Ok(own);
     }
-    let view =
-        declared.view_format.get().of(own).ok_or(Problem::BadView { why: "its format has no sRGB and UNORM pair" })?;
+    let view = declared
+        .view_format
+        .get()
+        .of(own)
+        .ok_or(Problem::BadView { why: "its format has no sRGB and UNORM pair" })?;
     check_format(view)?;
     if !own.is_compatible_with(view) {
         return Err(Problem::IncompatibleView { own, view });

@@ -18,14 +18,23 @@ pub(super) struct Subject {
 impl Synchronizer<'_> {
     /// Whether one queue at a time owns the resource.
     pub(super) fn is_owned(&self, id: ResourceId) -> bool {
-        !self.plan.resources[id.index()].object.traits.concurrent && self.plan.abilities.has_several_families()
+        !self.plan.resources[id.index()].object.traits.concurrent
+            && self.plan.abilities.has_several_families()
     }
 
     #[inline(always)]
-    pub(super) fn act(&mut self, site: Site, id: ResourceId, cells: Range<u64>, track: &mut Track, action: &Action) {
+    pub(super) fn act(
+        &mut self,
+        site: Site,
+        id: ResourceId,
+        cells: Range<u64>,
+        track: &mut Track,
+        action: &Action,
+    ) {
         let subject = Subject { site, id, cells };
         let from_outside = track.foreign_family != State::NO_FAMILY;
-        let acquired = if from_outside { self.acquire_from_outside(&subject, track, action) } else { None };
+        let acquired =
+            if from_outside { self.acquire_from_outside(&subject, track, action) } else { None };
         let stays = track.layout == action.layout && !track.inherited;
         if stays && !action.writes && (track.home == site.queue || !self.is_owned(id)) {
             self.read(&subject, track, action);
@@ -35,15 +44,23 @@ impl Synchronizer<'_> {
         track.touched = true;
     }
 
-    /// A write, or a read that takes another layout or owner. `acquired` is the barrier that has just
-    /// brought the cells in from outside.
+    /// A write, or a read that takes another layout or owner. `acquired` is the barrier that has
+    /// just brought the cells in from outside.
     #[inline(never)]
-    fn change(&mut self, subject: &Subject, track: &mut Track, action: &Action, acquired: Option<u32>) {
+    fn change(
+        &mut self,
+        subject: &Subject,
+        track: &mut Track,
+        action: &Action,
+        acquired: Option<u32>,
+    ) {
         let stays = track.layout == action.layout && !track.inherited;
         if stays && action.unordered && track.unordered && track.home == subject.site.queue {
             return self.join_write(subject.site, track, action);
         }
-        let opener = acquired.filter(|_| stays).or_else(|| self.take_exclusively(subject, track, action, None));
+        let opener = acquired
+            .filter(|_| stays)
+            .or_else(|| self.take_exclusively(subject, track, action, None));
         if let (Some(draft), Some(_)) = (opener, acquired) {
             self.lanes.drafts[draft as usize].bound = true;
         }
@@ -93,13 +110,21 @@ impl Synchronizer<'_> {
                 self.lanes.wait(subject.site, track.home, gap);
             }
             Source::Seen { scope, .. } if scope.includes(action.scope) => {}
-            // Masks act as a product, so the new one must hold the old for the state to stay one scope.
+            // Masks act as a product, so the new one must hold the old for the state to stay one
+            // scope.
             Source::Seen { scope, gap } => {
                 let widened = Action { scope: scope | action.scope, ..*action };
-                track.source = self.make_visible(subject, Scope::execution(scope.stages), &widened, track.layout, gap);
+                track.source = self.make_visible(
+                    subject,
+                    Scope::execution(scope.stages),
+                    &widened,
+                    track.layout,
+                    gap,
+                );
             }
             Source::Write { gap, .. } => {
-                let source = Scope::new(track.last[queue].stages, std::mem::take(&mut track.unflushed));
+                let source =
+                    Scope::new(track.last[queue].stages, std::mem::take(&mut track.unflushed));
                 track.source = match self.lanes.has_waited(queue, queue, gap) {
                     true => Source::Seen { scope: ALL_READS, gap },
                     false => self.make_visible(subject, source, action, track.layout, gap),
@@ -121,7 +146,14 @@ impl Synchronizer<'_> {
         track.source = Source::Seen { scope, gap: site.after };
     }
 
-    fn make_visible(&mut self, subject: &Subject, source: Scope, action: &Action, layout: Layout, gap: u32) -> Source {
+    fn make_visible(
+        &mut self,
+        subject: &Subject,
+        source: Scope,
+        action: &Action,
+        layout: Layout,
+        gap: u32,
+    ) -> Source {
         let mut draft = self.draft(subject, source, action, [layout; 2], Hazard::ReadAfterWrite);
         (draft.earliest, draft.after) = (gap, self.lanes.pass_before(subject.site.queue, gap));
         Source::Barrier(self.lanes.push([draft]))
@@ -130,7 +162,9 @@ impl Synchronizer<'_> {
     fn join_write(&mut self, site: Site, track: &mut Track, action: &Action) {
         if let Source::Write { gap, opener } = &mut track.source {
             *gap = site.after;
-            opener.iter().for_each(|&draft| self.lanes.drafts[draft as usize].destination |= action.scope);
+            opener
+                .iter()
+                .for_each(|&draft| self.lanes.drafts[draft as usize].destination |= action.scope);
         }
         track.unflushed |= action.scope.access.writes();
         track.last[site.queue].join(Last { stages: action.scope.stages, gap: site.after });
@@ -149,14 +183,17 @@ impl Synchronizer<'_> {
         let (site, queue, abilities) = (subject.site, subject.site.queue, &self.plan.abilities);
         let keeps = action.keeps && track.defined;
         let families = || [abilities.family(track.home), abilities.family(queue)];
-        let changes_family = track.home != queue && families()[0] != families()[1] && self.is_owned(subject.id);
+        let changes_family =
+            track.home != queue && families()[0] != families()[1] && self.is_owned(subject.id);
         let same_layout = track.layout == action.layout && !changes_family;
-        let layouts = [if keeps || same_layout { track.layout } else { Layout::UNDEFINED }, action.layout];
+        let layouts =
+            [if keeps || same_layout { track.layout } else { Layout::UNDEFINED }, action.layout];
         let transitions = layouts[0] != layouts[1];
         if keeps && changes_family {
             return Some(self.hand_over(subject, track, action, layouts, Some(families())));
         }
-        let only_at_home = track.home != queue && !track.is_used_off(track.home) && !self.is_owned(subject.id);
+        let only_at_home =
+            track.home != queue && !track.is_used_off(track.home) && !self.is_owned(subject.id);
         if keeps && transitions && !action.writes && only_at_home && forced.is_none() {
             return Some(self.hand_over(subject, track, action, layouts, None));
         }
@@ -173,9 +210,13 @@ impl Synchronizer<'_> {
         waited |= !own.stages.is_empty() && !follows_own;
         let (mut source, mut earliest) = match follows_own {
             false => (Scope::NONE, 0),
-            true => {
-                (Scope::new(own.stages, if track.home == queue { track.unflushed } else { Accesses::empty() }), own.gap)
-            }
+            true => (
+                Scope::new(
+                    own.stages,
+                    if track.home == queue { track.unflushed } else { Accesses::empty() },
+                ),
+                own.gap,
+            ),
         };
         let hazard = match () {
             _ if track.inherited => self.heap.hazard_of(subject.id),
@@ -185,7 +226,8 @@ impl Synchronizer<'_> {
             _ if action.writes && source != Scope::NONE => Hazard::WriteAfterRead,
             _ => Hazard::LayoutChange,
         };
-        if source == Scope::NONE && !transitions && hazard != Hazard::HeapEntry && forced.is_none() {
+        if source == Scope::NONE && !transitions && hazard != Hazard::HeapEntry && forced.is_none()
+        {
             return None;
         }
         let after = self.lanes.pass_before(queue, earliest);
@@ -196,8 +238,8 @@ impl Synchronizer<'_> {
                 source.stages = chained(action.scope.stages);
             }
         }
-        // A write after reads needs no destination access. Without one, though, synchronization validation
-        // reports a hazard where the reads are in another command buffer.
+        // A write after reads needs no destination access. Without one, though, synchronization
+        // validation reports a hazard where the reads are in another command buffer.
         let draft = self.draft(subject, source, action, layouts, forced.unwrap_or(hazard));
         self.lanes.drafts.push(Draft { earliest, after, bound: waited, ..draft });
         if track.inherited {
@@ -219,7 +261,8 @@ impl Synchronizer<'_> {
     ) -> u32 {
         let Last { stages, gap } = track.last[track.home];
         let hazard = if families.is_some() { Hazard::Ownership } else { Hazard::LayoutChange };
-        let mut tail = self.draft(subject, Scope::new(stages, track.unflushed), action, layouts, hazard);
+        let mut tail =
+            self.draft(subject, Scope::new(stages, track.unflushed), action, layouts, hazard);
         (tail.queue, tail.earliest, tail.gap, tail.call) = (track.home, gap, gap, Call::Tail);
         (tail.destination, tail.families, tail.after) =
             (Scope::NONE, families, self.lanes.pass_before(track.home, gap));
@@ -227,7 +270,13 @@ impl Synchronizer<'_> {
         if families.is_none() {
             return self.lanes.push([tail]);
         }
-        let mut acquire = self.draft(subject, Scope::execution(chained(action.scope.stages)), action, layouts, hazard);
+        let mut acquire = self.draft(
+            subject,
+            Scope::execution(chained(action.scope.stages)),
+            action,
+            layouts,
+            hazard,
+        );
         (acquire.families, acquire.after, acquire.bound) = (families, tail.after, true);
         acquire.earliest = self.lanes.last_wait(subject.site.queue);
         self.lanes.push([tail, acquire])
@@ -235,15 +284,26 @@ impl Synchronizer<'_> {
 
     /// Sets the state that an exclusive action leaves.
     #[inline(always)]
-    pub(super) fn record(&mut self, site: Site, track: &mut Track, action: &Action, opener: Option<u32>) {
-        let left = action.changed_by.and_then(|id| self.graph.state_left_by(&self.graph.uses()[id.index()]));
+    pub(super) fn record(
+        &mut self,
+        site: Site,
+        track: &mut Track,
+        action: &Action,
+        opener: Option<u32>,
+    ) {
+        let left = action
+            .changed_by
+            .and_then(|id| self.graph.state_left_by(&self.graph.uses()[id.index()]));
         let (scope, layout) = left.unwrap_or((action.scope, action.layout));
         let unflushed = scope.access.writes();
         let (source, home) = match opener {
-            _ if action.writes && unflushed.is_empty() => (Source::Seen { scope, gap: site.after }, site.queue),
-            _ if action.writes => {
-                (Source::Write { gap: site.after, opener: opener.filter(|_| action.unordered) }, site.queue)
+            _ if action.writes && unflushed.is_empty() => {
+                (Source::Seen { scope, gap: site.after }, site.queue)
             }
+            _ if action.writes => (
+                Source::Write { gap: site.after, opener: opener.filter(|_| action.unordered) },
+                site.queue,
+            ),
             Some(draft) => (Source::Barrier(draft), self.lanes.drafts[draft as usize].queue),
             None => (Source::Seen { scope: ALL_READS, gap: site.after }, site.queue),
         };
@@ -264,5 +324,7 @@ impl Synchronizer<'_> {
 
 /// Source stages that chain with a wait on all commands, and wait for little else.
 pub(super) fn chained(destination: Stages) -> Stages {
-    Some(destination - Stages::HOST).filter(|stages| !stages.is_empty()).unwrap_or(Stages::ALL_COMMANDS)
+    Some(destination - Stages::HOST)
+        .filter(|stages| !stages.is_empty())
+        .unwrap_or(Stages::ALL_COMMANDS)
 }

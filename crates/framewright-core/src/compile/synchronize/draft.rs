@@ -43,7 +43,13 @@ pub(super) struct Draft {
 }
 
 impl Draft {
-    pub fn new(site: Site, resource: Option<ResourceId>, source: Scope, destination: Scope, hazard: Hazard) -> Self {
+    pub fn new(
+        site: Site,
+        resource: Option<ResourceId>,
+        source: Scope,
+        destination: Scope,
+        hazard: Hazard,
+    ) -> Self {
         Self {
             resource,
             cells: 0..0,
@@ -73,7 +79,8 @@ impl Draft {
     /// Whether an event can stand for it, with work to do before `site` needs it.
     pub fn can_split(&self, site: Site) -> bool {
         let plain = !self.bound && self.families.is_none() && !self.source.stages.is_empty();
-        let worth_it = self.earliest < site.gap && site.gap < site.after && site.queue != Queue::Transfer;
+        let worth_it =
+            self.earliest < site.gap && site.gap < site.after && site.queue != Queue::Transfer;
         (self.queue, self.call) == (site.queue, Call::Main) && plain && worth_it
     }
 

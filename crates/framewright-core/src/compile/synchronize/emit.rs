@@ -20,9 +20,13 @@ pub(super) fn commands(plan: &mut Plan, grids: &Grids, Lanes { lanes, mut drafts
         }
     }
     for queue in Queue::ALL.into_iter().filter(|_| plan.options.split_barriers) {
-        let starts_batch = |&gap: &u32| signals[queue][gap as usize].is_some() || lanes[queue].waits_in(gap);
-        let batch_starts: Vec<_> = (1..lanes[queue].gaps.len() as u32).filter(starts_batch).collect();
-        for draft in drafts.iter_mut().filter(|draft| (draft.queue, draft.call) == (queue, Call::Split)) {
+        let starts_batch =
+            |&gap: &u32| signals[queue][gap as usize].is_some() || lanes[queue].waits_in(gap);
+        let batch_starts: Vec<_> =
+            (1..lanes[queue].gaps.len() as u32).filter(starts_batch).collect();
+        for draft in
+            drafts.iter_mut().filter(|draft| (draft.queue, draft.call) == (queue, Call::Split))
+        {
             if !can_be_validated(plan, grids, draft, &batch_starts) {
                 draft.call = Call::Main;
             }
@@ -34,11 +38,14 @@ pub(super) fn commands(plan: &mut Plan, grids: &Grids, Lanes { lanes, mut drafts
         gaps += lanes[queue].gaps.len() as u32;
         gaps - lanes[queue].gaps.len() as u32
     });
-    let by_gap = sort_indices(drafts.iter().map(|draft| first_gap[draft.queue] + draft.gap), gaps as usize);
+    let by_gap =
+        sort_indices(drafts.iter().map(|draft| first_gap[draft.queue] + draft.gap), gaps as usize);
     let mut sorted: Vec<_> = by_gap.iter().map(|&index| &drafts[index as usize]).collect();
     if drafts.iter().any(|draft| draft.call != Call::Main) {
         for in_gap in sorted.chunk_by_mut(|a, b| (a.queue, a.gap) == (b.queue, b.gap)) {
-            in_gap.sort_by_key(|draft| (draft.call, if draft.call == Call::Split { draft.earliest } else { 0 }));
+            in_gap.sort_by_key(|draft| {
+                (draft.call, if draft.call == Call::Split { draft.earliest } else { 0 })
+            });
         }
     }
     drop_implied(&mut sorted);
@@ -64,22 +71,27 @@ pub(super) fn commands(plan: &mut Plan, grids: &Grids, Lanes { lanes, mut drafts
     sequence.iter().zip(0..).for_each(|(&batch, to)| position[batch] = to);
     for batch in sequence {
         let batch = std::mem::take(&mut batches[batch].1);
-        let waits = PerQueue::from_fn(|queue| Some(position[signals[queue][batch.waits[queue]? as usize]?]));
+        let waits = PerQueue::from_fn(|queue| {
+            Some(position[signals[queue][batch.waits[queue]? as usize]?])
+        });
         plan.batches.push(Batch { waits, ..batch });
     }
     plan.stats.barriers = plan.barriers.len() as u32;
 }
 
-/// Synchronization validation reports hazards that are not there for an event that is for part of an
-/// image, that is awaited in a later batch, or that changes a layout after the queue's first batch or
-/// of an image that queues share.
+/// Synchronization validation reports hazards that are not there for an event that is for part of
+/// an image, that is awaited in a later batch, or that changes a layout after the queue's first
+/// batch or of an image that queues share.
 fn can_be_validated(plan: &Plan, grids: &Grids, split: &Draft, batch_starts: &[u32]) -> bool {
     let object = split.resource.map(|id| &plan.resources[id.index()].object);
-    let is_whole = split.cells.is_empty() || split.resource.is_none_or(|id| split.cells == (0..grids[id].cells));
+    let is_whole = split.cells.is_empty()
+        || split.resource.is_none_or(|id| split.cells == (0..grids[id].cells));
     let partial = |image: &Resource| image.is_image() && !is_whole;
     let batch_of = |gap: u32| batch_starts.partition_point(|&start| start <= gap);
-    let allowed_batch = if split.layouts[0] == split.layouts[1] { batch_of(split.earliest) } else { 0 };
-    let shared = split.layouts[0] != split.layouts[1] && object.is_some_and(|image| image.traits.concurrent);
+    let allowed_batch =
+        if split.layouts[0] == split.layouts[1] { batch_of(split.earliest) } else { 0 };
+    let shared =
+        split.layouts[0] != split.layouts[1] && object.is_some_and(|image| image.traits.concurrent);
     !object.is_some_and(partial) && !shared && batch_of(split.gap) == allowed_batch
 }
 
@@ -105,7 +117,8 @@ impl Emitter<'_> {
     #[cold]
     fn open_batch(&mut self, rank: u32) {
         let at = self.plan.commands.len() as u32;
-        self.batches.push((rank, Batch { queue: self.queue, commands: at..at, ..Batch::default() }));
+        self.batches
+            .push((rank, Batch { queue: self.queue, commands: at..at, ..Batch::default() }));
         self.open = true;
     }
 
@@ -117,7 +130,8 @@ impl Emitter<'_> {
 
     fn lane(&mut self, lane: &Lane, drafts: &mut [&Draft], signals: &mut [Option<usize>]) {
         let first_batch = self.batches.len();
-        let mut events = if self.plan.options.split_barriers { self.events(drafts) } else { Vec::new() };
+        let mut events =
+            if self.plan.options.split_barriers { self.events(drafts) } else { Vec::new() };
         let mut sets: Vec<_> = events.clone();
         sets.sort_by_key(|event| std::cmp::Reverse(event.0));
         events.reverse();
@@ -131,8 +145,15 @@ impl Emitter<'_> {
             let here;
             (here, rest) = split_while(rest, |draft| draft.gap == number);
             self.plan.stats.barrier_points += u32::from(!here.is_empty());
-            let only_main = here.first().zip(here.last()).is_none_or(|(a, b)| [a.call, b.call] == [Call::Main; 2]);
-            if only_main && signal.is_none() && lane.heap_entry != Some(number) && !lane.waits_in(number) {
+            let only_main = here
+                .first()
+                .zip(here.last())
+                .is_none_or(|(a, b)| [a.call, b.call] == [Call::Main; 2]);
+            if only_main
+                && signal.is_none()
+                && lane.heap_entry != Some(number)
+                && !lane.waits_in(number)
+            {
                 self.call(rank, here, &mut []);
             } else {
                 self.gap(lane, number, rank, here, signal);
@@ -144,14 +165,24 @@ impl Emitter<'_> {
             while let Some((_, _, event, barriers)) = sets.pop_if(|event| event.0 == number) {
                 self.command(rank, Command::SetEvent(event, barriers));
             }
-            next.and_then(|next| next.step_before).into_iter().for_each(|step| self.command(rank, Command::Step(step)));
+            next.and_then(|next| next.step_before)
+                .into_iter()
+                .for_each(|step| self.command(rank, Command::Step(step)));
         }
         self.batches[first_batch..].last_mut().into_iter().for_each(|batch| batch.1.last = true);
     }
 
-    /// Records a gap that holds more than its main barriers: other calls, a signal, waits or the heap's entry.
+    /// Records a gap that holds more than its main barriers: other calls, a signal, waits or the
+    /// heap's entry.
     #[cold]
-    fn gap(&mut self, lane: &Lane, number: u32, rank: u32, drafts: &mut [&Draft], signal: &mut Option<usize>) {
+    fn gap(
+        &mut self,
+        lane: &Lane,
+        number: u32,
+        rank: u32,
+        drafts: &mut [&Draft],
+        signal: &mut Option<usize>,
+    ) {
         let (tail, drafts) = split_while(drafts, |draft| draft.call == Call::Tail);
         let (early, drafts) = split_while(drafts, |draft| draft.call == Call::Early);
         let (main, _) = split_while(drafts, |draft| draft.call == Call::Main);
@@ -184,12 +215,18 @@ impl Emitter<'_> {
 
     /// For each pair of gaps with split barriers: the two gaps, the event and its barriers.
     fn events(&mut self, drafts: &mut [&Draft]) -> Vec<(u32, u32, u32, Range<u32>)> {
-        let groups = drafts.chunk_by_mut(|a, b| (a.gap, a.call, a.earliest) == (b.gap, b.call, b.earliest));
+        let groups =
+            drafts.chunk_by_mut(|a, b| (a.gap, a.call, a.earliest) == (b.gap, b.call, b.earliest));
         let events = groups.filter(|group| group[0].call == Call::Split).map(|group| {
             let start = self.plan.barriers.len() as u32;
             add_joined(self.plan, self.grids, group);
             self.plan.events += 1;
-            (group[0].earliest, group[0].gap, self.plan.events - 1, start..self.plan.barriers.len() as u32)
+            (
+                group[0].earliest,
+                group[0].gap,
+                self.plan.events - 1,
+                start..self.plan.barriers.len() as u32,
+            )
         });
         events.collect()
     }

@@ -11,7 +11,8 @@ use crate::*;
 /// `VK_QUEUE_FAMILY_FOREIGN_EXT`. It and `EXTERNAL` lie above every real family.
 const FIRST_SPECIAL_FAMILY: u32 = u32::MAX - 2;
 
-/// Whether a family is one of this device's, whose half of a transfer must match the frame's exactly.
+/// Whether a family is one of this device's, whose half of a transfer must match the frame's
+/// exactly.
 pub(super) fn is_real(family: u32) -> bool {
     family < FIRST_SPECIAL_FAMILY
 }
@@ -26,9 +27,11 @@ impl<'a> Synchronizer<'a> {
             tracks.update_part(entry.resource, &part, |_, old| *old = track);
         }
         for id in graph.resource_ids().filter(|&id| graph.resource(id).traits.gated) {
-            // A swapchain image is acquired as late as can be. It brings nothing that a use could miss.
+            // A swapchain image is acquired as late as can be. It brings nothing that a use could
+            // miss.
             let is_blank = |track: &Track| !track.defined && track.unflushed.is_empty();
-            let late = graph.resource(id).traits.optional && tracks.of(id).all(|run| is_blank(run.1));
+            let late =
+                graph.resource(id).traits.optional && tracks.of(id).all(|run| is_blank(run.1));
             if !late && !self.can_gate_at_first_use(id, &tracks, touches) {
                 self.gate_before_all(id, &mut tracks);
             }
@@ -39,9 +42,11 @@ impl<'a> Synchronizer<'a> {
         tracks
     }
 
-    /// The engine has released this very part to the queue that its state names, wherever it is used first.
+    /// The engine has released this very part to the queue that its state names, wherever it is
+    /// used first.
     fn acquire_at_start(&mut self, entry: &Boundary, tracks: &mut Tracks) {
-        let (graph, id, queue) = (self.graph, entry.resource, self.plan.abilities.serving(entry.state.queue));
+        let (graph, id, queue) =
+            (self.graph, entry.resource, self.plan.abilities.serving(entry.state.queue));
         self.interlude(queue, |sync, site| {
             tracks.update_part(id, &entry.part(graph), |cells, track| {
                 if track.foreign_family == entry.state.foreign_family && track.home == queue {
@@ -76,7 +81,9 @@ impl<'a> Synchronizer<'a> {
         track.last[home].stages = stages;
         track.source = match () {
             _ if stages.is_empty() => Source::Idle,
-            _ if track.unflushed.is_empty() => Source::Seen { scope: Scope::new(stages, access), gap: 0 },
+            _ if track.unflushed.is_empty() => {
+                Source::Seen { scope: Scope::new(stages, access), gap: 0 }
+            }
             _ => Source::Write { gap: 0, opener: None },
         };
         for other in home.others().filter(|&other| state.also_read_on.contains(other)) {
@@ -93,7 +100,8 @@ impl<'a> Synchronizer<'a> {
             let (step, whole) = (steps.start as usize, 0..self.grids[id].cells);
             touches.of(step).iter().any(|touch| touch.resource == id && touch.cells == whole)
                 && tracks.of(id).all(|(_, track)| {
-                    track.home == self.plan.steps[step].queue && track.foreign_family == State::NO_FAMILY
+                    track.home == self.plan.steps[step].queue
+                        && track.foreign_family == State::NO_FAMILY
                 })
         })
     }
@@ -112,12 +120,22 @@ impl<'a> Synchronizer<'a> {
     }
 
     #[cold]
-    pub(super) fn gate_at_first_use(&mut self, site: Site, id: ResourceId, action: &Action, tracks: &mut Tracks) {
+    pub(super) fn gate_at_first_use(
+        &mut self,
+        site: Site,
+        id: ResourceId,
+        action: &Action,
+        tracks: &mut Tracks,
+    ) {
         if self.lanes.lanes.0.iter().any(|lane| lane.gates.iter().any(|gate| gate.1 == id)) {
             return;
         }
         // Every later access chains from a write, but other reads may come in other stages.
-        let stages = if action.writes && !action.unordered { action.scope.stages } else { Stages::ALL_COMMANDS };
+        let stages = if action.writes && !action.unordered {
+            action.scope.stages
+        } else {
+            Stages::ALL_COMMANDS
+        };
         self.lanes.lanes[site.queue].gates.push((Some(site.gap), id, stages));
         tracks.update(id, 0..self.grids[id].cells, |_, track| {
             pass_gate(track, site.queue, stages, site.gap, site.after);
@@ -138,8 +156,10 @@ impl<'a> Synchronizer<'a> {
             (track.layout, track.defined) = (Layout::UNDEFINED, false);
             // A release that may still be under way counts as a write.
             if !track.last[track.home].stages.is_empty() {
-                (track.source, track.unflushed) =
-                    (Source::Write { gap: track.last[track.home].gap, opener: None }, Accesses::MEMORY_WRITE);
+                (track.source, track.unflushed) = (
+                    Source::Write { gap: track.last[track.home].gap, opener: None },
+                    Accesses::MEMORY_WRITE,
+                );
             }
             return None;
         }
@@ -155,7 +175,8 @@ impl<'a> Synchronizer<'a> {
             (acquire.call, acquire.destination) = (Call::Early, Scope::execution(source.stages));
         }
         let acquire = self.lanes.push([acquire]);
-        let passing = Action::outside_passes(Scope::execution(source.stages), track.layout, false, true);
+        let passing =
+            Action::outside_passes(Scope::execution(source.stages), track.layout, false, true);
         self.record(Site { after: site.gap, ..site }, track, &passing, Some(acquire));
         Some(acquire)
     }
@@ -163,7 +184,8 @@ impl<'a> Synchronizer<'a> {
     /// The outside family and this queue's, if moving between them takes a transfer.
     #[inline]
     pub(super) fn transfer_with(&self, subject: &Subject, family: u32) -> Option<[u32; 2]> {
-        let own = (family != State::NO_FAMILY).then(|| self.plan.abilities.family(subject.site.queue))?;
+        let own =
+            (family != State::NO_FAMILY).then(|| self.plan.abilities.family(subject.site.queue))?;
         let exempt = self.graph.resource(subject.id).traits.concurrent && is_real(family);
         (family != own && !exempt).then_some([family, own])
     }

@@ -26,7 +26,8 @@ impl<'a> FullBarriers<'a> {
         Self { links: order.links.iter().peekable(), sites: Vec::new(), last: PerQueue::default() }
     }
 
-    /// Adds the waits on other queues that the next step needs, and gives the barrier that it needs.
+    /// Adds the waits on other queues that the next step needs, and gives the barrier that it
+    /// needs.
     #[cold]
     pub fn before(&mut self, sync: &mut Synchronizer, site: Site, step: u32) -> Option<Needed> {
         let always = sync.plan.options.full_barriers;

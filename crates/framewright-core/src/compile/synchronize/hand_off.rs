@@ -28,18 +28,21 @@ impl Users {
         }
         Queue::ALL.iter().for_each(|&queue| self.last[queue].join(track.last[queue]));
         if !track.unflushed.is_empty() && !flushed[track.home] {
-            self.unflushed[track.home] |= Scope::new(track.last[track.home].stages, track.unflushed);
+            self.unflushed[track.home] |=
+                Scope::new(track.last[track.home].stages, track.unflushed);
         }
     }
 }
 
 #[derive(Clone, Default)]
 struct Tenancy {
-    /// Where [`Heap::earlier`] holds the resources that were last in its bytes; `None` until it starts.
+    /// Where [`Heap::earlier`] holds the resources that were last in its bytes; `None` until it
+    /// starts.
     earlier: Option<Range<u32>>,
     /// The one of those that ended last.
     predecessor: Option<ResourceId>,
-    /// Where [`Heap::inherited`] holds their writes that no barrier has made available yet, if they left any.
+    /// Where [`Heap::inherited`] holds their writes that no barrier has made available yet, if they
+    /// left any.
     inherited: Option<u32>,
     /// Where [`Heap::summaries`] holds its own last users, once a divided resource has ended.
     summary: Option<u32>,
@@ -68,7 +71,11 @@ impl Heap {
     }
 
     pub fn hazard_of(&self, id: ResourceId) -> Hazard {
-        if self.tenancies[id.index()].predecessor.is_some() { Hazard::HandOff } else { Hazard::HeapEntry }
+        if self.tenancies[id.index()].predecessor.is_some() {
+            Hazard::HandOff
+        } else {
+            Hazard::HeapEntry
+        }
     }
 
     /// Adds the last users of a resource that has ended.
@@ -92,7 +99,8 @@ impl Heap {
         let summary = &self.summaries[summary as usize];
         for queue in Queue::ALL {
             users.last[queue].join(summary.last[queue]);
-            users.unflushed[queue] |= if tenancy.flushed[queue] { Scope::NONE } else { summary.unflushed[queue] };
+            users.unflushed[queue] |=
+                if tenancy.flushed[queue] { Scope::NONE } else { summary.unflushed[queue] };
         }
     }
 
@@ -100,9 +108,15 @@ impl Heap {
     pub fn last_users(&mut self, tracks: &mut Tracks) -> PerQueue<HeapUsers> {
         let mut users = Users::NONE;
         for block in std::mem::take(&mut self.occupants) {
-            block.iter().filter_map(|run| *run.1).for_each(|id| self.add_users(id, tracks, &mut users));
+            block
+                .iter()
+                .filter_map(|run| *run.1)
+                .for_each(|id| self.add_users(id, tracks, &mut users));
         }
-        PerQueue::from_fn(|queue| HeapUsers { stages: users.last[queue].stages, unflushed: users.unflushed[queue] })
+        PerQueue::from_fn(|queue| HeapUsers {
+            stages: users.last[queue].stages,
+            unflushed: users.unflushed[queue],
+        })
     }
 
     /// Each transient with each that was last in some of its bytes, sorted.
@@ -121,14 +135,21 @@ impl Heap {
 
 impl Synchronizer<'_> {
     /// Makes every cell of a transient wait for all that last used any of its bytes.
-    pub(super) fn take_over(&mut self, site: Site, id: ResourceId, placement: Placement, tracks: &mut Tracks) {
+    pub(super) fn take_over(
+        &mut self,
+        site: Site,
+        id: ResourceId,
+        placement: Placement,
+        tracks: &mut Tracks,
+    ) {
         let (first, heap) = (self.heap.earlier.len(), &mut self.heap);
         if heap.tenancies[id.index()].earlier.is_some() {
             return;
         }
         let bytes = placement.offset..placement.offset + placement.size;
-        heap.occupants[placement.block as usize]
-            .update(bytes, |_, occupant| occupant.replace(id).into_iter().for_each(|old| heap.earlier.push(old)));
+        heap.occupants[placement.block as usize].update(bytes, |_, occupant| {
+            occupant.replace(id).into_iter().for_each(|old| heap.earlier.push(old))
+        });
         let earlier = first..heap.earlier.len();
 
         let (mut users, mut predecessor, mut last_end) = (Users::NONE, None, 0);
@@ -141,7 +162,8 @@ impl Synchronizer<'_> {
             }
         }
         let tenancy = &mut heap.tenancies[id.index()];
-        (tenancy.earlier, tenancy.predecessor) = (Some(earlier.start as u32..earlier.end as u32), predecessor);
+        (tenancy.earlier, tenancy.predecessor) =
+            (Some(earlier.start as u32..earlier.end as u32), predecessor);
         if users.unflushed.0.iter().any(|scope| !scope.access.is_empty()) {
             tenancy.inherited = Some(heap.inherited.len() as u32);
             heap.inherited.push(users.unflushed);
@@ -149,7 +171,9 @@ impl Synchronizer<'_> {
             if self.graph.resource(id).is_image()
                 && !self.lanes.has_waited(site.queue, site.queue, users.last[site.queue].gap)
             {
-                heap.earlier[earlier].iter().for_each(|old| heap.tenancies[old.index()].flushed[site.queue] = true);
+                heap.earlier[earlier]
+                    .iter()
+                    .for_each(|old| heap.tenancies[old.index()].flushed[site.queue] = true);
             }
         }
         tracks.update(id, 0..self.grids[id].cells, |_, track| {
@@ -159,11 +183,15 @@ impl Synchronizer<'_> {
         });
     }
 
-    /// Completes the last draft, which takes over heap bytes. A barrier on the new image does not cover
-    /// the writes to the old resources, so a global barrier makes those available first. For a new
-    /// buffer the global barrier does it all.
+    /// Completes the last draft, which takes over heap bytes. A barrier on the new image does not
+    /// cover the writes to the old resources, so a global barrier makes those available first. For
+    /// a new buffer the global barrier does it all.
     #[inline]
-    pub(super) fn complete_hand_off(&mut self, Subject { site, id, .. }: &Subject, follows_own_queue: bool) {
+    pub(super) fn complete_hand_off(
+        &mut self,
+        Subject { site, id, .. }: &Subject,
+        follows_own_queue: bool,
+    ) {
         let Some(draft) = self.lanes.drafts.last_mut() else { return };
         let tenancy = &self.heap.tenancies[id.index()];
         (draft.takes_over_from, draft.bound) = (tenancy.predecessor, true);
@@ -172,7 +200,9 @@ impl Synchronizer<'_> {
         if !self.graph.resource(*id).is_image() {
             draft.cells = 0..0;
             draft.source.access = unflushed.map(|scope| scope.access).unwrap_or_default();
-        } else if let Some(source) = unflushed.map(std::mem::take).filter(|&scope| scope != Scope::NONE) {
+        } else if let Some(source) =
+            unflushed.map(std::mem::take).filter(|&scope| scope != Scope::NONE)
+        {
             let flush = Draft {
                 cells: 0..0,
                 source,

@@ -7,7 +7,9 @@ use crate::plan::Hazard;
 const SEARCH: usize = 32;
 
 pub(super) fn drop_implied(sorted: &mut Vec<&Draft>) {
-    let is_global = |draft: &Draft| draft.cells.is_empty() && draft.families.is_none() && draft.call != Call::Split;
+    let is_global = |draft: &Draft| {
+        draft.cells.is_empty() && draft.families.is_none() && draft.call != Call::Split
+    };
     let Some(first) = sorted.iter().position(|draft| is_global(draft)) else { return };
     let (mut dropped, mut relied_on) = (vec![false; sorted.len()], vec![false; sorted.len()]);
     for (index, draft) in sorted.iter().enumerate().skip(first) {
@@ -22,7 +24,9 @@ pub(super) fn drop_implied(sorted: &mut Vec<&Draft>) {
                 && other.destination.includes(draft.destination)
         };
         let mut near = index.saturating_sub(SEARCH)..sorted.len().min(index + SEARCH);
-        if let Some(other) = near.find(|&other| other != index && !dropped[other] && implies(sorted[other])) {
+        if let Some(other) =
+            near.find(|&other| other != index && !dropped[other] && implies(sorted[other]))
+        {
             (dropped[index], relied_on[other]) = (true, true);
         }
     }

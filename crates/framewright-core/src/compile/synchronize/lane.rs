@@ -29,7 +29,8 @@ pub(super) struct Gap {
 #[derive(Default)]
 pub(super) struct Lane {
     pub gaps: Vec<Gap>,
-    /// Gated resources with their stages, by the gap in which they are awaited; `None` is before all.
+    /// Gated resources with their stages, by the gap in which they are awaited; `None` is before
+    /// all.
     pub gates: SmallVec<[(Option<u32>, ResourceId, Stages); 1]>,
     /// The gap that holds the heap entries.
     pub heap_entry: Option<u32>,
@@ -48,7 +49,8 @@ impl Lane {
     /// Whether a semaphore is awaited in this gap.
     #[inline]
     pub fn waits_in(&self, gap: u32) -> bool {
-        self.gaps[gap as usize].waits.0.iter().any(Option::is_some) || self.gates_at(Some(gap)).next().is_some()
+        self.gaps[gap as usize].waits.0.iter().any(Option::is_some)
+            || self.gates_at(Some(gap)).next().is_some()
     }
 }
 
@@ -64,11 +66,19 @@ pub(super) struct Lanes {
 
 impl Lanes {
     pub fn new(plan: &Plan, expected_drafts: usize) -> Self {
-        let mut lanes = PerQueue::from_fn(|_| Lane { gaps: vec![Gap::default()], ..Lane::default() });
+        let mut lanes =
+            PerQueue::from_fn(|_| Lane { gaps: vec![Gap::default()], ..Lane::default() });
         lanes[Queue::Graphics].gaps.reserve(plan.steps.len());
         let hoist = !plan.options.full_barriers;
         let split = hoist && plan.options.split_barriers;
-        Self { lanes, drafts: Vec::with_capacity(expected_drafts), merge_from: 0, rank: 0, hoist, split }
+        Self {
+            lanes,
+            drafts: Vec::with_capacity(expected_drafts),
+            merge_from: 0,
+            rank: 0,
+            hoist,
+            split,
+        }
     }
 
     pub fn current_gap(&self, queue: Queue) -> u32 {
@@ -133,7 +143,8 @@ impl Lanes {
         self.finish::<N>()
     }
 
-    /// The rest of [`Lanes::push`], for the last `N` drafts, if they were added and completed in place.
+    /// The rest of [`Lanes::push`], for the last `N` drafts, if they were added and completed in
+    /// place.
     #[inline(always)]
     pub fn finish<const N: usize>(&mut self) -> u32 {
         if self.drafts.len() >= self.merge_from + 2 * N {
@@ -152,7 +163,8 @@ impl Lanes {
         }
     }
 
-    /// The gap whose signal is the first to follow both a barrier's transition and the write before it.
+    /// The gap whose signal is the first to follow both a barrier's transition and the write before
+    /// it.
     pub fn signal_after(&mut self, draft: u32) -> u32 {
         let draft = &mut self.drafts[draft as usize];
         let gated = self.lanes[draft.queue].gates.iter().any(|gate| gate.0 == Some(draft.earliest));
@@ -172,10 +184,15 @@ impl Lanes {
     /// Places the drafts from `first` on, which `site` needs, and gives the gap that they went to.
     pub fn settle(&mut self, site: Site, first: usize) -> u32 {
         let lane = &mut self.lanes[site.queue];
-        let own = |draft: &&mut Draft| draft.queue == site.queue && matches!(draft.call, Call::Early | Call::Main);
+        let own = |draft: &&mut Draft| {
+            draft.queue == site.queue && matches!(draft.call, Call::Early | Call::Main)
+        };
         let drafts = &mut self.drafts[first..];
         if self.split {
-            drafts.iter_mut().filter(|draft| draft.can_split(site)).for_each(|draft| draft.call = Call::Split);
+            drafts
+                .iter_mut()
+                .filter(|draft| draft.can_split(site))
+                .for_each(|draft| draft.call = Call::Split);
         }
         // One more than the first gap that suits them all.
         let mut suited = 0;
@@ -191,7 +208,8 @@ impl Lanes {
             if draft.hazard == Hazard::HeapEntry {
                 draft.gap = *lane.heap_entry.get_or_insert(gap);
             } else if draft.hazard == Hazard::HandOffFlush
-                && let Some(point) = last_point.filter(|point| (draft.earliest..gap).contains(point))
+                && let Some(point) =
+                    last_point.filter(|point| (draft.earliest..gap).contains(point))
             {
                 // At a point of its own, a flush needs no second call.
                 (draft.gap, draft.call) = (point, Call::Main);

@@ -54,33 +54,46 @@ struct Synchronizer<'a> {
     heap: Heap,
 }
 
-pub(super) fn add_barriers(graph: &Graph, plan: &mut Plan, grids: &Grids, touches: Touches, order: &Order) -> Reached {
+pub(super) fn add_barriers(
+    graph: &Graph,
+    plan: &mut Plan,
+    grids: &Grids,
+    touches: Touches,
+    order: &Order,
+) -> Reached {
     let (lanes, heap) = (Lanes::new(plan, graph.uses().len()), Heap::new(plan));
     let mut sync = Synchronizer { graph, plan, grids, lanes, heap };
     let mut tracks = sync.entry_tracks(&touches);
-    let mut full_barriers =
-        (plan.options.full_barriers || !graph.structure.orders.is_empty()).then(|| FullBarriers::new(order));
+    let mut full_barriers = (plan.options.full_barriers || !graph.structure.orders.is_empty())
+        .then(|| FullBarriers::new(order));
 
     for (step, number) in plan.steps.iter().zip(0..) {
         let gap = sync.lanes.current_gap(step.queue);
         let site = Site { queue: step.queue, gap, after: gap + 1 };
         let first_draft = sync.lanes.drafts.len();
 
-        let full = full_barriers.as_mut().and_then(|barriers| barriers.before(&mut sync, site, number));
+        let full =
+            full_barriers.as_mut().and_then(|barriers| barriers.before(&mut sync, site, number));
         for touch in touches.of(number as usize) {
             if touches.first_step(touch.resource) == number {
                 sync.begin(site, touch.resource, &touch.action, &mut tracks);
             }
             sync.lanes.start_merging();
             match tracks.undivided(touch.resource) {
-                Some(track) => sync.act(site, touch.resource, touch.cells.clone(), track, &touch.action),
+                Some(track) => {
+                    sync.act(site, touch.resource, touch.cells.clone(), track, &touch.action)
+                }
                 None => sync.act_on_runs(site, touch, &mut tracks),
             }
         }
         match full_barriers.as_mut().zip(full) {
-            Some((barriers, full)) => {
-                barriers.settle_with(&mut sync, site, first_draft, full, step.passes.first().copied())
-            }
+            Some((barriers, full)) => barriers.settle_with(
+                &mut sync,
+                site,
+                first_draft,
+                full,
+                step.passes.first().copied(),
+            ),
             None => _ = sync.lanes.settle(site, first_draft),
         }
         sync.lanes.advance(site.queue, Some(number), step.passes.last().copied());
@@ -98,7 +111,12 @@ pub(super) fn add_barriers(graph: &Graph, plan: &mut Plan, grids: &Grids, touche
 
 impl Synchronizer<'_> {
     #[cold]
-    fn act_on_runs(&mut self, site: Site, Touch { resource, cells, action }: &Touch, tracks: &mut Tracks) {
+    fn act_on_runs(
+        &mut self,
+        site: Site,
+        Touch { resource, cells, action }: &Touch,
+        tracks: &mut Tracks,
+    ) {
         let mut runs = 0;
         tracks.update(*resource, cells.clone(), |cells, track| {
             self.act(site, *resource, cells, track, action);

@@ -21,7 +21,8 @@ impl Synchronizer<'_> {
         let mut runs = Vec::new();
         for (cells, exit) in exits.iter() {
             for (cells, track) in tracks.within(id, cells) {
-                let state = exit.map_or_else(|| self.state_of(track), |exit| self.placed(id, track, exit));
+                let state =
+                    exit.map_or_else(|| self.state_of(track), |exit| self.placed(id, track, exit));
                 if state.foreign_family == State::NO_FAMILY {
                     runs.push(Leaving { cells, state, has_exit: exit.is_some() });
                 }
@@ -55,9 +56,9 @@ impl Synchronizer<'_> {
     }
 }
 
-/// How well a state suits a resource to rest in. It should rest where its readers want it, so the bulk
-/// moves out of a layout or off a queue that only serves to fill it. It only ever moves to a fitter
-/// state, and so can't be moved to and fro.
+/// How well a state suits a resource to rest in. It should rest where its readers want it, so the
+/// bulk moves out of a layout or off a queue that only serves to fill it. It only ever moves to a
+/// fitter state, and so can't be moved to and fro.
 fn fitness(state: &State) -> (u8, u8) {
     let layout = match state.layout {
         Layout::UNDEFINED => 0,

@@ -25,7 +25,8 @@ pub(super) enum Source {
     Write { gap: u32, opener: Option<u32> },
     /// This barrier, whose destination holds every read on the home queue since.
     Barrier(u32),
-    /// Something before this gap of the home queue, which left the contents visible to a scope there.
+    /// Something before this gap of the home queue, which left the contents visible to a scope
+    /// there.
     Seen { scope: Scope, gap: u32 },
 }
 

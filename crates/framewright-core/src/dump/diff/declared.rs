@@ -1,8 +1,9 @@
-//! The compiler's inputs and a frame's run-time values, field by field. Many of them change what runs
-//! and yet show nowhere in a plan, as a clear value or a kind of view does.
+//! The compiler's inputs and a frame's run-time values, field by field. Many of them change what
+//! runs and yet show nowhere in a plan, as a clear value or a kind of view does.
 //!
-//! Each struct is taken apart by name, so that a new field has to be given a place here. Where private
-//! padding forces a `..`, `tests/diff.rs` fails for a field of a frame file that is left out.
+//! Each struct is taken apart by name, so that a new field has to be given a place here. Where
+//! private padding forces a `..`, `tests/diff.rs` fails for a field of a frame file that is left
+//! out.
 
 use std::collections::HashMap;
 use std::fmt::Display;
@@ -33,7 +34,8 @@ pub(super) fn changes(old: Dump<'_>, new: Dump<'_>) -> Vec<String> {
 
 /// The device, and each resource, pass and use, under a title that is its alone.
 fn subjects(Dump { graph, plan, .. }: Dump<'_>) -> Vec<(String, Fields)> {
-    let Structure { resources: _, passes: _, uses: _, raw: _, outsides: _, entries, exits, orders } = &graph.structure;
+    let Structure { resources: _, passes: _, uses: _, raw: _, outsides: _, entries, exits, orders } =
+        &graph.structure;
     let frame = Frame { graph, plan, names: UniqueNames::of(graph) };
     let mut subjects = vec![("the device".to_owned(), device(&plan.abilities))];
 
@@ -62,7 +64,10 @@ fn subjects(Dump { graph, plan, .. }: Dump<'_>) -> Vec<(String, Fields)> {
             let count = counts.entry(resource).or_default();
             *count += 1;
             let which = if *count == 1 { "use".into() } else { format!("use {count}") };
-            subjects.push((format!("{title}, {which} of {}", frame.resource_name(resource)), frame.used(index)));
+            subjects.push((
+                format!("{title}, {which} of {}", frame.resource_name(resource)),
+                frame.used(index),
+            ));
         }
     }
     subjects
@@ -87,7 +92,8 @@ fn device(abilities: &Abilities) -> Fields {
         unified_layouts,
         coarse_transfers,
     } = *abilities;
-    let families = families.iter().filter_map(|(queue, family)| Some(format!("{queue} {}", (*family)?)));
+    let families =
+        families.iter().filter_map(|(queue, family)| Some(format!("{queue} {}", (*family)?)));
     vec![
         ("families", list(families, ", ")),
         ("buffer_image_granularity", buffer_image_granularity.to_string()),
@@ -140,9 +146,13 @@ impl Frame<'_> {
             traits: Traits { concurrent, never_alias, gated, optional, host_visible, lazy },
         } = planned.object;
         // It shows the size too.
-        let needs = planned.needs.map(|MemoryNeeds { size: _, alignment, memory_types, dedicated }| {
-            format!("alignment {alignment}, types {memory_types:#x}{}", if dedicated { ", dedicated" } else { "" })
-        });
+        let needs =
+            planned.needs.map(|MemoryNeeds { size: _, alignment, memory_types, dedicated }| {
+                format!(
+                    "alignment {alignment}, types {memory_types:#x}{}",
+                    if dedicated { ", dedicated" } else { "" }
+                )
+            });
         vec![
             ("shape", format!("{shape:?}")),
             ("image_usage", image_usage.to_string()),
@@ -170,7 +180,8 @@ impl Frame<'_> {
     fn state(&self, boundary: &Boundary) -> String {
         let Boundary { span: _, resource: _, state, closes_at } = *boundary;
         let State { scope, layout, foreign_family, queue, also_read_on, valid, .. } = state;
-        let mut facts = vec![format!("({}) {layout}, {scope} on {queue}", boundary.part(self.graph))];
+        let mut facts =
+            vec![format!("({}) {layout}, {scope} on {queue}", boundary.part(self.graph))];
         for other in Queue::ALL.into_iter().filter(|&other| also_read_on.contains(other)) {
             facts.push(format!("also read on {other}"));
         }
@@ -200,12 +211,17 @@ impl Frame<'_> {
             whole_mips,
             ..
         } = graph.passes()[id.index()];
-        let area = graph.area_of(id).zip(graph.outside_of(id)).map(|(rect, outside)| Area(rect, outside));
+        let area =
+            graph.area_of(id).zip(graph.outside_of(id)).map(|(rect, outside)| Area(rect, outside));
         // The order of these uses numbers a shader's outputs and input attachments.
         let in_order = |role: Role| {
             let uses = graph.uses_of(id).filter(|&index| graph.uses()[index].role == role);
             let names = uses.map(|index| {
-                format!("{} ({})", self.resource_name(graph.uses()[index].resource), self.plan.uses[index].part)
+                format!(
+                    "{} ({})",
+                    self.resource_name(graph.uses()[index].resource),
+                    self.plan.uses[index].part
+                )
             });
             list(names, ", ")
         };
@@ -243,10 +259,14 @@ impl Frame<'_> {
             maybe_undefined,
             unordered,
         } = self.graph.uses()[index];
-        let clear = self.graph.clear_value(UseId(index as u32)).map(|ClearValue(channels)| list(channels, ", "));
+        let clear = self
+            .graph
+            .clear_value(UseId(index as u32))
+            .map(|ClearValue(channels)| list(channels, ", "));
         let source = (role == Role::Resolve).then(|| self.resource_name(ResourceId(link)));
         let raw = (role == Role::Raw).then(|| {
-            let RawAccess { enters, leaves, enters_in, leaves_in } = self.graph.structure.raw[link as usize];
+            let RawAccess { enters, leaves, enters_in, leaves_in } =
+                self.graph.structure.raw[link as usize];
             format!("(first {enters} in {enters_in}, last {leaves} in {leaves_in})")
         });
         vec![

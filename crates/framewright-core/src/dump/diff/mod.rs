@@ -11,9 +11,9 @@ use super::model::{CommandEntry, Model};
 use super::units::{Bytes, Time, joined};
 use crate::text::Quoted;
 
-/// What changed in totals, declarations, passes, submissions, barriers, memory and GPU time. Passes and
-/// resources are matched by name. A line begins with `-` if only the old frame has it, `+` if only the
-/// new one has, and `~` if it changed.
+/// What changed in totals, declarations, passes, submissions, barriers, memory and GPU time. Passes
+/// and resources are matched by name. A line begins with `-` if only the old frame has it, `+` if
+/// only the new one has, and `~` if it changed.
 #[derive(Clone, Debug)]
 pub struct Diff {
     sections: [(&'static str, Vec<String>); 7],
@@ -51,7 +51,11 @@ impl Diff {
 
 impl Display for Diff {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{}", if self.is_empty() { "The frames do not differ." } else { "The frames differ." })?;
+        writeln!(
+            f,
+            "{}",
+            if self.is_empty() { "The frames do not differ." } else { "The frames differ." }
+        )?;
         self.sections.iter().try_for_each(|(title, lines)| write_section(f, title, lines))
     }
 }
@@ -109,10 +113,9 @@ fn pass_facts(model: &Model) -> Vec<Fact<'_>> {
             None => format!("is culled: {}", pass.reason),
         };
         let uses = pass.uses.iter().map(|used| format!("uses {} {used}", Quoted(&used.resource)));
-        let ops = pass
-            .attachments
-            .iter()
-            .map(|a| format!("{} {}: load {}, store {}", a.slot, Quoted(&a.resource), a.load, a.store));
+        let ops = pass.attachments.iter().map(|a| {
+            format!("{} {}: load {}, store {}", a.slot, Quoted(&a.resource), a.load, a.store)
+        });
         let lines = [fate].into_iter().chain(pass.scope_reason.clone()).chain(uses).chain(ops);
         facts.extend(lines.map(|line| (&*pass.name, format!("{} {line}", Quoted(&pass.name)))));
     }
@@ -121,7 +124,8 @@ fn pass_facts(model: &Model) -> Vec<Fact<'_>> {
 
 /// The fewest passes whose moves turn the old order into the new one.
 fn moved_passes(old: &Model, new: &Model) -> Vec<String> {
-    let old_places: HashMap<_, _> = old.passes.iter().enumerate().map(|(place, pass)| (&pass.name, place)).collect();
+    let old_places: HashMap<_, _> =
+        old.passes.iter().enumerate().map(|(place, pass)| (&pass.name, place)).collect();
     let old_place = |place: usize| old_places.get(&new.passes[place].name);
     let mut moved: Vec<_> = (0..new.passes.len()).map(|place| old_place(place).is_some()).collect();
     // The rest are a longest rising run of old places. `ends` holds the best end for each length.
@@ -134,10 +138,15 @@ fn moved_passes(old: &Model, new: &Model) -> Vec<String> {
             None => ends.push(place),
         }
     }
-    std::iter::successors(ends.last().copied(), |&place| previous[place]).for_each(|place| moved[place] = false);
+    std::iter::successors(ends.last().copied(), |&place| previous[place])
+        .for_each(|place| moved[place] = false);
     let line = |place: usize| match place.checked_sub(1) {
         Some(before) => {
-            format!("~ {} now runs after {}", Quoted(&new.passes[place].name), Quoted(&new.passes[before].name))
+            format!(
+                "~ {} now runs after {}",
+                Quoted(&new.passes[place].name),
+                Quoted(&new.passes[before].name)
+            )
         }
         None => format!("~ {} now runs first", Quoted(&new.passes[place].name)),
     };
@@ -148,11 +157,16 @@ fn submission_facts(model: &Model) -> Vec<Fact<'_>> {
     let waiting = model.submissions.iter().filter(|submission| !submission.waits.is_empty());
     let facts = waiting.map(|submission| {
         let first_pass = submission.commands.iter().find_map(|command| match command {
-            CommandEntry::Passes(places) => Some(format!(", from {},", Quoted(&model.passes[places.start].name))),
+            CommandEntry::Passes(places) => {
+                Some(format!(", from {},", Quoted(&model.passes[places.start].name)))
+            }
             _ => None,
         });
         let waits = joined(&submission.waits, "; ");
-        (&*submission.name, format!("{}{} {waits}", submission.name, first_pass.unwrap_or_default()))
+        (
+            &*submission.name,
+            format!("{}{} {waits}", submission.name, first_pass.unwrap_or_default()),
+        )
     });
     facts.collect()
 }
@@ -160,18 +174,35 @@ fn submission_facts(model: &Model) -> Vec<Fact<'_>> {
 fn barrier_facts(model: &Model) -> Vec<Fact<'_>> {
     let outside_scopes = model.barriers.iter().map(|barrier| {
         let pass = barrier.next_pass.as_ref().or(barrier.previous_pass.as_ref());
-        // Submissions are numbered, so naming them would make one more of them change every later line.
-        (pass.map_or("", String::as_str), format!("on {}{}: {}", barrier.queue, barrier.site(), barrier.text))
+        // Submissions are numbered, so naming them would make one more of them change every later
+        // line.
+        (
+            pass.map_or("", String::as_str),
+            format!("on {}{}: {}", barrier.queue, barrier.site(), barrier.text),
+        )
     });
     let by_region = model.passes.iter().filter_map(|pass| {
-        Some((&*pass.name, format!("before {}: by region: {}", Quoted(&pass.name), pass.by_region_barrier.as_ref()?)))
+        Some((
+            &*pass.name,
+            format!(
+                "before {}: by region: {}",
+                Quoted(&pass.name),
+                pass.by_region_barrier.as_ref()?
+            ),
+        ))
     });
     outside_scopes.chain(by_region).collect()
 }
 
 fn memory_facts(model: &Model) -> Vec<Fact<'_>> {
-    let blocks = model.blocks.iter().enumerate().map(|(number, block)| ("", format!("block {number}: {block}")));
-    blocks.chain(model.resources.iter().map(|resource| (&*resource.name, resource.line(model)))).collect()
+    let blocks = model
+        .blocks
+        .iter()
+        .enumerate()
+        .map(|(number, block)| ("", format!("block {number}: {block}")));
+    blocks
+        .chain(model.resources.iter().map(|resource| (&*resource.name, resource.line(model))))
+        .collect()
 }
 
 fn changed_times(old: &Model, new: &Model, tolerance: f64) -> Vec<String> {
@@ -186,7 +217,8 @@ fn changed_times(old: &Model, new: &Model, tolerance: f64) -> Vec<String> {
         let old = *old.get(&name)?;
         let change = (new as f64 - old as f64) / old.max(1) as f64;
         let counts = new.abs_diff(old) >= LEAST_TIME_CHANGE_NS && change.abs() > tolerance;
-        counts.then(|| format!("~ {name}: {} -> {} ({:+.0}%)", Time(old), Time(new), 100.0 * change))
+        counts
+            .then(|| format!("~ {name}: {} -> {} ({:+.0}%)", Time(old), Time(new), 100.0 * change))
     };
     times(new).into_iter().filter_map(line).collect()
 }

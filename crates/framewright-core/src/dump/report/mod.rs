@@ -18,10 +18,11 @@ const SCRIPTS: [&str; 10] = [
 
 impl Dump<'_> {
     /// One HTML page that works offline: the pass graph in queue lanes, GPU times, the heap against
-    /// time, a grid of accesses and barriers, tables of passes and resources, and advice. A click on
-    /// anything shows its reason.
+    /// time, a grid of accesses and barriers, tables of passes and resources, and advice. A click
+    /// on anything shows its reason.
     pub fn report(self, title: &str) -> String {
-        // Only `<` can end a script element or start a comment in one, and JSON has it only in strings.
+        // Only `<` can end a script element or start a comment in one, and JSON has it only in
+        // strings.
         let for_script = |json: String| json.replace('<', r"\u003c");
         format!(
             include_str!("page.html"),

@@ -1,4 +1,5 @@
-//! What `scripts/generate-tables` takes from the Vulkan registry. Only this file is written by hand.
+//! What `scripts/generate-tables` takes from the Vulkan registry. Only this file is written by
+//! hand.
 
 pub(super) mod formats;
 mod layouts;

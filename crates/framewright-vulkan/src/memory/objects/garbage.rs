@@ -56,7 +56,8 @@ pub(super) struct Bin {
     pub objects: usize,
     /// The progress that was last reported.
     reached: Progress,
-    /// Objects that the engine's own commands may use wait for graphics work of this execution or a later one.
+    /// Objects that the engine's own commands may use wait for graphics work of this execution or a
+    /// later one.
     graphics_due: u64,
 }
 
@@ -98,14 +99,17 @@ impl Objects {
     pub fn retire(&mut self, id: ObjectId) {
         if let Some(mut object) = self.all.remove(id.0) {
             object.last_used = self.now;
-            self.garbage.push(Progress::after(object.last_recorded(self.now)), Garbage::Object(object));
+            self.garbage
+                .push(Progress::after(object.last_recorded(self.now)), Garbage::Object(object));
         }
     }
 
-    /// As [`Objects::retire`], but sooner, for an object whose [`last_used`](Object::last_used) does not lag.
+    /// As [`Objects::retire`], but sooner, for an object whose [`last_used`](Object::last_used)
+    /// does not lag.
     pub fn retire_idle(&mut self, id: ObjectId) {
         if let Some(object) = self.all.remove(id.0) {
-            self.garbage.push(Progress::after(object.last_recorded(self.now)), Garbage::Object(object));
+            self.garbage
+                .push(Progress::after(object.last_recorded(self.now)), Garbage::Object(object));
         }
     }
 
@@ -124,7 +128,8 @@ impl Objects {
     /// Frees a heap block once the executions from `first_used` on are complete.
     pub fn retire_memory(&mut self, block: Allocation, first_used: u64) {
         let last_used = if first_used < self.now { self.now - 1 } else { 0 };
-        self.garbage.push(Progress::after(last_used), Garbage::Memory { allocation: block, first_used });
+        self.garbage
+            .push(Progress::after(last_used), Garbage::Memory { allocation: block, first_used });
     }
 
     /// Destroys a swapchain once its presents must be over.
@@ -132,7 +137,8 @@ impl Objects {
         for id in old.images {
             self.retire(id);
         }
-        self.garbage.push(self.behind_graphics(), Garbage::Swapchain(old.handle, old.present_semaphores));
+        self.garbage
+            .push(self.behind_graphics(), Garbage::Swapchain(old.handle, old.present_semaphores));
     }
 
     /// Destroys a swapchain that never gave an image, and so can't be in use.
@@ -187,7 +193,9 @@ impl Objects {
     pub fn collect_swapchains(&mut self, source: &mut dyn MemorySource) {
         for (due, garbage) in &mut self.garbage.items {
             match garbage {
-                Garbage::Object(object) if object.owner == Owner::Swapchain => *due = Progress::default(),
+                Garbage::Object(object) if object.owner == Owner::Swapchain => {
+                    *due = Progress::default()
+                }
                 Garbage::Swapchain(..) => *due = Progress::default(),
                 _ => {}
             }
@@ -222,7 +230,8 @@ impl Objects {
 
     fn destroy_swapchain(&self, handle: vk::SwapchainKHR, semaphores: Vec<vk::Semaphore>) {
         if let Some((_, api)) = &self.gpu.presenting {
-            // SAFETY: it was never presented to, or work submitted after its last present is complete.
+            // SAFETY: it was never presented to, or work submitted after its last present is
+            // complete.
             unsafe { api.destroy_swapchain(handle, None) };
         }
         for semaphore in semaphores {

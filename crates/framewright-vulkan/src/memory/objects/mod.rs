@@ -64,7 +64,9 @@ impl Object {
     pub fn mapped(&mut self) -> Result<&mut [u8]> {
         match self.allocation.as_mut().and_then(Allocation::mapped) {
             Some(mapped) => Ok(&mut mapped[..self.resource.size as usize]),
-            None => Err(Error::Unsupported("the device has no memory that the host can reach".into())),
+            None => {
+                Err(Error::Unsupported("the device has no memory that the host can reach".into()))
+            }
         }
     }
 
@@ -89,7 +91,8 @@ impl Object {
     }
 
     fn buffer_notice(&self) -> Option<Notice> {
-        (!self.resource.is_image()).then(|| Notice::BufferCreated(vk::Buffer::from_raw(self.raw), self.address))
+        (!self.resource.is_image())
+            .then(|| Notice::BufferCreated(vk::Buffer::from_raw(self.raw), self.address))
     }
 }
 
@@ -179,7 +182,8 @@ impl Objects {
         self[id].first_used = self.now;
     }
 
-    /// Forgets the executions from `serial` on, which are abandoned. The next one takes that number.
+    /// Forgets the executions from `serial` on, which are abandoned. The next one takes that
+    /// number.
     pub fn rewind(&mut self, serial: u64) {
         self.now = serial;
         self.garbage.rewind(serial);
@@ -212,7 +216,8 @@ impl Objects {
 
     #[cold]
     fn announce_all(&mut self) -> Notices {
-        // The engine may have destroyed these images, so their views are made anew when they are next imported.
+        // The engine may have destroyed these images, so their views are made anew when they are
+        // next imported.
         self.forget_imports_before(self.tick.plus(1));
         self.garbage.mark_unannounced();
         let mut notices = Notices::new(self.tick);
@@ -243,7 +248,12 @@ impl Objects {
     }
 
     /// Creates an object at an offset in a heap block.
-    pub fn create_in(&mut self, resource: &Resource, memory: vk::DeviceMemory, offset: u64) -> Result<ObjectId> {
+    pub fn create_in(
+        &mut self,
+        resource: &Resource,
+        memory: vk::DeviceMemory,
+        offset: u64,
+    ) -> Result<ObjectId> {
         let id = self.create_unbound(resource)?;
         let bound = self.bind_memory(id, memory, offset);
         self.finish_creating(id, bound)
@@ -259,7 +269,8 @@ impl Objects {
     ) -> Result<ObjectId> {
         let id = self.create_unbound(resource)?;
         let raw = self[id].raw;
-        let host_access = if resource.life == Life::Exported { HostAccess::Readback } else { HostAccess::Upload };
+        let host_access =
+            if resource.life == Life::Exported { HostAccess::Readback } else { HostAccess::Upload };
         let request = Request {
             name,
             requirements: vk::MemoryRequirements {
@@ -291,7 +302,9 @@ impl Objects {
                 .as_raw()
         } else {
             // SAFETY: likewise.
-            unsafe { gpu.device.create_buffer(&gpu.buffer_info(resource), None) }.called("vkCreateBuffer")?.as_raw()
+            unsafe { gpu.device.create_buffer(&gpu.buffer_info(resource), None) }
+                .called("vkCreateBuffer")?
+                .as_raw()
         };
         self.created += 1;
         Ok(self.insert(raw, *resource, Owner::Runtime))
@@ -300,7 +313,8 @@ impl Objects {
     fn bind_memory(&self, id: ObjectId, memory: vk::DeviceMemory, offset: u64) -> Result<()> {
         let (device, object) = (&self.gpu.device, &self[id]);
         if object.resource.is_image() {
-            // SAFETY: the memory was chosen by the requirements of this very description, and outlives the object.
+            // SAFETY: the memory was chosen by the requirements of this very description, and
+            // outlives the object.
             unsafe { device.bind_image_memory(vk::Image::from_raw(object.raw), memory, offset) }
                 .called("vkBindImageMemory")
         } else {
@@ -328,7 +342,8 @@ impl Objects {
         if let Some(object) = self.all.get_mut(id.0)
             && object.resource.buffer_usage.contains(BufferUsage::SHADER_DEVICE_ADDRESS)
         {
-            let info = vk::BufferDeviceAddressInfo::default().buffer(vk::Buffer::from_raw(object.raw));
+            let info =
+                vk::BufferDeviceAddressInfo::default().buffer(vk::Buffer::from_raw(object.raw));
             // SAFETY: the buffer is bound, and has that usage.
             object.address = unsafe { self.gpu.device.get_buffer_device_address(&info) };
         }
@@ -348,7 +363,8 @@ impl Objects {
             return Ok(view);
         }
         let object = &self[id];
-        let view = views::create(&self.gpu, vk::Image::from_raw(object.raw), &object.resource, &key)?;
+        let view =
+            views::create(&self.gpu, vk::Image::from_raw(object.raw), &object.resource, &key)?;
         // Otherwise it is named along with its image, if labels are on.
         if !object.name.is_empty() {
             self.gpu.name(view, format_args!("{} ({})", object.name, key.part()));
@@ -361,7 +377,9 @@ impl Objects {
 
     /// Names one of the runtime's objects and its views. The engine's objects keep their own names.
     pub fn rename(&mut self, id: ObjectId, name: &str) {
-        let Some(object) = self.all.get_mut(id.0).filter(|object| object.name != name) else { return };
+        let Some(object) = self.all.get_mut(id.0).filter(|object| object.name != name) else {
+            return;
+        };
         name.clone_into(&mut object.name);
         if object.owner != Owner::Engine {
             if object.resource.is_image() {
