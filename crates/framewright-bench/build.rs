@@ -13,11 +13,13 @@ fn main() -> Result<(), Box<dyn Error>> {
         options.defines.extend(define.map(|name| (name.into(), "1".into())));
         let module = naga::front::glsl::Frontend::default().parse(&options, &source)?;
         let info = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module)?;
-        let options = naga::back::spv::Options {
+        let mut options = naga::back::spv::Options {
             lang_version: (1, 3),
             force_loop_bounding: false,
             ..Default::default()
         };
+        // Passes bind by name.
+        options.flags |= naga::back::spv::WriterFlags::DEBUG;
         let words = naga::back::spv::write_vec(&module, &info, &options, None)?;
         let bytes: Vec<u8> = words.into_iter().flat_map(u32::to_le_bytes).collect();
         std::fs::write(Path::new(&std::env::var("OUT_DIR")?).join(file), bytes)?;

@@ -1,10 +1,13 @@
 //! The device, and a runtime on it.
 
 use anyhow::{Context as _, Result};
+use framewright_pipelines::{Enabled, Pipelines, Program};
 use framewright_sim::{Profile, Sim};
 use framewright_vulkan::bootstrap::{Context, ContextDesc};
 use framewright_vulkan::*;
 use gpu_allocator::vulkan::{Allocator, AllocatorCreateDesc};
+
+use crate::raw::CODE;
 
 #[path = "../../framewright-sim/tests/runtime/device.rs"]
 mod simulated;
@@ -67,20 +70,30 @@ pub struct Engine<'g> {
     pub allocator: Allocator,
     /// The last frame that was submitted.
     pub ticket: Option<Ticket>,
-    _outlived_by: &'g Gpu,
+    gpu: &'g Gpu,
 }
 
 impl<'g> Engine<'g> {
     pub fn new(gpu: &'g Gpu, settings: Settings) -> Result<Self> {
         // SAFETY: the device is as described, outlives the engine, and is used by one thread.
         let runtime = unsafe { Runtime::new(&gpu.desc, settings) }?;
-        Ok(Self { runtime, allocator: gpu.allocator()?, ticket: None, _outlived_by: gpu })
+        Ok(Self { runtime, allocator: gpu.allocator()?, ticket: None, gpu })
     }
 
     #[inline]
     pub fn submit(&mut self, frame: &mut Frame) -> Result<()> {
         self.ticket = Some(self.runtime.submit(frame, &mut self.allocator, &mut ())?);
         Ok(())
+    }
+
+    /// Loads the kernel, without and with a source.
+    pub fn load_kernel(&mut self, enabled: Enabled) -> Result<[Program; 2]> {
+        // SAFETY: the runtime is of this device, which has push descriptors if there is a `Kernel`.
+        // The shader touches only the texel of each invocation.
+        unsafe {
+            let pipelines = Pipelines::with_device(&mut self.runtime, &self.gpu.desc, enabled)?;
+            Ok([pipelines.load("work", &[CODE[0]])?, pipelines.load("work", &[CODE[1]])?])
+        }
     }
 
     /// Whether all its frames are complete.

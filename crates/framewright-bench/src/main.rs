@@ -18,6 +18,8 @@ use gpu::Gpu;
 enum Section {
     /// CPU time a frame, beside hand-written ash and the peers.
     Frames,
+    /// CPU time of passes from shaders, beside the same commands in ash.
+    Shaders,
     /// The compiler alone.
     Compile,
     /// Transient memory, with the driver's sizes.
@@ -86,6 +88,7 @@ fn main() -> Result<()> {
     for section in sections {
         match section {
             Section::Frames => sections::frames::run(&bench),
+            Section::Shaders => sections::shaders::run(&bench),
             Section::Compile => sections::compile::run(&bench),
             Section::Memory => sections::memory::run(&bench),
             Section::Parallel => sections::parallel::run(&bench),

@@ -219,8 +219,12 @@ fn build_graphics(
     let blend = vk::PipelineColorBlendStateCreateInfo::default()
         .attachments(blends)
         .blend_constants(desc.blend_constants);
-    let dynamic = vk::PipelineDynamicStateCreateInfo::default()
-        .dynamic_states(&[vk::DynamicState::VIEWPORT, vk::DynamicState::SCISSOR]);
+    let dynamic = [
+        vk::DynamicState::VIEWPORT,
+        vk::DynamicState::SCISSOR,
+        vk::DynamicState::STENCIL_REFERENCE,
+    ];
+    let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(&dynamic);
 
     let mut attachments = scope.pipeline_info();
     let mut remapping = scope.remapping_info();

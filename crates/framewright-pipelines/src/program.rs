@@ -211,6 +211,15 @@ impl Version {
         Ok(())
     }
 
+    #[inline]
+    pub fn bind_point(&self) -> vk::PipelineBindPoint {
+        if self.interface.is_compute() {
+            vk::PipelineBindPoint::COMPUTE
+        } else {
+            vk::PipelineBindPoint::GRAPHICS
+        }
+    }
+
     /// The number of sets in its layouts.
     pub fn set_count(&self) -> u32 {
         let own = self.interface.slots.iter().filter(|slot| slot.is_used());

@@ -6,7 +6,8 @@ use framewright_vulkan::Extent;
 
 use crate::gpu::Gpu;
 
-const CODE: [&[u8]; 2] = [
+/// Without and with a source.
+pub const CODE: [&[u8]; 2] = [
     include_bytes!(concat!(env!("OUT_DIR"), "/first.spv")),
     include_bytes!(concat!(env!("OUT_DIR"), "/next.spv")),
 ];

@@ -6,6 +6,6 @@ mod objects;
 mod scopes;
 
 pub use commands::{Commands, Fence, Timeline};
-pub use kernel::Kernel;
+pub use kernel::{CODE, Kernel};
 pub use objects::{Objects, Views, subresources};
 pub use scopes::Scope;

@@ -137,7 +137,7 @@ fn count_barriers(gpu: &Gpu, workload: &Workload, alias: bool) -> Result<String>
 
 /// The median of the rounds' ratios. A machine's speed drifts, and turns of one round see nearly
 /// the same.
-fn ratio(above: &[f64], below: &[f64]) -> f64 {
+pub fn ratio(above: &[f64], below: &[f64]) -> f64 {
     median(
         above
             .iter()

@@ -6,3 +6,4 @@ pub mod frames;
 pub mod gpu_time;
 pub mod memory;
 pub mod parallel;
+pub mod shaders;

@@ -116,8 +116,7 @@ fn replay(context: &mut Context, frame: Planned, arguments: &Arguments) -> Resul
         full_barriers: true,
         poison: false,
     };
-    let mut generator =
-        Generator::new(context.desc(), run::draws_between_readings(&frame, &contents))?;
+    let mut generator = Generator::new(context, run::draws_between_readings(&frame, &contents))?;
     let mut run = Run { context, generator: &mut generator, frame: &frame, contents: &contents };
     let reference = run.frames("reference run", arguments.frames, serial, of_reference)?;
     let outcome = run.frames("run under test", arguments.frames, tested, of_tested)?;

@@ -141,6 +141,15 @@ impl<C, E: From<Error>> Draw<'_, '_, C, E> {
         self.declare(|pass| pass.adaptable())
     }
 
+    /// Sets the stencil reference of both faces, in place of those in the program's description.
+    pub fn stencil_reference(&mut self, reference: u32) -> &mut Self {
+        self.step(|parts| {
+            require!(parts.script.version().desc.stencil.is_some(), "it has no stencil test");
+            parts.script.commands.list.push(Command::StencilReference(reference));
+            Ok(())
+        })
+    }
+
     /// Binds the program's first vertex buffer.
     #[inline]
     pub fn vertices(&mut self, buffer: Buffer) -> &mut Self {

@@ -10,7 +10,7 @@ use super::script::{Command, Lent, Script};
 use super::work::Geometry;
 use crate::error::ProgramError;
 use crate::layout::Layout;
-use crate::program::{Shared, Version};
+use crate::program::{Program, Shared, Version};
 
 /// What raw commands need to know of the pipeline that is bound.
 #[derive(Clone, Copy, Debug, Default)]
@@ -39,10 +39,11 @@ pub(super) fn play(script: &Lent, pass: &Pass<'_>) -> Result<Bound, Error> {
     pass.set_viewport_and_scissor();
     for (program, declared) in &script.programs {
         let replacement = replacement(program, declared);
-        let player = Player::bind(pass, script, replacement.as_ref().unwrap_or(declared))?;
+        let version = replacement.as_ref().unwrap_or(declared);
+        let layout = bind_pipeline(pass, version)?;
+        let player = Player { pass, script, version, layout, point: version.bind_point() };
         commands = player.play(&commands[1..], &mut geometry)?;
-        bound.layout = player.layout.handle;
-        bound.constant_stages = player.version.interface.constants.stages;
+        bound = Bound::new(version, layout);
     }
     Ok(bound)
 }
@@ -56,28 +57,60 @@ fn replacement(program: &Shared, declared: &Version) -> Option<Arc<Version>> {
     Some(program.current()).filter(|current| current.interface.is_served_by(&declared.interface))
 }
 
-impl<'p> Player<'p> {
-    #[inline]
-    fn bind(pass: &'p Pass<'p>, script: &'p Script, version: &'p Version) -> Result<Self, Error> {
-        if pass.runtime_id() != version.device.runtime {
-            let name = &version.name;
-            return Err(pass.reject(format!("shader {name:?}: it was loaded for another runtime")));
+impl Program {
+    /// Binds the program's pipeline in one of the runtime's own passes, and sets the viewport and
+    /// the scissor. This is for a program whose bindings are all in the engine's sets.
+    ///
+    /// # Errors
+    /// If it has other bindings, or does not fit the pass's attachments.
+    ///
+    /// # Safety
+    /// The pass runs on a queue that can run the program.
+    pub unsafe fn bind_in(&self, pass: &Pass<'_>) -> Result<Bound, Error> {
+        let version = self.0.current();
+        if let Some(slot) = version.interface.slots.iter().find(|slot| slot.is_used()) {
+            let why = "is in no set of the engine's; declare the pass with `dispatch` or `draw`";
+            return Err(pass.reject(format!("shader {:?}: binding {slot} {why}", self.name())));
         }
-        let (point, rendering) = if version.interface.is_compute() {
-            (vk::PipelineBindPoint::COMPUTE, None)
-        } else {
-            (vk::PipelineBindPoint::GRAPHICS, Some(pass.rendering()?))
-        };
-        let pipeline = version.pipeline(rendering).map_err(|error| match error {
-            ProgramError::Runtime(error) => error,
-            ProgramError::Invalid { .. } => pass.reject(error.to_string()),
-        })?;
-        // SAFETY: the pipeline is of this device, and was built for the pass's scope. It is not
-        // destroyed before the frames that have begun recording are complete.
-        unsafe { pass.device().cmd_bind_pipeline(pass.cmd(), point, pipeline.handle) };
-        Ok(Self { pass, script, version, layout: &pipeline.layout, point })
+        pass.set_viewport_and_scissor();
+        Ok(Bound::new(&version, bind_pipeline(pass, &version)?))
     }
+}
 
+impl Bound {
+    #[inline]
+    fn new(version: &Version, layout: &Layout) -> Self {
+        Self { layout: layout.handle, constant_stages: version.interface.constants.stages }
+    }
+}
+
+#[inline]
+fn bind_pipeline<'v>(pass: &Pass<'_>, version: &'v Version) -> Result<&'v Layout, Error> {
+    if pass.runtime_id() != version.device.runtime {
+        let name = &version.name;
+        return Err(pass.reject(format!("shader {name:?}: it was loaded for another runtime")));
+    }
+    let rendering = if version.interface.is_compute() { None } else { Some(pass.rendering()?) };
+    let pipeline = version.pipeline(rendering).map_err(|error| match error {
+        ProgramError::Runtime(error) => error,
+        ProgramError::Invalid { .. } => pass.reject(error.to_string()),
+    })?;
+    // SAFETY: the pipeline is of this device, and was built for the pass's scope. It is not
+    // destroyed before the frames that have begun recording are complete.
+    unsafe { pass.device().cmd_bind_pipeline(pass.cmd(), version.bind_point(), pipeline.handle) };
+    if let (Some(_), Some([front, back])) = (rendering, &version.desc.stencil) {
+        set_stencil_reference(pass, vk::StencilFaceFlags::FRONT, front.reference);
+        set_stencil_reference(pass, vk::StencilFaceFlags::BACK, back.reference);
+    }
+    Ok(&pipeline.layout)
+}
+
+fn set_stencil_reference(pass: &Pass<'_>, faces: vk::StencilFaceFlags, reference: u32) {
+    // SAFETY: it is a raster pass, and the reference is dynamic in every pipeline.
+    unsafe { pass.device().cmd_set_stencil_reference(pass.cmd(), faces, reference) };
+}
+
+impl Player<'_> {
     #[cold]
     pub fn reject(&self, why: String) -> Error {
         self.pass.reject(format!("shader {:?}: {why}", self.version.name))
@@ -113,6 +146,13 @@ impl<'p> Player<'p> {
                 }
                 Command::IndexBuffer { buffer, kind } => {
                     self.bind_indices(buffer, kind, geometry)?
+                }
+                Command::StencilReference(reference) => {
+                    set_stencil_reference(
+                        self.pass,
+                        vk::StencilFaceFlags::FRONT_AND_BACK,
+                        reference,
+                    );
                 }
                 Command::Work(ref work) => self.work(work, geometry)?,
             }

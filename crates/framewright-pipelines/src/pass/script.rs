@@ -59,6 +59,7 @@ pub(super) enum Command {
         buffer: BufferRef,
         kind: vk::IndexType,
     },
+    StencilReference(u32),
     Work(Work),
 }
 

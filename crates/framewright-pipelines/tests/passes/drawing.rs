@@ -128,6 +128,29 @@ fn depth_and_blending_follow_the_description_and_other_attachments_are_left_alon
 }
 
 #[test]
+fn the_stencil_reference_is_the_programs_until_the_pass_sets_it() {
+    on_driver(|rig| {
+        let code = frag(
+            "layout(push_constant) uniform Push { uint value; };
+            layout(location = 0) out uint color; void main() { color = value; }",
+        );
+        let face = vk::StencilOpState::default().compare_op(vk::CompareOp::EQUAL).compare_mask(255);
+        let desc = ProgramDesc::default().stencil(face.reference(3), face.reference(3));
+        let program = rig.try_load(&[&cover(), &code], &desc).unwrap();
+        for (held, expected) in [(3, 1), (4, 2), (5, 0)] {
+            let mut frame = rig.frame();
+            let target = frame.image("target", image_of(Format::R32_UINT));
+            let stencil = frame.image("stencil", image_of(Format::D32_SFLOAT_S8_UINT));
+            let mut pass = frame.draw(&program);
+            pass.color(target.clear(0.0)).depth(stencil.clear((0.0, held)));
+            pass.constants(&1).draw(0..3, 0..1).stencil_reference(4).constants(&2).draw(0..3, 0..1);
+            drop(pass);
+            assert_eq!(rig.texels(&mut frame, target), [expected; TEXELS]);
+        }
+    });
+}
+
+#[test]
 fn input_attachments_give_one_picture_merged_unmerged_and_in_between() {
     pushed_and_pooled(|rig| {
         let gbuffer = frag(

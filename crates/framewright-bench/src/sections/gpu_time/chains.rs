@@ -1,6 +1,7 @@
 //! Independent chains of compute passes through Framewright, declared chain by chain.
 
 use anyhow::{Result, ensure};
+use framewright_pipelines::{Enabled, ShaderPasses};
 use framewright_vulkan::core::plan::Stats;
 use framewright_vulkan::*;
 
@@ -28,8 +29,10 @@ pub struct Chains<'c> {
 }
 
 impl<'c> Chains<'c> {
-    pub fn new(gpu: &'c Gpu, kernel: &'c Kernel, shape: Shape, options: Options) -> Result<Self> {
+    pub fn new(gpu: &'c Gpu, shape: Shape, options: Options) -> Result<Self> {
         let mut engine = Engine::new(gpu, unlabelled(options))?;
+        let [first, next] =
+            engine.load_kernel(Enabled { push_descriptor: true, ..Enabled::default() })?;
         let mut frame: Frame = engine.runtime.frame();
         let desc = ImageDesc::new_2d(Kernel::FORMAT, shape.extent);
         let results = if shape.forked { 1 } else { shape.chains };
@@ -40,18 +43,13 @@ impl<'c> Chains<'c> {
             .collect();
         // The shader reads the first source; the pass waits for them all.
         let mut add = |sources: &[Image], target: Option<Image>, queue| {
-            let (target, source) =
-                (target.unwrap_or_else(|| frame.image("link", desc)), sources.first().copied());
-            let pass = frame.compute("work").on(queue).write(target);
-            sources.iter().fold(pass, |pass, &source| pass.sample(source)).run(move |pass, _| {
-                let images = (
-                    pass.descriptor(target)?,
-                    source.map(|source| pass.descriptor(source)).transpose()?,
-                );
-                // SAFETY: the pass has declared both images.
-                unsafe { kernel.dispatch(pass.cmd(), images, shape.extent, shape.rounds) };
-                Ok(())
-            });
+            let target = target.unwrap_or_else(|| frame.image("link", desc));
+            let mut pass = frame.dispatch(if sources.is_empty() { &first } else { &next });
+            // Each takes the place of the one before, and stays declared.
+            for &source in sources.iter().rev() {
+                pass.bind("source", source);
+            }
+            pass.on(queue).bind("target", target.discard()).constants(&shape.rounds).over(target);
             target
         };
         let root = shape.forked.then(|| add(&[], None, Queue::Graphics));

@@ -40,7 +40,7 @@ pub fn run(bench: &Bench) -> Result<()> {
     let sizes: Vec<_> =
         SIZES.into_iter().filter(|size| name(size).contains(&bench.args.frame)).collect();
     schedules(bench, &kernel, &sizes)?;
-    queues(bench, &kernel, &sizes)
+    queues(bench, &sizes)
 }
 
 fn name(size: &Extent) -> String {
@@ -68,7 +68,7 @@ fn schedules(bench: &Bench, kernel: &Kernel, sizes: &[Extent]) -> Result<()> {
             Shape { chains: 8, length: 8, extent, rounds: bench.args.rounds, forked: false };
         let mut ours = cases
             .iter()
-            .map(|case| Chains::new(&bench.gpu, kernel, shape, case.1))
+            .map(|case| Chains::new(&bench.gpu, shape, case.1))
             .collect::<Result<Vec<_>>>()?;
         let mut by_hand = Levelled::new(&bench.gpu, kernel, shape)?;
         let mut frames: Vec<&mut dyn Timed> = ours.iter_mut().map(|chains| chains as _).collect();
@@ -103,7 +103,7 @@ fn schedules(bench: &Bench, kernel: &Kernel, sizes: &[Extent]) -> Result<()> {
     Ok(())
 }
 
-fn queues(bench: &Bench, kernel: &Kernel, sizes: &[Extent]) -> Result<()> {
+fn queues(bench: &Bench, sizes: &[Extent]) -> Result<()> {
     let single = Options { queues: Queues::Single, ..Options::default() };
     let cases = [
         single,
@@ -116,8 +116,7 @@ fn queues(bench: &Bench, kernel: &Kernel, sizes: &[Extent]) -> Result<()> {
     for &extent in sizes {
         let shape =
             Shape { chains: 2, length: 32, extent, rounds: bench.args.rounds, forked: true };
-        let [one, two, overlap] =
-            cases.map(|options| Chains::new(&bench.gpu, kernel, shape, options));
+        let [one, two, overlap] = cases.map(|options| Chains::new(&bench.gpu, shape, options));
         let times = in_turns(bench, &mut [&mut one?, &mut two?, &mut overlap?])?;
         let gain = times[0] / times[1];
         let gain =

@@ -90,7 +90,6 @@ impl Generator {
             blends,
             area: [width, height, layers],
         };
-        work.pass.set_viewport_and_scissor();
         if kept {
             canvas.clear_discarded();
         }
@@ -206,13 +205,8 @@ impl Generator {
     }
 
     fn bind_draw(&mut self, canvas: &Canvas<'_>, draw: &Draw, seed: u32) -> Result<()> {
-        let (work, rendering) = (canvas.work, canvas.rendering);
+        let work = canvas.work;
         let blends = canvas.blends && (canvas.kept || !draw.covers);
-        let paint = |attachment: usize| match canvas.output_for(attachment) {
-            None => Paint::Leave,
-            Some(_) if blends => Paint::Blend,
-            Some(_) => Paint::Replace,
-        };
         let graphics = Graphics {
             vertex: canvas.vertex_shader(draw),
             fragment: canvas.fragment_shader(draw),
@@ -222,8 +216,7 @@ impl Generator {
                 vk::PrimitiveTopology::TRIANGLE_LIST
             },
             has_vertex_buffer: draw.has_vertex_buffer,
-            rendering: rendering.clone(),
-            paints: (0..rendering.color_formats.len()).map(paint).collect(),
+            paint: if blends { Paint::Blend } else { Paint::Replace },
             depth: draw.depth,
             stencil: draw.stencil,
         };

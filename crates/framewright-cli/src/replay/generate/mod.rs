@@ -10,7 +10,7 @@ mod work;
 use anyhow::{Context, Result};
 use framewright_core::*;
 use framewright_vulkan::ash::vk;
-use framewright_vulkan::{DeviceDesc, ToVulkan};
+use framewright_vulkan::{DeviceDesc, ToVulkan, bootstrap};
 use pipelines::{Constants, Descriptor, Pipelines, Program};
 use shader::Accessors;
 pub use shader::storage_qualifier;
@@ -37,7 +37,9 @@ pub struct Generator {
 
 impl Generator {
     /// `draws` is the most draws and dispatches between two readings of the ledger.
-    pub fn new(device: &DeviceDesc, draws: u64) -> Result<Self> {
+    pub fn new(context: &mut bootstrap::Context, draws: u64) -> Result<Self> {
+        let pipelines = Pipelines::new(context)?;
+        let device = context.desc();
         // SAFETY: the physical device is of this instance.
         let families = unsafe {
             device.instance.get_physical_device_queue_family_properties(device.physical_device)
@@ -46,7 +48,7 @@ impl Generator {
             Extent::from_vk(families[queue.family as usize].min_image_transfer_granularity)
                 == Extent::new(1, 1)
         });
-        let (pipelines, ledger) = (Pipelines::new(&device.device), Ledger::new(device, draws)?);
+        let ledger = Ledger::new(device, draws)?;
         Ok(Self {
             device: device.clone(),
             limits: limits_of(device),
@@ -91,7 +93,7 @@ impl Generator {
         );
         let own = accessors.descriptors.iter().map(|&descriptor| (descriptor, stage));
         let descriptors: Vec<_> = [(slot, last_stage)].into_iter().chain(own).collect();
-        self.pipelines.bind(work.pass.cmd(), program, &descriptors, constants)
+        self.pipelines.bind(work.pass, program, &descriptors, constants)
     }
 
     fn dispatch(&mut self, work: &Work<'_>) -> Result<()> {

@@ -1,10 +1,13 @@
-//! Compiles generated shaders into pipelines, once each, and binds their descriptors.
+//! Loads generated shaders, once each, and binds their descriptors. The sets are our own, since
+//! they hold texel buffers and the ledger, and since the uses come from the file.
 
 use std::collections::HashMap;
 
 use anyhow::{Context, Result};
-use framewright_vulkan::RenderingLayout;
+use framewright_pipelines::{Blend, ProgramDesc, VertexBuffer};
+use framewright_vulkan::Pass;
 use framewright_vulkan::ash::{self, vk};
+use framewright_vulkan::bootstrap::Context as DeviceContext;
 use glslang::{
     Compiler, CompilerOptions, ShaderInput, ShaderSource, ShaderStage, SpirvVersion, Target,
     VulkanVersion,
@@ -49,10 +52,9 @@ impl Constants {
     }
 }
 
-/// What a draw does to a colour attachment.
+/// What a draw does to the colour attachments of its pass.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Paint {
-    Leave,
     Replace,
     Blend,
 }
@@ -70,9 +72,7 @@ pub struct Graphics {
     pub fragment: String,
     pub topology: vk::PrimitiveTopology,
     pub has_vertex_buffer: bool,
-    pub rendering: RenderingLayout,
-    /// For each colour attachment of the rendering scope.
-    pub paints: Vec<Paint>,
+    pub paint: Paint,
     pub depth: Option<Test>,
     pub stencil: Option<Test>,
 }
@@ -83,56 +83,60 @@ pub enum Program {
     Graphics(Box<Graphics>),
 }
 
-#[derive(Clone, Copy, Default)]
-struct Pipeline {
-    set_layout: vk::DescriptorSetLayout,
-    layout: vk::PipelineLayout,
-    handle: vk::Pipeline,
-}
-
 pub struct Pipelines {
     device: ash::Device,
-    modules: HashMap<String, vk::ShaderModule>,
-    pipelines: HashMap<Program, Pipeline>,
+    loader: framewright_pipelines::Pipelines,
+    /// SPIR-V, by its source.
+    compiled: HashMap<String, Vec<u32>>,
+    loaded: HashMap<Program, (framewright_pipelines::Program, vk::DescriptorSetLayout)>,
+    set_layouts: Vec<vk::DescriptorSetLayout>,
     /// These two last until [`Pipelines::release_descriptors`].
     pools: Vec<vk::DescriptorPool>,
     texel_views: Vec<vk::BufferView>,
 }
 
 impl Pipelines {
-    pub fn new(device: &ash::Device) -> Self {
-        let (modules, pipelines, pools, texel_views) = Default::default();
-        Self { device: device.clone(), modules, pipelines, pools, texel_views }
+    pub fn new(context: &mut DeviceContext) -> Result<Self> {
+        Ok(Self {
+            device: context.device().clone(),
+            loader: framewright_pipelines::Pipelines::new(context)?,
+            compiled: HashMap::new(),
+            loaded: HashMap::new(),
+            set_layouts: Vec::new(),
+            pools: Vec::new(),
+            texel_views: Vec::new(),
+        })
     }
 
-    /// Readies `cmd` for a draw or a dispatch. `descriptors` are the program's, by binding, with
+    /// Readies a pass for a draw or a dispatch. `descriptors` are the program's, by binding, with
     /// their stages.
     pub fn bind(
         &mut self,
-        cmd: vk::CommandBuffer,
+        pass: &Pass<'_>,
         program: Program,
         descriptors: &[(Descriptor, vk::ShaderStageFlags)],
         constants: Constants,
     ) -> Result<()> {
-        let (point, constants) = (program.point(), constants.bytes());
-        let pipeline = match self.pipelines.get(&program) {
-            Some(&known) => known,
-            None => {
-                let mut pipeline = Pipeline::default();
-                let built =
-                    self.build(&mut pipeline, &program, descriptors, constants.len() as u32);
-                // What was made of a failed one is destroyed with the rest.
-                self.pipelines.insert(program, pipeline);
-                built.map(|()| pipeline)?
-            }
-        };
-        let set = self.descriptor_set(pipeline.set_layout, descriptors)?;
-        // SAFETY: `cmd` is recording on a queue that can run the program, and the layout is the
-        // pipeline's.
+        if !self.loaded.contains_key(&program) {
+            let loaded = self.load(&program, descriptors)?;
+            self.loaded.insert(program.clone(), loaded);
+        }
+        let (loaded, set_layout) = self.loaded[&program].clone();
+        let set = self.descriptor_set(set_layout, descriptors)?;
+        let (cmd, constants) = (pass.cmd(), constants.bytes());
+        // SAFETY: the pass's queue can run the program, whose only set this is. Every shader reads
+        // the constants of `common.glsl`.
         unsafe {
-            self.device.cmd_bind_pipeline(cmd, point, pipeline.handle);
-            self.device.cmd_bind_descriptor_sets(cmd, point, pipeline.layout, 0, &[set], &[]);
-            self.device.cmd_push_constants(cmd, pipeline.layout, stages_at(point), 0, &constants);
+            let bound = loaded.bind_in(pass)?;
+            self.device.cmd_bind_descriptor_sets(
+                cmd,
+                program.point(),
+                bound.layout,
+                0,
+                &[set],
+                &[],
+            );
+            self.device.cmd_push_constants(cmd, bound.layout, bound.constant_stages, 0, &constants);
         }
         Ok(())
     }
@@ -181,130 +185,49 @@ impl Pipelines {
         }
     }
 
-    fn stage(
+    fn load(
         &mut self,
-        source: &str,
-        stage: ShaderStage,
-    ) -> Result<vk::PipelineShaderStageCreateInfo<'static>> {
-        if !self.modules.contains_key(source) {
-            let code = compile(source, stage)
-                .with_context(|| format!("can't compile this shader:\n{source}"))?;
-            // SAFETY: the code is valid SPIR-V.
-            let module = unsafe {
-                self.device
-                    .create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&code), None)
-            }?;
-            self.modules.insert(source.into(), module);
-        }
-        let flag = match stage {
-            ShaderStage::Vertex => vk::ShaderStageFlags::VERTEX,
-            ShaderStage::Fragment => vk::ShaderStageFlags::FRAGMENT,
-            _ => vk::ShaderStageFlags::COMPUTE,
-        };
-        Ok(vk::PipelineShaderStageCreateInfo::default()
-            .stage(flag)
-            .module(self.modules[source])
-            .name(c"main"))
-    }
-
-    fn build(
-        &mut self,
-        pipeline: &mut Pipeline,
         program: &Program,
         descriptors: &[(Descriptor, vk::ShaderStageFlags)],
-        constant_bytes: u32,
-    ) -> Result<()> {
-        let bindings: Vec<_> = (descriptors.iter().zip(0..))
-            .map(|((descriptor, stages), number)| {
-                let binding =
-                    vk::DescriptorSetLayoutBinding::default().binding(number).descriptor_count(1);
-                binding.descriptor_type(descriptor.kind()).stage_flags(*stages)
-            })
-            .collect();
-        let constants = [vk::PushConstantRange::default()
-            .stage_flags(stages_at(program.point()))
-            .size(constant_bytes)];
-        // SAFETY: all that the infos point to is alive.
-        unsafe {
-            let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
-            pipeline.set_layout = self.device.create_descriptor_set_layout(&info, None)?;
-            let info = vk::PipelineLayoutCreateInfo::default().push_constant_ranges(&constants);
-            pipeline.layout = self
-                .device
-                .create_pipeline_layout(&info.set_layouts(&[pipeline.set_layout]), None)?;
+    ) -> Result<(framewright_pipelines::Program, vk::DescriptorSetLayout)> {
+        let mut bindings = Vec::new();
+        for (number, (descriptor, stages)) in (0..).zip(descriptors) {
+            let binding =
+                vk::DescriptorSetLayoutBinding::default().binding(number).descriptor_count(1);
+            bindings.push(binding.descriptor_type(descriptor.kind()).stage_flags(*stages));
         }
-        pipeline.handle = match program {
-            Program::Graphics(graphics) => self.build_graphics(graphics, pipeline.layout)?,
+        let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
+        // SAFETY: all that the info points to is alive.
+        let set_layout = unsafe { self.device.create_descriptor_set_layout(&info, None) }?;
+        self.set_layouts.push(set_layout);
+
+        let (desc, sources) = match program {
             Program::Compute(source) => {
-                let stage = self.stage(source, ShaderStage::Compute)?;
-                let info =
-                    vk::ComputePipelineCreateInfo::default().stage(stage).layout(pipeline.layout);
-                // SAFETY: the layout has the shader's bindings.
-                let made = unsafe {
-                    self.device.create_compute_pipelines(vk::PipelineCache::null(), &[info], None)
-                };
-                made.map_err(|(_, error)| error)?[0]
+                (ProgramDesc::default(), vec![(source, ShaderStage::Compute)])
+            }
+            Program::Graphics(graphics) => {
+                let stages = [
+                    (&graphics.vertex, ShaderStage::Vertex),
+                    (&graphics.fragment, ShaderStage::Fragment),
+                ];
+                (graphics.desc(), stages.into())
             }
         };
-        Ok(())
-    }
-
-    fn build_graphics(
-        &mut self,
-        graphics: &Graphics,
-        layout: vk::PipelineLayout,
-    ) -> Result<vk::Pipeline> {
-        let stages = [
-            self.stage(&graphics.vertex, ShaderStage::Vertex)?,
-            self.stage(&graphics.fragment, ShaderStage::Fragment)?,
-        ];
-        let buffers = usize::from(graphics.has_vertex_buffer);
-        let bindings = [vk::VertexInputBindingDescription::default().stride(ELEMENT_BYTES as u32)];
-        let attributes =
-            [vk::VertexInputAttributeDescription::default().format(vk::Format::R32G32B32A32_UINT)];
-        let input = vk::PipelineVertexInputStateCreateInfo::default()
-            .vertex_binding_descriptions(&bindings[..buffers])
-            .vertex_attribute_descriptions(&attributes[..buffers]);
-        let assembly =
-            vk::PipelineInputAssemblyStateCreateInfo::default().topology(graphics.topology);
-        let viewport =
-            vk::PipelineViewportStateCreateInfo::default().viewport_count(1).scissor_count(1);
-        let raster = vk::PipelineRasterizationStateCreateInfo::default().line_width(1.0);
-        let samples = vk::PipelineMultisampleStateCreateInfo::default()
-            .rasterization_samples(graphics.rendering.samples);
-        let (tests, blends) =
-            (tests_of(graphics), graphics.paints.iter().map(blend_of).collect::<Vec<_>>());
-        let blend = vk::PipelineColorBlendStateCreateInfo::default()
-            .attachments(&blends)
-            .blend_constants([0.5; 4]);
-        let dynamic = [
-            vk::DynamicState::VIEWPORT,
-            vk::DynamicState::SCISSOR,
-            vk::DynamicState::STENCIL_REFERENCE,
-        ];
-        let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(&dynamic);
-        let (mut rendering, mut remapping) =
-            (graphics.rendering.pipeline_info(), graphics.rendering.remapping_info());
-        let mut info = vk::GraphicsPipelineCreateInfo::default()
-            .stages(&stages)
-            .vertex_input_state(&input)
-            .input_assembly_state(&assembly)
-            .viewport_state(&viewport)
-            .rasterization_state(&raster)
-            .multisample_state(&samples)
-            .depth_stencil_state(&tests)
-            .color_blend_state(&blend)
-            .dynamic_state(&dynamic)
-            .layout(layout)
-            .push_next(&mut rendering);
-        if let Some((locations, inputs)) = &mut remapping {
-            info = info.push_next(locations).push_next(inputs);
+        for &(source, stage) in &sources {
+            if !self.compiled.contains_key(source) {
+                let code = compile(source, stage)
+                    .with_context(|| format!("can't compile this shader:\n{source}"))?;
+                self.compiled.insert(source.clone(), code);
+            }
         }
-        // SAFETY: the layout has the shaders' bindings, and all that the info points to is alive.
-        let made = unsafe {
-            self.device.create_graphics_pipelines(vk::PipelineCache::null(), &[info], None)
-        };
-        Ok(made.map_err(|(_, error)| error)?[0])
+        let shaders: Vec<&[u8]> = sources
+            .iter()
+            .map(|(source, _)| bytemuck::cast_slice(&self.compiled[*source]))
+            .collect();
+        // SAFETY: the shaders were generated for these descriptors, and take their sizes from them.
+        let loaded =
+            unsafe { self.loader.load_with("replay", &shaders, &desc.engine_set(0, set_layout)) }?;
+        Ok((loaded, set_layout))
     }
 
     /// Waits for the device, and frees the descriptors of all that has been recorded.
@@ -321,16 +244,10 @@ impl Pipelines {
 impl Drop for Pipelines {
     fn drop(&mut self) {
         self.release_descriptors();
-        // SAFETY: that has waited for the device. Destroying a null handle does nothing.
-        unsafe {
-            for pipeline in self.pipelines.values() {
-                self.device.destroy_pipeline(pipeline.handle, None);
-                self.device.destroy_pipeline_layout(pipeline.layout, None);
-                self.device.destroy_descriptor_set_layout(pipeline.set_layout, None);
-            }
-            self.modules
-                .values()
-                .for_each(|&module| self.device.destroy_shader_module(module, None));
+        self.loaded.clear();
+        for &layout in &self.set_layouts {
+            // SAFETY: its sets and its program are gone.
+            unsafe { self.device.destroy_descriptor_set_layout(layout, None) };
         }
     }
 }
@@ -344,13 +261,6 @@ impl Program {
     }
 }
 
-fn stages_at(point: vk::PipelineBindPoint) -> vk::ShaderStageFlags {
-    match point {
-        vk::PipelineBindPoint::COMPUTE => vk::ShaderStageFlags::COMPUTE,
-        _ => vk::ShaderStageFlags::VERTEX | vk::ShaderStageFlags::FRAGMENT,
-    }
-}
-
 fn compile(source: &str, stage: ShaderStage) -> Result<Vec<u32>> {
     let compiler = Compiler::acquire().context("glslang did not start")?;
     let target =
@@ -361,37 +271,42 @@ fn compile(source: &str, stage: ShaderStage) -> Result<Vec<u32>> {
     Ok(compiler.create_shader(input)?.compile()?)
 }
 
-fn blend_of(paint: &Paint) -> vk::PipelineColorBlendAttachmentState {
-    let half = vk::BlendFactor::CONSTANT_COLOR;
-    vk::PipelineColorBlendAttachmentState::default()
-        .color_write_mask(if *paint == Paint::Leave {
-            Default::default()
-        } else {
-            vk::ColorComponentFlags::RGBA
-        })
-        .blend_enable(*paint == Paint::Blend)
-        .src_color_blend_factor(half)
-        .dst_color_blend_factor(half)
-        .src_alpha_blend_factor(half)
-        .dst_alpha_blend_factor(half)
-}
-
-fn tests_of(graphics: &Graphics) -> vk::PipelineDepthStencilStateCreateInfo<'static> {
-    let mut tests = vk::PipelineDepthStencilStateCreateInfo::default();
-    if let Some(Test { compare, writes }) = graphics.depth {
-        tests = tests.depth_test_enable(true).depth_write_enable(writes).depth_compare_op(compare);
-    }
-    if let Some(Test { compare, writes }) = graphics.stencil {
-        let mut face = vk::StencilOpState::default().compare_op(compare).compare_mask(0xff);
-        if writes {
-            let passed = if compare == vk::CompareOp::ALWAYS {
-                vk::StencilOp::REPLACE
-            } else {
-                vk::StencilOp::INVERT
-            };
-            face = face.write_mask(0xff).pass_op(passed).fail_op(vk::StencilOp::INCREMENT_AND_WRAP);
+impl Graphics {
+    fn desc(&self) -> ProgramDesc {
+        let mut desc = ProgramDesc::default().topology(self.topology);
+        if self.has_vertex_buffer {
+            let elements = VertexBuffer::per_vertex(ELEMENT_BYTES as u32);
+            desc = desc.vertex_buffer(elements.attribute(0, vk::Format::R32G32B32A32_UINT, 0));
         }
-        tests = tests.stencil_test_enable(true).front(face).back(face);
+        if self.paint == Paint::Blend {
+            let half = vk::BlendFactor::CONSTANT_COLOR;
+            let halves = vk::PipelineColorBlendAttachmentState::default()
+                .color_write_mask(vk::ColorComponentFlags::RGBA)
+                .blend_enable(true)
+                .src_color_blend_factor(half)
+                .dst_color_blend_factor(half)
+                .src_alpha_blend_factor(half)
+                .dst_alpha_blend_factor(half);
+            desc = desc.blend(Blend::Custom(halves)).blend_constants([0.5; 4]);
+        }
+        if let Some(Test { compare, writes }) = self.depth {
+            desc = if writes { desc.depth(compare) } else { desc.depth_test(compare) };
+        }
+        if let Some(Test { compare, writes }) = self.stencil {
+            let mut face = vk::StencilOpState::default().compare_op(compare).compare_mask(0xff);
+            if writes {
+                let passed = if compare == vk::CompareOp::ALWAYS {
+                    vk::StencilOp::REPLACE
+                } else {
+                    vk::StencilOp::INVERT
+                };
+                face = face
+                    .write_mask(0xff)
+                    .pass_op(passed)
+                    .fail_op(vk::StencilOp::INCREMENT_AND_WRAP);
+            }
+            desc = desc.stencil(face, face);
+        }
+        desc
     }
-    tests
 }
