@@ -37,6 +37,8 @@ fn redraw(app: &mut App) -> Outcome {
     let Some((context, swapchain, program, window)) = &mut app.0 else { return Ok(()) };
     let size = Extent::new(window.inner_size().width, window.inner_size().height);
     context.runtime.configure_swapchain(*swapchain, |desc| desc.extent = size)?;
+    // A minimized window has no extent, and is asked to redraw when it is restored.
+    let Some(_) = context.runtime.swapchain_extent(*swapchain)? else { return Ok(()) };
 
     let mut frame: Frame = context.runtime.frame();
     let screen = frame.present_to("screen", *swapchain);
@@ -71,6 +73,5 @@ impl ApplicationHandler for App {
 }
 
 fn main() -> Outcome {
-    // The app goes with this statement, while the display is still connected.
     Ok(EventLoop::new()?.run_app(&mut App(None))?)
 }

@@ -296,3 +296,25 @@ fn the_engines_set_is_bound_beside_ours() {
         }
     });
 }
+
+#[test]
+fn unordered_writes_need_no_barrier_between_them() {
+    on_driver(|rig| {
+        let count = rig.load(&[&comp(
+            "layout(binding = 0) buffer N { uint n; }; void main() { atomicAdd(n, 1); }",
+        )]);
+        let mut barriers = Vec::new();
+        for order in [|binding| binding, Binding::unordered] {
+            let mut frame = rig.frame();
+            let n = frame.buffer("n", BufferDesc::new(4));
+            frame.transfer("zero").fill_buffer(n, 0);
+            for _ in 0..3 {
+                frame.dispatch(&count).side_effects().bind("n", order(n.into())).over(1);
+            }
+            // The layer takes such writes for a hazard, so the frame is only planned.
+            let Context { runtime, allocator, .. } = &mut rig.context;
+            barriers.push(runtime.prepare(&mut frame, allocator).unwrap().plan().stats.barriers);
+        }
+        assert_eq!(barriers[0], barriers[1] + 2);
+    });
+}

@@ -66,3 +66,37 @@ fn the_store_has_a_second_run_build_ahead() {
         });
     }
 }
+
+#[test]
+fn a_warmed_program_keeps_no_frame_waiting() {
+    on_driver(|rig| {
+        let code = frag("layout(location = 0) out uint color; void main() { color = 4; }");
+        let program = rig.load(&[&cover(), &code]);
+        let target = frame_of_one_target(rig, &program);
+        let other = rig.load(&[&cover(), &code]);
+        // SAFETY: a pass has had these attachments.
+        unsafe { other.warm(&target) }.unwrap();
+        frame_of_one_target(rig, &other);
+        let counters = rig.pipelines.counters();
+        assert_eq!((counters.built_ahead, counters.built_in_frames), (1, 1));
+    });
+}
+
+/// Draws 4 in one of the runtime's own passes, and gives that pass's attachments.
+fn frame_of_one_target(rig: &mut Rig, program: &Program) -> RenderingLayout {
+    let mut rendering = None;
+    let mut frame: Frame = rig.context.runtime.frame();
+    let target = frame.image("target", image_of(Format::R32_UINT));
+    frame.raster("raw").color(target.discard()).run(|pass, _| {
+        rendering = Some(pass.rendering()?.clone());
+        // SAFETY: it is a raster pass, and the program needs nothing bound.
+        unsafe {
+            program.bind_in(pass)?;
+            pass.device().cmd_draw(pass.cmd(), 3, 1, 0, 0);
+        }
+        Ok(())
+    });
+    assert_eq!(rig.texels(&mut frame, target), [4; TEXELS]);
+    drop(frame);
+    rendering.unwrap()
+}

@@ -8,6 +8,7 @@ mod drawing;
 mod languages;
 mod lifetimes;
 mod mistakes;
+mod rays;
 mod replacing;
 mod rig;
 mod simulated;
