@@ -56,7 +56,10 @@ pub fn vertices() -> Vec<Vertex> {
 }
 
 pub fn indices() -> Vec<u32> {
-    let starts_quad = |&index: &u32| matches!(locate(index), (_, column, row) if column.max(row) < PATCH_SIDE - 1);
+    let starts_quad = |&index: &u32| {
+        let (_, column, row) = locate(index);
+        column.max(row) < PATCH_SIDE - 1
+    };
     let quad =
         |first| [0, 1, PATCH_SIDE, 1, PATCH_SIDE + 1, PATCH_SIDE].map(|corner| first + corner);
     (0..VERTICES).filter(starts_quad).flat_map(quad).collect()

@@ -45,7 +45,8 @@ struct Flags {
     #[arg(long, value_name = "FRAME")]
     toggle_at: Option<u64>,
     /// Replace a texture once in this many frames
-    #[arg(long, value_name = "N", default_value_t = 60, value_parser = value_parser!(u64).range(1..))]
+    #[arg(long, value_name = "N", default_value_t = 60)]
+    #[arg(value_parser = value_parser!(u64).range(1..))]
     repaint_every: u64,
     /// Print each frame's count of visible rings beside one from the CPU
     #[arg(long)]

@@ -89,7 +89,8 @@ impl Flags {
             || inspect.saves_anything()
             || flags.pipeline_cache.is_some()
         {
-            let why = "this sample runs without the harness, so it has no flags for looking into a frame or for a pipeline cache";
+            let why = "this sample runs without the harness, so it has no flags for \
+                       looking into a frame or for a pipeline cache";
             Command::new(name).error(ErrorKind::UnknownArgument, why).exit();
         }
         flags

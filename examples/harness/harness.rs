@@ -193,7 +193,8 @@ impl Harness {
             runtime.wait(ticket, Duration::MAX)?;
             let milliseconds = self.first_frame_began.elapsed().as_secs_f64() * 1e3;
             println!(
-                "first frame  {milliseconds:.1} ms until the GPU was done; pipelines built in it: {}",
+                "first frame  {milliseconds:.1} ms until the GPU was done; \
+                 pipelines built in it: {}",
                 self.pipelines.counters().built_in_frames
             );
         }
@@ -252,7 +253,8 @@ impl Harness {
                     self.context.runtime.swapchain_info(swapchain)?;
                 let size = self.size;
                 println!(
-                    "window       {size}, {presented} presented, {skipped} skipped, {images} images, {present_mode:?}"
+                    "window       {size}, {presented} presented, {skipped} skipped, \
+                     {images} images, {present_mode:?}"
                 );
                 Ok(())
             }

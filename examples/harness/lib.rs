@@ -52,5 +52,8 @@ pub fn run<A: Args, S: Sample>(
 
 /// Compiles the examples in the manual, and runs the README's.
 #[cfg(doctest)]
-#[doc = concat!(include_str!("../../README.md"), include_str!("../../docs/guide.md"), include_str!("../../docs/engine.md"), include_str!("../../docs/pipelines.md"))]
+#[doc = include_str!("../../README.md")]
+#[doc = include_str!("../../docs/guide.md")]
+#[doc = include_str!("../../docs/engine.md")]
+#[doc = include_str!("../../docs/pipelines.md")]
 struct Manual;

@@ -33,10 +33,12 @@ pub fn print_summary(graph: &Graph, plan: &Plan, runtime: &Runtime) {
         [stats.heap_bytes, stats.peak_live_bytes, stats.unaliased_bytes, saved, heap_bytes]
             .map(|bytes| format!("{:.2} MiB", bytes as f64 / f64::from(1 << 20)));
     println!(
-        "memory       {heap} heap, {peak} peak live, {unaliased} unaliased: {saved} saved ({percent:.0}%)"
+        "memory       {heap} heap, {peak} peak live, {unaliased} unaliased: \
+         {saved} saved ({percent:.0}%)"
     );
     println!(
-        "runtime      graphs run {frames}, plans compiled {cache_misses}, objects made {objects_created}, {allocated} allocated"
+        "runtime      graphs run {frames}, plans compiled {cache_misses}, \
+         objects made {objects_created}, {allocated} allocated"
     );
 }
 

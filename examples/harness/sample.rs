@@ -50,7 +50,8 @@ impl<S: Sample> Running<S> {
             let built = harness.pipelines.counters().built_ahead;
             let milliseconds = began.elapsed().as_secs_f64() * 1e3;
             println!(
-                "pipelines    {built} built ahead, in a set-up of {milliseconds:.1} ms; the file was {origin:?}"
+                "pipelines    {built} built ahead, in a set-up of {milliseconds:.1} ms; \
+                 the file was {origin:?}"
             );
         }
         Ok(Self { sample, harness })

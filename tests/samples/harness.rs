@@ -48,7 +48,8 @@ fn bad_input_fails_and_names_its_cause() {
 fn any_validation_message_fails_the_run() {
     // The layer's advice on best practices stands in for a fault.
     let mut launch = Launch::new("one_pass", "--size 8x8");
-    let advice = "VK_VALIDATION_FEATURE_ENABLE_BEST_PRACTICES_EXT:VALIDATION_CHECK_ENABLE_VENDOR_SPECIFIC_NVIDIA";
+    let advice = "VK_VALIDATION_FEATURE_ENABLE_BEST_PRACTICES_EXT:\
+                  VALIDATION_CHECK_ENABLE_VENDOR_SPECIFIC_NVIDIA";
     launch.command.env("VK_LAYER_ENABLES", advice);
     let error = launch.error();
     assert!(

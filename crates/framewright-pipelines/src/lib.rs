@@ -12,7 +12,7 @@
 //!
 //! fn occlusion(frame: &mut Frame, ssao: &Program, depth: Image, size: Extent) -> Image {
 //!     let ao = frame.image("ao", ImageDesc::new_2d(vk::Format::R8_UNORM, size));
-//!     frame.dispatch(ssao).bind("depth", depth).bind("ao", ao.discard()).constants(&0.5f32).over(ao);
+//!     frame.dispatch(ssao).bind("depth", depth).bind("ao", ao.discard()).over(ao);
 //!     ao
 //! }
 //! ```

@@ -103,6 +103,10 @@ impl Program {
             let fit = |interface: Interface| interface.fitted_to(original, is_bound);
             let new = Version::new(&old.device, name, shaders, &old.desc, fit);
             let new = new.map_err(|why| ProgramError::invalid(name, why))?;
+            if new.desc.vertex_buffers.len() != old.desc.vertex_buffers.len() {
+                let why = "the replacement has vertex inputs, for which no pass binds a buffer";
+                return Err(ProgramError::invalid(name, why.into()));
+            }
             for pipeline in old.pipelines.iter() {
                 new.pipeline_counted(pipeline.rendering.as_ref(), &old.device.built_ahead)?;
             }

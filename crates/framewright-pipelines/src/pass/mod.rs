@@ -22,10 +22,12 @@ pub use record::Bound;
 pub(crate) use script::Script;
 use script::{Command, Lent, Value, Work};
 
-use crate::binding::{Binding, BindingName, ExternalSet};
+use crate::binding::{Binding, BindingName, Contents, ExternalSet};
 use crate::error::{Checked, require};
 use crate::interface::{Interface, Kind, MOST_SETS, Place, Slot};
 use crate::program::{Program, Version};
+
+const NEVER_WRITTEN: &str = "is discarded, but no work writes it; bind it before its work";
 
 /// A compute pass that is open for its bindings and dispatches.
 pub type Dispatch<'f, 'a, C = (), E = Error> = ShaderPass<'f, 'a, C, E, Compute>;
@@ -232,6 +234,7 @@ impl<'f, 'a, C, E: From<Error>, K> ShaderPass<'f, 'a, C, E, K> {
     /// Goes on with another program. Bindings, sets and push constants must be given anew.
     pub fn program(&mut self, program: &Program) -> &mut Self {
         self.step(|Parts { script, given, .. }| {
+            script.check_written()?;
             script.begin_program(program, program.0.current());
             let Given { vertex_buffers, has_indices, has_work, .. } = **given;
             **given = Given { vertex_buffers, has_indices, has_work, ..Given::default() };
@@ -314,6 +317,9 @@ impl<'f, 'a, C, E: From<Error>, K> ShaderPass<'f, 'a, C, E, K> {
             let covered = attachments.check_covered(script.programs.iter().map(|pair| &*pair.1));
             self.step(|_| covered);
         }
+        if self.script.get().is_some() {
+            self.step(|parts| parts.script.check_written());
+        }
         self.script.take().filter(|_| !self.given.is_rejected)
     }
 }
@@ -339,6 +345,15 @@ impl<C, E: From<Error>, K> Drop for ShaderPass<'_, '_, C, E, K> {
 }
 
 impl Script {
+    /// A resource that is discarded and never written would count as defined.
+    #[inline]
+    fn check_written(&self) -> Checked {
+        match self.discarded.first() {
+            Some(&position) => Err(format!("binding {} {NEVER_WRITTEN}", self.slot(position))),
+            None => Ok(()),
+        }
+    }
+
     /// That of the current program.
     #[inline]
     fn version(&self) -> &Version {
@@ -385,11 +400,15 @@ impl<C, E> Parts<'_, '_, C, E> {
             !self.given.has_run || !matches!(slot.kind, Kind::PixelRead { .. }),
             "is an input attachment, which can't change within a pass"
         );
+        require!(!self.script.discarded.contains(&position), "{NEVER_WRITTEN}");
         let count = slot.count as usize;
         self.given.changed_sets |= 1 << slot.place.set;
 
         let first = self.script.commands.values.len();
         for binding in elements {
+            if binding.contents == Contents::Discarded {
+                self.script.discarded.push(position);
+            }
             let value = uses::declare(self.builder.reborrow(), self.script, position, binding)?;
             self.script.commands.values.push(value);
         }
@@ -424,7 +443,8 @@ impl<C, E> Parts<'_, '_, C, E> {
         if !self.given.has_run {
             self.start_program()?;
         }
-        let Script { commands, bound, flags, .. } = self.script;
+        let Script { commands, bound, flags, discarded, .. } = self.script;
+        discarded.clear();
         let sets = std::mem::take(&mut self.given.changed_sets);
         if sets != 0 {
             commands.list.push(Command::Descriptors { table: commands.tables.len(), sets });

@@ -137,6 +137,8 @@ pub(crate) struct Script {
     pub(super) bound: Vec<Option<u32>>,
     /// While declaring: the [`Command::Defined`] to repeat after each [`Command::Constants`].
     pub(super) flags: Vec<Command>,
+    /// While declaring: the slots with discarded contents that no work has run with yet.
+    pub(super) discarded: Vec<usize>,
 }
 
 impl Script {
@@ -169,6 +171,7 @@ impl Script {
         self.bound.clear();
         self.bound.resize(version.interface.slots.len(), None);
         self.flags.clear();
+        self.discarded.clear();
         self.programs.push((program.0.clone(), version));
     }
 

@@ -71,7 +71,8 @@ fn wgsl_has_several_entry_points_in_a_module() {
             textureStore(columns, id.xy, vec4(source[id.x] + push.add));
         }
         @compute @workgroup_size(1) fn other() { source[0] = 0; }
-        @vertex fn place(@location(1) scale: f32, @location(0) at: vec2f) -> @builtin(position) vec4f {
+        @vertex fn place(@location(1) scale: f32, @location(0) at: vec2f)
+            -> @builtin(position) vec4f {
             return vec4(at * scale, 0, 1);
         }
         @fragment fn shade() -> @location(0) u32 { return tint.y; }",

@@ -138,7 +138,20 @@ fn mistakes_in_bindings() {
 fn what_is_missing_is_reported_without_the_pass_running() {
     on_driver(|rig| {
         let fill = rig.load(&[&comp(FILL)]);
-        let cases: [(fn(&mut Frame, &Program, Buffer), &str); 5] = [
+        let cases: [(fn(&mut Frame, &Program, Buffer), &str); 7] = [
+            (
+                |frame, fill, words| {
+                    frame.dispatch(fill).bind("words", words.discard()).bind("words", words);
+                },
+                "\"words\" is discarded, but no work writes it",
+            ),
+            (
+                |frame, fill, words| {
+                    let mut pass = frame.dispatch(fill);
+                    pass.bind("words", words).constants(&0).over(1).bind("words", words.discard());
+                },
+                "\"words\" is discarded, but no work writes it",
+            ),
             (
                 |frame, fill, _| _ = frame.dispatch(fill).constants(&0).over(1),
                 "\"words\" is not bound",
@@ -227,15 +240,18 @@ fn mistakes_in_programs() {
         let special =
             comp("layout(constant_id = 0) const uint N = 1; shared uint s; void main() { s = N; }");
         let texel = comp(
-            "layout(binding = 0, r32f) uniform imageBuffer b; void main() { imageStore(b, 0, vec4(0)); }",
+            "layout(binding = 0, r32f) uniform imageBuffer b;
+            void main() { imageStore(b, 0, vec4(0)); }",
         );
         let open = comp(
             "#extension GL_EXT_nonuniform_qualifier : require
-            layout(binding = 0) buffer B { uint x; } b[]; void main() { b[gl_WorkGroupID.x].x = 0; }",
+            layout(binding = 0) buffer B { uint x; } b[];
+            void main() { b[gl_WorkGroupID.x].x = 0; }",
         );
         let huge = comp("layout(local_size_x = 1024, local_size_y = 1024) in; void main() {}");
         let needy = frag(
-            "layout(location = 3) in vec2 uv; layout(location = 0) out vec2 c; void main() { c = uv; }",
+            "layout(location = 3) in vec2 uv; layout(location = 0) out vec2 c;
+            void main() { c = uv; }",
         );
         let vertex = glsl(
             Stage::Vertex,

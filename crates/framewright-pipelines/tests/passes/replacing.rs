@@ -53,7 +53,8 @@ fn new_frames_follow_a_replacement_and_kept_ones_as_far_as_they_declared() {
             assert_eq!(rig.words(&mut kept, kept_sum), [in_kept], "{result}");
         }
         // The bindings may move, and those that are not used may vanish.
-        let moved = "layout(set = 1, binding = 5) writeonly buffer Sum { uint sum; }; void main() { sum = 1; }";
+        let moved = "layout(set = 1, binding = 5) writeonly buffer Sum { uint sum; };
+            void main() { sum = 1; }";
         replace(&program, &[&comp(moved)]).unwrap();
         assert_eq!(sum(rig, &program), 1);
     });
@@ -103,6 +104,9 @@ fn old_pipelines_outlive_their_frames_and_no_more() {
         let program = rig.load(&[&cover, &shaders[0]]);
         let usage = vk::ImageUsageFlags::COLOR_ATTACHMENT | vk::ImageUsageFlags::TRANSFER_SRC;
         let picture = rig.context.runtime.create_image(image_of(Format::R32_UINT).usage(usage));
+        let fetching = "layout(location = 0) in vec4 at; void main() { gl_Position = at; }";
+        let refused = replace(&program, &[&glsl(Stage::Vertex, fetching), &shaders[0]]);
+        assert_says(refused.unwrap_err(), &["vertex inputs"]);
         let mut most_objects = 0;
         for number in 0..20 {
             let mut frame = rig.frame();
