@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use rspirv::binary::{Consumer, ParseAction, parse_words};
 use rspirv::dr::{self, Instruction, Operand};
 use rspirv::spirv::{BuiltIn, Decoration, MAGIC_NUMBER, Op, StorageClass};
 
@@ -93,11 +94,43 @@ fn parsable(code: &[u32]) -> Checked<(Vec<u32>, bool)> {
     Ok((kept, is_faithful))
 }
 
+/// `rspirv`'s own loader refuses `OpExecutionModeId`, by which SPIR-V 1.6 gives workgroup sizes.
+#[derive(Default)]
+struct Loader {
+    inner: dr::Loader,
+    modes: Vec<Instruction>,
+}
+
+impl Consumer for Loader {
+    fn initialize(&mut self) -> ParseAction {
+        self.inner.initialize()
+    }
+
+    fn finalize(&mut self) -> ParseAction {
+        self.inner.finalize()
+    }
+
+    fn consume_header(&mut self, header: dr::ModuleHeader) -> ParseAction {
+        self.inner.consume_header(header)
+    }
+
+    fn consume_instruction(&mut self, instruction: Instruction) -> ParseAction {
+        if instruction.class.opcode != Op::ExecutionModeId {
+            return self.inner.consume_instruction(instruction);
+        }
+        self.modes.push(instruction);
+        ParseAction::Continue
+    }
+}
+
 impl Module {
     pub fn parse(code: &[u32]) -> Checked<Self> {
         let (words, is_faithful) = parsable(code)?;
-        let parsed = dr::load_words(words);
-        let parsed = parsed.map_err(|error| format!("its SPIR-V can't be parsed: {error}"))?;
+        let mut loader = Loader::default();
+        parse_words(words, &mut loader)
+            .map_err(|error| format!("its SPIR-V can't be parsed: {error}"))?;
+        let mut parsed = loader.inner.module();
+        parsed.execution_modes.extend(loader.modes);
 
         let mut definitions = HashMap::new();
         for (position, instruction) in parsed.types_global_values.iter().enumerate() {

@@ -318,3 +318,33 @@ fn unordered_writes_need_no_barrier_between_them() {
         assert_eq!(barriers[0], barriers[1] + 2);
     });
 }
+
+#[test]
+fn a_buffer_that_is_reached_by_address_is_declared_by_hand() {
+    on_driver(|rig| {
+        let program = rig.load(&[&comp(
+            "#extension GL_EXT_buffer_reference : require
+            layout(buffer_reference) buffer Node;
+            layout(buffer_reference) readonly buffer Node { uint word; Node next; };
+            layout(push_constant) uniform Push { Node first; };
+            layout(binding = 0) writeonly buffer Out { uint seen; };
+            void main() { seen = first.word; }",
+        )]);
+        let mut frame = rig.frame();
+        let node = frame.upload("node", bytemuck::bytes_of(&[31u32, 0, 0, 0]));
+        let out = frame.readback("out", 4);
+        let mut pass = frame.dispatch(&program);
+        pass.bind("seen", out.discard()).declare(|pass| pass.read(node));
+        pass.run(move |pass, Bound { layout, constant_stages, .. }, _| {
+            let address = pass.buffer(node)?.address.to_ne_bytes();
+            // SAFETY: the pipeline and its descriptors are bound, and the address is of a node.
+            unsafe {
+                pass.device().cmd_push_constants(pass.cmd(), layout, constant_stages, 0, &address);
+                pass.device().cmd_dispatch(pass.cmd(), 1, 1, 1);
+            }
+            Ok(())
+        });
+        drop(pass);
+        assert_eq!(rig.words(&mut frame, out), [31]);
+    });
+}

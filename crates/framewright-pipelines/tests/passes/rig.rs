@@ -28,7 +28,7 @@ pub fn compile(stage: Stage, source: &str, options: CompilerOptions) -> Vec<u8> 
 }
 
 pub fn glsl(stage: Stage, source: &str) -> Vec<u8> {
-    let (version, spirv_version) = (VulkanVersion::Vulkan1_2, SpirvVersion::SPIRV1_5);
+    let (version, spirv_version) = (VulkanVersion::Vulkan1_3, SpirvVersion::SPIRV1_6);
     let target = Target::Vulkan { version, spirv_version };
     compile(
         stage,
