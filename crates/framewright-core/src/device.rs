@@ -1,6 +1,6 @@
 //! What the compiler needs to know of a device.
 
-use crate::{PerQueue, Queue, Resource, ResourceId};
+use crate::{PerQueue, Queue, Resource, ResourceId, Stages, limits};
 
 /// The facts about a device that are the same for every resource.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,6 +22,13 @@ pub struct Abilities {
     /// The transfer queue can't copy any rectangle of an image, as its
     /// `minImageTransferGranularity` is not one texel.
     pub coarse_transfers: bool,
+    /// Something checks buffer fills as if they were copies. Vulkan runs them in the clear stage,
+    /// and barriers then name the copy stage as well.
+    pub fills_are_copies: bool,
+    /// Something can't follow every valid use of events. No barrier is then split that is for part
+    /// of an image, that spans two batches, or that changes a layout after its queue's first batch
+    /// or of an image that queues share.
+    pub simple_events: bool,
 }
 
 impl Abilities {
@@ -33,6 +40,16 @@ impl Abilities {
     /// The family that runs work for `queue`.
     pub fn family(&self, queue: Queue) -> u32 {
         self.families[self.serving(queue)].unwrap_or(0)
+    }
+
+    /// The stages to name for a buffer fill.
+    pub(crate) fn fill_stages(&self) -> Stages {
+        if self.fills_are_copies { Stages::CLEAR | Stages::COPY } else { Stages::CLEAR }
+    }
+
+    /// The most colour attachments that both the device and the compiler allow.
+    pub(crate) fn color_attachments(&self) -> usize {
+        (self.max_color_attachments as usize).min(limits::COLOR_ATTACHMENTS)
     }
 
     /// Whether the queues belong to more than one family.
@@ -87,6 +104,8 @@ impl Default for NominalDevice {
             local_read: false,
             unified_layouts: false,
             coarse_transfers: false,
+            fills_are_copies: true,
+            simple_events: true,
         };
         Self { abilities, measured: Vec::new() }
     }

@@ -27,6 +27,7 @@ pub mod file;
 #[cfg(feature = "clap")]
 pub mod flags;
 mod graph;
+mod index;
 #[cfg(feature = "serde")]
 mod json_lines;
 mod latest;
@@ -45,6 +46,7 @@ mod vocabulary;
 pub use compile::{check_values, compile};
 pub use device::{Abilities, Device, MemoryNeeds, NominalDevice};
 pub use graph::*;
+use index::index_types;
 #[doc(hidden)]
 pub use latest::Latest;
 #[doc(hidden)]

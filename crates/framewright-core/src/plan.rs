@@ -7,8 +7,13 @@ use smallvec::SmallVec;
 use crate::moving::Template;
 use crate::{
     Abilities, Effect, Extent, Format, Layout, MemoryNeeds, Options, Part, PassId, PerQueue, Queue,
-    Resource, ResourceId, Scope, Stages, State, UseId,
+    Resource, ResourceId, Scope, Stages, State, UseId, index_types,
 };
+
+index_types! {
+    /// A step's number, in execution order.
+    pub StepId,
+}
 
 /// What runs, in which order, in which memory and behind which barriers. It holds no names:
 /// read it beside the [`Graph`](crate::Graph) that it was compiled from.
@@ -26,9 +31,6 @@ pub struct Plan {
     pub resources: Vec<ResourcePlan>,
     /// The live passes and what else runs, in execution order.
     pub steps: Vec<Step>,
-    /// Which pass must precede which, between steps. For a merged step it names the first pass to
-    /// touch the resource.
-    pub edges: Vec<Edge>,
     /// The blocks of memory that transients lie in.
     pub blocks: Vec<Block>,
     /// Each transient with each that was last in some of its bytes, sorted.
@@ -403,7 +405,7 @@ pub enum Command {
     /// Wait for this event with the same barriers.
     WaitEvent(u32, Range<u32>),
     /// Run this one of [`Plan::steps`].
-    Step(u32),
+    Step(StepId),
 }
 
 /// One command buffer, with its waits. Waits and signals between queues cover all stages.

@@ -54,7 +54,11 @@ fn checked(graph: &Graph, options: &Options, device: &mut impl Device) -> Plan {
     let plan = compile(graph, options, device).unwrap();
     let mut position = vec![0; graph.passes().len()];
     plan.order().enumerate().for_each(|(at, pass)| position[pass.index()] = at);
-    assert!(plan.edges.iter().all(|edge| position[edge.from.index()] < position[edge.to.index()]));
+    assert!(
+        plan.edges(graph)
+            .iter()
+            .all(|edge| position[edge.from.index()] < position[edge.to.index()])
+    );
     if options.queues == Queues::Single {
         assert_barriers_separate_hazards(graph, &plan);
     }
@@ -78,19 +82,26 @@ fn checked(graph: &Graph, options: &Options, device: &mut impl Device) -> Plan {
 }
 
 fn assert_barriers_separate_hazards(graph: &Graph, plan: &Plan) {
-    let (mut calls, mut calls_before) = (0, vec![0; graph.passes().len()]);
+    let mut calls = 0;
+    let mut calls_before = vec![0; graph.passes().len()];
+    let mut step_of = vec![None; graph.passes().len()];
     for command in &plan.commands {
         match *command {
-            Command::Step(step) => plan.steps[step as usize]
-                .passes
-                .iter()
-                .for_each(|p| calls_before[p.index()] = calls),
+            Command::Step(step) => {
+                for &pass in &plan.steps[step].passes {
+                    calls_before[pass] = calls;
+                    step_of[pass] = Some(step);
+                }
+            }
             Command::Barriers(_) => calls += 1,
             _ => {}
         }
     }
-    for edge in plan.edges.iter().filter(|edge| edge.hazard != Hazard::Sequence) {
-        assert!(calls_before[edge.from.index()] < calls_before[edge.to.index()], "{edge:?}");
+    for edge in plan.edges(graph) {
+        // Within a rendering scope, attachments are accessed in the order of the draws.
+        let needs_barrier =
+            edge.hazard != Hazard::Sequence && step_of[edge.from] != step_of[edge.to];
+        assert!(!needs_barrier || calls_before[edge.from] < calls_before[edge.to], "{edge:?}");
     }
 }
 
@@ -133,7 +144,8 @@ impl Figures {
             format!("median {median:.3}, 95th percentile {high:.3}, most {most:.3}")
         };
         text + &format!(
-            "  {} random frames\n    heap/peak    {}\n    points/chain {}\n    {:.1}% within 1.1 x chain + 1 points, \
+            "  {} random frames\n    heap/peak    {}\n    points/chain {}\n    {:.1}% within 1.1 \
+             x chain + 1 points, \
              {:.1}% limited by the budget",
             self.random.len(),
             spread(heap_ratio),
@@ -187,7 +199,8 @@ fn most_long_frames_are_near_the_peak_too() {
     let (near, median, most) =
         (ratios.partition_point(|&ratio| ratio <= 1.02), ratios[49], ratios[99]);
     println!(
-        "\n100 random frames of 1,300 passes\n  heap/peak median {median:.3}, most {most:.3}; {near} within 2%"
+        "\n100 random frames of 1,300 passes\n  heap/peak median {median:.3}, most {most:.3}; \
+         {near} within 2%"
     );
     assert!(near >= 75 && most <= 1.08);
 }

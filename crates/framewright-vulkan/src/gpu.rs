@@ -160,6 +160,10 @@ impl Gpu {
             coarse_transfers: abilities_of(Queue::Transfer).is_some_and(|family| {
                 Extent::from_vk(family.min_image_transfer_granularity) != Extent::new(1, 1)
             }),
+            // The Khronos validation layer needs both. They hold whether or not it is loaded, so
+            // that the frame that was validated is the frame that ships.
+            fills_are_copies: true,
+            simple_events: true,
         };
         Ok(Self {
             instance: instance.clone(),

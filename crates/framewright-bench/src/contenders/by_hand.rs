@@ -63,7 +63,7 @@ impl Script {
                     }));
                 }
                 Command::Step(step) => {
-                    let Some(rendering) = &plan.steps[*step as usize].rendering else { continue };
+                    let Some(rendering) = &plan.steps[*step].rendering else { continue };
                     let find = |id: UseId| {
                         (
                             objects.image(graph.uses()[id.index()].resource.index()),

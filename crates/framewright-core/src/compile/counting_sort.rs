@@ -7,9 +7,16 @@ pub(super) fn sort_indices(
     keys: impl ExactSizeIterator<Item = u32> + Clone,
     limit: usize,
 ) -> Vec<u32> {
-    let (mut places, mut indices) = (vec![0; limit], vec![0; keys.len()]);
-    keys.clone().for_each(|key| places[key as usize] += 1);
-    places.iter_mut().fold(0, |before, count| before + std::mem::replace(count, before));
+    // By key: first how many have it, and then where the next of them goes.
+    let mut places = vec![0; limit];
+    for key in keys.clone() {
+        places[key as usize] += 1;
+    }
+    let mut before = 0;
+    for place in &mut places {
+        before += std::mem::replace(place, before);
+    }
+    let mut indices = vec![0; keys.len()];
     for (key, index) in keys.zip(0..) {
         let place = &mut places[key as usize];
         indices[*place as usize] = index;

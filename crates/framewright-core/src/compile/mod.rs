@@ -1,39 +1,36 @@
-//! The phases, in the order in which they run. Each fills in more of the plan.
+//! The compiler: a [`Graph`] in, a [`Plan`] out.
+//!
+//! Each phase has a folder, takes what it reads, and returns what it found. Its `mod.rs` states the
+//! problem, the method, and the invariants of its result, which a debug build checks. The glossary
+//! in `docs/compiler.md` defines the words.
 
-mod attachments;
+mod assemble;
 mod cells;
-mod contents;
+mod clock;
 mod counting_sort;
 mod cull;
-mod explicit;
-mod layouts;
-mod lifetimes;
-mod merge;
 mod objects;
-mod optional;
-mod order;
-mod overlap;
-mod pack;
-mod place;
-mod queues;
-mod rendering;
 mod resolve;
 mod schedule;
+mod scopes;
+mod steps;
 mod synchronize;
-mod touches;
-mod validate;
 
-pub use attachments::check_values;
-pub(crate) use order::edges_between_passes;
-pub(crate) use rendering::count_traffic;
+pub use scopes::check_values;
+pub(crate) use scopes::{Traffic, count_traffic};
 #[cfg(feature = "serde")]
-pub(crate) use {
-    objects::{implied_usage, raw_usage},
-    resolve::layout,
-};
+pub(crate) use {objects::Usage, resolve::usual_layout};
 
-use crate::plan::{Plan, Stats};
-use crate::{Device, Graph, GraphError, Options, PerQueue, Queues};
+use crate::plan::{Edge, Plan};
+use crate::{Abilities, Device, Graph, GraphError, Options};
+
+/// What every phase may read.
+#[derive(Clone, Copy)]
+struct Input<'a> {
+    graph: &'a Graph,
+    options: &'a Options,
+    abilities: &'a Abilities,
+}
 
 /// Compiles `graph` for `device`. The result depends on nothing else.
 ///
@@ -47,57 +44,36 @@ pub fn compile(
 ) -> Result<Plan, GraphError> {
     let _span =
         tracing::debug_span!("framewright::compile", passes = graph.passes().len()).entered();
-    let mut plan = Plan {
-        options: *options,
-        abilities: device.abilities(),
-        passes: Vec::new(),
-        uses: Vec::new(),
-        resources: Vec::new(),
-        steps: Vec::new(),
-        edges: Vec::new(),
-        blocks: Vec::new(),
-        hand_offs: Vec::new(),
-        barriers: Vec::new(),
-        commands: Vec::new(),
-        batches: Vec::new(),
-        events: 0,
-        heap_exit: PerQueue::default(),
-        final_states: Vec::new(),
-        stats: Stats::default(),
-        template: Default::default(),
-    };
-    validate::check_resources(graph)?;
-    resolve::fill_in_uses(graph, &mut plan)?;
-    layouts::reconcile(graph, &mut plan)?;
-    let targets = attachments::check(graph, &plan)?;
-    let grids = cells::Grids::new(graph, &plan);
-    contents::check(graph, &mut plan, &grids)?;
-    cull::keep_needed(graph, &mut plan, &grids);
-    queues::assign(graph, &mut plan);
+    let input = Input { graph, options, abilities: &device.abilities() };
+    let uses = resolve::resolve(input)?;
+    let live = cull::cull(input, &uses);
+    let steps = steps::form_steps(input, &uses, &live)?;
+    let objects = objects::describe_objects(input, &uses, &steps, device)?;
+    let (order, heap) = schedule::schedule(input, &steps, &objects);
+    let program = synchronize::synchronize(input, &uses, &steps, &objects, &order, &heap);
+    let scopes = scopes::describe_scopes(input, &uses, &live, &steps, &order);
+    let findings =
+        assemble::Findings { uses, live, steps: &steps, objects, order, heap, program, scopes };
+    Ok(Plan::assemble(input, findings))
+}
 
-    let explicit = explicit::live_orders(graph, &plan)?;
-    let passes = schedule::honour_explicit_orders(graph, &mut plan, &grids, &explicit)?;
-    let spoils = optional::trace(graph, &mut plan, &grids, &passes);
-    merge::form_steps(graph, &mut plan, &targets, &passes, &explicit);
-    let mut touches = touches::gather(graph, &plan, &grids);
-    let mut order = order::find(graph, &plan, &grids, &touches, &explicit);
-    if options.queues == Queues::Automatic {
-        // A pass that comes back changes what the others wait for.
-        for _ in 0..queues::ROUNDS {
-            if !queues::recall(&mut plan, &order) {
-                break;
-            }
-            order = order::find(graph, &plan, &grids, &touches, &explicit);
+impl Plan {
+    /// Which live pass must precede which, and why, in the order in which the later ones run. No
+    /// frame needs this, so it is worked out anew from `graph`.
+    ///
+    /// # Panics
+    /// May panic if the plan was not compiled from `graph`.
+    pub fn edges(&self, graph: &Graph) -> Vec<Edge> {
+        const COMPILED: &str = "the plan was compiled from this graph";
+        let input = Input { graph, options: &self.options, abilities: &self.abilities };
+        let uses = resolve::resolve(input).expect(COMPILED);
+        let steps = steps::form_steps(input, &uses, &cull::cull(input, &uses)).expect(COMPILED);
+        let mut edges = steps.edges_between_passes(input, &uses);
+        let mut places = vec![0; self.passes.len()];
+        for (place, pass) in self.order().enumerate() {
+            places[pass] = place;
         }
+        edges.sort_by_key(|edge| places[edge.to]);
+        edges
     }
-    objects::describe(graph, &mut plan, &touches, &order, device)?;
-
-    plan.stats.peak_live_bytes = lifetimes::peak_live_bytes(graph, &plan, &passes);
-    schedule::arrange_and_place(&mut plan, &mut touches, &mut order);
-    let reached = synchronize::add_barriers(graph, &mut plan, &grids, touches, &order);
-    optional::add_final_states(graph, &mut plan, &grids, &spoils, reached);
-    rendering::describe(graph, &mut plan, &targets);
-    plan.edges = order.edges;
-    plan.template.pieces = grids.pieces;
-    Ok(plan)
 }

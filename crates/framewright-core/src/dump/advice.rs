@@ -90,9 +90,8 @@ fn unread_writes(narrator: &Narrator<'_>) -> Vec<(PassId, Phrase)> {
     let uses = narrator.graph.uses();
     let mut found = Vec::new();
     for &pass in &narrator.order {
-        let resolves =
-            uses[narrator.graph.uses_of(pass)].iter().filter(|used| used.role == Role::Resolve);
-        let resolved: Vec<_> = resolves.map(|used| ResourceId(used.link)).collect();
+        let own_uses = &uses[narrator.graph.uses_of(pass)];
+        let resolved: Vec<_> = own_uses.iter().filter_map(Use::resolve_source).collect();
         for write in narrator.writes_of(pass).filter(|&write| narrator.need_for(write).is_none()) {
             let Use { resource, role, effect, .. } = uses[write];
             let updates_storage = (role, effect) == (Role::Storage, Effect::Update);

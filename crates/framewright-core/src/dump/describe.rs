@@ -5,7 +5,6 @@ use super::model::*;
 use super::reasons::{self, Narrator};
 use super::units::Area;
 use super::{Dump, advice, submissions};
-use crate::compile::edges_between_passes;
 use crate::plan::{AttachmentPlan, Block, Edge, FinalState, Placement, Rendering, ResourcePlan};
 use crate::*;
 
@@ -20,7 +19,7 @@ impl Model {
             dedicated,
             lazy,
         };
-        let edges = edges_between_passes(graph, plan);
+        let edges = plan.edges(graph);
         let edge = |edge: &Edge| EdgeEntry {
             from: names.pass(edge.from).into(),
             to: names.pass(edge.to).into(),
@@ -138,7 +137,7 @@ fn used(narrator: &Narrator<'_>, pass: PassId, index: usize) -> UseEntry {
     let writes = effect != Effect::Read;
     UseEntry {
         resource: narrator.names.resource(declared.resource).into(),
-        word: declared.role.word(effect).0,
+        word: declared.role.word(effect),
         reads: effect != Effect::Overwrite,
         writes,
         part: part_unless_whole(object, &filled.part),

@@ -33,7 +33,7 @@ pub use advice::{Advice, AdviceKind};
 pub use barrier::BarrierText;
 pub use diff::Diff;
 
-use crate::compile::count_traffic;
+use crate::compile::{Traffic, count_traffic};
 use crate::plan::Stats;
 use crate::{Graph, PassTiming, Plan};
 use model::Model;
@@ -68,15 +68,18 @@ impl<'a> Dump<'a> {
 
     /// The plan's totals, with attachment bytes counted within this frame's render areas.
     pub fn stats(self) -> Stats {
-        let mut stats =
-            Stats { attachment_bytes_loaded: 0, attachment_bytes_stored: 0, ..self.plan.stats };
+        let mut traffic = Traffic::default();
         for step in &self.plan.steps {
             if let Some(rendering) = &step.rendering {
                 let area = self.graph.area_of(step.passes[0]).unwrap_or(rendering.extent.into());
-                count_traffic(self.graph, rendering, area, &mut stats);
+                count_traffic(self.graph, rendering, area, &mut traffic);
             }
         }
-        stats
+        Stats {
+            attachment_bytes_loaded: traffic.loaded,
+            attachment_bytes_stored: traffic.stored,
+            ..self.plan.stats
+        }
     }
 
     /// The plan as JSON, with a line for each pass, resource and barrier.

@@ -215,7 +215,8 @@ impl<'a> Narrator<'a> {
         match resource.object.life {
             Life::Imported | Life::Tracked => "it exists before the frame, outside the heap",
             Life::Streamed => {
-                "it exists before the frame; frames keep naming other parts, so all end in one layout"
+                "it exists before the frame; frames keep naming other parts, so all end in one \
+                 layout"
             }
             _ if self.users[id.index()].is_empty() => "no pass uses it, so it gets no memory",
             _ if resource.steps.is_none() => "only culled passes use it, so it gets no memory",
@@ -245,7 +246,7 @@ pub(super) fn passes_in<'p>(
     batch: &Batch,
 ) -> impl Iterator<Item = PassId> + use<'p> {
     let steps = plan.commands[wide(&batch.commands)].iter().filter_map(|command| match command {
-        Command::Step(step) => Some(&plan.steps[*step as usize]),
+        Command::Step(step) => Some(&plan.steps[*step]),
         _ => None,
     });
     steps.flat_map(|step| step.passes.iter().copied())

@@ -65,7 +65,7 @@ pub(super) fn recordings(narrator: &Narrator<'_>) -> Vec<Recording> {
                     }
                 }
                 Command::Step(step) => {
-                    for pass in upcoming.by_ref().take(plan.steps[*step as usize].passes.len()) {
+                    for pass in upcoming.by_ref().take(plan.steps[*step].passes.len()) {
                         last_passes[batch.queue] = Some(pass);
                         reached = places[pass.index()] + 1;
                     }

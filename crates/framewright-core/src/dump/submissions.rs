@@ -131,9 +131,9 @@ fn command_entry(narrator: &Narrator<'_>, command: &Command, ranks: &[usize]) ->
         Command::WaitEvent(event, range) => {
             CommandEntry::WaitEvent { event: *event, barriers: ranked(range) }
         }
-        &Command::Step(step) => match narrator.plan.steps[step as usize].poisons {
+        &Command::Step(step) => match narrator.plan.steps[step].poisons {
             Some(id) => CommandEntry::Poison(narrator.names.resource(id).into()),
-            None => CommandEntry::Passes(narrator.places(step..step + 1)),
+            None => CommandEntry::Passes(narrator.places(step.0..step.0 + 1)),
         },
     }
 }

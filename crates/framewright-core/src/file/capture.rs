@@ -97,8 +97,9 @@ struct Writer<'a> {
 
 impl Writer<'_> {
     /// The name of the pass of this number. A limit past the last pass limits nothing.
-    fn limit(&self, pass: u32) -> Option<String> {
-        ((pass as usize) < self.graph.passes().len()).then(|| self.names.pass(PassId(pass)).into())
+    fn limit(&self, limit: OptionalPass) -> Option<String> {
+        let pass = limit.get().filter(|pass| pass.index() < self.graph.passes().len())?;
+        Some(self.names.pass(pass).into())
     }
 
     fn resource(&self, id: ResourceId) -> FileResource {
@@ -145,7 +146,7 @@ impl Writer<'_> {
         }
     }
 
-    fn state(&self, &Boundary { span, state, resource, closes_at }: &Boundary) -> FileState {
+    fn state(&self, &Boundary { span, state, resource, closed_from }: &Boundary) -> FileState {
         let (mips, layers, bytes) = ranges(self.graph.resource(resource), span);
         FileState {
             mips,
@@ -161,7 +162,7 @@ impl Writer<'_> {
                 .collect(),
             foreign_family: unless(State::NO_FAMILY, state.foreign_family),
             discarded: !state.valid,
-            closed_from: self.limit(closes_at),
+            closed_from: self.limit(closed_from),
         }
     }
 
@@ -194,11 +195,10 @@ impl Writer<'_> {
 
     fn used(&self, id: UseId) -> FileUse {
         let (declared, filled) = (&self.graph.uses()[id.index()], &self.plan.uses[id.index()]);
-        let Use { role, effect, link, .. } = *declared;
+        let Use { role, effect, .. } = *declared;
         let (mips, layers, bytes) = ranges(self.graph.resource(declared.resource), declared.span);
-        let kind = UseKind { role, effect: role.word(effect).1 };
-        let names_stage =
-            matches!(role, Role::Sampled | Role::Storage | Role::Uniform | Role::Transfer);
+        let kind = UseKind::of(role, effect);
+        let names_stage = role.row(effect).is_some_and(Row::has_choice_of_stages);
         let raw = |RawAccess { enters, leaves, enters_in, leaves_in }| FileRaw {
             stages: enters.stages,
             access: enters.access,
@@ -220,9 +220,9 @@ impl Writer<'_> {
             view_format: (declared.view_format != PackedViewFormat::OWN)
                 .then_some(filled.view_format),
             clear: self.graph.clear_value(id).map(|value| value.0.map(ClearNumber)),
-            from: (role == Role::Resolve).then(|| self.names.resource(ResourceId(link)).into()),
+            from: declared.resolve_source().map(|source| self.names.resource(source).into()),
             resolve_mode: declared.resolve_mode,
-            raw: (role == Role::Raw).then(|| raw(self.graph.structure.raw[link as usize])),
+            raw: self.graph.raw_access(declared).copied().map(raw),
             maybe_undefined: declared.maybe_undefined,
             unordered: declared.unordered,
             pinned_before: self.limit(declared.pinned_before),

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::*;
-use crate::graph::{Boundary, UNPINNED};
+use crate::graph::{Boundary, OptionalPass};
 use crate::text::Quoted;
 use crate::*;
 
@@ -89,8 +89,9 @@ impl<'f> Numbers<'f> {
         })
     }
 
-    fn find_or(&self, name: &Option<String>, absent: u32) -> Result<u32, String> {
-        name.as_ref().map_or(Ok(absent), |name| self.find(name))
+    fn find_pass(&self, name: Option<&str>) -> Result<OptionalPass, String> {
+        let number = name.map(|name| self.find(name)).transpose()?;
+        Ok(OptionalPass::new(number.map(PassId)))
     }
 }
 
@@ -109,8 +110,8 @@ impl Reader<'_> {
         let resource = self.graph.add(&described.name, object).resource;
         let boundary = |state: &FileState| {
             let span = span_of(&object, state.mips, state.layers, state.bytes)?;
-            let closes_at = self.passes.find_or(&state.closed_from, u32::MAX)?;
-            Ok::<_, String>(Boundary { span, state: state.state(), resource, closes_at })
+            let closed_from = self.passes.find_pass(state.closed_from.as_deref())?;
+            Ok::<_, String>(Boundary { span, state: state.state(), resource, closed_from })
         };
         for entry in described.enters.iter().flatten() {
             refuse([("closed_from", entry.closed_from.is_some())], "an entry state")?;
@@ -170,7 +171,7 @@ fn add_use(
     let object = pass.graph().resource(whole.resource);
     let handle = Handle {
         span: span_of(object, used.mips, used.layers, used.bytes)?,
-        pinned_before: passes.find_or(&used.pinned_before, UNPINNED)?,
+        pinned_before: passes.find_pass(used.pinned_before.as_deref())?,
         view_format: PackedViewFormat::new(
             used.view_format.map_or(ViewFormat::Own, ViewFormat::Other),
         ),
@@ -202,7 +203,7 @@ fn add_use(
         ("unordered", apart && used.unordered),
         ("effect", role == Role::Resolve && !overwrites),
     ];
-    refuse(misplaced, format_args!("this `{}` use", role.word(access.effect).0))?;
+    refuse(misplaced, format_args!("this `{}` use", role.word(access.effect)))?;
 
     let clear = used.clear.map(|channels| Image(handle).clear(channels.map(|channel| channel.0)));
     match (role, clear) {

@@ -1,6 +1,7 @@
 //! What a file that is written by hand may leave unsaid.
 
 use super::{FileLife, FilePass, FileResource, FileUse};
+use crate::compile::{Usage, usual_layout};
 use crate::text::Quoted;
 use crate::*;
 
@@ -51,7 +52,8 @@ impl FilePass {
         Ok(match (self.has_attachments(), self.uses.iter().any(draws), no_draw) {
             (true, _, Some(used)) => {
                 return Err(format!(
-                    "it has attachments, so it can only draw, but its use of {} is {}; move that to a pass of its own",
+                    "it has attachments, so it can only draw, but its use of {} is {}; move that \
+                     to a pass of its own",
                     Quoted(&used.resource),
                     if transfers(used) { "a transfer" } else { "not in a stage of a draw" },
                 ));
@@ -84,33 +86,21 @@ pub(super) fn complete_imports(
     for used in graph.uses() {
         let object = &mut inferred[used.resource.index()];
         first_uses[used.resource.index()].get_or_insert(*used);
-        if used.role == Role::Raw {
-            let usage = compile::raw_usage(graph, used);
-            object.image_usage |= usage.image;
-            object.buffer_usage |= usage.buffer;
-        }
+        Usage::of_use(graph, used).add_to(object);
         if !object.is_image() {
-            object.buffer_usage |= used.role.buffer_usage(used.effect).unwrap_or_default();
             continue;
         }
-        object.image_usage |= match used.role {
-            Role::Resolve if object.aspects() != Aspects::COLOR => {
-                ImageUsage::DEPTH_STENCIL_ATTACHMENT
-            }
-            Role::PixelRead => ImageUsage::SAMPLED | ImageUsage::INPUT_ATTACHMENT,
-            role => role.image_usage(used.effect).unwrap_or_default(),
-        };
+        // The compiler adds these two where it needs them, which it can't to an existing image.
+        if used.role == Role::PixelRead {
+            object.image_usage |= ImageUsage::INPUT_ATTACHMENT;
+        }
         if used.view_format.get().of(object.format) != Some(object.format) {
             object.image_flags |= ImageFlags::MUTABLE_FORMAT;
         }
-        if used.view_kind == ViewKind::Cube {
-            object.image_flags |= ImageFlags::CUBE_COMPATIBLE;
-        }
     }
     for exit in &graph.structure.exits {
-        let object = &mut inferred[exit.resource.index()];
-        object.image_usage |=
-            compile::implied_usage(object, Accesses::empty(), exit.state.layout).image;
+        let object = &mut inferred[exit.resource];
+        Usage::of_accesses(object, Accesses::empty(), exit.state.layout).add_to(object);
     }
     let shared = only_read_on_several_queues(graph);
     for (id, described) in graph.resource_ids().zip(described) {
@@ -123,9 +113,9 @@ pub(super) fn complete_imports(
         object.buffer_usage = described.buffer_usage.unwrap_or(inferred.buffer_usage);
         object.traits.concurrent = described.concurrent.unwrap_or(shared[id.index()]);
         if described.enters.is_none() && described.life != FileLife::Output {
-            let layout = match first_uses[id.index()] {
+            let layout = match first_uses[id].and_then(|first: Use| first.role.row(first.effect)) {
                 _ if !object.is_image() => Layout::UNDEFINED,
-                Some(Use { role, effect, .. }) => compile::layout(role, effect, object, abilities),
+                Some(row) => usual_layout(row, object, abilities),
                 None => Layout::GENERAL,
             };
             graph.enters_span(id, Span::WHOLE, State::idle(layout));

@@ -115,7 +115,8 @@ impl FrameFile {
             let cause = match version {
                 0 => "there is no version 0; the first is 1".into(),
                 _ => format!(
-                    "the file has version {version}, but this Framewright reads up to {VERSION}; update it"
+                    "the file has version {version}, but this Framewright reads up to {VERSION}; \
+                     update it"
                 ),
             };
             return Err(FileError::new("version", cause));

@@ -87,6 +87,10 @@ pub(super) struct AbilitiesFields {
     unified_layouts: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     coarse_transfers: bool,
+    #[serde(skip_serializing_if = "is_true")]
+    fills_are_copies: bool,
+    #[serde(skip_serializing_if = "is_true")]
+    simple_events: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -145,4 +149,8 @@ pub(super) fn check_needs(needs: MemoryNeeds) -> Result<(), String> {
         }
         _ => Ok(()),
     }
+}
+
+fn is_true(value: &bool) -> bool {
+    *value
 }

@@ -19,6 +19,18 @@ pub struct UseKind {
     pub effect: Effect,
 }
 
+impl UseKind {
+    /// What the word for an access stands for. Two effects of one role may share a word.
+    pub(super) fn of(role: Role, effect: Effect) -> Self {
+        Self::named(role.word(effect)).expect("every word is in the table")
+    }
+
+    fn named(word: &str) -> Option<Self> {
+        let (_, role, effect) = Role::words().find(|&(known, ..)| known == word)?;
+        Some(Self { role, effect })
+    }
+}
+
 impl Default for UseKind {
     fn default() -> Self {
         Self { role: Role::Sampled, effect: Effect::Read }
@@ -27,17 +39,17 @@ impl Default for UseKind {
 
 impl Serialize for UseKind {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(self.role.word(self.effect).0)
+        serializer.serialize_str(self.role.word(self.effect))
     }
 }
 
 impl<'de> Deserialize<'de> for UseKind {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let word = String::deserialize(deserializer)?;
-        let found = Role::WORDS.iter().find(|row| row.0 == word);
-        found.map(|&(_, role, effect)| Self { role, effect }).ok_or_else(|| {
-            let known = Role::WORDS.map(|row| row.0);
-            match suggestion(&word, known) {
+        Self::named(&word).ok_or_else(|| {
+            let mut known: Vec<_> = Role::words().map(|(word, ..)| word).collect();
+            known.dedup();
+            match suggestion(&word, known.iter().copied()) {
                 hint if hint.is_empty() => {
                     unknown("access", &word, format!("; expected one of {}", known.join(", ")))
                 }

@@ -54,7 +54,7 @@ impl Graph {
 
     /// Forgets the entry and exit states that later ones for the very same part override.
     pub fn forget_overridden_states(&mut self, latest: &mut Latest) {
-        let key = |boundary: &Boundary| (boundary.resource, boundary.span, boundary.closes_at);
+        let key = |boundary: &Boundary| (boundary.resource, boundary.span, boundary.closed_from);
         latest.keep(&mut self.structure.entries, key);
         latest.keep(&mut self.structure.exits, key);
     }
@@ -62,7 +62,8 @@ impl Graph {
     /// As [`Graph::enters`], for a part that a plan reported.
     #[inline]
     pub fn enters_span(&mut self, resource: ResourceId, span: Span, state: State) {
-        self.structure.entries.push(Boundary { span, state, resource, closes_at: u32::MAX });
+        let closed_from = OptionalPass::NONE;
+        self.structure.entries.push(Boundary { span, state, resource, closed_from });
     }
 
     /// Forgets the entry states of the resources that `stale` picks.
@@ -73,27 +74,31 @@ impl Graph {
     /// Gives the state in which the frame must leave part of a resource. A transient becomes
     /// [`Life::Exported`]. Later calls override earlier ones.
     pub fn exits(&mut self, handle: impl Into<Handle>, state: State) {
-        self.add_exit(handle.into(), state, u32::MAX);
+        self.add_exit(handle.into(), state, OptionalPass::NONE);
     }
 
     /// As [`Graph::exits`], and no pass declared from now on may use that part.
     pub fn export(&mut self, handle: impl Into<Handle>, state: State) {
-        self.add_exit(handle.into(), state, self.passes().len() as u32);
+        self.add_exit(handle.into(), state, self.next_pass());
     }
 
-    fn add_exit(&mut self, handle: Handle, state: State, closes_at: u32) {
+    fn next_pass(&self) -> OptionalPass {
+        OptionalPass::new(Some(PassId(self.passes().len() as u32)))
+    }
+
+    fn add_exit(&mut self, handle: Handle, state: State, closed_from: OptionalPass) {
         let Some(resource) = self.own(&handle, None) else { return };
         let life = &mut self.resource_mut(resource).life;
         if *life == Life::Transient {
             *life = Life::Exported;
         }
-        self.structure.exits.push(Boundary { span: handle.span, state, resource, closes_at });
+        self.structure.exits.push(Boundary { span: handle.span, state, resource, closed_from });
     }
 
     /// Pins a handle to the contents that the passes declared so far leave. Using it after those
     /// are overwritten is an error, where a plain handle would see the new ones.
     pub fn pin<H: AsMut<Handle>>(&self, mut handle: H) -> H {
-        handle.as_mut().pinned_before = self.passes().len() as u32;
+        handle.as_mut().pinned_before = self.next_pass();
         handle
     }
 
@@ -281,7 +286,7 @@ impl PassDeclaration<'_> {
     pub fn uses(&mut self, handle: impl Into<Handle>, access: Access) -> &mut Self {
         let linked = matches!(access.role, Role::Raw | Role::Resolve);
         self.push(handle.into(), access, |declared| {
-            declared.link = if linked { u32::MAX } else { 0 }
+            declared.link = if linked { Use::NO_LINK } else { 0 }
         })
     }
 
@@ -322,7 +327,8 @@ impl PassDeclaration<'_> {
             self.graph.clear_values.push(value);
         }
         self.push(image.0, Access::new(role, effect), |declared| {
-            (declared.clears, declared.link) = (clears, if clears { link } else { 0 });
+            declared.clears = clears;
+            declared.link = if clears { link } else { 0 };
         })
     }
 
@@ -334,16 +340,17 @@ impl PassDeclaration<'_> {
         // The nth resolve from an image takes the nth attachment in it, which must be the one
         // named.
         let uses = &self.graph.uses()[self.graph.uses_of(pass)];
-        let nth =
-            uses.iter().filter(|used| used.role == Role::Resolve && used.link == source.0).count();
+        let nth = uses.iter().filter(|used| used.resolve_source() == Some(source)).count();
         let mut attached =
             uses.iter().filter(|used| used.role == Role::Color && used.resource == source);
         if attached.position(|used| used.span == span).is_some_and(|position| position != nth) {
-            let why = "attachments in one image are resolved in turn; attach them in the order of their resolves";
+            let why = "attachments in one image are resolved in turn; attach them in the \
+                       order of their resolves";
             self.graph.misused(Some(pass), Some(source), Problem::BadAttachment { why });
         }
         self.push(target.0, Access::new(Role::Resolve, Effect::Overwrite), |declared| {
-            (declared.link, declared.resolve_mode) = (source.0, mode);
+            declared.link = source.0;
+            declared.resolve_mode = mode;
         })
     }
 

@@ -105,7 +105,8 @@ pub enum Problem {
     #[error("the part is out of bounds; the resource has {whole}")]
     OutOfBounds { whole: Part },
     #[error(
-        "its handle is narrowed past its end; count from the start of the handle that is narrowed, not of the resource"
+        "its handle is narrowed past its end; count from the start of the handle that is \
+         narrowed, not of the resource"
     )]
     NarrowedPastEnd,
     #[error(
@@ -123,7 +124,8 @@ pub enum Problem {
     #[error("it is used after its export; export it after its last pass")]
     UsedAfterExport,
     #[error(
-        "these passes must each run before the next, in a circle: {passes:?}; drop an explicit order"
+        "these passes must each run before the next, in a circle: {passes:?}; drop an explicit \
+         order"
     )]
     Cycle { passes: Vec<String> },
     #[error(
@@ -141,7 +143,8 @@ pub enum Problem {
     #[error("{why}")]
     BadAttachment { why: &'static str },
     #[error(
-        "it is {this} but the pass renders {others}; make them equal, as `Size::Mip` does beside a mip, \
+        "it is {this} but the pass renders {others}; make them equal, as `Size::Mip` does beside \
+         a mip, \
          or give the pass a render area"
     )]
     AttachmentSize { this: Extent, others: Extent },
@@ -154,13 +157,18 @@ pub enum Problem {
     #[error("{why}")]
     BadTransfer { why: &'static str },
     #[error(
-        "{what} is newer than Framewright's tables, or is no value of Vulkan's; use one that they name"
+        "{what} is newer than Framewright's tables, or is no value of Vulkan's; use one that they \
+         name"
     )]
     Unknown { what: String },
-    #[error("{own} can't be seen as {view}; choose a format of its compatibility class, {}", own.compatibility_class())]
+    #[error(
+        "{own} can't be seen as {view}; choose a format of its compatibility class, {}",
+        own.compatibility_class()
+    )]
     IncompatibleView { own: Format, view: Format },
     #[error(
-        "an image of format {format} can't be in the {layout} layout; name one that suits all of its aspects"
+        "an image of format {format} can't be in the {layout} layout; name one that suits all of \
+         its aspects"
     )]
     WrongLayout { format: Format, layout: Layout },
     #[error("{why}")]

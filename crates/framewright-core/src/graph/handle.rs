@@ -4,32 +4,35 @@ use std::ops::RangeBounds;
 
 use bytemuck::NoUninit;
 
-use crate::{Aspects, Format, PackedViewFormat, Span, ViewFormat};
+use crate::{Aspects, Format, PackedViewFormat, Span, ViewFormat, index_types};
 
-macro_rules! ids {
-    ($($(#[$doc:meta])* $name:ident,)*) => {$(
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, NoUninit)]
-        #[repr(transparent)]
-        pub struct $name(pub u32);
-
-        impl $name {
-            /// The number, for indexing.
-            #[inline]
-            pub fn index(self) -> usize {
-                self.0 as usize
-            }
-        }
-    )*};
+index_types! {
+    /// A pass's number, in declared order.
+    pub PassId,
+    /// A resource's number, in declared order.
+    pub ResourceId,
+    /// A use's number, in declared order across all passes.
+    pub UseId,
 }
 
-ids! {
-    /// A pass's number, in declared order.
-    PassId,
-    /// A resource's number, in declared order.
-    ResourceId,
-    /// A use's number, in declared order across all passes.
-    UseId,
+/// An `Option<PassId>` in four bytes with no padding, so that declarations compare as bytes. The
+/// pass may not be declared yet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, NoUninit)]
+#[repr(transparent)]
+pub(crate) struct OptionalPass(u32);
+
+impl OptionalPass {
+    pub const NONE: Self = Self(u32::MAX);
+
+    #[inline]
+    pub fn new(pass: Option<PassId>) -> Self {
+        pass.map_or(Self::NONE, |pass| Self(pass.0))
+    }
+
+    #[inline]
+    pub fn get(self) -> Option<PassId> {
+        (self != Self::NONE).then_some(PassId(self.0))
+    }
 }
 
 /// A declared pass.
@@ -69,7 +72,7 @@ pub struct Handle {
     pub(crate) span: Span,
     pub(crate) frame: u32,
     pub(crate) resource: ResourceId,
-    pub(crate) pinned_before: u32,
+    pub(crate) pinned_before: OptionalPass,
     pub(crate) view_format: PackedViewFormat,
     pub(crate) aspects: Aspects,
     pub(crate) view_kind: ViewKind,
@@ -80,8 +83,6 @@ pub struct Handle {
     pub(crate) unused_word: u32,
 }
 
-pub(crate) const UNPINNED: u32 = u32::MAX;
-
 impl Handle {
     #[inline]
     pub(crate) fn whole(frame: u32, resource: ResourceId) -> Self {
@@ -89,7 +90,7 @@ impl Handle {
             span: Span::WHOLE,
             frame,
             resource,
-            pinned_before: UNPINNED,
+            pinned_before: OptionalPass::NONE,
             view_format: PackedViewFormat::OWN,
             aspects: Aspects::empty(),
             view_kind: ViewKind::Plain,

@@ -1,6 +1,7 @@
 //! The declaration of a frame: flat arrays that are cheap to fill, to clear and to compare.
 
 mod access;
+mod access_table;
 mod declare;
 mod error;
 mod handle;
@@ -14,10 +15,12 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use bytemuck::NoUninit;
 
-pub use access::{Access, Effect, RawAccess, Role, State};
+pub use access::{Access, Effect, RawAccess, State};
+pub use access_table::Role;
+pub(crate) use access_table::{Binding, Passes, Row};
 pub use declare::PassDeclaration;
 pub use error::{GraphError, Problem};
-pub(crate) use handle::UNPINNED;
+pub(crate) use handle::OptionalPass;
 pub use handle::{
     AreaHandle, Attachment, Buffer, ClearValue, Handle, Image, PassHandle, PassId, ResourceId,
     UseId, ViewKind,
@@ -95,9 +98,11 @@ pub struct Use {
     pub(crate) stages: Stages,
     /// The resource.
     pub resource: ResourceId,
-    /// The first pass whose writes this use must not see, or `UNPINNED`.
-    pub(crate) pinned_before: u32,
-    /// The index of a raw access or of a clear value, or a resolve's source resource.
+    /// The first pass whose writes this use must not see.
+    pub(crate) pinned_before: OptionalPass,
+    /// The index of a raw access or of a clear value, or a resolve's source resource. A plain
+    /// number keeps the use comparable as bytes; read it through [`Graph::raw_access`],
+    /// [`Graph::clear_value`] and [`Use::resolve_source`].
     pub(crate) link: u32,
     pub(crate) view_format: PackedViewFormat,
     /// The route by which the pass reaches the resource.
@@ -116,6 +121,14 @@ pub struct Use {
 }
 
 impl Use {
+    /// For a raw use or a resolve that was declared as a plain [`Access`], with nothing to link to.
+    const NO_LINK: u32 = u32::MAX;
+
+    /// For a resolve's target, the image that is resolved into it.
+    pub(crate) fn resolve_source(&self) -> Option<ResourceId> {
+        (self.role == Role::Resolve && self.link != Self::NO_LINK).then_some(ResourceId(self.link))
+    }
+
     /// The part that it names, as it was declared.
     pub fn span(&self) -> Span {
         self.span
@@ -144,7 +157,7 @@ pub(crate) struct Boundary {
     pub state: State,
     pub resource: ResourceId,
     /// For an export, the first pass that may not use the resource any more.
-    pub closes_at: u32,
+    pub closed_from: OptionalPass,
 }
 
 impl Boundary {
@@ -317,6 +330,15 @@ impl Graph {
         passes[pass.index()].first_use as usize..end
     }
 
+    /// The numbers of one pass's uses.
+    #[inline]
+    pub fn use_ids(
+        &self,
+        pass: PassId,
+    ) -> impl DoubleEndedIterator<Item = UseId> + ExactSizeIterator + Clone + use<> {
+        self.uses_of(pass).map(|index| UseId(index as u32))
+    }
+
     /// The pass whose uses include this index.
     pub fn pass_of_use(&self, index: usize) -> PassId {
         PassId(self.passes().partition_point(|pass| pass.first_use as usize <= index) as u32 - 1)
@@ -448,26 +470,6 @@ impl Graph {
         declared.span.within(self.resource(declared.resource), declared.aspects)
     }
 
-    /// The entry states with their parts, leaving out those for an empty part of something larger.
-    pub(crate) fn entries(&self) -> impl Iterator<Item = (&Boundary, Part)> {
-        self.with_parts(&self.structure.entries)
-    }
-
-    /// The exit states, likewise.
-    pub(crate) fn exits_in_force(&self) -> impl Iterator<Item = (&Boundary, Part)> {
-        self.with_parts(&self.structure.exits)
-    }
-
-    fn with_parts<'g>(
-        &'g self,
-        boundaries: &'g [Boundary],
-    ) -> impl Iterator<Item = (&'g Boundary, Part)> {
-        let all = boundaries.iter().map(|boundary| (boundary, boundary.part(self)));
-        all.filter(|(boundary, part)| {
-            !part.is_empty() || *part == Part::whole(self.resource(boundary.resource))
-        })
-    }
-
     /// The value to which a use clears its attachment, if it does.
     #[inline]
     pub fn clear_value(&self, id: UseId) -> Option<ClearValue> {
@@ -493,10 +495,6 @@ impl Graph {
         &self.areas
     }
 
-    pub(crate) fn has_values(&self) -> bool {
-        !self.areas.is_empty() || !self.clear_values.is_empty()
-    }
-
     /// What becomes of the pixels outside a pass's render area, if it has one.
     pub(crate) fn outside_of(&self, pass: PassId) -> Option<Outside> {
         self.passes()[pass.index()]
@@ -505,10 +503,18 @@ impl Graph {
             .map(|index| self.structure.outsides[index as usize])
     }
 
+    /// The stages, accesses and layouts of a raw use.
+    #[inline]
+    pub(crate) fn raw_access(&self, declared: &Use) -> Option<&RawAccess> {
+        if declared.role != Role::Raw {
+            return None;
+        }
+        self.structure.raw.get(declared.link as usize)
+    }
+
     /// The scope and layout that a foreign pass leaves behind, if they are not those that it finds.
     pub fn state_left_by(&self, declared: &Use) -> Option<(Scope, Layout)> {
-        let raw =
-            (declared.role == Role::Raw).then(|| &self.structure.raw[declared.link as usize])?;
+        let raw = self.raw_access(declared)?;
         let layout = if self.resource(declared.resource).is_image() {
             raw.leaves_in
         } else {
@@ -519,10 +525,8 @@ impl Graph {
 
     /// Whether a use is by a foreign pass that leaves an image in another layout than it finds.
     pub fn changes_layout(&self, declared: &Use) -> bool {
-        let raw =
-            self.structure.raw.get(declared.link as usize).filter(|_| declared.role == Role::Raw);
         self.resource(declared.resource).is_image()
-            && raw.is_some_and(|raw| raw.enters_in != raw.leaves_in)
+            && self.raw_access(declared).is_some_and(|raw| raw.enters_in != raw.leaves_in)
     }
 
     /// An error that names a pass, a resource and a part of it, where they are given.

@@ -132,6 +132,12 @@ impl Planes {
     pub fn has(self, plane: usize) -> bool {
         self.bits() >> plane & 1 == 1
     }
+
+    /// Each of these planes, as 0 or 1.
+    #[inline]
+    pub fn indices(self) -> impl Iterator<Item = usize> {
+        (0..2).filter(move |&plane| self.has(plane))
+    }
 }
 
 /// A definite part of a resource.

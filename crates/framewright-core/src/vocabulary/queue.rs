@@ -23,7 +23,7 @@ impl Queue {
     pub const ALL: [Self; 3] = [Self::Graphics, Self::Compute, Self::Transfer];
 
     /// The two other queues.
-    pub fn others(self) -> impl Iterator<Item = Self> {
+    pub fn others(self) -> impl Iterator<Item = Self> + Clone {
         Self::ALL.into_iter().filter(move |&other| other != self)
     }
 }

@@ -14,10 +14,6 @@ impl Stages {
     /// Both depth-test stages.
     pub const FRAGMENT_TESTS: Self = Self::EARLY_FRAGMENT_TESTS.union(Self::LATE_FRAGMENT_TESTS);
 
-    /// The stages to name for a buffer fill. It runs in the first, but older validation layers
-    /// count it as a copy.
-    pub const FILL: Self = Self::CLEAR.union(Self::COPY);
-
     /// Every stage that runs shaders.
     pub(crate) const SHADERS: Self = Self::VERTEX_SHADER
         .union(Self::TESSELLATION_CONTROL_SHADER)

@@ -93,7 +93,11 @@ impl Compiled<'_> {
 
     pub fn edges(&self) -> Vec<(&str, &str, Hazard)> {
         let name = |pass| self.graph.pass_name(pass);
-        self.plan.edges.iter().map(|edge| (name(edge.from), name(edge.to), edge.hazard)).collect()
+        self.plan
+            .edges(self.graph)
+            .iter()
+            .map(|edge| (name(edge.from), name(edge.to), edge.hazard))
+            .collect()
     }
 
     pub fn share_bytes(&self, a: &str, b: &str) -> bool {
@@ -118,7 +122,7 @@ impl Compiled<'_> {
                     Command::Barriers(barriers) => ("barrier".into(), barriers),
                     Command::SetEvent(event, barriers) => (format!("set event {event}"), barriers),
                     Command::WaitEvent(event, _) => (format!("wait for event {event}"), 0..0),
-                    Command::Step(step) => (self.step(&self.plan.steps[step as usize]), 0..0),
+                    Command::Step(step) => (self.step(&self.plan.steps[step]), 0..0),
                 };
                 writeln!(text, "{line}").unwrap();
                 barriers

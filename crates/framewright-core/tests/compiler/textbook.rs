@@ -33,8 +33,9 @@ fn debug_is_culled_and_takes_no_memory() {
     assert_eq!(frame.order(), ["depth", "gbuffer", "lighting", "bloom", "present"]);
     let view = frame.resource("debug_view");
     assert_eq!((view.needs, view.placement, &view.steps), (None, None, &None));
-    assert!(frame.plan.edges.iter().all(|edge| edge.from < edge.to));
-    assert_eq!((frame.plan.edges.len(), frame.plan.stats.longest_chain), (6, 5));
+    let edges = frame.plan.edges(frame.graph);
+    assert!(edges.iter().all(|edge| edge.from < edge.to));
+    assert_eq!((edges.len(), frame.plan.stats.longest_chain), (6, 5));
 }
 
 #[test]

@@ -16,6 +16,8 @@ impl Device for OddDevice {
             local_read: true,
             unified_layouts: false,
             coarse_transfers: true,
+            fills_are_copies: true,
+            simple_events: true,
         }
     }
 

@@ -44,10 +44,10 @@ impl Op {
             Command::SetEvent(event, range) => Self::SetEvent(*event, barriers.add(plan, range)),
             Command::WaitEvent(event, range) => Self::WaitEvent(*event, barriers.add(plan, range)),
             Command::Step(number) => {
-                let step = &plan.steps[*number as usize];
+                let step = &plan.steps[*number];
                 match (&step.rendering, step.poisons) {
                     (Some(rendering), _) => {
-                        Self::Scope(scopes.add(graph, plan, *number, rendering))
+                        Self::Scope(scopes.add(graph, plan, number.0, rendering))
                     }
                     (None, Some(resource)) => Self::Poison(resource),
                     (None, None) => Self::Pass(step.passes[0]),

@@ -38,7 +38,7 @@ fn wanted_by(batch: &Batch, plan: &Plan, declaration: &Declaration) -> u32 {
     let mut wanted = 0;
     for command in &plan.commands[batch.commands.start as usize..batch.commands.end as usize] {
         if let Command::Step(step) = command
-            && let Some(pass) = plan.steps[*step as usize].passes.first()
+            && let Some(pass) = plan.steps[*step].passes.first()
         {
             wanted |= plan.passes[pass.index()].depends_on_optional;
         }

@@ -118,7 +118,7 @@ pub(super) fn share_out<C, E>(
         for index in batch.commands.clone() {
             let Command::Step(step) = plan.commands[index as usize] else { continue };
             let mut next = Worker::CALLER;
-            if is_portable(&plan.steps[step as usize]) {
+            if is_portable(&plan.steps[step]) {
                 next = Worker(1 + shared_out * jobs / portable);
                 shared_out += 1;
             }

@@ -9,6 +9,8 @@ use crate::record::{self, Pass};
 
 const COPY_FROM: Access = Access::TRANSFER_READ.at(Stages::COPY);
 const COPY_TO: Access = Access::TRANSFER_WRITE.at(Stages::COPY);
+/// A fill runs in the clear stage, but older validation layers count it as a copy.
+const FILL: Access = Access::TRANSFER_WRITE.at(Stages::CLEAR.union(Stages::COPY));
 const BLIT_FROM: Access = Access::TRANSFER_READ.at(Stages::BLIT);
 const BLIT_TO: Access = Access::TRANSFER_WRITE.at(Stages::BLIT);
 
@@ -32,8 +34,7 @@ impl<C, E: From<Error>> PassBuilder<'_, '_, C, E> {
     /// Fills a buffer with a 32-bit word. A range of it starts and ends at multiples of 4 bytes, or
     /// ends with a buffer that the runtime made.
     pub fn fill_buffer(self, buffer: Buffer, word: u32) -> PassHandle {
-        self.uses(buffer, Access::TRANSFER_WRITE.at(Stages::FILL))
-            .finish(move |pass| record::fill_buffer(pass, buffer, word))
+        self.uses(buffer, FILL).finish(move |pass| record::fill_buffer(pass, buffer, word))
     }
 
     /// Copies as many bytes as both have, from the start of `source` to the start of `target`. The

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use ash::vk;
+use framewright_core::plan::{Batch, Command};
 use framewright_core::{Graph, PassId, PassTiming, PerQueue, Plan, Queue};
 
 use crate::HashMap;
@@ -201,18 +202,42 @@ impl<'t> TimeAxis<'t> {
                 axis.delay(pass, -start);
             }
         }
-        // Each round carries a delay one clock further.
-        for _ in 1..Queue::ALL.len() {
-            for edge in &plan.edges {
-                if axis.clock_of(edge.from) != axis.clock_of(edge.to)
-                    && let (Some([_, end]), Some([start, _])) =
-                        (axis.times_of(edge.from), axis.times_of(edge.to))
-                {
-                    axis.delay(edge.to, end - start);
-                }
+        if !calibrated {
+            // Each round carries a delay one clock further.
+            for _ in 1..Queue::ALL.len() {
+                axis.delay_until_waits_are_over();
             }
         }
         any_timed.then_some(axis)
+    }
+
+    /// Moves the clocks so that no pass starts before the batches that it waits for have ended.
+    fn delay_until_waits_are_over(&mut self) {
+        let plan = self.plan;
+        // By queue: when its latest wait was over.
+        let mut released = PerQueue::<i64>::default();
+        for batch in &plan.batches {
+            for &awaited in batch.waits.0.iter().flatten() {
+                released[batch.queue] = released[batch.queue].max(self.end_of(awaited as usize));
+            }
+            for pass in passes_of(plan, batch) {
+                if let Some([start, _]) = self.times_of(pass) {
+                    self.delay(pass, released[batch.queue] - start);
+                }
+            }
+        }
+    }
+
+    /// When the last timed pass of a batch ended, or of the batches before it on its queue.
+    fn end_of(&self, number: usize) -> i64 {
+        let batches = &self.plan.batches[..=number];
+        for batch in batches.iter().rev().filter(|batch| batch.queue == batches[number].queue) {
+            let times = passes_of(self.plan, batch).filter_map(|pass| self.times_of(pass));
+            if let Some(end) = times.map(|[_, end]| end).max() {
+                return end;
+            }
+        }
+        0
     }
 
     fn clock_of(&self, pass: PassId) -> Queue {
@@ -239,4 +264,12 @@ impl<'t> TimeAxis<'t> {
         let clock = self.clock_of(pass);
         self.offsets[clock] += ticks.max(0);
     }
+}
+
+fn passes_of<'p>(plan: &'p Plan, batch: &Batch) -> impl Iterator<Item = PassId> + use<'p> {
+    let commands = &plan.commands[batch.commands.start as usize..batch.commands.end as usize];
+    commands.iter().flat_map(|command| match command {
+        Command::Step(step) => plan.steps[*step].passes.iter().copied(),
+        _ => [].iter().copied(),
+    })
 }

@@ -1,84 +1,60 @@
 //! What an action on a run of cells needs, and the state that it leaves.
+//!
+//! Vulkan's rules, in short. A read after a write needs the write made available, and then visible
+//! to the read's stage and access. A write after a write needs the same. A write after reads needs
+//! only to wait for their stages. A layout transition is a write. Between queues, a semaphore does
+//! all of that but the transition; contents of an exclusive object must also be released and
+//! acquired.
 
-use std::ops::Range;
-
-use super::draft::{Call, Draft};
+use super::draft::{Call, Draft, DraftId};
+use super::lane::GapId;
 use super::track::{ALL_READS, Last, Source, Track};
-use super::{Action, Site, Synchronizer};
+use super::{Site, Subject, Synchronizer};
+use crate::compile::steps::{Action, Earlier};
 use crate::plan::Hazard;
-use crate::{Accesses, Layout, Queue, ResourceId, Scope, Stages, State};
+use crate::{Accesses, Layout, Queue, ResourceId, Scope, Stages};
 
-/// The cells that an action is on.
-pub(super) struct Subject {
-    pub site: Site,
-    pub id: ResourceId,
-    pub cells: Range<u64>,
+/// What an exclusive action has to wait for.
+pub(super) struct Precedent {
+    /// The accesses on its own queue that no semaphore has covered; `NONE` if there are none.
+    pub source: Scope,
+    /// The gap after those.
+    gap: GapId,
+    /// Some earlier accesses are covered by a semaphore.
+    is_behind_wait: bool,
 }
 
 impl Synchronizer<'_> {
-    /// Whether one queue at a time owns the resource.
-    pub(super) fn is_owned(&self, id: ResourceId) -> bool {
-        !self.plan.resources[id.index()].object.traits.concurrent
-            && self.plan.abilities.has_several_families()
+    /// Whether one queue family at a time owns the resource.
+    #[inline]
+    pub(super) fn is_exclusive(&self, id: ResourceId) -> bool {
+        !self.objects[id].description.traits.concurrent
+            && self.input.abilities.has_several_families()
     }
 
     #[inline(always)]
-    pub(super) fn act(
-        &mut self,
-        site: Site,
-        id: ResourceId,
-        cells: Range<u64>,
-        track: &mut Track,
-        action: &Action,
-    ) {
-        let subject = Subject { site, id, cells };
-        let from_outside = track.foreign_family != State::NO_FAMILY;
-        let acquired =
-            if from_outside { self.acquire_from_outside(&subject, track, action) } else { None };
-        let stays = track.layout == action.layout && !track.inherited;
-        if stays && !action.writes && (track.home == site.queue || !self.is_owned(id)) {
-            self.read(&subject, track, action);
+    pub(super) fn act(&mut self, subject: &Subject, track: &mut Track, action: &Action) {
+        let acquire = match track.outside_family {
+            Some(_) => self.acquire_from_outside(subject, track, action),
+            None => None,
+        };
+        let has_layout = track.layout == action.layout && !track.inherited;
+        let is_home = track.home == subject.site.queue;
+        if has_layout && !action.writes && (is_home || !self.is_exclusive(subject.id)) {
+            self.read(subject, track, action);
+        } else if has_layout && action.unordered && track.unordered && is_home {
+            self.join_write(subject.site, track, action);
+        } else if has_layout && acquire.is_some() {
+            // The acquire is all the barrier that the action needs.
+            self.leave_state(subject.site, track, action, acquire);
         } else {
-            self.change(&subject, track, action, acquired);
+            let barrier = self.take_exclusively(subject, track, action, None);
+            if let (Some(barrier), Some(_)) = (barrier, acquire) {
+                self.lanes.drafts[barrier].is_chained = true;
+            }
+            self.leave_state(subject.site, track, action, barrier);
         }
         track.touched = true;
-    }
-
-    /// A write, or a read that takes another layout or owner. `acquired` is the barrier that has
-    /// just brought the cells in from outside.
-    #[inline(never)]
-    fn change(
-        &mut self,
-        subject: &Subject,
-        track: &mut Track,
-        action: &Action,
-        acquired: Option<u32>,
-    ) {
-        let stays = track.layout == action.layout && !track.inherited;
-        if stays && action.unordered && track.unordered && track.home == subject.site.queue {
-            return self.join_write(subject.site, track, action);
-        }
-        let opener = acquired
-            .filter(|_| stays)
-            .or_else(|| self.take_exclusively(subject, track, action, None));
-        if let (Some(draft), Some(_)) = (opener, acquired) {
-            self.lanes.drafts[draft as usize].bound = true;
-        }
-        self.record(subject.site, track, action, opener);
-    }
-
-    #[inline]
-    pub(super) fn draft(
-        &self,
-        subject: &Subject,
-        source: Scope,
-        action: &Action,
-        layouts: [Layout; 2],
-        hazard: Hazard,
-    ) -> Draft {
-        let mut draft = Draft::new(subject.site, Some(subject.id), source, action.scope, hazard);
-        (draft.cells, draft.layouts, draft.before) = (subject.cells.clone(), layouts, action.pass);
-        draft
     }
 
     /// A read in the present layout, beside any others.
@@ -86,14 +62,15 @@ impl Synchronizer<'_> {
     pub(super) fn read(&mut self, subject: &Subject, track: &mut Track, action: &Action) {
         let Site { queue, after, .. } = subject.site;
         match track.source {
-            _ if track.visible_on[queue as usize] => {}
-            Source::Barrier(draft) if track.home == queue => {
-                self.lanes.drafts[draft as usize].destination |= action.scope
+            _ if track.visible_on.contains(queue) => {}
+            // The barrier after the write serves this read too, once it names it.
+            Source::Barrier(barrier) if track.home == queue => {
+                self.lanes.drafts[barrier].destination |= action.scope
             }
             _ => self.follow_source(subject, track, action),
         }
         track.unordered = false;
-        track.last[queue].join(Last { stages: action.scope.stages, gap: after });
+        track.last[queue].add(Last { stages: action.scope.stages, gap: after });
     }
 
     /// Puts a read behind the source, where widening a barrier can't do that.
@@ -102,154 +79,188 @@ impl Synchronizer<'_> {
         let queue = subject.site.queue;
         match track.source {
             Source::Idle => {}
+            // The source is on another queue, and a semaphore makes its writes visible here.
             Source::Write { gap, .. } | Source::Seen { gap, .. } if track.home != queue => {
                 self.lanes.wait(subject.site, track.home, gap);
             }
-            Source::Barrier(draft) => {
-                let gap = self.lanes.signal_after(draft);
+            Source::Barrier(barrier) => {
+                let gap = self.lanes.signal_after(barrier);
                 self.lanes.wait(subject.site, track.home, gap);
             }
             Source::Seen { scope, .. } if scope.includes(action.scope) => {}
+            // The write is available, so a chain from the stages that see it makes it visible here.
             // Masks act as a product, so the new one must hold the old for the state to stay one
             // scope.
             Source::Seen { scope, gap } => {
                 let widened = Action { scope: scope | action.scope, ..*action };
-                track.source = self.make_visible(
-                    subject,
-                    Scope::execution(scope.stages),
-                    &widened,
-                    track.layout,
-                    gap,
-                );
+                track.source =
+                    self.make_visible(subject, Scope::execution(scope.stages), &widened, gap);
             }
             Source::Write { gap, .. } => {
-                let source =
-                    Scope::new(track.last[queue].stages, std::mem::take(&mut track.unflushed));
-                track.source = match self.lanes.has_waited(queue, queue, gap) {
-                    true => Source::Seen { scope: ALL_READS, gap },
-                    false => self.make_visible(subject, source, action, track.layout, gap),
+                let write = Scope::new(track.last[queue].stages, track.unflushed);
+                track.source = if self.lanes.has_waited(queue, queue, gap) {
+                    Source::Seen { scope: ALL_READS, gap }
+                } else {
+                    self.make_visible(subject, write, action, gap)
                 };
+                // A later write waits for the reads, and through them for this write.
+                track.unflushed = Accesses::empty();
                 track.last[queue].stages = Stages::empty();
             }
         }
     }
 
+    /// Drafts the barrier of a read after a write, which lies before the gap `earliest`.
+    fn make_visible(
+        &mut self,
+        subject: &Subject,
+        source: Scope,
+        action: &Action,
+        earliest: GapId,
+    ) -> Source {
+        let draft = Draft {
+            earliest,
+            after: self.lanes.pass_before(subject.site.queue, earliest),
+            ..Draft::new(subject, source, action, [action.layout; 2], Hazard::ReadAfterWrite)
+        };
+        Source::Barrier(self.lanes.push([draft]))
+    }
+
     /// After a read at `site`, gives up widening the barrier before it, so that cells which differ
     /// only in that barrier become one run.
-    pub(super) fn forget_barrier(&self, site: Site, track: &mut Track) {
+    pub(super) fn stop_widening(&self, site: Site, track: &mut Track) {
         let scope = match track.source {
             _ if track.home != site.queue => return,
-            Source::Barrier(draft) => self.lanes.drafts[draft as usize].destination,
+            Source::Barrier(barrier) => self.lanes.drafts[barrier].destination,
             Source::Seen { scope, .. } => scope,
             Source::Idle | Source::Write { .. } => return,
         };
         track.source = Source::Seen { scope, gap: site.after };
     }
 
-    fn make_visible(
-        &mut self,
-        subject: &Subject,
-        source: Scope,
-        action: &Action,
-        layout: Layout,
-        gap: u32,
-    ) -> Source {
-        let mut draft = self.draft(subject, source, action, [layout; 2], Hazard::ReadAfterWrite);
-        (draft.earliest, draft.after) = (gap, self.lanes.pass_before(subject.site.queue, gap));
-        Source::Barrier(self.lanes.push([draft]))
-    }
-
+    /// An unordered write beside the last one. It must still follow all that that one followed.
     fn join_write(&mut self, site: Site, track: &mut Track, action: &Action) {
         if let Source::Write { gap, opener } = &mut track.source {
             *gap = site.after;
-            opener
-                .iter()
-                .for_each(|&draft| self.lanes.drafts[draft as usize].destination |= action.scope);
+            if let Some(opener) = *opener {
+                self.lanes.drafts[opener].destination |= action.scope;
+            }
         }
         track.unflushed |= action.scope.access.writes();
-        track.last[site.queue].join(Last { stages: action.scope.stages, gap: site.after });
+        track.last[site.queue].add(Last { stages: action.scope.stages, gap: site.after });
     }
 
     /// Puts the action behind every earlier access, in its layout and on its queue. Gives the
     /// barrier that does so, if one is needed. A `forced` hazard always gets one.
-    #[inline(always)]
+    #[inline]
     pub(super) fn take_exclusively(
         &mut self,
         subject: &Subject,
         track: &Track,
         action: &Action,
         forced: Option<Hazard>,
-    ) -> Option<u32> {
-        let (site, queue, abilities) = (subject.site, subject.site.queue, &self.plan.abilities);
+    ) -> Option<DraftId> {
+        let (queue, abilities) = (subject.site.queue, self.input.abilities);
         let keeps = action.keeps && track.defined;
+        let is_away = track.home != queue;
         let families = || [abilities.family(track.home), abilities.family(queue)];
         let changes_family =
-            track.home != queue && families()[0] != families()[1] && self.is_owned(subject.id);
-        let same_layout = track.layout == action.layout && !changes_family;
+            is_away && families()[0] != families()[1] && self.is_exclusive(subject.id);
+        // Dead contents start from UNDEFINED, which spares the driver converting them. It is also
+        // how another family may take them without a transfer.
+        let has_layout = track.layout == action.layout && !changes_family;
         let layouts =
-            [if keeps || same_layout { track.layout } else { Layout::UNDEFINED }, action.layout];
+            [if keeps || has_layout { track.layout } else { Layout::UNDEFINED }, action.layout];
         let transitions = layouts[0] != layouts[1];
         if keeps && changes_family {
-            return Some(self.hand_over(subject, track, action, layouts, Some(families())));
+            return Some(self.transfer_ownership(subject, track, action, layouts, families()));
         }
-        let only_at_home =
-            track.home != queue && !track.is_used_off(track.home) && !self.is_owned(subject.id);
-        if keeps && transitions && !action.writes && only_at_home && forced.is_none() {
-            return Some(self.hand_over(subject, track, action, layouts, None));
+        // A transition for a reader on another queue is best done at home, where it holds up
+        // nothing.
+        let is_only_at_home =
+            is_away && !track.is_used_off(track.home) && !self.is_exclusive(subject.id);
+        if keeps && transitions && !action.writes && is_only_at_home && forced.is_none() {
+            let tail = self.hand_over(subject, track, action, layouts, Hazard::LayoutChange);
+            return Some(self.lanes.push([tail]));
         }
 
-        let own = track.last[queue];
-        let mut waited = false;
-        for other in Queue::ALL {
-            if other != queue && !track.last[other].stages.is_empty() {
-                self.lanes.wait(site, other, track.last[other].gap);
-                waited = true;
-            }
-        }
-        let follows_own = !own.stages.is_empty() && !self.lanes.has_waited(queue, queue, own.gap);
-        waited |= !own.stages.is_empty() && !follows_own;
-        let (mut source, mut earliest) = match follows_own {
-            false => (Scope::NONE, 0),
-            true => (
-                Scope::new(
-                    own.stages,
-                    if track.home == queue { track.unflushed } else { Accesses::empty() },
-                ),
-                own.gap,
-            ),
-        };
-        let hazard = match () {
-            _ if track.inherited => self.heap.hazard_of(subject.id),
-            _ if !track.defined && (source == Scope::NONE || !track.touched) => Hazard::FirstUse,
-            _ if !source.access.is_empty() && keeps => Hazard::ReadAfterWrite,
-            _ if !source.access.is_empty() => Hazard::WriteAfterWrite,
-            _ if action.writes && source != Scope::NONE => Hazard::WriteAfterRead,
-            _ => Hazard::LayoutChange,
-        };
-        if source == Scope::NONE && !transitions && hazard != Hazard::HeapEntry && forced.is_none()
+        let precedent = self.wait_for_other_queues(subject.site, track);
+        let hazard =
+            self.hazard_of(subject.id, track, &Action { keeps, ..*action }, precedent.source);
+        // The backend fills in a heap entry's source, so that barrier is needed whatever this frame
+        // did.
+        if precedent.source == Scope::NONE
+            && !transitions
+            && hazard != Hazard::HeapEntry
+            && forced.is_none()
         {
             return None;
         }
-        let after = self.lanes.pass_before(queue, earliest);
-        if waited {
-            earliest = earliest.max(self.lanes.last_wait(queue));
+        // The destination names the action's accesses even after reads alone: the write before
+        // those reads was made visible to them, and not to this.
+        let mut draft = Draft {
+            earliest: precedent.gap,
+            after: self.lanes.pass_before(queue, precedent.gap),
+            ..Draft::new(subject, precedent.source, action, layouts, forced.unwrap_or(hazard))
+        };
+        if precedent.is_behind_wait {
+            draft.is_chained = true;
+            draft.earliest = draft.earliest.max(self.lanes.last_wait(queue));
             // A barrier follows a semaphore wait only through a stage that both name.
-            if source == Scope::NONE {
-                source.stages = chained(action.scope.stages);
+            if precedent.source == Scope::NONE {
+                draft.source.stages = chained(action.scope.stages);
             }
         }
-        // A write after reads needs no destination access. Without one, though, synchronization
-        // validation reports a hazard where the reads are in another command buffer.
-        let draft = self.draft(subject, source, action, layouts, forced.unwrap_or(hazard));
-        self.lanes.drafts.push(Draft { earliest, after, bound: waited, ..draft });
         if track.inherited {
-            self.complete_hand_off(subject, follows_own);
+            self.complete_hand_off(subject, &precedent, &mut draft);
         }
-        Some(self.lanes.finish::<1>())
+        Some(self.lanes.push([draft]))
     }
 
-    /// Has the home queue do the transition straight after its last access, and the release if
-    /// the family changes, so that nothing later there holds this queue up.
+    /// Waits for the last accesses on other queues, and gives what is left for a barrier.
+    #[inline(always)]
+    fn wait_for_other_queues(&mut self, site: Site, track: &Track) -> Precedent {
+        let mut precedent =
+            Precedent { source: Scope::NONE, gap: GapId::FIRST, is_behind_wait: false };
+        for other in Queue::ALL {
+            if other != site.queue && track.is_used_on(other) {
+                self.lanes.wait(site, other, track.last[other].gap);
+                precedent.is_behind_wait = true;
+            }
+        }
+        let own = track.last[site.queue];
+        if !track.is_used_on(site.queue) {
+            return precedent;
+        }
+        if self.lanes.has_waited(site.queue, site.queue, own.gap) {
+            precedent.is_behind_wait = true;
+        } else {
+            let unflushed =
+                if track.home == site.queue { track.unflushed } else { Accesses::empty() };
+            precedent.source = Scope::new(own.stages, unflushed);
+            precedent.gap = own.gap;
+        }
+        precedent
+    }
+
+    /// Why an exclusive action needs a barrier from `source`.
+    #[inline(always)]
+    fn hazard_of(&self, id: ResourceId, track: &Track, action: &Action, source: Scope) -> Hazard {
+        if track.inherited {
+            self.occupancy.hazard_of(id)
+        } else if !track.defined && (source == Scope::NONE || !track.touched) {
+            Hazard::FirstUse
+        } else if source == Scope::NONE {
+            Hazard::LayoutChange
+        } else if source.access.is_empty() {
+            action.hazard_after(Earlier::Read)
+        } else {
+            action.hazard_after(Earlier::Write)
+        }
+    }
+
+    /// Waits for the home queue's last access, and gives a barrier straight after that, before the
+    /// signal. So nothing later there holds this queue up. The semaphore is its destination.
     #[cold]
     fn hand_over(
         &mut self,
@@ -257,59 +268,76 @@ impl Synchronizer<'_> {
         track: &Track,
         action: &Action,
         layouts: [Layout; 2],
-        families: Option<[u32; 2]>,
-    ) -> u32 {
+        hazard: Hazard,
+    ) -> Draft {
         let Last { stages, gap } = track.last[track.home];
-        let hazard = if families.is_some() { Hazard::Ownership } else { Hazard::LayoutChange };
-        let mut tail =
-            self.draft(subject, Scope::new(stages, track.unflushed), action, layouts, hazard);
-        (tail.queue, tail.earliest, tail.gap, tail.call) = (track.home, gap, gap, Call::Tail);
-        (tail.destination, tail.families, tail.after) =
-            (Scope::NONE, families, self.lanes.pass_before(track.home, gap));
         self.lanes.wait(subject.site, track.home, gap);
-        if families.is_none() {
-            return self.lanes.push([tail]);
+        Draft {
+            queue: track.home,
+            earliest: gap,
+            gap,
+            call: Call::Tail,
+            destination: Scope::NONE,
+            after: self.lanes.pass_before(track.home, gap),
+            ..Draft::new(subject, Scope::new(stages, track.unflushed), action, layouts, hazard)
         }
-        let mut acquire = self.draft(
-            subject,
-            Scope::execution(chained(action.scope.stages)),
-            action,
-            layouts,
-            hazard,
-        );
-        (acquire.families, acquire.after, acquire.bound) = (families, tail.after, true);
-        acquire.earliest = self.lanes.last_wait(subject.site.queue);
-        self.lanes.push([tail, acquire])
     }
 
-    /// Sets the state that an exclusive action leaves.
-    #[inline(always)]
-    pub(super) fn record(
+    /// A release at home and an acquire here. Vulkan wants the two to name the same families, range
+    /// and layouts, and does the transition once. Gives the acquire.
+    #[cold]
+    fn transfer_ownership(
         &mut self,
+        subject: &Subject,
+        track: &Track,
+        action: &Action,
+        layouts: [Layout; 2],
+        families: [u32; 2],
+    ) -> DraftId {
+        let families = Some(families);
+        let release = Draft {
+            families,
+            ..self.hand_over(subject, track, action, layouts, Hazard::Ownership)
+        };
+        let source = Scope::execution(chained(action.scope.stages));
+        let acquire = Draft {
+            families,
+            after: release.after,
+            earliest: self.lanes.last_wait(subject.site.queue),
+            is_chained: true,
+            ..Draft::new(subject, source, action, layouts, Hazard::Ownership)
+        };
+        self.lanes.push([release, acquire])
+    }
+
+    /// Sets the state that an exclusive action leaves. `barrier` is the one that it waited on.
+    #[inline(always)]
+    pub(super) fn leave_state(
+        &self,
         site: Site,
         track: &mut Track,
         action: &Action,
-        opener: Option<u32>,
+        barrier: Option<DraftId>,
     ) {
-        let left = action
-            .changed_by
-            .and_then(|id| self.graph.state_left_by(&self.graph.uses()[id.index()]));
+        let graph = self.input.graph;
+        let left = action.changed_by.and_then(|id| graph.state_left_by(&graph.uses()[id]));
         let (scope, layout) = left.unwrap_or((action.scope, action.layout));
-        let unflushed = scope.access.writes();
-        let (source, home) = match opener {
-            _ if action.writes && unflushed.is_empty() => {
-                (Source::Seen { scope, gap: site.after }, site.queue)
-            }
-            _ if action.writes => (
-                Source::Write { gap: site.after, opener: opener.filter(|_| action.unordered) },
-                site.queue,
-            ),
-            Some(draft) => (Source::Barrier(draft), self.lanes.drafts[draft as usize].queue),
-            None => (Source::Seen { scope: ALL_READS, gap: site.after }, site.queue),
+        let unflushed = if action.writes { scope.access.writes() } else { Accesses::empty() };
+        let mut home = site.queue;
+        let source = if !unflushed.is_empty() {
+            Source::Write { gap: site.after, opener: barrier.filter(|_| action.unordered) }
+        } else if action.writes {
+            // A foreign pass that ends with reads has made its own writes visible to those.
+            Source::Seen { scope, gap: site.after }
+        } else if let Some(barrier) = barrier {
+            home = self.lanes.drafts[barrier].queue;
+            Source::Barrier(barrier)
+        } else {
+            Source::Seen { scope: ALL_READS, gap: site.after }
         };
         *track = Track {
             source,
-            unflushed: if action.writes { unflushed } else { Accesses::empty() },
+            unflushed,
             layout,
             home,
             origin: track.origin,
@@ -324,7 +352,6 @@ impl Synchronizer<'_> {
 
 /// Source stages that chain with a wait on all commands, and wait for little else.
 pub(super) fn chained(destination: Stages) -> Stages {
-    Some(destination - Stages::HOST)
-        .filter(|stages| !stages.is_empty())
-        .unwrap_or(Stages::ALL_COMMANDS)
+    let on_device = destination - Stages::HOST;
+    if on_device.is_empty() { Stages::ALL_COMMANDS } else { on_device }
 }

@@ -1,28 +1,36 @@
 //! A barrier while its place and its reach can still change.
 
-use std::ops::Range;
-
-use super::Site;
+use super::lane::GapId;
+use super::{Site, Subject};
+use crate::compile::cells::CellRun;
+use crate::compile::steps::Action;
 use crate::plan::Hazard;
-use crate::{Layout, PassId, Queue, ResourceId, Scope};
+use crate::{Layout, PassId, Queue, ResourceId, Scope, index_types};
 
-/// Where in its gap a barrier lies.
+index_types! {
+    /// A place in [`Lanes::drafts`](super::Lanes::drafts).
+    pub DraftId,
+}
+
+/// Where in its gap a barrier lies, in the order of recording.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Call {
     /// Before the signal: for the sake of another queue.
     Tail,
-    /// In a call before the main one, which builds on it.
+    /// In a call before the main one, which builds on it. The barriers of one call are not ordered
+    /// among themselves.
     Early,
     Main,
     /// Set as an event in its earliest gap, and awaited here.
     Split,
 }
 
-#[derive(Clone, Debug)]
+/// The fields up to `takes_over_from` are as in a [`Barrier`](crate::plan::Barrier).
+#[derive(Clone, Copy, Debug)]
 pub(super) struct Draft {
     pub resource: Option<ResourceId>,
-    /// Empty for a global barrier.
-    pub cells: Range<u64>,
+    /// `None` for a global barrier.
+    pub cells: Option<CellRun>,
     pub source: Scope,
     pub destination: Scope,
     pub layouts: [Layout; 2],
@@ -32,27 +40,26 @@ pub(super) struct Draft {
     pub before: Option<PassId>,
     pub takes_over_from: Option<ResourceId>,
     pub queue: Queue,
-    pub earliest: u32,
-    pub latest: u32,
-    pub gap: u32,
+    /// The first gap that follows all that it waits for.
+    pub earliest: GapId,
+    /// The gap before the step that needs it.
+    pub latest: GapId,
+    /// Where it lies at present.
+    pub gap: GapId,
     pub call: Call,
-    /// It depends on a wait or on another barrier, so it can't become a tail or be split.
-    pub bound: bool,
+    /// It builds on a wait or on another barrier, so it can't become a tail or be split.
+    pub is_chained: bool,
     /// It is half of a transfer whose other half the engine records, for whole parts.
     pub with_engine: bool,
 }
 
 impl Draft {
-    pub fn new(
-        site: Site,
-        resource: Option<ResourceId>,
-        source: Scope,
-        destination: Scope,
-        hazard: Hazard,
-    ) -> Self {
+    /// A barrier on all memory, just before `site`.
+    #[inline]
+    pub fn global(site: Site, source: Scope, destination: Scope, hazard: Hazard) -> Self {
         Self {
-            resource,
-            cells: 0..0,
+            resource: None,
+            cells: None,
             source,
             destination,
             layouts: [Layout::UNDEFINED; 2],
@@ -62,12 +69,30 @@ impl Draft {
             before: None,
             takes_over_from: None,
             queue: site.queue,
-            earliest: 0,
-            latest: site.gap,
-            gap: site.gap,
+            earliest: GapId::FIRST,
+            latest: site.before,
+            gap: site.before,
             call: Call::Main,
-            bound: false,
+            is_chained: false,
             with_engine: false,
+        }
+    }
+
+    /// A barrier that readies the subject for an action, just before it.
+    #[inline]
+    pub fn new(
+        subject: &Subject,
+        source: Scope,
+        action: &Action,
+        layouts: [Layout; 2],
+        hazard: Hazard,
+    ) -> Self {
+        Self {
+            resource: Some(subject.id),
+            cells: Some(subject.cells),
+            layouts,
+            before: action.pass,
+            ..Self::global(subject.site, source, action.scope, hazard)
         }
     }
 
@@ -76,26 +101,38 @@ impl Draft {
         (self.resource, self.source, self.destination, self.layouts, self.families, self.hazard)
     }
 
-    /// Whether an event can stand for it, with work to do before `site` needs it.
-    pub fn can_split(&self, site: Site) -> bool {
-        let plain = !self.bound && self.families.is_none() && !self.source.stages.is_empty();
-        let worth_it =
-            self.earliest < site.gap && site.gap < site.after && site.queue != Queue::Transfer;
-        (self.queue, self.call) == (site.queue, Call::Main) && plain && worth_it
+    pub fn changes_layout(&self) -> bool {
+        self.layouts[0] != self.layouts[1]
     }
 
+    /// Whether an event can stand for it, with work to do before `site` needs it. An event can't
+    /// transfer ownership, and a transfer queue has none.
+    pub fn can_split(&self, site: Site) -> bool {
+        let is_plain =
+            !self.is_chained && self.families.is_none() && !self.source.stages.is_empty();
+        let has_work_between = self.earliest < site.before && site.before < site.after;
+        let is_here = self.queue == site.queue && self.call == Call::Main;
+        is_here && is_plain && has_work_between && site.queue != Queue::Transfer
+    }
+
+    /// Whether it is the same barrier as `earlier`, for the cells that follow.
     pub fn continues(&self, earlier: &Self) -> bool {
-        (earlier.cells.end == self.cells.start || self.cells.is_empty() && earlier.cells.is_empty())
-            && (self.queue, self.call) == (earlier.queue, earlier.call)
+        earlier.cells.map(|cells| cells.end) == self.cells.map(|cells| cells.start)
+            && self.queue == earlier.queue
+            && self.call == earlier.call
             && self.kind() == earlier.kind()
     }
 
+    /// Takes in a draft that [continues](Self::continues) it.
     pub fn absorb(&mut self, next: &Self) {
-        self.cells.end = next.cells.end;
-        self.bound |= next.bound;
+        if let (Some(own), Some(more)) = (&mut self.cells, next.cells) {
+            own.end = more.end;
+        }
+        self.is_chained |= next.is_chained;
         self.gap = self.gap.max(next.gap);
         if next.earliest > self.earliest {
-            (self.earliest, self.after) = (next.earliest, next.after);
+            self.earliest = next.earliest;
+            self.after = next.after;
         }
     }
 }

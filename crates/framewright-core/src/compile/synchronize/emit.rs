@@ -1,258 +1,329 @@
 //! Turns the drafts and waits into commands and batches.
+//!
+//! A submission waits at its start and signals at its end. So a queue's commands are cut into a new
+//! batch after each signal that another queue waits for, and before each wait.
 
 use std::ops::Range;
 
+use super::Program;
 use super::draft::{Call, Draft};
 use super::implied::drop_implied;
-use super::join::add_joined;
-use super::lane::{Lane, Lanes};
-use crate::compile::cells::Grids;
+use super::join::Joiner;
+use super::lane::{GapId, Lane, Lanes};
+use crate::compile::Input;
 use crate::compile::counting_sort::sort_indices;
-use crate::plan::{Batch, Command, Plan};
-use crate::{PerQueue, Queue, Resource};
+use crate::compile::objects::Objects;
+use crate::compile::resolve::Uses;
+use crate::plan::{Batch, Command};
+use crate::{PerQueue, Queue};
 
-pub(super) fn commands(plan: &mut Plan, grids: &Grids, Lanes { lanes, mut drafts, .. }: Lanes) {
-    // By queue and gap: the batch that signals there, if another queue waits for it.
-    let mut signals = PerQueue::from_fn(|queue| vec![None; lanes[queue].gaps.len()]);
+/// The rank of what follows all steps.
+const LAST_RANK: u32 = u32::MAX;
+
+/// A batch whose place among those of other queues is not known yet.
+struct Pending {
+    batch: Batch,
+    /// The [rank](super::lane::Gap::rank) of its first step.
+    rank: u32,
+    waits: PerQueue<Option<GapId>>,
+}
+
+/// The barriers that are set as one event and awaited together.
+#[derive(Clone)]
+struct Event {
+    number: u32,
+    set_in: GapId,
+    awaited_in: GapId,
+    barriers: Range<u32>,
+}
+
+pub(super) fn emit(
+    input: Input<'_>,
+    uses: &Uses<'_>,
+    objects: &Objects,
+    lanes: Lanes,
+    program: &mut Program,
+) {
+    let Lanes { lanes, mut drafts, .. } = lanes;
+    debug_assert!(
+        drafts.iter().all(|draft| draft.earliest <= draft.gap),
+        "a barrier lies too early"
+    );
+    debug_assert!(
+        drafts.iter().all(|draft| draft.gap <= draft.latest || draft.call == Call::Tail),
+        "a barrier lies too late"
+    );
+    // By queue and gap: another queue waits for the signal there.
+    let mut is_awaited = PerQueue::from_fn(|queue| vec![false; lanes[queue].gaps.len()]);
     for gap in lanes.0.iter().filter(|lane| lane.last_wait.is_some()).flat_map(|lane| &lane.gaps) {
-        for (queue, awaited) in gap.waits.iter() {
-            awaited.iter().for_each(|&gap| signals[queue][gap as usize] = Some(0));
-        }
-    }
-    for queue in Queue::ALL.into_iter().filter(|_| plan.options.split_barriers) {
-        let starts_batch =
-            |&gap: &u32| signals[queue][gap as usize].is_some() || lanes[queue].waits_in(gap);
-        let batch_starts: Vec<_> =
-            (1..lanes[queue].gaps.len() as u32).filter(starts_batch).collect();
-        for draft in
-            drafts.iter_mut().filter(|draft| (draft.queue, draft.call) == (queue, Call::Split))
-        {
-            if !can_be_validated(plan, grids, draft, &batch_starts) {
-                draft.call = Call::Main;
+        for (queue, &awaited) in gap.waits.iter() {
+            if let Some(awaited) = awaited {
+                is_awaited[queue][awaited] = true;
             }
         }
     }
-
-    let mut gaps = 0;
-    let first_gap = PerQueue::from_fn(|queue| {
-        gaps += lanes[queue].gaps.len() as u32;
-        gaps - lanes[queue].gaps.len() as u32
-    });
-    let by_gap =
-        sort_indices(drafts.iter().map(|draft| first_gap[draft.queue] + draft.gap), gaps as usize);
-    let mut sorted: Vec<_> = by_gap.iter().map(|&index| &drafts[index as usize]).collect();
-    if drafts.iter().any(|draft| draft.call != Call::Main) {
-        for in_gap in sorted.chunk_by_mut(|a, b| (a.queue, a.gap) == (b.queue, b.gap)) {
-            in_gap.sort_by_key(|draft| {
-                (draft.call, if draft.call == Call::Split { draft.earliest } else { 0 })
-            });
+    if input.options.split_barriers && input.abilities.simple_events {
+        for queue in Queue::ALL {
+            keep_events_simple(
+                uses,
+                objects,
+                (queue, &lanes[queue]),
+                &is_awaited[queue],
+                &mut drafts,
+            );
         }
     }
+    let mut sorted = in_recording_order(&lanes, &drafts);
     drop_implied(&mut sorted);
-    plan.barriers.reserve(sorted.len());
-    plan.commands.reserve(2 * plan.steps.len() + 2);
+    program.barriers.reserve(sorted.len());
+    program.commands.reserve(lanes.0.iter().map(|lane| 2 * lane.gaps.len()).sum());
 
-    let mut batches = Vec::new();
+    let mut emitter = Emitter {
+        joiner: Joiner { graph: input.graph, grids: &uses.grids },
+        program,
+        batches: Vec::new(),
+        signals: PerQueue::default(),
+        queue: Queue::Graphics,
+        is_open: false,
+    };
     let mut rest = &mut sorted[..];
     for queue in Queue::ALL {
-        let own;
-        (own, rest) = rest.split_at_mut(rest.partition_point(|draft| draft.queue == queue));
-        Emitter { plan, grids, batches: &mut batches, queue, open: false }.lane(
-            &lanes[queue],
-            own,
-            &mut signals[queue],
-        );
+        let own = take_while(&mut rest, |draft| draft.queue == queue);
+        emitter.add_lane(queue, &lanes[queue], own, &is_awaited[queue]);
     }
-
-    // In the order of their first steps, every batch comes after those that it waits for.
-    let mut sequence: Vec<_> = (0..batches.len()).collect();
-    sequence.sort_by_key(|&batch| batches[batch].0);
-    let mut position = vec![0; batches.len()];
-    sequence.iter().zip(0..).for_each(|(&batch, to)| position[batch] = to);
-    for batch in sequence {
-        let batch = std::mem::take(&mut batches[batch].1);
-        let waits = PerQueue::from_fn(|queue| {
-            Some(position[signals[queue][batch.waits[queue]? as usize]?])
-        });
-        plan.batches.push(Batch { waits, ..batch });
-    }
-    plan.stats.barriers = plan.barriers.len() as u32;
+    emitter.finish();
 }
 
-/// Synchronization validation reports hazards that are not there for an event that is for part of
-/// an image, that is awaited in a later batch, or that changes a layout after the queue's first
-/// batch or of an image that queues share.
-fn can_be_validated(plan: &Plan, grids: &Grids, split: &Draft, batch_starts: &[u32]) -> bool {
-    let object = split.resource.map(|id| &plan.resources[id.index()].object);
-    let is_whole = split.cells.is_empty()
-        || split.resource.is_none_or(|id| split.cells == (0..grids[id].cells));
-    let partial = |image: &Resource| image.is_image() && !is_whole;
-    let batch_of = |gap: u32| batch_starts.partition_point(|&start| start <= gap);
-    let allowed_batch =
-        if split.layouts[0] == split.layouts[1] { batch_of(split.earliest) } else { 0 };
-    let shared =
-        split.layouts[0] != split.layouts[1] && object.is_some_and(|image| image.traits.concurrent);
-    !object.is_some_and(partial) && !shared && batch_of(split.gap) == allowed_batch
+/// Turns the split barriers of one queue that are not [simple](crate::Abilities::simple_events)
+/// back into plain ones.
+fn keep_events_simple(
+    uses: &Uses<'_>,
+    objects: &Objects,
+    (queue, lane): (Queue, &Lane),
+    is_awaited: &[bool],
+    drafts: &mut [Draft],
+) {
+    let later_gaps = GapId::all().take(lane.gaps.len()).skip(1);
+    let batch_starts: Vec<_> =
+        later_gaps.filter(|&gap| is_awaited[gap] || lane.waits_in(gap)).collect();
+    let batch_of = |gap: GapId| batch_starts.partition_point(|&start| start <= gap);
+    for draft in drafts.iter_mut().filter(|draft| draft.queue == queue && draft.call == Call::Split)
+    {
+        let Some(id) = draft.resource else { continue };
+        let object = &objects[id].description;
+        let is_whole =
+            !object.is_image() || draft.cells.is_none_or(|cells| cells == uses.grids[id].all());
+        let is_simple = if draft.changes_layout() {
+            batch_of(draft.gap) == 0 && !object.traits.concurrent
+        } else {
+            batch_of(draft.gap) == batch_of(draft.earliest)
+        };
+        if !(is_whole && is_simple) {
+            draft.call = Call::Main;
+        }
+    }
+}
+
+/// By queue, by gap, by call, and events by the gap in which they are set.
+fn in_recording_order<'d>(lanes: &PerQueue<Lane>, drafts: &'d [Draft]) -> Vec<&'d Draft> {
+    let mut first_gaps = PerQueue::<u32>::default();
+    let mut gaps = 0;
+    for queue in Queue::ALL {
+        first_gaps[queue] = gaps;
+        gaps += lanes[queue].gaps.len() as u32;
+    }
+    let by_gap = sort_indices(
+        drafts.iter().map(|draft| first_gaps[draft.queue] + draft.gap.0),
+        gaps as usize,
+    );
+    let mut sorted: Vec<_> = by_gap.iter().map(|&index| &drafts[index as usize]).collect();
+    for in_gap in sorted.chunk_by_mut(|a, b| a.queue == b.queue && a.gap == b.gap) {
+        in_gap.sort_by_key(|draft| {
+            (draft.call, (draft.call == Call::Split).then_some(draft.earliest))
+        });
+    }
+    sorted
 }
 
 struct Emitter<'a> {
-    plan: &'a mut Plan,
-    grids: &'a Grids,
-    /// Each batch with its rank for submission. Its waits still name gaps.
-    batches: &'a mut Vec<(u32, Batch)>,
+    joiner: Joiner<'a>,
+    program: &'a mut Program,
+    batches: Vec<Pending>,
+    /// By queue, in order: each gap whose signal is awaited, with the batch that ends there.
+    signals: PerQueue<Vec<(GapId, usize)>>,
     queue: Queue,
-    open: bool,
+    /// The last batch takes further commands.
+    is_open: bool,
 }
 
 impl Emitter<'_> {
+    /// The open batch, or else a new one of this rank.
     #[inline]
-    fn batch(&mut self, rank: u32) -> &mut Batch {
-        if !self.open {
-            self.open_batch(rank);
+    fn batch(&mut self, rank: u32) -> &mut Pending {
+        if !self.is_open {
+            let next = self.program.commands.len() as u32;
+            let batch = Batch { queue: self.queue, commands: next..next, ..Batch::default() };
+            self.batches.push(Pending { batch, rank, waits: PerQueue::default() });
+            self.is_open = true;
         }
         let last = self.batches.len() - 1;
-        &mut self.batches[last].1
-    }
-
-    #[cold]
-    fn open_batch(&mut self, rank: u32) {
-        let at = self.plan.commands.len() as u32;
-        self.batches
-            .push((rank, Batch { queue: self.queue, commands: at..at, ..Batch::default() }));
-        self.open = true;
+        &mut self.batches[last]
     }
 
     #[inline]
-    fn command(&mut self, rank: u32, command: Command) {
-        self.batch(rank).commands.end += 1;
-        self.plan.commands.push(command);
+    fn add_command(&mut self, rank: u32, command: Command) {
+        self.batch(rank).batch.commands.end += 1;
+        self.program.commands.push(command);
     }
 
-    fn lane(&mut self, lane: &Lane, drafts: &mut [&Draft], signals: &mut [Option<usize>]) {
+    fn add_lane(
+        &mut self,
+        queue: Queue,
+        lane: &Lane,
+        mut drafts: &mut [&Draft],
+        is_awaited: &[bool],
+    ) {
+        self.queue = queue;
+        self.is_open = false;
         let first_batch = self.batches.len();
-        let mut events =
-            if self.plan.options.split_barriers { self.events(drafts) } else { Vec::new() };
-        let mut sets: Vec<_> = events.clone();
-        sets.sort_by_key(|event| std::cmp::Reverse(event.0));
-        events.reverse();
-        lane.gates_at(None).for_each(|gate| self.batch(0).gates.push(gate));
-
-        let mut rest = drafts;
-        for (signal, number) in signals.iter_mut().zip(0..) {
-            let next = lane.gaps.get(number as usize + 1);
-            // Exits rank last.
-            let rank = next.map_or(u32::MAX, |next| next.rank);
-            let here;
-            (here, rest) = split_while(rest, |draft| draft.gap == number);
-            self.plan.stats.barrier_points += u32::from(!here.is_empty());
-            let only_main = here
-                .first()
-                .zip(here.last())
-                .is_none_or(|(a, b)| [a.call, b.call] == [Call::Main; 2]);
-            if only_main
-                && signal.is_none()
-                && lane.heap_entry != Some(number)
-                && !lane.waits_in(number)
-            {
-                self.call(rank, here, &mut []);
-            } else {
-                self.gap(lane, number, rank, here, signal);
-            }
-            while let Some((_, _, event, barriers)) = events.pop_if(|event| event.1 == number) {
-                self.plan.stats.barrier_calls += 1;
-                self.command(rank, Command::WaitEvent(event, barriers));
-            }
-            while let Some((_, _, event, barriers)) = sets.pop_if(|event| event.0 == number) {
-                self.command(rank, Command::SetEvent(event, barriers));
-            }
-            next.and_then(|next| next.step_before)
-                .into_iter()
-                .for_each(|step| self.command(rank, Command::Step(step)));
+        // Both lists are taken from their ends.
+        let mut waits = self.add_events(drafts);
+        let mut sets = waits.clone();
+        sets.sort_by_key(|event| std::cmp::Reverse(event.set_in));
+        waits.reverse();
+        for gate in lane.gates_at(None) {
+            self.batch(0).batch.gates.push(gate);
         }
-        self.batches[first_batch..].last_mut().into_iter().for_each(|batch| batch.1.last = true);
+        for gap in GapId::all().take(lane.gaps.len()) {
+            let next = lane.gaps.get(gap.next().index());
+            let rank = next.map_or(LAST_RANK, |next| next.rank);
+            let here = take_while(&mut drafts, |draft| draft.gap == gap);
+            self.add_gap(lane, gap, rank, here, is_awaited);
+            while let Some(event) = waits.pop_if(|event| event.awaited_in == gap) {
+                self.program.barrier_calls += 1;
+                self.add_command(rank, Command::WaitEvent(event.number, event.barriers));
+            }
+            while let Some(event) = sets.pop_if(|event| event.set_in == gap) {
+                self.add_command(rank, Command::SetEvent(event.number, event.barriers));
+            }
+            if let Some(step) = next.and_then(|next| next.step_before) {
+                self.add_command(rank, Command::Step(step));
+            }
+        }
+        if let Some(last) = self.batches[first_batch..].last_mut() {
+            last.batch.last = true;
+        }
     }
 
-    /// Records a gap that holds more than its main barriers: other calls, a signal, waits or the
-    /// heap's entry.
-    #[cold]
-    fn gap(
+    /// Adds all that lies in a gap apart from events. `rank` is that of the step after it.
+    #[inline]
+    fn add_gap(
         &mut self,
         lane: &Lane,
-        number: u32,
+        gap: GapId,
         rank: u32,
-        drafts: &mut [&Draft],
-        signal: &mut Option<usize>,
+        mut drafts: &mut [&Draft],
+        is_awaited: &[bool],
     ) {
-        let (tail, drafts) = split_while(drafts, |draft| draft.call == Call::Tail);
-        let (early, drafts) = split_while(drafts, |draft| draft.call == Call::Early);
-        let (main, _) = split_while(drafts, |draft| draft.call == Call::Main);
-        let (gap, waits, enters_heap) =
-            (&lane.gaps[number as usize], lane.waits_in(number), lane.heap_entry == Some(number));
+        self.program.barrier_points += u32::from(!drafts.is_empty());
+        let tail = take_while(&mut drafts, |draft| draft.call == Call::Tail);
+        let early = take_while(&mut drafts, |draft| draft.call == Call::Early);
+        let mut main = take_while(&mut drafts, |draft| draft.call == Call::Main);
+        let waits = lane.waits_in(gap);
+        let enters_heap = lane.heap_entry == Some(gap);
 
-        // With nothing in between, the tail and the main barriers share a call before the signal.
-        let together = !tail.is_empty() && !waits && !enters_heap && early.is_empty();
         // What only serves other queues ranks with the step before it.
-        self.call(gap.rank, tail, if together { main } else { &mut [] });
-        if let Some(batch) = signal {
-            self.batch(gap.rank).awaited = true;
-            *batch = self.batches.len() - 1;
+        let rank_before = lane.gaps[gap].rank;
+        if !tail.is_empty() {
+            // With nothing in between, the main barriers share the call before the signal.
+            let is_adjacent = !waits && !enters_heap && early.is_empty();
+            let shared = if is_adjacent { std::mem::take(&mut main) } else { &mut [] };
+            self.add_call(rank_before, [tail, shared]);
         }
-        self.open &= !(signal.is_some() || waits);
+        if is_awaited[gap] {
+            self.batch(rank_before).batch.awaited = true;
+            self.signals[self.queue].push((gap, self.batches.len() - 1));
+            self.is_open = false;
+        }
         if waits {
-            let batch = self.batch(rank);
-            batch.waits = gap.waits;
-            batch.gates.extend(lane.gates_at(Some(number)));
+            self.is_open = false;
+            let pending = self.batch(rank);
+            pending.waits = lane.gaps[gap].waits;
+            pending.batch.gates.extend(lane.gates_at(Some(gap)));
         }
         if enters_heap {
-            self.batch(rank).enters_heap = true;
-            self.command(rank, Command::FlushHeap);
+            self.batch(rank).batch.enters_heap = true;
+            self.add_command(rank, Command::FlushHeap);
         }
-        self.call(rank, early, &mut []);
-        if !together {
-            self.call(rank, main, &mut []);
+        for drafts in [early, main] {
+            if !drafts.is_empty() {
+                self.add_call(rank, [drafts]);
+            }
         }
     }
 
-    /// For each pair of gaps with split barriers: the two gaps, the event and its barriers.
-    fn events(&mut self, drafts: &mut [&Draft]) -> Vec<(u32, u32, u32, Range<u32>)> {
-        let groups =
-            drafts.chunk_by_mut(|a, b| (a.gap, a.call, a.earliest) == (b.gap, b.call, b.earliest));
-        let events = groups.filter(|group| group[0].call == Call::Split).map(|group| {
-            let start = self.plan.barriers.len() as u32;
-            add_joined(self.plan, self.grids, group);
-            self.plan.events += 1;
-            (
-                group[0].earliest,
-                group[0].gap,
-                self.plan.events - 1,
-                start..self.plan.barriers.len() as u32,
-            )
-        });
-        events.collect()
+    /// Adds the barriers of one event for each pair of gaps that has split barriers.
+    fn add_events(&mut self, drafts: &mut [&Draft]) -> Vec<Event> {
+        let mut events = Vec::new();
+        for group in
+            drafts.chunk_by_mut(|a, b| (a.gap, a.call, a.earliest) == (b.gap, b.call, b.earliest))
+        {
+            if group[0].call == Call::Split {
+                let (set_in, awaited_in) = (group[0].earliest, group[0].gap);
+                let barriers = self.add_barriers([group]);
+                events.push(Event { number: self.program.events, set_in, awaited_in, barriers });
+                self.program.events += 1;
+            }
+        }
+        events
     }
 
-    /// Records one call with the barriers of both slices, if there are any.
+    /// Adds one pipeline barrier call. Drafts are joined only within their own group.
     #[inline]
-    fn call(&mut self, rank: u32, first: &mut [&Draft], second: &mut [&Draft]) {
-        if first.is_empty() {
-            return;
+    fn add_call<const N: usize>(&mut self, rank: u32, groups: [&mut [&Draft]; N]) {
+        let barriers = self.add_barriers(groups);
+        self.program.barrier_calls += 1;
+        self.add_command(rank, Command::Barriers(barriers));
+    }
+
+    #[inline]
+    fn add_barriers<const N: usize>(&mut self, groups: [&mut [&Draft]; N]) -> Range<u32> {
+        let start = self.program.barriers.len() as u32;
+        for drafts in groups {
+            self.joiner.add_joined(self.program, drafts);
         }
-        let start = self.plan.barriers.len() as u32;
-        add_joined(self.plan, self.grids, first);
-        if !second.is_empty() {
-            add_joined(self.plan, self.grids, second);
+        start..self.program.barriers.len() as u32
+    }
+
+    /// Puts the batches in the order of their first steps, in which each comes after those that it
+    /// waits for.
+    fn finish(mut self) {
+        let mut order: Vec<_> = (0..self.batches.len()).collect();
+        order.sort_by_key(|&index| self.batches[index].rank);
+        let mut positions = vec![0; order.len()];
+        for (&index, position) in order.iter().zip(0..) {
+            positions[index] = position;
         }
-        self.plan.stats.barrier_calls += 1;
-        self.command(rank, Command::Barriers(start..self.plan.barriers.len() as u32));
+        for index in order {
+            let pending = &mut self.batches[index];
+            let waits = PerQueue::from_fn(|queue| {
+                let (gap, signals) = (pending.waits[queue]?, &self.signals[queue]);
+                let (_, signaller) = signals[signals.partition_point(|signal| signal.0 < gap)];
+                Some(positions[signaller])
+            });
+            self.program.batches.push(Batch { waits, ..std::mem::take(&mut pending.batch) });
+        }
     }
 }
 
-/// The drafts at the front that pass `test`, and the rest.
+/// Takes the drafts that pass `test` off the front.
 #[inline]
-fn split_while<'s, 'd>(
-    drafts: &'s mut [&'d Draft],
+fn take_while<'s, 'd>(
+    drafts: &mut &'s mut [&'d Draft],
     test: impl Fn(&Draft) -> bool,
-) -> (&'s mut [&'d Draft], &'s mut [&'d Draft]) {
+) -> &'s mut [&'d Draft] {
     let count = drafts.iter().take_while(|draft| test(draft)).count();
-    drafts.split_at_mut(count)
+    let (front, rest) = std::mem::take(drafts).split_at_mut(count);
+    *drafts = rest;
+    front
 }

@@ -1,69 +1,74 @@
 //! Barriers on everything: for explicit orders, and where the options ask for them.
 
-use std::iter::Peekable;
-use std::slice::Iter;
-
 use super::draft::Draft;
+use super::lane::GapId;
 use super::{Site, Synchronizer};
-use crate::compile::order::{Link, Order};
-use crate::plan::Hazard;
-use crate::{PassId, PerQueue, Scope};
+use crate::compile::steps::{Link, Sequence, Step};
+use crate::plan::{Hazard, StepId};
+use crate::{PerQueue, Queue, Scope};
 
-/// The earliest gap in which a full barrier may lie, and why it is needed.
-pub(super) type Needed = (u32, Hazard);
-
-pub(super) struct FullBarriers<'a> {
-    /// Those into the steps that are still to come.
-    links: Peekable<Iter<'a, Link>>,
-    /// By step so far.
+pub(super) struct FullBarriers {
+    /// The explicit links into the steps that are still to come, the next one last.
+    links: Vec<Link>,
+    /// By step so far, while any links are left.
     sites: Vec<Site>,
-    /// The gap of the last one on each queue.
-    last: PerQueue<Option<u32>>,
+    /// The gap of the last full barrier on each queue.
+    last: PerQueue<Option<GapId>>,
 }
 
-impl<'a> FullBarriers<'a> {
-    pub fn new(order: &'a Order) -> Self {
-        Self { links: order.links.iter().peekable(), sites: Vec::new(), last: PerQueue::default() }
+impl FullBarriers {
+    pub fn new(sequence: &Sequence) -> Self {
+        let explicit = sequence.links.iter().rev().filter(|link| link.hazard == Hazard::Explicit);
+        Self { links: explicit.copied().collect(), sites: Vec::new(), last: PerQueue::default() }
     }
 
-    /// Adds the waits on other queues that the next step needs, and gives the barrier that it
-    /// needs.
-    #[cold]
-    pub fn before(&mut self, sync: &mut Synchronizer, site: Site, step: u32) -> Option<Needed> {
-        let always = sync.plan.options.full_barriers;
-        let mut needed = always.then_some((site.gap, Hazard::FullBarrier));
-        while let Some(link) = self.links.next_if(|link| link.to == step) {
-            let first = self.sites[link.from as usize];
-            if link.hazard != Hazard::Explicit {
-                continue;
-            } else if first.queue != site.queue {
-                sync.lanes.wait(site, first.queue, first.after);
-            } else if self.last[site.queue] < Some(first.after) {
+    pub fn note_placed(&mut self, queue: Queue, gap: GapId) {
+        self.last[queue] = Some(gap);
+    }
+}
+
+impl Synchronizer<'_> {
+    /// Adds the waits on other queues that a step needs apart from its resources, and gives the
+    /// barrier that it needs. Nothing is known of what an explicit order protects, so that barrier
+    /// makes every write visible to everything.
+    #[inline]
+    pub(super) fn order_explicitly(
+        &mut self,
+        site: Site,
+        number: StepId,
+        step: &Step,
+    ) -> Option<Draft> {
+        let (full, always) = (&mut self.full_barriers, self.input.options.full_barriers);
+        if full.links.is_empty() && !always {
+            return None;
+        }
+        // The earliest gap in which the barrier may lie, and why it is needed.
+        let mut needed = always.then_some((site.before, Hazard::FullBarrier));
+        while let Some(link) = full.links.pop_if(|link| link.to == number) {
+            let first = full.sites[link.from];
+            if first.queue != site.queue {
+                self.lanes.wait(site, first.queue, first.after);
+            } else if full.last[site.queue] < Some(first.after) {
                 needed = needed.max(Some((first.after, Hazard::Explicit)));
             }
         }
+        full.sites.push(site);
         if always {
-            site.queue.others().for_each(|other| sync.lanes.wait_for_all_so_far(site, other));
+            for other in site.queue.others() {
+                let gap = self.lanes.current_gap(other);
+                if gap > GapId::FIRST {
+                    self.lanes.wait(site, other, gap);
+                }
+            }
         }
-        self.sites.push(site);
-        needed
-    }
-
-    /// Places the step's drafts, from `first_draft` on, together with a full barrier.
-    #[cold]
-    pub fn settle_with(
-        &mut self,
-        sync: &mut Synchronizer,
-        site: Site,
-        first_draft: usize,
-        (earliest, hazard): Needed,
-        before: Option<PassId>,
-    ) {
+        let (earliest, hazard) = needed?;
         let source = Scope::new(Scope::ALL.stages, Scope::ALL.access.writes());
-        let mut draft = Draft::new(site, None, source, Scope::ALL, hazard);
-        (draft.earliest, draft.bound) = (earliest, true);
-        (draft.after, draft.before) = (sync.lanes.pass_before(site.queue, earliest), before);
-        sync.lanes.drafts.push(draft);
-        self.last[site.queue] = Some(sync.lanes.settle(site, first_draft));
+        Some(Draft {
+            earliest,
+            is_chained: true,
+            after: self.lanes.pass_before(site.queue, earliest),
+            before: step.passes.first().copied(),
+            ..Draft::global(site, source, Scope::ALL, hazard)
+        })
     }
 }

@@ -1,117 +1,103 @@
 //! Passes heap bytes from their last users to a resource that starts in them.
+//!
+//! Aliased memory has the hazards of any memory, although the objects differ. So a new transient's
+//! tracks start with the last accesses of all that lay in its bytes (`take_over`), and its first
+//! use then gets a barrier as any write would (`take_exclusively`), from the layout UNDEFINED. That
+//! is a *hand-off*. If nothing lay there in this frame, it is a *heap entry*, whose source the
+//! backend fills in from the frame that really ran before.
+//!
+//! One thing differs. An image or buffer barrier makes writes available only if they were made
+//! through its own object. Writes that the old occupants left, and that no barrier has flushed,
+//! therefore need a global barrier (`complete_hand_off`).
 
 use std::ops::Range;
 
-use super::act::Subject;
+use super::act::Precedent;
 use super::draft::{Call, Draft};
 use super::track::{Last, Track};
-use super::{Site, Synchronizer, Tracks};
-use crate::plan::{Hazard, HeapUsers, Placement, Plan};
+use super::{Site, Subject, Synchronizer, Tracks};
+use crate::compile::schedule::Heap;
+use crate::plan::{Hazard, HeapUsers, Placement};
 use crate::range_map::RangeMap;
-use crate::{PerQueue, Queue, ResourceId, Scope};
+use crate::{Layout, PerQueue, Queue, ResourceId, Scope};
 
 /// The last accesses to some bytes.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Users {
     last: PerQueue<Last>,
+    /// The writes among them that no barrier has made available.
     unflushed: PerQueue<Scope>,
 }
 
-impl Users {
-    const NONE: Self = Self { last: Track::UNUSED.last, unflushed: PerQueue([Scope::NONE; 3]) };
-
-    /// Adds the accesses of a track. `flushed` says on which queues their writes are available.
-    #[inline]
-    fn add(&mut self, track: &Track, flushed: PerQueue<bool>) {
-        if track.inherited {
-            return;
-        }
-        Queue::ALL.iter().for_each(|&queue| self.last[queue].join(track.last[queue]));
-        if !track.unflushed.is_empty() && !flushed[track.home] {
-            self.unflushed[track.home] |=
-                Scope::new(track.last[track.home].stages, track.unflushed);
-        }
-    }
-}
-
+/// One transient's stay in its bytes.
 #[derive(Clone, Default)]
 struct Tenancy {
-    /// Where [`Heap::earlier`] holds the resources that were last in its bytes; `None` until it
-    /// starts.
+    /// Where [`Occupancy::earlier`] holds the resources that were last in its bytes; `None` until
+    /// it starts.
     earlier: Option<Range<u32>>,
     /// The one of those that ended last.
     predecessor: Option<ResourceId>,
-    /// Where [`Heap::inherited`] holds their writes that no barrier has made available yet, if they
-    /// left any.
+    /// Where [`Occupancy::inherited`] holds their unflushed writes, if they left any.
     inherited: Option<u32>,
-    /// Where [`Heap::summaries`] holds its own last users, once a divided resource has ended.
+    /// Where [`Occupancy::summaries`] holds its own last users, once it has ended and been asked
+    /// for them.
     summary: Option<u32>,
-    /// For each queue, whether a barrier has made its own last writes available.
-    flushed: PerQueue<bool>,
+    /// For each queue, whether a successor's barrier has made its own last writes available.
+    is_flushed: PerQueue<bool>,
 }
 
-pub(super) struct Heap {
+/// Who is, and was, in the heap's bytes.
+pub(super) struct Occupancy {
     /// By block: the last resource in each byte.
     occupants: Vec<RangeMap<Option<ResourceId>>>,
+    /// By resource.
     tenancies: Vec<Tenancy>,
     earlier: Vec<ResourceId>,
     inherited: Vec<PerQueue<Scope>>,
     summaries: Vec<Users>,
 }
 
-impl Heap {
-    pub fn new(plan: &Plan) -> Self {
+impl Occupancy {
+    pub fn new(heap: &Heap) -> Self {
+        let resources = heap.placements.len();
         Self {
-            occupants: plan.blocks.iter().map(|block| RangeMap::new(block.size, None)).collect(),
-            tenancies: vec![Tenancy::default(); plan.resources.len()],
-            earlier: Vec::with_capacity(2 * plan.resources.len()),
+            occupants: heap.blocks.iter().map(|block| RangeMap::new(block.size, None)).collect(),
+            tenancies: vec![Tenancy::default(); resources],
+            earlier: Vec::with_capacity(2 * resources),
             inherited: Vec::new(),
-            summaries: Vec::new(),
+            summaries: Vec::with_capacity(resources),
         }
     }
 
+    #[inline]
     pub fn hazard_of(&self, id: ResourceId) -> Hazard {
-        if self.tenancies[id.index()].predecessor.is_some() {
-            Hazard::HandOff
-        } else {
-            Hazard::HeapEntry
-        }
+        if self.tenancies[id].predecessor.is_some() { Hazard::HandOff } else { Hazard::HeapEntry }
     }
 
     /// Adds the last users of a resource that has ended.
     #[inline]
-    fn add_users(&mut self, id: ResourceId, tracks: &mut Tracks, users: &mut Users) {
-        match tracks.undivided(id) {
-            Some(track) => users.add(track, self.tenancies[id.index()].flushed),
-            None => self.add_summary(id, tracks, users),
-        }
-    }
-
-    #[cold]
-    fn add_summary(&mut self, id: ResourceId, tracks: &Tracks, users: &mut Users) {
-        let tenancy = &mut self.tenancies[id.index()];
+    fn add_users(&mut self, id: ResourceId, tracks: &Tracks<'_>, users: &mut Users) {
+        let tenancy = &mut self.tenancies[id];
         let summary = *tenancy.summary.get_or_insert_with(|| {
-            let mut summary = Users::NONE;
-            tracks.of(id).for_each(|run| summary.add(run.1, PerQueue([false; 3])));
-            self.summaries.push(summary);
+            self.summaries.push(last_users_of(id, tracks));
             self.summaries.len() as u32 - 1
         });
         let summary = &self.summaries[summary as usize];
         for queue in Queue::ALL {
-            users.last[queue].join(summary.last[queue]);
-            users.unflushed[queue] |=
-                if tenancy.flushed[queue] { Scope::NONE } else { summary.unflushed[queue] };
+            users.last[queue].add(summary.last[queue]);
+            if !tenancy.is_flushed[queue] {
+                users.unflushed[queue] |= summary.unflushed[queue];
+            }
         }
     }
 
     /// Every earlier user of the heap comes before one of these.
-    pub fn last_users(&mut self, tracks: &mut Tracks) -> PerQueue<HeapUsers> {
-        let mut users = Users::NONE;
+    pub fn last_users(&mut self, tracks: &Tracks<'_>) -> PerQueue<HeapUsers> {
+        let mut users = Users::default();
         for block in std::mem::take(&mut self.occupants) {
-            block
-                .iter()
-                .filter_map(|run| *run.1)
-                .for_each(|id| self.add_users(id, tracks, &mut users));
+            for id in block.iter().filter_map(|(_, occupant)| *occupant) {
+                self.add_users(id, tracks, &mut users);
+            }
         }
         PerQueue::from_fn(|queue| HeapUsers {
             stages: users.last[queue].stages,
@@ -120,99 +106,121 @@ impl Heap {
     }
 
     /// Each transient with each that was last in some of its bytes, sorted.
-    pub fn hand_offs(mut self) -> Vec<[ResourceId; 2]> {
+    pub fn hand_offs(&mut self) -> Vec<[ResourceId; 2]> {
         let mut pairs = Vec::with_capacity(self.earlier.len());
-        for (tenancy, id) in self.tenancies.iter().zip((0..).map(ResourceId)) {
+        for (id, tenancy) in ResourceId::all().zip(&self.tenancies) {
             let Some(Range { start, end }) = tenancy.earlier else { continue };
             let earlier = &mut self.earlier[start as usize..end as usize];
             earlier.sort_unstable();
-            earlier.iter().for_each(|&old| pairs.push([id, old]));
+            pairs.extend(earlier.iter().map(|&old| [id, old]));
         }
         pairs.dedup();
         pairs
     }
 }
 
+#[inline]
+fn last_users_of(id: ResourceId, tracks: &Tracks<'_>) -> Users {
+    let mut users = Users::default();
+    // Cells that it never used still hold their earlier users, but its first barrier followed
+    // those.
+    for (_, track) in tracks.of(id).filter(|(_, track)| !track.inherited) {
+        for queue in Queue::ALL {
+            users.last[queue].add(track.last[queue]);
+        }
+        if !track.unflushed.is_empty() {
+            users.unflushed[track.home] |=
+                Scope::new(track.last[track.home].stages, track.unflushed);
+        }
+    }
+    users
+}
+
 impl Synchronizer<'_> {
-    /// Makes every cell of a transient wait for all that last used any of its bytes.
+    /// Makes every cell of a transient wait for all that last used any of its bytes. Which bytes a
+    /// subresource takes is the driver's secret, so there is no telling them apart.
     pub(super) fn take_over(
         &mut self,
         site: Site,
         id: ResourceId,
         placement: Placement,
-        tracks: &mut Tracks,
+        tracks: &mut Tracks<'_>,
     ) {
-        let (first, heap) = (self.heap.earlier.len(), &mut self.heap);
-        if heap.tenancies[id.index()].earlier.is_some() {
+        let occupancy = &mut self.occupancy;
+        // Its first step may touch it more than once.
+        if occupancy.tenancies[id].earlier.is_some() {
             return;
         }
+        let first = occupancy.earlier.len();
         let bytes = placement.offset..placement.offset + placement.size;
-        heap.occupants[placement.block as usize].update(bytes, |_, occupant| {
-            occupant.replace(id).into_iter().for_each(|old| heap.earlier.push(old))
+        occupancy.occupants[placement.block as usize].update(bytes, |_, occupant| {
+            occupancy.earlier.extend(occupant.replace(id));
         });
-        let earlier = first..heap.earlier.len();
+        let earlier = first..occupancy.earlier.len();
 
-        let (mut users, mut predecessor, mut last_end) = (Users::NONE, None, 0);
+        let mut users = Users::default();
         for index in earlier.clone() {
-            let old = heap.earlier[index];
-            heap.add_users(old, tracks, &mut users);
-            let end = self.plan.resources[old.index()].steps.as_ref().map_or(0, |steps| steps.end);
-            if end >= last_end {
-                (predecessor, last_end) = (Some(old), end);
-            }
+            occupancy.add_users(occupancy.earlier[index], tracks, &mut users);
         }
-        let tenancy = &mut heap.tenancies[id.index()];
-        (tenancy.earlier, tenancy.predecessor) =
-            (Some(earlier.start as u32..earlier.end as u32), predecessor);
+        let last_step =
+            |old: &ResourceId| self.sequence.lifetimes[*old].map(|lifetime| lifetime.last);
+        let tenancy = &mut occupancy.tenancies[id];
+        tenancy.earlier = Some(earlier.start as u32..earlier.end as u32);
+        tenancy.predecessor =
+            occupancy.earlier[earlier.clone()].iter().copied().max_by_key(last_step);
         if users.unflushed.0.iter().any(|scope| !scope.access.is_empty()) {
-            tenancy.inherited = Some(heap.inherited.len() as u32);
-            heap.inherited.push(users.unflushed);
-            // The first barrier, which follows at once, flushes for all who take over from these.
-            if self.graph.resource(id).is_image()
-                && !self.lanes.has_waited(site.queue, site.queue, users.last[site.queue].gap)
-            {
-                heap.earlier[earlier]
-                    .iter()
-                    .for_each(|old| heap.tenancies[old.index()].flushed[site.queue] = true);
+            tenancy.inherited = Some(occupancy.inherited.len() as u32);
+            occupancy.inherited.push(users.unflushed);
+            // An image's flush follows at once, and serves all who take over from these later.
+            let is_behind_wait =
+                self.lanes.has_waited(site.queue, site.queue, users.last[site.queue].gap);
+            if self.input.graph.resource(id).is_image() && !is_behind_wait {
+                for &old in &occupancy.earlier[earlier] {
+                    occupancy.tenancies[old].is_flushed[site.queue] = true;
+                }
             }
         }
-        tracks.update(id, 0..self.grids[id].cells, |_, track| {
-            *track = Track::UNUSED;
-            (track.home, track.inherited) = (site.queue, true);
-            Queue::ALL.iter().for_each(|&queue| track.last[queue].join(users.last[queue]));
-        });
+        let fresh = Track { last: users.last, home: site.queue, inherited: true, ..Track::UNUSED };
+        tracks.update(id, self.uses.grids[id].all(), |_, track| *track = fresh);
     }
 
-    /// Completes the last draft, which takes over heap bytes. A barrier on the new image does not
-    /// cover the writes to the old resources, so a global barrier makes those available first. For
-    /// a new buffer the global barrier does it all.
+    /// Completes the draft with which some cells take over heap bytes, so that it covers the writes
+    /// of the old occupants too.
     #[inline]
     pub(super) fn complete_hand_off(
         &mut self,
-        Subject { site, id, .. }: &Subject,
-        follows_own_queue: bool,
+        subject: &Subject,
+        precedent: &Precedent,
+        draft: &mut Draft,
     ) {
-        let Some(draft) = self.lanes.drafts.last_mut() else { return };
-        let tenancy = &self.heap.tenancies[id.index()];
-        (draft.takes_over_from, draft.bound) = (tenancy.predecessor, true);
-        let inherited = tenancy.inherited.filter(|_| follows_own_queue);
-        let unflushed = inherited.map(|index| &mut self.heap.inherited[index as usize][site.queue]);
-        if !self.graph.resource(*id).is_image() {
-            draft.cells = 0..0;
-            draft.source.access = unflushed.map(|scope| scope.access).unwrap_or_default();
-        } else if let Some(source) =
-            unflushed.map(std::mem::take).filter(|&scope| scope != Scope::NONE)
-        {
-            let flush = Draft {
-                cells: 0..0,
+        let tenancy = &self.occupancy.tenancies[subject.id];
+        draft.takes_over_from = tenancy.predecessor;
+        draft.is_chained = true;
+        // Where the old occupants are behind a semaphore, that has flushed their writes.
+        let inherited = tenancy.inherited.filter(|_| precedent.source != Scope::NONE);
+        let mut none = Scope::NONE;
+        let writes = match inherited {
+            Some(index) => &mut self.occupancy.inherited[index as usize][subject.site.queue],
+            None => &mut none,
+        };
+        if !self.input.graph.resource(subject.id).is_image() {
+            // A buffer has no layout, so one global barrier does it all.
+            draft.cells = None;
+            draft.source.access = writes.access;
+        } else if *writes != Scope::NONE {
+            // The image's transition writes these bytes, so the old writes must be available before
+            // it. That takes an earlier call, and its stages chain the image's barrier to it. One
+            // flush serves all of the image's cells.
+            let source = std::mem::take(writes);
+            self.lanes.drafts.push(Draft {
+                cells: None,
                 source,
                 destination: Scope::execution(source.stages),
-                layouts: Default::default(),
+                layouts: [Layout::UNDEFINED; 2],
                 hazard: Hazard::HandOffFlush,
                 call: Call::Early,
-                ..draft.clone()
-            };
-            self.lanes.drafts.insert(self.lanes.drafts.len() - 1, flush);
+                ..*draft
+            });
         }
     }
 }

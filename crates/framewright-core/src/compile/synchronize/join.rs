@@ -1,91 +1,98 @@
 //! Turns the drafts of one call into barriers, with those that differ only in their cells joined.
 
+use std::ops::Range;
+
+use super::Program;
 use super::draft::Draft;
-use crate::Part;
 use crate::compile::cells::Grids;
 use crate::moving::OnPieces;
 use crate::pieces::Runs;
-use crate::plan::{Barrier, Plan};
+use crate::plan::Barrier;
+use crate::{Graph, Part};
 
-pub(super) fn add_joined(plan: &mut Plan, grids: &Grids, drafts: &mut [&Draft]) {
-    let one_each = |drafts: &[&Draft]| drafts.is_sorted_by(|a, b| a.resource < b.resource);
-    if !one_each(drafts) {
-        drafts.sort_by_key(|draft| draft.resource);
-        if !one_each(drafts) {
-            return join_alike(plan, grids, drafts);
+#[derive(Clone, Copy)]
+pub(super) struct Joiner<'a> {
+    pub graph: &'a Graph,
+    pub grids: &'a Grids,
+}
+
+impl Joiner<'_> {
+    pub fn add_joined(self, program: &mut Program, drafts: &mut [&Draft]) {
+        // The comparison seldom gets past the resources.
+        drafts.sort_by(|a, b| {
+            let in_detail = |draft: &Draft| (draft.kind(), draft.cells.map(|cells| cells.start));
+            a.resource.cmp(&b.resource).then_with(|| in_detail(a).cmp(&in_detail(b)))
+        });
+        // The two halves of a transfer within the frame must keep the same ranges, so neither is
+        // joined.
+        let can_join = |draft: &Draft| {
+            draft.cells.is_some() && (draft.families.is_none() || draft.with_engine)
+        };
+        for alike in
+            drafts.chunk_by(|a, b| a.resource == b.resource && can_join(a) && a.kind() == b.kind())
+        {
+            match alike {
+                [draft] => {
+                    self.add(program, draft, draft.cells.map(|cells| cells.range()).as_slice())
+                }
+                _ => self.add_alike(program, alike),
+            }
         }
     }
-    drafts.iter().for_each(|draft| add(plan, grids, draft, std::slice::from_ref(&draft.cells)));
-}
 
-#[cold]
-fn join_alike(plan: &mut Plan, grids: &Grids, drafts: &mut [&Draft]) {
-    let in_detail = |draft: &Draft| (draft.kind(), draft.cells.start);
-    drafts
-        .sort_by(|a, b| a.resource.cmp(&b.resource).then_with(|| in_detail(a).cmp(&in_detail(b))));
-    // The two halves of a transfer within the frame must keep the same ranges, so neither is
-    // joined.
-    let joins =
-        |draft: &Draft| !draft.cells.is_empty() && (draft.families.is_none() || draft.with_engine);
-    for alike in
-        drafts.chunk_by(|a, b| a.resource == b.resource && joins(a) && a.kind() == b.kind())
-    {
+    #[cold]
+    fn add_alike(self, program: &mut Program, alike: &[&Draft]) {
+        let mut runs = Runs::new();
+        for cells in alike.iter().filter_map(|draft| draft.cells) {
+            match runs.last_mut() {
+                Some(run) if run.end == cells.start => run.end = cells.end,
+                _ => runs.push(cells.range()),
+            }
+        }
+        // Together they wait for the last of their sources, and serve the first step to need one.
         let first_needed = alike.iter().min_by_key(|draft| draft.latest).unwrap_or(&alike[0]);
         let last_ready = alike.iter().rev().max_by_key(|draft| draft.earliest).unwrap_or(&alike[0]);
-        let joined = Draft { after: last_ready.after, ..(*first_needed).clone() };
-        let runs = alike.chunk_by(|a, b| a.cells.end == b.cells.start);
-        let runs: Runs = runs.map(|run| run[0].cells.start..run[run.len() - 1].cells.end).collect();
-        add(plan, grids, &joined, &runs);
+        self.add(program, &Draft { after: last_ready.after, ..**first_needed }, &runs);
     }
-}
 
-/// Adds barriers like `draft` on some runs of cells.
-#[inline(always)]
-fn add(plan: &mut Plan, grids: &Grids, draft: &Draft, runs: &[std::ops::Range<u64>]) {
-    let Some(id) = draft.resource.filter(|_| !runs[0].is_empty()) else {
-        return plan.barriers.push(barrier(draft, None));
-    };
-    let object = &plan.resources[id.index()].object;
-    if runs[0] == (0..grids[id].cells) {
-        return plan.barriers.push(barrier(draft, Some(Part::whole(object))));
-    }
-    let first = plan.barriers.len() as u32;
-    plan.barriers
-        .extend(grids.parts(id, object, runs).into_iter().map(|part| barrier(draft, Some(part))));
-    if let Some(place) = grids[id].pieces {
-        let barriers = first..plan.barriers.len() as u32;
-        plan.template.barriers.push(OnPieces {
-            barriers,
-            resource: place as usize,
-            pieces: runs.into(),
-        });
+    /// Adds barriers like `draft` on some runs of cells, or a global one if there are none.
+    #[inline(always)]
+    fn add(self, program: &mut Program, draft: &Draft, runs: &[Range<u64>]) {
+        let (Some(id), Some(first_run)) = (draft.resource, runs.first()) else {
+            return program.barriers.push(barrier(draft, None));
+        };
+        if *first_run == self.grids[id].all().range() {
+            return program
+                .barriers
+                .push(barrier(draft, Some(Part::whole(self.graph.resource(id)))));
+        }
+        let first = program.barriers.len() as u32;
+        for part in self.grids.parts(self.graph, id, runs) {
+            program.barriers.push(barrier(draft, Some(part)));
+        }
+        if let Some(place) = self.grids[id].pieces {
+            let barriers = first..program.barriers.len() as u32;
+            program.on_pieces.push(OnPieces {
+                barriers,
+                resource: place as usize,
+                pieces: runs.into(),
+            });
+        }
     }
 }
 
 #[inline]
 fn barrier(draft: &Draft, part: Option<Part>) -> Barrier {
-    let Draft {
-        resource,
-        source,
-        destination,
-        layouts,
-        families,
-        hazard,
-        after,
-        before,
-        takes_over_from,
-        ..
-    } = *draft;
     Barrier {
-        resource,
+        resource: draft.resource,
         part,
-        source,
-        destination,
-        layouts,
-        families,
-        hazard,
-        after,
-        before,
-        takes_over_from,
+        source: draft.source,
+        destination: draft.destination,
+        layouts: draft.layouts,
+        families: draft.families,
+        hazard: draft.hazard,
+        after: draft.after,
+        before: draft.before,
+        takes_over_from: draft.takes_over_from,
     }
 }

@@ -1,55 +1,81 @@
-//! Each queue's sequence of steps and gaps, the waits between queues, and the drafted barriers.
+//! Each queue's *lane*: its steps and the gaps between them, with the waits and drafts in those.
 //!
 //! Gap `n` lies before the queue's step `n`. It holds, in order: tail barriers, a signal, waits,
-//! early barriers and main barriers. An interlude is a step with no work, which opens another gap.
+//! early barriers and main barriers.
 
 use smallvec::SmallVec;
 
 use super::Site;
-use super::draft::{Call, Draft};
-use crate::plan::{Hazard, Plan};
-use crate::{PassId, PerQueue, Queue, ResourceId, Stages};
+use super::draft::{Call, Draft, DraftId};
+use crate::compile::Input;
+use crate::compile::clock::Clock;
+use crate::plan::{Hazard, StepId};
+use crate::{PassId, PerQueue, Queue, ResourceId, Stages, index_types};
 
-/// For each queue, one more than the last gap whose signal is known to have happened.
-type Clock = PerQueue<u32>;
+index_types! {
+    /// A gap's place on its own queue.
+    pub GapId,
+}
+
+impl GapId {
+    /// Before the queue's first step, and after all that earlier frames did there.
+    pub const FIRST: Self = Self(0);
+
+    #[inline]
+    pub fn next(self) -> Self {
+        Self(self.0 + 1)
+    }
+}
 
 #[derive(Clone, Default)]
 pub(super) struct Gap {
-    /// The step before this gap, unless that is an interlude.
-    pub step_before: Option<u32>,
-    /// How many steps and interludes, on all queues, had been passed when this gap opened.
+    /// The step before this gap, unless that is an empty one.
+    pub step_before: Option<StepId>,
+    /// How many steps, on all queues and empty ones too, had been passed when this gap opened.
     pub rank: u32,
     pass_before: Option<PassId>,
-    /// What the signal in this gap knows.
+    /// The signals that are known to have happened before the signal in this gap.
     clock: Clock,
     /// The gap on each other queue whose signal is awaited here.
-    pub waits: PerQueue<Option<u32>>,
+    pub waits: PerQueue<Option<GapId>>,
+}
+
+/// A wait for the semaphore of a resource: a swapchain's acquire, or one of the engine's.
+#[derive(Clone, Copy)]
+pub(super) struct Gate {
+    /// `None` is before all gaps.
+    pub gap: Option<GapId>,
+    pub resource: ResourceId,
+    /// The stages that it holds back.
+    pub stages: Stages,
 }
 
 #[derive(Default)]
 pub(super) struct Lane {
     pub gaps: Vec<Gap>,
-    /// Gated resources with their stages, by the gap in which they are awaited; `None` is before
-    /// all.
-    pub gates: SmallVec<[(Option<u32>, ResourceId, Stages); 1]>,
+    pub gates: SmallVec<[Gate; 1]>,
     /// The gap that holds the heap entries.
-    pub heap_entry: Option<u32>,
+    pub heap_entry: Option<GapId>,
+    /// The signals that the next step is known to follow.
     clock: Clock,
     /// The last gap that waits for another queue.
-    pub last_wait: Option<u32>,
+    pub last_wait: Option<GapId>,
     /// The last gap with a barrier, unless barriers must stay where they are needed.
-    last_point: Option<u32>,
+    last_point: Option<GapId>,
 }
 
 impl Lane {
-    pub fn gates_at(&self, gap: Option<u32>) -> impl Iterator<Item = (ResourceId, Stages)> {
-        self.gates.iter().filter(move |gate| gate.0 == gap).map(|gate| (gate.1, gate.2))
+    pub fn gates_at(&self, gap: Option<GapId>) -> impl Iterator<Item = (ResourceId, Stages)> {
+        self.gates
+            .iter()
+            .filter(move |gate| gate.gap == gap)
+            .map(|gate| (gate.resource, gate.stages))
     }
 
     /// Whether a semaphore is awaited in this gap.
     #[inline]
-    pub fn waits_in(&self, gap: u32) -> bool {
-        self.gaps[gap as usize].waits.0.iter().any(Option::is_some)
+    pub fn waits_in(&self, gap: GapId) -> bool {
+        self.gaps[gap].waits.0.iter().any(Option::is_some)
             || self.gates_at(Some(gap)).next().is_some()
     }
 }
@@ -57,45 +83,66 @@ impl Lane {
 pub(super) struct Lanes {
     pub lanes: PerQueue<Lane>,
     pub drafts: Vec<Draft>,
-    /// Drafts from here on are of the current touch.
-    merge_from: usize,
-    rank: u32,
-    hoist: bool,
-    split: bool,
+    /// Drafts from here on are of the present touch, and may be joined.
+    joinable_from: usize,
+    steps_passed: u32,
+    /// Barriers may move back to an earlier point.
+    hoists: bool,
+    /// Barriers may become events.
+    splits: bool,
 }
 
 impl Lanes {
-    pub fn new(plan: &Plan, expected_drafts: usize) -> Self {
+    pub fn new(input: Input<'_>, steps: usize) -> Self {
         let mut lanes =
             PerQueue::from_fn(|_| Lane { gaps: vec![Gap::default()], ..Lane::default() });
-        lanes[Queue::Graphics].gaps.reserve(plan.steps.len());
-        let hoist = !plan.options.full_barriers;
-        let split = hoist && plan.options.split_barriers;
+        lanes[Queue::Graphics].gaps.reserve(steps);
+        let hoists = !input.options.full_barriers;
         Self {
             lanes,
-            drafts: Vec::with_capacity(expected_drafts),
-            merge_from: 0,
-            rank: 0,
-            hoist,
-            split,
+            drafts: Vec::with_capacity(input.graph.uses().len()),
+            joinable_from: 0,
+            steps_passed: 0,
+            hoists,
+            splits: hoists && input.options.split_barriers,
         }
     }
 
-    pub fn current_gap(&self, queue: Queue) -> u32 {
-        self.lanes[queue].gaps.len() as u32 - 1
-    }
-
-    pub fn pass_before(&self, queue: Queue, gap: u32) -> Option<PassId> {
-        self.lanes[queue].gaps[gap as usize].pass_before
+    /// The gap after all of the queue's steps so far.
+    #[inline]
+    pub fn current_gap(&self, queue: Queue) -> GapId {
+        GapId(self.lanes[queue].gaps.len() as u32 - 1)
     }
 
     #[inline]
-    pub fn advance(&mut self, queue: Queue, step_before: Option<u32>, pass_before: Option<PassId>) {
+    pub fn next_step_on(&self, queue: Queue) -> Site {
+        let before = self.current_gap(queue);
+        Site { queue, before, after: before.next() }
+    }
+
+    #[inline]
+    pub fn next_draft(&self) -> DraftId {
+        DraftId(self.drafts.len() as u32)
+    }
+
+    #[inline]
+    pub fn pass_before(&self, queue: Queue, gap: GapId) -> Option<PassId> {
+        self.lanes[queue].gaps[gap].pass_before
+    }
+
+    /// Opens the gap after a step.
+    #[inline]
+    pub fn advance(
+        &mut self,
+        queue: Queue,
+        step_before: Option<StepId>,
+        pass_before: Option<PassId>,
+    ) {
+        self.steps_passed += 1;
         let lane = &mut self.lanes[queue];
-        self.rank += 1;
         lane.gaps.push(Gap {
             step_before,
-            rank: self.rank,
+            rank: self.steps_passed,
             pass_before,
             clock: lane.clock,
             waits: PerQueue::default(),
@@ -103,119 +150,117 @@ impl Lanes {
     }
 
     /// Whether semaphores already put `queue`'s next step behind all that `of` does before `gap`.
-    pub fn has_waited(&self, queue: Queue, of: Queue, gap: u32) -> bool {
-        self.lanes[queue].clock[of] > gap
+    /// That may hold for `queue` itself, by way of another. A semaphore also makes all writes
+    /// before its signal available, and visible after its wait.
+    #[inline]
+    pub fn has_waited(&self, queue: Queue, of: Queue, gap: GapId) -> bool {
+        self.lanes[queue].clock.knows(of, gap.0)
     }
 
-    pub fn last_wait(&self, queue: Queue) -> u32 {
-        self.lanes[queue].last_wait.unwrap_or(0)
+    pub fn last_wait(&self, queue: Queue) -> GapId {
+        self.lanes[queue].last_wait.unwrap_or(GapId::FIRST)
     }
 
     /// Puts `site` behind all that `other` does before `gap`, unless it already is.
-    pub fn wait(&mut self, site: Site, other: Queue, gap: u32) {
+    pub fn wait(&mut self, site: Site, other: Queue, gap: GapId) {
         if self.has_waited(site.queue, other, gap) {
             return;
         }
-        let mut known = self.lanes[other].gaps[gap as usize].clock;
-        known[other] = gap + 1;
+        let mut learned = self.lanes[other].gaps[gap].clock;
+        learned.learn(other, gap.0);
         let lane = &mut self.lanes[site.queue];
-        lane.clock = PerQueue::from_fn(|queue| lane.clock[queue].max(known[queue]));
-        lane.last_wait = Some(site.gap);
-        let waits = &mut lane.gaps[site.gap as usize].waits;
-        *waits = PerQueue::from_fn(|queue| waits[queue].filter(|&awaited| awaited >= known[queue]));
+        lane.clock = lane.clock.union(&learned);
+        lane.last_wait = Some(site.before);
+        // Drop the waits in this gap that the new one implies.
+        let waits = &mut lane.gaps[site.before].waits;
+        for queue in Queue::ALL {
+            waits[queue].take_if(|awaited| learned.knows(queue, awaited.0));
+        }
         waits[other] = Some(gap);
     }
 
-    pub fn wait_for_all_so_far(&mut self, site: Site, other: Queue) {
-        if self.current_gap(other) > 0 {
-            self.wait(site, other, self.current_gap(other));
-        }
-    }
-
-    pub fn start_merging(&mut self) {
-        self.merge_from = self.drafts.len();
+    /// Lets the drafts that follow be joined with one another, and with none before.
+    #[inline]
+    pub fn start_joining(&mut self) {
+        self.joinable_from = self.drafts.len();
     }
 
     /// Adds drafts for some cells, or extends those of the cells just before. A release and its
-    /// acquire go in together, since their ranges must match. Gives the index of the last.
-    pub fn push<const N: usize>(&mut self, drafts: [Draft; N]) -> u32 {
-        self.drafts.extend(drafts);
-        self.finish::<N>()
-    }
-
-    /// The rest of [`Lanes::push`], for the last `N` drafts, if they were added and completed in
-    /// place.
+    /// acquire go in together, since their ranges must match. Gives the last.
     #[inline(always)]
-    pub fn finish<const N: usize>(&mut self) -> u32 {
-        if self.drafts.len() >= self.merge_from + 2 * N {
-            self.join_last(N);
+    pub fn push<const N: usize>(&mut self, drafts: [Draft; N]) -> DraftId {
+        let joinable = &mut self.drafts[self.joinable_from..];
+        match joinable.last_chunk_mut::<N>() {
+            Some(earlier)
+                if drafts.iter().zip(&*earlier).all(|(next, earlier)| next.continues(earlier)) =>
+            {
+                for (earlier, next) in earlier.iter_mut().zip(&drafts) {
+                    earlier.absorb(next);
+                }
+            }
+            _ => self.drafts.extend(drafts),
         }
-        self.drafts.len() as u32 - 1
-    }
-
-    #[cold]
-    fn join_last(&mut self, count: usize) {
-        let first_new = self.drafts.len() - count;
-        let (earlier, new) = self.drafts[first_new - count..].split_at_mut(count);
-        if new.iter().zip(&*earlier).all(|(next, earlier)| next.continues(earlier)) {
-            earlier.iter_mut().zip(new).for_each(|(earlier, next)| earlier.absorb(next));
-            self.drafts.truncate(first_new);
-        }
+        DraftId(self.drafts.len() as u32 - 1)
     }
 
     /// The gap whose signal is the first to follow both a barrier's transition and the write before
-    /// it.
-    pub fn signal_after(&mut self, draft: u32) -> u32 {
-        let draft = &mut self.drafts[draft as usize];
-        let gated = self.lanes[draft.queue].gates.iter().any(|gate| gate.0 == Some(draft.earliest));
+    /// it, for a reader on another queue.
+    pub fn signal_after(&mut self, id: DraftId) -> GapId {
+        let draft = &mut self.drafts[id];
+        let is_gated = self.lanes[draft.queue].gates_at(Some(draft.earliest)).next().is_some();
         if draft.call == Call::Tail {
-            draft.gap
-        } else if draft.bound || gated || draft.call == Call::Split {
-            draft.gap + 1
-        } else {
-            // Done straight after the write, a transition holds up neither reader.
-            if draft.layouts[0] != draft.layouts[1] {
-                (draft.gap, draft.call) = (draft.earliest, Call::Tail);
-            }
-            draft.earliest
+            return draft.gap;
         }
+        // It lies behind its gap's signal, and can't be moved before that.
+        if draft.is_chained || is_gated || draft.call == Call::Split {
+            return draft.gap.next();
+        }
+        // Done straight after the write, a transition holds up neither reader. With no transition,
+        // the semaphore does all that the other queue needs.
+        if draft.changes_layout() {
+            draft.gap = draft.earliest;
+            draft.call = Call::Tail;
+        }
+        draft.earliest
     }
 
     /// Places the drafts from `first` on, which `site` needs, and gives the gap that they went to.
-    pub fn settle(&mut self, site: Site, first: usize) -> u32 {
+    pub fn settle(&mut self, site: Site, first: DraftId) -> GapId {
         let lane = &mut self.lanes[site.queue];
-        let own = |draft: &&mut Draft| {
-            draft.queue == site.queue && matches!(draft.call, Call::Early | Call::Main)
-        };
-        let drafts = &mut self.drafts[first..];
-        if self.split {
-            drafts
-                .iter_mut()
-                .filter(|draft| draft.can_split(site))
-                .for_each(|draft| draft.call = Call::Split);
-        }
-        // One more than the first gap that suits them all.
-        let mut suited = 0;
-        for draft in drafts.iter_mut().filter(own) {
-            if draft.hazard != Hazard::HeapEntry || lane.heap_entry.is_none() {
-                suited = suited.max(draft.earliest + 1);
+        let drafts = &mut self.drafts[first.index()..];
+        if self.splits {
+            for draft in drafts.iter_mut().filter(|draft| draft.can_split(site)) {
+                draft.call = Call::Split;
             }
         }
-        let last_point = lane.last_point;
-        let gap = last_point.filter(|&point| point + 1 >= suited).unwrap_or(site.gap);
-        for draft in drafts.iter_mut().filter(own) {
+        let is_movable = |draft: &Draft| {
+            draft.queue == site.queue && matches!(draft.call, Call::Early | Call::Main)
+        };
+
+        // Heap entries all go where the first one did, so the later ones have no say.
+        let has_say =
+            |draft: &Draft| draft.hazard != Hazard::HeapEntry || lane.heap_entry.is_none();
+        let deciding = drafts.iter().filter(|draft| is_movable(draft) && has_say(draft));
+        let first_suitable: Option<GapId> = deciding.map(|draft| draft.earliest).max();
+        // Moving only some would hold other work back without saving the point.
+        let gap = match lane.last_point {
+            Some(point) if Some(point) >= first_suitable => point,
+            _ => site.before,
+        };
+        for draft in drafts.iter_mut().filter(|draft| is_movable(draft)) {
             draft.gap = gap;
             if draft.hazard == Hazard::HeapEntry {
                 draft.gap = *lane.heap_entry.get_or_insert(gap);
             } else if draft.hazard == Hazard::HandOffFlush
-                && let Some(point) =
-                    last_point.filter(|point| (draft.earliest..gap).contains(point))
+                && let Some(point) = lane.last_point
+                && (draft.earliest..gap).contains(&point)
             {
                 // At a point of its own, a flush needs no second call.
-                (draft.gap, draft.call) = (point, Call::Main);
+                draft.gap = point;
+                draft.call = Call::Main;
             }
         }
-        if suited > 0 && self.hoist {
+        if first_suitable.is_some() && self.hoists {
             lane.last_point = Some(gap);
         }
         gap

@@ -1,8 +1,21 @@
-//! Walks the steps in order, tracking the state of every cell, and adds the barriers and the waits
-//! between queues that each step needs.
+//! Adds the barriers, and the waits between queues, and cuts the commands into batches.
 //!
-//! A barrier is drafted with the earliest gap in which it may lie. Once a step's barriers are all
-//! known, they move to the queue's last barrier point if they can, so that points are few.
+//! **Problem.** Every access must follow the accesses that it has a hazard with, in its own layout
+//! and on a queue family that owns the contents. Barriers cost by the *point*, the gap between two
+//! steps in which any are issued, so points must be few.
+//!
+//! **Method.** Walks the steps in order, with a `track` for each run of cells: its layout, its home
+//! queue, and its last accesses. `act` compares each touch with the track, and makes a `draft` of
+//! the barrier that it needs, with the earliest gap in which that may lie. Once a step's drafts are
+//! all known, its `lane` moves them back to the last barrier point if all of them can go there. A
+//! draft stays open, so that later reads can widen it. `entry`, `exit` and `rest` handle the
+//! frame's two ends, `hand_off` the bytes that transients share, and `full` explicit orders. Last,
+//! `emit` turns the drafts into barriers, commands and batches.
+//!
+//! **Invariants.** Each step is recorded once, on its own queue, and each queue's steps keep their
+//! order. A barrier lies no earlier than what it waits for, and no later than what needs it. A
+//! batch waits only for earlier batches on other queues, which know that they are awaited. Each
+//! transfer of ownership within the frame has both its halves.
 
 mod act;
 mod draft;
@@ -12,139 +25,173 @@ mod exit;
 mod full;
 mod hand_off;
 mod implied;
+mod invariants;
 mod join;
 mod lane;
 mod rest;
 mod track;
 
-use super::cells::{Cells, Grids};
-use super::order::Order;
-use super::touches::{Action, Touch, Touches};
-use crate::plan::Plan;
-use crate::range_map::RangeMap;
-use crate::{Graph, Queue, ResourceId, State};
 use full::FullBarriers;
-use hand_off::Heap;
-use lane::Lanes;
+use hand_off::Occupancy;
+use lane::{GapId, Lanes};
 use track::Track;
+
+use super::Input;
+use super::cells::{CellRun, Cells};
+use super::objects::Objects;
+use super::resolve::Uses;
+use super::schedule::{Heap, Order};
+use super::steps::{Sequence, Step, Steps, Touch};
+use crate::moving::{Ending, OnPieces};
+use crate::plan::{Barrier, Batch, Command, FinalState, HeapUsers, StepId};
+use crate::{PerQueue, Queue, ResourceId};
 
 /// A read that leaves more runs of cells than this has them joined, which keeps the time linear.
 const MANY_RUNS: usize = 16;
 
-type Tracks<'g> = Cells<'g, Track>;
+/// What to record and submit. The fields are as in a [`Plan`](crate::Plan), its stats and its
+/// template.
+#[derive(Default)]
+pub(super) struct Program {
+    pub barriers: Vec<Barrier>,
+    pub commands: Vec<Command>,
+    pub batches: Vec<Batch>,
+    pub events: u32,
+    pub barrier_points: u32,
+    pub barrier_calls: u32,
+    pub hand_offs: Vec<[ResourceId; 2]>,
+    pub heap_exit: PerQueue<HeapUsers>,
+    pub final_states: Vec<FinalState>,
+    pub endings: Vec<Vec<Ending>>,
+    pub on_pieces: Vec<OnPieces>,
+}
 
-/// Each resource that outlasts the frame, with the state in which each of its cells ends.
-pub(super) type Reached = Vec<(ResourceId, RangeMap<State>)>;
+type Tracks<'g> = Cells<'g, Track>;
 
 /// Where an action happens.
 #[derive(Clone, Copy)]
 struct Site {
     queue: Queue,
-    /// The gap before it.
-    gap: u32,
-    /// The gap after it: the same, for what is not a step.
-    after: u32,
+    before: GapId,
+    /// The same as `before`, for what is not a step.
+    after: GapId,
+}
+
+/// The cells that an action is on, and where it happens.
+#[derive(Clone, Copy)]
+struct Subject {
+    site: Site,
+    id: ResourceId,
+    cells: CellRun,
 }
 
 struct Synchronizer<'a> {
-    graph: &'a Graph,
-    plan: &'a Plan,
-    grids: &'a Grids,
+    input: Input<'a>,
+    uses: &'a Uses<'a>,
+    steps: &'a Steps,
+    objects: &'a Objects,
+    sequence: &'a Sequence,
+    heap: &'a Heap,
     lanes: Lanes,
-    heap: Heap,
+    occupancy: Occupancy,
+    full_barriers: FullBarriers,
 }
 
-pub(super) fn add_barriers(
-    graph: &Graph,
-    plan: &mut Plan,
-    grids: &Grids,
-    touches: Touches,
-    order: &Order,
-) -> Reached {
-    let (lanes, heap) = (Lanes::new(plan, graph.uses().len()), Heap::new(plan));
-    let mut sync = Synchronizer { graph, plan, grids, lanes, heap };
-    let mut tracks = sync.entry_tracks(&touches);
-    let mut full_barriers = (plan.options.full_barriers || !graph.structure.orders.is_empty())
-        .then(|| FullBarriers::new(order));
-
-    for (step, number) in plan.steps.iter().zip(0..) {
-        let gap = sync.lanes.current_gap(step.queue);
-        let site = Site { queue: step.queue, gap, after: gap + 1 };
-        let first_draft = sync.lanes.drafts.len();
-
-        let full =
-            full_barriers.as_mut().and_then(|barriers| barriers.before(&mut sync, site, number));
-        for touch in touches.of(number as usize) {
-            if touches.first_step(touch.resource) == number {
-                sync.begin(site, touch.resource, &touch.action, &mut tracks);
-            }
-            sync.lanes.start_merging();
-            match tracks.undivided(touch.resource) {
-                Some(track) => {
-                    sync.act(site, touch.resource, touch.cells.clone(), track, &touch.action)
-                }
-                None => sync.act_on_runs(site, touch, &mut tracks),
-            }
-        }
-        match full_barriers.as_mut().zip(full) {
-            Some((barriers, full)) => barriers.settle_with(
-                &mut sync,
-                site,
-                first_draft,
-                full,
-                step.passes.first().copied(),
-            ),
-            None => _ = sync.lanes.settle(site, first_draft),
-        }
-        sync.lanes.advance(site.queue, Some(number), step.passes.last().copied());
+pub(super) fn synchronize(
+    input: Input<'_>,
+    uses: &Uses<'_>,
+    steps: &Steps,
+    objects: &Objects,
+    order: &Order<'_>,
+    heap: &Heap,
+) -> Program {
+    let sequence = &*order.sequence;
+    let mut synchronizer = Synchronizer {
+        input,
+        uses,
+        steps,
+        objects,
+        sequence,
+        heap,
+        lanes: Lanes::new(input, sequence.steps.len()),
+        occupancy: Occupancy::new(heap),
+        full_barriers: FullBarriers::new(sequence),
+    };
+    let mut tracks = synchronizer.enter();
+    for (number, step) in sequence.iter() {
+        synchronizer.run_step(number, step, &mut tracks);
     }
-
-    let reached = sync.leave(&mut tracks);
-    let Synchronizer { lanes, mut heap, .. } = sync;
-    let heap_exit = heap.last_users(&mut tracks);
+    let mut program = Program::default();
+    synchronizer.leave(&mut tracks, &mut program);
+    program.heap_exit = synchronizer.occupancy.last_users(&tracks);
+    program.hand_offs = synchronizer.occupancy.hand_offs();
     // Freed now, their memory can take the barriers while it is still in the processor's caches.
-    drop((touches, tracks));
-    (plan.heap_exit, plan.hand_offs) = (heap_exit, heap.hand_offs());
-    emit::commands(plan, grids, lanes);
-    reached
+    drop(tracks);
+    emit::emit(input, uses, objects, synchronizer.lanes, &mut program);
+    if cfg!(debug_assertions) {
+        invariants::check(&program, input, sequence);
+    }
+    program
 }
 
 impl Synchronizer<'_> {
-    #[cold]
-    fn act_on_runs(
-        &mut self,
-        site: Site,
-        Touch { resource, cells, action }: &Touch,
-        tracks: &mut Tracks,
-    ) {
-        let mut runs = 0;
-        tracks.update(*resource, cells.clone(), |cells, track| {
-            self.act(site, *resource, cells, track, action);
-            runs += 1;
-        });
-        if runs > MANY_RUNS && tracks.within(*resource, cells.clone()).nth(MANY_RUNS).is_some() {
-            tracks.update(*resource, cells.clone(), |_, track| self.forget_barrier(site, track));
+    fn run_step(&mut self, number: StepId, step: &Step, tracks: &mut Tracks<'_>) {
+        let site = self.lanes.next_step_on(step.queue);
+        let first_draft = self.lanes.next_draft();
+        let full_barrier = self.order_explicitly(site, number, step);
+        for touch in self.steps.touches(step) {
+            if self.sequence.lifetimes[touch.resource]
+                .is_some_and(|lifetime| lifetime.first == number)
+            {
+                self.begin(site, touch, tracks);
+            }
+            self.touch(site, touch, tracks);
         }
+        let has_full_barrier = full_barrier.is_some();
+        self.lanes.drafts.extend(full_barrier);
+        let gap = self.lanes.settle(site, first_draft);
+        if has_full_barrier {
+            self.full_barriers.note_placed(site.queue, gap);
+        }
+        self.lanes.advance(site.queue, Some(number), step.passes.last().copied());
     }
 
     /// Prepares a resource's tracks for its first step.
     #[inline(never)]
-    fn begin(&mut self, site: Site, id: ResourceId, action: &Action, tracks: &mut Tracks) {
-        let resource = &self.plan.resources[id.index()];
-        if let Some(placement) = resource.placement {
-            self.take_over(site, id, placement, tracks);
-        } else if resource.object.traits.gated {
-            self.gate_at_first_use(site, id, action, tracks);
+    fn begin(&mut self, site: Site, touch: &Touch, tracks: &mut Tracks<'_>) {
+        if let Some(placement) = self.heap.placements[touch.resource] {
+            self.take_over(site, touch.resource, placement, tracks);
+        } else if self.objects[touch.resource].description.traits.gated {
+            self.gate_at_first_use(site, touch, tracks);
         }
     }
 
-    /// Puts the barriers and waits that `add` drafts before all that follows on `queue`.
-    fn interlude(&mut self, queue: Queue, add: impl FnOnce(&mut Self, Site)) {
-        let (gap, first_draft) = (self.lanes.current_gap(queue), self.lanes.drafts.len());
-        let site = Site { queue, gap, after: gap + 1 };
-        self.lanes.start_merging();
+    #[inline]
+    fn touch(
+        &mut self,
+        site: Site,
+        &Touch { resource: id, cells, ref action }: &Touch,
+        tracks: &mut Tracks<'_>,
+    ) {
+        self.lanes.start_joining();
+        let mut runs = 0;
+        tracks.update(id, cells, |cells, track| {
+            self.act(&Subject { site, id, cells }, track, action);
+            runs += 1;
+        });
+        if runs > MANY_RUNS && tracks.within(id, cells).nth(MANY_RUNS).is_some() {
+            tracks.update(id, cells, |_, track| self.stop_widening(site, track));
+        }
+    }
+
+    /// Adds a step with no work to `queue`, so that the barriers and waits that `add` drafts come
+    /// before all that follows there, and can be waited for.
+    fn add_empty_step(&mut self, queue: Queue, add: impl FnOnce(&mut Self, Site)) {
+        let site = self.lanes.next_step_on(queue);
+        let first_draft = self.lanes.next_draft();
+        self.lanes.start_joining();
         add(self, site);
         self.lanes.settle(site, first_draft);
-        self.lanes.advance(queue, None, self.lanes.pass_before(queue, gap));
+        self.lanes.advance(queue, None, self.lanes.pass_before(queue, site.before));
     }
 }

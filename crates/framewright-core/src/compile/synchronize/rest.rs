@@ -1,14 +1,13 @@
 //! Brings a streamed resource to rest: all its cells into one layout, on one queue.
 
-use std::ops::Range;
-
 use super::exit::Exits;
 use super::{Synchronizer, Tracks};
+use crate::compile::cells::CellRun;
 use crate::{Layout, Queue, QueueSet, ResourceId, Scope, Stages, State};
 
 /// Some cells, and the state in which they would end the frame.
 struct Leaving {
-    cells: Range<u64>,
+    cells: CellRun,
     state: State,
     has_exit: bool,
 }
@@ -17,21 +16,21 @@ impl Synchronizer<'_> {
     /// Gives exit states to the cells that would otherwise end elsewhere than the others. Declared
     /// exit states stand, and what a family outside the frame owns stays there.
     #[cold]
-    pub(super) fn bring_to_rest(&self, id: ResourceId, exits: &mut Exits, tracks: &Tracks) {
+    pub(super) fn bring_to_rest(&self, id: ResourceId, exits: &mut Exits, tracks: &Tracks<'_>) {
         let mut runs = Vec::new();
         for (cells, exit) in exits.iter() {
-            for (cells, track) in tracks.within(id, cells) {
+            for (cells, track) in tracks.within(id, cells.into()) {
                 let state =
                     exit.map_or_else(|| self.state_of(track), |exit| self.placed(id, track, exit));
-                if state.foreign_family == State::NO_FAMILY {
+                if state.outside_family().is_none() {
                     runs.push(Leaving { cells, state, has_exit: exit.is_some() });
                 }
             }
         }
         // The first piece holds all the cells that the frame does not single out.
-        let bulk = match self.grids[id].pieces {
+        let bulk = match self.uses.grids[id].pieces {
             Some(_) => runs.first(),
-            None => runs.iter().max_by_key(|run| run.cells.end - run.cells.start),
+            None => runs.iter().max_by_key(|run| run.cells.count()),
         };
         let Some(mut rest) = bulk.map(|run| run.state) else { return };
         if runs.iter().all(|run| run.state.lies_with(&rest)) {
@@ -42,7 +41,7 @@ impl Synchronizer<'_> {
                 rest = run.state;
             }
         }
-        if self.graph.resource(id).is_image() && rest.layout == Layout::UNDEFINED {
+        if self.input.graph.resource(id).is_image() && rest.layout == Layout::UNDEFINED {
             return;
         }
         rest.valid = true;
@@ -51,7 +50,7 @@ impl Synchronizer<'_> {
             rest.scope = Scope::NONE;
         }
         for run in runs.into_iter().filter(|run| !run.has_exit && !run.state.lies_with(&rest)) {
-            exits.set(run.cells, Some(rest));
+            exits.set(run.cells.range(), Some(rest));
         }
     }
 }

@@ -1,18 +1,23 @@
 //! The state of a run of cells.
 
-use crate::{Accesses, Layout, PerQueue, Queue, Scope, Stages, State};
+use super::draft::DraftId;
+use super::lane::GapId;
+use crate::{Accesses, Layout, PerQueue, Queue, QueueSet, Scope, Stages, State};
 
 /// The accesses on one queue that the next write must wait for.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) struct Last {
+    /// Empty if there are none.
     pub stages: Stages,
     /// The gap after the last of them.
-    pub gap: u32,
+    pub gap: GapId,
 }
 
 impl Last {
-    pub fn join(&mut self, other: Self) {
-        *self = Self { stages: self.stages | other.stages, gap: self.gap.max(other.gap) };
+    #[inline]
+    pub fn add(&mut self, other: Self) {
+        self.stages |= other.stages;
+        self.gap = self.gap.max(other.gap);
     }
 }
 
@@ -21,13 +26,14 @@ impl Last {
 pub(super) enum Source {
     /// Nothing: the contents are visible everywhere.
     Idle,
-    /// A write before this gap of the home queue. `opener` is the barrier that the write waited on.
-    Write { gap: u32, opener: Option<u32> },
+    /// A write before this gap of the home queue. If further unordered writes may join it, `opener`
+    /// is the barrier that it waited on.
+    Write { gap: GapId, opener: Option<DraftId> },
     /// This barrier, whose destination holds every read on the home queue since.
-    Barrier(u32),
+    Barrier(DraftId),
     /// Something before this gap of the home queue, which left the contents visible to a scope
     /// there.
-    Seen { scope: Scope, gap: u32 },
+    Seen { scope: Scope, gap: GapId },
 }
 
 pub(super) const ALL_READS: Scope = Scope::new(Stages::ALL_COMMANDS, Accesses::MEMORY_READ);
@@ -40,13 +46,13 @@ pub(super) struct Track {
     pub unflushed: Accesses,
     pub layout: Layout,
     /// The family outside the frame from which the cells are yet to be acquired.
-    pub foreign_family: u32,
+    pub outside_family: Option<u32>,
     /// The queue of the source, which owns the cells if the resource is exclusive.
     pub home: Queue,
     /// The queue on which the cells entered the frame.
     pub origin: Queue,
     /// Queues on which the contents were visible before the frame.
-    pub visible_on: [bool; 3],
+    pub visible_on: QueueSet,
     pub defined: bool,
     /// Heap bytes that this resource has not used yet; `last` holds their earlier users.
     pub inherited: bool,
@@ -57,14 +63,14 @@ pub(super) struct Track {
 
 impl Track {
     pub const UNUSED: Self = Self {
-        last: PerQueue([Last { stages: Stages::empty(), gap: 0 }; 3]),
+        last: PerQueue([Last { stages: Stages::empty(), gap: GapId::FIRST }; 3]),
         source: Source::Idle,
         unflushed: Accesses::empty(),
         layout: Layout::UNDEFINED,
-        foreign_family: State::NO_FAMILY,
+        outside_family: None,
         home: Queue::Graphics,
         origin: Queue::Graphics,
-        visible_on: [false; 3],
+        visible_on: QueueSet::EMPTY,
         defined: false,
         inherited: false,
         touched: false,
@@ -76,7 +82,12 @@ impl Track {
         self.layout == state.layout && self.home == state.queue && !self.is_used_off(state.queue)
     }
 
+    #[inline]
+    pub fn is_used_on(&self, queue: Queue) -> bool {
+        !self.last[queue].stages.is_empty()
+    }
+
     pub fn is_used_off(&self, queue: Queue) -> bool {
-        queue.others().any(|other| !self.last[other].stages.is_empty())
+        queue.others().any(|other| self.is_used_on(other))
     }
 }

@@ -91,6 +91,8 @@ fn device(abilities: &Abilities) -> Fields {
         local_read,
         unified_layouts,
         coarse_transfers,
+        fills_are_copies,
+        simple_events,
     } = *abilities;
     let families =
         families.iter().filter_map(|(queue, family)| Some(format!("{queue} {}", (*family)?)));
@@ -103,6 +105,8 @@ fn device(abilities: &Abilities) -> Fields {
         ("local_read", local_read.to_string()),
         ("unified_layouts", unified_layouts.to_string()),
         ("coarse_transfers", coarse_transfers.to_string()),
+        ("fills_are_copies", fills_are_copies.to_string()),
+        ("simple_events", simple_events.to_string()),
     ]
 }
 
@@ -122,8 +126,9 @@ impl Frame<'_> {
     }
 
     /// The pass of this number. A limit past the last pass limits nothing.
-    fn limit(&self, pass: u32) -> Option<Quoted<'_>> {
-        ((pass as usize) < self.graph.passes().len()).then(|| self.pass_name(PassId(pass)))
+    fn limit(&self, limit: OptionalPass) -> Option<Quoted<'_>> {
+        let pass = limit.get().filter(|pass| pass.index() < self.graph.passes().len())?;
+        Some(self.pass_name(pass))
     }
 
     /// With its inferred usage, which is what the device gets.
@@ -178,7 +183,7 @@ impl Frame<'_> {
     }
 
     fn state(&self, boundary: &Boundary) -> String {
-        let Boundary { span: _, resource: _, state, closes_at } = *boundary;
+        let Boundary { span: _, resource: _, state, closed_from } = *boundary;
         let State { scope, layout, foreign_family, queue, also_read_on, valid, .. } = state;
         let mut facts =
             vec![format!("({}) {layout}, {scope} on {queue}", boundary.part(self.graph))];
@@ -191,7 +196,7 @@ impl Frame<'_> {
         if !valid {
             facts.push("discarded".into());
         }
-        if let Some(pass) = self.limit(closes_at) {
+        if let Some(pass) = self.limit(closed_from) {
             facts.push(format!("closed from {pass}"));
         }
         facts.join(", ")
@@ -247,13 +252,13 @@ impl Frame<'_> {
             span: _,
             aspects: _,
             stages: _,
-            role,
-            // These are read from the plan and from the clear values.
+            role: _,
+            // These are read from the plan, or through the graph.
+            link: _,
             view_format: _,
             clears: _,
             effect,
             pinned_before,
-            link,
             view_kind,
             resolve_mode,
             maybe_undefined,
@@ -263,10 +268,10 @@ impl Frame<'_> {
             .graph
             .clear_value(UseId(index as u32))
             .map(|ClearValue(channels)| list(channels, ", "));
-        let source = (role == Role::Resolve).then(|| self.resource_name(ResourceId(link)));
-        let raw = (role == Role::Raw).then(|| {
-            let RawAccess { enters, leaves, enters_in, leaves_in } =
-                self.graph.structure.raw[link as usize];
+        let declared = &self.graph.uses()[index];
+        let source = declared.resolve_source().map(|source| self.resource_name(source));
+        let raw = self.graph.raw_access(declared).map(|raw| {
+            let RawAccess { enters, leaves, enters_in, leaves_in } = *raw;
             format!("(first {enters} in {enters_in}, last {leaves} in {leaves_in})")
         });
         vec![

@@ -12,7 +12,7 @@ use std::ops::Range;
 use stack::Stacker;
 
 #[derive(Clone, Debug)]
-pub(super) struct Item {
+pub struct Item {
     pub size: u64,
     pub alignment: u64,
     /// From its first use to its last.
@@ -44,7 +44,7 @@ impl Item {
 
 /// What to aim for, and how hard to try.
 #[derive(Clone, Copy)]
-pub(super) struct Goal {
+pub struct Goal {
     /// Bytes at which to stop trying.
     pub good: u64,
     /// Bytes at which to stop once the first few rounds are over.
@@ -60,11 +60,7 @@ const KEEN_ROUNDS: usize = 4;
 /// Two items share bytes only if the span of one has ended when the other starts, and
 /// `apart(earlier, later)`. That must hold wherever the earlier has settled by then. It is taken
 /// to be transitive.
-pub(super) fn offsets(
-    items: &[Item],
-    apart: impl Fn(usize, usize) -> bool,
-    goal: Goal,
-) -> Vec<u64> {
+pub fn offsets(items: &[Item], apart: impl Fn(usize, usize) -> bool, goal: Goal) -> Vec<u64> {
     let times = items.iter().map(|item| item.settled as usize + 1).max().unwrap_or(0);
     let mut best = sweep::offsets(items, times, goal.block_bytes);
     let mut best_top = top(items, &best);
@@ -89,7 +85,7 @@ pub(super) fn offsets(
 }
 
 /// The bytes that a packing takes.
-pub(super) fn top(items: &[Item], offsets: &[u64]) -> u64 {
+pub fn top(items: &[Item], offsets: &[u64]) -> u64 {
     items.iter().zip(offsets).map(|(item, offset)| offset + item.size).max().unwrap_or(0)
 }
 
@@ -108,7 +104,7 @@ fn live_bytes(spans: impl Iterator<Item = (Range<u32>, u64)>, times: usize) -> V
 }
 
 /// The most bytes in use at one time.
-pub(super) fn peak(spans: impl Iterator<Item = (Range<u32>, u64)>, times: usize) -> u64 {
+pub fn peak(spans: impl Iterator<Item = (Range<u32>, u64)>, times: usize) -> u64 {
     live_bytes(spans, times).into_iter().max().unwrap_or(0)
 }
 

@@ -38,7 +38,7 @@ pub(super) fn check_resources(graph: &Graph) -> Result<(), GraphError> {
     Ok(())
 }
 
-pub(super) fn at_most(what: &'static str, found: u64, limit: u64) -> Result<(), Problem> {
+pub fn at_most(what: &'static str, found: u64, limit: u64) -> Result<(), Problem> {
     if found <= limit { Ok(()) } else { Err(Problem::OverLimit { what, found, limit }) }
 }
 
@@ -136,9 +136,11 @@ fn check_state(resource: &Resource, boundary: &Boundary, exits: bool) -> Result<
     let why = if !exits && !resource.pre_exists() {
         "only an imported resource has an entry state"
     } else if exits && resource.is_image() && state.layout.is_initial() {
-        "an image can't exit in the UNDEFINED or PREINITIALIZED layout; name the layout of its next use"
+        "an image can't exit in the UNDEFINED or PREINITIALIZED layout; name the layout of its \
+         next use"
     } else if no_layout && state.valid {
-        "an image in the UNDEFINED layout has no valid contents; name its layout, or mark the state discarded"
+        "an image in the UNDEFINED layout has no valid contents; name its layout, or mark the \
+         state discarded"
     } else if state.scope.stages.is_empty() && !state.scope.access.is_empty() {
         "its state has accesses but no stage"
     } else if state.queue != Queue::Graphics

@@ -1,0 +1,95 @@
+//! Puts what the phases found together as a [`Plan`]. Nothing is decided here.
+
+use super::Input;
+use super::cull::Live;
+use super::objects::Objects;
+use super::resolve::Uses;
+use super::schedule::{Heap, Order};
+use super::scopes::Scopes;
+use super::steps::Steps;
+use super::synchronize::Program;
+use crate::moving::Template;
+use crate::plan::{PassPlan, Plan, ResourcePlan, Stats, Step, UsePlan};
+use crate::{PassId, ResourceId, UseId};
+
+pub(super) struct Findings<'a> {
+    pub uses: Uses<'a>,
+    pub live: Live,
+    pub steps: &'a Steps,
+    pub objects: Objects,
+    pub order: Order<'a>,
+    pub heap: Heap,
+    pub program: Program,
+    pub scopes: Scopes,
+}
+
+impl Plan {
+    pub(super) fn assemble(input: Input<'_>, findings: Findings<'_>) -> Self {
+        let Findings { uses, live, steps, objects, order, heap, program, scopes } = findings;
+        let graph = input.graph;
+        let pass = |id: PassId| PassPlan {
+            kept: live.kept[id],
+            queue: steps.queues[id].queue,
+            queue_reason: steps.queues[id].reason,
+            unmerged: steps.merging.unmerged(id),
+            depends_on_optional: steps.skipping.depends_on_optional(id),
+        };
+        let used = |id: UseId| UsePlan {
+            part: uses[id].part.clone(),
+            scope: steps.merging.scope(&uses, id),
+            layout: steps.merging.layout(&uses, id),
+            view_format: uses[id].view_format,
+            effect: uses[id].effect,
+            needed_by: live.needed_by[id],
+            finds_nothing: uses[id].finds_nothing,
+            local: steps.merging.is_local(id),
+        };
+        let resource = |id: ResourceId| ResourcePlan {
+            object: objects[id].description,
+            steps: order.sequence.lifetimes[id].map(|lifetime| lifetime.numbers()),
+            needs: objects[id].needs,
+            placement: heap.placements[id],
+        };
+        let mut plan_steps = Vec::with_capacity(order.sequence.steps.len());
+        for (step, rendering) in order.sequence.steps.iter().zip(scopes.renderings) {
+            let passes = step.passes.clone();
+            plan_steps.push(Step { passes, queue: step.queue, rendering, poisons: step.poisons });
+        }
+        let stats = Stats {
+            heap_bytes: heap.bytes,
+            peak_live_bytes: order.peak_live_bytes,
+            unaliased_bytes: heap.unaliased_bytes,
+            lazy_bytes: heap.lazy_bytes,
+            barrier_points: program.barrier_points + scopes.barriers,
+            barrier_calls: program.barrier_calls + scopes.barriers,
+            barriers: program.barriers.len() as u32 + scopes.barriers,
+            longest_chain: order.longest_chain,
+            attachment_bytes_loaded: scopes.traffic.loaded,
+            attachment_bytes_stored: scopes.traffic.stored,
+            budget_bytes: order.budget_bytes,
+            budget_limited: order.budget_limited,
+        };
+        Self {
+            options: *input.options,
+            abilities: *input.abilities,
+            passes: graph.pass_ids().map(pass).collect(),
+            uses: (0..graph.uses().len() as u32).map(UseId).map(used).collect(),
+            resources: graph.resource_ids().map(resource).collect(),
+            steps: plan_steps,
+            blocks: heap.blocks,
+            hand_offs: program.hand_offs,
+            barriers: program.barriers,
+            commands: program.commands,
+            batches: program.batches,
+            events: program.events,
+            heap_exit: program.heap_exit,
+            final_states: program.final_states,
+            stats,
+            template: Template {
+                pieces: uses.grids.pieces,
+                endings: program.endings,
+                barriers: program.on_pieces,
+            },
+        }
+    }
+}

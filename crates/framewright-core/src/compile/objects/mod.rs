@@ -1,0 +1,194 @@
+//! Describes the image or buffer behind each resource.
+//!
+//! **Problem.** An object that the frame creates needs usage, flags and sharing, and the heap needs
+//! its size. One that exists already must have been created with what the frame asks of it.
+//!
+//! **Method.** Adds up what the live uses and the exit states call for, so that a culled pass
+//! shapes nothing, and then asks the device about each description.
+//!
+//! **Invariants.** An object that exists before the frame is described just as it was declared. Any
+//! other that a step touches has some usage and its memory needs.
+
+mod usage;
+
+pub(crate) use usage::Usage;
+
+use super::Input;
+use super::resolve::{Uses, at_most};
+use super::steps::Steps;
+use crate::{Accesses, BufferUsage, Device, Format, Graph, GraphError, ImageFlags, ImageUsage};
+use crate::{Layout, Life, MemoryNeeds, Part, PassId, Problem, Resource, ResourceId, Role};
+use crate::{ViewFormats, limits};
+
+pub(super) struct Object {
+    /// With its inferred usage, flags and sharing.
+    pub description: Resource,
+    /// `None` unless the frame has to create it.
+    pub needs: Option<MemoryNeeds>,
+}
+
+/// By resource.
+pub(super) type Objects = Vec<Object>;
+
+impl Object {
+    /// The bytes that it takes in the heap, unless it lies outside it or in lazy memory.
+    #[inline]
+    pub fn heap_bytes(&self) -> Option<u64> {
+        let in_heap = self.description.life == Life::Transient && !self.description.traits.lazy;
+        self.needs.filter(|_| in_heap).map(|needs| needs.size)
+    }
+}
+
+pub(super) fn describe_objects(
+    input: Input<'_>,
+    uses: &Uses<'_>,
+    steps: &Steps,
+    device: &mut impl Device,
+) -> Result<Objects, GraphError> {
+    let graph = input.graph;
+    let declared = graph.resources().iter().map(|&description| Object { description, needs: None });
+    let mut objects: Objects = declared.collect();
+    add_usage(graph, uses, steps, &mut objects)?;
+
+    let is_confined = find_confined(input, uses, steps);
+    for (id, object) in graph.resource_ids().zip(&mut objects) {
+        let description = &mut object.description;
+        if description.life == Life::Exported && Part::whole(description).is_empty() {
+            // No pass needs to write an empty export, but the engine can still take it.
+            description.buffer_usage |= BufferUsage::TRANSFER_DST;
+        } else if description.pre_exists() || steps.sequence.lifetimes[id].is_none() {
+            continue;
+        }
+        // Queues of different families can read an exclusive object only in turns.
+        description.traits.concurrent = input.abilities.has_several_families()
+            && (description.traits.concurrent || steps.is_read_at_once[id]);
+        // Lazy memory allows no other usage (VUID-VkImageCreateInfo-usage-00963).
+        let attachments = ImageUsage::COLOR_ATTACHMENT
+            | ImageUsage::DEPTH_STENCIL_ATTACHMENT
+            | ImageUsage::INPUT_ATTACHMENT;
+        description.traits.lazy = is_confined[id] && attachments.contains(description.image_usage);
+        description.image_usage.set(ImageUsage::TRANSIENT_ATTACHMENT, description.traits.lazy);
+        let needs = ask(input, device, id, description).map_err(|problem| {
+            let uses_it = |&pass: &PassId| uses.of(pass).any(|(_, used)| used.resource == id);
+            graph.error(steps.passes.iter().copied().find(uses_it), Some(id), None, problem)
+        })?;
+        object.needs = Some(needs);
+    }
+    if cfg!(debug_assertions) {
+        check_invariants(graph, steps, &objects);
+    }
+    Ok(objects)
+}
+
+fn add_usage(
+    graph: &Graph,
+    uses: &Uses<'_>,
+    steps: &Steps,
+    objects: &mut Objects,
+) -> Result<(), GraphError> {
+    for id in steps.sequence.steps.iter().filter_map(|step| step.poisons) {
+        let object = &mut objects[id].description;
+        Usage::of_accesses(object, Accesses::TRANSFER_WRITE, Layout::GENERAL).add_to(object);
+    }
+    for &pass in &steps.passes {
+        for (id, used) in uses.of(pass) {
+            let mut usage = Usage::of_use(graph, &graph.uses()[id]);
+            if steps.merging.is_local(id) {
+                usage.image = ImageUsage::INPUT_ATTACHMENT;
+            }
+            if steps.merging.layout(uses, id) == Layout::DEPTH_STENCIL_READ_ONLY_OPTIMAL {
+                usage.image |= ImageUsage::DEPTH_STENCIL_ATTACHMENT;
+            }
+            let object = &mut objects[used.resource].description;
+            let mut outcome = usage.require_of(object);
+            // A transfer goes through no view.
+            if used.view_format != object.format && used.role != Role::Transfer {
+                let declared = graph.resource(used.resource);
+                outcome = outcome.and(add_view_format(object, declared, used.view_format));
+            }
+            outcome.map_err(|missing| {
+                let needed_by = format!("{:?} access", used.role);
+                let problem = Problem::MissingUsage { missing, needed_by };
+                graph.error(Some(pass), Some(used.resource), None, problem)
+            })?;
+        }
+    }
+    for exit in &graph.structure.exits {
+        let object = &mut objects[exit.resource].description;
+        // What follows an import is the engine's affair, but the transition to its layout is not.
+        let access = if object.pre_exists() { Accesses::empty() } else { exit.state.scope.access };
+        Usage::of_accesses(object, access, exit.state.layout).require_of(object).map_err(
+            |missing| {
+                let problem = Problem::MissingUsage { missing, needed_by: "its exit state".into() };
+                graph.error(None, Some(exit.resource), None, problem)
+            },
+        )?;
+    }
+    Ok(())
+}
+
+/// Lets an image be seen in `view`, another format than its own. Names what an existing one lacks.
+#[cold]
+fn add_view_format(object: &mut Resource, declared: &Resource, view: Format) -> Result<(), String> {
+    if object.pre_exists() {
+        Usage { flags: ImageFlags::MUTABLE_FORMAT, ..Usage::default() }.require_of(object)?;
+        let is_listed = object.view_formats.allow(object.format, view);
+        return if is_listed { Ok(()) } else { Err(format!("{view} among its view formats")) };
+    }
+    object.image_flags |= ImageFlags::MUTABLE_FORMAT | ImageFlags::EXTENDED_USAGE;
+    // Later frames may see an export in any format. So may the engine, if it set the flag itself.
+    let is_seen_elsewhere =
+        object.life == Life::Exported || declared.image_flags.contains(ImageFlags::MUTABLE_FORMAT);
+    if !is_seen_elsewhere || declared.view_formats != ViewFormats::ANY {
+        object.view_formats = object.view_formats.with(object.format, view);
+    }
+    Ok(())
+}
+
+/// By resource: it is a transient that one rendering scope attaches and drops, on a device that
+/// need not give such an attachment memory.
+fn find_confined(input: Input<'_>, uses: &Uses<'_>, steps: &Steps) -> Vec<bool> {
+    let graph = input.graph;
+    let mut is_confined = vec![false; graph.resources().len()];
+    if !input.abilities.lazy_memory {
+        return is_confined;
+    }
+    for id in graph.resource_ids().filter(|&id| graph.resource(id).life == Life::Transient) {
+        is_confined[id] = steps.sequence.lifetimes[id].is_some_and(|life| life.first == life.last);
+    }
+    for &pass in &steps.passes {
+        for (id, used) in uses.of(pass) {
+            is_confined[used.resource] &= used.is_drawn_to() || steps.merging.is_local(id);
+        }
+    }
+    is_confined
+}
+
+#[inline]
+fn ask(
+    input: Input<'_>,
+    device: &mut impl Device,
+    id: ResourceId,
+    description: &Resource,
+) -> Result<MemoryNeeds, Problem> {
+    if description.image_usage.is_empty() && description.buffer_usage.is_empty() {
+        let why = "no usage can be inferred from raw accesses; give it one";
+        return Err(Problem::BadDescription { why });
+    }
+    let needs = device.memory_needs(id, description).map_err(|why| Problem::Unsupported { why })?;
+    let largest = limits::BYTES.min(input.abilities.max_block_bytes);
+    at_most("bytes in one allocation", needs.size, largest)?;
+    Ok(needs)
+}
+
+fn check_invariants(graph: &Graph, steps: &Steps, objects: &Objects) {
+    for (id, Object { description, needs }) in graph.resource_ids().zip(objects) {
+        if description.pre_exists() {
+            assert!(description == graph.resource(id) && needs.is_none(), "an import is changed");
+        } else if steps.sequence.lifetimes[id].is_some() {
+            let has_usage =
+                !description.image_usage.is_empty() || !description.buffer_usage.is_empty();
+            assert!(has_usage && needs.is_some(), "an object can't be created");
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! The usage and create flags that accesses call for.
+
+use crate::{
+    Accesses, BufferUsage, Graph, ImageFlags, ImageUsage, Layout, Resource, Use, ViewKind,
+};
+
+/// Usage and create flags of either kind of object.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Usage {
+    pub image: ImageUsage,
+    pub flags: ImageFlags,
+    pub buffer: BufferUsage,
+}
+
+impl Usage {
+    /// What one use calls for by itself. That is nothing if its resource can't serve it.
+    #[inline]
+    pub fn of_use(graph: &Graph, declared: &Use) -> Self {
+        let resource = graph.resource(declared.resource);
+        let mut usage = Self::default();
+        if let Some(raw) = graph.raw_access(declared) {
+            usage = Self::of_accesses(resource, raw.enters.access, raw.enters_in);
+            let so_far = Resource { image_usage: resource.image_usage | usage.image, ..*resource };
+            usage.image |= Self::of_accesses(&so_far, Accesses::empty(), raw.leaves_in).image;
+        } else if let Some(row) = declared.role.row(declared.effect) {
+            if !resource.is_image() {
+                usage.buffer = row.buffers.unwrap_or_default();
+            } else if let Some(images) = &row.images {
+                usage.image = images.with_aspects(resource.aspects()).0;
+            }
+        }
+        if resource.is_image() && declared.view_kind == ViewKind::Cube {
+            usage.flags = ImageFlags::CUBE_COMPATIBLE;
+        }
+        usage
+    }
+
+    /// What some accesses in some layout call for.
+    #[cold]
+    pub fn of_accesses(resource: &Resource, access: Accesses, layout: Layout) -> Self {
+        if !resource.is_image() {
+            return Self { buffer: access.buffer_usage(), ..Self::default() };
+        }
+        let by_access = access.image_usage(resource.aspects());
+        let by_layout = layout.usage(resource.aspects(), resource.image_usage | by_access);
+        Self { image: by_access | by_layout.unwrap_or_default(), ..Self::default() }
+    }
+
+    #[inline]
+    pub fn add_to(self, object: &mut Resource) {
+        object.image_usage |= self.image;
+        object.image_flags |= self.flags;
+        object.buffer_usage |= self.buffer;
+    }
+
+    /// Adds this to an object that is yet to be created. Names what an existing one lacks.
+    #[inline]
+    pub(super) fn require_of(self, object: &mut Resource) -> Result<(), String> {
+        if !object.pre_exists() {
+            self.add_to(object);
+            Ok(())
+        } else if !object.image_usage.contains(self.image) {
+            Err(format!("{} usage", self.image - object.image_usage))
+        } else if !object.image_flags.contains(self.flags) {
+            Err(format!("the {} flag", self.flags - object.image_flags))
+        } else if !object.buffer_usage.contains(self.buffer) {
+            Err(format!("{} usage", self.buffer - object.buffer_usage))
+        } else {
+            Ok(())
+        }
+    }
+}

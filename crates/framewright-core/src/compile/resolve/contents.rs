@@ -1,0 +1,129 @@
+//! Follows contents forwards through the declared passes: what each use finds.
+
+use super::{Resolved, Uses};
+use crate::compile::cells::{CellRun, Cells};
+use crate::graph::Planes;
+use crate::{Aspects, Effect, Graph, GraphError, Life, Part, PassId, Problem, Span, Use, UseId};
+
+#[derive(Clone, Copy, PartialEq)]
+struct Contents {
+    defined: Planes,
+    /// By plane. It is kept only for resources with a pinned use, so that the runs of others join
+    /// up.
+    last_writers: [Option<PassId>; 2],
+    /// The first pass that may not use them, since they have been exported.
+    closed_from: Option<PassId>,
+}
+
+/// Refuses reads of undefined or overwritten contents, and uses after export. Gives the uses that
+/// find no contents at all.
+pub(super) fn check(graph: &Graph, uses: &Uses<'_>) -> Result<Vec<UseId>, GraphError> {
+    let grids = &uses.grids;
+    let nothing = Contents { defined: Planes::empty(), last_writers: [None; 2], closed_from: None };
+    let mut contents = Cells::new(grids, nothing);
+    for (entry, cells) in uses.entries() {
+        let defined =
+            if entry.state.valid { grids[entry.resource].planes } else { Planes::empty() };
+        contents.update(entry.resource, cells, |_, old| old.defined = defined);
+    }
+    for (exit, cells) in uses.exits() {
+        if let Some(pass) = exit.closed_from.get() {
+            contents.update(exit.resource, cells, |_, old| {
+                old.closed_from = Some(old.closed_from.map_or(pass, |other| other.min(pass)));
+            });
+        }
+    }
+    let mut has_pins = vec![false; graph.resources().len()];
+    for declared in graph.uses() {
+        has_pins[declared.resource] |= declared.pinned_before.get().is_some();
+    }
+
+    let mut finding_nothing = Vec::new();
+    for pass in graph.pass_ids() {
+        // A pass finds what was there before any of its own writes.
+        for (id, used) in uses.of(pass) {
+            let declared = &graph.uses()[id];
+            let is_empty = used.part.is_empty()
+                || (declared.span != Span::WHOLE && graph.part_of_use(declared).is_empty());
+            if !is_empty && !find(uses, &contents, pass, declared, used)? {
+                finding_nothing.push(id);
+            }
+        }
+        for (_, used) in uses.of(pass).filter(|(_, used)| used.effect != Effect::Read) {
+            let planes = used.part.planes(grids[used.resource].planes);
+            for &cells in uses.cells(used) {
+                contents.update(used.resource, cells, |_, old| {
+                    old.defined |= planes;
+                    if has_pins[used.resource] {
+                        for plane in planes.indices() {
+                            old.last_writers[plane] = Some(pass);
+                        }
+                    }
+                });
+            }
+        }
+    }
+
+    for (id, resource) in graph.resource_ids().zip(graph.resources()) {
+        let needs_contents = resource.life == Life::Exported && !Part::whole(resource).is_empty();
+        if needs_contents
+            && contents.of(id).all(|(_, found)| found.defined.is_empty())
+            && graph.structure.exits.iter().any(|exit| exit.resource == id)
+        {
+            return Err(graph.error(None, Some(id), None, Problem::ExportedUnwritten));
+        }
+    }
+    Ok(finding_nothing)
+}
+
+/// Checks all that a use finds, and says whether any of it is defined.
+#[inline]
+fn find(
+    uses: &Uses<'_>,
+    contents: &Cells<'_, Contents>,
+    pass: PassId,
+    declared: &Use,
+    used: &Resolved,
+) -> Result<bool, GraphError> {
+    let planes = used.part.planes(uses.grids[used.resource].planes);
+    let needs_contents = declared.effect != Effect::Overwrite && !declared.maybe_undefined;
+    let mut finds_some = false;
+    for &run in uses.cells(used) {
+        for (cells, found) in contents.within(used.resource, run) {
+            for plane in planes.indices() {
+                let pinned = declared.pinned_before.get();
+                let overwriter =
+                    pinned.and_then(|pin| found.last_writers[plane].filter(|&last| last >= pin));
+                let problem = if found.closed_from.is_some_and(|first| pass >= first) {
+                    Problem::UsedAfterExport
+                } else if let Some(overwriter) = overwriter {
+                    Problem::PinnedOverwritten { by: uses.graph.pass_name(overwriter).into() }
+                } else if needs_contents && !found.defined.has(plane) {
+                    Problem::UndefinedContents
+                } else {
+                    continue;
+                };
+                return Err(complaint(uses, pass, used, (cells, plane), problem));
+            }
+            finds_some |= found.defined.intersects(planes);
+        }
+    }
+    Ok(finds_some)
+}
+
+/// An error that names one plane of the first part of some cells.
+#[cold]
+fn complaint(
+    uses: &Uses<'_>,
+    pass: PassId,
+    used: &Resolved,
+    (cells, plane): (CellRun, usize),
+    problem: Problem,
+) -> GraphError {
+    let graph = uses.graph;
+    let mut part = uses.grids.parts(graph, used.resource, &[cells.range()]).remove(0);
+    if let (Part::Texels { aspects, .. }, 2) = (&mut part, graph.resource(used.resource).planes()) {
+        *aspects = [Aspects::DEPTH, Aspects::STENCIL][plane];
+    }
+    graph.error(Some(pass), Some(used.resource), Some(part), problem)
+}

@@ -1,0 +1,129 @@
+//! Where a pass uses one subresource in several ways: finds a layout for all, or the conflict.
+
+use std::ops::Range;
+
+use super::{Resolved, at_most};
+use crate::{
+    Aspects, Effect, Graph, GraphError, Layout, Part, PassId, Problem, Role, UseId, limits,
+};
+
+pub(super) fn reconcile(graph: &Graph, uses: &mut [Resolved]) -> Result<(), GraphError> {
+    let mut last_users = vec![None; graph.resources().len()];
+    let mut sorted = Vec::new();
+    for pass in graph.pass_ids() {
+        let mut repeats = false;
+        for used in &uses[graph.uses_of(pass)] {
+            repeats |= last_users[used.resource].replace(pass) == Some(pass);
+        }
+        if !repeats {
+            continue;
+        }
+        sorted.clear();
+        sorted.extend(graph.use_ids(pass));
+        sorted.sort_by_key(|&id| (uses[id].resource, layers_or_bytes(&uses[id].part).start));
+        for group in sorted.chunk_by(|&a, &b| graph.uses()[a].resource == graph.uses()[b].resource)
+        {
+            reconcile_resource(graph, pass, group, uses)?;
+        }
+    }
+    Ok(())
+}
+
+fn layers_or_bytes(part: &Part) -> Range<u64> {
+    match part {
+        Part::Texels { layers, .. } => layers.start.into()..layers.end.into(),
+        Part::Bytes(bytes) => bytes.clone(),
+    }
+}
+
+/// `group` holds the pass's uses of one resource, by their first layer or byte.
+fn reconcile_resource(
+    graph: &Graph,
+    pass: PassId,
+    group: &[UseId],
+    uses: &mut [Resolved],
+) -> Result<(), GraphError> {
+    let resource = Some(uses[group[0]].resource);
+    at_most("uses by one pass", group.len() as u64, limits::USES_OF_ONE_RESOURCE as u64)
+        .map_err(|problem| graph.error(Some(pass), resource, None, problem))?;
+    // Layouts only move towards GENERAL, so this ends.
+    let mut changed = true;
+    while changed {
+        changed = false;
+        for (position, &low) in group.iter().enumerate() {
+            for &high in &group[position + 1..] {
+                if layers_or_bytes(&uses[high].part).start >= layers_or_bytes(&uses[low].part).end {
+                    break;
+                }
+                let (first, second) = (low.min(high), low.max(high));
+                if !uses[first].part.meets(&uses[second].part) {
+                    continue;
+                }
+                let Some(layout) = shared_layout(graph, uses, first, second) else {
+                    let word = |id: UseId| uses[id].role.word(graph.uses()[id].effect);
+                    let problem =
+                        Problem::ConflictingUses { first: word(first), second: word(second) };
+                    let part = Some(uses[second].part.clone());
+                    return Err(graph.error(Some(pass), resource, part, problem));
+                };
+                for id in [first, second] {
+                    changed |= uses[id].layout != layout;
+                    uses[id].layout = layout;
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The layout in which two uses that meet can both be made, unless they conflict.
+fn shared_layout(graph: &Graph, uses: &[Resolved], first: UseId, second: UseId) -> Option<Layout> {
+    // There is no one state to end in if a foreign pass moves one of them on.
+    if [first, second].iter().any(|&id| graph.state_left_by(&graph.uses()[id]).is_some()) {
+        return None;
+    }
+    // If either of the two writes, `writer` does.
+    let (mut writer, mut other) = (&uses[first], &uses[second]);
+    if writer.effect == Effect::Read {
+        std::mem::swap(&mut writer, &mut other);
+    }
+    let aspects = writer.part.aspects();
+    if (aspects.is_empty() || aspects.intersects(other.part.aspects())) && conflict(writer, other) {
+        return None;
+    }
+    let half_written = match aspects {
+        Aspects::DEPTH => Layout::DEPTH_ATTACHMENT_STENCIL_READ_ONLY_OPTIMAL,
+        _ => Layout::DEPTH_READ_ONLY_STENCIL_ATTACHMENT_OPTIMAL,
+    };
+    let writes_one_aspect_and_reads_the_other = writer.role == Role::Depth
+        && writer.effect != Effect::Read
+        && [Layout::DEPTH_STENCIL_ATTACHMENT_OPTIMAL, half_written].contains(&writer.layout)
+        && [Layout::DEPTH_STENCIL_READ_ONLY_OPTIMAL, half_written].contains(&other.layout);
+    let layout = if writer.layout == other.layout {
+        writer.layout
+    } else if writes_one_aspect_and_reads_the_other {
+        half_written
+    } else {
+        Layout::GENERAL
+    };
+    // A raw access has the layout that it names.
+    let allows = |used: &Resolved| used.role != Role::Raw || used.layout == layout;
+    (allows(writer) && allows(other)).then_some(layout)
+}
+
+/// Whether two uses of the same aspect can't be in one pass, which has no barrier inside it.
+fn conflict(writer: &Resolved, other: &Resolved) -> bool {
+    if writer.role.is_attachment() && other.role.is_attachment() {
+        return true;
+    }
+    let effects = [writer.effect, other.effect];
+    match (writer.role, other.role) {
+        _ if writer.effect == Effect::Read => false,
+        // Storage that is written by several stages, or read beside an update, is the shader's
+        // affair. What a pass overwrites, though, has no contents for it to read.
+        (Role::Storage, Role::Storage) => effects == [Effect::Overwrite, Effect::Read],
+        // A copy from one region to another, as within an atlas, takes the GENERAL layout.
+        (Role::Transfer, Role::Transfer) => effects.contains(&Effect::Overwrite),
+        _ => true,
+    }
+}

@@ -1,0 +1,121 @@
+//! Which transients can't be in use at once.
+
+use super::pack::peak;
+use crate::compile::clock::Clock;
+use crate::compile::objects::Objects;
+use crate::compile::steps::{Lifetime, Sequence, Steps};
+use crate::plan::StepId;
+use crate::{Graph, PerQueue};
+
+/// The most bytes in use at one pass in declared order. Merging passes and poisoning lengthen
+/// lifetimes, and are left out.
+pub(super) fn peak_live_bytes(graph: &Graph, steps: &Steps, objects: &Objects) -> u64 {
+    let mut lifetimes = vec![None; objects.len()];
+    for (time, &pass) in StepId::all().zip(&steps.passes) {
+        for declared in &graph.uses()[graph.uses_of(pass)] {
+            Lifetime::extend(&mut lifetimes[declared.resource], time);
+        }
+    }
+    peak_of(&lifetimes, objects, steps.passes.len())
+}
+
+fn peak_of(lifetimes: &[Option<Lifetime>], objects: &Objects, steps: usize) -> u64 {
+    let pairs = lifetimes.iter().zip(objects);
+    peak(
+        pairs.filter_map(|(lifetime, object)| Some(((*lifetime)?.numbers(), object.heap_bytes()?))),
+        steps,
+    )
+}
+
+/// By step: the number of its *segment*, a run of steps that one barrier point can serve.
+///
+/// A segment ends where a hazard needs a barrier, and where bytes must change hands to keep the
+/// heap from growing. All steps are on one queue.
+pub(super) fn segments(sequence: &Sequence, objects: &Objects) -> Vec<u32> {
+    let steps = sequence.steps.len();
+    let mut starting = vec![0; steps];
+    let mut ending = vec![0; steps];
+    for (lifetime, object) in sequence.lifetimes.iter().zip(objects) {
+        if let (Some(lifetime), Some(bytes)) = (lifetime, object.heap_bytes()) {
+            starting[lifetime.first] += bytes;
+            ending[lifetime.last] += bytes;
+        }
+    }
+    let peak = peak_of(&sequence.lifetimes, objects, steps);
+    // Segments that all reach the peak would be hard to pack.
+    let cap = peak - peak / 8;
+    // By step: the last step that a barrier must part it from.
+    let mut parted_from = vec![None; steps];
+    for link in sequence.links.iter().filter(|link| link.separates()) {
+        parted_from[link.to] = parted_from[link.to].max(Some(link.from));
+    }
+
+    let mut segments = Vec::with_capacity(steps);
+    let mut segment = 0;
+    let mut segment_start = StepId(0);
+    // The bytes in use at the step, and those in use anywhere in its segment.
+    let mut live = 0;
+    let mut live_in_segment = 0;
+    for (step, _) in sequence.iter() {
+        live += starting[step];
+        live_in_segment += starting[step];
+        let needs_barrier = parted_from[step] >= Some(segment_start);
+        let needs_bytes = starting[step] > 0 && live_in_segment > cap.max(live);
+        if needs_barrier || needs_bytes {
+            segment += 1;
+            segment_start = step;
+            live_in_segment = live;
+        }
+        segments.push(segment);
+        live -= ending[step];
+    }
+    segments
+}
+
+/// A resource's lifetime where steps on several queues may overlap in time. The clocks count steps.
+#[derive(Clone, Copy)]
+pub(super) struct AcrossQueues {
+    /// What happens before every use.
+    pub start: Clock,
+    /// The last use on each queue.
+    pub end: Clock,
+    /// The number of the first step from which on all steps happen after every use.
+    pub settled: u32,
+}
+
+/// By resource. A step on another queue counts as earlier only through a wait that the frame needs
+/// anyway, so sharing bytes never costs overlap.
+pub(super) fn across_queues(steps: &Steps, sequence: &Sequence) -> Vec<AcrossQueues> {
+    let unused = AcrossQueues { start: Clock::END_OF_TIME, end: Clock::default(), settled: 0 };
+    let mut lifetimes = vec![unused; sequence.lifetimes.len()];
+    let mut clocks: Vec<Clock> = Vec::with_capacity(sequence.steps.len());
+    let mut steps_on = PerQueue::<Vec<StepId>>::default();
+    let mut links = sequence.links.iter().peekable();
+    for (number, step) in sequence.iter() {
+        let mut clock =
+            steps_on[step.queue].last().map(|&before| clocks[before]).unwrap_or_default();
+        while let Some(link) = links.next_if(|link| link.to == number) {
+            if link.separates() {
+                clock = clock.union(&clocks[link.from]);
+            }
+        }
+        clock.learn(step.queue, number.0);
+        for touch in steps.touches(step) {
+            let lifetime = &mut lifetimes[touch.resource];
+            lifetime.start = lifetime.start.intersection(&clock);
+            lifetime.end.learn(step.queue, number.0);
+            lifetime.settled = number.0 + 1;
+        }
+        clocks.push(clock);
+        steps_on[step.queue].push(number);
+    }
+    for lifetime in &mut lifetimes {
+        for steps in &steps_on.0 {
+            let unordered = steps.partition_point(|&step| !clocks[step].covers(&lifetime.end));
+            if let Some(last) = steps[..unordered].last() {
+                lifetime.settled = lifetime.settled.max(last.0 + 1);
+            }
+        }
+    }
+    lifetimes
+}

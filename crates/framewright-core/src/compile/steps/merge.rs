@@ -1,0 +1,394 @@
+//! Groups the live passes into steps, merging neighbouring raster passes into one rendering scope.
+//!
+//! No barrier can lie inside a scope, apart from the one that a local read needs. So a pass joins
+//! only if it has no hazard with the scope other than on the attachments that they share, where
+//! rasterization order takes a barrier's place.
+
+use super::explicit::ExplicitOrders;
+use super::queues::QueueChoice;
+use super::{Skipping, Step};
+use crate::compile::Input;
+use crate::compile::resolve::{Resolved, Uses};
+use crate::plan::{StepId, Unmerged};
+use crate::{Accesses, Aspects, Effect, ImageUsage, Layout, Life, PassId, PassKind, ResourceId};
+use crate::{Role, Scope, UseId};
+
+/// What sharing a rendering scope changes about passes and their uses. The lists are empty unless
+/// two raster passes are neighbours.
+#[derive(Default)]
+pub struct Merging {
+    /// By pass: why it begins a scope of its own, if the pass before it draws too.
+    unmerged: Vec<Option<Unmerged>>,
+    /// By use: the layout that its attachment has throughout a merged scope.
+    layouts: Vec<Option<Layout>>,
+    /// By use: it is a pixel read that an input attachment serves.
+    is_local: Vec<bool>,
+}
+
+impl Merging {
+    #[inline]
+    pub fn unmerged(&self, pass: PassId) -> Option<Unmerged> {
+        self.unmerged.get(pass.index()).copied().flatten()
+    }
+
+    #[inline]
+    pub fn is_local(&self, id: UseId) -> bool {
+        self.is_local.get(id.index()) == Some(&true)
+    }
+
+    /// A use's layout within its step.
+    #[inline]
+    pub fn layout(&self, uses: &Uses<'_>, id: UseId) -> Layout {
+        self.layouts.get(id.index()).copied().flatten().unwrap_or(uses[id].layout)
+    }
+
+    /// A use's stages and accesses within its step.
+    #[inline]
+    pub fn scope(&self, uses: &Uses<'_>, id: UseId) -> Scope {
+        let own = uses[id].scope;
+        if self.is_local(id) {
+            Scope::new(own.stages, Accesses::INPUT_ATTACHMENT_READ)
+        } else {
+            own
+        }
+    }
+}
+
+pub(super) fn merge(
+    input: Input<'_>,
+    uses: &Uses<'_>,
+    passes: &[PassId],
+    queues: &[QueueChoice],
+    explicit: &ExplicitOrders,
+    skipping: &Skipping,
+) -> (Vec<Step>, Merging) {
+    let draws = |pass: PassId| input.graph.passes()[pass].kind == PassKind::Raster;
+    let mut merger = None;
+    let mut steps = Vec::with_capacity(passes.len());
+    for run in passes.chunk_by(|&a, &b| draws(a) && draws(b)) {
+        match *run {
+            [pass] => steps.push(Step::of(pass, queues[pass].queue)),
+            _ => merger
+                .get_or_insert_with(|| Merger::new(input, uses, explicit, skipping))
+                .merge(run, &mut steps),
+        }
+    }
+    if input.options.poison {
+        steps = with_poisonings(input, uses, steps);
+    }
+    (steps, merger.map(|merger| merger.merging).unwrap_or_default())
+}
+
+/// An attachment of the open scope.
+struct Held {
+    first_use: UseId,
+    aspects: Aspects,
+    is_written: bool,
+    is_read_locally: bool,
+}
+
+/// How a scope uses a resource other than as an attachment.
+#[derive(Clone, Copy)]
+struct OtherUse {
+    step: StepId,
+    /// Its one layout, if the scope only reads it.
+    read_in: Option<Layout>,
+}
+
+struct Merger<'a> {
+    input: Input<'a>,
+    uses: &'a Uses<'a>,
+    explicit: &'a ExplicitOrders,
+    skipping: &'a Skipping,
+    merging: Merging,
+    /// By resource: its use by the last scope that had one.
+    other_uses: Vec<Option<OtherUse>>,
+    /// By pass, once it is in a scope.
+    step_of: Vec<Option<StepId>>,
+    scope: OpenScope,
+}
+
+#[derive(Default)]
+struct OpenScope {
+    step: StepId,
+    held: Vec<Held>,
+    /// Some pass has pipelines for its own attachments only.
+    is_rigid: bool,
+    /// A resolve ends the scope.
+    resolves_into: Option<ResourceId>,
+}
+
+impl<'a> Merger<'a> {
+    fn new(
+        input: Input<'a>,
+        uses: &'a Uses<'a>,
+        explicit: &'a ExplicitOrders,
+        skipping: &'a Skipping,
+    ) -> Self {
+        let graph = input.graph;
+        let merging = Merging {
+            unmerged: vec![None; graph.passes().len()],
+            layouts: vec![None; graph.uses().len()],
+            is_local: vec![false; graph.uses().len()],
+        };
+        Self {
+            input,
+            uses,
+            explicit,
+            skipping,
+            merging,
+            other_uses: vec![None; graph.resources().len()],
+            step_of: vec![None; graph.passes().len()],
+            scope: OpenScope::default(),
+        }
+    }
+
+    /// Adds the steps for some raster passes that follow one another.
+    fn merge(&mut self, run: &[PassId], steps: &mut Vec<Step>) {
+        let mut step = self.open(run[0], steps.len());
+        for &pass in &run[1..] {
+            match self.admit(step.passes[0], pass) {
+                Ok(()) => {
+                    step.passes.push(pass);
+                    self.add(pass);
+                }
+                Err(reason) => {
+                    self.merging.unmerged[pass] = Some(reason);
+                    self.agree_on_layouts(&step);
+                    steps.push(step);
+                    step = self.open(pass, steps.len());
+                }
+            }
+        }
+        self.agree_on_layouts(&step);
+        steps.push(step);
+    }
+
+    fn open(&mut self, pass: PassId, number: usize) -> Step {
+        self.scope.step = StepId(number as u32);
+        self.scope.held.clear();
+        self.scope.is_rigid = false;
+        self.scope.resolves_into = None;
+        self.add(pass);
+        Step::of(pass, crate::Queue::Graphics)
+    }
+
+    /// The place among the scope's attachments of the one that `used` sees.
+    fn holding(&self, used: &Resolved) -> Option<usize> {
+        self.scope.held.iter().position(|held| self.uses[held.first_use].is_same_attachment(used))
+    }
+
+    /// Whether a use is a pixel read that an input attachment can serve.
+    fn can_be_local(&self, used: &Resolved) -> bool {
+        if used.role != Role::PixelRead || !self.input.abilities.local_read {
+            return false;
+        }
+        let resource = self.input.graph.resource(used.resource);
+        let has_usage =
+            !resource.pre_exists() || resource.image_usage.contains(ImageUsage::INPUT_ATTACHMENT);
+        let held = self.holding(used).map(|place| &self.scope.held[place]);
+        has_usage
+            && held
+                .is_some_and(|held| held.is_written && held.aspects.contains(used.part.aspects()))
+    }
+
+    /// Whether `pass` can join the scope that `first` has opened.
+    fn admit(&self, first: PassId, pass: PassId) -> Result<(), Unmerged> {
+        let Input { graph, options, .. } = self.input;
+        let (opener, next) = (&graph.passes()[first], &graph.passes()[pass]);
+        if !options.merge_passes || options.full_barriers || opener.never_merge || next.never_merge
+        {
+            return Err(Unmerged::Forbidden);
+        }
+        let same_target = self.uses.targets[first] == self.uses.targets[pass];
+        if opener.area != next.area || opener.multiview != next.multiview || !same_target {
+            return Err(Unmerged::DifferentArea);
+        }
+        if self
+            .explicit
+            .directly_before(pass)
+            .any(|earlier| self.step_of[earlier] == Some(self.scope.step))
+        {
+            return Err(Unmerged::Ordered);
+        }
+        if let Some(target) = self.scope.resolves_into {
+            return Err(Unmerged::Resolved(target));
+        }
+        self.check_hazards(pass)?;
+        self.check_attachments(pass)?;
+        if self.skipping.depends_on_optional(first) != self.skipping.depends_on_optional(pass) {
+            return Err(Unmerged::SkippedApart);
+        }
+        Ok(())
+    }
+
+    /// The attachment of the scope that a use would share, by drawing to it or reading it locally.
+    fn shared_by(&self, used: &Resolved) -> Option<usize> {
+        if used.is_drawn_to() || self.can_be_local(used) { self.holding(used) } else { None }
+    }
+
+    fn check_hazards(&self, pass: PassId) -> Result<(), Unmerged> {
+        let held_depth = self.held_depth();
+        for (id, used) in self.uses.of(pass) {
+            let shared = self.shared_by(used);
+            // Reads in one layout are the only accesses that need no barrier between them.
+            let reads_alike = |layout| used.effect == Effect::Read && layout == Some(used.layout);
+            let meets_attachment = self.scope.held.iter().enumerate().any(|(place, held)| {
+                let attached = &self.uses[held.first_use];
+                Some(place) != shared
+                    && attached.resource == used.resource
+                    && attached.part.meets(&used.part)
+                    && (held.is_written || !reads_alike(Some(attached.layout)))
+            });
+            let meets_other_use = self.other_uses[used.resource]
+                .is_some_and(|other| other.step == self.scope.step && !reads_alike(other.read_in));
+            if meets_attachment || meets_other_use {
+                return Err(Unmerged::Hazard(used.resource));
+            }
+            // A load op acts only where the scope begins.
+            let holds_it = shared.is_some_and(|place| {
+                self.scope.held[place].aspects.intersects(used.part.aspects())
+            });
+            if holds_it && self.input.graph.uses()[id].clears {
+                return Err(Unmerged::Clears(used.resource));
+            }
+            if used.role == Role::Depth && held_depth.is_some() && shared.is_none() {
+                return Err(Unmerged::DifferentAttachments);
+            }
+        }
+        Ok(())
+    }
+
+    fn held_depth(&self) -> Option<&Held> {
+        self.scope.held.iter().find(|held| self.uses[held.first_use].role != Role::Color)
+    }
+
+    fn check_attachments(&self, pass: PassId) -> Result<(), Unmerged> {
+        let own = || self.uses.of(pass).map(|(_, used)| used);
+        let own_colors = || own().filter(|used| used.role == Role::Color);
+        let own_depth: Aspects =
+            own().filter(|used| used.role == Role::Depth).map(|used| used.part.aspects()).collect();
+        let held = || self.scope.held.iter().map(|held| &self.uses[held.first_use]);
+        let held_colors = || held().filter(|used| used.role == Role::Color);
+        let held_depth = self.held_depth().map_or(Aspects::empty(), |held| held.aspects);
+
+        // Not every device can resolve one aspect while the other is attached.
+        let resolves_depth =
+            |used: &Resolved| used.role == Role::Resolve && used.part.aspects() != Aspects::COLOR;
+        if !own_depth.contains(held_depth) && own().any(resolves_depth) {
+            return Err(Unmerged::DifferentAttachments);
+        }
+        if !own().any(|used| self.shared_by(used).is_some()) {
+            return Err(Unmerged::NothingShared);
+        }
+        let is_identical = own_depth == held_depth
+            && own_colors().count() == held_colors().count()
+            && own_colors().zip(held_colors()).all(|(own, held)| own.is_same_attachment(held))
+            && !own().any(|used| self.can_be_local(used));
+        // Remapping attachments takes local read, and pipelines that are built for it.
+        let can_adapt = !self.scope.is_rigid
+            && self.input.graph.passes()[pass].adaptable
+            && self.input.abilities.local_read;
+        if !is_identical && !can_adapt {
+            return Err(Unmerged::DifferentAttachments);
+        }
+        let new_colors = own_colors().filter(|used| self.holding(used).is_none()).count();
+        if held_colors().count() + new_colors > self.input.abilities.color_attachments() {
+            return Err(Unmerged::TooManyAttachments);
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, pass: PassId) {
+        let uses = self.uses;
+        self.scope.is_rigid |= !self.input.graph.passes()[pass].adaptable;
+        self.step_of[pass] = Some(self.scope.step);
+        // A local read sees what earlier passes drew, so this comes before the pass's own writes.
+        for (id, used) in uses.of(pass) {
+            self.merging.is_local[id] = self.can_be_local(used);
+        }
+        for (id, used) in uses.of(pass) {
+            let (writes, is_local) = (used.effect != Effect::Read, self.merging.is_local[id]);
+            if used.is_drawn_to() || is_local {
+                let place = self.holding(used).unwrap_or(self.scope.held.len());
+                if place == self.scope.held.len() {
+                    let aspects = Aspects::empty();
+                    self.scope.held.push(Held {
+                        first_use: id,
+                        aspects,
+                        is_written: false,
+                        is_read_locally: false,
+                    });
+                }
+                let held = &mut self.scope.held[place];
+                held.aspects |= used.part.aspects();
+                held.is_written |= writes;
+                held.is_read_locally |= is_local;
+                continue;
+            }
+            if used.role == Role::Resolve {
+                self.scope.resolves_into = Some(used.resource);
+            }
+            let step = self.scope.step;
+            let other = &mut self.other_uses[used.resource];
+            let is_alike =
+                other.is_none_or(|other| other.step != step || other.read_in == Some(used.layout));
+            *other = Some(OtherUse { step, read_in: (is_alike && !writes).then_some(used.layout) });
+        }
+    }
+
+    /// Gives all uses of each attachment the one layout that it has throughout the scope.
+    fn agree_on_layouts(&mut self, step: &Step) {
+        if step.passes.len() == 1 {
+            return;
+        }
+        let uses = self.uses;
+        for held in &self.scope.held {
+            let first = &uses[held.first_use];
+            let all = step.passes.iter().flat_map(|&pass| uses.of(pass));
+            let members = all.filter(|(_, used)| used.is_same_attachment(first));
+            let all_agree = members.clone().all(|(_, used)| used.layout == first.layout);
+            let is_only_attached = members
+                .clone()
+                .all(|(id, used)| used.role.is_attachment() || self.merging.is_local[id]);
+            let layout = if self.input.abilities.unified_layouts {
+                Layout::GENERAL
+            } else if held.is_read_locally {
+                // An input attachment that is drawn to must be in one of these two.
+                if is_only_attached { Layout::RENDERING_LOCAL_READ } else { Layout::GENERAL }
+            } else if all_agree {
+                first.layout
+            } else if is_only_attached && held.aspects != Aspects::COLOR {
+                Layout::DEPTH_STENCIL_ATTACHMENT_OPTIMAL
+            } else {
+                Layout::GENERAL
+            };
+            for (id, _) in members {
+                self.merging.layouts[id] = Some(layout);
+            }
+        }
+    }
+}
+
+/// Puts a step that fills each transient before the first step that uses it.
+fn with_poisonings(input: Input<'_>, uses: &Uses<'_>, steps: Vec<Step>) -> Vec<Step> {
+    let mut is_poisoned = vec![false; input.graph.resources().len()];
+    let mut all = Vec::new();
+    for step in steps {
+        for (_, used) in step.passes.iter().flat_map(|&pass| uses.of(pass)) {
+            let resource = input.graph.resource(used.resource);
+            // A fill writes whole words.
+            let can_be_filled = if resource.is_image() {
+                resource.format.can_be_cleared()
+            } else {
+                resource.size >= 4
+            };
+            if resource.life == Life::Transient && can_be_filled && !is_poisoned[used.resource] {
+                is_poisoned[used.resource] = true;
+                all.push(Step::poisoning(used.resource));
+            }
+        }
+        all.push(step);
+    }
+    all
+}

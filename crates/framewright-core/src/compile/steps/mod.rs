@@ -1,0 +1,142 @@
+//! Groups the live passes into steps, and finds which step must precede which.
+//!
+//! **Problem.** Barriers lie between steps, not between passes: raster passes that share a
+//! rendering scope are one step. Scheduling needs each step's queue, and the freedom that it has to
+//! move.
+//!
+//! **Method.** `queues` picks each pass's queue. `explicit` puts the live passes in declared order,
+//! changed as far as explicit orders demand. `skipping` finds those that depend on a swapchain
+//! image. `merge` groups neighbours into steps. `touches` sums up what each step does to each run
+//! of cells, and `links` turns that into dependencies.
+//!
+//! **Invariants.** Every live pass is in exactly one step. Only raster passes share a step, on the
+//! graphics queue. No two touches of one step overlap. Every link points forwards, and the links
+//! are sorted by their later step.
+
+mod explicit;
+mod links;
+mod merge;
+mod queues;
+mod sequence;
+mod skipping;
+mod touches;
+
+pub(super) use links::Link;
+pub(super) use merge::Merging;
+pub(super) use sequence::{Lifetime, Sequence, Step, topological_order};
+pub(super) use skipping::Skipping;
+pub(super) use touches::{Action, Earlier, Touch};
+
+use explicit::ExplicitOrders;
+use queues::QueueChoice;
+use touches::Toucher;
+
+use super::Input;
+use super::cull::Live;
+use super::resolve::Uses;
+use crate::plan::Edge;
+use crate::{GraphError, PassId, PassKind, Queue, Queues};
+
+pub(super) struct Steps {
+    /// The steps in the order of `passes`.
+    pub sequence: Sequence,
+    /// The live passes in declared order, changed as little as explicit orders allow.
+    pub passes: Vec<PassId>,
+    /// By pass.
+    pub queues: Vec<QueueChoice>,
+    pub merging: Merging,
+    pub skipping: Skipping,
+    /// By resource: two queues may read it at once.
+    pub is_read_at_once: Vec<bool>,
+    /// Those of all steps.
+    touches: Vec<Touch>,
+    explicit: ExplicitOrders,
+}
+
+pub(super) fn form_steps(
+    input: Input<'_>,
+    uses: &Uses<'_>,
+    live: &Live,
+) -> Result<Steps, GraphError> {
+    let mut queues = queues::choose(input, uses);
+    let explicit = ExplicitOrders::between_live_passes(input.graph, live)?;
+    let passes = explicit.sort_passes(input, uses, live, &queues)?;
+    let skipping = skipping::trace(input.graph, uses, live, &passes);
+    let (mut steps, merging) = merge::merge(input, uses, &passes, &queues, &explicit, &skipping);
+    let toucher = Toucher { input, uses, merging: &merging, skipping: &skipping };
+    let (touches, lifetimes) = toucher.gather(&mut steps);
+
+    let mut found = links::find(input, uses, &steps, &touches, &explicit);
+    if input.options.queues == Queues::Automatic {
+        // A pass that comes back changes what the others wait for.
+        for _ in 0..queues::ROUNDS {
+            if !queues::recall(&mut steps, &mut queues, &found.links) {
+                break;
+            }
+            found = links::find(input, uses, &steps, &touches, &explicit);
+        }
+    }
+    let steps = Steps {
+        sequence: Sequence { steps, links: found.links, lifetimes },
+        passes,
+        queues,
+        merging,
+        skipping,
+        is_read_at_once: found.is_read_at_once,
+        touches,
+        explicit,
+    };
+    if cfg!(debug_assertions) {
+        steps.check_invariants(input, live);
+    }
+    Ok(steps)
+}
+
+impl Steps {
+    /// What a step of any sequence of these steps does.
+    #[inline]
+    pub fn touches(&self, step: &Step) -> &[Touch] {
+        step.touches_among(&self.touches)
+    }
+
+    /// The links that there would be if each pass were a step of its own.
+    pub fn edges_between_passes(&self, input: Input<'_>, uses: &Uses<'_>) -> Vec<Edge> {
+        let mut steps = Vec::new();
+        for step in &self.sequence.steps {
+            steps.extend(step.poisons.map(Step::poisoning));
+            steps.extend(step.passes.iter().map(|&pass| Step::of(pass, step.queue)));
+        }
+        let toucher = Toucher { input, uses, merging: &self.merging, skipping: &self.skipping };
+        let (touches, _) = toucher.gather(&mut steps);
+        let links = links::find(input, uses, &steps, &touches, &self.explicit).links;
+        let edge = |Link { from, to, hazard, resource }| {
+            let (from, to) = (*steps[from].passes.first()?, *steps[to].passes.first()?);
+            Some(Edge { from, to, hazard, resource })
+        };
+        links.into_iter().filter_map(edge).collect()
+    }
+
+    fn check_invariants(&self, input: Input<'_>, live: &Live) {
+        let graph = input.graph;
+        let mut steps_of_pass = vec![0; graph.passes().len()];
+        for step in &self.sequence.steps {
+            for &pass in &step.passes {
+                steps_of_pass[pass] += 1;
+                let draws = graph.passes()[pass].kind == PassKind::Raster;
+                assert!(draws || step.passes.len() == 1, "a pass that does not draw is merged");
+                assert!(!draws || step.queue == Queue::Graphics, "a pass draws on an async queue");
+                assert_eq!(self.queues[pass].queue, step.queue);
+            }
+            let touches = self.touches(step).iter();
+            let mut touched: Vec<_> = touches.map(|touch| (touch.resource, touch.cells)).collect();
+            touched.sort_unstable();
+            let are_apart = |pair: &[(_, super::cells::CellRun)]| {
+                pair[0].0 != pair[1].0 || !pair[0].1.meets(pair[1].1)
+            };
+            assert!(touched.windows(2).all(are_apart), "two touches of one step overlap");
+        }
+        let is_right = |pass| steps_of_pass[pass] == u32::from(live.has(pass));
+        assert!(graph.pass_ids().all(is_right), "a live pass is not in just one step");
+        self.sequence.check_invariants();
+    }
+}
