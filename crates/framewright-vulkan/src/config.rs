@@ -74,8 +74,9 @@ pub enum Labels {
 pub struct Settings {
     /// The compiler's options.
     pub options: Options,
-    /// Preparing a frame waits until fewer than this many are on the GPU. Each graph counts as a
-    /// frame. Those recorded into the engine's command buffers are the engine's to pace. Default 2.
+    /// Preparing a frame waits until fewer than this many are on the GPU. The graphs of one
+    /// [display frame](crate::Frame::set_display_frame) count as one. Those recorded into the
+    /// engine's command buffers are the engine's to pace. Default 2.
     pub frames_in_flight: usize,
     /// How many plans are kept. With 0, only a frame that is kept is not compiled anew. Default 16.
     pub cached_plans: usize,

@@ -2,19 +2,23 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
 
 use ash::vk;
 use framewright_core::{
-    Access, Buffer, Extent, Graph, Handle, Image, Latest, PassId, Plan, Problem, Resource,
-    ResourceId, Role, Span, State, UseId,
+    Access, Buffer, Extent, Format, Graph, Handle, Image, Latest, Life, PassId, Plan, Problem,
+    Resource, ResourceId, Role, Span, State, UseId,
 };
 
+use crate::blackboard::Blackboard;
 use crate::bound::BoundPlan;
 use crate::desc::{External, ImageDesc};
+use crate::history::Ring;
 use crate::memory::Key;
 use crate::pipeline::PipelineRequest;
 use crate::places::Places;
 use crate::swapchain::Swapchain;
+use crate::viewports::Viewports;
 
 /// Where the object of a resource that exists before the frame comes from.
 #[derive(Clone, Debug)]
@@ -31,6 +35,13 @@ pub(crate) struct SemaphoreUse {
     pub resource: ResourceId,
     pub semaphore: vk::Semaphore,
     pub value: u64,
+}
+
+/// A swapchain as it was when the frame was started.
+pub(crate) struct Window {
+    pub id: Swapchain,
+    pub extent: Extent,
+    pub format: Format,
 }
 
 pub(crate) struct Group {
@@ -54,15 +65,22 @@ pub(crate) struct Declaration {
     pub bindings: Vec<(ResourceId, Binding)>,
     /// Those that are swapchains, in the order of their bits.
     pub swapchains: Vec<(ResourceId, Swapchain)>,
-    /// The current image of each history, with its key and the previous image's.
-    pub histories: Vec<(ResourceId, [Key; 2])>,
+    /// All of the runtime's.
+    pub windows: Vec<Window>,
+    /// A bit for each of the frame's swapchains whose size it has asked for, and so counts on.
+    pub windows_measured: AtomicU32,
+    pub histories: Vec<Ring>,
+    /// What is to be reset when the frame is next prepared.
+    pub resets: Vec<Key>,
+    /// What the engine calls the display frame of its next execution.
+    pub display_frame: Option<u64>,
     /// The entry states of persistent resources that the graph holds, in the order of the
     /// resources.
     pub tracked: Vec<(ResourceId, (Span, State))>,
     /// The persistent resources that are streamed.
     pub streamed: Vec<(ResourceId, Key)>,
-    pub reference_extent: Extent,
-    pub relative: Vec<(ResourceId, ImageDesc)>,
+    pub viewports: Viewports,
+    pub blackboard: Blackboard,
     pub uploads: Vec<u8>,
     /// How many of those bytes belong to no upload any more.
     pub vacant_upload_bytes: usize,
@@ -108,10 +126,14 @@ impl Declaration {
         self.graph.clear();
         self.bindings.clear();
         self.swapchains.clear();
+        self.windows.clear();
+        *self.windows_measured.get_mut() = 0;
         self.histories.clear();
+        self.resets.clear();
+        self.display_frame = None;
         self.tracked.clear();
         self.streamed.clear();
-        self.relative.clear();
+        self.viewports.clear();
         self.uploads.clear();
         self.vacant_upload_bytes = 0;
         self.waits.clear();
@@ -126,8 +148,9 @@ impl Declaration {
         self.pipelines.clear();
         self.copies_to_buffers.clear();
         self.outcome.exports.clear();
-        (self.reference_extent, self.snapshot, self.planned, self.outcome.plan) =
-            Default::default();
+        self.snapshot = None;
+        self.planned = None;
+        self.outcome.plan = None;
     }
 
     /// The graph, to change in a way that may change its plan.
@@ -185,17 +208,26 @@ impl Declaration {
         }
     }
 
-    /// The resource that a persistent one is in this frame. The first call declares it, as
-    /// `placeholder`.
+    /// The resource that a persistent one is in this frame, if it has been brought in.
     #[inline]
-    pub fn bring_in(&mut self, name: &str, key: Key, placeholder: Resource) -> ResourceId {
-        if let Some(&id) = self.brought_in.get(key.index())
-            && id.index() < self.graph.resources().len()
-            && matches!(self.binding(id), Some(Binding::Persistent(own)) if *own == key)
-        {
+    pub fn find_persistent(&self, key: Key) -> Option<ResourceId> {
+        let id = *self.brought_in.get(key.index())?;
+        let is_it = id.index() < self.graph.resources().len()
+            && matches!(self.binding(id), Some(Binding::Persistent(own)) if *own == key);
+        is_it.then_some(id)
+    }
+
+    /// That resource. The first call declares it, in the current viewport.
+    #[inline]
+    pub fn bring_in(&mut self, name: &str, key: Key, desc: &ImageDesc) -> ResourceId {
+        if let Some(id) = self.find_persistent(key) {
             return id;
         }
-        let id = self.edit().add(name, placeholder).id();
+        let resource = Resource { life: Life::Tracked, ..desc.resolve(self.viewports.reference()) };
+        let id = self.edit().add(name, resource).id();
+        if desc.is_relative() {
+            self.viewports.add_relative(id, *desc);
+        }
         self.bind(id, Binding::Persistent(key));
         if self.brought_in.len() <= key.index() {
             self.brought_in.resize(key.index() + 1, id);

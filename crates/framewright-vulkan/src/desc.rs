@@ -141,6 +141,12 @@ impl ImageDesc {
         !matches!(self.size, Size::Fixed(_))
     }
 
+    /// The image, at the size that a frame has worked out for it.
+    #[inline]
+    pub(crate) fn sized_as(&self, declared: &Resource) -> Resource {
+        Resource { extent: declared.extent, mips: declared.mips, ..self.resource }
+    }
+
     #[inline]
     pub(crate) fn resolve(&self, reference: Extent) -> Resource {
         // A minimized window has no texels, and an image needs one.

@@ -73,6 +73,16 @@ pub enum Error {
     #[error("the recording is void, because an earlier one was abandoned; do not submit it")]
     Voided,
 
+    /// The blackboard has no value of the type that was asked for.
+    #[error(
+        "no `{type_name}` is on the blackboard here; `publish` one first, in this viewport or \
+             around it"
+    )]
+    NotPublished {
+        /// The type.
+        type_name: &'static str,
+    },
+
     /// The runtime was asked for something that it can't do in its present state.
     #[error("{0}")]
     Misuse(&'static str),

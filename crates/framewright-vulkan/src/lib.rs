@@ -26,6 +26,7 @@
 //! Start at [`Runtime`] and [`Frame`]. Plans, dumps and frame files are in [`core`](mod@core).
 
 pub mod allocator;
+mod blackboard;
 #[cfg(feature = "bootstrap")]
 pub mod bootstrap;
 mod bound;
@@ -38,6 +39,7 @@ mod error;
 mod execute;
 mod frame;
 mod gpu;
+mod history;
 mod idle;
 mod memory;
 mod pipeline;
@@ -51,6 +53,7 @@ mod swapchain;
 mod ticket;
 mod unique;
 mod view_usage;
+mod viewports;
 
 #[cfg(feature = "gpu-allocator")]
 pub use gpu_allocator;
@@ -61,7 +64,7 @@ pub use convert::{RawState, ToVulkan};
 pub use desc::{BufferDesc, ExternalBuffer, ExternalImage, ImageDesc, Size};
 pub use error::{Error, Result};
 pub use execute::{Batch, Job};
-pub use frame::{Frame, HistoryImages, PassBuilder, Snapshot};
+pub use frame::{Frame, PassBuilder, SendFrame, Snapshot};
 pub use framewright_core::{
     Access, Accesses, AreaHandle, Aspects, Attachment, Budget, Buffer, ClearValue, Effect, Extent,
     GraphError, Handle, Image, Layout, Options, Outside, Part, PassHandle, PassTiming, Plan,
@@ -69,7 +72,8 @@ pub use framewright_core::{
     ViewKind,
 };
 pub use gpu::RuntimeId;
-pub use memory::{History, Notice, Persistent, PersistentBuffer, PersistentImage};
+pub use history::{History, HistoryDesc, HistoryHandles, HistoryImages, HistoryKind};
+pub use memory::{Notice, Persistent, PersistentBuffer, PersistentImage};
 pub use pipeline::{PipelineRequest, RenderingLayout};
 pub use pipeline_store::{PipelineStore, StoreOrigin};
 pub use planner::{CompiledPlan, PlanRequest};
@@ -77,5 +81,6 @@ pub use record::{BufferSlice, ImageSlice, Pass, PassEvent, PassHook, View};
 pub use runtime::{Companion, Counters, Prepared, Recording, Runtime};
 pub use swapchain::{Swapchain, SwapchainDesc, SwapchainInfo};
 pub use ticket::Ticket;
+pub use viewports::Viewport;
 
 type HashMap<K, V> = std::collections::HashMap<K, V, foldhash::fast::FixedState>;

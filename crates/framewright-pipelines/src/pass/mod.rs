@@ -286,7 +286,7 @@ impl<'f, 'a, C, E: From<Error>, K> ShaderPass<'f, 'a, C, E, K> {
     /// As [`run`](Self::run), on any thread if the frame is recorded in parallel.
     pub fn run_anywhere(
         &mut self,
-        callback: impl Fn(&Pass<'_>, Bound, &C) -> Result<(), E> + Sync + 'a,
+        callback: impl Fn(&Pass<'_>, Bound, &C) -> Result<(), E> + Send + Sync + 'a,
     ) -> PassHandle {
         let script = self.end_for_callback();
         if let Some(script) = script {

@@ -53,6 +53,9 @@ pub(crate) struct BoundPlan {
     pub is_compiled: bool,
     /// In the present execution: the uses of streamed resources that find no contents, in order.
     pub finding_nothing: Vec<UseId>,
+    /// In the present execution: the members of histories, in order, each with its
+    /// [age](crate::Pass::age).
+    pub ages: Vec<(ResourceId, Option<u64>)>,
     /// The heap blocks that its transients are bound in; `None` until they all are.
     pub claims: Option<BlockClaims>,
     /// By resource.
@@ -92,6 +95,7 @@ impl BoundPlan {
             is_new: true,
             is_compiled: true,
             finding_nothing: Vec::new(),
+            ages: Vec::new(),
             claims: None,
             objects: vec![Bound::default(); plan.resources.len()],
             views: Views::new(graph, &plan),

@@ -97,6 +97,13 @@ impl<'a> Acquirer<'a> {
             if wanted & 1 << bit == 0 {
                 continue;
             }
+            if self.swapchains.get(swapchain)?.resource.extent
+                != declaration.graph.resource(id).extent
+            {
+                // It has been resized since the frame asked for its size.
+                *missing |= 1 << bit;
+                continue;
+            }
             match self.swapchains.acquire(gpu, swapchain)? {
                 Some(image) => {
                     self.images.push(image);

@@ -7,6 +7,7 @@ use ash::vk;
 use framewright_core::PerQueue;
 use framewright_core::plan::HeapUsers;
 
+use super::DisplayFrame;
 use super::submits::Submits;
 use crate::idle::HighWater;
 use crate::memory::Undo;
@@ -29,6 +30,8 @@ pub(crate) enum Phase {
 #[derive(Default)]
 pub(crate) struct Execution {
     pub serial: u64,
+    /// The count of its display frame.
+    pub display_frame: u64,
     pub phase: Phase,
     /// It was committed along with a later one. The engine's recording shares this, and may outlive
     /// it.
@@ -54,6 +57,7 @@ pub(crate) struct Execution {
 /// What the next execution must follow.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Frontier {
+    pub display: DisplayFrame,
     /// The last value signalled on each queue.
     pub values: PerQueue<u64>,
     pub heap_users: PerQueue<HeapUsers>,

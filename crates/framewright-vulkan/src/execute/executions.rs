@@ -8,6 +8,7 @@ use ash::vk;
 use framewright_core::{PassTiming, PerQueue, Plan, Queue};
 use smallvec::SmallVec;
 
+use super::DisplayFrame;
 use super::execution::{Execution, Frontier, Phase};
 use crate::error::{Called, Error, Result};
 use crate::gpu::Gpu;
@@ -23,6 +24,17 @@ pub(crate) struct Timings {
     pub passes: Vec<PassTiming>,
 }
 
+/// A committed execution of the runtime's own that is not known to be complete.
+#[derive(Clone, Copy)]
+struct Running {
+    values: PerQueue<u64>,
+    /// The count of its display frame.
+    display_frame: u64,
+    /// Rises by one with each display frame in the list. That count also takes in those in the
+    /// engine's command buffers, which are the engine's to pace.
+    ordinal: usize,
+}
+
 pub(crate) struct Executions {
     gpu: Arc<Gpu>,
     pub(super) timelines: PerQueue<vk::Semaphore>,
@@ -34,9 +46,8 @@ pub(crate) struct Executions {
     /// All that these last did is complete. The last is the next to be recorded into.
     #[expect(clippy::vec_box, reason = "they move to and from `active`")]
     pub(super) spare: Vec<Box<Execution>>,
-    /// The values of the committed executions that are not known to have reached them, oldest
-    /// first.
-    running: VecDeque<PerQueue<u64>>,
+    /// Oldest first.
+    running: VecDeque<Running>,
     /// Executions up to this one have nothing left to submit or present.
     sent: u64,
     pub completed: Progress,
@@ -82,6 +93,7 @@ impl Executions {
     pub fn add_recorded(
         &mut self,
         serial: u64,
+        display: DisplayFrame,
         plan: &Plan,
         values: PerQueue<u64>,
     ) -> &mut Execution {
@@ -90,6 +102,7 @@ impl Executions {
             self.spare.pop().expect("it stays among the spare ones while it is recorded");
         let frontier = &mut self.frontier;
         execution.serial = serial;
+        execution.display_frame = display.count;
         execution.phase = Phase::Recorded;
         execution.followed = *frontier;
         execution.values = PerQueue::from_fn(|queue| {
@@ -97,6 +110,7 @@ impl Executions {
         });
         self.created += std::mem::take(&mut execution.scratch.created);
         frontier.values = values;
+        frontier.display = display;
         if !plan.blocks.is_empty() {
             frontier.heap_users = plan.heap_exit;
             frontier.heap_values = PerQueue::from_fn(|queue| {
@@ -130,7 +144,9 @@ impl Executions {
             execution.phase = Phase::WithEngine;
         } else {
             execution.phase = Phase::Committed;
-            self.running.push_back(execution.values);
+            let (values, display_frame) = (execution.values, execution.display_frame);
+            let ordinal = ordinal_after(self.running.back(), display_frame);
+            self.running.push_back(Running { values, display_frame, ordinal });
         }
         execution
     }
@@ -194,11 +210,18 @@ impl Executions {
         }
     }
 
-    /// Waits until fewer than `limit` of the runtime's own submissions are on the GPU.
+    /// Waits until fewer than `limit` display frames other than `next` have submissions of the
+    /// runtime's own on the GPU.
     #[inline]
-    pub fn throttle(&mut self, limit: usize, swapchains: &mut Swapchains) -> Result<()> {
-        let surplus = self.running.len().saturating_sub(limit.max(1) - 1);
-        let Some(values) = self.running.range(..surplus).copied().reduce(later_of) else {
+    pub fn throttle(
+        &mut self,
+        next: DisplayFrame,
+        limit: usize,
+        swapchains: &mut Swapchains,
+    ) -> Result<()> {
+        let ordinal = ordinal_after(self.running.back(), next.count);
+        let surplus = self.running.iter().take_while(|old| ordinal - old.ordinal >= limit.max(1));
+        let Some(values) = surplus.map(|old| old.values).reduce(later_of) else {
             return self.poll(swapchains);
         };
         self.wait_for_values(values, Duration::MAX)?;
@@ -253,7 +276,7 @@ impl Executions {
             }
         }
         self.reached = later_of(self.reached, values);
-        while self.running.front().is_some_and(|&oldest| self.has_reached(oldest)) {
+        while self.running.front().is_some_and(|&oldest| self.has_reached(oldest.values)) {
             self.running.pop_front();
         }
         Ok(true)
@@ -265,7 +288,7 @@ impl Executions {
     /// validation forgets accesses that link two others, and reports hazards that are not there.
     pub fn poll(&mut self, swapchains: &mut Swapchains) -> Result<()> {
         while let Some(&oldest) = self.running.front() {
-            if !self.wait_for_values(oldest, Duration::ZERO)? {
+            if !self.wait_for_values(oldest.values, Duration::ZERO)? {
                 break;
             }
         }
@@ -341,6 +364,11 @@ impl Executions {
         }
         self.frontier = Frontier::default();
     }
+}
+
+/// The [ordinal](Running::ordinal) of an execution that follows `last`.
+fn ordinal_after(last: Option<&Running>, display_frame: u64) -> usize {
+    last.map_or(0, |last| last.ordinal + usize::from(last.display_frame != display_frame))
 }
 
 fn later_of(a: PerQueue<u64>, b: PerQueue<u64>) -> PerQueue<u64> {

@@ -2,12 +2,14 @@
 
 mod acquire;
 mod batches;
+mod display_frame;
 mod encoder;
 mod execution;
 mod executions;
 mod jobs;
 mod submits;
 
+pub(crate) use display_frame::DisplayFrame;
 pub(crate) use encoder::{Destination, Encoder};
 pub(crate) use execution::{Execution, Phase};
 pub(crate) use executions::Executions;

@@ -5,6 +5,7 @@ use std::ops::Range;
 use framewright_core::*;
 
 use super::Frame;
+use crate::error::Error;
 use crate::record::Pass;
 
 /// A pass that is open for its uses. Finish it with [`run`](Self::run), or drop it if it only
@@ -210,12 +211,34 @@ impl<'f, 'a, C, E> PassBuilder<'f, 'a, C, E> {
         handle
     }
 
+    /// As [`run`](Self::run), with a callback that may consume what it holds, such as a draw list.
+    /// Recording the pass again is an error, unless it is [given another](Frame::set_callback).
+    #[inline]
+    pub fn run_once(
+        mut self,
+        callback: impl FnOnce(&Pass<'_>, &mut C) -> Result<(), E> + Send + 'a,
+    ) -> PassHandle
+    where
+        E: From<Error>,
+    {
+        let (handle, mut callback) = (self.handle(), Some(callback));
+        self.frame.callbacks.add_sendable(handle.id, move |pass, context| match callback.take() {
+            Some(callback) => callback(pass, context),
+            None => {
+                let why = "its `run_once` callback has been used up; declare the frame anew, or \
+                           give the pass another with `set_callback`";
+                Err(pass.reject(why.into()).into())
+            }
+        });
+        handle
+    }
+
     /// Sets what the pass records, on any thread if the frame is recorded
     /// [in parallel](crate::Prepared::in_parallel).
     #[inline]
     pub fn run_anywhere(
         mut self,
-        callback: impl Fn(&Pass<'_>, &C) -> Result<(), E> + Sync + 'a,
+        callback: impl Fn(&Pass<'_>, &C) -> Result<(), E> + Send + Sync + 'a,
     ) -> PassHandle {
         let handle = self.handle();
         self.frame.callbacks.add_shared(handle.id, callback);

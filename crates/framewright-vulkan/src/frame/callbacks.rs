@@ -9,7 +9,7 @@ use framewright_core::PassId;
 use crate::record::Pass;
 
 type Exclusive<'a, C, E> = dyn FnMut(&Pass<'_>, &mut C) -> Result<(), E> + 'a;
-type Shared<'a, C, E> = dyn Fn(&Pass<'_>, &C) -> Result<(), E> + Sync + 'a;
+type Shared<'a, C, E> = dyn Fn(&Pass<'_>, &C) -> Result<(), E> + Send + Sync + 'a;
 
 /// Owns a value in the arena of the [`Callbacks`] that holds it, which drops it before the arena is
 /// reset.
@@ -75,11 +75,13 @@ pub(crate) struct Callbacks<'a, C, E> {
     slots: Vec<Slot<'a, C, E>>,
     bump: Bump,
     any_to_drop: bool,
+    /// The first pass that was given a closure which need not be `Send`.
+    tied_to_its_thread: Option<PassId>,
 }
 
 impl<'a, C, E> Callbacks<'a, C, E> {
     pub(super) fn new(Arena { bump, slots, .. }: Arena) -> Self {
-        Self { slots: recycle(slots), bump, any_to_drop: false }
+        Self { slots: recycle(slots), bump, any_to_drop: false, tied_to_its_thread: None }
     }
 
     /// For a pass that has no callback yet.
@@ -88,6 +90,18 @@ impl<'a, C, E> Callbacks<'a, C, E> {
         &mut self,
         pass: PassId,
         closure: impl FnMut(&Pass<'_>, &mut C) -> Result<(), E> + 'a,
+    ) {
+        self.tied_to_its_thread.get_or_insert(pass);
+        let closure = self.store(closure);
+        self.put(pass, || Slot::Exclusive(InArena(closure)));
+    }
+
+    /// Likewise.
+    #[inline]
+    pub(super) fn add_sendable(
+        &mut self,
+        pass: PassId,
+        closure: impl FnMut(&Pass<'_>, &mut C) -> Result<(), E> + Send + 'a,
     ) {
         let closure = self.store(closure);
         self.put(pass, || Slot::Exclusive(InArena(closure)));
@@ -98,7 +112,7 @@ impl<'a, C, E> Callbacks<'a, C, E> {
     pub(super) fn add_shared(
         &mut self,
         pass: PassId,
-        closure: impl Fn(&Pass<'_>, &C) -> Result<(), E> + Sync + 'a,
+        closure: impl Fn(&Pass<'_>, &C) -> Result<(), E> + Send + Sync + 'a,
     ) {
         let closure = self.store(closure);
         self.put(pass, || Slot::Shared(InArena(closure)));
@@ -114,6 +128,7 @@ impl<'a, C, E> Callbacks<'a, C, E> {
             return self.add(pass, closure);
         }
         self.any_to_drop = true;
+        self.tied_to_its_thread.get_or_insert(pass);
         self.put_elsewhere(pass, Slot::Replacement(Box::new(closure)));
     }
 
@@ -134,6 +149,11 @@ impl<'a, C, E> Callbacks<'a, C, E> {
     fn put_elsewhere(&mut self, pass: PassId, slot: Slot<'a, C, E>) {
         self.slots.resize_with(self.slots.len().max(pass.index() + 1), || Slot::Empty);
         self.slots[pass.index()] = slot;
+    }
+
+    /// Unless there is such a pass, all the closures are `Send`.
+    pub(super) fn first_tied_to_its_thread(&self) -> Option<PassId> {
+        self.tied_to_its_thread
     }
 
     /// Whether the pass must be recorded on the calling thread.

@@ -2,9 +2,13 @@
 
 mod builder;
 mod callbacks;
+mod descriptions;
+mod modules;
+mod persistent;
 mod ready_made;
 mod recycler;
 mod resources;
+mod sending;
 mod short_copies;
 mod snapshot;
 mod uploads;
@@ -17,10 +21,10 @@ use framewright_core::*;
 pub use builder::PassBuilder;
 pub(crate) use callbacks::Callbacks;
 pub(crate) use recycler::Recycler;
-pub use resources::HistoryImages;
+pub use sending::SendFrame;
 pub use snapshot::Snapshot;
 
-use crate::declaration::{Declaration, Group};
+use crate::declaration::Declaration;
 use crate::error::Error;
 use crate::record::Pass;
 
@@ -38,7 +42,8 @@ pub struct Frame<'a, C = (), E = Error> {
 impl<C, E> Drop for Frame<'_, C, E> {
     fn drop(&mut self) {
         // SAFETY: the field is not touched again.
-        let declaration = unsafe { ManuallyDrop::take(&mut self.declaration) };
+        let mut declaration = unsafe { ManuallyDrop::take(&mut self.declaration) };
+        declaration.blackboard.clear();
         // If the runtime has enough spare ones, or is gone, the memory is freed.
         let _ = self.recycler.try_send((declaration, self.callbacks.take_arena()));
     }
@@ -94,18 +99,12 @@ impl<'a, C, E> Frame<'a, C, E> {
         }
     }
 
-    /// Puts the passes that `declare` adds into a named region, for debuggers. Groups nest.
-    pub fn group<R>(&mut self, name: &str, declare: impl FnOnce(&mut Self) -> R) -> R {
-        let next_pass = |declaration: &Declaration| PassId(declaration.graph.passes().len() as u32);
-        let declaration = &mut **self.declaration;
-        let (name, parent) =
-            (declaration.keep_text(name), declaration.group_of(next_pass(declaration)));
-        declaration.group_changes.push((next_pass(declaration), Some(declaration.groups.len())));
-        declaration.groups.push(Group { name, parent });
-        let result = declare(self);
-        let end = next_pass(&self.declaration);
-        self.declaration.group_changes.push((end, parent));
-        result
+    /// Says which of the engine's display frames this graph is part of. Graphs that follow one
+    /// another with the same number, up to 256 of them, count as one frame: for
+    /// [`frames_in_flight`](crate::Settings::frames_in_flight), and for the [age](Pass::age) of
+    /// histories. Recording uses the number up, and a graph with none is a frame by itself.
+    pub fn set_display_frame(&mut self, number: u64) {
+        self.declaration.display_frame = Some(number);
     }
 
     /// Makes all that `first` does complete and visible before `then` starts, if both run. This is

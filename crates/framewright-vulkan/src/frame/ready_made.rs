@@ -19,7 +19,10 @@ const BLIT_TO: Access = Access::TRANSFER_WRITE.at(Stages::BLIT);
 ///
 /// Copies move bits, so the formats of their handles' views make no difference.
 impl<C, E: From<Error>> PassBuilder<'_, '_, C, E> {
-    fn finish(self, record: impl Fn(&Pass<'_>) -> Result<()> + Sync + 'static) -> PassHandle {
+    fn finish(
+        self,
+        record: impl Fn(&Pass<'_>) -> Result<()> + Send + Sync + 'static,
+    ) -> PassHandle {
         self.run_anywhere(move |pass, _| Ok(record(pass)?))
     }
 

@@ -6,18 +6,7 @@ use framewright_core::*;
 use super::Frame;
 use crate::declaration::{Binding, SemaphoreUse};
 use crate::desc::{BufferDesc, External, ExternalBuffer, ExternalImage, ImageDesc};
-use crate::memory::{History, PersistentBuffer, PersistentImage};
 use crate::swapchain::Swapchain;
-
-/// The two images of a [`History`] in one frame.
-#[derive(Clone, Copy, Debug)]
-pub struct HistoryImages {
-    /// What the last frame wrote. On the first frame and after a resize it is undefined, which
-    /// [`Pass::is_defined`](crate::Pass::is_defined) tells.
-    pub previous: Image,
-    /// What this frame writes.
-    pub current: Image,
-}
 
 /// Stands in until the frame is prepared, when the runtime knows the description.
 #[inline]
@@ -37,9 +26,9 @@ impl<C, E> Frame<'_, C, E> {
     }
 
     fn relative_image(&mut self, name: &str, desc: &ImageDesc) -> Image {
-        let resource = desc.resolve(self.declaration.reference_extent);
+        let resource = desc.resolve(self.reference_extent());
         let image = self.declaration.edit().image(name, resource);
-        self.declaration.relative.push((image.id(), *desc));
+        self.declaration.viewports.add_relative(image.id(), *desc);
         image
     }
 
@@ -47,21 +36,6 @@ impl<C, E> Frame<'_, C, E> {
     #[inline]
     pub fn buffer(&mut self, name: &str, desc: BufferDesc) -> Buffer {
         self.declaration.edit().buffer(name, desc.0)
-    }
-
-    /// Sets the extent that [`Size::Relative`](crate::Size::Relative) refers to, for the images
-    /// declared so far too. A persistent image whose size changes loses its contents.
-    pub fn set_reference_extent(&mut self, extent: Extent) {
-        let declaration = &mut **self.declaration;
-        if std::mem::replace(&mut declaration.reference_extent, extent) != extent {
-            declaration.planned = None;
-            for (id, desc) in &declaration.relative {
-                let (resource, resized) =
-                    (declaration.graph.resource_mut(*id), desc.resolve(extent));
-                resource.extent = resized.extent;
-                resource.mips = resized.mips;
-            }
-        }
     }
 
     /// Brings in one of the engine's images, in the state `entry`. Whatever passes write to it is
@@ -226,33 +200,6 @@ impl<C, E> Frame<'_, C, E> {
         self.declaration.signals.clear();
     }
 
-    /// Brings in a persistent image, in the state in which the last frame left it. Bringing it in
-    /// again gives the same handle, under the first name.
-    #[inline]
-    pub fn persistent_image(&mut self, name: &str, image: PersistentImage) -> Image {
-        let id = self.declaration.bring_in(name, image.0, placeholder(Shape::Image2d));
-        self.graph().as_image(id).expect("a persistent image's key is no buffer's")
-    }
-
-    /// Brings in a persistent buffer, likewise.
-    #[inline]
-    pub fn persistent_buffer(&mut self, name: &str, buffer: PersistentBuffer) -> Buffer {
-        let id = self.declaration.bring_in(name, buffer.0, placeholder(Shape::Buffer));
-        self.graph().as_buffer(id).expect("a persistent buffer's key is no image's")
-    }
-
-    /// Brings in both images of a history, likewise, under the two names given.
-    pub fn history(&mut self, [previous, current]: [&str; 2], history: History) -> HistoryImages {
-        let known = self.graph().resources().len();
-        let previous =
-            self.persistent_image(previous, PersistentImage(history.0[1])).maybe_undefined();
-        let current = self.persistent_image(current, PersistentImage(history.0[0]));
-        if current.id().index() >= known {
-            self.declaration.histories.push((current.id(), history.0));
-        }
-        HistoryImages { previous, current }
-    }
-
     /// Declares a swapchain's next image, which is presented after the frame. It is acquired only
     /// if a live pass uses it. If there is none to be had, the passes that depend on it are
     /// skipped. Declaring it again gives the same handle.
@@ -264,7 +211,13 @@ impl<C, E> Frame<'_, C, E> {
         {
             return image;
         }
-        let image = self.declaration.edit().image(name, placeholder(Shape::Image2d));
+        let mut resource = placeholder(Shape::Image2d);
+        if let Some(window) = self.declaration.windows.iter().find(|window| window.id == swapchain)
+        {
+            resource.extent = window.extent;
+            resource.format = window.format;
+        }
+        let image = self.declaration.edit().image(name, resource);
         self.declaration.bind(image.id(), Binding::Swapchain);
         self.declaration.swapchains.push((image.id(), swapchain));
         self.leave_in(image, State::PRESENT);

@@ -15,8 +15,8 @@ impl<C, E> Frame<'_, C, E> {
     pub(crate) fn fit_short_copies(&mut self) {
         for at in 0..self.declaration.copies_to_buffers.len() {
             let [source, target] = self.declaration.copies_to_buffers[at];
-            let is_short =
-                packed_bytes(&self.declaration, source) < packed_bytes(&self.declaration, target);
+            let bytes = |id| self.declaration.packed_bytes(self.graph().handle_of(id));
+            let is_short = bytes(source) < bytes(target);
             let effect = if is_short { Effect::Update } else { Effect::Overwrite };
             if self.graph().uses()[target.index()].effect() != effect {
                 self.declaration.edit().set_write_effect(target, effect);
@@ -25,24 +25,25 @@ impl<C, E> Frame<'_, C, E> {
     }
 }
 
-/// The bytes that a copy could move for this use.
-fn packed_bytes(declaration: &Declaration, id: UseId) -> u64 {
-    let handle = declaration.graph.handle_of(id);
-    let resource = declaration.graph.resource(handle.id());
-    match declaration.graph.part_of(&handle) {
-        Part::Bytes(bytes) => match declaration.binding(handle.id()) {
-            Some(Binding::Upload(given)) => {
-                bytes.end.min(given.len() as u64).saturating_sub(bytes.start)
+impl Declaration {
+    /// The bytes that a copy could move for this handle.
+    pub(super) fn packed_bytes(&self, handle: Handle) -> u64 {
+        let resource = self.graph.resource(handle.id());
+        match self.graph.part_of(&handle) {
+            Part::Bytes(bytes) => match self.binding(handle.id()) {
+                Some(Binding::Upload(given)) => {
+                    bytes.end.min(given.len() as u64).saturating_sub(bytes.start)
+                }
+                _ => bytes.end.saturating_sub(bytes.start),
+            },
+            Part::Texels { aspects, mips, layers } => {
+                let Extent { width, height, depth } = resource.extent.mip(mips.start);
+                resource
+                    .format
+                    .packed(aspects)
+                    .volume_bytes(width, height, depth)
+                    .saturating_mul(layers.len() as u64)
             }
-            _ => bytes.end.saturating_sub(bytes.start),
-        },
-        Part::Texels { aspects, mips, layers } => {
-            let Extent { width, height, depth } = resource.extent.mip(mips.start);
-            resource
-                .format
-                .packed(aspects)
-                .volume_bytes(width, height, depth)
-                .saturating_mul(layers.len() as u64)
         }
     }
 }

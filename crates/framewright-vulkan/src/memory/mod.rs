@@ -15,8 +15,8 @@ mod views;
 pub(crate) use heap::{BlockClaims, Heap};
 pub use notices::Notice;
 pub(crate) use objects::{ObjectId, Objects, OldSwapchain, Progress};
-pub use persistent::{History, Persistent, PersistentBuffer, PersistentImage};
-pub(crate) use persistent::{Key, Persistents};
+pub(crate) use persistent::{Described, Key, Persistents};
+pub use persistent::{Persistent, PersistentBuffer, PersistentImage};
 pub(crate) use spares::Spares;
 #[cfg(feature = "bootstrap")]
 pub(crate) use supply::PrivateSource;

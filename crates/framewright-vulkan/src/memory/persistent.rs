@@ -1,15 +1,17 @@
 //! Resources that last across frames, with the states in which the last frame left them.
 
 use std::cell::Cell;
+use std::hash::{Hash, Hasher};
 
 use framewright_core::tracked::Tracked;
-use framewright_core::{Extent, Life, Resource};
+use framewright_core::{Life, Resource};
 
 use super::objects::{ObjectId, Objects};
 use super::slab::{Slab, SlabKey};
 use super::spares::Spares;
 use crate::desc::ImageDesc;
 use crate::error::{Error, Result};
+use crate::history::Ring;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Key(SlabKey);
@@ -21,38 +23,45 @@ impl Key {
     }
 }
 
+/// A description that travels with a key, so that a frame knows it without the runtime. The key
+/// alone tells handles apart.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Described(pub ImageDesc);
+
+impl PartialEq for Described {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Eq for Described {}
+
+impl Hash for Described {
+    fn hash<H: Hasher>(&self, _: &mut H) {}
+}
+
 /// An image that lasts across frames. The runtime tracks its state, until it is
 /// [released](crate::Runtime::release).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct PersistentImage(pub(crate) Key);
+pub struct PersistentImage(pub(crate) Key, pub(crate) Described);
 
 /// A buffer that lasts across frames, likewise.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct PersistentBuffer(pub(crate) Key);
-
-/// Two persistent images that swap after each frame that writes the current one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct History(pub(crate) [Key; 2]);
+pub struct PersistentBuffer(pub(crate) Key, /** Its bytes. */ pub(crate) u64);
 
 /// Any of the three kinds of persistent resource.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Persistent(pub(crate) [Key; 2]);
+pub struct Persistent(pub(crate) Ring);
 
 impl From<PersistentImage> for Persistent {
     fn from(image: PersistentImage) -> Self {
-        Self([image.0; 2])
+        Self(Ring::of_one(image.0))
     }
 }
 
 impl From<PersistentBuffer> for Persistent {
     fn from(buffer: PersistentBuffer) -> Self {
-        Self([buffer.0; 2])
-    }
-}
-
-impl From<History> for Persistent {
-    fn from(history: History) -> Self {
-        Self(history.0)
+        Self(Ring::of_one(buffer.0))
     }
 }
 
@@ -67,15 +76,18 @@ pub(crate) struct Entry {
     /// It is an export of the last frame that the engine has not taken.
     unclaimed: bool,
     pub tracked: Tracked,
+    /// Its contents are dead, whatever `tracked` says, until a frame that knows this is recorded.
+    pub is_reset: bool,
+    /// For a member of a history: the count of the display frame in which it was written.
+    pub written_in: Option<u64>,
 }
 
 impl Entry {
-    /// Its object, unless it has none, or the size that `reference` gives it is no longer that
-    /// one's.
+    /// Its object, unless it has none, or a frame has declared it with another size.
     #[inline]
-    pub fn object_for(&self, objects: &Objects, reference: Extent) -> Option<ObjectId> {
+    pub fn object_for(&self, objects: &Objects, declared: &Resource) -> Option<ObjectId> {
         match self.desc.is_relative() {
-            true => self.object.filter(|&id| objects[id].resource == self.desc.resolve(reference)),
+            true => self.object.filter(|&id| objects[id].resource.extent == declared.extent),
             false => self.object,
         }
     }
@@ -102,6 +114,8 @@ impl Persistents {
             exposed,
             unclaimed: false,
             tracked,
+            is_reset: false,
+            written_in: None,
         }))
     }
 
@@ -113,6 +127,12 @@ impl Persistents {
     #[inline]
     pub fn get_mut(&mut self, key: Key) -> Result<&mut Entry> {
         self.entries.get_mut(key.0).ok_or_else(released)
+    }
+
+    pub fn reset(&mut self, key: Key) {
+        if let Some(entry) = self.entries.get_mut(key.0) {
+            entry.is_reset = true;
+        }
     }
 
     /// Swaps what two keys stand for.

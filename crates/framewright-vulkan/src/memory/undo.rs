@@ -5,6 +5,7 @@ use framewright_core::{ResourceId, UseId};
 
 use super::objects::{ObjectId, Objects};
 use super::persistent::{Key, Persistents};
+use crate::history::Ring;
 
 /// A persistent resource as it was before the recording.
 struct Before {
@@ -13,20 +14,29 @@ struct Before {
     replaced: Option<Option<ObjectId>>,
     exposed: bool,
     tracked: Option<Checkpoint>,
+    was_reset: bool,
+    written_in: Option<u64>,
+}
+
+/// A history that the recording wrote, and so moved on.
+struct Rotation {
+    ring: Ring,
+    /// What its current member had.
+    written_in: Option<u64>,
 }
 
 #[derive(Default)]
 pub(crate) struct Undo {
     before: Vec<Before>,
     journal: Journal,
-    swapped: Vec<[Key; 2]>,
+    rotations: Vec<Rotation>,
 }
 
 impl Undo {
     pub fn clear(&mut self) {
         self.before.clear();
         self.journal.clear();
-        self.swapped.clear();
+        self.rotations.clear();
     }
 
     /// Leaves a persistent resource as `run` leaves resource `id`, with the object that the
@@ -40,18 +50,33 @@ impl Undo {
     ) -> bool {
         let Ok(entry) = persistents.get_mut(key) else { return false };
         let tracked = entry.tracked.leave(run, id, uses, &mut self.journal);
-        if entry.incoming.is_none() && tracked.is_none() {
+        if entry.incoming.is_none() && tracked.is_none() && !entry.is_reset {
             return false;
         }
         let replaced = entry.incoming.take().map(|incoming| entry.object.replace(incoming));
-        self.before.push(Before { key, replaced, exposed: entry.exposed.get(), tracked });
+        self.before.push(Before {
+            key,
+            replaced,
+            exposed: entry.exposed.get(),
+            tracked,
+            was_reset: entry.is_reset,
+            written_in: entry.written_in,
+        });
+        if std::mem::take(&mut entry.is_reset) || replaced.is_some() {
+            entry.written_in = None;
+        }
         true
     }
 
-    /// Swaps the images of a history. This comes after all that is left.
-    pub fn swap(&mut self, persistents: &mut Persistents, keys: [Key; 2]) {
-        persistents.swap(keys);
-        self.swapped.push(keys);
+    /// Moves each member of a history one place back, and the oldest to the front. `now` is the
+    /// count of the display frame. This comes after all that is left.
+    pub fn rotate(&mut self, persistents: &mut Persistents, ring: &Ring, now: u64) {
+        let current = ring.keys()[0];
+        let Ok(entry) = persistents.get_mut(current) else { return };
+        self.rotations.push(Rotation { ring: *ring, written_in: entry.written_in.replace(now) });
+        for &older in &ring.keys()[1..] {
+            persistents.swap([current, older]);
+        }
     }
 
     /// Gives up the objects that the recording replaced.
@@ -67,10 +92,21 @@ impl Undo {
 
     /// Puts all back as it was. Later recordings must have been reverted.
     pub fn revert(&mut self, persistents: &mut Persistents, objects: &mut Objects) {
-        self.swapped.iter().for_each(|&keys| persistents.swap(keys));
+        for Rotation { ring, written_in } in self.rotations.drain(..) {
+            let current = ring.keys()[0];
+            for &older in ring.keys()[1..].iter().rev() {
+                persistents.swap([current, older]);
+            }
+            if let Ok(entry) = persistents.get_mut(current) {
+                entry.written_in = written_in;
+            }
+        }
         for before in self.before.drain(..) {
             let unwanted = match persistents.get_mut(before.key) {
                 Ok(entry) => {
+                    // A reset that came after the recording stays too.
+                    entry.is_reset |= before.was_reset;
+                    entry.written_in = before.written_in;
                     if let Some(checkpoint) = before.tracked {
                         entry.tracked.revert(checkpoint, &self.journal);
                     }

@@ -132,7 +132,7 @@ impl<'p> Pass<'p> {
     }
 
     /// Whether anything has written what the pass finds there. For the previous image of a history
-    /// it is false on the first frame and after a resize.
+    /// it is false on the first frame, and after a resize or a reset.
     ///
     /// # Errors
     /// If no use of the pass covers that part.
@@ -142,6 +142,24 @@ impl<'p> Pass<'p> {
         let is_streamed_and_undefined =
             self.bound.finding_nothing.binary_search(&UseId(index as u32)).is_ok();
         Ok(!self.bound.plan.uses[index].finds_nothing && !is_streamed_and_undefined)
+    }
+
+    /// How many [display frames](crate::Frame::set_display_frame) ago a member of a history was
+    /// written as its `current`: 1 for the frame before this one. Frames that failed or were
+    /// abandoned do not count. Gives `None` if it held nothing of the kind when this frame began.
+    ///
+    /// # Errors
+    /// If no use of the pass covers that part, or it is of no history.
+    pub fn age(&self, handle: impl Into<Handle>) -> Result<Option<u64>> {
+        let handle = handle.into();
+        self.lookup().covering(&self.lookup().fitted(handle))?;
+        match self.bound.ages.binary_search_by_key(&handle.id(), |age| age.0) {
+            Ok(found) => Ok(self.bound.ages[found].1),
+            Err(_) => {
+                let why = "only the members of a history have an age";
+                Err(self.error(&handle, Problem::BadState { why }))
+            }
+        }
     }
 
     /// Whether a [pixel read](crate::PassBuilder::read_pixel) is served by an input attachment. The

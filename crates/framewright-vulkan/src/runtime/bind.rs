@@ -1,6 +1,6 @@
 //! Giving each resource of the current plan its object, and each object its name.
 
-use framewright_core::{Extent, Graph, Problem, Resource, ResourceId};
+use framewright_core::{Graph, Problem, Resource, ResourceId};
 
 use super::Runtime;
 use crate::allocator::MemorySource;
@@ -66,16 +66,14 @@ impl Runtime {
                 Binding::Swapchain => continue,
                 Binding::External(external) => self.objects.import(external),
                 Binding::Persistent(key) => {
-                    let reference = declaration.reference_extent;
                     let entry = self.persistents.get(*key)?;
-                    match entry
-                        .object_for(&self.objects, reference)
-                        .filter(|_| entry.incoming.is_none())
-                    {
-                        Some(object) => object,
-                        None => {
-                            self.resized_object(*key, graph.resource_name(id), reference, source)?
-                        }
+                    if entry.is_reset {
+                        // The plan's entry states are not those that are tracked.
+                        self.plans.current_mut().objects[id.index()].steady = false;
+                    }
+                    match entry.object_for(&self.objects, graph.resource(id)) {
+                        Some(object) if entry.incoming.is_none() => object,
+                        _ => self.resized_object(*key, graph, id, source)?,
                     }
                 }
                 Binding::Upload(range) => {
@@ -151,19 +149,20 @@ impl Runtime {
         self.spares.take(parts, (name, resource), self.executions.completed.all)
     }
 
-    /// A persistent resource's object for this `reference`, where its size is changing or it has
+    /// A persistent resource's object for this frame, where its size is changing or it has
     /// none yet.
     #[cold]
     fn resized_object(
         &mut self,
         key: Key,
-        name: &str,
-        reference: Extent,
+        graph: &Graph,
+        id: ResourceId,
         source: &mut dyn MemorySource,
     ) -> Result<ObjectId> {
+        let (name, declared) = (graph.resource_name(id), graph.resource(id));
         let entry = self.persistents.get_mut(key)?;
         let (resource, own) =
-            (entry.desc.resolve(reference), entry.object_for(&self.objects, reference));
+            (entry.desc.sized_as(declared), entry.object_for(&self.objects, declared));
         // Recording makes an incoming object take over, so one that this frame won't use must go.
         let unused = entry
             .incoming

@@ -32,7 +32,7 @@ impl Runtime {
         if std::mem::replace(&mut declaration.described_by, self.id) != self.id {
             declaration.planned = None;
         }
-        for &(id, swapchain) in &declaration.swapchains {
+        for (bit, &(id, swapchain)) in declaration.swapchains.iter().enumerate() {
             let chain = self.swapchains.get(swapchain)?;
             // A lost surface stops only its own passes.
             if !chain.promised
@@ -41,9 +41,13 @@ impl Runtime {
             {
                 return Err(error);
             }
-            if std::mem::replace(declaration.graph.resource_mut(id), chain.resource)
-                != chain.resource
-            {
+            let mut resource = chain.resource;
+            let measured = *declaration.windows_measured.get_mut();
+            if measured.unbounded_shr(bit as u32) & 1 != 0 {
+                // Other sizes follow from this one. If it is out of date, the window is skipped.
+                resource.extent = declaration.graph.resource(id).extent;
+            }
+            if std::mem::replace(declaration.graph.resource_mut(id), resource) != resource {
                 declaration.planned = None;
             }
         }
@@ -51,10 +55,10 @@ impl Runtime {
             return Ok(());
         }
 
-        let Declaration { graph, bindings, reference_extent, relative, .. } = declaration;
+        let Declaration { graph, bindings, viewports, .. } = declaration;
         graph.forget_short_chains();
-        for (id, desc) in relative {
-            fit_relative(graph, *id, desc, *reference_extent)?;
+        for (image, reference) in viewports.relative_images() {
+            fit_relative(graph, image.id, &image.desc, reference)?;
         }
         for &(id, ref binding) in &*bindings {
             match *binding {
@@ -72,10 +76,7 @@ impl Runtime {
                             .into());
                     }
                     *graph.resource_mut(id) =
-                        Resource { life: Life::Tracked, ..desc.resolve(*reference_extent) };
-                    if desc.is_relative() {
-                        fit_relative(graph, id, desc, *reference_extent)?;
-                    }
+                        Resource { life: Life::Tracked, ..desc.sized_as(graph.resource(id)) };
                 }
             }
         }
@@ -85,8 +86,7 @@ impl Runtime {
 
     /// Gives persistent resources the states in which the last frame left them.
     fn track(&self, declaration: &mut Declaration) -> Result<()> {
-        let Declaration { graph, bindings, tracked, streamed, planned, reference_extent, .. } =
-            declaration;
+        let Declaration { graph, bindings, tracked, streamed, planned, .. } = declaration;
         let (mut seen, mut changed) = (0, false);
         let held = tracked.len();
         streamed.clear();
@@ -94,7 +94,9 @@ impl Runtime {
             let Binding::Persistent(key) = *binding else { continue };
             let entry = self.persistents.get(key)?;
             // One that is given a new object starts undefined.
-            let (life, states) = match entry.object_for(&self.objects, *reference_extent) {
+            let (life, states) = match entry.object_for(&self.objects, graph.resource(id)) {
+                // Its states stay, since frames in flight may still be using it.
+                Some(_) if entry.is_reset => (Life::Tracked, entry.tracked.states()),
                 Some(_) => (entry.tracked.life(), entry.tracked.states()),
                 None => (Life::Tracked, &[][..]),
             };
@@ -102,7 +104,8 @@ impl Runtime {
             if life == Life::Streamed {
                 streamed.push((id, key));
             }
-            for &state in states {
+            for &(span, state) in states {
+                let state = (span, if entry.is_reset { state.discarded() } else { state });
                 if tracked.get(seen) != Some(&(id, state)) {
                     tracked.truncate(seen);
                     tracked.push((id, state));

@@ -3,6 +3,7 @@
 mod bind;
 mod companions;
 mod complete;
+mod histories;
 mod identities;
 mod instruments;
 mod persistent;
@@ -27,6 +28,7 @@ pub use recording::Recording;
 use crate::allocator::{AsMemorySource, MemorySource};
 use crate::bound::PlanCache;
 use crate::config::{DeviceDesc, Labels, Settings};
+use crate::declaration::Window;
 use crate::desc::ImageDesc;
 use crate::error::{Called, Error, Result};
 use crate::execute::Executions;
@@ -198,7 +200,12 @@ impl Runtime {
     /// Starts declaring a frame, in the memory of an earlier one.
     #[inline]
     pub fn frame<'a, C, E>(&self) -> Frame<'a, C, E> {
-        Frame::new(&self.recycler)
+        let mut frame = Frame::new(&self.recycler);
+        for chain in &self.swapchains.chains {
+            let (extent, format) = (chain.resource.extent, chain.resource.format);
+            frame.declaration.windows.push(Window { id: chain.id, extent, format });
+        }
+        frame
     }
 
     /// Starts a frame from a graph that is already declared, such as a frame file's. Its imports

@@ -8,28 +8,29 @@ use crate::declaration::Declaration;
 use crate::desc::{BufferDesc, ImageDesc};
 use crate::error::{Error, Result};
 use crate::frame::Frame;
-use crate::memory::{History, Key, Persistent, PersistentBuffer, PersistentImage};
+use crate::history::{History, HistoryDesc};
+use crate::memory::{Described, Key, Persistent, PersistentBuffer, PersistentImage};
 
 impl Runtime {
     /// Makes an image that lasts across frames. `desc` must give all its usage. It gets memory when
     /// a frame first uses it, and starts undefined.
     pub fn create_image(&mut self, desc: ImageDesc) -> PersistentImage {
-        PersistentImage(self.persistents.add(desc, None))
+        PersistentImage(self.persistents.add(desc, None), Described(desc))
     }
 
     /// Makes a buffer that lasts across frames, likewise.
     pub fn create_buffer(&mut self, desc: BufferDesc) -> PersistentBuffer {
-        PersistentBuffer(self.persistents.add(ImageDesc::of(desc.0), None))
+        PersistentBuffer(self.persistents.add(ImageDesc::of(desc.0), None), desc.0.size)
     }
 
-    /// Makes a pair of images for the previous and the current frame, likewise.
-    pub fn create_history(&mut self, desc: ImageDesc) -> History {
-        History([self.persistents.add(desc, None), self.persistents.add(desc, None)])
+    /// Makes images or buffers for the current frame and those before it, likewise.
+    pub fn create_history<H>(&mut self, desc: impl Into<HistoryDesc<H>>) -> History<H> {
+        History::new(&desc.into(), |member| self.persistents.add(member, None))
     }
 
     /// Gives up a persistent resource. It is destroyed or reused once the GPU is done with it.
     pub fn release(&mut self, resource: impl Into<Persistent>) {
-        for key in resource.into().0 {
+        for &key in resource.into().0.keys() {
             self.persistents.release(&mut self.objects, &mut self.spares, key);
         }
     }
@@ -44,7 +45,8 @@ impl Runtime {
         frame: &Frame<'_, C, E>,
         image: Image,
     ) -> Result<PersistentImage> {
-        self.take(&frame.declaration, image.into()).map(PersistentImage)
+        let key = self.take(&frame.declaration, image.into())?;
+        Ok(PersistentImage(key, Described(self.persistents.get(key)?.desc)))
     }
 
     /// Takes ownership of an exported buffer or a [readback](Frame::readback), likewise.
@@ -56,7 +58,8 @@ impl Runtime {
         frame: &Frame<'_, C, E>,
         buffer: Buffer,
     ) -> Result<PersistentBuffer> {
-        self.take(&frame.declaration, buffer.into()).map(PersistentBuffer)
+        let key = self.take(&frame.declaration, buffer.into())?;
+        Ok(PersistentBuffer(key, self.persistents.get(key)?.desc.resource.size))
     }
 
     fn take(&mut self, declaration: &Declaration, handle: Handle) -> Result<Key> {

@@ -5,6 +5,7 @@ use crate::allocator::{AsMemorySource, MemorySource};
 use crate::config::Labels;
 use crate::declaration::Declaration;
 use crate::error::{Error, Result};
+use crate::execute::DisplayFrame;
 use crate::frame::Frame;
 
 impl Runtime {
@@ -22,6 +23,7 @@ impl Runtime {
         let _span = tracing::debug_span!("framewright::prepare").entered();
         let source = self.source(allocator)?;
         self.objects.tick = self.objects.tick.plus(1);
+        self.apply_resets(&mut frame.declaration);
         if let Err(error) =
             self.complete(frame).and_then(|()| self.select_plan(&mut frame.declaration))
         {
@@ -30,6 +32,12 @@ impl Runtime {
         }
         self.ready(&mut frame.declaration, source)?;
         Ok(Prepared::new(self, frame))
+    }
+
+    /// The display frame that a graph is part of, if it is the next to be recorded.
+    #[inline]
+    pub(super) fn display_frame_of(&self, declaration: &Declaration) -> DisplayFrame {
+        self.executions.frontier.display.followed_by(declaration.display_frame)
     }
 
     /// Memory ages and is freed even while frames fail to compile. Nothing is waited for.
@@ -50,7 +58,8 @@ impl Runtime {
         source: &mut dyn MemorySource,
     ) -> Result<()> {
         self.executions.send_committed(&mut self.swapchains)?;
-        self.executions.throttle(self.settings.frames_in_flight, &mut self.swapchains)?;
+        let display = self.display_frame_of(declaration);
+        self.executions.throttle(display, self.settings.frames_in_flight, &mut self.swapchains)?;
         self.evict_if_due();
         self.persistents.release_unclaimed(&mut self.objects, &mut self.spares);
         self.spares.start_frame(&mut self.objects);
@@ -58,6 +67,7 @@ impl Runtime {
 
         self.bind_transients(&declaration.graph, source)?;
         self.bind_existing(declaration, source)?;
+        self.note_ages(declaration);
         self.bind_exports(declaration, source)?;
         if self.labels() != Labels::Off {
             self.name_objects(declaration);
@@ -120,7 +130,9 @@ impl Runtime {
     fn evict_idle(&mut self) {
         let (now, idle) = (self.objects.tick, self.settings.idle_frames.max(1));
         self.next_eviction = now.plus(idle.div_ceil(4).min(64));
-        let cutoff = now.minus(idle);
+        // Each graph takes a tick, and what each display frame uses must not look idle.
+        let graphs = self.executions.frontier.display.most_graphs();
+        let cutoff = now.minus(idle.saturating_mul(graphs.into()));
         // The plans go first, since those that stay keep their objects in the heap.
         self.plans.evict_before(cutoff, &mut self.objects);
         self.heap.evict_before(&mut self.objects, cutoff);

@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use framewright_core::tracked::Run;
-use framewright_core::{Effect, Life, PerQueue, UseId};
+use framewright_core::{Life, PerQueue};
 
-use super::Runtime;
+use super::{Runtime, histories};
 use crate::declaration::{Binding, Declaration};
 use crate::error::{Error, Result};
 use crate::execute::{Batch, Destination, Encoder, Execution, Phase};
@@ -47,6 +47,8 @@ impl Runtime {
         };
         let values = encoder.record(frame, destination, context)?;
         self.advance(&frame.declaration, values);
+        frame.declaration.display_frame = None;
+        *frame.declaration.windows_measured.get_mut() = 0;
         Ok(self.executions.active.len() - 1)
     }
 
@@ -64,11 +66,12 @@ impl Runtime {
     /// Moves the runtime's state on to what the frame, now recorded, leaves.
     fn advance(&mut self, declaration: &Declaration, values: PerQueue<u64>) {
         let (serial, missing) = (self.objects.now, declaration.outcome.missing);
+        let display = self.display_frame_of(declaration);
         let current = self.plans.current_mut();
         let (graph, plan) = (&declaration.graph, &*current.plan);
         let run =
             Run { graph, plan, missing, is_compiled: std::mem::take(&mut current.is_compiled) };
-        let undo = &mut self.executions.add_recorded(serial, plan, values).undo;
+        let undo = &mut self.executions.add_recorded(serial, display, plan, values).undo;
         undo.clear();
         for &(id, key) in &declaration.outcome.exports {
             undo.leave(&mut self.persistents, key, (&run, id), || current.uses(graph).of(id));
@@ -85,14 +88,9 @@ impl Runtime {
                     !changed && missing == 0 && graph.resource(id).life != Life::Streamed;
             }
         }
-        let writes = |used: &UseId| {
-            let pass = &plan.passes[graph.pass_of_use(used.index()).index()];
-            plan.uses[used.index()].effect != Effect::Read
-                && pass.depends_on_optional & missing == 0
-        };
-        for &(id, keys) in &declaration.histories {
-            if current.uses(graph).of(id).iter().any(writes) {
-                undo.swap(&mut self.persistents, keys);
+        for ring in &declaration.histories {
+            if histories::is_written(ring, declaration, current) {
+                undo.rotate(&mut self.persistents, ring, display.count);
             }
         }
         for &(_, swapchain) in &declaration.swapchains {
