@@ -1,0 +1,168 @@
+//! Histories: their depth, their age, resets, initial contents and culling.
+
+use crate::rig::*;
+
+const TRANSFERS: vk::BufferUsageFlags = vk::BufferUsageFlags::from_raw(
+    vk::BufferUsageFlags::TRANSFER_SRC.as_raw() | vk::BufferUsageFlags::TRANSFER_DST.as_raw(),
+);
+
+fn word() -> BufferDesc {
+    BufferDesc::new(4).usage(TRANSFERS)
+}
+
+/// The age of each member that a frame found, the newest first.
+type Ages = Vec<Option<u64>>;
+
+/// Reads `frames` members of a history, and writes the current one.
+fn effect<'a>(rig: &Rig<'_>, history: History<Buffer>, frames: u32) -> Frame<'a, Ages> {
+    let mut frame: Frame<Ages> = rig.runtime.frame();
+    let current = frame.history(["previous", "current"], history).current;
+    for back in 1..=frames {
+        let older = frame.older("older", history, back);
+        frame.transfer("look").copy_from(older).side_effects().run(move |pass, ages| {
+            assert_eq!(pass.is_defined(older)?, pass.age(older)?.is_some());
+            ages.push(pass.age(older)?);
+            Ok(())
+        });
+    }
+    frame.transfer("write").fill_buffer(current, 1);
+    frame
+}
+
+fn ages(rig: &mut Rig<'_>, frame: &mut Frame<'_, Ages>) -> Ages {
+    let mut ages = Vec::new();
+    rig.runtime.submit(frame, rig.allocator, &mut ages).unwrap();
+    ages
+}
+
+fn record(rig: &mut Rig<'_>, frame: &mut Frame<'_, Ages>) -> Recording {
+    let prepared = rig.runtime.prepare(frame, rig.allocator).unwrap();
+    // SAFETY: the tests abandon it.
+    unsafe { prepared.record_batches(&mut Vec::new()) }.unwrap()
+}
+
+fn idle(rig: &mut Rig<'_>, frames: u32) {
+    for _ in 0..frames {
+        rig.submit(&mut rig.frame()).unwrap();
+    }
+}
+
+#[test]
+fn a_history_of_buffers_holds_each_of_its_frames_and_settles_on_one_plan() {
+    everywhere(|rig| {
+        let history = rig.runtime.create_history(HistoryDesc::new(word()).frames(3));
+        let mut misses = Vec::new();
+        for number in 1..=12u32 {
+            let mut frame = rig.frame();
+            let current = frame.history(["previous", "current"], history).current;
+            frame.transfer("write").fill_buffer(current, number);
+            let readback = frame.readback("readback", 12);
+            for back in 1..=3 {
+                let older = frame.older("older", history, back);
+                let place = readback.range(u64::from(back - 1) * 4..).range(..4);
+                frame.transfer("read").copy_buffer(older, place);
+            }
+            if number > 3 {
+                let expected = [1, 2, 3].map(|back| (number - back).to_ne_bytes());
+                rig.expect_bytes(&mut frame, readback, expected.as_flattened());
+            } else {
+                rig.submit(&mut frame).unwrap();
+            }
+            misses.push(rig.runtime.counters().cache_misses);
+        }
+        assert_eq!(misses[5], misses[11]);
+        rig.runtime.release(history);
+    });
+}
+
+#[test]
+fn ages_count_the_display_frames_that_ran() {
+    on_sim(Profile::three_families(), |rig, _| {
+        let history = rig.runtime.create_history(HistoryDesc::new(word()).frames(2));
+        let mut kept = effect(rig, history, 2);
+        assert_eq!(ages(rig, &mut kept), [None, None]);
+        assert_eq!(ages(rig, &mut kept), [Some(1), None]);
+        idle(rig, 1000);
+        assert_eq!(ages(rig, &mut kept), [Some(1001), Some(1002)]);
+
+        let abandoned = [record(rig, &mut kept), record(rig, &mut kept)];
+        for recording in abandoned {
+            rig.runtime.abandon(recording);
+        }
+        let mut failing = effect(rig, history, 2);
+        failing.compute("fail").side_effects().run(|_, _| Err(Error::Misuse("on purpose")));
+        rig.runtime.submit(&mut failing, rig.allocator, &mut Vec::new()).unwrap_err();
+        drop(rig.runtime.prepare(&mut kept, rig.allocator).unwrap());
+        assert_eq!(ages(rig, &mut kept), [Some(1), Some(1002)]);
+
+        for number in 0..3 {
+            let mut shadows = rig.frame();
+            shadows.set_display_frame(number);
+            rig.submit(&mut shadows).unwrap();
+            kept.set_display_frame(number);
+            assert_eq!(ages(rig, &mut kept), [Some(1), Some(2)]);
+        }
+    });
+}
+
+#[test]
+fn a_history_that_is_older_than_its_limit_starts_afresh() {
+    on_sim(Profile::three_families(), |rig, _| {
+        let history = rig.runtime.create_history(HistoryDesc::new(word()).frames(2).max_age(2));
+        let mut frame = effect(rig, history, 2);
+        ages(rig, &mut frame);
+        idle(rig, 1);
+        assert_eq!(ages(rig, &mut frame), [Some(2), None]);
+        idle(rig, 2);
+        // This frame does not bring in the oldest member, which expires all the same.
+        assert_eq!(ages(rig, &mut effect(rig, history, 1)), [None]);
+        assert_eq!(ages(rig, &mut frame), [Some(1), None]);
+        assert_eq!(ages(rig, &mut frame), [Some(1), Some(2)]);
+    });
+}
+
+#[test]
+fn a_reset_happens_once_and_outlasts_frames_that_never_ran() {
+    everywhere(|rig| {
+        let history = rig.runtime.create_history(HistoryDesc::new(word()).frames(2));
+        let mut kept = effect(rig, history, 2);
+        let starts_afresh = |rig: &mut Rig<'_>, kept: &mut Frame<'_, Ages>| {
+            assert_eq!(ages(rig, kept), [None, None]);
+            assert_eq!(ages(rig, kept), [Some(1), None]);
+            assert_eq!(ages(rig, kept), [Some(1), Some(2)]);
+            assert_eq!(ages(rig, kept), [Some(1), Some(2)]);
+        };
+        starts_afresh(rig, &mut kept);
+        kept.reset(history);
+        starts_afresh(rig, &mut kept);
+
+        let mut without_the_effect = rig.frame();
+        without_the_effect.reset(history);
+        rig.submit(&mut without_the_effect).unwrap();
+        starts_afresh(rig, &mut kept);
+
+        let before_the_cut = record(rig, &mut kept);
+        kept.reset(history);
+        let _void = record(rig, &mut kept);
+        rig.runtime.abandon(before_the_cut);
+        starts_afresh(rig, &mut kept);
+    });
+}
+
+#[test]
+fn a_history_refuses_frames_that_it_does_not_keep() {
+    on_sim(Profile::single_queue(), |rig, _| {
+        let cases = [(2, 3, "enough `frames`"), (2, 0, "count from 1"), (9, 1, "from 1 to 8")];
+        for (frames, back, advice) in cases {
+            let history = rig.runtime.create_history(HistoryDesc::new(word()).frames(frames));
+            let mut frame = rig.frame();
+            frame.older("older", history, back);
+            let error = rig.submit(&mut frame).unwrap_err().to_string();
+            assert!(error.starts_with(r#"resource "older""#) && error.contains(advice), "{error}");
+        }
+        let mut frame = rig.frame();
+        let plain = frame.persistent_buffer("plain", rig.runtime.create_buffer(word()));
+        frame.transfer("ask").copy_to(plain).run(move |pass, _| pass.age(plain).map(drop));
+        assert!(rig.submit(&mut frame).unwrap_err().to_string().contains("members of a history"));
+    });
+}
