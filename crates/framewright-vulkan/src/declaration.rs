@@ -26,8 +26,25 @@ pub(crate) enum Binding {
     External(External),
     Persistent(Key),
     Swapchain,
+    Upload(Upload),
+}
+
+/// What an upload starts each execution with.
+#[derive(Clone, Debug)]
+pub(crate) enum Upload {
     /// Bytes of [`Declaration::uploads`].
-    Upload(Range<usize>),
+    Copied(Range<usize>),
+    /// So many zeros, of which the frame keeps no copy.
+    Blank(u64),
+}
+
+impl Upload {
+    pub fn len(&self) -> u64 {
+        match self {
+            Self::Copied(range) => range.len() as u64,
+            Self::Blank(len) => *len,
+        }
+    }
 }
 
 #[derive(Clone, Copy)]

@@ -59,6 +59,7 @@ mod viewports;
 pub use gpu_allocator;
 pub use {ash, framewright_core as core};
 
+pub use bound::UploadBytes;
 pub use config::{DeviceDesc, DeviceQueue, Features, Labels, Settings};
 pub use convert::{RawState, ToVulkan};
 pub use desc::{BufferDesc, ExternalBuffer, ExternalImage, ImageDesc, Size};

@@ -183,6 +183,8 @@ impl<'s> Turn<'s> {
         for (used, promise) in uses {
             let (shape, handle) = (&self.script.items[used.item].shape, self.handle(used, promise));
             let (mut scope, tag) = (used.way.scope, tag(self.number, number, used.item));
+            // Where the item begins in its buffer, which only uploads share.
+            let mut base = 0;
             let (object, layout) = match handle {
                 Declared::Image(image) => {
                     let slice = pass.image(image)?;
@@ -199,14 +201,23 @@ impl<'s> Turn<'s> {
                 }
                 Declared::Buffer(buffer) => {
                     let slice = pass.buffer(buffer)?;
-                    assert_eq!(slice.offset..slice.offset + slice.size, shape.bytes(&used.piece));
+                    let bytes = shape.bytes(&used.piece);
+                    if self.script.items[used.item].origin == Origin::Upload {
+                        base = slice.offset - bytes.start;
+                        assert_eq!(base % 256, 0, "an upload is not aligned");
+                    }
+                    assert_eq!(slice.offset - base..slice.offset - base + slice.size, bytes);
                     (Object(slice.handle.as_raw()), Layout::UNDEFINED)
                 }
             };
             let changes = if let Form::Raw(states) = used.way.form { Some(states) } else { None };
             let changes = changes.filter(|[enters, leaves]| enters != leaves);
             for (cell, &finds) in used.piece.cells().zip(&promise.finds) {
-                let touch_first = touch(object.target(shape, &cell, layout), scope, finds, tag);
+                let mut target = object.target(shape, &cell, layout);
+                if let Target::Buffer(_, offset, _) = &mut target {
+                    *offset += base;
+                }
+                let touch_first = touch(target, scope, finds, tag);
                 first.push(Touch { unordered: used.way.unordered, ..touch_first });
                 if let Some([_, leaves]) = changes {
                     let finds = touch_first.tag.map_or(finds, Expect::Tag);

@@ -180,6 +180,9 @@ impl World {
                     Kept::Image(image) => Declared::Image(frame.persistent_image(name, image)),
                     Kept::Buffer(buffer) => Declared::Buffer(frame.persistent_buffer(name, buffer)),
                 },
+                Origin::Upload if index % 2 == 0 => {
+                    Declared::Buffer(frame.blank_upload(name, shape.size()))
+                }
                 Origin::Upload => {
                     Declared::Buffer(frame.upload(name, &vec![0; shape.size() as usize]))
                 }
@@ -438,7 +441,7 @@ impl World {
                 (item.origin, turn.handles[used.item])
                 && let Ok(slice) = prepared.buffer(upload.range(item.shape.bytes(&used.piece)))
             {
-                sim.host_write(slice.handle, 0, vk::WHOLE_SIZE, upload_tag);
+                sim.host_write(slice.handle, slice.offset, slice.size, upload_tag);
             }
         }
         if let Some(window) = run.out_of_date {

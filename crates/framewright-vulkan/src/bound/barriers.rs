@@ -190,6 +190,14 @@ impl Barriers {
         self.images_of.of(id).for_each(|at| self.images[at].image = vk::Image::from_raw(raw));
     }
 
+    /// Follows an upload from one offset in its page to another.
+    #[inline]
+    pub(super) fn move_buffer(&mut self, id: ResourceId, from: u64, to: u64) {
+        for at in self.buffers_of.of(id) {
+            self.buffers[at].offset = self.buffers[at].offset - from + to;
+        }
+    }
+
     /// Makes the heap entries wait for `users`, whichever plan those belonged to.
     #[inline]
     pub fn follow(&mut self, users: &PerQueue<HeapUsers>) {

@@ -3,12 +3,14 @@
 mod barriers;
 mod by_resource;
 mod cache;
+mod mappings;
 mod ops;
 mod scopes;
 mod texts;
 mod use_index;
 mod views;
 
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use ash::vk;
@@ -18,6 +20,8 @@ use framewright_core::{Graph, Life, PassId, Plan, ResourceId, UseId};
 use barriers::Barriers;
 pub(crate) use barriers::{Dependency, full_transition, global};
 pub(crate) use cache::PlanCache;
+use mappings::Mappings;
+pub use mappings::UploadBytes;
 pub(crate) use ops::Op;
 pub(crate) use scopes::Scope;
 use scopes::Scopes;
@@ -37,6 +41,8 @@ pub(crate) struct Bound {
     pub id: Option<ObjectId>,
     pub raw: u64,
     pub address: vk::DeviceAddress,
+    /// Where an upload begins in its page; 0 for all else.
+    pub offset: u64,
     /// A buffer's bytes that are in use.
     pub size: u64,
     /// The plan has been seen to leave this persistent object in the states in which it finds it.
@@ -61,6 +67,8 @@ pub(crate) struct BoundPlan {
     /// By resource.
     pub objects: Vec<Bound>,
     pub views: Views,
+    /// Those of the present execution.
+    pub mappings: Mappings,
     /// One for each of the plan's commands.
     pub ops: Vec<Op>,
     pub barriers: Barriers,
@@ -99,6 +107,7 @@ impl BoundPlan {
             claims: None,
             objects: vec![Bound::default(); plan.resources.len()],
             views: Views::new(graph, &plan),
+            mappings: Mappings::default(),
             ops,
             barriers,
             scopes,
@@ -167,6 +176,28 @@ impl BoundPlan {
         }
     }
 
+    /// Makes the bytes at `place` in a page stand for an upload. The page is this execution's, and
+    /// uploads come in their order.
+    pub fn bind_upload(
+        &mut self,
+        objects: &mut Objects,
+        id: ResourceId,
+        page: ObjectId,
+        place: Range<u64>,
+    ) -> Result<()> {
+        let mapping = objects[page].mapping()?;
+        let old_offset = self.objects[id.index()].offset;
+        self.bind(objects, id, page)?;
+        self.barriers.move_buffer(id, old_offset, place.start);
+        let bound = &mut self.objects[id.index()];
+        bound.offset = place.start;
+        bound.size = place.end - place.start;
+        // SAFETY: the place lies in the page and is this upload's alone. Only the frame that has
+        // just been prepared can fill it, and preparing the next clears the list.
+        unsafe { self.mappings.push(id, mapping.as_ptr().add(place.start as usize), bound.size) };
+        Ok(())
+    }
+
     fn rebind(&mut self, objects: &mut Objects, id: ResourceId, object: ObjectId) -> Result<()> {
         // If a view can't be made, the resource has views of two objects, and so must be bound
         // again.
@@ -176,6 +207,7 @@ impl BoundPlan {
             id: Some(object),
             raw: found.raw,
             address: found.address,
+            offset: 0,
             size: found.resource.size,
             steady: false,
         };

@@ -224,29 +224,6 @@ impl<C, E> Frame<'_, C, E> {
         image
     }
 
-    /// Declares a buffer that holds a copy of `bytes`, for passes on any queue to read in any way.
-    pub fn upload(&mut self, name: &str, bytes: &[u8]) -> Buffer {
-        let buffer = self.declaration.edit().buffer(name, placeholder(Shape::Buffer));
-        self.declaration.graph.enters(buffer, State::idle(Layout::UNDEFINED));
-        self.declaration.bind(buffer.id(), Binding::Upload(0..0));
-        self.set_upload(buffer, bytes);
-        buffer
-    }
-
-    /// Replaces an upload's bytes, in a frame that is kept.
-    pub fn set_upload(&mut self, upload: Buffer, bytes: &[u8]) {
-        let declaration = &mut **self.declaration;
-        let Some(id) = declaration.graph.own(&upload.into(), None) else { return };
-        match declaration.binding(id) {
-            Some(Binding::Upload(old)) => declaration.set_upload(id, old.start, bytes),
-            _ => declaration.edit().misused(
-                None,
-                Some(id),
-                Problem::BadState { why: "it is not an upload" },
-            ),
-        }
-    }
-
     /// Declares a buffer for passes to write and the host to read afterwards, with
     /// [`Runtime::take_buffer`](crate::Runtime::take_buffer) and
     /// [`Runtime::read`](crate::Runtime::read).

@@ -5,7 +5,7 @@ use std::ops::Range;
 use ash::vk::{self, Handle as _};
 use framewright_core::*;
 
-use crate::bound::{Bound, BoundPlan};
+use crate::bound::{Bound, BoundPlan, UploadBytes};
 use crate::convert::{ToVulkan, subresource_range};
 use crate::error::{Error, Result};
 use crate::memory::view_type;
@@ -80,7 +80,7 @@ pub struct View {
 pub struct BufferSlice {
     /// The buffer.
     pub handle: vk::Buffer,
-    /// The part's first byte.
+    /// The part's first byte. Uploads share buffers, so even a whole one starts anywhere.
     pub offset: u64,
     /// The part's bytes.
     pub size: u64,
@@ -108,7 +108,7 @@ pub(crate) struct Lookup<'l> {
     pub pass: Option<PassId>,
 }
 
-impl Lookup<'_> {
+impl<'l> Lookup<'l> {
     #[cold]
     pub fn error(&self, handle: &Handle, problem: Problem) -> Error {
         let id = self.graph.resource_of(handle);
@@ -272,16 +272,24 @@ impl Lookup<'_> {
                 .error(&buffer.into(), Problem::OutOfBounds { whole: Part::Bytes(0..bound.size) })),
         }
     }
+
+    pub fn fill(&self, upload: Buffer) -> Result<UploadBytes<'l>> {
+        let slice = self.buffer(upload)?;
+        let start = slice.offset - self.bound.objects[upload.id().index()].offset;
+        let lent = self.bound.mappings.lend(upload.id(), start..start + slice.size, self.pass);
+        lent.map_err(|why| self.error(&upload.into(), Problem::BadState { why }))
+    }
 }
 
 impl Bound {
     #[inline]
     fn slice(&self, bytes: Range<u64>) -> BufferSlice {
+        let offset = self.offset + bytes.start;
         BufferSlice {
             handle: vk::Buffer::from_raw(self.raw),
-            offset: bytes.start,
+            offset,
             size: bytes.end - bytes.start,
-            address: if self.address == 0 { 0 } else { self.address + bytes.start },
+            address: if self.address == 0 { 0 } else { self.address + offset },
         }
     }
 }

@@ -4,7 +4,7 @@ use ash::vk;
 use framewright_core::*;
 
 use super::lookup::{BufferSlice, ImageSlice, Lookup, View};
-use crate::bound::BoundPlan;
+use crate::bound::{BoundPlan, UploadBytes};
 use crate::convert::ToVulkan;
 use crate::error::{Error, Result};
 use crate::gpu::{Gpu, RuntimeId};
@@ -129,6 +129,16 @@ impl<'p> Pass<'p> {
     #[inline]
     pub fn buffer(&self, buffer: Buffer) -> Result<BufferSlice> {
         self.lookup().buffer(buffer)
+    }
+
+    /// The bytes of an upload, or of a range of one, to write in place. All passes of the frame see
+    /// what is written, even earlier ones.
+    ///
+    /// # Errors
+    /// If it is no upload, no use of the pass covers it, another pass fills the same upload, or
+    /// this one still holds bytes of it.
+    pub fn fill(&self, upload: Buffer) -> Result<UploadBytes<'_>> {
+        self.lookup().fill(upload)
     }
 
     /// Whether anything has written what the pass finds there. For the previous image of a history

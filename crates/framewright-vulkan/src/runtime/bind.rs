@@ -1,6 +1,6 @@
 //! Giving each resource of the current plan its object, and each object its name.
 
-use framewright_core::{Graph, Problem, Resource, ResourceId};
+use framewright_core::{Graph, Life, Problem, Resource, ResourceId};
 
 use super::Runtime;
 use crate::allocator::MemorySource;
@@ -61,6 +61,7 @@ impl Runtime {
             let why = "it is imported, but no object is bound to it";
             return Err(graph.error(None, Some(id), None, Problem::BadState { why }).into());
         }
+        let mut has_uploads = false;
         for &(id, ref binding) in &declaration.bindings {
             let object = match binding {
                 Binding::Swapchain => continue,
@@ -76,14 +77,15 @@ impl Runtime {
                         _ => self.resized_object(*key, graph, id, source)?,
                     }
                 }
-                Binding::Upload(range) => {
-                    self.bind_upload(graph, id, &declaration.uploads[range.clone()], source)?;
+                Binding::Upload(_) => {
+                    has_uploads = true;
                     continue;
                 }
             };
             self.plans.current_mut().bind(&mut self.objects, id, object)?;
         }
-        Ok(())
+        self.plans.current_mut().mappings.clear();
+        if has_uploads { self.bind_uploads(declaration, source) } else { Ok(()) }
     }
 
     /// A plan does not know which cells of a streamed resource have contents, so each execution is
@@ -99,25 +101,6 @@ impl Runtime {
         }
         finding_nothing.sort_unstable();
         current.finding_nothing = finding_nothing;
-        Ok(())
-    }
-
-    fn bind_upload(
-        &mut self,
-        graph: &Graph,
-        id: ResourceId,
-        bytes: &[u8],
-        source: &mut dyn MemorySource,
-    ) -> Result<()> {
-        if self.plans.current().plan.resources[id.index()].steps.is_none() {
-            return Ok(());
-        }
-        let object = self.idle_object(source, graph.resource_name(id), graph.resource(id))?;
-        self.spares.give_back(&mut self.objects, object);
-        self.objects[object].upload(bytes)?;
-        let current = self.plans.current_mut();
-        current.bind(&mut self.objects, id, object)?;
-        current.objects[id.index()].size = bytes.len() as u64;
         Ok(())
     }
 
@@ -139,7 +122,7 @@ impl Runtime {
         Ok(())
     }
 
-    fn idle_object(
+    pub(super) fn idle_object(
         &mut self,
         source: &mut dyn MemorySource,
         name: &str,
@@ -180,8 +163,12 @@ impl Runtime {
         let (graph, current) = (&declaration.graph, self.plans.current_mut());
         let renamed = current.texts.refresh(graph, &current.plan, self.settings.labels);
         let mut name = |id: ResourceId| {
-            if let Some(object) =
-                current.objects[id.index()].id.filter(|_| !graph.resource(id).traits.optional)
+            let resource = graph.resource(id);
+            // Swapchain images and the pages of uploads have names of their own.
+            let is_upload = resource.traits.host_visible && resource.life == Life::Tracked;
+            if let Some(object) = current.objects[id.index()].id
+                && !resource.traits.optional
+                && !is_upload
             {
                 self.objects.rename(object, graph.resource_name(id));
             }

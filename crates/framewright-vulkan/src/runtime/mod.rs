@@ -11,6 +11,7 @@ mod prepare;
 mod prepared;
 mod presenting;
 mod recording;
+mod uploads;
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -4,6 +4,7 @@ use ash::vk;
 use framewright_core::*;
 
 use super::{Recording, Runtime};
+use crate::bound::UploadBytes;
 use crate::error::{Error, Result};
 use crate::execute::{Destination, Job, Workers};
 use crate::frame::Frame;
@@ -55,6 +56,14 @@ impl<'p, 'a, C, E: From<Error>> Prepared<'p, 'a, C, E> {
     /// If no live pass declares it.
     pub fn buffer(&self, buffer: Buffer) -> Result<BufferSlice> {
         self.lookup().buffer(buffer)
+    }
+
+    /// The bytes of an upload, or of a range of one, to write in place for this execution.
+    ///
+    /// # Errors
+    /// If it is no upload, no live pass declares it, or bytes of it are still held.
+    pub fn fill(&self, upload: Buffer) -> Result<UploadBytes<'_>> {
+        self.lookup().fill(upload)
     }
 
     /// The pipelines that live passes named, each with the attachments that it must be built for.

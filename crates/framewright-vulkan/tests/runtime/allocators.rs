@@ -129,7 +129,7 @@ fn busy_context() -> Context {
         allocation_scheme: AllocationScheme::GpuAllocatorManaged,
     });
     let report = gpu.allocator.generate_report();
-    for name in ["the engine's", "Framewright heap", "upload"] {
+    for name in ["the engine's", "Framewright heap", "Framewright uploads"] {
         assert!(report.allocations.iter().any(|allocation| allocation.name == name), "{name}");
     }
     // The allocator keeps the block, and frees it when it is dropped.

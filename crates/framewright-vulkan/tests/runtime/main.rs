@@ -26,4 +26,5 @@ mod soak;
 mod streaming;
 mod threads;
 mod transfers;
+mod uploads;
 mod views;

@@ -7,7 +7,7 @@ fn announce_upload(rig: &Rig<'_>, frame: &mut Frame<'_>, upload: Buffer) {
     if let Some(sim) = rig.sim.cloned() {
         frame.transfer("announce").copy_from(upload).side_effects().run(move |pass, _| {
             let bytes = pass.buffer(upload)?;
-            sim.host_write(bytes.handle, 0, bytes.size, 1);
+            sim.host_write(bytes.handle, bytes.offset, bytes.size, 1);
             Ok(())
         });
     }

@@ -2,6 +2,8 @@
 
 mod garbage;
 
+use std::ops::Range;
+use std::ptr::NonNull;
 use std::sync::Arc;
 
 use ash::vk::{self, Handle};
@@ -45,13 +47,17 @@ pub(crate) struct Object {
     /// When a frame last asked for it. Persistent resources don't age, so theirs means nothing.
     pub last_wanted: Tick,
     allocation: Option<Allocation>,
-    /// For an upload, how many bytes from the start may not be zero.
+    /// For a page of uploads, how many bytes from the start may not be zero.
     dirty_bytes: u64,
     owner: Owner,
     views: Views,
     name: String,
     /// Notices were turned on after it was retired, so the engine has not heard of it.
     unannounced: bool,
+}
+
+fn no_mapping() -> Error {
+    Error::Unsupported("the device has no memory that the host can reach".into())
 }
 
 impl Object {
@@ -64,19 +70,27 @@ impl Object {
     pub fn mapped(&mut self) -> Result<&mut [u8]> {
         match self.allocation.as_mut().and_then(Allocation::mapped) {
             Some(mapped) => Ok(&mut mapped[..self.resource.size as usize]),
-            None => {
-                Err(Error::Unsupported("the device has no memory that the host can reach".into()))
-            }
+            None => Err(no_mapping()),
         }
     }
 
-    /// Fills an upload's buffer with `bytes`, and then zeros in place of an earlier frame's.
-    pub fn upload(&mut self, bytes: &[u8]) -> Result<()> {
-        let dirty = bytes.len().max(self.dirty_bytes as usize);
+    /// Where a host-visible buffer begins for the host.
+    pub fn mapping(&self) -> Result<NonNull<u8>> {
+        let mapping = self.allocation.as_ref().and_then(|allocation| allocation.memory.mapped);
+        mapping.ok_or_else(no_mapping)
+    }
+
+    /// Fills an upload's `room` in a page with `bytes`, and then zeros in place of an earlier
+    /// frame's. Its first `len` bytes may be filled anew later.
+    pub fn upload(&mut self, room: Range<u64>, bytes: &[u8], len: u64) -> Result<()> {
+        let (start, end) = (room.start as usize, room.start as usize + bytes.len());
+        let dirty_end = (self.dirty_bytes.min(room.end) as usize).max(end);
         let mapped = self.mapped()?;
-        mapped[..bytes.len()].copy_from_slice(bytes);
-        mapped[bytes.len()..dirty].fill(0);
-        self.dirty_bytes = bytes.len() as u64;
+        mapped[start..end].copy_from_slice(bytes);
+        mapped[end..dirty_end].fill(0);
+        if self.dirty_bytes <= room.end {
+            self.dirty_bytes = room.start + len;
+        }
         Ok(())
     }
 
