@@ -1,6 +1,7 @@
 //! The runtime on the simulated device.
 
 mod author;
+mod cycles;
 mod device;
 mod dice;
 mod files;

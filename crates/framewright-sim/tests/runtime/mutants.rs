@@ -16,7 +16,7 @@ use crate::files;
 use crate::imports::{COPIED_TO, Handover};
 use crate::oracle::{self, Contents};
 use crate::properties::{Scene, Tally, number_from_env};
-use crate::script::{Item, Origin, Script, Use};
+use crate::script::{COLOR, Item, Origin, Script, Shape, Use};
 use crate::ways::{Form, Start, Way};
 use crate::world::{Run, World};
 
@@ -137,33 +137,18 @@ impl Trial<'_> {
             return narrowed.or(self.serves_an_exit.then_some(EXIT));
         };
         let hazard = self.planned.map(|planned| planned.hazard);
-        let flushes_heap = hazard.is_none() && self.point.label.is_empty();
-        let acquires = barrier.changes_family() && barrier.dst_family == self.point.family;
-        let follows_reads = barrier.src_access.is_empty() && !moves(barrier);
-        let two_aspects = matches!(barrier.region, Some(Region::Image { aspects, .. }) if aspects.as_raw().count_ones() == 2);
+        let two_aspects = match barrier.region {
+            Some(Region::Image { aspects, .. }) => aspects.as_raw().count_ones() == 2,
+            _ => false,
+        };
         Some(match mutation {
-            ClearSrcStages if acquires => "margin: the source stages of an acquire",
-            DiscardContents if !barrier.changes_layout() => {
-                "margin: a layout that stays is not discarded"
-            }
             DiscardContents if self.precedes_skippable => {
                 "margin: contents are kept for a pass that may be skipped"
-            }
-            _ if flushes_heap
-                || matches!(
-                    hazard,
-                    Some(Hazard::HeapEntry | Hazard::HandOff | Hazard::HandOffFlush)
-                ) =>
-            {
-                "merge: earlier users of heap bytes are summed up"
             }
             _ if hazard == Some(Hazard::Explicit) => {
                 "merge: an explicit order is a barrier on everything"
             }
             _ if self.serves_an_exit => EXIT,
-            ClearDstAccess | ShrinkRange if follows_reads => {
-                "margin: accesses and ranges after reads alone"
-            }
             _ if two_aspects => "merge: depth and stencil count as one",
             _ if self.is_beside_a_foreign_read() => {
                 "margin: a foreign pass with barriers counts as a write"
@@ -184,8 +169,12 @@ impl Trial<'_> {
         passes.any(|pass| self.script.steps[pass.index()].uses.iter().any(changes_state))
     }
 
+    fn is_caught(&self, mutation: Mutation) -> bool {
+        !self.sim.try_mutation(self.point.index, mutation).is_empty()
+    }
+
     fn verdict(&self, mutation: Mutation) -> &'static str {
-        if !self.sim.try_mutation(self.point.index, mutation).is_empty() {
+        if self.is_caught(mutation) {
             return CAUGHT;
         }
         let by_experiment =
@@ -193,7 +182,39 @@ impl Trial<'_> {
         let by_entry = self
             .follows_earlier_frames
             .then_some("margin: a plan knows earlier frames by their final states alone");
-        self.rule(mutation).or_else(by_experiment).or(by_entry).unwrap_or(UNEXPLAINED)
+        if self.passes_on_heap_bytes() {
+            // No rule covers for these, since the validation layer can't see aliasing either.
+            return self.idle_part(mutation).or_else(by_experiment).unwrap_or(UNEXPLAINED);
+        }
+        let by_rule = self.idle_part(mutation).or_else(|| self.rule(mutation));
+        by_rule.or_else(by_experiment).or(by_entry).unwrap_or(UNEXPLAINED)
+    }
+
+    /// Whether it is a hand-off, a heap entry, or the flush before either.
+    fn passes_on_heap_bytes(&self) -> bool {
+        match self.planned {
+            Some(planned) => {
+                matches!(planned.hazard, Hazard::HeapEntry | Hazard::HandOff | Hazard::HandOffFlush)
+            }
+            None => self.point.barrier().is_some() && self.point.label.is_empty(),
+        }
+    }
+
+    /// Parts of a barrier that Vulkan gives no effect, judged by the recorded barrier alone.
+    fn idle_part(&self, mutation: Mutation) -> Option<&'static str> {
+        let barrier = self.point.barrier()?;
+        let acquires = barrier.changes_family() && barrier.dst_family == self.point.family;
+        let follows_reads = barrier.src_access.is_empty() && !moves(barrier);
+        match mutation {
+            Mutation::ClearSrcStages if acquires => Some("margin: the source stages of an acquire"),
+            Mutation::DiscardContents if !barrier.changes_layout() => {
+                Some("margin: a layout that stays is not discarded")
+            }
+            Mutation::ClearDstAccess | Mutation::ShrinkRange if follows_reads => {
+                Some("margin: accesses and ranges after reads alone")
+            }
+            _ => None,
+        }
     }
 }
 
@@ -230,6 +251,7 @@ fn examine(what: &str, mut world: World, options: Options, script: &Script, tall
     world.catch_up();
     let (sim, all) = (&world.rig.sim, world.rig.sim.sync_points());
     let (points, own) = (&all[runs[1].sync_points.start..], &all[runs[2].sync_points.clone()]);
+    let mut retrials = Vec::new();
     for (point, planned) in own.iter().zip(planned(&runs[2].plan, own)) {
         if script
             .steps
@@ -272,6 +294,19 @@ fn examine(what: &str, mut world: World, options: Options, script: &Script, tall
         for mutation in Mutation::ALL.into_iter().filter(|mutation| mutation.applies_to(point)) {
             let verdict = trial.verdict(mutation);
             tally.add("mutants", 1);
+            let is_entry = planned.is_none_or(|planned| planned.hazard == Hazard::HeapEntry);
+            if verdict == UNEXPLAINED && trial.passes_on_heap_bytes() && is_entry {
+                retrials.push(Retrial {
+                    planned: planned.cloned(),
+                    family: point.family,
+                    mutation,
+                });
+                tally.add(
+                    "barriers and waits that can be dropped whole",
+                    mutation == Mutation::Drop,
+                );
+                continue;
+            }
             tally.add(verdict, 1);
             tally.add(
                 "barriers and waits that can be dropped whole",
@@ -282,7 +317,95 @@ fn examine(what: &str, mut world: World, options: Options, script: &Script, tall
             }
         }
     }
+    for retrial in retrials {
+        if retrial.is_caught_after_another_frame(&mut world, script, &runs[2].plan) {
+            tally.add("entry: caught once another frame has written the heap", 1);
+        } else {
+            tally.add(UNEXPLAINED, 1);
+            println!("{what}: {retrial:?} survives");
+        }
+    }
     world.finish();
+}
+
+/// A mutant of a heap entry, or of the flush before one, that survives while a frame follows
+/// itself.
+#[derive(Debug)]
+struct Retrial {
+    /// `None` for the flush.
+    planned: Option<plan::Barrier>,
+    family: u32,
+    mutation: Mutation,
+}
+
+impl Retrial {
+    /// A plan can't know which frame will run before it, so it must do for the worst: one that
+    /// ends by writing all of the heap, on the same queue.
+    fn is_caught_after_another_frame(
+        &self,
+        world: &mut World,
+        script: &Script,
+        plan: &Plan,
+    ) -> bool {
+        let queue = match self.planned.as_ref().and_then(|planned| planned.before) {
+            Some(pass) => plan.passes[pass].queue,
+            None => Queue::ALL
+                .into_iter()
+                .find(|&queue| plan.abilities.family(queue) == self.family)
+                .unwrap(),
+        };
+        let worst = writing_the_heap(plan.stats.heap_bytes, queue);
+        let options = world.rig.runtime.settings.options;
+        let mut run_both = || {
+            world.rig.runtime.settings.options = Options::default();
+            world.run(&worst, Run::default()).unwrap();
+            world.rig.runtime.settings.options = options;
+            world.run(script, Run::default()).unwrap()
+        };
+        // The first round may grow the heap.
+        let (first, run) = (run_both(), run_both());
+        world.catch_up();
+        let all = world.rig.sim.sync_points();
+        let own = &all[run.sync_points.clone()];
+        for (point, planned) in own.iter().zip(planned(&run.plan, own)) {
+            let trial = Trial {
+                sim: &world.rig.sim,
+                script,
+                points: &all[first.sync_points.end..],
+                point,
+                planned,
+                follows_earlier_frames: true,
+                serves_an_exit: false,
+                precedes_skippable: false,
+            };
+            if trial.passes_on_heap_bytes()
+                && planned == self.planned.as_ref()
+                && point.family == self.family
+            {
+                return trial.is_caught(self.mutation) || trial.overlaps(self.mutation);
+            }
+        }
+        false
+    }
+}
+
+/// A frame that writes `bytes` through each kind of object, since they may lie in different blocks.
+fn writing_the_heap(bytes: u64, queue: Queue) -> Script {
+    // Larger objects may get dedicated memory.
+    const EACH: u32 = 16 << 20;
+    let image = Shape { extent: Extent::new(2048, 2048), ..Shape::image(COLOR) };
+    let write = Way::named(Access::TRANSFER_WRITE, PassKind::Transfer);
+    let mut script = Script::default();
+    for shape in [image, Shape::buffer(1, EACH)] {
+        let mut uses = Vec::new();
+        for _ in 0..=bytes / u64::from(EACH) {
+            uses.push((script.add("heap", shape, Origin::Transient), write));
+        }
+        let step = script.pass("write", PassKind::Transfer, &uses);
+        step.queue = queue;
+        step.side_effects = true;
+    }
+    script
 }
 
 fn conclude(tally: &Tally) {

@@ -13,6 +13,7 @@ use framewright_vulkan::core::plan::{Hazard, ResourcePlan};
 use framewright_vulkan::*;
 
 use crate::author::compose;
+use crate::cycles;
 use crate::dice::Dice;
 use crate::imports::Handover;
 use crate::perform::FAILURE;
@@ -191,10 +192,9 @@ impl Scene {
             {
                 tally.add("frames refused for one command buffer", 1)
             }
-            Err(Error::Graph(error))
-                if matches!(error.problem(), Problem::Cycle { .. })
-                    && script.orders.iter().any(|[a, b]| a > b) =>
-            {
+            Err(Error::Graph(error)) => {
+                let Problem::Cycle { passes } = error.problem() else { panic!("{error}") };
+                cycles::assert_is_real(script, passes);
                 tally.add("frames refused for a cycle of orders", 1)
             }
             Err(error) => panic!("{error}\n{:?}", world.rig.sim.violations()),
