@@ -9,6 +9,7 @@ use crate::config::{DeviceDesc, DeviceQueue, Features};
 use crate::convert::ToVulkan;
 use crate::error::{Called, Error, Result};
 use crate::support::Support;
+use crate::ticket::RuntimeId;
 
 pub(crate) struct Limits {
     pub buffer_bytes: u64,
@@ -23,10 +24,6 @@ pub(crate) struct Limits {
     /// How many queue families the physical device has.
     pub families: u32,
 }
-
-/// Tells one runtime from all others.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct RuntimeId(u64);
 
 /// Every handle in here is valid for as long as the runtime lives, by [`crate::Runtime::new`]'s
 /// contract.
@@ -174,7 +171,7 @@ impl Gpu {
             abilities,
             queues: PerQueue::from_fn(|queue| queues[queue].unwrap_or(desc.graphics).handle),
             memory,
-            runtime: RuntimeId(crate::unique::unique()),
+            runtime: RuntimeId::new(),
             identity: [properties.vendor_id, properties.device_id, properties.driver_version]
                 .iter()
                 .flat_map(|number| number.to_le_bytes())

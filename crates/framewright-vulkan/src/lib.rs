@@ -44,7 +44,6 @@ mod idle;
 mod memory;
 mod pipeline;
 mod pipeline_store;
-mod places;
 mod planner;
 mod record;
 mod runtime;
@@ -72,7 +71,6 @@ pub use framewright_core::{
     Problem, Queue, Queues, Rect, ResolveMode, Schedule, Scope, Stages, State, ViewFormat,
     ViewKind,
 };
-pub use gpu::RuntimeId;
 pub use history::{History, HistoryDesc, HistoryHandles, HistoryImages, HistoryKind};
 pub use memory::{Notice, Persistent, PersistentBuffer, PersistentImage};
 pub use pipeline::{PipelineRequest, RenderingLayout};
@@ -81,7 +79,7 @@ pub use planner::{CompiledPlan, PlanRequest};
 pub use record::{BufferSlice, ImageSlice, Pass, PassEvent, PassHook, View};
 pub use runtime::{Companion, Counters, Prepared, Recording, Runtime};
 pub use swapchain::{Swapchain, SwapchainDesc, SwapchainInfo};
-pub use ticket::Ticket;
+pub use ticket::{RuntimeId, Ticket};
 pub use viewports::Viewport;
 
 type HashMap<K, V> = std::collections::HashMap<K, V, foldhash::fast::FixedState>;

@@ -61,7 +61,7 @@ impl Context {
         // SAFETY: the allocator is new and unused.
         let mut runtime =
             made.inspect_err(|_| unsafe { allocator.destroy() }).inspect_err(destroy_device)?;
-        runtime.objects.supply.private = Some(allocator.source_for_runtime());
+        runtime.resources.objects.supply.private = Some(allocator.source_for_runtime());
         Ok(Self {
             runtime,
             allocator_address: allocator.address(),
@@ -155,7 +155,7 @@ impl Context {
 impl Drop for Context {
     fn drop(&mut self) {
         let paired_with =
-            self.runtime.objects.supply.private.as_ref().map(|private| private.stand_in);
+            self.runtime.resources.objects.supply.private.as_ref().map(|private| private.stand_in);
         if paired_with != Some(self.allocator_address)
             || self.allocator.address() != self.allocator_address
         {
@@ -166,7 +166,7 @@ impl Drop for Context {
         if let Err(error) = self.runtime.destroy(&mut self.allocator) {
             return tracing::error!(%error, "could not end the runtime; the device is leaked");
         }
-        if std::sync::Arc::strong_count(&self.runtime.loan) > 1 {
+        if std::sync::Arc::strong_count(&self.runtime.device.loan) > 1 {
             return tracing::error!(
                 "a plan request or a pipeline store outlives its context; the device is leaked"
             );
@@ -174,7 +174,7 @@ impl Drop for Context {
         if !self.allocator.is_intact() {
             return tracing::error!("a context's allocator was replaced; the device is leaked");
         }
-        self.runtime.objects.supply.private = None;
+        self.runtime.resources.objects.supply.private = None;
         let surfaces = ash::khr::surface::Instance::new(&self.desc.entry, &self.desc.instance);
         // SAFETY: the queues are idle, and the runtime has destroyed all that it made.
         unsafe {

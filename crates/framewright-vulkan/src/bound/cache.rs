@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use framewright_core::{Graph, Move, Options, Plan, Structure};
 
-use super::BoundPlan;
+use super::{BoundPlan, PlanId};
 use crate::idle::Tick;
 use crate::memory::Objects;
 
@@ -17,7 +17,7 @@ struct Entry {
     structure: Option<Structure>,
     bound: BoundPlan,
     /// The id of the compiled plan that it is, or that it was moved from.
-    family: u64,
+    family: PlanId,
 }
 
 #[derive(Default)]
@@ -41,7 +41,7 @@ impl PlanCache {
     }
 
     #[inline]
-    pub fn find_by_id(&self, id: u64, options: &Options) -> Option<usize> {
+    pub fn find_by_id(&self, id: PlanId, options: &Options) -> Option<usize> {
         self.entries
             .iter()
             .rposition(|entry| entry.bound.id == id && entry.bound.plan.options == *options)

@@ -35,6 +35,16 @@ use crate::memory::{BlockClaims, ObjectId, Objects};
 use crate::pipeline::RenderingLayout;
 use crate::unique::unique;
 
+/// Tells a cached plan from all others, and from itself before it was moved.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct PlanId(u64);
+
+impl PlanId {
+    fn new() -> Self {
+        Self(unique())
+    }
+}
+
 /// The object that stands for a resource.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Bound {
@@ -50,7 +60,7 @@ pub(crate) struct Bound {
 }
 
 pub(crate) struct BoundPlan {
-    pub id: u64,
+    pub id: PlanId,
     pub plan: Arc<Plan>,
     pub last_used: Tick,
     /// No frame has been prepared with it yet.
@@ -80,6 +90,8 @@ pub(crate) struct BoundPlan {
     layouts: OnceLock<Vec<Option<RenderingLayout>>>,
     /// The resources that need a new object for each execution.
     pub exports: Vec<ResourceId>,
+    /// In the present execution: the buffers that a copy is sure to fill, in order.
+    pub filled: Vec<ResourceId>,
     /// How many resources exist before the frame.
     pub existing: usize,
 }
@@ -98,7 +110,7 @@ impl BoundPlan {
             .collect();
         barriers.link();
         Self {
-            id: unique(),
+            id: PlanId::new(),
             last_used: now,
             is_new: true,
             is_compiled: true,
@@ -115,6 +127,7 @@ impl BoundPlan {
             uses: OnceLock::new(),
             layouts: OnceLock::new(),
             exports: graph.resource_ids().filter(is_export).collect(),
+            filled: Vec::new(),
             existing: graph.resources().iter().filter(|resource| resource.pre_exists()).count(),
             plan: Arc::new(plan),
         }
@@ -124,7 +137,7 @@ impl BoundPlan {
     /// all else is bound again by the execution.
     fn follow_move(&mut self, graph: &Graph) {
         // Frames that knew it by its id have other parts.
-        self.id = unique();
+        self.id = PlanId::new();
         self.uses = OnceLock::new();
         self.texts = Texts::default();
         self.barriers = Barriers::new(&self.plan);

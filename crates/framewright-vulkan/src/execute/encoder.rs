@@ -14,7 +14,6 @@ use crate::frame::Frame;
 use crate::gpu::Gpu;
 use crate::memory::Objects;
 use crate::record::{PassHook, Recorder, Segment, Worker};
-use crate::swapchain::Swapchains;
 
 /// Roughly what a command, a pass or a resource takes in an execution.
 const BYTES_AN_ITEM: usize = 64;
@@ -32,7 +31,6 @@ pub(crate) struct Encoder<'e> {
     pub gpu: &'e Gpu,
     pub bound: &'e mut BoundPlan,
     pub objects: &'e mut Objects,
-    pub swapchains: &'e mut Swapchains,
     pub executions: &'e mut Executions,
     pub labels: Labels,
     pub timestamps: bool,
@@ -50,14 +48,16 @@ impl Encoder<'_> {
         context: &mut C,
     ) -> Result<PerQueue<u64>, E> {
         let _span = tracing::debug_span!("framewright::record").entered();
-        let Self { gpu, bound, objects, swapchains, executions, labels, timestamps, hook } = self;
-        let Executions { spare, frontier, reached, timelines, pass_names, .. } = executions;
+        let Self { gpu, bound, objects, executions, labels, timestamps, hook } = self;
+        let Executions { spare, frontier, reached, timelines, swapchains, pass_names, .. } =
+            executions;
         if spare.is_empty() {
             spare.push(Box::default());
         }
         let last = spare.len() - 1;
         let next = &mut *spare[last];
         let scratch = &mut next.scratch;
+        debug_assert!(next.images.is_empty() && next.awaited.is_empty());
         next.submits.clear();
         next.in_engines_commands = matches!(destination, Destination::Engine(_));
         declaration.outcome.missing = 0;

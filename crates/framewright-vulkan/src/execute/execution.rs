@@ -13,6 +13,7 @@ use crate::idle::HighWater;
 use crate::memory::Undo;
 use crate::record::Scratch;
 use crate::swapchain::Acquired;
+use crate::ticket::Serial;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Phase {
@@ -29,7 +30,7 @@ pub(crate) enum Phase {
 
 #[derive(Default)]
 pub(crate) struct Execution {
-    pub serial: u64,
+    pub serial: Serial,
     /// The count of its display frame.
     pub display_frame: u64,
     pub phase: Phase,

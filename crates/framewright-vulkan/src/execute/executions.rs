@@ -1,4 +1,5 @@
 //! The executions between recording and completion, and the timelines that tell them apart.
+//! `docs/runtime.md` has their states.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -6,21 +7,21 @@ use std::time::Duration;
 
 use ash::vk;
 use framewright_core::{PassTiming, PerQueue, Plan, Queue};
-use smallvec::SmallVec;
 
 use super::DisplayFrame;
 use super::execution::{Execution, Frontier, Phase};
 use crate::error::{Called, Error, Result};
 use crate::gpu::Gpu;
 use crate::idle::{Tick, trim_list};
-use crate::memory::Progress;
+use crate::memory::{Objects, Progress};
 use crate::record::PassNames;
 use crate::swapchain::Swapchains;
+use crate::ticket::Serial;
 
 /// The GPU times of the latest timed execution that is complete.
 #[derive(Default)]
 pub(crate) struct Timings {
-    pub serial: Option<u64>,
+    pub serial: Option<Serial>,
     pub passes: Vec<PassTiming>,
 }
 
@@ -38,6 +39,8 @@ struct Running {
 pub(crate) struct Executions {
     gpu: Arc<Gpu>,
     pub(super) timelines: PerQueue<vk::Semaphore>,
+    /// Their images and semaphores pass through the executions.
+    pub swapchains: Swapchains,
     pub frontier: Frontier,
     /// Values that the timelines are known to have reached.
     pub(super) reached: PerQueue<u64>,
@@ -49,7 +52,7 @@ pub(crate) struct Executions {
     /// Oldest first.
     running: VecDeque<Running>,
     /// Executions up to this one have nothing left to submit or present.
-    sent: u64,
+    sent: Serial,
     pub completed: Progress,
     /// The cutoff of the last eviction, for those that were in flight then.
     idle_cutoff: Tick,
@@ -64,12 +67,13 @@ impl Executions {
         let mut executions = Self {
             gpu,
             timelines: PerQueue::default(),
+            swapchains: Swapchains::default(),
             frontier: Frontier::default(),
             reached: PerQueue::default(),
             active: VecDeque::new(),
             spare: Vec::new(),
             running: VecDeque::new(),
-            sent: 0,
+            sent: Serial::START,
             completed: Progress::default(),
             idle_cutoff: Tick::default(),
             timings: Timings::default(),
@@ -81,8 +85,7 @@ impl Executions {
                 vk::SemaphoreType::TIMELINE,
                 format_args!("Framewright {queue} timeline"),
             );
-            executions.timelines[queue] =
-                made.inspect_err(|_| executions.destroy(&mut Swapchains::default()))?;
+            executions.timelines[queue] = made.inspect_err(|_| executions.destroy_timelines())?;
         }
         Ok(executions)
     }
@@ -92,12 +95,12 @@ impl Executions {
     #[inline]
     pub fn add_recorded(
         &mut self,
-        serial: u64,
+        serial: Serial,
         display: DisplayFrame,
         plan: &Plan,
         values: PerQueue<u64>,
     ) -> &mut Execution {
-        debug_assert_eq!(serial, self.completed.all + self.active.len() as u64 + 1);
+        debug_assert_eq!(serial.count_after(self.completed.all), self.active.len() + 1);
         let mut execution =
             self.spare.pop().expect("it stays among the spare ones while it is recorded");
         let frontier = &mut self.frontier;
@@ -124,8 +127,8 @@ impl Executions {
 
     /// How many of the active executions have this serial or an earlier one.
     #[inline]
-    pub fn count_up_to(&self, serial: u64) -> usize {
-        self.active.len().min(serial.saturating_sub(self.completed.all) as usize)
+    pub fn count_up_to(&self, serial: Serial) -> usize {
+        self.active.len().min(serial.count_after(self.completed.all))
     }
 
     /// The place among the active executions of the first open recording, or else their number.
@@ -151,14 +154,24 @@ impl Executions {
         execution
     }
 
+    /// Notes that the engine's command buffers up to `serial` are complete.
+    pub fn finish(&mut self, serial: Serial) {
+        for execution in self.active.range_mut(..self.count_up_to(serial)) {
+            if execution.phase == Phase::WithEngine {
+                execution.phase = Phase::Finished;
+            }
+        }
+        self.retire_complete();
+    }
+
     /// Takes back the last execution, which is an open recording. Its images are kept for the next
     /// frame.
-    pub fn abandon_last(&mut self, swapchains: &mut Swapchains) {
+    pub fn abandon_last(&mut self) {
         let Some(mut execution) = self.active.pop_back() else { return };
         debug_assert_eq!(execution.phase, Phase::Recorded);
         execution.scratch.timestamps.forget();
         for image in execution.images.drain(..) {
-            swapchains.hold(image);
+            self.swapchains.hold(image);
         }
         self.frontier = execution.followed;
         self.recycle(execution);
@@ -185,14 +198,14 @@ impl Executions {
 
     /// Submits and presents whatever committed executions still have to.
     #[inline]
-    pub fn send_committed(&mut self, swapchains: &mut Swapchains) -> Result<()> {
+    pub fn send_committed(&mut self) -> Result<()> {
         for execution in self.active.range_mut(self.count_up_to(self.sent)..) {
             if execution.phase == Phase::Recorded {
                 break;
             }
             execution.submits.send(&self.gpu)?;
             while let Some(image) = execution.images.last() {
-                swapchains.get(image.swapchain)?.present(&self.gpu, image)?;
+                self.swapchains.get(image.swapchain)?.present(&self.gpu, image)?;
                 execution.awaited.push(image.ready);
                 execution.images.pop();
             }
@@ -201,42 +214,50 @@ impl Executions {
         Ok(())
     }
 
-    /// Gives up presenting, as a lost device never will.
-    pub fn forget_images(&mut self, swapchains: &mut Swapchains) {
-        for execution in &mut self.active {
-            for image in execution.images.drain(..) {
-                swapchains.hold(image);
+    /// Sends what is left, settles the semaphores of images that were never presented, and waits.
+    /// Afterwards the device uses nothing of the runtime's, whether it is idle or lost.
+    pub fn drain(&mut self) -> Result<()> {
+        let sent = self.send_committed().and_then(|()| self.swapchains.settle_held(&self.gpu));
+        // On a lost device a wait ends either way, with success or with that error ("Lost Device").
+        let mut lost = sent.as_ref().is_err_and(Error::is_device_lost);
+        for queue in self.gpu.queues.0 {
+            // SAFETY: no other thread uses the queues now.
+            match unsafe { self.gpu.device.queue_wait_idle(queue) } {
+                Err(vk::Result::ERROR_DEVICE_LOST) => lost = true,
+                Err(_) if lost => {}
+                waited => waited.called("vkQueueWaitIdle")?,
             }
         }
+        self.swapchains.spare_semaphores.append(&mut self.swapchains.settled);
+        if !lost {
+            return sent;
+        }
+        // A lost device will never present these.
+        for execution in &mut self.active {
+            for image in execution.images.drain(..) {
+                self.swapchains.hold(image);
+            }
+        }
+        Ok(())
     }
 
     /// Waits until fewer than `limit` display frames other than `next` have submissions of the
     /// runtime's own on the GPU.
     #[inline]
-    pub fn throttle(
-        &mut self,
-        next: DisplayFrame,
-        limit: usize,
-        swapchains: &mut Swapchains,
-    ) -> Result<()> {
+    pub fn throttle(&mut self, next: DisplayFrame, limit: usize) -> Result<()> {
         let ordinal = ordinal_after(self.running.back(), next.count);
         let surplus = self.running.iter().take_while(|old| ordinal - old.ordinal >= limit.max(1));
         let Some(values) = surplus.map(|old| old.values).reduce(later_of) else {
-            return self.poll(swapchains);
+            return self.poll();
         };
         self.wait_for_values(values, Duration::MAX)?;
-        self.retire_complete(swapchains);
+        self.retire_complete();
         Ok(())
     }
 
     /// Waits for the executions up to `serial`, and says whether they were complete within
     /// `timeout`.
-    pub fn wait(
-        &mut self,
-        serial: u64,
-        timeout: Duration,
-        swapchains: &mut Swapchains,
-    ) -> Result<bool> {
+    pub fn wait(&mut self, serial: Serial, timeout: Duration) -> Result<bool> {
         let mut values = PerQueue::default();
         for execution in self.active.range(..self.count_up_to(serial)) {
             match execution.phase {
@@ -255,16 +276,29 @@ impl Executions {
             }
         }
         let in_time = self.wait_for_values(values, timeout)?;
-        self.retire_complete(swapchains);
+        self.retire_complete();
         Ok(in_time)
     }
 
     fn wait_for_values(&mut self, values: PerQueue<u64>, timeout: Duration) -> Result<bool> {
-        let ahead = Queue::ALL.into_iter().filter(|&queue| values[queue] > self.reached[queue]);
-        let (semaphores, numbers): (SmallVec<[_; 3]>, SmallVec<[_; 3]>) =
-            ahead.map(|queue| (self.timelines[queue], values[queue])).unzip();
-        if !semaphores.is_empty() {
-            let info = vk::SemaphoreWaitInfo::default().semaphores(&semaphores).values(&numbers);
+        let mut semaphores = [vk::Semaphore::null(); Queue::ALL.len()];
+        let mut awaited = [0; Queue::ALL.len()];
+        let mut count = 0;
+        for queue in Queue::ALL {
+            debug_assert!(
+                values[queue] <= self.frontier.values[queue],
+                "no recording signals that value"
+            );
+            if values[queue] > self.reached[queue] {
+                semaphores[count] = self.timelines[queue];
+                awaited[count] = values[queue];
+                count += 1;
+            }
+        }
+        if count > 0 {
+            let info = vk::SemaphoreWaitInfo::default()
+                .semaphores(&semaphores[..count])
+                .values(&awaited[..count]);
             // SAFETY: the semaphores are the runtime's timelines.
             match unsafe {
                 self.gpu
@@ -286,14 +320,20 @@ impl Executions {
     ///
     /// It asks about whole executions. Told of one queue's progress alone, synchronization
     /// validation forgets accesses that link two others, and reports hazards that are not there.
-    pub fn poll(&mut self, swapchains: &mut Swapchains) -> Result<()> {
+    pub fn poll(&mut self) -> Result<()> {
         while let Some(&oldest) = self.running.front() {
             if !self.wait_for_values(oldest.values, Duration::ZERO)? {
                 break;
             }
         }
-        self.retire_complete(swapchains);
+        self.retire_complete();
         Ok(())
+    }
+
+    /// Sends what is left, and finds out how far the GPU has come.
+    pub fn catch_up(&mut self) -> Result<()> {
+        self.send_committed()?;
+        self.poll()
     }
 
     fn has_reached(&self, values: PerQueue<u64>) -> bool {
@@ -308,15 +348,16 @@ impl Executions {
         }
     }
 
-    pub fn retire_complete(&mut self, swapchains: &mut Swapchains) {
+    fn retire_complete(&mut self) {
         while self.active.front().is_some_and(|oldest| self.is_complete(oldest))
             && let Some(mut execution) = self.active.pop_front()
         {
+            debug_assert_eq!(execution.serial, self.completed.all.next());
             self.completed.all = execution.serial;
             if execution.phase == Phase::Finished || execution.values[Queue::Graphics] > 0 {
                 self.completed.graphics = execution.serial;
             }
-            swapchains.spare_semaphores.append(&mut execution.awaited);
+            self.swapchains.spare_semaphores.append(&mut execution.awaited);
             let timestamps = &mut execution.scratch.timestamps;
             if timestamps.is_on() && timestamps.read(&self.gpu, &mut self.timings.passes) {
                 self.timings.serial = Some(execution.serial);
@@ -350,19 +391,26 @@ impl Executions {
     }
 
     /// The queues must be idle, or the device lost.
-    pub fn destroy(&mut self, swapchains: &mut Swapchains) {
+    pub fn destroy(&mut self, objects: &mut Objects) {
         self.completed = Progress::DONE;
         self.running.clear();
         for mut execution in self.active.drain(..).chain(self.spare.drain(..)) {
-            swapchains.spare_semaphores.append(&mut execution.awaited);
-            swapchains.spare_semaphores.extend(execution.images.iter().map(|image| image.ready));
+            self.swapchains.spare_semaphores.append(&mut execution.awaited);
+            self.swapchains
+                .spare_semaphores
+                .extend(execution.images.iter().map(|image| image.ready));
             execution.scratch.destroy(&self.gpu);
         }
+        self.frontier = Frontier::default();
+        self.swapchains.destroy(&self.gpu, objects);
+        self.destroy_timelines();
+    }
+
+    fn destroy_timelines(&mut self) {
         for timeline in std::mem::take(&mut self.timelines).0 {
             // SAFETY: nothing uses it any more, and a null handle is ignored.
             unsafe { self.gpu.device.destroy_semaphore(timeline, None) };
         }
-        self.frontier = Frontier::default();
     }
 }
 

@@ -38,7 +38,7 @@ impl<'f, 'a, C, E> PassBuilder<'f, 'a, C, E> {
 
     #[inline]
     pub(super) fn with(self, change: impl FnOnce(&mut PassDeclaration<'_>)) -> Self {
-        change(&mut self.frame.declaration.graph.last_pass());
+        change(&mut self.frame.declaration.edit().last_pass());
         self
     }
 
@@ -197,7 +197,7 @@ impl<'f, 'a, C, E> PassBuilder<'f, 'a, C, E> {
     /// The pass's handle.
     #[inline]
     pub fn handle(&mut self) -> PassHandle {
-        self.frame.declaration.graph.last_pass().handle()
+        self.frame.declaration.edit().last_pass().handle()
     }
 
     /// Sets what the pass records, on the thread that submits the frame.

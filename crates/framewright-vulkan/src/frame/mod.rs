@@ -96,6 +96,7 @@ impl<'a, C, E> Frame<'a, C, E> {
     ) {
         if let Some(id) = self.declaration.graph.own_pass(pass) {
             self.callbacks.set(id, callback);
+            self.declaration.has_replaced_callbacks = true;
         }
     }
 
@@ -148,7 +149,7 @@ impl<'a, C, E> Frame<'a, C, E> {
 
     /// The plan with which the frame was last prepared, unless it has changed since.
     pub fn plan(&self) -> Option<&Plan> {
-        self.declaration.outcome.plan.as_deref().filter(|_| self.declaration.planned.is_some())
+        self.declaration.graph.plan()
     }
 
     /// The states in which the frame's last recording leaves the parts of an import or an export.

@@ -85,8 +85,8 @@ impl<C, E> Frame<'_, C, E> {
     pub fn set_reference_extent(&mut self, extent: Extent) {
         let declaration = &mut **self.declaration;
         if declaration.viewports.reference() != extent {
-            declaration.planned = None;
-            declaration.viewports.resize(extent, &mut declaration.graph);
+            let graph = declaration.graph.edit();
+            declaration.viewports.resize(extent, graph);
         }
     }
 

@@ -110,7 +110,7 @@ impl<C, E: From<Error>> Frame<'_, C, E> {
             let (source, target) = (image.mip(level - 1), image.mip(level));
             let pass = self.transfer(name).uses(source, BLIT_FROM).uses(target, BLIT_TO);
             pass.finish(move |pass| record::blit_mip(pass, source, target));
-            self.declaration.graph.last_pass().extend_name(format_args!(" {level}"));
+            self.declaration.edit().last_pass().extend_name(format_args!(" {level}"));
         }
     }
 }

@@ -49,7 +49,7 @@ impl<C, E> Frame<'_, C, E> {
     ) -> Image {
         let handle = self.declaration.edit().image(name, image.0.resource);
         self.declaration.bind(handle.id(), Binding::External(image.0));
-        self.declaration.graph.enters(handle, entry.into());
+        self.declaration.edit().enters(handle, entry.into());
         handle
     }
 
@@ -62,7 +62,7 @@ impl<C, E> Frame<'_, C, E> {
     ) -> Buffer {
         let handle = self.declaration.edit().buffer(name, buffer.0.resource);
         self.declaration.bind(handle.id(), Binding::External(buffer.0));
-        self.declaration.graph.enters(handle, entry.into());
+        self.declaration.edit().enters(handle, entry.into());
         handle
     }
 
@@ -83,9 +83,7 @@ impl<C, E> Frame<'_, C, E> {
             traits: Traits { gated: old.traits.gated, ..external.resource.traits },
             ..external.resource
         };
-        if new != old {
-            *self.declaration.edit().resource_mut(id) = new;
-        }
+        self.declaration.graph.set_resource(id, new);
         self.declaration.rebind(id, Binding::External(external));
     }
 
@@ -145,7 +143,7 @@ impl<C, E> Frame<'_, C, E> {
 
     /// Only a frame that has been prepared can be given the same state without end.
     fn note_override(&mut self) {
-        self.declaration.has_overrides |= self.declaration.described_by != 0;
+        self.declaration.has_overrides |= self.declaration.described_by.is_some();
     }
 
     /// Hands a resource on in the state `exit`; no pass declared later may use it. A transient gets

@@ -104,7 +104,8 @@ impl<C, E> Frame<'_, C, E> {
             && let Some(Snapshot { buffer, format, extent }) = self.snapshot()
         {
             let size = Resource::image(Format::from_vk(format), extent).nominal_bytes();
-            self.declaration.edit().resource_mut(buffer.id()).size = size;
+            let sized = Resource { size, ..*self.graph().resource(buffer.id()) };
+            self.declaration.graph.set_resource(buffer.id(), sized);
         }
     }
 }

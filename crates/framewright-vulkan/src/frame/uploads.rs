@@ -31,7 +31,7 @@ impl<C, E> Frame<'_, C, E> {
         // The rest of the description follows when the frame is prepared.
         let resource = Resource { life: Life::Tracked, ..Resource::buffer(room_for(len)) };
         let buffer = self.declaration.edit().buffer(name, resource);
-        self.declaration.graph.enters(buffer, State::idle(Layout::UNDEFINED));
+        self.declaration.edit().enters(buffer, State::idle(Layout::UNDEFINED));
         self.declaration.bind(buffer.id(), Binding::Upload(Upload::Blank(len)));
         buffer
     }

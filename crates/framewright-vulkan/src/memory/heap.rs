@@ -15,6 +15,7 @@ use crate::allocator::{AllocationError, MemorySource, Occupant, Request};
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
 use crate::idle::Tick;
+use crate::ticket::Serial;
 use crate::unique::unique;
 
 /// A block that has had to grow gets one part in this many to spare.
@@ -30,7 +31,7 @@ struct SharedBlock {
     allocation: Allocation,
     memory_type: u32,
     /// No execution before this one uses it.
-    first_used: u64,
+    first_used: Serial,
     /// When a frame last needed most of it.
     last_filled: Tick,
 }
@@ -439,7 +440,7 @@ impl Heap {
     }
 
     /// As [`Objects::rewind`].
-    pub fn rewind(&mut self, serial: u64) {
+    pub fn rewind(&mut self, serial: Serial) {
         for block in &mut self.blocks {
             block.first_used = block.first_used.min(serial);
         }

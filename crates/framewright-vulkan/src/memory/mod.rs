@@ -5,6 +5,7 @@ mod heap;
 mod notices;
 mod objects;
 mod persistent;
+mod resources;
 mod slab;
 mod spares;
 mod supply;
@@ -12,12 +13,12 @@ mod tenants;
 mod undo;
 mod views;
 
-pub(crate) use heap::{BlockClaims, Heap};
+pub(crate) use heap::BlockClaims;
 pub use notices::Notice;
 pub(crate) use objects::{ObjectId, Objects, OldSwapchain, Progress};
-pub(crate) use persistent::{Described, Key, Persistents};
+pub(crate) use persistent::{Described, Exposure, Key};
 pub use persistent::{Persistent, PersistentBuffer, PersistentImage};
-pub(crate) use spares::Spares;
+pub(crate) use resources::Resources;
 #[cfg(feature = "bootstrap")]
 pub(crate) use supply::PrivateSource;
 pub(crate) use undo::Undo;

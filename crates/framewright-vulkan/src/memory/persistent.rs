@@ -12,6 +12,7 @@ use super::spares::Spares;
 use crate::desc::ImageDesc;
 use crate::error::{Error, Result};
 use crate::history::Ring;
+use crate::idle::trim_list;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Key(SlabKey);
@@ -65,14 +66,20 @@ impl From<PersistentBuffer> for Persistent {
     }
 }
 
+/// Whether the engine has had an object's handle, so that commands of its own may use it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Exposure {
+    Hidden,
+    Exposed,
+}
+
 pub(crate) struct Entry {
     pub desc: ImageDesc,
     /// Made when a frame first needs it.
     pub object: Option<ObjectId>,
     /// One of another size, which takes over only when a frame that uses it has been recorded.
     pub incoming: Option<ObjectId>,
-    /// The engine has had the object's handle, so commands of its own may use it.
-    pub exposed: Cell<bool>,
+    pub exposure: Cell<Exposure>,
     /// It is an export of the last frame that the engine has not taken.
     unclaimed: bool,
     pub tracked: Tracked,
@@ -83,13 +90,17 @@ pub(crate) struct Entry {
 }
 
 impl Entry {
+    /// The engine is given an incoming object's handle only while there is no other.
+    pub fn exposure_of_incoming(&self) -> Exposure {
+        if self.object.is_none() { self.exposure.get() } else { Exposure::Hidden }
+    }
+
     /// Its object, unless it has none, or a frame has declared it with another size.
     #[inline]
     pub fn object_for(&self, objects: &Objects, declared: &Resource) -> Option<ObjectId> {
-        match self.desc.is_relative() {
-            true => self.object.filter(|&id| objects[id].resource.extent == declared.extent),
-            false => self.object,
-        }
+        self.object.filter(|&id| {
+            !self.desc.is_relative() || objects[id].resource.extent == declared.extent
+        })
     }
 }
 
@@ -106,14 +117,13 @@ fn released() -> Error {
 
 impl Persistents {
     pub fn add(&mut self, desc: ImageDesc, object: Option<ObjectId>) -> Key {
-        let (incoming, exposed, tracked) = Default::default();
         Key(self.entries.insert(Entry {
             desc,
             object,
-            incoming,
-            exposed,
+            incoming: None,
+            exposure: Cell::new(Exposure::Hidden),
             unclaimed: false,
-            tracked,
+            tracked: Tracked::default(),
             is_reset: false,
             written_in: None,
         }))
@@ -167,29 +177,34 @@ impl Persistents {
     /// Frees the room that a large number of them has left.
     pub fn trim(&mut self) {
         self.entries.trim();
-        crate::idle::trim_list(&mut self.exports);
+        trim_list(&mut self.exports);
     }
 
     /// Gives up a resource of the engine's, which any recorded frame may be using.
     pub fn release(&mut self, objects: &mut Objects, spares: &mut Spares, key: Key) {
         // A spare that was last used by a frame that was never recorded counts as idle.
         if let Some(id) = self.get(key).ok().and_then(|entry| entry.object) {
-            objects[id].last_used = objects[id].last_used.min(objects.now - 1);
+            objects[id].last_used = objects[id].last_used.min(objects.now.previous());
         }
         self.remove(objects, spares, key);
     }
 
     fn remove(&mut self, objects: &mut Objects, spares: &mut Spares, key: Key) {
-        let Some(Entry { object, incoming, exposed, .. }) = self.entries.remove(key.0) else {
+        let Some(Entry { object, incoming, exposure, .. }) = self.entries.remove(key.0) else {
             return;
         };
-        incoming.into_iter().for_each(|id| objects.retire_persistent(id, exposed.get()));
+        let exposure = exposure.get();
+        if let Some(id) = incoming {
+            objects.retire_persistent(id, exposure);
+        }
         match object {
             // The next frame is likely to export the same again.
-            Some(id) if objects[id].resource.life == Life::Exported && !exposed.get() => {
+            Some(id)
+                if objects[id].resource.life == Life::Exported && exposure == Exposure::Hidden =>
+            {
                 spares.give_back(objects, id)
             }
-            Some(id) => objects.retire_persistent(id, exposed.get()),
+            Some(id) => objects.retire_persistent(id, exposure),
             None => {}
         }
     }

@@ -2,14 +2,13 @@
 
 use std::collections::VecDeque;
 
-use framewright_core::{Life, Resource};
+use framewright_core::Resource;
 
 use super::objects::{ObjectId, Objects};
 use crate::HashMap;
 use crate::allocator::MemorySource;
-use crate::error::{Error, Result};
 use crate::idle::{PILE_BYTES, PILE_FRAMES, Tick, is_oversized, trim_map};
-use crate::planner::Planner;
+use crate::ticket::Serial;
 
 /// The spare objects of one description.
 #[derive(Default)]
@@ -21,12 +20,23 @@ struct Shelf {
 }
 
 impl Shelf {
-    fn take(&mut self, objects: &Objects, completed: u64) -> Option<ObjectId> {
+    #[inline]
+    fn take(&mut self, objects: &Objects) -> Option<ObjectId> {
+        let completed = objects.completed();
         let done = self.busy.iter().take_while(|&&id| objects[id].last_used <= completed).count();
+        if done == 1 {
+            return self.busy.pop_front();
+        }
         // Reversed, they are taken in the order of the frame that had them, and so keep their
         // names.
         self.idle.extend(self.busy.drain(..done).rev());
         self.idle.pop()
+    }
+
+    #[inline]
+    fn put(&mut self, objects: &mut Objects, id: ObjectId) {
+        objects[id].last_wanted = objects.tick;
+        self.busy.push_back(id);
     }
 
     fn all(&self) -> impl Iterator<Item = ObjectId> {
@@ -38,7 +48,7 @@ impl Shelf {
 pub(crate) struct Spares {
     shelves: HashMap<Resource, Shelf>,
     /// The execution that was last prepared.
-    started: u64,
+    started: Serial,
     /// When their bytes were last added up.
     weighed: Tick,
 }
@@ -64,42 +74,29 @@ impl Spares {
     }
 
     pub fn give_back(&mut self, objects: &mut Objects, id: ObjectId) {
-        objects[id].last_wanted = objects.tick;
-        self.shelves.entry(objects[id].resource).or_default().busy.push_back(id);
+        self.shelves.entry(objects[id].resource).or_default().put(objects, id);
     }
 
-    /// An object that no execution after `completed` uses: a spare one, or else a new one. A
-    /// readback's bytes are zero.
-    pub fn take(
-        &mut self,
-        (objects, planner, source): (&mut Objects, &mut Planner, &mut dyn MemorySource),
-        (name, resource): (&str, &Resource),
-        completed: u64,
-    ) -> Result<ObjectId> {
-        let id =
-            match self.shelves.get_mut(resource).and_then(|shelf| shelf.take(objects, completed)) {
-                Some(id) => id,
-                None => {
-                    self.cut_back(objects, source);
-                    create(objects, planner, source, name, resource)?
-                }
-            };
+    /// A spare object that the GPU is done with.
+    #[inline]
+    pub fn take(&mut self, objects: &mut Objects, resource: &Resource) -> Option<ObjectId> {
+        let id = self.shelves.get_mut(resource)?.take(objects)?;
         objects.reuse(id);
-        // A pass may write less than it declares, so even a full write does not make this needless.
-        if resource.traits.host_visible && resource.life == Life::Exported {
-            match objects[id].mapped() {
-                Ok(bytes) => bytes.fill(0),
-                Err(error) => {
-                    objects.retire(id);
-                    return Err(error);
-                }
-            }
-        }
-        Ok(id)
+        Some(id)
+    }
+
+    /// As [`Spares::take`], for one frame only: it is given back already.
+    #[inline]
+    pub fn borrow(&mut self, objects: &mut Objects, resource: &Resource) -> Option<ObjectId> {
+        let shelf = self.shelves.get_mut(resource)?;
+        let id = shelf.take(objects)?;
+        objects.reuse(id);
+        shelf.put(objects, id);
+        Some(id)
     }
 
     /// Keeps objects of ever new sizes from piling up.
-    fn cut_back(&mut self, objects: &mut Objects, source: &mut dyn MemorySource) {
+    pub fn cut_back(&mut self, objects: &mut Objects, source: &mut dyn MemorySource) {
         if self.weighed == objects.tick {
             return;
         }
@@ -132,22 +129,4 @@ impl Spares {
         });
         trim_map(&mut self.shelves);
     }
-}
-
-fn create(
-    objects: &mut Objects,
-    planner: &mut Planner,
-    source: &mut dyn MemorySource,
-    name: &str,
-    resource: &Resource,
-) -> Result<ObjectId> {
-    if resource.image_usage.is_empty() && resource.buffer_usage.is_empty() {
-        return Err(Error::Unsupported(format!(
-            "{name:?} is persistent, so its description must give its usage"
-        )));
-    }
-    let needs = planner
-        .needs(resource)
-        .map_err(|why| Error::Unsupported(format!("the device can't create {name:?}: {why}")))?;
-    objects.create_alone(source, name, resource, needs)
 }

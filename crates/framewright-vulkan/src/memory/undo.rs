@@ -4,7 +4,7 @@ use framewright_core::tracked::{Checkpoint, Journal, Run};
 use framewright_core::{ResourceId, UseId};
 
 use super::objects::{ObjectId, Objects};
-use super::persistent::{Key, Persistents};
+use super::persistent::{Exposure, Key, Persistents};
 use crate::history::Ring;
 
 /// A persistent resource as it was before the recording.
@@ -12,7 +12,7 @@ struct Before {
     key: Key,
     /// The object that it had, if the recording gave it another.
     replaced: Option<Option<ObjectId>>,
-    exposed: bool,
+    exposure: Exposure,
     tracked: Option<Checkpoint>,
     was_reset: bool,
     written_in: Option<u64>,
@@ -57,7 +57,7 @@ impl Undo {
         self.before.push(Before {
             key,
             replaced,
-            exposed: entry.exposed.get(),
+            exposure: entry.exposure.get(),
             tracked,
             was_reset: entry.is_reset,
             written_in: entry.written_in,
@@ -86,7 +86,7 @@ impl Undo {
                 .replaced
                 .flatten()
                 .into_iter()
-                .for_each(|old| objects.retire_persistent(old, before.exposed));
+                .for_each(|old| objects.retire_persistent(old, before.exposure));
         }
     }
 
@@ -114,7 +114,7 @@ impl Undo {
                 }
                 Err(_) => before.replaced.flatten(),
             };
-            unwanted.into_iter().for_each(|id| objects.retire_persistent(id, before.exposed));
+            unwanted.into_iter().for_each(|id| objects.retire_persistent(id, before.exposure));
         }
     }
 }

@@ -48,7 +48,7 @@ impl PipelineStore {
     /// If the file is there but can't be read, the cache can't be created, or the runtime is
     /// destroyed.
     pub fn open(runtime: &Runtime, path: impl Into<PathBuf>) -> Result<Self> {
-        let (gpu, path) = (runtime.gpu()?.clone(), path.into());
+        let (gpu, path) = (runtime.device.live()?.clone(), path.into());
         let file = match std::fs::read(&path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => None,
             read => Some(read.map_err(|cause| Error::File { path: path.clone(), cause })?),
@@ -65,7 +65,7 @@ impl PipelineStore {
             .called("vkCreatePipelineCache")?;
         gpu.name(cache, format_args!("Framewright pipeline cache"));
         let listed = pipelines.iter().cloned().collect();
-        Ok(Self { gpu, path, cache, pipelines, listed, origin, _loan: runtime.loan.clone() })
+        Ok(Self { gpu, path, cache, pipelines, listed, origin, _loan: runtime.device.loan.clone() })
     }
 
     /// What was found on opening.

@@ -7,8 +7,9 @@ use super::lookup::{BufferSlice, ImageSlice, Lookup, View};
 use crate::bound::{BoundPlan, UploadBytes};
 use crate::convert::ToVulkan;
 use crate::error::{Error, Result};
-use crate::gpu::{Gpu, RuntimeId};
+use crate::gpu::Gpu;
 use crate::pipeline::RenderingLayout;
+use crate::ticket::RuntimeId;
 
 /// A pass that is being recorded. Its barriers are in place, and a raster pass's rendering has
 /// begun.

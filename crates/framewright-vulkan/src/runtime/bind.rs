@@ -1,9 +1,10 @@
 //! Giving each resource of the current plan its object, and each object its name.
 
-use framewright_core::{Graph, Life, Problem, Resource, ResourceId};
+use framewright_core::{Effect, Graph, Life, Part, Problem, Resource, ResourceId};
 
 use super::Runtime;
 use crate::allocator::MemorySource;
+use crate::bound::BoundPlan;
 use crate::declaration::{Binding, Declaration};
 use crate::error::Result;
 use crate::memory::{Key, ObjectId};
@@ -16,29 +17,36 @@ impl Runtime {
         graph: &Graph,
         source: &mut dyn MemorySource,
     ) -> Result<()> {
-        let (current, budget) = (self.plans.current(), self.settings.heap_budget);
-        let stay = budget.is_none_or(|budget| self.heap.bytes() <= budget)
-            && current
-                .claims
-                .as_ref()
-                .is_some_and(|claims| self.heap.renew(&mut self.objects, &current.plan, claims));
+        let (current, budget) = (self.plans.cache.current(), self.settings.heap_budget);
+        let stay = budget.is_none_or(|budget| self.resources.heap.bytes() <= budget)
+            && current.claims.as_ref().is_some_and(|claims| {
+                self.resources.heap.renew(&mut self.resources.objects, &current.plan, claims)
+            });
         if stay { Ok(()) } else { self.rebind_transients(graph, source) }
     }
 
     #[inline(never)]
     fn rebind_transients(&mut self, graph: &Graph, source: &mut dyn MemorySource) -> Result<()> {
-        let current = self.plans.current_mut();
-        self.named_for = None;
+        let current = self.plans.cache.current_mut();
+        self.plans.named_for = None;
         if current.claims.take().is_none() {
-            self.heap.cut_back(&mut self.objects);
+            self.resources.heap.cut_back(&mut self.resources.objects);
         }
         let plan = current.plan.clone();
-        let claims =
-            self.heap.claim(&mut self.objects, source, graph, &plan, self.settings.heap_budget)?;
-        self.heap.renew(&mut self.objects, &plan, &claims);
+        let claims = self.resources.heap.claim(
+            &mut self.resources.objects,
+            source,
+            graph,
+            &plan,
+            self.settings.heap_budget,
+        )?;
+        let all_there = self.resources.heap.renew(&mut self.resources.objects, &plan, &claims);
+        debug_assert!(all_there, "claiming gives up nothing that it has chosen");
         for id in graph.resource_ids() {
-            if let Some(object) = self.heap.object_for(&mut self.objects, &plan, &claims, id)? {
-                current.bind(&mut self.objects, id, object)?;
+            if let Some(object) =
+                self.resources.heap.object_for(&mut self.resources.objects, &plan, &claims, id)?
+            {
+                current.bind(&mut self.resources.objects, id, object)?;
             }
         }
         current.claims = Some(claims);
@@ -51,9 +59,9 @@ impl Runtime {
         declaration: &Declaration,
         source: &mut dyn MemorySource,
     ) -> Result<()> {
-        self.identities.check(declaration)?;
+        self.plans.identities.check(declaration)?;
         let graph = &declaration.graph;
-        if declaration.bindings.len() < self.plans.current().existing
+        if declaration.bindings.len() < self.plans.cache.current().existing
             && let Some(id) = graph
                 .resource_ids()
                 .find(|&id| graph.resource(id).pre_exists() && declaration.binding(id).is_none())
@@ -65,14 +73,14 @@ impl Runtime {
         for &(id, ref binding) in &declaration.bindings {
             let object = match binding {
                 Binding::Swapchain => continue,
-                Binding::External(external) => self.objects.import(external),
+                Binding::External(external) => self.resources.objects.import(external),
                 Binding::Persistent(key) => {
-                    let entry = self.persistents.get(*key)?;
+                    let entry = self.resources.persistents.get(*key)?;
                     if entry.is_reset {
                         // The plan's entry states are not those that are tracked.
-                        self.plans.current_mut().objects[id.index()].steady = false;
+                        self.plans.cache.current_mut().objects[id.index()].steady = false;
                     }
-                    match entry.object_for(&self.objects, graph.resource(id)) {
+                    match entry.object_for(&self.resources.objects, graph.resource(id)) {
                         Some(object) if entry.incoming.is_none() => object,
                         _ => self.resized_object(*key, graph, id, source)?,
                     }
@@ -82,26 +90,10 @@ impl Runtime {
                     continue;
                 }
             };
-            self.plans.current_mut().bind(&mut self.objects, id, object)?;
+            self.plans.cache.current_mut().bind(&mut self.resources.objects, id, object)?;
         }
-        self.plans.current_mut().mappings.clear();
+        self.plans.cache.current_mut().mappings.clear();
         if has_uploads { self.bind_uploads(declaration, source) } else { Ok(()) }
-    }
-
-    /// A plan does not know which cells of a streamed resource have contents, so each execution is
-    /// checked.
-    pub(super) fn check_streamed(&mut self, declaration: &Declaration) -> Result<()> {
-        let (graph, current) = (&declaration.graph, self.plans.current_mut());
-        let mut finding_nothing = std::mem::take(&mut current.finding_nothing);
-        finding_nothing.clear();
-        for &(id, key) in &declaration.streamed {
-            let (tracked, uses) =
-                (&mut self.persistents.get_mut(key)?.tracked, current.uses(graph).of(id));
-            tracked.check((graph, &current.plan), uses, &mut finding_nothing)?;
-        }
-        finding_nothing.sort_unstable();
-        current.finding_nothing = finding_nothing;
-        Ok(())
     }
 
     #[inline]
@@ -110,26 +102,65 @@ impl Runtime {
         declaration: &mut Declaration,
         source: &mut dyn MemorySource,
     ) -> Result<()> {
-        let Declaration { graph, outcome, .. } = declaration;
-        outcome.exports.clear();
-        for index in 0..self.plans.current().exports.len() {
-            let id = self.plans.current().exports[index];
-            let resource = self.plans.current().plan.resources[id.index()].object;
-            let object = self.idle_object(source, graph.resource_name(id), &resource)?;
-            outcome.exports.push((id, self.persistents.add_export(resource, object)));
-            self.plans.current_mut().bind(&mut self.objects, id, object)?;
+        declaration.outcome.exports.clear();
+        if self.plans.cache.current().exports.is_empty() {
+            return Ok(());
+        }
+        self.find_filled_buffers(declaration);
+        for index in 0..self.plans.cache.current().exports.len() {
+            let id = self.plans.cache.current().exports[index];
+            let resource = self.plans.cache.current().plan.resources[id.index()].object;
+            let object =
+                self.idle_object(source, declaration.graph.resource_name(id), &resource)?;
+            declaration
+                .outcome
+                .exports
+                .push((id, self.resources.persistents.add_export(resource, object)));
+            // A callback may write less than it declares, and must not leave an earlier frame's
+            // bytes.
+            if resource.traits.host_visible
+                && self.plans.cache.current().filled.binary_search(&id).is_err()
+            {
+                self.resources.objects[object].mapped()?.fill(0);
+            }
+            self.plans.cache.current_mut().bind(&mut self.resources.objects, id, object)?;
         }
         Ok(())
     }
 
-    pub(super) fn idle_object(
+    /// Lists the buffers that a ready-made copy overwrites whole, and that need no zeroing. That
+    /// takes a millisecond or more for a picture of the screen.
+    fn find_filled_buffers(&mut self, declaration: &Declaration) {
+        let (graph, BoundPlan { plan, filled, .. }) =
+            (&declaration.graph, self.plans.cache.current_mut());
+        filled.clear();
+        if declaration.has_replaced_callbacks {
+            return;
+        }
+        for &[_, target] in &declaration.copies_to_buffers {
+            let declared = &graph.uses()[target.index()];
+            let pass = &plan.passes[graph.pass_of_use(target.index()).index()];
+            let always_runs = pass.kept.is_some() && pass.depends_on_optional == 0;
+            let is_whole =
+                plan.uses[target.index()].part == Part::whole(graph.resource(declared.resource));
+            if always_runs && is_whole && declared.effect() == Effect::Overwrite {
+                filled.push(declared.resource);
+            }
+        }
+        filled.sort_unstable();
+    }
+
+    /// An object that the GPU is done with: a spare one, or else a new one.
+    fn idle_object(
         &mut self,
         source: &mut dyn MemorySource,
         name: &str,
         resource: &Resource,
     ) -> Result<ObjectId> {
-        let parts = (&mut self.objects, &mut self.planner, source);
-        self.spares.take(parts, (name, resource), self.executions.completed.all)
+        match self.resources.spares.take(&mut self.resources.objects, resource) {
+            Some(object) => Ok(object),
+            None => self.resources.create(&mut self.plans.planner, source, name, resource),
+        }
     }
 
     /// A persistent resource's object for this frame, where its size is changing or it has
@@ -143,24 +174,26 @@ impl Runtime {
         source: &mut dyn MemorySource,
     ) -> Result<ObjectId> {
         let (name, declared) = (graph.resource_name(id), graph.resource(id));
-        let entry = self.persistents.get_mut(key)?;
+        let entry = self.resources.persistents.get_mut(key)?;
         let (resource, own) =
-            (entry.desc.sized_as(declared), entry.object_for(&self.objects, declared));
+            (entry.desc.sized_as(declared), entry.object_for(&self.resources.objects, declared));
         // Recording makes an incoming object take over, so one that this frame won't use must go.
         let unused = entry
             .incoming
-            .take_if(|&mut id| own.is_some() || self.objects[id].resource != resource);
-        unused.into_iter().for_each(|id| self.objects.retire(id));
+            .take_if(|&mut id| own.is_some() || self.resources.objects[id].resource != resource);
+        if let Some(unused) = unused {
+            self.resources.objects.retire_persistent(unused, entry.exposure_of_incoming());
+        }
         if let Some(object) = own.or(entry.incoming) {
             return Ok(object);
         }
         let object = self.idle_object(source, name, &resource)?;
-        Ok(*self.persistents.get_mut(key)?.incoming.insert(object))
+        Ok(*self.resources.persistents.get_mut(key)?.incoming.insert(object))
     }
 
     /// Plans share objects, and names are no part of a plan, so either may have changed.
     pub(super) fn name_objects(&mut self, declaration: &Declaration) {
-        let (graph, current) = (&declaration.graph, self.plans.current_mut());
+        let (graph, current) = (&declaration.graph, self.plans.cache.current_mut());
         let renamed = current.texts.refresh(graph, &current.plan, self.settings.labels);
         let mut name = |id: ResourceId| {
             let resource = graph.resource(id);
@@ -170,18 +203,22 @@ impl Runtime {
                 && !resource.traits.optional
                 && !is_upload
             {
-                self.objects.rename(object, graph.resource_name(id));
+                self.resources.objects.rename(object, graph.resource_name(id));
             }
         };
-        if self.named_for.replace(current.id) != Some(current.id) || renamed {
-            graph.resource_ids().for_each(name);
+        if self.plans.named_for.replace(current.id) != Some(current.id) || renamed {
+            for id in graph.resource_ids() {
+                name(id);
+            }
         } else {
-            declaration
-                .bindings
-                .iter()
-                .map(|bound| bound.0)
-                .chain(current.exports.iter().copied())
-                .for_each(&mut name);
+            // The transients still have their names, but the rest may have other objects in each
+            // frame.
+            for &(id, _) in &declaration.bindings {
+                name(id);
+            }
+            for &id in &current.exports {
+                name(id);
+            }
         }
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Runtime;
 use crate::error::Result;
-use crate::gpu::RuntimeId;
+use crate::ticket::RuntimeId;
 
 /// Owns Vulkan objects that passes use, such as pipelines, and is told when they can go. See
 /// [`Runtime::attach`].
@@ -61,18 +61,18 @@ impl Runtime {
         &mut self,
         make: impl FnOnce(RuntimeId) -> Arc<T>,
     ) -> Result<Arc<T>> {
-        let companion = make(self.gpu()?.runtime);
+        let companion = make(self.device.live()?.runtime);
         self.companions.0.push(Attached { companion: companion.clone(), last_shared: 0 });
         Ok(companion)
     }
 
     /// What tells it from every other runtime; see [`Pass::runtime_id`](crate::Pass::runtime_id).
     pub fn id(&self) -> RuntimeId {
-        self.gpu.runtime
+        self.device.gpu.runtime
     }
 
     /// The device that it was made for.
     pub fn device(&self) -> &ash::Device {
-        &self.gpu.device
+        &self.device.gpu.device
     }
 }

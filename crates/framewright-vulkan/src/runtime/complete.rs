@@ -29,14 +29,16 @@ impl Runtime {
     /// A frame that has a plan has been through this before, so only what can change is looked at
     /// again.
     fn describe(&mut self, declaration: &mut Declaration) -> Result<()> {
-        if std::mem::replace(&mut declaration.described_by, self.id) != self.id {
-            declaration.planned = None;
+        if declaration.described_by.replace(self.device.gpu.runtime)
+            != Some(self.device.gpu.runtime)
+        {
+            declaration.graph.forget_plan();
         }
         for (bit, &(id, swapchain)) in declaration.swapchains.iter().enumerate() {
-            let chain = self.swapchains.get(swapchain)?;
+            let chain = self.executions.swapchains.get(swapchain)?;
             // A lost surface stops only its own passes.
             if !chain.promised
-                && let Err(error) = chain.refresh(&self.gpu, &mut self.objects)
+                && let Err(error) = chain.refresh(&self.device.gpu, &mut self.resources.objects)
                 && !chain.is_lost()
             {
                 return Err(error);
@@ -47,15 +49,14 @@ impl Runtime {
                 // Other sizes follow from this one. If it is out of date, the window is skipped.
                 resource.extent = declaration.graph.resource(id).extent;
             }
-            if std::mem::replace(declaration.graph.resource_mut(id), resource) != resource {
-                declaration.planned = None;
-            }
+            declaration.graph.set_resource(id, resource);
         }
-        if declaration.planned.is_some() {
+        if declaration.graph.plan_id().is_some() {
             return Ok(());
         }
 
         let Declaration { graph, bindings, viewports, .. } = declaration;
+        let graph = graph.edit();
         graph.forget_short_chains();
         for (image, reference) in viewports.relative_images() {
             fit_relative(graph, image.id, &image.desc, reference)?;
@@ -64,10 +65,11 @@ impl Runtime {
             match *binding {
                 Binding::Swapchain | Binding::External(_) => {}
                 Binding::Upload(_) => {
-                    *graph.resource_mut(id) = upload_of(graph.resource(id).size, &self.gpu.features)
+                    *graph.resource_mut(id) =
+                        upload_of(graph.resource(id).size, &self.device.gpu.features)
                 }
                 Binding::Persistent(key) => {
-                    let desc = &self.persistents.get(key)?.desc;
+                    let desc = &self.resources.persistents.get(key)?.desc;
                     if desc.resource.traits.host_visible {
                         let why = "a readback can't be brought into another frame; keep the contents in a persistent \
                                    buffer, and copy them from there to a readback";
@@ -86,21 +88,24 @@ impl Runtime {
 
     /// Gives persistent resources the states in which the last frame left them.
     fn track(&self, declaration: &mut Declaration) -> Result<()> {
-        let Declaration { graph, bindings, tracked, streamed, planned, .. } = declaration;
+        let Declaration { graph, bindings, tracked, streamed, .. } = declaration;
         let (mut seen, mut changed) = (0, false);
         let held = tracked.len();
         streamed.clear();
         for &(id, ref binding) in &*bindings {
             let Binding::Persistent(key) = *binding else { continue };
-            let entry = self.persistents.get(key)?;
+            let entry = self.resources.persistents.get(key)?;
             // One that is given a new object starts undefined.
-            let (life, states) = match entry.object_for(&self.objects, graph.resource(id)) {
+            let (life, states) = match entry.object_for(&self.resources.objects, graph.resource(id))
+            {
                 // Its states stay, since frames in flight may still be using it.
                 Some(_) if entry.is_reset => (Life::Tracked, entry.tracked.states()),
                 Some(_) => (entry.tracked.life(), entry.tracked.states()),
                 None => (Life::Tracked, &[][..]),
             };
-            changed |= std::mem::replace(&mut graph.resource_mut(id).life, life) != life;
+            if graph.resource(id).life != life {
+                graph.edit().resource_mut(id).life = life;
+            }
             if life == Life::Streamed {
                 streamed.push((id, key));
             }
@@ -116,6 +121,7 @@ impl Runtime {
         }
         tracked.truncate(seen);
         if changed || seen != held {
+            let graph = graph.edit();
             if held > 0 {
                 let is_persistent = |id| {
                     let found = bindings.binary_search_by_key(&id, |bound| bound.0);
@@ -126,7 +132,6 @@ impl Runtime {
             for &(id, (span, state)) in &*tracked {
                 graph.enters_span(id, span, state);
             }
-            *planned = None;
         }
         Ok(())
     }

@@ -13,15 +13,16 @@ impl Runtime {
     #[inline]
     pub(super) fn apply_resets(&mut self, declaration: &mut Declaration) {
         while let Some(key) = declaration.resets.pop() {
-            self.persistents.reset(key);
+            self.resources.persistents.reset(key);
         }
         for ring in declaration.histories.iter().filter(|ring| ring.max_age != u64::MAX) {
             let now = self.display_frame_of(declaration).count;
-            let members = ring.keys().iter().filter_map(|&key| self.persistents.get(key).ok());
+            let members =
+                ring.keys().iter().filter_map(|&key| self.resources.persistents.get(key).ok());
             let last_write = members.filter_map(|member| member.written_in).max();
             if last_write.is_some_and(|written_in| now - written_in > ring.max_age) {
                 for &key in ring.keys() {
-                    self.persistents.reset(key);
+                    self.resources.persistents.reset(key);
                 }
             }
         }
@@ -32,11 +33,11 @@ impl Runtime {
     #[inline]
     pub(super) fn note_ages(&mut self, declaration: &Declaration) {
         let now = self.display_frame_of(declaration).count;
-        let ages = &mut self.plans.current_mut().ages;
+        let ages = &mut self.plans.cache.current_mut().ages;
         ages.clear();
         for &key in declaration.histories.iter().flat_map(Ring::keys) {
             if let Some(id) = declaration.find_persistent(key)
-                && let Ok(member) = self.persistents.get(key)
+                && let Ok(member) = self.resources.persistents.get(key)
             {
                 let is_kept = !member.is_reset && member.incoming.is_none();
                 let written_in = member.written_in.filter(|_| is_kept);

@@ -1,5 +1,7 @@
 //! What the runtime can tell of its work: counters, notices, timings and the pass hook.
 
+use std::collections::HashSet;
+
 use framewright_core::PassTiming;
 
 use super::Runtime;
@@ -33,10 +35,30 @@ pub struct Counters {
     pub heap_bytes: u64,
 }
 
+/// What the engine watches the runtime through. It changes no frame's result.
+#[derive(Default)]
+pub(super) struct Instruments {
+    /// The running totals. The sizes are filled in when they are asked for.
+    pub counters: Counters,
+    pub hook: Option<PassHook>,
+    warm: HashSet<PipelineRequest>,
+}
+
+impl Instruments {
+    /// Counts those of a new plan's pipelines that were not marked warm.
+    pub fn count_cold(&mut self, pipelines: impl Iterator<Item = PipelineRequest>) {
+        for pipeline in pipelines {
+            if !self.warm.contains(&pipeline) {
+                self.counters.pipelines_not_warmed += 1;
+            }
+        }
+    }
+}
+
 impl Runtime {
     /// Says that the engine has built a pipeline, for [`Counters::pipelines_not_warmed`].
     pub fn mark_warm(&mut self, pipeline: PipelineRequest) {
-        self.warm.insert(pipeline);
+        self.instruments.warm.insert(pipeline);
     }
 
     /// Takes the notices since the last call, oldest first. They are kept only with
@@ -44,13 +66,13 @@ impl Runtime {
     /// [`idle_frames`](crate::Settings::idle_frames) without a call, those of what has both come
     /// and gone are dropped.
     pub fn notices(&mut self) -> impl Iterator<Item = Notice> {
-        self.objects.keep_notices(self.settings.notices);
-        self.objects.take_notices()
+        self.resources.objects.keep_notices(self.settings.notices);
+        self.resources.objects.take_notices()
     }
 
     /// Has `hook` called before and after each pass is recorded, for profilers and crash markers.
     pub fn set_pass_hook(&mut self, hook: Option<PassHook>) {
-        self.hook = hook;
+        self.instruments.hook = hook;
     }
 
     /// The GPU times of the latest timed frame that is known to be complete, with its ticket. They
@@ -68,11 +90,11 @@ impl Runtime {
     /// Running totals, and the present size of things.
     pub fn counters(&self) -> Counters {
         Counters {
-            objects_created: self.objects.created + self.executions.created,
-            live_objects: self.objects.len(),
-            cached_plans: self.plans.len(),
-            heap_bytes: self.heap.bytes(),
-            ..self.counters
+            objects_created: self.resources.objects.created + self.executions.created,
+            live_objects: self.resources.objects.len(),
+            cached_plans: self.plans.cache.len(),
+            heap_bytes: self.resources.heap.bytes(),
+            ..self.instruments.counters
         }
     }
 }

@@ -1,12 +1,15 @@
 //! The runtime: making it, starting frames, waiting for them, and ending it.
+//! `docs/runtime.md` follows a frame through it.
 
 mod bind;
 mod companions;
 mod complete;
+mod device;
 mod histories;
 mod identities;
 mod instruments;
 mod persistent;
+mod plans;
 mod prepare;
 mod prepared;
 mod presenting;
@@ -21,29 +24,25 @@ use framewright_core::{Extent, Graph, Problem};
 
 pub use companions::Companion;
 use companions::Companions;
-use identities::Identities;
+use device::DeviceHold;
 pub use instruments::Counters;
+use instruments::Instruments;
+use plans::Plans;
 pub use prepared::Prepared;
 pub use recording::Recording;
 
 use crate::allocator::{AsMemorySource, MemorySource};
-use crate::bound::PlanCache;
 use crate::config::{DeviceDesc, Labels, Settings};
 use crate::declaration::Window;
 use crate::desc::ImageDesc;
-use crate::error::{Called, Error, Result};
+use crate::error::{Error, Result};
 use crate::execute::Executions;
 use crate::frame::{Frame, Recycler};
 use crate::gpu::Gpu;
 use crate::idle::Tick;
-use crate::memory::{Heap, Objects, Persistents, Progress, Spares};
-use crate::pipeline::PipelineRequest;
-use crate::planner::{CompiledPlan, PlanRequest, Planner};
-use crate::record::PassHook;
+use crate::memory::Resources;
 use crate::support::Support;
-use crate::swapchain::Swapchains;
-use crate::ticket::Ticket;
-use crate::unique::unique;
+use crate::ticket::{Serial, Ticket};
 
 /// Runs frames on the engine's device. It starts no thread and takes no lock, and it submits and
 /// waits only where a method says so.
@@ -53,28 +52,15 @@ use crate::unique::unique;
 pub struct Runtime {
     /// How it works.
     pub settings: Settings,
-    id: u64,
-    gpu: Arc<Gpu>,
-    /// Shared with all that calls the device by itself: plan requests and pipeline stores.
-    pub(crate) loan: Arc<()>,
-    planner: Planner,
-    plans: PlanCache,
-    pub(crate) objects: Objects,
-    heap: Heap,
-    persistents: Persistents,
-    spares: Spares,
-    swapchains: Swapchains,
+    pub(crate) device: DeviceHold,
+    plans: Plans,
+    pub(crate) resources: Resources,
     executions: Executions,
-    counters: Counters,
-    hook: Option<PassHook>,
     companions: Companions,
-    warm: std::collections::HashSet<PipelineRequest>,
-    next_eviction: Tick,
-    /// The plan after whose resources the transients are named.
-    named_for: Option<u64>,
-    identities: Identities,
+    instruments: Instruments,
     recycler: Recycler,
-    destroyed: bool,
+    /// When idle things are next looked for, in all of the above.
+    next_eviction: Tick,
 }
 
 impl Runtime {
@@ -85,10 +71,11 @@ impl Runtime {
     ///
     /// # Safety
     /// All that `desc` holds is valid and as described, and stays so until [`Runtime::destroy`] and
-    /// for as long as any [`PlanRequest`] or [`PipelineStore`](crate::PipelineStore) lives.
-    /// The device has `synchronization2`, `dynamicRendering` and `timelineSemaphore` enabled. No
-    /// other thread uses the queues during a call that submits or presents. Every call is given
-    /// the same allocator, which is of this device and outlives [`Runtime::destroy`].
+    /// for as long as any [`PlanRequest`](crate::PlanRequest) or
+    /// [`PipelineStore`](crate::PipelineStore) lives. The device has `synchronization2`,
+    /// `dynamicRendering` and `timelineSemaphore` enabled. No other thread uses the queues during a
+    /// call that submits or presents. Every call is given the same allocator, which is of this
+    /// device and outlives [`Runtime::destroy`].
     ///
     /// Vulkan does not tell what a device has enabled, so the runtime refuses only what the
     /// physical device lacks. Each extension and feature that a frame calls for is enabled: those
@@ -139,47 +126,25 @@ impl Runtime {
         let gpu = Arc::new(unsafe { Gpu::new(desc, support) }?);
         Ok(Self {
             settings,
-            id: unique(),
-            loan: Arc::new(()),
+            plans: Plans::new(&gpu),
+            resources: Resources::new(&gpu),
             executions: Executions::new(gpu.clone())?,
-            planner: Planner::new(gpu.clone()),
-            objects: Objects::new(gpu.clone()),
-            heap: Heap::new(gpu.clone()),
-            gpu,
-            plans: PlanCache::default(),
-            persistents: Persistents::default(),
-            spares: Spares::default(),
-            swapchains: Swapchains::default(),
-            counters: Counters::default(),
-            hook: None,
+            device: DeviceHold::new(gpu),
             companions: Companions::default(),
-            warm: Default::default(),
-            next_eviction: Tick::default(),
-            named_for: None,
-            identities: Identities::default(),
+            instruments: Instruments::default(),
             recycler: Recycler::new(),
-            destroyed: false,
+            next_eviction: Tick::default(),
         })
     }
 
     /// Acts on what has changed in the settings, and checks that the runtime can work with them.
     #[inline]
     fn apply_settings(&mut self) -> Result<()> {
-        self.objects.keep_notices(self.settings.notices);
-        if self.settings.timestamps && !self.gpu.features.host_query_reset {
+        self.resources.objects.keep_notices(self.settings.notices);
+        if self.settings.timestamps && !self.device.gpu.features.host_query_reset {
             return Err(Error::Misuse("timestamps need `Features::host_query_reset`"));
         }
-        self.gpu().map(drop)
-    }
-
-    /// The device, which need not outlive [`Runtime::destroy`].
-    #[inline]
-    pub(crate) fn gpu(&self) -> Result<&Arc<Gpu>> {
-        if self.destroyed {
-            Err(Error::Misuse("the runtime has been destroyed"))
-        } else {
-            Ok(&self.gpu)
-        }
+        self.device.live().map(drop)
     }
 
     #[inline]
@@ -188,21 +153,21 @@ impl Runtime {
         allocator: &'s mut (impl AsMemorySource<Via> + ?Sized),
     ) -> Result<&'s mut dyn MemorySource> {
         let source = allocator.as_memory_source();
-        self.objects.supply.check(source)?;
+        self.resources.objects.supply.check(source)?;
         Ok(source)
     }
 
     /// The labels that are wanted, if the device can show any.
     #[inline]
     fn labels(&self) -> Labels {
-        if self.gpu.features.debug_utils { self.settings.labels } else { Labels::Off }
+        if self.device.gpu.features.debug_utils { self.settings.labels } else { Labels::Off }
     }
 
     /// Starts declaring a frame, in the memory of an earlier one.
     #[inline]
     pub fn frame<'a, C, E>(&self) -> Frame<'a, C, E> {
         let mut frame = Frame::new(&self.recycler);
-        for chain in &self.swapchains.chains {
+        for chain in &self.executions.swapchains.chains {
             let (extent, format) = (chain.resource.extent, chain.resource.format);
             frame.declaration.windows.push(Window { id: chain.id, extent, format });
         }
@@ -234,7 +199,7 @@ impl Runtime {
     /// Each such pass does what [`raw_between`](crate::PassBuilder::raw_between) asks.
     pub unsafe fn frame_from_foreign<'a, C, E>(&self, graph: Graph) -> Frame<'a, C, E> {
         let mut frame = self.frame();
-        frame.declaration.graph = graph;
+        *frame.declaration.edit() = graph;
         frame
     }
 
@@ -258,8 +223,7 @@ impl Runtime {
     /// If the ticket is another runtime's, or the device is lost.
     pub fn is_complete(&mut self, ticket: Ticket) -> Result<bool> {
         let serial = self.serial_of(ticket)?;
-        self.executions.send_committed(&mut self.swapchains)?;
-        self.executions.poll(&mut self.swapchains)?;
+        self.executions.catch_up()?;
         Ok(serial <= self.executions.completed.all)
     }
 
@@ -271,16 +235,16 @@ impl Runtime {
     /// if the ticket is another runtime's; or if the device is lost.
     pub fn wait(&mut self, ticket: Ticket, timeout: Duration) -> Result<bool> {
         let serial = self.serial_of(ticket)?;
-        self.executions.send_committed(&mut self.swapchains)?;
-        self.executions.wait(serial, timeout, &mut self.swapchains)
+        self.executions.send_committed()?;
+        self.executions.wait(serial, timeout)
     }
 
-    fn ticket(&self, serial: u64) -> Ticket {
-        Ticket { runtime: self.id, serial }
+    fn ticket(&self, serial: Serial) -> Ticket {
+        Ticket { runtime: self.device.gpu.runtime, serial }
     }
 
-    fn serial_of(&self, ticket: Ticket) -> Result<u64> {
-        if ticket.runtime != self.id {
+    fn serial_of(&self, ticket: Ticket) -> Result<Serial> {
+        if ticket.runtime != self.device.gpu.runtime {
             return Err(Error::Misuse(
                 "the ticket is from another runtime; give it to the one that ran its frame",
             ));
@@ -299,81 +263,23 @@ impl Runtime {
     ) -> Result<()> {
         let source = self.source(allocator)?;
         self.apply_settings()?;
-        let budget =
-            self.settings.heap_budget.unwrap_or(u64::MAX).min(self.gpu.abilities.max_block_bytes);
+        let budget = self
+            .settings
+            .heap_budget
+            .unwrap_or(u64::MAX)
+            .min(self.device.gpu.abilities.max_block_bytes);
         if bytes > budget {
             return Err(Error::OverBudget { needed: bytes, budget });
         }
         let typical = ImageDesc::new_2d(vk::Format::R8G8B8A8_UNORM, Extent::new(64, 64))
             .usage(vk::ImageUsageFlags::COLOR_ATTACHMENT);
         let memory_types = self
+            .plans
             .planner
             .needs(&typical.resolve(Extent::default()))
             .map_err(Error::Unsupported)?
             .memory_types;
-        self.heap.reserve(&mut self.objects, source, bytes, memory_types)
-    }
-
-    /// Sends what is left, settles the semaphores of images that were never presented, and waits.
-    /// Afterwards the device uses nothing of the runtime's, whether it is idle or lost.
-    fn drain(&mut self) -> Result<()> {
-        let sent = self
-            .executions
-            .send_committed(&mut self.swapchains)
-            .and_then(|()| self.swapchains.settle_held(&self.gpu));
-        // On a lost device a wait ends either way, with success or with that error ("Lost Device").
-        let mut lost = sent.as_ref().is_err_and(Error::is_device_lost);
-        for queue in self.gpu.queues.0 {
-            // SAFETY: no other thread uses the queues now.
-            match unsafe { self.gpu.device.queue_wait_idle(queue) } {
-                Err(vk::Result::ERROR_DEVICE_LOST) => lost = true,
-                Err(_) if lost => {}
-                waited => waited.called("vkQueueWaitIdle")?,
-            }
-        }
-        self.swapchains.spare_semaphores.append(&mut self.swapchains.settled);
-        if !lost {
-            return sent;
-        }
-        self.executions.forget_images(&mut self.swapchains);
-        Ok(())
-    }
-
-    /// Packs a frame up for compiling on another thread, unless its plan is cached already.
-    ///
-    /// # Errors
-    /// If it names a resource that is gone.
-    pub fn request_plan<C, E: From<Error>>(
-        &mut self,
-        frame: &mut Frame<'_, C, E>,
-    ) -> Result<Option<PlanRequest>> {
-        self.complete(frame)?;
-        let (graph, options) = (frame.graph(), self.settings.options);
-        let missing = self.plans.find(graph.structure()?, &options).is_none()
-            && self.plans.find_movable(graph, &options).is_none();
-        Ok(missing.then(|| PlanRequest {
-            graph: graph.clone(),
-            options,
-            planner: self.planner.clone(),
-            _loan: self.loan.clone(),
-        }))
-    }
-
-    /// Puts a plan that was compiled elsewhere into the cache.
-    ///
-    /// # Errors
-    /// If another runtime requested it.
-    pub fn adopt_plan(&mut self, compiled: CompiledPlan) -> Result<()> {
-        if !Arc::ptr_eq(&compiled.gpu, &self.gpu) {
-            return Err(Error::Misuse("the plan was requested from another runtime"));
-        }
-        self.plans.insert(
-            &compiled.graph,
-            compiled.plan,
-            self.settings.cached_plans,
-            &mut self.objects,
-        );
-        Ok(())
+        self.resources.heap.reserve(&mut self.resources.objects, source, bytes, memory_types)
     }
 
     /// Waits for the queues to be idle, and destroys all that the runtime made. Recordings that are
@@ -387,28 +293,23 @@ impl Runtime {
         allocator: &mut (impl AsMemorySource<Via> + ?Sized),
     ) -> Result<()> {
         let source = self.source(allocator)?;
-        if self.destroyed {
+        if self.device.destroyed {
             return Ok(());
         }
         self.abandon_pending();
-        self.drain()?;
+        self.executions.drain()?;
         self.companions.destroy();
-        self.executions.destroy(&mut self.swapchains);
-        self.swapchains.destroy(&self.gpu, &mut self.objects);
-        self.heap.retire_all(&mut self.objects);
-        self.objects.retire_all();
-        self.objects.collect(source, Progress::DONE);
-        self.persistents = Persistents::default();
-        self.spares = Spares::default();
-        self.plans = PlanCache::default();
-        self.destroyed = true;
+        self.executions.destroy(&mut self.resources.objects);
+        self.resources.destroy(source);
+        self.plans = Plans::new(&self.device.gpu);
+        self.device.destroyed = true;
         Ok(())
     }
 }
 
 impl Drop for Runtime {
     fn drop(&mut self) {
-        if !self.destroyed {
+        if !self.device.destroyed {
             tracing::error!(
                 "a Framewright runtime was dropped without `destroy`; its Vulkan objects are leaked"
             );

@@ -9,29 +9,29 @@ use crate::desc::{BufferDesc, ImageDesc};
 use crate::error::{Error, Result};
 use crate::frame::Frame;
 use crate::history::{History, HistoryDesc};
-use crate::memory::{Described, Key, Persistent, PersistentBuffer, PersistentImage};
+use crate::memory::{Described, Exposure, Key, Persistent, PersistentBuffer, PersistentImage};
 
 impl Runtime {
     /// Makes an image that lasts across frames. `desc` must give all its usage. It gets memory when
     /// a frame first uses it, and starts undefined.
     pub fn create_image(&mut self, desc: ImageDesc) -> PersistentImage {
-        PersistentImage(self.persistents.add(desc, None), Described(desc))
+        PersistentImage(self.resources.persistents.add(desc, None), Described(desc))
     }
 
     /// Makes a buffer that lasts across frames, likewise.
     pub fn create_buffer(&mut self, desc: BufferDesc) -> PersistentBuffer {
-        PersistentBuffer(self.persistents.add(ImageDesc::of(desc.0), None), desc.0.size)
+        PersistentBuffer(self.resources.persistents.add(ImageDesc::of(desc.0), None), desc.0.size)
     }
 
     /// Makes images or buffers for the current frame and those before it, likewise.
     pub fn create_history<H>(&mut self, desc: impl Into<HistoryDesc<H>>) -> History<H> {
-        History::new(&desc.into(), |member| self.persistents.add(member, None))
+        History::new(&desc.into(), |member| self.resources.persistents.add(member, None))
     }
 
     /// Gives up a persistent resource. It is destroyed or reused once the GPU is done with it.
     pub fn release(&mut self, resource: impl Into<Persistent>) {
         for &key in resource.into().0.keys() {
-            self.persistents.release(&mut self.objects, &mut self.spares, key);
+            self.resources.release(key);
         }
     }
 
@@ -46,7 +46,7 @@ impl Runtime {
         image: Image,
     ) -> Result<PersistentImage> {
         let key = self.take(&frame.declaration, image.into())?;
-        Ok(PersistentImage(key, Described(self.persistents.get(key)?.desc)))
+        Ok(PersistentImage(key, Described(self.resources.persistents.get(key)?.desc)))
     }
 
     /// Takes ownership of an exported buffer or a [readback](Frame::readback), likewise.
@@ -59,15 +59,16 @@ impl Runtime {
         buffer: Buffer,
     ) -> Result<PersistentBuffer> {
         let key = self.take(&frame.declaration, buffer.into())?;
-        Ok(PersistentBuffer(key, self.persistents.get(key)?.desc.resource.size))
+        Ok(PersistentBuffer(key, self.resources.persistents.get(key)?.desc.resource.size))
     }
 
     fn take(&mut self, declaration: &Declaration, handle: Handle) -> Result<Key> {
         let id = declaration.graph.resource_of(&handle);
         let exports = &declaration.outcome.exports;
         let position = id.and_then(|id| exports.binary_search_by_key(&id, |export| export.0).ok());
-        let taken =
-            position.map(|position| exports[position].1).filter(|&key| self.persistents.claim(key));
+        let taken = position
+            .map(|position| exports[position].1)
+            .filter(|&key| self.resources.persistents.claim(key));
         taken.ok_or(Error::Misuse(
             "an export can be taken once, after its frame and before the next is prepared",
         ))
@@ -86,9 +87,9 @@ impl Runtime {
     }
 
     fn expose(&self, key: Key) -> Option<u64> {
-        let entry = self.persistents.get(key).ok()?;
-        entry.exposed.set(true);
-        Some(self.objects[entry.object.or(entry.incoming)?].raw)
+        let entry = self.resources.persistents.get(key).ok()?;
+        entry.exposure.set(Exposure::Exposed);
+        Some(self.resources.objects[entry.object.or(entry.incoming)?].raw)
     }
 
     /// A readback's bytes, or `None` while the GPU is not done with it. It never blocks. Bytes
@@ -97,10 +98,9 @@ impl Runtime {
     /// # Errors
     /// If the buffer is not a readback, or no pass that writes it ran.
     pub fn read(&mut self, readback: PersistentBuffer) -> Result<Option<&[u8]>> {
-        self.executions.send_committed(&mut self.swapchains)?;
-        self.executions.poll(&mut self.swapchains)?;
-        let entry = self.persistents.get(readback.0)?;
-        let object = entry.object.and_then(|id| self.objects.get_mut(id));
+        self.executions.catch_up()?;
+        let entry = self.resources.persistents.get(readback.0)?;
+        let object = entry.object.and_then(|id| self.resources.objects.get_mut(id));
         let object = object.filter(|object| object.resource.traits.host_visible);
         let object = object.ok_or(Error::Misuse("only a readback buffer can be read"))?;
         if !entry.tracked.states().iter().any(|(_, state)| state.valid) {

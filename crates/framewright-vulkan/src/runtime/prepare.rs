@@ -1,5 +1,6 @@
 //! From a declaration to a plan with an object for every resource.
 
+use super::identities::Identities;
 use super::{Prepared, Runtime};
 use crate::allocator::{AsMemorySource, MemorySource};
 use crate::config::Labels;
@@ -22,11 +23,9 @@ impl Runtime {
     ) -> Result<Prepared<'p, 'a, C, E>> {
         let _span = tracing::debug_span!("framewright::prepare").entered();
         let source = self.source(allocator)?;
-        self.objects.tick = self.objects.tick.plus(1);
+        self.resources.objects.tick = self.resources.objects.tick.plus(1);
         self.apply_resets(&mut frame.declaration);
-        if let Err(error) =
-            self.complete(frame).and_then(|()| self.select_plan(&mut frame.declaration))
-        {
+        if let Err(error) = self.plan(frame) {
             self.tidy_after_mistake(source);
             return Err(error);
         }
@@ -40,16 +39,40 @@ impl Runtime {
         self.executions.frontier.display.followed_by(declaration.display_frame)
     }
 
+    /// All that can find a mistake in the declaration without waiting or allocating memory.
+    #[inline]
+    fn plan<C, E: From<Error>>(&mut self, frame: &mut Frame<'_, C, E>) -> Result<()> {
+        self.complete(frame)?;
+        self.select_plan(&mut frame.declaration)?;
+        self.check_streamed(&frame.declaration)
+    }
+
+    /// A plan does not know which cells of a streamed resource have contents, so each execution is
+    /// checked.
+    fn check_streamed(&mut self, declaration: &Declaration) -> Result<()> {
+        let (graph, current) = (&declaration.graph, self.plans.cache.current_mut());
+        let mut finding_nothing = std::mem::take(&mut current.finding_nothing);
+        finding_nothing.clear();
+        for &(id, key) in &declaration.streamed {
+            let (tracked, uses) =
+                (&mut self.resources.persistents.get_mut(key)?.tracked, current.uses(graph).of(id));
+            tracked.check((graph, &current.plan), uses, &mut finding_nothing)?;
+        }
+        finding_nothing.sort_unstable();
+        current.finding_nothing = finding_nothing;
+        Ok(())
+    }
+
     /// Memory ages and is freed even while frames fail to compile. Nothing is waited for.
     #[cold]
     fn tidy_after_mistake(&mut self, source: &mut dyn MemorySource) {
-        if self.destroyed {
+        if self.device.destroyed {
             return;
         }
         // The mistake is the error to report, and the next frame runs into this one again.
-        let _ = self.executions.poll(&mut self.swapchains);
+        let _ = self.executions.poll();
         self.evict_if_due();
-        self.objects.collect(source, self.executions.completed);
+        self.resources.objects.collect(source, self.executions.completed);
     }
 
     fn ready(
@@ -57,13 +80,11 @@ impl Runtime {
         declaration: &mut Declaration,
         source: &mut dyn MemorySource,
     ) -> Result<()> {
-        self.executions.send_committed(&mut self.swapchains)?;
+        self.executions.send_committed()?;
         let display = self.display_frame_of(declaration);
-        self.executions.throttle(display, self.settings.frames_in_flight, &mut self.swapchains)?;
+        self.executions.throttle(display, self.settings.frames_in_flight)?;
         self.evict_if_due();
-        self.persistents.release_unclaimed(&mut self.objects, &mut self.spares);
-        self.spares.start_frame(&mut self.objects);
-        self.objects.collect(source, self.executions.completed);
+        self.resources.start_frame(source, self.executions.completed);
 
         self.bind_transients(&declaration.graph, source)?;
         self.bind_existing(declaration, source)?;
@@ -75,74 +96,26 @@ impl Runtime {
         Ok(())
     }
 
-    /// Makes the frame's plan the current one.
-    fn select_plan(&mut self, declaration: &mut Declaration) -> Result<()> {
-        let (graph, options, capacity) =
-            (&declaration.graph, &self.settings.options, self.settings.cached_plans);
-        let structure = graph.structure()?;
-        let known = declaration.planned.and_then(|id| self.plans.find_by_id(id, options));
-        if let Some(index) =
-            known.or_else(|| self.plans.find(structure, options).filter(|_| capacity > 0))
-        {
-            self.plans.select(index);
-            self.counters.cache_hits += 1;
-        } else if let Some(movable) =
-            self.plans.find_movable(graph, options).filter(|_| capacity > 0)
-        {
-            self.plans.insert_moved(graph, movable, capacity, &mut self.objects);
-            self.counters.cache_hits += 1;
-        } else {
-            self.plans.insert(
-                graph,
-                self.planner.compile(graph, options)?,
-                capacity,
-                &mut self.objects,
-            );
-            self.counters.cache_misses += 1;
-        }
-        let current = self.plans.current_mut();
-        current.last_used = self.objects.tick;
-        if std::mem::take(&mut current.is_new) {
-            let cold =
-                declaration.pipelines(current).filter(|request| !self.warm.contains(request));
-            self.counters.pipelines_not_warmed += cold.count() as u64;
-        }
-        if known.is_none() {
-            (declaration.planned, declaration.outcome.plan) =
-                (Some(current.id), Some(current.plan.clone()));
-        }
-        current.scopes.set_values(
-            &declaration.graph,
-            &current.plan,
-            self.gpu.limits.render_area,
-        )?;
-        self.check_streamed(declaration)
-    }
-
     #[inline]
     fn evict_if_due(&mut self) {
-        if self.objects.tick >= self.next_eviction {
+        if self.resources.objects.tick >= self.next_eviction {
             self.evict_idle();
         }
     }
 
     #[cold]
     fn evict_idle(&mut self) {
-        let (now, idle) = (self.objects.tick, self.settings.idle_frames.max(1));
+        let (now, idle) = (self.resources.objects.tick, self.settings.idle_frames.max(1));
         self.next_eviction = now.plus(idle.div_ceil(4).min(64));
         // Each graph takes a tick, and what each display frame uses must not look idle.
         let graphs = self.executions.frontier.display.most_graphs();
         let cutoff = now.minus(idle.saturating_mul(graphs.into()));
         // The plans go first, since those that stay keep their objects in the heap.
-        self.plans.evict_before(cutoff, &mut self.objects);
-        self.heap.evict_before(&mut self.objects, cutoff);
-        self.spares.evict_before(&mut self.objects, cutoff);
-        self.objects.evict_before(cutoff);
+        self.plans.evict_before(cutoff, &mut self.resources.objects);
+        self.resources.evict_before(cutoff);
         self.executions.evict_before(cutoff);
-        self.persistents.trim();
-        self.planner.trim();
         if self.recycler.evict_before(cutoff, now) {
-            self.identities = Default::default();
+            self.plans.identities = Identities::default();
         }
     }
 }

@@ -28,7 +28,7 @@ impl<'p, 'a, C, E: From<Error>> Prepared<'p, 'a, C, E> {
 
     /// The plan.
     pub fn plan(&self) -> &Plan {
-        &self.runtime.plans.current().plan
+        &self.runtime.plans.cache.current().plan
     }
 
     /// What was declared.
@@ -37,7 +37,7 @@ impl<'p, 'a, C, E: From<Error>> Prepared<'p, 'a, C, E> {
     }
 
     fn lookup(&self) -> Lookup<'_> {
-        Lookup { graph: self.graph(), bound: self.runtime.plans.current(), pass: None }
+        Lookup { graph: self.graph(), bound: self.runtime.plans.cache.current(), pass: None }
     }
 
     /// The view and layout with which some live pass uses `image`. A transient's view stays the
@@ -68,7 +68,7 @@ impl<'p, 'a, C, E: From<Error>> Prepared<'p, 'a, C, E> {
 
     /// The pipelines that live passes named, each with the attachments that it must be built for.
     pub fn pipelines(&self) -> impl Iterator<Item = PipelineRequest> {
-        self.frame.declaration.pipelines(self.runtime.plans.current())
+        self.frame.declaration.pipelines(self.runtime.plans.cache.current())
     }
 
     /// As [`Runtime::notices`]. All views and buffers that the frame uses have been announced by

@@ -25,12 +25,12 @@ impl Runtime {
     ) -> Result<Swapchain> {
         self.apply_settings()?;
         // SAFETY: the caller's contract is the same.
-        let mut chain = unsafe { Chain::new(&self.gpu, surface, desc) }?;
+        let mut chain = unsafe { Chain::new(&self.device.gpu, surface, desc) }?;
         chain
-            .refresh(&self.gpu, &mut self.objects)
-            .inspect_err(|_| chain.retire(&mut self.objects))?;
+            .refresh(&self.device.gpu, &mut self.resources.objects)
+            .inspect_err(|_| chain.retire(&mut self.resources.objects))?;
         let id = chain.id;
-        self.swapchains.chains.push(chain);
+        self.executions.swapchains.chains.push(chain);
         Ok(id)
     }
 
@@ -45,7 +45,7 @@ impl Runtime {
         swapchain: Swapchain,
         change: impl FnOnce(&mut SwapchainDesc),
     ) -> Result<()> {
-        let chain = self.swapchains.get(swapchain)?;
+        let chain = self.executions.swapchains.get(swapchain)?;
         let old = chain.desc.clone();
         change(&mut chain.desc);
         chain.reconfigured |= chain.desc != old;
@@ -58,8 +58,8 @@ impl Runtime {
     /// # Errors
     /// If the surface is lost, or recreating fails.
     pub fn swapchain_extent(&mut self, swapchain: Swapchain) -> Result<Option<Extent>> {
-        let chain = self.swapchains.get(swapchain)?;
-        chain.promised = chain.refresh(&self.gpu, &mut self.objects)?;
+        let chain = self.executions.swapchains.get(swapchain)?;
+        chain.promised = chain.refresh(&self.device.gpu, &mut self.resources.objects)?;
         Ok(chain.promised.then_some(chain.resource.extent))
     }
 
@@ -68,7 +68,7 @@ impl Runtime {
     /// # Errors
     /// If it has been destroyed.
     pub fn swapchain_info(&self, swapchain: Swapchain) -> Result<SwapchainInfo> {
-        Ok(self.swapchains.chains[self.swapchains.position(swapchain)?].info)
+        Ok(self.executions.swapchains.chains[self.executions.swapchains.position(swapchain)?].info)
     }
 
     /// Waits for the queues to be idle, and destroys a swapchain, so that its surface can go.
@@ -80,12 +80,12 @@ impl Runtime {
         swapchain: Swapchain,
         allocator: &mut (impl AsMemorySource<Via> + ?Sized),
     ) -> Result<()> {
-        let position = self.swapchains.position(swapchain)?;
+        let position = self.executions.swapchains.position(swapchain)?;
         self.executions.require_none_pending()?;
         let source = self.source(allocator)?;
-        self.drain()?;
-        self.swapchains.remove(position, &mut self.objects);
-        self.objects.collect_swapchains(source);
+        self.executions.drain()?;
+        self.executions.swapchains.remove(position, &mut self.resources.objects);
+        self.resources.objects.collect_swapchains(source);
         Ok(())
     }
 }

@@ -11,15 +11,18 @@ use crate::declaration::{Binding, Declaration};
 use crate::error::{Error, Result};
 use crate::execute::{Batch, Destination, Encoder, Execution, Phase};
 use crate::frame::Frame;
-use crate::ticket::Ticket;
+use crate::ticket::{RuntimeId, Serial, Ticket};
+
+/// More batches than any recording has.
+const ALL_BATCHES: usize = usize::MAX;
 
 /// A frame that is recorded and not yet known to be submitted. Later frames build on it, so
 /// [commit](Runtime::commit) it or [abandon](Runtime::abandon) it.
 #[derive(Debug)]
 #[must_use = "a recording must be committed or abandoned"]
 pub struct Recording {
-    runtime: u64,
-    serial: u64,
+    runtime: RuntimeId,
+    serial: Serial,
     /// Its execution's [flag](Execution::implied). It also tells the recording from a later one
     /// that has its serial, after it became void.
     implied: Arc<AtomicBool>,
@@ -34,15 +37,17 @@ impl Runtime {
         destination: Destination<'_, 'a, C, E>,
         context: &mut C,
     ) -> Result<usize, E> {
-        self.companions.before_recording(self.objects.now, self.executions.completed.all);
+        self.companions.before_recording(
+            self.resources.objects.now.number(),
+            self.executions.completed.all.number(),
+        );
         let encoder = Encoder {
             labels: self.labels(),
             timestamps: self.settings.timestamps,
-            hook: self.hook.as_ref(),
-            gpu: &self.gpu,
-            bound: self.plans.current_mut(),
-            objects: &mut self.objects,
-            swapchains: &mut self.swapchains,
+            hook: self.instruments.hook.as_ref(),
+            gpu: &self.device.gpu,
+            bound: self.plans.cache.current_mut(),
+            objects: &mut self.resources.objects,
             executions: &mut self.executions,
         };
         let values = encoder.record(frame, destination, context)?;
@@ -60,21 +65,27 @@ impl Runtime {
             // The engine still holds the recording that this execution last was.
             None => execution.implied = Arc::default(),
         }
-        Recording { runtime: self.id, serial: execution.serial, implied: execution.implied.clone() }
+        Recording {
+            runtime: self.device.gpu.runtime,
+            serial: execution.serial,
+            implied: execution.implied.clone(),
+        }
     }
 
     /// Moves the runtime's state on to what the frame, now recorded, leaves.
     fn advance(&mut self, declaration: &Declaration, values: PerQueue<u64>) {
-        let (serial, missing) = (self.objects.now, declaration.outcome.missing);
+        let (serial, missing) = (self.resources.objects.now, declaration.outcome.missing);
         let display = self.display_frame_of(declaration);
-        let current = self.plans.current_mut();
+        let current = self.plans.cache.current_mut();
         let (graph, plan) = (&declaration.graph, &*current.plan);
         let run =
             Run { graph, plan, missing, is_compiled: std::mem::take(&mut current.is_compiled) };
         let undo = &mut self.executions.add_recorded(serial, display, plan, values).undo;
         undo.clear();
         for &(id, key) in &declaration.outcome.exports {
-            undo.leave(&mut self.persistents, key, (&run, id), || current.uses(graph).of(id));
+            undo.leave(&mut self.resources.persistents, key, (&run, id), || {
+                current.uses(graph).of(id)
+            });
         }
         for &(id, ref binding) in &declaration.bindings {
             // Entry states are part of a plan's key, so what it has once left as it was, it always
@@ -82,23 +93,26 @@ impl Runtime {
             if let Binding::Persistent(key) = *binding
                 && (!current.objects[id.index()].steady || missing != 0)
             {
-                let changed = undo
-                    .leave(&mut self.persistents, key, (&run, id), || current.uses(graph).of(id));
+                let changed = undo.leave(&mut self.resources.persistents, key, (&run, id), || {
+                    current.uses(graph).of(id)
+                });
                 current.objects[id.index()].steady =
                     !changed && missing == 0 && graph.resource(id).life != Life::Streamed;
             }
         }
         for ring in &declaration.histories {
             if histories::is_written(ring, declaration, current) {
-                undo.rotate(&mut self.persistents, ring, display.count);
+                undo.rotate(&mut self.resources.persistents, ring, display.count);
             }
         }
         for &(_, swapchain) in &declaration.swapchains {
-            self.swapchains.get(swapchain).into_iter().for_each(|chain| chain.promised = false);
+            if let Ok(chain) = self.executions.swapchains.get(swapchain) {
+                chain.promised = false;
+            }
         }
-        self.counters.frames += 1;
-        self.counters.barriers += u64::from(plan.stats.barriers);
-        self.objects.now += 1;
+        self.instruments.counters.frames += 1;
+        self.instruments.counters.barriers += u64::from(plan.stats.barriers);
+        self.resources.objects.now = serial.next();
     }
 
     /// The place among the active executions of a recording that is still open.
@@ -123,7 +137,7 @@ impl Runtime {
     /// # Errors
     /// If it is void or another runtime's, or presenting fails.
     pub fn commit(&mut self, recording: Recording) -> Result<Ticket> {
-        self.commit_first(recording, usize::MAX)
+        self.commit_first(recording, ALL_BATCHES)
     }
 
     /// As [`Runtime::commit`], where submitting failed after this many batches. The runtime submits
@@ -132,7 +146,7 @@ impl Runtime {
     /// # Errors
     /// Likewise, or if submitting fails again.
     pub fn commit_first(&mut self, recording: Recording, batches: usize) -> Result<Ticket> {
-        if recording.runtime != self.id {
+        if recording.runtime != self.device.gpu.runtime {
             return Err(Error::Misuse(
                 "the recording is from another runtime; commit it to the one that made it",
             ));
@@ -143,7 +157,7 @@ impl Runtime {
         let Some(position) = self.position_of(&recording) else { return Err(Error::Voided) };
         for earlier in self.executions.first_open()..position {
             self.executions.active[earlier].implied.store(true, Ordering::Relaxed);
-            self.mark_committed(earlier, usize::MAX);
+            self.mark_committed(earlier, ALL_BATCHES);
         }
         self.commit_and_send(position, batches)
     }
@@ -151,19 +165,19 @@ impl Runtime {
     fn commit_and_send(&mut self, position: usize, batches_sent: usize) -> Result<Ticket> {
         let ticket = self.ticket(self.executions.active[position].serial);
         self.mark_committed(position, batches_sent);
-        let sent = self.executions.send_committed(&mut self.swapchains);
+        let sent = self.executions.send_committed();
         sent.map(|()| ticket)
             .map_err(|cause| Error::PartlySubmitted { ticket, cause: Box::new(cause) })
     }
 
     fn mark_committed(&mut self, position: usize, batches_sent: usize) {
-        self.executions.commit(position, batches_sent).undo.commit(&mut self.objects);
+        self.executions.commit(position, batches_sent).undo.commit(&mut self.resources.objects);
     }
 
     /// Submits the batches of the only open execution itself.
     pub(super) fn send(&mut self, position: usize) -> Result<Ticket> {
         let Execution { serial, ref mut submits, .. } = *self.executions.active[position];
-        match (submits.send(&self.gpu), submits.sent) {
+        match (submits.send(&self.device.gpu), submits.sent) {
             (Ok(()), sent) => self.commit_and_send(position, sent),
             (Err(error), 0) => {
                 self.abandon_from(serial);
@@ -192,15 +206,13 @@ impl Runtime {
     }
 
     /// Abandons the open recording with this serial, and all after it.
-    fn abandon_from(&mut self, serial: u64) {
-        // From here on, what only these recordings used counts as idle.
-        self.objects.rewind(serial);
-        self.heap.rewind(serial);
+    fn abandon_from(&mut self, serial: Serial) {
+        self.resources.rewind(serial);
         while let Some(last) =
             self.executions.active.back_mut().filter(|last| last.serial >= serial)
         {
-            last.undo.revert(&mut self.persistents, &mut self.objects);
-            self.executions.abandon_last(&mut self.swapchains);
+            last.undo.revert(&mut self.resources.persistents, &mut self.resources.objects);
+            self.executions.abandon_last();
         }
     }
 
@@ -210,15 +222,9 @@ impl Runtime {
     /// # Safety
     /// They are: the runtime goes on to reuse and destroy what they use.
     pub unsafe fn finished(&mut self, ticket: Ticket) {
-        let count = match self.serial_of(ticket) {
-            Ok(serial) => self.executions.count_up_to(serial),
-            Err(error) => return tracing::error!(%error),
-        };
-        for execution in self.executions.active.range_mut(..count) {
-            if execution.phase == Phase::WithEngine {
-                execution.phase = Phase::Finished;
-            }
+        match self.serial_of(ticket) {
+            Ok(serial) => self.executions.finish(serial),
+            Err(error) => tracing::error!(%error),
         }
-        self.executions.retire_complete(&mut self.swapchains);
     }
 }

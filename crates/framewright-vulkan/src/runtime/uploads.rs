@@ -33,7 +33,7 @@ impl Runtime {
         source: &mut dyn MemorySource,
     ) -> Result<()> {
         let graph = &declaration.graph;
-        let current = self.plans.current();
+        let current = self.plans.cache.current();
         let mut unplaced = 0;
         for (id, _) in uploads_of(declaration) {
             if let Some(room) = room_for(graph, current, id).filter(|&room| room <= LARGEST_PAGE) {
@@ -43,7 +43,7 @@ impl Runtime {
 
         let mut open: Option<Page> = None;
         for (id, upload) in uploads_of(declaration) {
-            let current = self.plans.current();
+            let current = self.plans.cache.current();
             let Some(room) = room_for(graph, current, id) else { continue };
             let alignment = alignment_for(graph, current, id);
             let (object, offset) = if room > LARGEST_PAGE {
@@ -68,9 +68,14 @@ impl Runtime {
                 Upload::Copied(range) => &declaration.uploads[range.clone()],
                 Upload::Blank(_) => &[],
             };
-            self.objects[object].upload(offset..offset + room, bytes, upload.len())?;
+            self.resources.objects[object].upload(offset..offset + room, bytes, upload.len())?;
             let place = offset..offset + upload.len();
-            self.plans.current_mut().bind_upload(&mut self.objects, id, object, place)?;
+            self.plans.cache.current_mut().bind_upload(
+                &mut self.resources.objects,
+                id,
+                object,
+                place,
+            )?;
         }
         Ok(())
     }
@@ -82,11 +87,18 @@ impl Runtime {
         name: &str,
         resource: &Resource,
     ) -> Result<ObjectId> {
-        let object = self.idle_object(source, name, resource)?;
-        self.objects[object].last_used = self.objects.now;
-        self.spares.give_back(&mut self.objects, object);
+        let object = match self.resources.spares.borrow(&mut self.resources.objects, resource) {
+            Some(object) => object,
+            None => {
+                let object =
+                    self.resources.create(&mut self.plans.planner, source, name, resource)?;
+                self.resources.spares.give_back(&mut self.resources.objects, object);
+                object
+            }
+        };
+        self.resources.objects[object].last_used = self.resources.objects.now;
         if self.labels() != crate::Labels::Off {
-            self.objects.rename(object, name);
+            self.resources.objects.rename(object, name);
         }
         Ok(object)
     }

@@ -24,7 +24,32 @@ fn bytes_of_a_readback_that_no_pass_wrote_are_zero() {
         };
         Ok(())
     }
-    let partial_writes: [fn(&mut Frame<'_>, Buffer); 3] = [
+    let partial_writes: [fn(&mut Frame<'_>, Buffer); 6] = [
+        |frame, out| {
+            let bytes = frame.upload("bytes", &[2; 4]);
+            frame.transfer("short copy").copy_buffer(bytes, out);
+        },
+        |frame, out| {
+            let bytes = frame.upload("bytes", &[2; 8]);
+            frame.transfer("copy to a range").copy_buffer(bytes, out.range(0..4));
+        },
+        |frame, out| {
+            let bytes = frame.upload("bytes", &[2; 8]);
+            let pass = frame.transfer("no longer a copy").copy_buffer(bytes, out);
+            frame.set_callback(pass, move |pass, _| {
+                let (from, to) = (pass.buffer(bytes)?.handle, pass.buffer(out)?.handle);
+                // SAFETY: both buffers have eight bytes.
+                unsafe {
+                    pass.device().cmd_copy_buffer(
+                        pass.cmd(),
+                        from,
+                        to,
+                        &[vk::BufferCopy::default().size(4)],
+                    )
+                };
+                Ok(())
+            });
+        },
         |frame, out| _ = frame.transfer("range").fill_buffer(out.range(0..4), 0x0202_0202),
         |frame, out| {
             frame.transfer("declares all").copy_to(out).run(move |pass, _| fill_half(pass, out));
@@ -37,12 +62,12 @@ fn bytes_of_a_readback_that_no_pass_wrote_are_zero() {
         },
     ];
     on_driver(|rig| {
-        // With one size, every frame gets the same buffer, or else the same bytes of the
-        // allocator's.
+        // With one size and usage, every frame gets the same buffer.
         for write in partial_writes {
             let mut frame = rig.frame();
             let out = frame.readback("out", 8);
-            frame.transfer("fill").fill_buffer(out, 0x1111_1111);
+            let bytes = frame.upload("bytes", &[0x11; 8]);
+            frame.transfer("full copy").copy_buffer(bytes, out);
             assert_eq!(bytes_of(rig, &mut frame, out), [0x11; 8]);
             let mut frame = rig.frame();
             let out = frame.readback("out", 8);

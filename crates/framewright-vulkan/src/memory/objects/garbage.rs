@@ -6,7 +6,9 @@ use super::{Object, ObjectId, Objects, Owner};
 use crate::allocator::MemorySource;
 use crate::idle::trim_list;
 use crate::memory::notices::Notice;
+use crate::memory::persistent::Exposure;
 use crate::memory::supply::Allocation;
+use crate::ticket::Serial;
 
 /// A swapchain that has been replaced, with all that goes with it.
 pub(crate) struct OldSwapchain {
@@ -20,7 +22,7 @@ enum Garbage {
     /// A heap block.
     Memory {
         allocation: Allocation,
-        first_used: u64,
+        first_used: Serial,
     },
     /// With its present semaphores.
     Swapchain(vk::SwapchainKHR, Vec<vk::Semaphore>),
@@ -30,16 +32,16 @@ enum Garbage {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Progress {
     /// This execution and all before it are complete.
-    pub all: u64,
+    pub all: Serial,
     /// The last of those that had work on the graphics queue.
-    pub graphics: u64,
+    pub graphics: Serial,
 }
 
 impl Progress {
-    pub const DONE: Self = Self { all: u64::MAX, graphics: u64::MAX };
+    pub const DONE: Self = Self { all: Serial::END, graphics: Serial::END };
 
-    fn after(serial: u64) -> Self {
-        Self { all: serial, graphics: 0 }
+    fn after(serial: Serial) -> Self {
+        Self { all: serial, graphics: Serial::START }
     }
 
     fn has_reached(self, due: Self) -> bool {
@@ -58,7 +60,7 @@ pub(super) struct Bin {
     reached: Progress,
     /// Objects that the engine's own commands may use wait for graphics work of this execution or a
     /// later one.
-    graphics_due: u64,
+    graphics_due: Serial,
 }
 
 impl Bin {
@@ -70,14 +72,15 @@ impl Bin {
     }
 
     /// Stops waiting for the executions from `serial` on.
-    pub fn rewind(&mut self, serial: u64) {
+    pub fn rewind(&mut self, serial: Serial) {
         for (due, garbage) in &mut self.items {
             let first_used = match garbage {
                 Garbage::Object(object) => object.first_used,
                 Garbage::Memory { first_used, .. } => *first_used,
-                Garbage::Swapchain(..) => 0,
+                Garbage::Swapchain(..) => Serial::START,
             };
-            due.all = if first_used < serial { due.all.min(serial - 1) } else { 0 };
+            due.all =
+                if first_used < serial { due.all.min(serial.previous()) } else { Serial::START };
         }
     }
 
@@ -114,8 +117,8 @@ impl Objects {
     }
 
     /// As [`Objects::retire`], and behind the engine's own commands if it has had the handle.
-    pub fn retire_persistent(&mut self, id: ObjectId, exposed: bool) {
-        if !exposed {
+    pub fn retire_persistent(&mut self, id: ObjectId, exposure: Exposure) {
+        if exposure == Exposure::Hidden {
             return self.retire(id);
         }
         if let Some(object) = self.all.remove(id.0) {
@@ -126,8 +129,8 @@ impl Objects {
     }
 
     /// Frees a heap block once the executions from `first_used` on are complete.
-    pub fn retire_memory(&mut self, block: Allocation, first_used: u64) {
-        let last_used = if first_used < self.now { self.now - 1 } else { 0 };
+    pub fn retire_memory(&mut self, block: Allocation, first_used: Serial) {
+        let last_used = if first_used < self.now { self.now.previous() } else { Serial::START };
         self.garbage
             .push(Progress::after(last_used), Garbage::Memory { allocation: block, first_used });
     }
@@ -154,7 +157,7 @@ impl Objects {
     /// Presents and the engine's own commands signal no timeline. They are taken to be over when
     /// graphics work from after the coming frame is.
     fn behind_graphics(&self) -> Progress {
-        Progress { all: self.now - 1, graphics: self.now + 1 }
+        Progress { all: self.now.previous(), graphics: self.now.next() }
     }
 
     /// Whether something would wait for ever if no frame used the graphics queue.
@@ -171,6 +174,12 @@ impl Objects {
             self.garbage.push(Progress::default(), Garbage::Object(object));
         }
         self.garbage.items.extend(rest);
+    }
+
+    /// The last execution that was known to be complete at the last [`Objects::collect`].
+    #[inline]
+    pub fn completed(&self) -> Serial {
+        self.garbage.reached.all
     }
 
     /// Destroys what the GPU is done with.

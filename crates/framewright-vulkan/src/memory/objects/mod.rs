@@ -23,6 +23,7 @@ use crate::desc::External;
 use crate::error::{Called, Error, Result};
 use crate::gpu::Gpu;
 use crate::idle::{Tick, trim_map};
+use crate::ticket::Serial;
 use crate::view_usage::usage_as;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,9 +42,9 @@ pub(crate) struct Object {
     pub raw: u64,
     pub address: vk::DeviceAddress,
     /// No execution before this one may still use it.
-    pub first_used: u64,
+    pub first_used: Serial,
     /// The last execution that may use it. For an object in a shared heap block it lags behind.
-    pub last_used: u64,
+    pub last_used: Serial,
     /// When a frame last asked for it. Persistent resources don't age, so theirs means nothing.
     pub last_wanted: Tick,
     allocation: Option<Allocation>,
@@ -94,9 +95,9 @@ impl Object {
         Ok(())
     }
 
-    /// The last of the executions before `now` that may use it; 0 if none does.
-    pub fn last_recorded(&self, now: u64) -> u64 {
-        if self.first_used < now { self.last_used.min(now - 1) } else { 0 }
+    /// The last of the executions before `now` that may use it, or else [`Serial::START`].
+    pub fn last_recorded(&self, now: Serial) -> Serial {
+        if self.first_used < now { self.last_used.min(now.previous()) } else { Serial::START }
     }
 
     fn view_notice(&self, gpu: &Gpu, key: &ViewKey, view: vk::ImageView) -> Notice {
@@ -119,9 +120,9 @@ pub(crate) struct Objects {
     garbage: Bin,
     pub supply: Supply,
     /// The execution that is being prepared, or will be next.
-    pub now: u64,
+    pub now: Serial,
     /// No object's [`first_used`](Object::first_used) is later.
-    latest_first_use: u64,
+    latest_first_use: Serial,
     pub tick: Tick,
     notices: Option<Notices>,
     pub created: u64,
@@ -153,8 +154,8 @@ impl Objects {
             imports: HashMap::default(),
             garbage: Bin::default(),
             supply: Supply::default(),
-            now: 1,
-            latest_first_use: 0,
+            now: Serial::START.next(),
+            latest_first_use: Serial::START,
             tick: Tick::default(),
             notices: None,
             created: 0,
@@ -198,7 +199,7 @@ impl Objects {
 
     /// Forgets the executions from `serial` on, which are abandoned. The next one takes that
     /// number.
-    pub fn rewind(&mut self, serial: u64) {
+    pub fn rewind(&mut self, serial: Serial) {
         self.now = serial;
         self.garbage.rewind(serial);
         if self.latest_first_use > serial {

@@ -1,22 +1,27 @@
 //! All that a frame holds apart from its callbacks. It is recycled from frame to frame.
 
+mod places;
+mod planned_graph;
+
 use std::ops::Range;
-use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 
 use ash::vk;
 use framewright_core::{
-    Access, Buffer, Extent, Format, Graph, Handle, Image, Latest, Life, PassId, Plan, Problem,
-    Resource, ResourceId, Role, Span, State, UseId,
+    Access, Buffer, Extent, Format, Graph, Handle, Image, Latest, Life, PassId, Problem, Resource,
+    ResourceId, Role, Span, State, UseId,
 };
 
 use crate::blackboard::Blackboard;
+use crate::ticket::RuntimeId;
+use places::Places;
+use planned_graph::PlannedGraph;
+
 use crate::bound::BoundPlan;
 use crate::desc::{External, ImageDesc};
 use crate::history::Ring;
 use crate::memory::Key;
 use crate::pipeline::PipelineRequest;
-use crate::places::Places;
 use crate::swapchain::Swapchain;
 use crate::viewports::Viewports;
 
@@ -77,7 +82,7 @@ pub(crate) struct SnapshotRequest {
 
 #[derive(Default)]
 pub(crate) struct Declaration {
-    pub graph: Graph,
+    pub graph: PlannedGraph,
     /// In the order of their resources.
     pub bindings: Vec<(ResourceId, Binding)>,
     /// Those that are swapchains, in the order of their bits.
@@ -122,17 +127,16 @@ pub(crate) struct Declaration {
     /// The source and the target of each ready-made copy to a buffer.
     pub copies_to_buffers: Vec<[UseId; 2]>,
     pub snapshot: Option<SnapshotRequest>,
-    /// The cached plan that the graph is known to match.
-    pub planned: Option<u64>,
-    /// The runtime that last filled in its descriptions, or 0.
-    pub described_by: u64,
+    /// Some pass may no longer do what its ready-made callback did.
+    pub has_replaced_callbacks: bool,
+    /// The runtime that last filled in its descriptions.
+    pub described_by: Option<RuntimeId>,
     pub outcome: Outcome,
 }
 
 /// What the frame's last execution left.
 #[derive(Default)]
 pub(crate) struct Outcome {
-    pub plan: Option<Arc<Plan>>,
     /// A bit for each swapchain that gave no image.
     pub missing: u32,
     pub exports: Vec<(ResourceId, Key)>,
@@ -158,7 +162,7 @@ impl Declaration {
         self.structures.clear();
         self.slots.clear();
         self.has_overrides = false;
-        self.described_by = 0;
+        self.described_by = None;
         self.text.clear();
         self.groups.clear();
         self.group_changes.clear();
@@ -166,27 +170,25 @@ impl Declaration {
         self.copies_to_buffers.clear();
         self.outcome.exports.clear();
         self.snapshot = None;
-        self.planned = None;
-        self.outcome.plan = None;
+        self.has_replaced_callbacks = false;
     }
 
     /// The graph, to change in a way that may change its plan.
     #[inline]
     pub fn edit(&mut self) -> &mut Graph {
-        self.planned = None;
-        &mut self.graph
+        self.graph.edit()
     }
 
     /// Adds a use to the last pass, with those of the acceleration structures that it holds.
     #[inline]
     pub fn add_use(&mut self, handle: Handle, access: Access) {
-        add_use(&mut self.graph, &mut self.structures, handle, access);
+        add_use(self.graph.edit(), &mut self.structures, handle, access);
     }
 
     /// Adds a use to the last pass for all that lies in some bindless slots.
     pub fn use_slots(&mut self, slots: Range<u32>, access: Access) {
         for handle in self.slots.use_range(slots) {
-            add_use(&mut self.graph, &mut self.structures, handle, access);
+            add_use(self.graph.edit(), &mut self.structures, handle, access);
         }
     }
 
@@ -194,23 +196,23 @@ impl Declaration {
     /// finds the mistakes in slots and structures.
     pub fn settle(&mut self) {
         if std::mem::take(&mut self.has_overrides) {
-            self.graph.forget_short_chains();
-            self.graph.forget_overridden_states(&mut self.latest);
-            self.planned = None;
+            let graph = self.graph.edit();
+            graph.forget_short_chains();
+            graph.forget_overridden_states(&mut self.latest);
         }
         for semaphores in [&mut self.waits, &mut self.signals] {
             if semaphores.len() > 1 {
                 self.latest.keep(semaphores, |used| (used.resource, used.semaphore));
             }
         }
-        if self.planned.is_some() {
+        if self.graph.plan_id().is_some() {
             return;
         }
         self.slots.settle();
         self.structures.settle();
         if let Some([first, second]) = self.slots.find_clash() {
             let by = self.graph.resource_name(first.handle.id()).into();
-            self.graph.misused(
+            self.graph.edit().misused(
                 None,
                 Some(second.handle.id()),
                 Problem::SlotTaken { slot: first.place, by },
@@ -220,7 +222,7 @@ impl Declaration {
             [(&self.slots, "a bindless slot"), (&self.structures, "an acceleration structure")]
         {
             if let Some(late) = places.find_late() {
-                self.graph.misused(None, Some(late.id()), Problem::DeclaredLate { place });
+                self.graph.edit().misused(None, Some(late.id()), Problem::DeclaredLate { place });
             }
         }
     }
