@@ -274,7 +274,9 @@ fn frames_in_flight(bench: &mut Bench<'_>) {
     };
     let recordings = timed(times, "record_into", || record_all(runtime));
     timed(times, "abandon", || {
-        recordings.into_iter().rev().for_each(|recording| runtime.abandon(recording.unwrap()))
+        for recording in recordings.into_iter().rev() {
+            runtime.abandon(recording.unwrap());
+        }
     });
     let recordings = record_all(runtime);
     let commit = |recording: Result<Recording>| runtime.commit(recording.unwrap()).unwrap();

@@ -59,6 +59,7 @@ pub struct DeviceDesc {
 
 /// What a debugger shows. Anything but `Off` takes effect only with [`Features::debug_utils`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
 pub enum Labels {
     /// Nothing.
     Off,

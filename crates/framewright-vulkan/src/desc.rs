@@ -10,6 +10,7 @@ use crate::unique::unique;
 
 /// The size of an image.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Size {
     /// In texels.
     Fixed(Extent),

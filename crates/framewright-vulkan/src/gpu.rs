@@ -221,9 +221,11 @@ impl Gpu {
     }
 
     fn sharing(&self, resource: &Resource) -> (vk::SharingMode, &[u32]) {
-        match resource.traits.concurrent && self.distinct_families.len() > 1 {
-            true => (vk::SharingMode::CONCURRENT, &self.distinct_families),
-            false => (vk::SharingMode::EXCLUSIVE, &[]),
+        // Concurrent sharing needs two families or more (VkImageCreateInfo-sharingMode-00942).
+        if resource.traits.concurrent && self.distinct_families.len() > 1 {
+            (vk::SharingMode::CONCURRENT, &self.distinct_families)
+        } else {
+            (vk::SharingMode::EXCLUSIVE, &[])
         }
     }
 

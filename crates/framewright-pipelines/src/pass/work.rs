@@ -26,7 +26,7 @@ impl Player<'_> {
         alignment: u64,
         bytes: u64,
     ) -> Result<BufferSlice, Error> {
-        let slice = self.pass.buffer(self.script.buffer(buffer))?;
+        let mut slice = self.pass.buffer(self.script.buffer(buffer))?;
         if !slice.offset.is_multiple_of(alignment) {
             return Err(self.reject(format!("its {what} must start at a multiple of {alignment}")));
         }
@@ -35,7 +35,10 @@ impl Player<'_> {
             return Err(self.reject(format!("its {what} need {bytes} bytes, but have {size}")));
         }
         // An empty range may start at the buffer's end, where nothing can be bound.
-        Ok(if slice.size == 0 { BufferSlice { offset: 0, ..slice } } else { slice })
+        if slice.size == 0 {
+            slice.offset = 0;
+        }
+        Ok(slice)
     }
 
     pub(super) fn bind_vertices(

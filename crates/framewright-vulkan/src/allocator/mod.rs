@@ -56,6 +56,7 @@ pub struct Request<'r> {
 
 /// What lies in some memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Occupant {
     /// Any transients, at offsets from zero. Such a request is always
     /// [`dedicated`](Request::dedicated).
@@ -68,6 +69,7 @@ pub enum Occupant {
 
 /// What the host does with mapped memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum HostAccess {
     /// It only writes, in order.
     Upload,

@@ -14,6 +14,7 @@ use crate::support::Support;
 /// What a [`Context`](super::Context)'s device has enabled beyond its [`Features`]. It also has
 /// every Vulkan 1.0 to 1.3 feature that it supports, apart from robust access and capture replay.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Capabilities {
     /// The device's name.
     pub name: String,
@@ -165,13 +166,12 @@ pub(super) fn create(
     unsafe { api.get_physical_device_features2(physical_device, &mut supported) };
     let core = supported.features.robust_buffer_access(false);
     // These cost speed, or need further features.
-    (v11.protected_memory, v13.robust_image_access) = (vk::FALSE, vk::FALSE);
-    (v12.buffer_device_address_capture_replay, v12.buffer_device_address_multi_device) =
-        (vk::FALSE, vk::FALSE);
-    (
-        mesh.primitive_fragment_shading_rate_mesh_shader,
-        structures.acceleration_structure_capture_replay,
-    ) = (vk::FALSE, vk::FALSE);
+    v11.protected_memory = vk::FALSE;
+    v13.robust_image_access = vk::FALSE;
+    v12.buffer_device_address_capture_replay = vk::FALSE;
+    v12.buffer_device_address_multi_device = vk::FALSE;
+    mesh.primitive_fragment_shading_rate_mesh_shader = vk::FALSE;
+    structures.acceleration_structure_capture_replay = vk::FALSE;
     tracing.ray_tracing_pipeline_shader_group_handle_capture_replay = vk::FALSE;
     tracing.ray_tracing_pipeline_shader_group_handle_capture_replay_mixed = vk::FALSE;
 
@@ -192,9 +192,11 @@ pub(super) fn create(
         unsafe { api.create_device(physical_device, &info, None) }.called("vkCreateDevice")?;
     // SAFETY: all that the info points to is alive.
     let support = unsafe { Support::enabled_by(&info) };
-    // SAFETY: one queue was made in each of these families.
-    let queue =
-        |family| DeviceQueue { handle: unsafe { device.get_device_queue(family, 0) }, family };
+    let queue = |family| {
+        // SAFETY: one queue was made in each of these families.
+        let handle = unsafe { device.get_device_queue(family, 0) };
+        DeviceQueue { handle, family }
+    };
 
     let features = Features {
         debug_utils: instance.debug_utils,

@@ -181,9 +181,9 @@ impl Drop for Instance {
     fn drop(&mut self) {
         // SAFETY: its owner has destroyed all else that was made on it.
         unsafe {
-            self.messenger.iter().for_each(|&messenger| {
-                self.debug_api().destroy_debug_utils_messenger(messenger, None)
-            });
+            if let Some(messenger) = self.messenger {
+                self.debug_api().destroy_debug_utils_messenger(messenger, None);
+            }
             self.handle.destroy_instance(None);
         }
     }

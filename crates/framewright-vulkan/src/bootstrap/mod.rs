@@ -180,7 +180,9 @@ impl Drop for Context {
         unsafe {
             self.allocator.destroy();
             self.desc.device.destroy_device(None);
-            self.surfaces.iter().for_each(|&surface| surfaces.destroy_surface(surface, None));
+            for &surface in &self.surfaces {
+                surfaces.destroy_surface(surface, None);
+            }
             ManuallyDrop::drop(&mut self.instance);
             ManuallyDrop::drop(&mut self.window);
         }

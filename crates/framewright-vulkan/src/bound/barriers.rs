@@ -176,18 +176,26 @@ impl Barriers {
         let (mut globals, mut buffers, mut images) =
             (self.globals.as_ptr(), self.buffers.as_ptr(), self.images.as_ptr());
         for info in &mut self.infos {
-            (info.p_memory_barriers, info.p_buffer_memory_barriers, info.p_image_memory_barriers) =
-                (globals, buffers, images);
+            info.p_memory_barriers = globals;
+            info.p_buffer_memory_barriers = buffers;
+            info.p_image_memory_barriers = images;
             globals = globals.wrapping_add(info.memory_barrier_count as usize);
             buffers = buffers.wrapping_add(info.buffer_memory_barrier_count as usize);
             images = images.wrapping_add(info.image_memory_barrier_count as usize);
         }
+        debug_assert_eq!(globals, self.globals.as_ptr_range().end);
+        debug_assert_eq!(buffers, self.buffers.as_ptr_range().end);
+        debug_assert_eq!(images, self.images.as_ptr_range().end);
     }
 
     #[inline]
     pub(super) fn set_object(&mut self, id: ResourceId, raw: u64) {
-        self.buffers_of.of(id).for_each(|at| self.buffers[at].buffer = vk::Buffer::from_raw(raw));
-        self.images_of.of(id).for_each(|at| self.images[at].image = vk::Image::from_raw(raw));
+        for at in self.buffers_of.of(id) {
+            self.buffers[at].buffer = vk::Buffer::from_raw(raw);
+        }
+        for at in self.images_of.of(id) {
+            self.images[at].image = vk::Image::from_raw(raw);
+        }
     }
 
     /// Follows an upload from one offset in its page to another.
@@ -207,7 +215,8 @@ impl Barriers {
     }
 
     fn follow_others(&mut self, users: &PerQueue<HeapUsers>) {
-        (self.following, self.flush) = (*users, PerQueue::default());
+        self.following = *users;
+        self.flush = PerQueue::default();
         for &HeapEntry { queue, destination, ref place } in &self.heap_entries {
             let HeapUsers { stages, unflushed } = users[queue];
             // Users on other queues are awaited by semaphore, which a barrier follows only through
@@ -217,14 +226,19 @@ impl Barriers {
             let stages = if only_elsewhere { destination } else { stages }.to_vk();
             match *place {
                 Place::Global(at) => {
-                    (self.globals[at].src_stage_mask, self.globals[at].src_access_mask) =
-                        (stages, unflushed.access.to_vk());
+                    self.globals[at].src_stage_mask = stages;
+                    self.globals[at].src_access_mask = unflushed.access.to_vk();
                     continue;
                 }
                 Place::Buffer(at) => self.buffers[at].src_stage_mask = stages,
                 Place::Image(at) => self.images[at].src_stage_mask = stages,
             }
-            self.flush[queue] = Some(unflushed).filter(|&unflushed| unflushed != Scope::NONE);
+            // A buffer's or an image's barrier makes only that resource's own writes available, so
+            // those of the bytes' last occupants need a global barrier before it ("Memory
+            // Aliasing").
+            if unflushed != Scope::NONE {
+                self.flush[queue] = Some(unflushed);
+            }
         }
     }
 
@@ -260,12 +274,13 @@ impl Barriers {
             info.p_image_memory_barriers,
             info.image_memory_barrier_count,
         )) {
-            match barrier.resource.is_some_and(&is_missing) {
-                true => globals.push(global(
+            if barrier.resource.is_some_and(&is_missing) {
+                globals.push(global(
                     Scope::execution(barrier.source.stages),
                     Scope::execution(barrier.destination.stages),
-                )),
-                false => images.push(*image),
+                ));
+            } else {
+                images.push(*image);
             }
         }
         record(&info.memory_barriers(&globals).image_memory_barriers(&images));

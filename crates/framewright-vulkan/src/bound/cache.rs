@@ -82,7 +82,7 @@ impl PlanCache {
             let victim = (0..self.entries.len()).find(|&index| has_kin(index)).unwrap_or(0);
             self.entries.remove(victim).bound.mark_objects(objects);
         }
-        let structure = graph.structure().ok().filter(|_| capacity > 0).cloned();
+        let structure = if capacity > 0 { graph.structure().ok().cloned() } else { None };
         let bound = BoundPlan::new(graph, plan, objects.tick);
         self.entries.push(Box::new(Entry { structure, family: bound.id, bound }));
     }
@@ -136,6 +136,8 @@ impl PlanCache {
     /// Drops the plans not used since `cutoff`, and brings the others' objects up to date.
     pub fn evict_before(&mut self, cutoff: Tick, objects: &mut Objects) {
         self.entries.retain(|entry| entry.bound.last_used >= cutoff);
-        self.entries.iter().for_each(|entry| entry.bound.mark_objects(objects));
+        for entry in &self.entries {
+            entry.bound.mark_objects(objects);
+        }
     }
 }

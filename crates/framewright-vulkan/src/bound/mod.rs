@@ -234,8 +234,8 @@ impl BoundPlan {
     /// Tells its objects when it last ran, which is too slow to do on every execution.
     fn mark_objects(&self, objects: &mut Objects) {
         for (bound, resource) in self.objects.iter().zip(&self.plan.resources) {
-            if let Some(object) =
-                bound.id.filter(|_| resource.placement.is_some()).and_then(|id| objects.get_mut(id))
+            if resource.placement.is_some()
+                && let Some(object) = bound.id.and_then(|id| objects.get_mut(id))
             {
                 object.last_wanted = object.last_wanted.max(self.last_used);
             }

@@ -4,7 +4,7 @@ use framewright_core::plan::Command;
 use framewright_core::{Graph, PassId, Plan, ResourceId};
 
 use super::barriers::{Barriers, Dependency};
-use super::scopes::Scopes;
+use super::scopes::{ScopeId, Scopes};
 
 /// As [`Command`], with the three kinds of step told apart.
 #[derive(Clone, Copy)]
@@ -15,8 +15,8 @@ pub(crate) enum Op {
     WaitEvent(u32, Dependency),
     /// A pass that does not draw.
     Pass(PassId),
-    /// The rendering scope of this number, with its passes.
-    Scope(u32),
+    /// A rendering scope, with its passes.
+    Scope(ScopeId),
     Poison(ResourceId),
 }
 

@@ -14,6 +14,10 @@ use crate::convert::{ToVulkan, clear_value};
 use crate::error::Result;
 use crate::pipeline::view_mask;
 
+/// A scope's place among its plan's.
+#[derive(Clone, Copy)]
+pub(crate) struct ScopeId(u32);
+
 pub(crate) struct Scope {
     /// Its number among the plan's steps.
     step: u32,
@@ -62,9 +66,8 @@ impl Scopes {
     /// With room for the plan's scopes.
     pub(super) fn new(plan: &Plan) -> Self {
         let renderings = plan.steps.iter().filter_map(|step| step.rendering.as_deref());
-        let (scopes, attachments) = renderings.fold((0, 0), |sums, rendering| {
-            (sums.0 + 1, sums.1 + attachments_of(rendering).count())
-        });
+        let scopes = renderings.clone().count();
+        let attachments = renderings.flat_map(attachments_of).count();
         Self {
             scopes: Vec::with_capacity(scopes),
             attachments: Vec::with_capacity(attachments),
@@ -74,14 +77,14 @@ impl Scopes {
         }
     }
 
-    /// Adds the scope of one step, and gives its number.
+    /// Adds the scope of one step.
     pub(super) fn add(
         &mut self,
         graph: &Graph,
         plan: &Plan,
         step: u32,
         rendering: &Rendering,
-    ) -> u32 {
+    ) -> ScopeId {
         let passes = &plan.steps[step as usize].passes;
         self.scopes.push(Scope {
             step,
@@ -95,32 +98,31 @@ impl Scopes {
             has_depth: rendering.depth.is_some(),
             has_stencil: rendering.stencil.is_some(),
         });
-        attachments_of(rendering).for_each(|attachment| {
+        for attachment in attachments_of(rendering) {
             let (own, resolve) = (attachment.first_use, attachment.resolve);
             self.by_resource.push(graph.uses()[own.index()].resource);
-            match resolve {
-                Some(target) => _ = self.by_resource.push(graph.uses()[target.index()].resource),
-                None => self.by_resource.skip(),
+            if let Some(target) = resolve {
+                self.by_resource.push(graph.uses()[target.index()].resource);
+            } else {
+                self.by_resource.skip();
             }
             self.uses.extend([own, resolve.unwrap_or(own)]);
             self.attachments.push(attachment_info(graph, plan, attachment));
-        });
-        self.scopes.len() as u32 - 1
+        }
+        ScopeId(self.scopes.len() as u32 - 1)
     }
 
     /// Takes over one resource's views.
     #[inline]
     pub(super) fn set_views(&mut self, id: ResourceId, views: &Views) {
         for index in self.by_resource.of(id) {
-            let (attachment, view) = (
-                &mut self.attachments[index / 2],
-                views.of_use(self.uses[index].index()).unwrap_or_default(),
-            );
-            *(if index % 2 == 0 {
-                &mut attachment.image_view
+            let view = views.of_use(self.uses[index].index()).unwrap_or_default();
+            let attachment = &mut self.attachments[index / 2];
+            if index % 2 == 0 {
+                attachment.image_view = view;
             } else {
-                &mut attachment.resolve_image_view
-            }) = view;
+                attachment.resolve_image_view = view;
+            }
         }
     }
 
@@ -149,8 +151,8 @@ impl Scopes {
     }
 
     #[inline]
-    pub fn get(&self, number: u32) -> &Scope {
-        &self.scopes[number as usize]
+    pub fn get(&self, id: ScopeId) -> &Scope {
+        &self.scopes[id.0 as usize]
     }
 
     #[inline]

@@ -22,9 +22,9 @@ impl Texts {
             self.names.clone_from(graph.names());
             self.passes.clear();
             self.barriers.clear();
-            graph
-                .pass_ids()
-                .for_each(|pass| self.passes.push(format_args!("{}", graph.pass_name(pass))));
+            for pass in graph.pass_ids() {
+                self.passes.push(format_args!("{}", graph.pass_name(pass)));
+            }
         }
         if labels == Labels::Barriers {
             for barrier in &plan.barriers[self.barriers.len()..] {

@@ -3,22 +3,20 @@
 use ash::vk;
 use framewright_core::{Graph, Life, Plan, ResourceId, Role, Use};
 
-use super::by_resource::ByResource;
+use super::by_resource::{ByResource, ItemId};
 use crate::HashMap;
 use crate::error::Result;
 use crate::memory::{ObjectId, Objects, ViewKey};
 use crate::view_usage::has_view;
 
-const NONE: u32 = u32::MAX;
-
 pub(crate) struct Views {
     /// Uses of one resource share an item for as long as they ask for the same view.
     items: Vec<(ViewKey, vk::ImageView)>,
     by_resource: ByResource,
-    /// By use: its item, or `NONE`.
-    of_use: Vec<u32>,
+    /// By use: its item, if it takes a view.
+    of_use: Vec<Option<ItemId>>,
     /// By use and mip, for storage uses that span several.
-    of_mip: HashMap<(u32, u32), u32>,
+    of_mip: HashMap<(u32, u32), ItemId>,
 }
 
 impl Views {
@@ -27,7 +25,7 @@ impl Views {
         let mut views = Self {
             items: Vec::with_capacity(resources),
             by_resource: ByResource::new(resources, resources),
-            of_use: vec![NONE; plan.uses.len()],
+            of_use: vec![None; plan.uses.len()],
             of_mip: HashMap::default(),
         };
         for pass in plan.live() {
@@ -48,7 +46,7 @@ impl Views {
                     }
                     _ => {}
                 }
-                views.of_use[index] = views.item_for(resource, key);
+                views.of_use[index] = Some(views.item_for(resource, key));
             }
         }
         views
@@ -65,12 +63,14 @@ impl Views {
     }
 
     #[inline(always)]
-    fn item_for(&mut self, id: ResourceId, key: ViewKey) -> u32 {
-        let last = self.by_resource.of(id).next().filter(|&last| self.items[last].0 == key);
-        last.unwrap_or_else(|| {
-            self.items.push((key, vk::ImageView::null()));
-            self.by_resource.push(id)
-        }) as u32
+    fn item_for(&mut self, id: ResourceId, key: ViewKey) -> ItemId {
+        if let Some(last) = self.by_resource.of(id).next()
+            && self.items[last].0 == key
+        {
+            return ItemId::new(last);
+        }
+        self.items.push((key, vk::ImageView::null()));
+        ItemId::new(self.by_resource.push(id))
     }
 
     #[cold]
@@ -99,7 +99,7 @@ impl Views {
     /// The view of a use, if it has one and its resource is bound.
     #[inline]
     pub fn of_use(&self, index: usize) -> Option<vk::ImageView> {
-        self.get(self.of_use[index])
+        self.get(self.of_use[index]?)
     }
 
     /// The view of one mip of a use, likewise.
@@ -108,10 +108,8 @@ impl Views {
     }
 
     #[inline]
-    fn get(&self, item: u32) -> Option<vk::ImageView> {
-        self.items
-            .get(item as usize)
-            .map(|item| item.1)
-            .filter(|&view| view != vk::ImageView::null())
+    fn get(&self, item: ItemId) -> Option<vk::ImageView> {
+        let (_, view) = self.items[item.index()];
+        (view != vk::ImageView::null()).then_some(view)
     }
 }

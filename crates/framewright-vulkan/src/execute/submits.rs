@@ -10,7 +10,8 @@ use crate::convert::ToVulkan;
 use crate::error::{Called, Result};
 use crate::gpu::Gpu;
 
-/// Command buffers for one queue, with their waits and signals.
+/// Command buffers for one queue, with their waits and signals. To add your own, build another
+/// from it.
 #[derive(Clone, Copy, Debug)]
 pub struct Batch<'r> {
     /// The queue, by its role.

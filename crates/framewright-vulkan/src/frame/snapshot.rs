@@ -12,6 +12,7 @@ use crate::record::copy_image_to_buffer;
 /// A copy of an image's first mip and layer, as tightly packed texels. Of depth and stencil, it
 /// holds depth.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct Snapshot {
     /// The readback buffer, for [`Runtime::take_buffer`](crate::Runtime::take_buffer).
     pub buffer: Buffer,
@@ -73,7 +74,8 @@ impl<C, E> Frame<'_, C, E> {
             .handle()
             .id;
         if let Some(request) = &mut self.declaration.snapshot {
-            (request.copy, request.bare_pass) = (Some((image, buffer)), Some(id));
+            request.copy = Some((image, buffer));
+            request.bare_pass = Some(id);
         }
     }
 

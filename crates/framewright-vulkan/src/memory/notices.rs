@@ -8,6 +8,7 @@ use crate::idle::{Tick, trim_list};
 /// A view or an address has come or gone. An engine with bindless descriptors can give each a
 /// slot when it comes, and recycle the slot when it has retired.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Notice {
     /// A view now exists.
     ViewCreated {

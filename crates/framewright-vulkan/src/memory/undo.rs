@@ -82,11 +82,9 @@ impl Undo {
     /// Gives up the objects that the recording replaced.
     pub fn commit(&self, objects: &mut Objects) {
         for before in &self.before {
-            before
-                .replaced
-                .flatten()
-                .into_iter()
-                .for_each(|old| objects.retire_persistent(old, before.exposure));
+            if let Some(Some(old)) = before.replaced {
+                objects.retire_persistent(old, before.exposure);
+            }
         }
     }
 
@@ -114,7 +112,9 @@ impl Undo {
                 }
                 Err(_) => before.replaced.flatten(),
             };
-            unwanted.into_iter().for_each(|id| objects.retire_persistent(id, before.exposure));
+            if let Some(id) = unwanted {
+                objects.retire_persistent(id, before.exposure);
+            }
         }
     }
 }

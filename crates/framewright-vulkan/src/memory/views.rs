@@ -60,9 +60,10 @@ impl Views {
     }
 
     pub fn insert(&mut self, key: ViewKey, view: vk::ImageView) {
-        match self.first {
-            None => self.first = Some((key, view)),
-            Some(_) => _ = self.others.insert(key, view),
+        if self.first.is_none() {
+            self.first = Some((key, view));
+        } else {
+            self.others.insert(key, view);
         }
     }
 

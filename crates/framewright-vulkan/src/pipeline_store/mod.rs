@@ -17,6 +17,7 @@ use crate::runtime::Runtime;
 
 /// What [`PipelineStore::open`] found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum StoreOrigin {
     /// There was no file.
     New,

@@ -51,7 +51,9 @@ pub(super) fn check_image(gpu: &Gpu, image: &Resource) -> Result<(), String> {
         return Err(format!("the sides of a {format} image must be powers of two"));
     }
     check_usage(gpu, image)?;
-    image.image_flags.iter().try_for_each(|flag| check_flag(gpu, image, flag))?;
+    for flag in image.image_flags.iter() {
+        check_flag(gpu, image, flag)?;
+    }
     check_format_limits(gpu, image)
 }
 

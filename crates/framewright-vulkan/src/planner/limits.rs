@@ -73,10 +73,10 @@ fn check_transfers(gpu: &Gpu, graph: &Graph, plan: &Plan) -> Result<(), GraphErr
             }
         }
     }
-    plan.steps
-        .iter()
-        .filter_map(|step| step.poisons)
-        .try_for_each(|id| check(None, id, Feature::TRANSFER_DST))
+    for id in plan.steps.iter().filter_map(|step| step.poisons) {
+        check(None, id, Feature::TRANSFER_DST)?;
+    }
+    Ok(())
 }
 
 fn check_use(

@@ -139,7 +139,9 @@ fn check_barrier(gpu: &Gpu, graph: &Graph, barrier: &Barrier) -> Result<(), Prob
         }
     }
     if let Some(families) = barrier.families {
-        families.into_iter().try_for_each(|family| check_family(gpu, family))?;
+        for family in families {
+            check_family(gpu, family)?;
+        }
         if (barrier.source.stages | barrier.destination.stages).contains(Stages::HOST) {
             let why =
                 "the host is in no queue family; give a state the HOST stage or an owner, not both";

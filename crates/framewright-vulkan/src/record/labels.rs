@@ -70,30 +70,32 @@ impl<'l> Labeller<'l> {
     /// Puts each of a command's barriers in words, if those are wanted.
     #[inline]
     pub fn explain(&self, queue: Queue, op: Op) {
-        let numbers = |dependency| self.bound.barriers.numbers(dependency);
-        let text = |number| self.bound.texts.barriers.get(number);
-        let prefixed = |prefix, number| {
-            self.word_and_insert(format_args!("{prefix}: {}", text(number).to_string_lossy()))
+        if !self.explains {
+            return;
+        }
+        let (prefix, dependency) = match op {
+            Op::Barriers(dependency) => (None, dependency),
+            Op::SetEvent(_, dependency) => (Some("set event"), dependency),
+            Op::WaitEvent(_, dependency) => (Some("wait for event"), dependency),
+            Op::FlushHeap => return self.explain_flush(queue),
+            Op::Pass(_) | Op::Scope(_) | Op::Poison(_) => return,
         };
-        match op {
-            _ if !self.explains => {}
-            Op::Barriers(dependency) => {
-                numbers(dependency).for_each(|number| self.insert(text(number)))
-            }
-            Op::SetEvent(_, dependency) => {
-                numbers(dependency).for_each(|number| prefixed("set event", number))
-            }
-            Op::WaitEvent(_, dependency) => {
-                numbers(dependency).for_each(|number| prefixed("wait for event", number))
-            }
-            Op::FlushHeap => {
-                if let Some(writes) = self.bound.barriers.flush[queue] {
-                    self.word_and_insert(format_args!(
-                        "heap flush: makes the last frame's writes available, {writes}"
-                    ));
+        for number in self.bound.barriers.numbers(dependency) {
+            let text = self.bound.texts.barriers.get(number);
+            match prefix {
+                Some(prefix) => {
+                    self.word_and_insert(format_args!("{prefix}: {}", text.to_string_lossy()))
                 }
+                None => self.insert(text),
             }
-            Op::Pass(_) | Op::Scope(_) | Op::Poison(_) => {}
+        }
+    }
+
+    fn explain_flush(&self, queue: Queue) {
+        if let Some(writes) = self.bound.barriers.flush[queue] {
+            self.word_and_insert(format_args!(
+                "heap flush: makes the last frame's writes available, {writes}"
+            ));
         }
     }
 
@@ -123,11 +125,15 @@ impl<'l> Labeller<'l> {
     /// parent's.
     fn enter(&mut self, wanted: Option<usize>) {
         let (groups, text) = (&self.declaration.groups, &self.declaration.text);
-        while let Some(open) = self.group.filter(|_| self.group > wanted) {
+        while let Some(open) = self.group
+            && self.group > wanted
+        {
             self.end();
             self.group = groups[open].parent;
         }
-        if let Some(group) = wanted.filter(|_| self.group != wanted) {
+        if let Some(group) = wanted
+            && self.group != wanted
+        {
             self.enter(groups[group].parent);
             self.begin(
                 CText::new(format_args!("{}", &text[groups[group].name.clone()])).as_c_str(),
@@ -140,6 +146,8 @@ impl<'l> Labeller<'l> {
 
 impl Drop for Labeller<'_> {
     fn drop(&mut self) {
-        (0..self.depth).for_each(|_| self.end());
+        while self.depth > 0 {
+            self.end();
+        }
     }
 }

@@ -12,6 +12,7 @@ use crate::memory::view_type;
 
 /// Part of an image, as a pass finds it.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct ImageSlice {
     /// The image.
     pub handle: vk::Image,
@@ -77,6 +78,7 @@ pub struct View {
 
 /// Part of a buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct BufferSlice {
     /// The buffer.
     pub handle: vk::Buffer,
@@ -196,9 +198,10 @@ impl<'l> Lookup<'l> {
     fn use_with_view(&self, image: Image) -> Result<(usize, vk::DescriptorImageInfo)> {
         let (handle, bound) = (self.fitted(image), self.bound);
         let view_for = |index: usize, declared: &Use| {
-            let image_view = match declared.was_declared_with(&handle) {
-                true => bound.views.of_use(index)?,
-                false => self.view_by_part(index, &handle)?,
+            let image_view = if declared.was_declared_with(&handle) {
+                bound.views.of_use(index)?
+            } else {
+                self.view_by_part(index, &handle)?
             };
             let image_layout = bound.plan.uses[index].layout.to_vk();
             Some((
@@ -239,12 +242,14 @@ impl<'l> Lookup<'l> {
             (covered.mips_and_layers(), wanted.mips_and_layers());
         let alike = self.graph.handle_of(UseId(index as u32)).view() == handle.view()
             && wanted.aspects().contains(covered.aspects());
-        match () {
-            _ if !alike || layers != wanted_layers => None,
-            _ if mips == wanted_mips => self.bound.views.of_use(index),
-            _ => {
-                self.bound.views.of_mip(index, wanted_mips.start).filter(|_| wanted_mips.len() == 1)
-            }
+        if !alike || layers != wanted_layers {
+            None
+        } else if mips == wanted_mips {
+            self.bound.views.of_use(index)
+        } else if wanted_mips.len() == 1 {
+            self.bound.views.of_mip(index, wanted_mips.start)
+        } else {
+            None
         }
     }
 

@@ -26,6 +26,7 @@ pub struct Pass<'p> {
 
 /// When a [`PassHook`] is called.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum PassEvent {
     /// After the pass's barriers, and before its rendering begins unless it is merged into an
     /// earlier pass's.

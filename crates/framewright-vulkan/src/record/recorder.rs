@@ -25,6 +25,13 @@ pub(crate) struct Recorder<'r> {
     pub hook: Option<&'r PassHook>,
 }
 
+/// Whether a timestamp may be written at some point.
+#[derive(Clone, Copy, PartialEq)]
+enum Timing {
+    Allowed,
+    Forbidden,
+}
+
 /// Ends a rendering scope, on error paths too.
 struct Inside<'i>(&'i ash::Device, vk::CommandBuffer);
 
@@ -61,26 +68,37 @@ impl Recorder<'_> {
         let ops = &self.bound.ops[segment.commands.start as usize..segment.commands.end as usize];
         let watched =
             self.labels != Labels::Off || self.hook.is_some() || self.scratch.timestamps.is_on();
-        match watched || self.missing() != 0 {
-            true => self.run::<true, E>(segment, ops, call)?,
-            false => self.run::<false, E>(segment, ops, call)?,
+        if watched || self.missing() != 0 {
+            self.run::<true, E>(segment, ops, call)?;
+        } else {
+            self.run::<false, E>(segment, ops, call)?;
         }
-        for op in ops.iter().take_while(|_| !self.scratch.events.is_empty()) {
-            // The host resets events too, but synchronization validation misses that, and would
-            // take an event's next use for this one.
-            if let Op::WaitEvent(event, _) = op {
-                let after_all = vk::PipelineStageFlags2::ALL_COMMANDS;
-                // SAFETY: it is outside any rendering, and follows the event's only wait.
-                unsafe {
-                    device.cmd_reset_event2(cmd, self.scratch.events[*event as usize], after_all)
-                };
-            }
+        if !self.scratch.events.is_empty() {
+            self.reset_events(cmd, ops);
         }
         if segment.own_buffer {
             // SAFETY: it is recording, and all that was begun in it has been ended.
             unsafe { device.end_command_buffer(cmd) }.called("vkEndCommandBuffer")?;
         }
         Ok(())
+    }
+
+    /// The host resets events too, but synchronization validation misses that, and would take an
+    /// event's next use for this one.
+    fn reset_events(&self, cmd: vk::CommandBuffer, ops: &[Op]) {
+        for op in ops {
+            if let Op::WaitEvent(event, _) = op {
+                let after_all = vk::PipelineStageFlags2::ALL_COMMANDS;
+                // SAFETY: it is outside any rendering, and follows the event's only wait.
+                unsafe {
+                    self.gpu.device.cmd_reset_event2(
+                        cmd,
+                        self.scratch.events[*event as usize],
+                        after_all,
+                    )
+                };
+            }
+        }
     }
 
     /// `EXTRAS` is for labels, the hook, timestamps and skipped passes. Without it, the loop does
@@ -95,9 +113,12 @@ impl Recorder<'_> {
         let (gpu, bound, graph) = (self.gpu, self.bound, &self.declaration.graph);
         let no_area = Extent::default().into();
         let mut pass = Pass { gpu, graph, bound, cmd, id: PassId(0), area: no_area };
-        let api = gpu.debug.as_ref().filter(|_| EXTRAS && self.labels != Labels::Off);
-        let labeller =
-            &mut api.map(|api| Labeller::new(api, cmd, self.declaration, bound, self.labels));
+        let labeller = &mut match &gpu.debug {
+            Some(api) if EXTRAS && self.labels != Labels::Off => {
+                Some(Labeller::new(api, cmd, self.declaration, bound, self.labels))
+            }
+            _ => None,
+        };
         for &op in ops {
             if EXTRAS && let Some(labeller) = labeller {
                 labeller.explain(queue, op);
@@ -113,17 +134,12 @@ impl Recorder<'_> {
                 Op::Pass(id) if EXTRAS && self.skips(id) => self.stand_in_for(cmd, &[id]),
                 Op::Pass(id) => {
                     pass.id = id;
-                    self.watch::<EXTRAS>(PassEvent::Before, &pass, labeller, true);
+                    self.begin_pass::<EXTRAS>(&pass, labeller, Timing::Allowed);
                     call(&pass)?;
-                    self.watch::<EXTRAS>(PassEvent::After, &pass, labeller, true);
+                    self.end_pass::<EXTRAS>(&pass, labeller, Timing::Allowed);
                 }
-                Op::Scope(number) => {
-                    self.render::<EXTRAS, E>(
-                        bound.scopes.get(number),
-                        &mut pass,
-                        labeller,
-                        &mut call,
-                    )?;
+                Op::Scope(id) => {
+                    self.render::<EXTRAS, E>(bound.scopes.get(id), &mut pass, labeller, &mut call)?;
                     pass.area = no_area;
                 }
                 Op::SetEvent(event, dependency) => self.set_event(cmd, event, dependency),
@@ -152,19 +168,20 @@ impl Recorder<'_> {
             self.stand_in_for(cmd, passes);
             return Ok(());
         }
-        // Inside multiview rendering, a timestamp would take a query for each view.
-        let timed_inside = scope.view_mask == 0;
-        (pass.id, pass.area) = (passes[0], scope.area);
-        self.watch::<EXTRAS>(PassEvent::Before, pass, labeller, true);
+        pass.id = passes[0];
+        pass.area = scope.area;
+        self.begin_pass::<EXTRAS>(pass, labeller, Timing::Allowed);
         // SAFETY: the scope's barriers are in place, and its attachments are checked against each
         // other and the area.
         unsafe { device.cmd_begin_rendering(cmd, &self.bound.scopes.info(scope)) };
         let inside = Inside(device, cmd);
         for (position, &id) in passes.iter().enumerate() {
             if position > 0 {
-                self.watch::<EXTRAS>(PassEvent::After, pass, labeller, timed_inside);
+                // Inside multiview rendering, a timestamp would take a query for each view.
+                let timing = if scope.view_mask == 0 { Timing::Allowed } else { Timing::Forbidden };
+                self.end_pass::<EXTRAS>(pass, labeller, timing);
                 pass.id = id;
-                self.watch::<EXTRAS>(PassEvent::Before, pass, labeller, timed_inside);
+                self.begin_pass::<EXTRAS>(pass, labeller, timing);
             }
             if let Some(mapping) = mappings.get(position) {
                 self.remap(scope, pass, mapping, labeller);
@@ -172,7 +189,7 @@ impl Recorder<'_> {
             call(pass)?;
         }
         drop(inside);
-        self.watch::<EXTRAS>(PassEvent::After, pass, labeller, true);
+        self.end_pass::<EXTRAS>(pass, labeller, Timing::Allowed);
         Ok(())
     }
 
@@ -185,9 +202,9 @@ impl Recorder<'_> {
         labeller: &mut Option<Labeller<'_>>,
     ) {
         if let Some((source, destination)) = mapping.barrier {
-            labeller
-                .iter_mut()
-                .for_each(|labeller| labeller.explain_by_region(source, destination));
+            if let Some(labeller) = labeller {
+                labeller.explain_by_region(source, destination);
+            }
             let barrier = [global(source, destination)];
             let mut flags = vk::DependencyFlags::BY_REGION;
             if scope.view_mask != 0 {
@@ -218,14 +235,15 @@ impl Recorder<'_> {
         dependency: Dependency,
         record: impl FnOnce(&vk::DependencyInfo),
     ) {
-        match EXTRAS && self.missing() != 0 {
-            true => self.bound.barriers.without(
+        if EXTRAS && self.missing() != 0 {
+            self.bound.barriers.without(
                 &self.bound.plan,
                 dependency,
                 |id| self.is_missing(id),
                 record,
-            ),
-            false => record(self.bound.barriers.info(dependency)),
+            );
+        } else {
+            record(self.bound.barriers.info(dependency));
         }
     }
 
@@ -278,22 +296,24 @@ impl Recorder<'_> {
     #[cold]
     fn stand_in_for(&self, cmd: vk::CommandBuffer, passes: &[PassId]) {
         let (graph, bound) = (&self.declaration.graph, self.bound);
-        let transitions = passes.iter().flat_map(|&pass| graph.uses_of(pass)).filter_map(|index| {
+        let mut transitions = Vec::new();
+        for index in passes.iter().flat_map(|&pass| graph.uses_of(pass)) {
             let (declared, filled) = (&graph.uses()[index], &bound.plan.uses[index]);
-            let (_, left_in) = graph.state_left_by(declared)?;
-            let image = vk::Image::from_raw(bound.objects[declared.resource.index()].raw);
-            let changes = left_in != filled.layout && !self.is_missing(declared.resource);
-            changes.then(|| {
-                full_transition(
+            if let Some((_, left_in)) = graph.state_left_by(declared)
+                && left_in != filled.layout
+                && !self.is_missing(declared.resource)
+            {
+                let image = vk::Image::from_raw(bound.objects[declared.resource.index()].raw);
+                let resource = graph.resource(declared.resource);
+                transitions.push(full_transition(
                     image,
-                    graph.resource(declared.resource),
+                    resource,
                     &filled.part,
                     [filled.layout, left_in],
-                )
-            })
-        });
-        let (everything, transitions) =
-            ([global(Scope::ALL, Scope::ALL)], transitions.collect::<Vec<_>>());
+                ));
+            }
+        }
+        let everything = [global(Scope::ALL, Scope::ALL)];
         let info = vk::DependencyInfo::default()
             .memory_barriers(&everything)
             .image_memory_barriers(&transitions);
@@ -301,25 +321,49 @@ impl Recorder<'_> {
         unsafe { self.gpu.device.cmd_pipeline_barrier2(cmd, &info) };
     }
 
+    /// The timestamp comes last, so that it measures neither the label nor the hook.
     #[inline]
-    fn watch<const EXTRAS: bool>(
+    fn begin_pass<const EXTRAS: bool>(
         &self,
-        event: PassEvent,
         pass: &Pass<'_>,
         labeller: &mut Option<Labeller<'_>>,
-        timed: bool,
+        timing: Timing,
     ) {
-        let before = event == PassEvent::Before;
-        if EXTRAS && before {
-            labeller.iter_mut().for_each(|labeller| labeller.begin_pass(pass.id));
-            self.hook.iter().for_each(|hook| hook(event, pass));
+        if !EXTRAS {
+            return;
         }
-        if EXTRAS && timed && self.scratch.timestamps.is_on() {
-            self.scratch.timestamps.write(self.gpu, pass.cmd, pass.queue(), pass.id, !before);
+        if let Some(labeller) = labeller {
+            labeller.begin_pass(pass.id);
         }
-        if EXTRAS && !before {
-            self.hook.iter().for_each(|hook| hook(event, pass));
-            labeller.iter_mut().for_each(Labeller::end);
+        if let Some(hook) = self.hook {
+            hook(PassEvent::Before, pass);
+        }
+        self.write_timestamp(pass, PassEvent::Before, timing);
+    }
+
+    #[inline]
+    fn end_pass<const EXTRAS: bool>(
+        &self,
+        pass: &Pass<'_>,
+        labeller: &mut Option<Labeller<'_>>,
+        timing: Timing,
+    ) {
+        if !EXTRAS {
+            return;
+        }
+        self.write_timestamp(pass, PassEvent::After, timing);
+        if let Some(hook) = self.hook {
+            hook(PassEvent::After, pass);
+        }
+        if let Some(labeller) = labeller {
+            labeller.end();
+        }
+    }
+
+    #[inline]
+    fn write_timestamp(&self, pass: &Pass<'_>, event: PassEvent, timing: Timing) {
+        if timing == Timing::Allowed && self.scratch.timestamps.is_on() {
+            self.scratch.timestamps.write(self.gpu, pass.cmd, pass.queue(), pass.id, event);
         }
     }
 }

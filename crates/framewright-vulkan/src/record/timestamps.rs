@@ -6,6 +6,7 @@ use ash::vk;
 use framewright_core::plan::{Batch, Command};
 use framewright_core::{Graph, PassId, PassTiming, PerQueue, Plan, Queue};
 
+use super::pass::PassEvent;
 use crate::HashMap;
 use crate::error::{Called, Result};
 use crate::gpu::Gpu;
@@ -102,10 +103,10 @@ impl Timestamps {
         cmd: vk::CommandBuffer,
         queue: Queue,
         pass: PassId,
-        at_end: bool,
+        event: PassEvent,
     ) {
         if gpu.timestamp_bits[queue] > 0 {
-            let query = 2 * pass.0 + u32::from(at_end);
+            let query = 2 * pass.0 + u32::from(event == PassEvent::After);
             // SAFETY: the query is reset and written once, and the queue has timestamps.
             unsafe {
                 gpu.device.cmd_write_timestamp2(

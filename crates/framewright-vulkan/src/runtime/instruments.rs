@@ -66,7 +66,7 @@ impl Runtime {
     /// [`idle_frames`](crate::Settings::idle_frames) without a call, those of what has both come
     /// and gone are dropped.
     pub fn notices(&mut self) -> impl Iterator<Item = Notice> {
-        self.resources.objects.keep_notices(self.settings.notices);
+        self.resources.objects.apply(&self.settings);
         self.resources.objects.take_notices()
     }
 

@@ -140,7 +140,7 @@ impl Runtime {
     /// Acts on what has changed in the settings, and checks that the runtime can work with them.
     #[inline]
     fn apply_settings(&mut self) -> Result<()> {
-        self.resources.objects.keep_notices(self.settings.notices);
+        self.resources.objects.apply(&self.settings);
         if self.settings.timestamps && !self.device.gpu.features.host_query_reset {
             return Err(Error::Misuse("timestamps need `Features::host_query_reset`"));
         }

@@ -150,9 +150,8 @@ impl Chain {
         self.resource.extent = Extent::new(info.image_extent.width, info.image_extent.height);
         objects.created += 1;
         // SAFETY: the swapchain was just made.
-        for image in
-            unsafe { api.get_swapchain_images(self.handle) }.called("vkGetSwapchainImagesKHR")?
-        {
+        let images = unsafe { api.get_swapchain_images(self.handle) };
+        for image in images.called("vkGetSwapchainImagesKHR")? {
             let (number, id) =
                 (self.images.len(), objects.adopt_swapchain_image(image, self.resource));
             self.images.push(id);

@@ -42,6 +42,7 @@ impl SwapchainDesc {
 
 /// What a swapchain is like.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct SwapchainInfo {
     /// The format and colour space.
     pub format: vk::SurfaceFormatKHR,

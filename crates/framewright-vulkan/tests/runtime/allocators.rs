@@ -28,9 +28,9 @@ unsafe impl MemorySource for PlainSource {
         let mut addresses =
             vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
         let mut owner = match request.occupant {
-            Occupant::Heap => vk::MemoryDedicatedAllocateInfo::default(),
             Occupant::Image(image) => vk::MemoryDedicatedAllocateInfo::default().image(image),
             Occupant::Buffer(buffer) => vk::MemoryDedicatedAllocateInfo::default().buffer(buffer),
+            _ => vk::MemoryDedicatedAllocateInfo::default(),
         };
         let info = vk::MemoryAllocateInfo::default()
             .allocation_size(request.requirements.size)

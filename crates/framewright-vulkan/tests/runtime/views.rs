@@ -107,6 +107,7 @@ fn notices_that_are_turned_on_late_tell_of_all_that_is_used_and_retire_nothing_u
                         Notice::ViewRetired(view) => views.remove(&view),
                         Notice::BufferCreated(buffer, _) => buffers.insert(buffer),
                         Notice::BufferRetired(buffer) => buffers.remove(&buffer),
+                        other => panic!("{other:?}"),
                     };
                     assert!(is_news, "{notice:?} in frame {number}");
                 }

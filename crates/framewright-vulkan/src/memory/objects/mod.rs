@@ -18,6 +18,7 @@ use super::supply::{Allocation, Supply};
 use super::views::{self, ViewKey, Views};
 use crate::HashMap;
 use crate::allocator::{HostAccess, Memory, MemorySource, Occupant, Request};
+use crate::config::Settings;
 use crate::convert::ToVulkan;
 use crate::desc::External;
 use crate::error::{Called, Error, Result};
@@ -223,9 +224,9 @@ impl Objects {
 
     /// Starts or stops keeping notices. They start with those of all that later frames may use.
     #[inline]
-    pub fn keep_notices(&mut self, wanted: bool) {
-        if self.notices.is_some() != wanted {
-            self.notices = wanted.then(|| self.announce_all());
+    pub fn apply(&mut self, settings: &Settings) {
+        if self.notices.is_some() != settings.notices {
+            self.notices = settings.notices.then(|| self.announce_all());
         }
     }
 
