@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::ptr::null;
 
 use anyhow::{Context, Result};
-use framewright_vulkan::core::dump::Dump;
+use framewright_vulkan::framewright_core::dump::Dump;
 use renderdoc::{RenderDoc, V141};
 
 /// Has the Vulkan loader bring in RenderDoc with the next instance.

@@ -7,7 +7,7 @@ use clap::error::ErrorKind;
 use clap::{Arg, Args, Command, FromArgMatches, ValueEnum, value_parser};
 use framewright_vulkan::ash::vk;
 use framewright_vulkan::bootstrap::{Context, ContextDesc};
-use framewright_vulkan::core::flags::OptionFlags;
+use framewright_vulkan::framewright_core::flags::OptionFlags;
 use framewright_vulkan::{Extent, Labels, Options, Settings, SwapchainDesc};
 use raw_window_handle::RawDisplayHandle;
 

@@ -7,7 +7,7 @@ use anyhow::{Context as _, Result, ensure};
 use framewright_pipelines::Pipelines;
 use framewright_vulkan::ash::vk;
 use framewright_vulkan::bootstrap::Context;
-use framewright_vulkan::core::dump::Dump;
+use framewright_vulkan::framewright_core::dump::Dump;
 use framewright_vulkan::*;
 use raw_window_handle::HasDisplayHandle;
 use winit::dpi::PhysicalSize;

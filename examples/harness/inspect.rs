@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use framewright_vulkan::Runtime;
-use framewright_vulkan::core::Plan;
-use framewright_vulkan::core::dump::Dump;
-use framewright_vulkan::core::file::FrameFile;
+use framewright_vulkan::framewright_core::Plan;
+use framewright_vulkan::framewright_core::dump::Dump;
+use framewright_vulkan::framewright_core::file::FrameFile;
 
 use crate::output::write;
 use crate::{Frame, save_png};

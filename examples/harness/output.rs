@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use framewright_vulkan::bootstrap::Messages;
-use framewright_vulkan::core::{Graph, Plan};
+use framewright_vulkan::framewright_core::{Graph, Plan};
 use framewright_vulkan::{Counters, Runtime};
 
 pub(crate) fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {

@@ -2,9 +2,9 @@
 
 use std::sync::LazyLock;
 
-use framewright_vulkan::core::compile;
-use framewright_vulkan::core::dump::Dump;
-use framewright_vulkan::core::file::FrameFile;
+use framewright_vulkan::framewright_core::compile;
+use framewright_vulkan::framewright_core::dump::Dump;
+use framewright_vulkan::framewright_core::file::FrameFile;
 
 use crate::*;
 

@@ -1,7 +1,7 @@
 //! `deferred` in the real RenderDoc. It needs RenderDoc's Vulkan layer, and its module for the
 //! system's Python.
 
-use framewright_vulkan::core::{Accesses, Layout, Scope, Stages};
+use framewright_vulkan::framewright_core::{Accesses, Layout, Scope, Stages};
 use serde::Deserialize;
 
 use crate::*;

@@ -1,8 +1,8 @@
 //! Frames as plain lists, which every contender declares in its own way.
 
 use anyhow::Result;
-use framewright_vulkan::core::file::FrameFile;
-use framewright_vulkan::core::*;
+use framewright_vulkan::framewright_core::file::FrameFile;
+use framewright_vulkan::framewright_core::*;
 
 /// A frame with no pass to cull, since only Framewright would cull it.
 #[derive(Clone)]

@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Range;
 
 use framewright_vulkan::ash::vk;
-use framewright_vulkan::core::{Format, FormatClass};
+use framewright_vulkan::framewright_core::{Format, FormatClass};
 use framewright_vulkan::{Stages, ToVulkan};
 
 use crate::desc::ProgramDesc;

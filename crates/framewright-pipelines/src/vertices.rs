@@ -54,7 +54,8 @@ impl VertexBuffer {
         let Some(last) = elements.checked_sub(1) else { return 0 };
         let mut reach = 0;
         for attribute in &self.attributes {
-            let size = framewright_vulkan::core::Format::from_vk(attribute.format).bytes(1, 1);
+            let size =
+                framewright_vulkan::framewright_core::Format::from_vk(attribute.format).bytes(1, 1);
             reach = reach.max(u64::from(attribute.offset) + size);
         }
         u64::from(last) * u64::from(self.stride) + reach

@@ -23,7 +23,7 @@
 //! }
 //! ```
 //!
-//! Start at [`Runtime`] and [`Frame`]. Plans, dumps and frame files are in [`core`](mod@core).
+//! Start at [`Runtime`] and [`Frame`]. Plans, dumps and frame files are in [`framewright_core`].
 
 pub mod allocator;
 mod blackboard;
@@ -56,7 +56,7 @@ mod viewports;
 
 #[cfg(feature = "gpu-allocator")]
 pub use gpu_allocator;
-pub use {ash, framewright_core as core};
+pub use {ash, framewright_core};
 
 pub use bound::UploadBytes;
 pub use config::{DeviceDesc, DeviceQueue, Features, Labels, Settings};

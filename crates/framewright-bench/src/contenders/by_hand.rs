@@ -4,8 +4,8 @@
 
 use anyhow::{Result, bail};
 use ash::vk;
-use framewright_vulkan::core::plan::{Barrier, Command, Hazard};
-use framewright_vulkan::core::{self, Graph, UseId};
+use framewright_vulkan::framewright_core::plan::{Barrier, Command, Hazard};
+use framewright_vulkan::framewright_core::{self, Graph, UseId};
 use framewright_vulkan::{Options, Part, Plan, Queue, ToVulkan};
 
 use super::framewright::first_plans;
@@ -43,8 +43,10 @@ impl Script {
                 Command::Barriers(range) => {
                     let before = (script.globals.len(), script.buffers.len(), script.images.len());
                     for barrier in &plan.barriers[range.start as usize..range.end as usize] {
-                        let after_last_frame =
-                            core::Scope::new(last_frame.stages, last_frame.unflushed.access);
+                        let after_last_frame = framewright_core::Scope::new(
+                            last_frame.stages,
+                            last_frame.unflushed.access,
+                        );
                         let source = if barrier.hazard == Hazard::HeapEntry {
                             after_last_frame
                         } else {
@@ -84,7 +86,7 @@ impl Script {
         Ok(script)
     }
 
-    fn push(&mut self, barrier: &Barrier, source: core::Scope, objects: &Objects) {
+    fn push(&mut self, barrier: &Barrier, source: framewright_core::Scope, objects: &Objects) {
         macro_rules! masked {
             ($kind:ident) => {
                 vk::$kind {

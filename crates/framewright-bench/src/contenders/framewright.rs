@@ -1,7 +1,7 @@
 //! A workload through Framewright.
 
 use anyhow::Result;
-use framewright_vulkan::core::{Graph, PassKind, Resource, Role, Shape};
+use framewright_vulkan::framewright_core::{Graph, PassKind, Resource, Role, Shape};
 use framewright_vulkan::*;
 
 use crate::gpu::{Engine, Gpu, unlabelled};

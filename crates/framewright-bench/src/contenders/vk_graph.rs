@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use anyhow::{Context as _, Result, bail};
 use ash::vk;
-use framewright_vulkan::core::{Resource, Role};
+use framewright_vulkan::framewright_core::{Resource, Role};
 use framewright_vulkan::{Effect, Part, Stages, ToVulkan};
 use vk_graph::Graph;
 use vk_graph::driver::buffer::{Buffer, BufferInfo};

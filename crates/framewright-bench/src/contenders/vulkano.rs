@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result, anyhow, bail};
 use ash::vk;
-use framewright_vulkan::core::{Resource, Role, UseId};
+use framewright_vulkan::framewright_core::{Resource, Role, UseId};
 use framewright_vulkan::{Effect, Options, Stages};
 use vulkano::buffer::{Buffer, BufferCreateInfo};
 use vulkano::device::{Device, DeviceCreateInfo, DeviceFeatures, Queue, QueueCreateInfo};

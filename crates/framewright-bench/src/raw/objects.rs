@@ -3,7 +3,7 @@
 use anyhow::Result;
 use ash::vk::{self, Handle};
 use framewright_vulkan::ToVulkan;
-use framewright_vulkan::core::{Part, Resource, Shape};
+use framewright_vulkan::framewright_core::{Part, Resource, Shape};
 use gpu_allocator::MemoryLocation;
 use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, AllocationScheme, Allocator};
 

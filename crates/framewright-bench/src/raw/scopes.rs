@@ -3,8 +3,8 @@
 use anyhow::Result;
 use ash::vk;
 use framewright_vulkan::ToVulkan;
-use framewright_vulkan::core::plan::{AttachmentPlan, Load, Rendering, Store};
-use framewright_vulkan::core::{Graph, Plan, UseId};
+use framewright_vulkan::framewright_core::plan::{AttachmentPlan, Load, Rendering, Store};
+use framewright_vulkan::framewright_core::{Graph, Plan, UseId};
 
 use super::Views;
 

@@ -17,8 +17,11 @@ const NEVER_CACHED: usize = 24;
 fn with_extra_pass(workload: &Workload, count: usize) -> Vec<Workload> {
     let version = |number: usize| {
         let mut version = workload.clone();
-        let extra =
-            WorkPass { kind: core::PassKind::Compute, side_effects: true, uses: Vec::new() };
+        let extra = WorkPass {
+            kind: framewright_core::PassKind::Compute,
+            side_effects: true,
+            uses: Vec::new(),
+        };
         version.passes.insert(number * workload.passes.len() / count, extra);
         version
     };

@@ -1,7 +1,7 @@
 //! The compiler alone, from a declared graph to a plan, placement included.
 
 use anyhow::Result;
-use framewright_vulkan::core::*;
+use framewright_vulkan::framewright_core::*;
 
 use crate::Bench;
 use crate::contenders::framewright::Declarer;

@@ -7,7 +7,7 @@
 use std::collections::HashMap;
 
 use anyhow::{Context as _, Result};
-use framewright_vulkan::core::{Plan, Resource};
+use framewright_vulkan::framewright_core::{Plan, Resource};
 
 use crate::Bench;
 use crate::contenders::framewright::{Between, Framewright};

@@ -143,7 +143,8 @@ impl Rig {
 /// The lines of a submitted frame's dump that say what its passes use.
 pub fn uses(frame: &Frame<'_>) -> Vec<String> {
     let dump =
-        framewright_vulkan::core::dump::Dump::new(frame.graph(), frame.plan().unwrap()).to_string();
+        framewright_vulkan::framewright_core::dump::Dump::new(frame.graph(), frame.plan().unwrap())
+            .to_string();
     dump.lines().filter_map(|line| line.trim().strip_prefix("uses ")).map(String::from).collect()
 }
 

@@ -1,7 +1,7 @@
 //! Writes a valid script at random.
 
 use ash::vk;
-use framewright_vulkan::core::{PassKind, Role};
+use framewright_vulkan::framewright_core::{PassKind, Role};
 use framewright_vulkan::{Stages as S, *};
 
 use crate::dice::Dice;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use ash::vk;
 use fastrand::Rng;
-use framewright_vulkan::core::PassKind;
+use framewright_vulkan::framewright_core::PassKind;
 use framewright_vulkan::*;
 
 use crate::script::*;

@@ -1,7 +1,7 @@
 //! The sample frames in `frames/`, as scripts.
 
-use framewright_vulkan::core::file::{FileLife, FileResource, FileUse, FrameFile};
-use framewright_vulkan::core::{PassKind, Role};
+use framewright_vulkan::framewright_core::file::{FileLife, FileResource, FileUse, FrameFile};
+use framewright_vulkan::framewright_core::{PassKind, Role};
 use framewright_vulkan::*;
 
 use crate::script::*;

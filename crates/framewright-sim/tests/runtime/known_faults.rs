@@ -4,7 +4,7 @@
 //! Beside each test's own assertions, the simulator checks every access and the oracle every read.
 
 use framewright_sim::{Content, Region};
-use framewright_vulkan::core::plan::Hazard;
+use framewright_vulkan::framewright_core::plan::Hazard;
 use framewright_vulkan::{Error, Extent, Frame, ImageDesc, Outside, Problem, Size, Stages};
 use vk::{
     AccessFlags2 as A, AttachmentLoadOp as Load, AttachmentStoreOp as Store, ImageLayout as L,

@@ -8,8 +8,8 @@ use std::ops::Range;
 use framewright_sim::{
     Barrier, Mutation, Profile, Region, SemaphoreUse, Sim, Submission, SyncKind, SyncPoint,
 };
-use framewright_vulkan::core::PassKind;
-use framewright_vulkan::core::plan::{self, Command, Hazard};
+use framewright_vulkan::framewright_core::PassKind;
+use framewright_vulkan::framewright_core::plan::{self, Command, Hazard};
 use framewright_vulkan::*;
 
 use crate::files;

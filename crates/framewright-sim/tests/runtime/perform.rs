@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use ash::vk::{self, Handle as _};
 use framewright_sim::{Access as Touch, Expect, Region, Sim, Target};
-use framewright_vulkan::core::PassKind;
+use framewright_vulkan::framewright_core::PassKind;
 use framewright_vulkan::*;
 
 use crate::oracle::{Promise, tag};
@@ -249,7 +249,8 @@ impl<'s> Turn<'s> {
         handle: Image,
         image: vk::Image,
     ) -> Result<()> {
-        if matches!(used.way.form, Form::Named(access) if access.role() == core::Role::Sampled) {
+        if matches!(used.way.form, Form::Named(access) if access.role() == framewright_core::Role::Sampled)
+        {
             let Piece { aspects, mips, layers } = used.piece.clone();
             let declared = Region::Image { image, aspects: aspects.to_vk(), mips, layers };
             assert_eq!(self.sim.view_region(pass.view(handle)?), declared);

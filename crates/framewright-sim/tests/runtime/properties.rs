@@ -8,8 +8,8 @@ use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use fastrand::Rng;
-use framewright_vulkan::core::Life;
-use framewright_vulkan::core::plan::{Hazard, ResourcePlan};
+use framewright_vulkan::framewright_core::Life;
+use framewright_vulkan::framewright_core::plan::{Hazard, ResourcePlan};
 use framewright_vulkan::*;
 
 use crate::author::compose;

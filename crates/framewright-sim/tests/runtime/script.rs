@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use ash::vk::{self, BufferUsageFlags as B, ImageUsageFlags as I};
-use framewright_vulkan::core::{Format, PassKind};
+use framewright_vulkan::framewright_core::{Format, PassKind};
 use framewright_vulkan::*;
 
 use crate::ways::Way;

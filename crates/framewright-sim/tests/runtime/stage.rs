@@ -2,7 +2,7 @@
 
 pub use ash::vk;
 pub use framewright_sim::{Attachment, Barrier, Command, Profile, Submission};
-pub use framewright_vulkan::core::PassKind::{Compute, Foreign, Raster, Transfer};
+pub use framewright_vulkan::framewright_core::PassKind::{Compute, Foreign, Raster, Transfer};
 pub use framewright_vulkan::{Access, Effect, Layout, Queue, State};
 
 pub use crate::imports::{COPIED_TO, Handover};
@@ -35,7 +35,7 @@ impl Script {
     pub fn kept(
         &mut self,
         name: &str,
-        kind: framewright_vulkan::core::PassKind,
+        kind: framewright_vulkan::framewright_core::PassKind,
         uses: &[(usize, Way)],
     ) -> &mut Step {
         let step = self.pass(name, kind, uses);

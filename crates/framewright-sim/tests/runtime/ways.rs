@@ -1,7 +1,7 @@
 //! The ways to use a resource, each with the stages and accesses that the specification gives it.
 
 use ash::vk;
-use framewright_vulkan::core::PassKind;
+use framewright_vulkan::framewright_core::PassKind;
 use framewright_vulkan::{Accesses as A, Stages as S, *};
 
 use crate::script::Shape;

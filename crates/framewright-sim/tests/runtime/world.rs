@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use ash::vk::{self, Handle as _};
 use framewright_sim::{Content, Profile};
-use framewright_vulkan::core::{NominalDevice, compile, dump};
+use framewright_vulkan::framewright_core::{NominalDevice, compile, dump};
 use framewright_vulkan::*;
 
 use crate::imports::{Handover, Import, use_after_exit};
@@ -95,7 +95,7 @@ pub struct World {
     /// The last frame in a command buffer of the engine's, until it is reported finished.
     with_engine: Option<(Ticket, Moment)>,
     /// Those of the frames so far.
-    structures: Vec<core::Structure>,
+    structures: Vec<framewright_core::Structure>,
     pub frames: u64,
     /// Whether each frame's plan is printed.
     pub dumps: bool,

@@ -3,7 +3,9 @@
 
 use fastrand::Rng;
 use framewright_vulkan::bootstrap::{Context, ContextDesc};
-use framewright_vulkan::core::{BufferUsage, Format, ImageFlags, ImageUsage, ViewFormat};
+use framewright_vulkan::framewright_core::{
+    BufferUsage, Format, ImageFlags, ImageUsage, ViewFormat,
+};
 
 use crate::rig::*;
 
@@ -118,7 +120,7 @@ impl Dice {
         BufferDesc::new(size).usage(BufferUsage::from_bits_retain(usage).to_vk())
     }
 
-    fn part(&mut self, mut image: Image, graph: &core::Graph) -> Image {
+    fn part(&mut self, mut image: Image, graph: &framewright_core::Graph) -> Image {
         let own = *graph.resource(image.id());
         if self.percent(if own.mips > 1 { 80 } else { 0 }) || self.odd() {
             image = image.mip(self.rng.u32(..2));

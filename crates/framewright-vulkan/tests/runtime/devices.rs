@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use framewright_sim::Command;
-use framewright_vulkan::core::Format;
+use framewright_vulkan::framewright_core::Format;
 
 use crate::mistakes::refused;
 use crate::presenting::open_window;

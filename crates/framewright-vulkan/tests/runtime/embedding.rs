@@ -455,3 +455,13 @@ fn a_store_or_a_request_that_outlives_its_context_stays_usable() {
     drop((context, store));
     assert!(request.compile().is_ok());
 }
+
+#[test]
+fn importing_everything_leaves_rusts_own_core_crate_alone() {
+    use framewright_vulkan::*;
+    assert_eq!(core::mem::size_of::<framewright_core::PassId>(), core::mem::size_of::<u32>());
+    assert_eq!(
+        core::any::TypeId::of::<Extent>(),
+        core::any::TypeId::of::<framewright_core::Extent>()
+    );
+}

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use framewright_sim::Command;
-use framewright_vulkan::core::dump::BarrierText;
+use framewright_vulkan::framewright_core::dump::BarrierText;
 
 use crate::rig::*;
 

@@ -48,8 +48,9 @@ fn a_clear_goes_through_the_view_as_a_raster_pass_does() {
             expect_texels(rig, &mut frame, texel, &bytes);
         }
         let as_words = |frame: &mut Frame<'_>| {
-            let texel =
-                frame.image("texel", rgba(1)).reinterpreted(core::Format::from_vk(F::R32_UINT));
+            let texel = frame
+                .image("texel", rgba(1))
+                .reinterpreted(framewright_core::Format::from_vk(F::R32_UINT));
             frame.transfer("clear").side_effects().clear_image(texel, [7, 0, 0, 0]);
         };
         refused(rig, as_words, "or as an attachment of a raster pass");

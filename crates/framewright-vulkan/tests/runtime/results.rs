@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use framewright_vulkan::core::dump::Dump;
+use framewright_vulkan::framewright_core::dump::Dump;
 
 use crate::rig::*;
 

@@ -215,7 +215,7 @@ fn is_defined(rig: &mut Rig<'_>, pool: PersistentBuffer, bytes: std::ops::Range<
     });
     let mut answer = false;
     rig.runtime.submit(&mut frame, rig.allocator, &mut answer).unwrap();
-    assert_eq!(frame.graph().resource(part.id()).life, core::Life::Streamed);
+    assert_eq!(frame.graph().resource(part.id()).life, framewright_core::Life::Streamed);
     answer
 }
 

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use ash::vk::{self, AccessFlags2 as Access, ImageLayout as Layout};
-use framewright_vulkan::core::{ImageUsage, Resource};
+use framewright_vulkan::framewright_core::{ImageUsage, Resource};
 use framewright_vulkan::{Batch, Part, Queue, ToVulkan};
 
 use super::{Shape, Stopwatch, Timed};

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use framewright_pipelines::{Enabled, ShaderPasses};
-use framewright_vulkan::core::plan::Stats;
+use framewright_vulkan::framewright_core::plan::Stats;
 use framewright_vulkan::*;
 
 use super::{Stopwatch, Timed};
