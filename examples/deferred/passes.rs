@@ -141,6 +141,7 @@ impl Passes<'_> {
         self.draw_scene(frame.draw(&self.programs.shadow_map).depth(map.clear(1.0)));
         frame
             .dispatch(&self.programs.shadows)
+            .within(self.area)
             .bind("view", self.view)
             .bind("depths", gbuffer.depth)
             .bind("normals", gbuffer.normal)
@@ -155,9 +156,11 @@ impl Passes<'_> {
         let half_size = ImageDesc::new_2d(Format::R8_UNORM, Size::Relative(0.5));
         let noisy = frame.image("noisy occlusion", half_size);
         let occlusion = frame.image("occlusion", full_size(Format::R8_UNORM));
+        let half_area = frame.area(self.pixels.scaled(0.5), Outside::Dead);
 
         frame
             .dispatch(&self.programs.ssao)
+            .within(half_area)
             .bind("view", self.view)
             .bind("depths", gbuffer.depth)
             .bind("normals", gbuffer.normal)
@@ -165,6 +168,7 @@ impl Passes<'_> {
             .over(self.pixels.scaled(0.5));
         frame
             .dispatch(&self.programs.ssao_blur)
+            .within(self.area)
             .bind("view", self.view)
             .bind("depths", gbuffer.depth)
             .bind("noisy", noisy)
@@ -177,6 +181,7 @@ impl Passes<'_> {
         let found = frame.image("reflections", full_size(HDR));
         frame
             .dispatch(&self.programs.reflections)
+            .within(self.area)
             .bind("view", self.view)
             .bind("depths", gbuffer.depth)
             .bind("normals", gbuffer.normal)

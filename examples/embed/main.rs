@@ -11,7 +11,7 @@ mod swapchain;
 mod window;
 
 use anyhow::Result;
-use framewright_samples::{Flags, conclude, connect};
+use framewright_samples::{Flags, conclude, conclude_audit, connect};
 use framewright_vulkan::Queues;
 use raw_window_handle::HasDisplayHandle;
 
@@ -35,6 +35,7 @@ fn main() -> Result<()> {
         };
         drawn.and(renderer.destroy(&mut context))
     });
+    let outcome = outcome.and_then(|()| conclude_audit(&mut context.runtime));
     drop(context);
     conclude(outcome, &messages, flags.validation())
 }

@@ -214,6 +214,9 @@ impl Renderer {
             self.in_flight.iter().for_each(|frame| device.destroy_fence(frame.fence, None));
             device.destroy_command_pool(self.pool, None);
             self.scene.destroy(device);
+            for ticket in self.in_flight.iter().filter_map(|frame| frame.bloom) {
+                context.runtime.finished(ticket);
+            }
         }
         self.canvas.map_or(Ok(()), |canvas| canvas.destroy(context))
     }

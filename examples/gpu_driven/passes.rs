@@ -100,7 +100,8 @@ impl Scene {
             .dispatch(&self.programs.cull)
             .bind("view", view)
             .bind("spheres", spheres)
-            .bind("draws", draws.discard())
+            // It fills the list only as far as the count.
+            .bind("draws", draws.maybe_undefined())
             .bind("count", count)
             .over(RINGS);
     }

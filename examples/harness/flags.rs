@@ -49,6 +49,9 @@ pub struct Flags {
     /// Run without the validation layer, to measure speed
     #[arg(long)]
     no_validation: bool,
+    /// Run slowly, and check that each pass does to the data what it declares
+    #[arg(long)]
+    audit: bool,
     #[command(flatten)]
     planning: OptionFlags,
     #[command(flatten)]
@@ -148,6 +151,7 @@ impl Flags {
             frames_in_flight: if is_alone { 1 } else { Settings::default().frames_in_flight },
             labels: if self.inspect.capture.is_some() { Labels::Barriers } else { Labels::Passes },
             timestamps: self.inspect.needs_timestamps(),
+            audit: self.audit,
             ..Settings::default()
         })
     }
@@ -160,7 +164,12 @@ impl Flags {
             PresentMode::Mailbox => vk::PresentModeKHR::MAILBOX,
             PresentMode::Immediate => vk::PresentModeKHR::IMMEDIATE,
         };
-        SwapchainDesc { present_mode, images: self.images, ..SwapchainDesc::new(size) }
+        let mut desc =
+            SwapchainDesc { present_mode, images: self.images, ..SwapchainDesc::new(size) };
+        if self.audit {
+            desc.usage |= vk::ImageUsageFlags::TRANSFER_SRC | vk::ImageUsageFlags::TRANSFER_DST;
+        }
+        desc
     }
 }
 

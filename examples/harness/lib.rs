@@ -18,7 +18,7 @@ use anyhow::Result;
 use clap::Args;
 pub use flags::{Flags, NoFlags};
 pub use harness::{Frame, Harness, Screen};
-pub use output::{conclude, print_summary};
+pub use output::{conclude, conclude_audit, print_summary};
 pub use picture::save_png;
 use sample::Running;
 pub use sample::Sample;
@@ -56,4 +56,5 @@ pub fn run<A: Args, S: Sample>(
 #[doc = include_str!("../../docs/guide.md")]
 #[doc = include_str!("../../docs/engine.md")]
 #[doc = include_str!("../../docs/pipelines.md")]
+#[doc = include_str!("../../docs/audit.md")]
 struct Manual;

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use framewright_vulkan::bootstrap::Messages;
 use framewright_vulkan::framewright_core::{Graph, Plan};
-use framewright_vulkan::{Counters, Runtime};
+use framewright_vulkan::{AuditReport, Counters, Runtime};
 
 pub(crate) fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     std::fs::write(path, contents).with_context(|| format!("can't write {}", path.display()))?;
@@ -40,6 +40,26 @@ pub fn print_summary(graph: &Graph, plan: &Plan, runtime: &Runtime) {
         "runtime      graphs run {frames}, plans compiled {cache_misses}, \
          objects made {objects_created}, {allocated} allocated"
     );
+}
+
+/// Prints what the audit has found, if it is on. Call it once the device is idle.
+///
+/// # Errors
+/// If there is any finding.
+pub fn conclude_audit(runtime: &mut Runtime) -> Result<()> {
+    if !runtime.settings.audit {
+        return Ok(());
+    }
+    let AuditReport { frames, findings, unwatched, .. } = runtime.audit_report()?;
+    println!("audit        frames {frames}, findings {}", findings.len());
+    for resource in unwatched {
+        println!("unwatched    {resource}");
+    }
+    for finding in &findings {
+        eprintln!("{finding}\n");
+    }
+    ensure!(findings.is_empty(), "some passes do not do what they declare");
+    Ok(())
 }
 
 /// Prints what the validation layer has said. Call it once the device is gone.

@@ -6,7 +6,7 @@ use anyhow::Result;
 use winit::event::WindowEvent;
 use winit::window::Window;
 
-use crate::{Harness, conclude};
+use crate::{Harness, conclude, conclude_audit};
 
 /// A program that draws frames. A closure that takes the harness is one.
 pub trait Sample {
@@ -80,9 +80,10 @@ impl<S: Sample> Running<S> {
         let (messages, validated) = (harness.context.messages(), harness.flags.validation());
         let finished = drawn.and_then(|()| harness.finish());
         let destroyed = harness.wait_idle().and_then(|()| sample.destroy(&mut harness));
+        let audited = conclude_audit(&mut harness.context.runtime);
         drop(sample);
         drop(harness);
 
-        conclude(finished.and(destroyed), &messages, validated)
+        conclude(finished.and(destroyed).and(audited), &messages, validated)
     }
 }

@@ -1,6 +1,7 @@
 //! The samples, run as a user runs them. They need `scripts/with-vulkan`, and the examples built,
 //! which plain `cargo test` does and `cargo test --test samples` does not.
 
+mod audit;
 mod deferred;
 mod first_programs;
 mod harness;

@@ -93,6 +93,10 @@ pub struct Settings {
     /// Keep [notices](crate::Runtime::notices) of views and addresses coming and going. Turning
     /// this on announces those that exist already.
     pub notices: bool,
+    /// Run frames slowly, and check that each pass does to the data what it declared; see
+    /// [`Runtime::audit_report`](crate::Runtime::audit_report). Frames then run one at a time and
+    /// on one queue, with no aliasing and no merged passes.
+    pub audit: bool,
 }
 
 impl Default for Settings {
@@ -106,6 +110,7 @@ impl Default for Settings {
             labels: Labels::default(),
             timestamps: false,
             notices: false,
+            audit: false,
         }
     }
 }

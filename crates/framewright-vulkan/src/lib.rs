@@ -26,6 +26,7 @@
 //! Start at [`Runtime`] and [`Frame`]. Plans, dumps and frame files are in [`framewright_core`].
 
 pub mod allocator;
+mod audit;
 mod blackboard;
 #[cfg(feature = "bootstrap")]
 pub mod bootstrap;
@@ -58,6 +59,7 @@ mod viewports;
 pub use gpu_allocator;
 pub use {ash, framewright_core};
 
+pub use audit::{AuditReport, Fault, Finding, Place, Unwatched};
 pub use bound::UploadBytes;
 pub use config::{DeviceDesc, DeviceQueue, Features, Labels, Settings};
 pub use convert::{RawState, ToVulkan};

@@ -496,7 +496,7 @@ impl Graph {
     }
 
     /// What becomes of the pixels outside a pass's render area, if it has one.
-    pub(crate) fn outside_of(&self, pass: PassId) -> Option<Outside> {
+    pub fn outside_of(&self, pass: PassId) -> Option<Outside> {
         self.passes()[pass.index()]
             .area
             .checked_sub(1)

@@ -1,6 +1,6 @@
 //! Declaring dispatches.
 
-use framewright_vulkan::{Buffer, Error, Extent, Image};
+use framewright_vulkan::{AreaHandle, Buffer, Error, Extent, Image};
 
 use super::Dispatch;
 use super::script::Work;
@@ -58,6 +58,11 @@ impl<C, E: From<Error>> Dispatch<'_, '_, C, E> {
             };
             parts.add_work(work)
         })
+    }
+
+    /// Tells the audit that the pass writes its images only within `area`.
+    pub fn within(&mut self, area: AreaHandle) -> &mut Self {
+        self.declare(|pass| pass.within(area))
     }
 
     /// Dispatches this many workgroups.

@@ -1,6 +1,7 @@
 //! Passes from real shaders, under the validation layer and on the simulated device. They need
 //! `scripts/with-vulkan`.
 
+mod audit;
 mod bindings;
 #[path = "../../../framewright-sim/tests/runtime/device.rs"]
 mod device;

@@ -83,13 +83,15 @@ impl Tally {
 pub struct Scene {
     pub dice: Dice,
     pub world: World,
+    /// Most frames are audited.
+    audits: bool,
 }
 
 impl Scene {
     pub fn new(seed: u64) -> Self {
         let (mut dice, mut profiles) = (Dice(Rng::with_seed(seed)), profiles());
         let profile = profiles.swap_remove((seed % profiles.len() as u64) as usize);
-        Self { world: World::new(profile, dice.roster()), dice }
+        Self { world: World::new(profile, dice.roster()), dice, audits: false }
     }
 
     fn outsider(&self) -> Option<u32> {
@@ -173,6 +175,7 @@ impl Scene {
         if dice.percent(10) {
             world.rig.runtime.settings.options = dice.options();
         }
+        world.rig.runtime.settings.audit = self.audits && dice.percent(80);
         let run = Run {
             way_in: match dice.percent(4) {
                 true => WayIn::Abandon,
@@ -205,6 +208,11 @@ impl Scene {
         );
         if dice.percent(15) {
             world.catch_up();
+        }
+        if self.audits {
+            // The simulator checks the audit's commands. It moves no bytes, so findings mean
+            // nothing.
+            tally.add("frames audited", world.rig.runtime.audit_report().unwrap().frames);
         }
     }
 }
@@ -244,4 +252,20 @@ fn every_read_of_a_random_frame_finds_what_was_declared() {
         panic!("seeds {failed:?} fail; run one alone with FRAMEWRIGHT_SEED={seed}");
     }
     assert!(tally.0.values().all(|&count| count > 0), "something never happened");
+}
+
+#[test]
+fn the_audit_of_a_random_frame_is_valid_and_changes_no_contents() {
+    let (frames, mut tally) = (number_from_env("FRAMEWRIGHT_FRAMES"), Tally::default());
+    for seed in number_from_env("FRAMEWRIGHT_FIRST_SEED").unwrap_or(0).. {
+        if tally.0.get("frames audited") >= Some(&frames.unwrap_or(1_000)) {
+            break;
+        }
+        let mut scene = Scene { audits: true, ..Scene::new(seed) };
+        scene.world.rig.sim.stop_logging();
+        scene.world.dumps = frames == Some(1);
+        let played = catch_unwind(AssertUnwindSafe(|| scene.play(&mut tally)));
+        assert!(played.is_ok(), "see FRAMEWRIGHT_FIRST_SEED={seed} FRAMEWRIGHT_FRAMES=1");
+    }
+    tally.print();
 }

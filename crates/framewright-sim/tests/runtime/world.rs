@@ -479,7 +479,8 @@ impl World {
             _ => Some(prepared.submit(turn)?),
         };
         let from_cache = self.rig.runtime.counters().cache_hits > hits_before;
-        if from_cache {
+        // An audited plan has other options, and more usage than the frame declares.
+        if from_cache && !self.rig.runtime.settings.audit {
             let measured = plan.resources.iter().map(|resource| resource.needs).collect();
             let mut device = NominalDevice { abilities: plan.abilities, measured };
             let fresh =

@@ -150,6 +150,16 @@ impl Scopes {
         Ok(())
     }
 
+    /// Loads the attachments whose contents the plan discards, so that the audit's noise stays in
+    /// the pixels that no draw covers.
+    pub fn load_discarded(&mut self) {
+        for attachment in &mut self.attachments {
+            if attachment.load_op == vk::AttachmentLoadOp::DONT_CARE {
+                attachment.load_op = vk::AttachmentLoadOp::LOAD;
+            }
+        }
+    }
+
     #[inline]
     pub fn get(&self, id: ScopeId) -> &Scope {
         &self.scopes[id.0 as usize]

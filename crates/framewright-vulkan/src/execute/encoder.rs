@@ -7,6 +7,7 @@ use super::acquire::Acquirer;
 use super::batches::{self, Timelines};
 use super::executions::Executions;
 use super::jobs::{Workers, share_out};
+use crate::audit::Script;
 use crate::bound::BoundPlan;
 use crate::config::Labels;
 use crate::error::{Error, Result};
@@ -35,6 +36,7 @@ pub(crate) struct Encoder<'e> {
     pub labels: Labels,
     pub timestamps: bool,
     pub hook: Option<&'e PassHook>,
+    pub audit: Option<&'e Script>,
 }
 
 impl Encoder<'_> {
@@ -48,7 +50,7 @@ impl Encoder<'_> {
         context: &mut C,
     ) -> Result<PerQueue<u64>, E> {
         let _span = tracing::debug_span!("framewright::record").entered();
-        let Self { gpu, bound, objects, executions, labels, timestamps, hook } = self;
+        let Self { gpu, bound, objects, executions, labels, timestamps, hook, audit } = self;
         let Executions { spare, frontier, reached, timelines, swapchains, pass_names, .. } =
             executions;
         if spare.is_empty() {
@@ -79,7 +81,7 @@ impl Encoder<'_> {
         let workers = match destination {
             Destination::Batches(workers) => workers,
             Destination::Engine(cmd) => {
-                let recorder = Recorder { gpu, declaration, bound, scratch, labels, hook };
+                let recorder = Recorder { gpu, declaration, bound, scratch, labels, hook, audit };
                 for batch in &bound.plan.batches {
                     let (queue, commands) = (batch.queue, batch.commands.clone());
                     let segment = Segment {
@@ -113,14 +115,14 @@ impl Encoder<'_> {
             scratch.segments.iter().filter(|segment| segment.worker == Worker::CALLER).peekable();
         for batch in 0..bound.plan.batches.len() {
             acquirer.acquire_for(batch, gpu, bound, declaration)?;
-            let recorder = Recorder { gpu, declaration, bound, scratch, labels, hook };
+            let recorder = Recorder { gpu, declaration, bound, scratch, labels, hook, audit };
             while let Some(segment) = segments.next_if(|segment| segment.batch as usize == batch) {
                 recorder.record(segment, |pass| callbacks.call(pass, context))?;
             }
         }
         if let Some(workers) = workers {
             workers.record(
-                &Recorder { gpu, declaration, bound, scratch, labels, hook },
+                &Recorder { gpu, declaration, bound, scratch, labels, hook, audit },
                 callbacks,
                 context,
             )?;

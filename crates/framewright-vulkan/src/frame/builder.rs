@@ -132,7 +132,8 @@ impl<'f, 'a, C, E> PassBuilder<'f, 'a, C, E> {
         self
     }
 
-    /// Renders only within `area`.
+    /// Renders only within `area`. Any other kind of pass says by this where it writes its images,
+    /// which only [the audit](crate::Settings::audit) looks at.
     pub fn within(self, area: AreaHandle) -> Self {
         self.with(|pass| _ = pass.within(area))
     }

@@ -8,6 +8,7 @@ use super::clear::poison;
 use super::labels::Labeller;
 use super::pass::{Pass, PassEvent, PassHook};
 use super::scratch::{Scratch, Segment};
+use crate::audit::Script;
 use crate::bound::{self, BoundPlan, Dependency, Op, full_transition, global};
 use crate::config::Labels;
 use crate::declaration::Declaration;
@@ -23,6 +24,7 @@ pub(crate) struct Recorder<'r> {
     /// `Off` unless the device can show them.
     pub labels: Labels,
     pub hook: Option<&'r PassHook>,
+    pub audit: Option<&'r Script>,
 }
 
 /// Whether a timestamp may be written at some point.
@@ -68,7 +70,7 @@ impl Recorder<'_> {
         let ops = &self.bound.ops[segment.commands.start as usize..segment.commands.end as usize];
         let watched =
             self.labels != Labels::Off || self.hook.is_some() || self.scratch.timestamps.is_on();
-        if watched || self.missing() != 0 {
+        if watched || self.audit.is_some() || self.missing() != 0 {
             self.run::<true, E>(segment, ops, call)?;
         } else {
             self.run::<false, E>(segment, ops, call)?;
@@ -101,8 +103,8 @@ impl Recorder<'_> {
         }
     }
 
-    /// `EXTRAS` is for labels, the hook, timestamps and skipped passes. Without it, the loop does
-    /// not look for them.
+    /// `EXTRAS` is for labels, the hook, timestamps, the audit and skipped passes. Without it, the
+    /// loop does not look for them.
     #[inline(never)]
     fn run<const EXTRAS: bool, E>(
         &self,
@@ -122,6 +124,9 @@ impl Recorder<'_> {
         for &op in ops {
             if EXTRAS && let Some(labeller) = labeller {
                 labeller.explain(queue, op);
+            }
+            if EXTRAS && let Some(audit) = self.audit {
+                audit.record_before(self, cmd, op);
             }
             match op {
                 Op::Barriers(dependency) => {
@@ -149,6 +154,9 @@ impl Recorder<'_> {
                 Op::Poison(id) => unsafe {
                     poison(&gpu.device, cmd, bound.objects[id.index()].raw, graph.resource(id))
                 },
+            }
+            if EXTRAS && let Some(audit) = self.audit {
+                audit.record_after(self, cmd, op);
             }
         }
         Ok(())

@@ -1,6 +1,7 @@
 //! The runtime: making it, starting frames, waiting for them, and ending it.
 //! `docs/runtime.md` follows a frame through it.
 
+mod auditing;
 mod bind;
 mod companions;
 mod complete;
@@ -32,6 +33,7 @@ pub use prepared::Prepared;
 pub use recording::Recording;
 
 use crate::allocator::{AsMemorySource, MemorySource};
+use crate::audit::Auditor;
 use crate::config::{DeviceDesc, Labels, Settings};
 use crate::declaration::Window;
 use crate::desc::ImageDesc;
@@ -58,6 +60,7 @@ pub struct Runtime {
     executions: Executions,
     companions: Companions,
     instruments: Instruments,
+    auditor: Auditor,
     recycler: Recycler,
     /// When idle things are next looked for, in all of the above.
     next_eviction: Tick,
@@ -132,6 +135,7 @@ impl Runtime {
             device: DeviceHold::new(gpu),
             companions: Companions::default(),
             instruments: Instruments::default(),
+            auditor: Auditor::default(),
             recycler: Recycler::new(),
             next_eviction: Tick::default(),
         })

@@ -30,6 +30,9 @@ impl Runtime {
             return Err(error);
         }
         self.ready(&mut frame.declaration, source)?;
+        if self.settings.audit || self.auditor.is_busy() {
+            self.advance_audit(&frame.declaration, source)?;
+        }
         Ok(Prepared::new(self, frame))
     }
 
@@ -42,8 +45,12 @@ impl Runtime {
     /// All that can find a mistake in the declaration without waiting or allocating memory.
     #[inline]
     fn plan<C, E: From<Error>>(&mut self, frame: &mut Frame<'_, C, E>) -> Result<()> {
-        self.complete(frame)?;
-        self.select_plan(&mut frame.declaration)?;
+        if self.settings.audit {
+            self.select_audited_plan(frame)?;
+        } else {
+            self.complete(frame)?;
+            self.select_plan(&mut frame.declaration)?;
+        }
         self.check_streamed(&frame.declaration)
     }
 

@@ -45,6 +45,7 @@ impl Runtime {
             labels: self.labels(),
             timestamps: self.settings.timestamps,
             hook: self.instruments.hook.as_ref(),
+            audit: self.auditor.script_for(self.resources.objects.now),
             gpu: &self.device.gpu,
             bound: self.plans.cache.current_mut(),
             objects: &mut self.resources.objects,

@@ -273,6 +273,7 @@ fn run_seed(rig: &mut Rig<'_>, seed: u64, take_messages: &dyn Fn() -> Vec<String
     options.cull = dice.percent(20);
     options.split_barriers = dice.percent(10);
     options.poison = dice.percent(10);
+    rig.runtime.settings.audit = seed.is_multiple_of(8);
 
     let mut accepted = 0;
     for _ in 0..3 {
@@ -308,6 +309,11 @@ fn run_seed(rig: &mut Rig<'_>, seed: u64, take_messages: &dyn Fn() -> Vec<String
         if let Ok(ticket) = rig.submit(&mut frame) {
             rig.wait(ticket);
             accepted += 1;
+        }
+        // These passes write nothing that they do not declare.
+        for finding in rig.runtime.audit_report().unwrap().findings {
+            let is_possible = rig.sim.is_some() || matches!(finding.fault, Fault::Unwritten { .. });
+            assert!(is_possible, "FRAMEWRIGHT_SEED={seed}: {finding}");
         }
         let messages = take_messages();
         assert!(messages.is_empty(), "FRAMEWRIGHT_SEED={seed}: {messages:#?}\n{:?}", frame.graph());
