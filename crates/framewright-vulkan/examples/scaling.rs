@@ -123,6 +123,22 @@ fn raster_passes(bench: &mut Bench<'_>) {
     bench.submit(&mut frame);
 }
 
+fn missing_mips(bench: &mut Bench<'_>) {
+    let mut frame = bench.runtime.frame();
+    frame.set_reference_extent(Extent::new(1, 1));
+    let chain = ImageDesc::new_2d(vk::Format::R8G8B8A8_UNORM, Size::Relative(1.0)).mips(2);
+    let mips = bench.each("image, write", |_, _| {
+        let mip = frame.image("chain", chain).mip(1);
+        frame.compute("write").write(mip).side_effects();
+        mip
+    });
+    bench.submit(&mut frame);
+    let prepared = bench.runtime.prepare(&mut frame, &mut bench.allocator).unwrap();
+    timed(bench.times, "Prepared::descriptor", || {
+        mips.iter().all(|&mip| prepared.descriptor(mip).is_ok())
+    });
+}
+
 fn uploads_and_readbacks(bench: &mut Bench<'_>) {
     let mut frame = bench.runtime.frame();
     let uploads = bench.each("upload", |_, _| frame.upload("upload", &[1; 4]));
@@ -207,6 +223,11 @@ fn imports(bench: &mut Bench<'_>) {
     bench.each("write", |_, index| frame.compute("write").write(buffers[index]).handle());
     bench.each("rebind_buffer", |_, index| frame.rebind_buffer(buffers[index], &externals[index]));
     bench.submit(&mut frame);
+    let mut copy: Frame =
+        timed(bench.times, "frame_from", || bench.runtime.frame_from(frame.graph().clone()));
+    bench.each("rebind_buffer after that", |_, index| {
+        copy.rebind_buffer(buffers[index], &externals[index])
+    });
     bench.each("wait_for, signal_after", |_, index| {
         let semaphore = vk::Semaphore::from_raw(1 + index as u64);
         // At most 1,024 resources can wait.
@@ -312,9 +333,10 @@ fn measure(case: fn(&mut Bench<'_>), count: usize) -> Vec<(String, Duration)> {
 
 fn main() {
     type Case = fn(&mut Bench<'_>);
-    let cases: [(&str, Case); 9] = [
+    let cases: [(&str, Case); 10] = [
         ("compute passes", compute_passes),
         ("raster passes", raster_passes),
+        ("missing mips", missing_mips),
         ("uploads and readbacks", uploads_and_readbacks),
         ("exports", exports),
         ("persistent resources", persistent_resources),

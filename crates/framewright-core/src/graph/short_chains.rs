@@ -5,6 +5,7 @@
 //! to a missing mip goes to a transient of one texel, its *stand-in*, where later reads find it.
 //! Any other mention of missing mips means the last mip that exists.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use super::{Effect, Extent, Graph, Handle, Life, PassId, Resource, ResourceId, Span, Traits};
@@ -15,10 +16,8 @@ struct Chain {
     declared_mips: u32,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug)]
 struct StandIn {
-    image: ResourceId,
-    mip: u32,
     resource: ResourceId,
     /// It holds newer contents than the last mip that exists.
     written: bool,
@@ -33,11 +32,18 @@ struct Original {
     maybe_undefined: bool,
 }
 
+impl Original {
+    fn key(&self) -> (ResourceId, usize) {
+        (self.image, self.index)
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub(super) struct ShortChains {
     chains: Vec<Chain>,
-    stand_ins: Vec<StandIn>,
-    /// In the order of the uses.
+    /// By image and mip.
+    stand_ins: HashMap<(ResourceId, u32), StandIn>,
+    /// In the order of their keys.
     uses: Vec<Original>,
     /// The exit states that were changed, each with its declared part.
     exits: Vec<(usize, Span)>,
@@ -78,12 +84,13 @@ impl Graph {
             return;
         }
         self.short_chains.chains.sort_unstable_by_key(|chain| chain.image);
-        for stand_in in &mut self.short_chains.stand_ins {
+        for stand_in in self.short_chains.stand_ins.values_mut() {
             stand_in.written = false;
         }
         for index in 0..self.uses().len() {
             self.fit_use(index);
         }
+        self.short_chains.uses.sort_unstable_by_key(Original::key);
         for index in 0..self.structure.exits.len() {
             let exit = self.structure.exits[index];
             if let Some(mips) = self.named_mips(exit.resource, exit.span) {
@@ -104,29 +111,35 @@ impl Graph {
 
         let writes = used.effect != Effect::Read;
         let is_missing = mips.start >= self.resource(image).mips;
-        let own = |stand_in: &StandIn| stand_in.image == image && stand_in.mip == mips.start;
-        let existing = self.short_chains.stand_ins.iter().position(own);
-        let was_written = existing.is_some_and(|at| self.short_chains.stand_ins[at].written);
+        let existing = self.short_chains.stand_ins.get(&(image, mips.start)).copied();
+        let was_written = existing.is_some_and(|stand_in| stand_in.written);
         if is_missing && (writes || was_written) {
-            let at = existing.unwrap_or_else(|| self.add_stand_in(image, mips.start));
-            self.short_chains.stand_ins[at].written = true;
+            let resource = match existing {
+                Some(stand_in) => stand_in.resource,
+                None => self.add_stand_in(image, mips.start),
+            };
+            let stand_in = StandIn { resource, written: true };
+            self.short_chains.stand_ins.insert((image, mips.start), stand_in);
             // The image may have had contents there, which its stand-in can't have.
             let may_lack_contents = !was_written || self.resource(image).pre_exists();
             let used = &mut self.structure.uses[index];
-            used.resource = self.short_chains.stand_ins[at].resource;
+            used.resource = resource;
             used.span = used.span.with_mips(0, 1);
             used.maybe_undefined |= may_lack_contents;
             return;
         }
         self.structure.uses[index].span = self.cut_to_chain(image, used.span, mips.clone());
-        for stand_in in &mut self.short_chains.stand_ins {
-            if writes && stand_in.image == image && mips.contains(&stand_in.mip) {
-                stand_in.written = false;
+        if writes {
+            // No image has more mips than its sides have bits.
+            for mip in mips.take(u32::BITS as usize) {
+                if let Some(stand_in) = self.short_chains.stand_ins.get_mut(&(image, mip)) {
+                    stand_in.written = false;
+                }
             }
         }
     }
 
-    fn add_stand_in(&mut self, image: ResourceId, mip: u32) -> usize {
+    fn add_stand_in(&mut self, image: ResourceId, mip: u32) -> ResourceId {
         let texel = Resource {
             extent: Extent::new(1, 1),
             mips: 1,
@@ -136,8 +149,7 @@ impl Graph {
         };
         let resource = self.add("", texel).id();
         self.names.resources.extend_last_with(image.index(), format_args!(" (mip {mip})"));
-        self.short_chains.stand_ins.push(StandIn { image, mip, resource, written: false });
-        self.short_chains.stand_ins.len() - 1
+        resource
     }
 
     /// The mips that `span` names, if they were all declared and some of them are missing.
@@ -169,14 +181,13 @@ impl Graph {
         let Some(mips) = self.named_mips(image, handle.span) else { return handle };
         let uses = pass.map_or(0..self.uses().len(), |pass| self.uses_of(pass));
         let originals = &self.short_chains.uses;
-        let originals =
-            &originals[originals.partition_point(|original| original.index < uses.start)..];
-        for original in originals.iter().take_while(|original| original.index < uses.end) {
+        let position = |index| originals.partition_point(|other| other.key() < (image, index));
+        for original in &originals[position(uses.start)..position(uses.end)] {
             let resource = self.uses()[original.index].resource;
             let has_mip = || {
                 self.named_mips(image, original.span).is_some_and(|own| own.contains(&mips.start))
             };
-            if original.image == image && resource != image && has_mip() {
+            if resource != image && has_mip() {
                 return Handle { resource, span: handle.span.with_mips(0, 1), ..handle };
             }
         }

@@ -92,8 +92,6 @@ pub(crate) struct BoundPlan {
     pub exports: Vec<ResourceId>,
     /// In the present execution: the buffers that a copy is sure to fill, in order.
     pub filled: Vec<ResourceId>,
-    /// How many resources exist before the frame.
-    pub existing: usize,
 }
 
 impl BoundPlan {
@@ -128,7 +126,6 @@ impl BoundPlan {
             layouts: OnceLock::new(),
             exports: graph.resource_ids().filter(is_export).collect(),
             filled: Vec::new(),
-            existing: graph.resources().iter().filter(|resource| resource.pre_exists()).count(),
             plan: Arc::new(plan),
         }
     }

@@ -32,6 +32,8 @@ pub(crate) enum Binding {
     Persistent(Key),
     Swapchain,
     Upload(Upload),
+    /// It came with a ready graph, and has not been given an object yet.
+    Unbound,
 }
 
 /// What an upload starts each execution with.
@@ -266,12 +268,10 @@ impl Declaration {
         self.bindings.push((id, binding));
     }
 
-    /// Binds any resource, in place of what it had.
+    /// Binds a resource that exists before the frame, in place of what it had.
     pub fn rebind(&mut self, id: ResourceId, binding: Binding) {
-        match self.bindings.binary_search_by_key(&id, |bound| bound.0) {
-            Ok(at) => self.bindings[at].1 = binding,
-            Err(at) => self.bindings.insert(at, (id, binding)),
-        }
+        let at = self.bindings.binary_search_by_key(&id, |bound| bound.0);
+        self.bindings[at.expect("all that exists before the frame has a binding")].1 = binding;
     }
 
     pub fn binding(&self, id: ResourceId) -> Option<&Binding> {

@@ -61,18 +61,17 @@ impl Runtime {
     ) -> Result<()> {
         self.plans.identities.check(declaration)?;
         let graph = &declaration.graph;
-        if declaration.bindings.len() < self.plans.cache.current().existing
-            && let Some(id) = graph
-                .resource_ids()
-                .find(|&id| graph.resource(id).pre_exists() && declaration.binding(id).is_none())
-        {
-            let why = "it is imported, but no object is bound to it";
-            return Err(graph.error(None, Some(id), None, Problem::BadState { why }).into());
-        }
         let mut has_uploads = false;
         for &(id, ref binding) in &declaration.bindings {
             let object = match binding {
                 Binding::Swapchain => continue,
+                Binding::Unbound => {
+                    let why = "it exists before the frame, but no object is bound to it; declare \
+                               it as an import, and call `rebind_image` or `rebind_buffer`";
+                    return Err(graph
+                        .error(None, Some(id), None, Problem::BadState { why })
+                        .into());
+                }
                 Binding::External(external) => self.resources.objects.import(external),
                 Binding::Persistent(key) => {
                     let entry = self.resources.persistents.get(*key)?;

@@ -63,7 +63,7 @@ impl Runtime {
         }
         for &(id, ref binding) in &*bindings {
             match *binding {
-                Binding::Swapchain | Binding::External(_) => {}
+                Binding::Swapchain | Binding::External(_) | Binding::Unbound => {}
                 Binding::Upload(_) => {
                     *graph.resource_mut(id) =
                         upload_of(graph.resource(id).size, &self.device.gpu.features)

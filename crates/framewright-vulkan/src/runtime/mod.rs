@@ -35,7 +35,7 @@ pub use recording::Recording;
 use crate::allocator::{AsMemorySource, MemorySource};
 use crate::audit::Auditor;
 use crate::config::{DeviceDesc, Labels, Settings};
-use crate::declaration::Window;
+use crate::declaration::{Binding, Window};
 use crate::desc::ImageDesc;
 use crate::error::{Error, Result};
 use crate::execute::Executions;
@@ -203,6 +203,9 @@ impl Runtime {
     /// Each such pass does what [`raw_between`](crate::PassBuilder::raw_between) asks.
     pub unsafe fn frame_from_foreign<'a, C, E>(&self, graph: Graph) -> Frame<'a, C, E> {
         let mut frame = self.frame();
+        for id in graph.resource_ids().filter(|&id| graph.resource(id).pre_exists()) {
+            frame.declaration.bind(id, Binding::Unbound);
+        }
         *frame.declaration.edit() = graph;
         frame
     }
