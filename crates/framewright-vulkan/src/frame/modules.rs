@@ -84,6 +84,8 @@ impl<C, E> Frame<'_, C, E> {
     /// changes loses its contents.
     pub fn set_reference_extent(&mut self, extent: Extent) {
         let declaration = &mut **self.declaration;
+        // `Extent::default()` is a window without a size here, and not the lack of a reference.
+        let extent = Extent { depth: extent.depth.max(1), ..extent };
         if declaration.viewports.reference() != extent {
             let graph = declaration.graph.edit();
             declaration.viewports.resize(extent, graph);

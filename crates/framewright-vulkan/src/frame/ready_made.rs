@@ -15,7 +15,8 @@ const BLIT_FROM: Access = Access::TRANSFER_READ.at(Stages::BLIT);
 const BLIT_TO: Access = Access::TRANSFER_WRITE.at(Stages::BLIT);
 
 /// These finish a [transfer pass](Frame::transfer) with a callback of their own. Each checks the
-/// sizes and formats when it is recorded. A source and its target must not overlap.
+/// sizes and formats when it is recorded. A source and its target must not overlap. Given no layers
+/// or no mips of its images, each does nothing.
 ///
 /// Copies move bits, so the formats of their handles' views make no difference.
 impl<C, E: From<Error>> PassBuilder<'_, '_, C, E> {
@@ -28,7 +29,10 @@ impl<C, E: From<Error>> PassBuilder<'_, '_, C, E> {
 
     /// Clears an image, as the handle sees it: in its own format, or [with or without](Image::srgb)
     /// sRGB encoding. Through any other format it can only be cleared to zero.
-    pub fn clear_image(self, image: Image, value: impl Into<ClearValue>) -> PassHandle {
+    pub fn clear_image(mut self, image: Image, value: impl Into<ClearValue>) -> PassHandle {
+        if self.frame.has_no_texels(image) {
+            return self.handle();
+        }
         let value = value.into();
         self.uses(image, Access::TRANSFER_WRITE.at(Stages::CLEAR))
             .finish(move |pass| record::clear_image(pass, image, value))
@@ -49,7 +53,10 @@ impl<C, E: From<Error>> PassBuilder<'_, '_, C, E> {
 
     /// Copies mips to others of the same size. A compressed block matches a texel of as many bytes,
     /// and the layers of an array match the slices of a volume.
-    pub fn copy_image(self, source: Image, target: Image) -> PassHandle {
+    pub fn copy_image(mut self, source: Image, target: Image) -> PassHandle {
+        if self.frame.has_no_texels(source) && self.frame.has_no_texels(target) {
+            return self.handle();
+        }
         self.whole_mips()
             .uses(source, COPY_FROM)
             .uses(target, COPY_TO)
@@ -58,7 +65,10 @@ impl<C, E: From<Error>> PassBuilder<'_, '_, C, E> {
 
     /// Fills one mip from tightly packed texels, with the planes of a YCbCr image one after
     /// another.
-    pub fn copy_buffer_to_image(self, source: Buffer, target: Image) -> PassHandle {
+    pub fn copy_buffer_to_image(mut self, source: Buffer, target: Image) -> PassHandle {
+        if self.frame.has_no_texels(target) {
+            return self.handle();
+        }
         let pass = self.on_queue_for_offset(source).uses(source, COPY_FROM).uses(target, COPY_TO);
         pass.finish(move |pass| record::copy_buffer_to_image(pass, source, target))
     }
@@ -66,6 +76,9 @@ impl<C, E: From<Error>> PassBuilder<'_, '_, C, E> {
     /// Copies one mip to the start of `target`, packed in the same way. The rest keeps its
     /// contents.
     pub fn copy_image_to_buffer(self, source: Image, target: Buffer) -> PassHandle {
+        if self.frame.has_no_texels(source) {
+            return self.uses(target.range(..0), COPY_TO).handle();
+        }
         let pass =
             self.on_queue_for_offset(target).whole_mips().copies_to_buffer(source.into(), target);
         pass.finish(move |pass| record::copy_image_to_buffer(pass, source, target))
@@ -73,7 +86,10 @@ impl<C, E: From<Error>> PassBuilder<'_, '_, C, E> {
 
     /// Scales one mip onto another, converting between the images' own formats. A view in another
     /// format is an error, unless the result would be the same.
-    pub fn blit(self, source: Image, target: Image, filter: vk::Filter) -> PassHandle {
+    pub fn blit(mut self, source: Image, target: Image, filter: vk::Filter) -> PassHandle {
+        if self.frame.has_no_texels(source) && self.frame.has_no_texels(target) {
+            return self.handle();
+        }
         self.uses(source, BLIT_FROM)
             .uses(target, BLIT_TO)
             .finish(move |pass| record::blit(pass, source, target, filter))
@@ -103,9 +119,22 @@ impl<C, E: From<Error>> PassBuilder<'_, '_, C, E> {
 }
 
 impl<C, E: From<Error>> Frame<'_, C, E> {
+    /// Whether it is an empty range within an image of this frame, at any size of that.
+    fn has_no_texels(&self, image: Image) -> bool {
+        let (graph, handle) = (self.graph(), Handle::from(image));
+        let Some(id) = graph.resource_of(&handle) else { return false };
+        // An image of relative size may have more mips by the time that the frame is prepared.
+        let largest = Resource { mips: u32::BITS, ..*graph.resource(id) };
+        let part = handle.span().within(&largest, Aspects::empty());
+        part.is_empty() && Part::whole(&largest).contains(&part)
+    }
+
     /// Adds a pass for each of the mips `1..mips`, which blits it from the one before. Formats that
     /// can't be filtered, such as depth and integers, take the nearest texel.
     pub fn mip_chain(&mut self, name: &str, image: Image, mips: u32) {
+        if self.has_no_texels(image) {
+            return;
+        }
         for level in 1..mips.min(u32::BITS + 1) {
             let (source, target) = (image.mip(level - 1), image.mip(level));
             let pass = self.transfer(name).uses(source, BLIT_FROM).uses(target, BLIT_TO);

@@ -83,6 +83,8 @@ pub(crate) struct Entry {
     /// It is an export of the last frame that the engine has not taken.
     unclaimed: bool,
     pub tracked: Tracked,
+    /// It is an export of which its frame was to write no byte.
+    pub is_blank: bool,
     /// Its contents are dead, whatever `tracked` says, until a frame that knows this is recorded.
     pub is_reset: bool,
     /// For a member of a history: the count of the display frame in which it was written.
@@ -124,6 +126,7 @@ impl Persistents {
             exposure: Cell::new(Exposure::Hidden),
             unclaimed: false,
             tracked: Tracked::default(),
+            is_blank: false,
             is_reset: false,
             written_in: None,
         }))

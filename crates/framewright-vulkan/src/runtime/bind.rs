@@ -111,10 +111,10 @@ impl Runtime {
             let resource = self.plans.cache.current().plan.resources[id.index()].object;
             let object =
                 self.idle_object(source, declaration.graph.resource_name(id), &resource)?;
-            declaration
-                .outcome
-                .exports
-                .push((id, self.resources.persistents.add_export(resource, object)));
+            let key = self.resources.persistents.add_export(resource, object);
+            declaration.outcome.exports.push((id, key));
+            self.resources.persistents.get_mut(key)?.is_blank =
+                self.plans.cache.current().plan.states_left(id, 0).all(|(_, state)| !state.valid);
             // A callback may write less than it declares, and must not leave an earlier frame's
             // bytes.
             if resource.traits.host_visible

@@ -36,18 +36,20 @@ impl Runtime {
         }
         for (bit, &(id, swapchain)) in declaration.swapchains.iter().enumerate() {
             let chain = self.executions.swapchains.get(swapchain)?;
-            // A lost surface stops only its own passes.
-            if !chain.promised
-                && let Err(error) = chain.refresh(&self.device.gpu, &mut self.resources.objects)
-                && !chain.is_lost()
-            {
-                return Err(error);
-            }
+            let has_images = chain.promised
+                || match chain.refresh(&self.device.gpu, &mut self.resources.objects) {
+                    // A lost surface stops only its own passes.
+                    Err(_) if chain.is_lost() => false,
+                    refreshed => refreshed?,
+                };
             let mut resource = chain.resource;
             let measured = *declaration.windows_measured.get_mut();
             if measured.unbounded_shr(bit as u32) & 1 != 0 {
                 // Other sizes follow from this one. If it is out of date, the window is skipped.
                 resource.extent = declaration.graph.resource(id).extent;
+            } else if !has_images && let Some(extent) = extent_beside(&declaration.graph, id) {
+                // Its passes are skipped, and must not fail for the size that the window once had.
+                resource.extent = extent;
             }
             declaration.graph.set_resource(id, resource);
         }
@@ -135,6 +137,27 @@ impl Runtime {
         }
         Ok(())
     }
+}
+
+/// The size that an image must have to be attached beside the others of its passes, if any is.
+#[cold]
+fn extent_beside(graph: &Graph, image: ResourceId) -> Option<Extent> {
+    let mut common: Option<Extent> = None;
+    for pass in graph.pass_ids().filter(|&pass| graph.area_of(pass).is_none()) {
+        let attached =
+            graph.use_ids(pass).filter(|id| graph.uses()[id.index()].role.is_attachment());
+        let attached = attached.map(|id| graph.handle_of(id));
+        if !attached.clone().any(|handle| handle.id() == image) {
+            continue;
+        }
+        for other in attached.filter(|handle| handle.id() != image) {
+            let (mips, _) = graph.part_of(&other).mips_and_layers();
+            let own = graph.resource(other.id()).extent.mip(mips.start);
+            let so_far = common.unwrap_or(own);
+            common = Some(Extent::new(own.width.min(so_far.width), own.height.min(so_far.height)));
+        }
+    }
+    common
 }
 
 /// Checks that an image of relative size has a size, and notes the mips that it is too small for.

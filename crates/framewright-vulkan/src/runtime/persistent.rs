@@ -96,14 +96,15 @@ impl Runtime {
     /// that no pass wrote are zero.
     ///
     /// # Errors
-    /// If the buffer is not a readback, or no pass that writes it ran.
+    /// If the buffer is not a readback, its frame was abandoned, or all that writes it was
+    /// skipped.
     pub fn read(&mut self, readback: PersistentBuffer) -> Result<Option<&[u8]>> {
         self.executions.catch_up()?;
         let entry = self.resources.persistents.get(readback.0)?;
         let object = entry.object.and_then(|id| self.resources.objects.get_mut(id));
         let object = object.filter(|object| object.resource.traits.host_visible);
         let object = object.ok_or(Error::Misuse("only a readback buffer can be read"))?;
-        if !entry.tracked.states().iter().any(|(_, state)| state.valid) {
+        if !entry.tracked.states().iter().any(|(_, state)| state.valid || entry.is_blank) {
             return Err(Error::Misuse(
                 "nothing wrote the readback: its frame was abandoned, or its pass was skipped",
             ));

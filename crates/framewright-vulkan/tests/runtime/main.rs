@@ -8,6 +8,7 @@ mod device;
 mod devices;
 mod edges;
 mod embedding;
+mod empty;
 mod fast_path;
 mod faults;
 mod history;

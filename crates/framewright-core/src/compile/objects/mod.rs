@@ -17,7 +17,7 @@ use super::Input;
 use super::resolve::{Uses, at_most};
 use super::steps::Steps;
 use crate::{Accesses, BufferUsage, Device, Format, Graph, GraphError, ImageFlags, ImageUsage};
-use crate::{Layout, Life, MemoryNeeds, Part, PassId, Problem, Resource, ResourceId, Role};
+use crate::{Layout, Life, MemoryNeeds, PassId, Problem, Resource, ResourceId, Role};
 use crate::{ViewFormats, limits};
 
 pub(super) struct Object {
@@ -53,10 +53,11 @@ pub(super) fn describe_objects(
     let is_confined = find_confined(input, uses, steps);
     for (id, object) in graph.resource_ids().zip(&mut objects) {
         let description = &mut object.description;
-        if description.life == Life::Exported && Part::whole(description).is_empty() {
-            // No pass needs to write an empty export, but the engine can still take it.
+        let is_untouched = steps.sequence.lifetimes[id].is_none();
+        if description.life == Life::Exported && !description.is_image() && is_untouched {
+            // No pass needs to run for an empty list, but the engine can still take its buffer.
             description.buffer_usage |= BufferUsage::TRANSFER_DST;
-        } else if description.pre_exists() || steps.sequence.lifetimes[id].is_none() {
+        } else if description.pre_exists() || is_untouched {
             continue;
         }
         // Queues of different families can read an exclusive object only in turns.

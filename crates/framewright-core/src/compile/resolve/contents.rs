@@ -39,6 +39,7 @@ pub(super) fn check(graph: &Graph, uses: &Uses<'_>) -> Result<Vec<UseId>, GraphE
     }
 
     let mut finding_nothing = Vec::new();
+    let mut with_empty_writes = Vec::new();
     for pass in graph.pass_ids() {
         // A pass finds what was there before any of its own writes.
         for (id, used) in uses.of(pass) {
@@ -47,6 +48,9 @@ pub(super) fn check(graph: &Graph, uses: &Uses<'_>) -> Result<Vec<UseId>, GraphE
                 || (declared.span != Span::WHOLE && graph.part_of_use(declared).is_empty());
             if !is_empty && !find(uses, &contents, pass, declared, used)? {
                 finding_nothing.push(id);
+            }
+            if is_empty && declared.effect != Effect::Read {
+                with_empty_writes.push(used.resource);
             }
         }
         for (_, used) in uses.of(pass).filter(|(_, used)| used.effect != Effect::Read) {
@@ -64,10 +68,13 @@ pub(super) fn check(graph: &Graph, uses: &Uses<'_>) -> Result<Vec<UseId>, GraphE
         }
     }
 
+    // A list that happens to be empty is no forgotten write.
+    with_empty_writes.sort_unstable();
     for (id, resource) in graph.resource_ids().zip(graph.resources()) {
         let needs_contents = resource.life == Life::Exported && !Part::whole(resource).is_empty();
         if needs_contents
             && contents.of(id).all(|(_, found)| found.defined.is_empty())
+            && with_empty_writes.binary_search(&id).is_err()
             && graph.structure.exits.iter().any(|exit| exit.resource == id)
         {
             return Err(graph.error(None, Some(id), None, Problem::ExportedUnwritten));
