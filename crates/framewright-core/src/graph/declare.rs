@@ -130,7 +130,11 @@ impl Graph {
             .find(is_it)
         {
             Some(declared) => self.clear_values[declared.link as usize] = value,
-            None => self.misused(Some(pass), Some(resource), Problem::Undeclared),
+            None => {
+                let why = "the pass does not clear this; attach it with `clear`, with the same \
+                           part and view";
+                self.misused(Some(pass), Some(resource), Problem::BadAttachment { why });
+            }
         }
     }
 

@@ -79,7 +79,7 @@ pub enum Problem {
          is an attachment, or mark the use `maybe_undefined` if they are never read"
     )]
     UndefinedContents,
-    #[error("it is exported, but no pass writes it")]
+    #[error("it is exported or read back, but no pass writes it; write it, or leave it out")]
     ExportedUnwritten,
     #[error("the pinned contents were overwritten by pass {by:?}; read them earlier, or copy them")]
     PinnedOverwritten { by: String },
@@ -91,17 +91,12 @@ pub enum Problem {
     WrongShape { role: Role, needs: &'static str },
     #[error("{role:?} access can only {can_only}; declare another effect, or another access")]
     WrongEffect { role: Role, can_only: &'static str },
-    #[error(
-        "the object was created without {missing}, which {needed_by} needs; create it with that"
-    )]
-    MissingUsage { missing: String, needed_by: String },
+    #[error("the object was created without {missing}, which {needed_by} needs; {mend}")]
+    MissingUsage { missing: String, needed_by: String, mend: &'static str },
     #[error("the device can't create it: {why}")]
     Unsupported { why: String },
-    #[error(
-        "the pass uses it both as {first} and as {second}, and the two conflict; use separate \
-         parts or passes, or one read-write access"
-    )]
-    ConflictingUses { first: &'static str, second: &'static str },
+    #[error("the pass uses it both as {first} and as {second}, and the two conflict; {mend}")]
+    ConflictingUses { first: &'static str, second: &'static str, mend: &'static str },
     #[error("the part is out of bounds; the resource has {whole}")]
     OutOfBounds { whole: Part },
     #[error(
@@ -110,7 +105,8 @@ pub enum Problem {
     )]
     NarrowedPastEnd,
     #[error(
-        "the part has no mips or no layers, which only a shader's read allows; leave the use out"
+        "the part has no mips or no layers, which only a shader's read allows; leave the use \
+         out, or its pass"
     )]
     EmptyPart,
     #[error("its {what} is zero")]
@@ -132,6 +128,11 @@ pub enum Problem {
         "the pass did not declare this; add it to the pass's uses, with the same part and view"
     )]
     Undeclared,
+    #[error(
+        "no pass that runs uses this part and view; declare it in one, and give that \
+         `side_effects` if it is culled"
+    )]
+    NoLiveUse,
     #[error("{role:?} access is not possible in {kind} pass")]
     WrongPassKind { role: Role, kind: &'static str },
     #[error("this kind of pass has no default stage for {role:?} access; name the stage")]
@@ -144,8 +145,7 @@ pub enum Problem {
     BadAttachment { why: &'static str },
     #[error(
         "it is {this} but the pass renders {others}; make them equal, as `Size::Mip` does beside \
-         a mip, \
-         or give the pass a render area"
+         a mip, or give the pass a render area"
     )]
     AttachmentSize { this: Extent, others: Extent },
     #[error(

@@ -76,7 +76,7 @@ fn an_access_that_an_import_cannot_serve() {
 
 #[test]
 fn uses_that_conflict() {
-    expect![[r#"pass "feedback", resource "t": the pass uses it both as color_write and as sampled, and the two conflict; use separate parts or passes, or one read-write access"#]].assert_eq(&message(|graph, t| {
+    expect![[r#"pass "feedback", resource "t": the pass uses it both as color_write and as sampled, and the two conflict; read a copy that an earlier pass makes, or use parts that lie apart"#]].assert_eq(&message(|graph, t| {
         graph.pass("feedback", Raster).color(t.clear(0.0)).uses(t, Access::SAMPLED);
     }));
 }
@@ -119,7 +119,7 @@ fn use_after_export_and_export_of_nothing() {
         graph.export(t, SAMPLED_LATER);
         dispatch(graph, "read", &[t], &[]);
     }));
-    expect![[r#"resource "t": it is exported, but no pass writes it"#]]
+    expect![[r#"resource "t": it is exported or read back, but no pass writes it; write it, or leave it out"#]]
         .assert_eq(&message(|graph, t| graph.export(t, SAMPLED_LATER)));
 }
 

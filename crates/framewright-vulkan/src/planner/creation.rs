@@ -156,9 +156,16 @@ fn check_format_limits(gpu: &Gpu, image: &Resource) -> Result<(), String> {
         }
     };
     let limits = limits_with(image_usage).map_err(|result| {
-        let lacking: ImageUsage = image_usage.iter().filter(|&usage| limits_with(usage).is_err()).collect();
+        let lacking: ImageUsage =
+            image_usage.iter().filter(|&usage| limits_with(usage).is_err()).collect();
         let usage = if lacking.is_empty() { image_usage } else { lacking };
-        format!("it has no {format} images with {usage} usage ({result:?}); choose another format or access")
+        let flags = image.image_flags & (ImageFlags::MUTABLE_FORMAT | ImageFlags::EXTENDED_USAGE);
+        let mend = if flags == ImageFlags::MUTABLE_FORMAT {
+            "add the EXTENDED_USAGE flag if only views in another format need that"
+        } else {
+            "choose another format or access"
+        };
+        format!("it has no {format} images with {usage} usage ({result:?}); {mend}")
     })?;
     let most = Extent::from_vk(limits.max_extent);
     if extent.width > most.width || extent.height > most.height || extent.depth > most.depth {

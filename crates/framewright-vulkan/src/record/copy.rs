@@ -132,14 +132,15 @@ fn blocks(image: &ImageSlice, extent: Extent) -> [u32; 3] {
 pub(crate) fn copy_image(pass: &Pass<'_>, source: Image, target: Image) -> Result<()> {
     let (from, to) = (side(pass, source)?, side(pass, target)?);
     let [first, second] = [source, target].map(|image| pass.graph().resource(image.id()));
-    let alike = are_size_compatible(first.format, second.format)
-        && from.range.aspect_mask == to.range.aspect_mask;
-    require(
-        pass,
-        target,
-        alike,
-        "it differs from the source in its texels or aspects; blit it, or pick aspects",
-    )?;
+    let why = "it differs from the source in its texels; blit it between plain colour formats of \
+               one kind, and otherwise convert it in a shader";
+    require(pass, target, are_size_compatible(first.format, second.format), why)?;
+    let why = "it differs from the source in its aspects; pick the same with `aspects`";
+    require(pass, target, from.range.aspect_mask == to.range.aspect_mask, why)?;
+    let layers_fit = from.range.layer_count == to.range.layer_count
+        || [first.shape, second.shape].contains(&Shape::Image3d);
+    let why = "it has another number of layers than the source; pick as many of each";
+    require(pass, target, layers_fit, why)?;
     require(
         pass,
         target,
@@ -164,7 +165,9 @@ pub(crate) fn copy_image(pass: &Pass<'_>, source: Image, target: Image) -> Resul
         let in_texels = first.format.block_extent() == second.format.block_extent();
         let flat = |extent: Extent| Extent { depth: 1, ..extent.mip(level) };
         let fits = same_size && (!in_texels || flat(from.extent) == flat(to.extent));
-        require(pass, target, fits, "it differs from the source in size; blit it")?;
+        let why = "it differs from the source in size; make them equal, or blit it if it is \
+                   neither compressed nor multisampled";
+        require(pass, target, fits, why)?;
         for (read, written) in planes_of(&from).iter().zip(planes_of(&to)) {
             let mut extent = read.extent.mip(level);
             if first.shape == Shape::Image2d && second.shape == Shape::Image3d {

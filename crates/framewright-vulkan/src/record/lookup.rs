@@ -154,7 +154,12 @@ impl<'l> Lookup<'l> {
     #[cold]
     fn not_found(&self, handle: &Handle) -> Error {
         match self.graph.resource_of(handle) {
-            Some(_) => self.error(handle, Problem::Undeclared),
+            Some(_) if self.pass.is_some() => self.error(handle, Problem::Undeclared),
+            Some(id) if self.graph.resource(id).traits.optional => {
+                let why = "a swapchain's image is not acquired yet; ask for it in a callback";
+                self.error(handle, Problem::BadView { why })
+            }
+            Some(_) => self.error(handle, Problem::NoLiveUse),
             None => self.graph.bad_handle(handle, self.pass).into(),
         }
     }

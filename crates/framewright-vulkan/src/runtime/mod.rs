@@ -270,11 +270,12 @@ impl Runtime {
     ) -> Result<()> {
         let source = self.source(allocator)?;
         self.apply_settings()?;
-        let budget = self
-            .settings
-            .heap_budget
-            .unwrap_or(u64::MAX)
-            .min(self.device.gpu.abilities.max_block_bytes);
+        let most = self.device.gpu.abilities.max_block_bytes;
+        if bytes > most {
+            let why = format!("the device allocates at most {most} bytes at once; reserve fewer");
+            return Err(Error::Unsupported(why));
+        }
+        let budget = self.settings.heap_budget.unwrap_or(u64::MAX);
         if bytes > budget {
             return Err(Error::OverBudget { needed: bytes, budget });
         }

@@ -134,16 +134,26 @@ impl<'p, 'a, C, E: From<Error>> Prepared<'p, 'a, C, E> {
         context: &mut C,
     ) -> Result<Recording, E> {
         let (plan, declaration) = (self.plan(), &self.frame.declaration);
-        let why = if plan.steps.iter().any(|step| step.queue != Queue::Graphics) {
-            "this frame uses async queues, so it can't go into one command buffer; set `Queues::Single`, or use `record_batches`"
+        let is_async = |pass: PassId| plan.passes[pass.index()].queue != Queue::Graphics;
+        let is_used = |id: ResourceId| plan.resources[id.index()].steps.is_some();
+        let why = if plan.live().any(is_async) {
+            "this frame uses async queues, so it can't go into one command buffer; set \
+             `Queues::Single`, or use `record_batches`"
         } else if plan.batches.iter().any(|batch| batch.queue != Queue::Graphics) {
-            "a resource enters or leaves this frame on an async queue, which one command buffer can't arrange; have the frame before `leave_in` a state on the graphics queue, or use `record_batches`"
+            "a resource enters or leaves this frame on an async queue, which one command buffer \
+             can't arrange; give this frame no state on such a queue, and have the frame before \
+             `leave_in` a state on the graphics queue, or use `record_batches`"
+        } else if declaration.swapchains.iter().any(|&(id, _)| is_used(id)) {
+            "a command buffer can't acquire or present; import the image of a swapchain of your \
+             own, or use `record_batches`"
         } else if plan.batches.iter().any(|batch| !batch.gates.is_empty())
             || !declaration.signals.is_empty()
         {
-            "a command buffer can't wait for or signal semaphores; import the swapchain's image, or use `record_batches`"
+            "a command buffer can't wait for or signal semaphores; do that in its submission, and \
+             not with `wait_for` or `signal_after`, or use `record_batches`"
         } else if !plan.blocks.is_empty() && self.runtime.executions.heap_is_busy_elsewhere() {
-            "an async queue is still using the heap, and a command buffer can't wait for it; wait for that frame first"
+            "an async queue is still using the heap, and a command buffer can't wait for it; wait \
+             for that frame first"
         } else {
             let position = self.runtime.record(self.frame, Destination::Engine(cmd), context)?;
             return Ok(self.runtime.hand_out(position));

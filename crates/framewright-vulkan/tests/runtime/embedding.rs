@@ -44,7 +44,7 @@ pub fn with_engine_image(
 }
 
 /// Has `record` fill a command buffer of the engine's, submits it, and waits after `submitted`.
-fn in_engine_commands<T>(
+pub fn in_engine_commands<T>(
     rig: &mut Rig<'_>,
     record: impl FnOnce(&mut Rig<'_>, vk::CommandBuffer) -> T,
     submitted: impl FnOnce(&mut Rig<'_>, T),
@@ -82,7 +82,7 @@ fn in_engine_commands<T>(
     }
 }
 
-fn record_into(
+pub fn record_into(
     rig: &mut Rig<'_>,
     frame: &mut Frame<'_>,
     cmd: vk::CommandBuffer,

@@ -1,5 +1,6 @@
 //! The runtime as an engine sees it, on the simulated device and on the real driver.
 
+mod advice;
 mod allocators;
 mod arbitrary;
 mod change;

@@ -109,7 +109,7 @@ fn add_usage(
             }
             outcome.map_err(|missing| {
                 let needed_by = format!("{:?} access", used.role);
-                let problem = Problem::MissingUsage { missing, needed_by };
+                let problem = missing_usage(graph.resource(used.resource), missing, needed_by);
                 graph.error(Some(pass), Some(used.resource), None, problem)
             })?;
         }
@@ -120,12 +120,29 @@ fn add_usage(
         let access = if object.pre_exists() { Accesses::empty() } else { exit.state.scope.access };
         Usage::of_accesses(object, access, exit.state.layout).require_of(object).map_err(
             |missing| {
-                let problem = Problem::MissingUsage { missing, needed_by: "its exit state".into() };
+                let problem =
+                    missing_usage(graph.resource(exit.resource), missing, "its exit state".into());
                 graph.error(None, Some(exit.resource), None, problem)
             },
         )?;
     }
     Ok(())
+}
+
+/// The mend depends on who creates the object.
+#[cold]
+fn missing_usage(object: &Resource, missing: String, needed_by: String) -> Problem {
+    let mend = if object.traits.host_visible {
+        "that of an upload is fixed, so copy it to a transient buffer, and use that"
+    } else if object.traits.optional && missing.ends_with("usage") {
+        "add that to `SwapchainDesc::usage`"
+    } else if object.traits.optional {
+        "a swapchain's image has only its own format, so put the other first in \
+         `SwapchainDesc::formats`"
+    } else {
+        "create it with that"
+    };
+    Problem::MissingUsage { missing, needed_by, mend }
 }
 
 /// Lets an image be seen in `view`, another format than its own. Names what an existing one lacks.

@@ -61,8 +61,11 @@ fn reconcile_resource(
                 }
                 let Some(layout) = shared_layout(graph, uses, first, second) else {
                     let word = |id: UseId| uses[id].role.word(graph.uses()[id].effect);
-                    let problem =
-                        Problem::ConflictingUses { first: word(first), second: word(second) };
+                    let problem = Problem::ConflictingUses {
+                        first: word(first),
+                        second: word(second),
+                        mend: mend_for(&uses[first], &uses[second]),
+                    };
                     let part = Some(uses[second].part.clone());
                     return Err(graph.error(Some(pass), resource, part, problem));
                 };
@@ -125,5 +128,27 @@ fn conflict(writer: &Resolved, other: &Resolved) -> bool {
         // A copy from one region to another, as within an atlas, takes the GENERAL layout.
         (Role::Transfer, Role::Transfer) => effects.contains(&Effect::Overwrite),
         _ => true,
+    }
+}
+
+/// What to do about two uses that can't be in one pass.
+#[cold]
+fn mend_for(first: &Resolved, second: &Resolved) -> &'static str {
+    match (first.role, second.role) {
+        (Role::Raw, _) | (_, Role::Raw) => {
+            "declare one raw use with the accesses of both, or use separate passes"
+        }
+        (Role::Storage, Role::Storage) => "declare one `read_write` in place of both",
+        (Role::Transfer, Role::Transfer) => {
+            "use parts that lie apart, or declare the target as `TRANSFER_UPDATE` if the callback \
+             copies between regions that do"
+        }
+        (first, second) if first.is_attachment() && second.is_attachment() => {
+            "attach each part once"
+        }
+        _ if first.effect == Effect::Read || second.effect == Effect::Read => {
+            "read a copy that an earlier pass makes, or use parts that lie apart"
+        }
+        _ => "use separate passes, or parts that lie apart",
     }
 }
