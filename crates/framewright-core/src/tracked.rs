@@ -21,6 +21,10 @@ use crate::{Scope, Span, State, UseId};
 /// new states. Frames that repeat settle down sooner.
 const CHANGES_UNTIL_STREAMED: u8 = 4;
 
+/// With more states than this, a change counts even if its plan was cached. The plan may have been
+/// compiled for a recording that was abandoned, which took its count with it.
+const MANY_STATES: usize = 64;
+
 /// By cell: whether it has contents.
 type Written = RangeMap<bool>;
 
@@ -149,7 +153,7 @@ impl Tracked {
             if first_state == journal.states.len() {
                 self.changes = 0;
             }
-            if run.is_compiled
+            if (run.is_compiled || self.states.len() > MANY_STATES)
                 && self.states.len() > 1
                 && self.states[..] != journal.states[first_state..]
             {

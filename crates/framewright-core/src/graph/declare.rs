@@ -52,11 +52,13 @@ impl Graph {
         }
     }
 
-    /// Forgets the entry and exit states that later ones for the very same part override.
+    /// Forgets the entry and exit states that later ones for the very same part override, and the
+    /// explicit orders that later ones repeat.
     pub fn forget_overridden_states(&mut self, latest: &mut Latest) {
         let key = |boundary: &Boundary| (boundary.resource, boundary.span, boundary.closed_from);
         latest.keep(&mut self.structure.entries, key);
         latest.keep(&mut self.structure.exits, key);
+        latest.keep(&mut self.structure.orders, |&order| order);
     }
 
     /// As [`Graph::enters`], for a part that a plan reported.

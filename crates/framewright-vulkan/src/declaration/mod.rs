@@ -117,7 +117,7 @@ pub(crate) struct Declaration {
     /// By the index of a persistent resource's key: the resource that it may be in this frame.
     /// Those of earlier frames stay, since clearing would take time for every one that exists.
     brought_in: Vec<ResourceId>,
-    /// States or semaphores have been given that may override earlier ones.
+    /// States or orders have been given that may override earlier ones.
     pub has_overrides: bool,
     latest: Latest,
     /// The names of groups and pipelines.

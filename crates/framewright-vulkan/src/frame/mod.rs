@@ -112,6 +112,7 @@ impl<'a, C, E> Frame<'a, C, E> {
     /// for dependencies that no declared resource shows, and costs a full barrier.
     pub fn order(&mut self, first: PassHandle, then: PassHandle) {
         self.declaration.edit().order(first, then);
+        self.note_override();
     }
 
     /// Pins a handle to the contents that the passes declared so far leave. Using it after those

@@ -142,7 +142,7 @@ impl<C, E> Frame<'_, C, E> {
     }
 
     /// Only a frame that has been prepared can be given the same state without end.
-    fn note_override(&mut self) {
+    pub(super) fn note_override(&mut self) {
         self.declaration.has_overrides |= self.declaration.described_by.is_some();
     }
 

@@ -1,6 +1,9 @@
 //! Frames that keep naming other parts of what outlasts them.
 
+use fastrand::Rng;
+
 use crate::rig::*;
+use crate::soak;
 
 const LAYERS: u32 = 256;
 const MIPS: u32 = 4;
@@ -301,18 +304,183 @@ fn parts_that_take_turns_keep_a_plan_each_and_streaming_evicts_no_other_plan() {
 }
 
 #[test]
-fn repeating_a_state_on_a_kept_frame_changes_nothing() {
+fn repeating_a_state_or_an_order_on_a_kept_frame_changes_nothing() {
     on_sim(Profile::single_queue(), |rig, _| {
         let array = rig.runtime.create_image(array_desc());
         let mut frame = rig.frame();
         let array = frame.persistent_image("array", array);
-        frame.transfer("clear").clear_image(array, RED);
+        let clear = frame.transfer("clear").clear_image(array, RED);
+        let later = frame.compute("later").side_effects().handle();
         let mut misses = (0..50).map(|_| {
+            frame.order(clear, later);
             frame.leave_in(array, State::sampled(Stages::FRAGMENT_SHADER));
             frame.leave_in(array.layer(3), State::sampled(Stages::COMPUTE_SHADER));
             rig.submit(&mut frame).unwrap();
             rig.runtime.counters().cache_misses
         });
         assert_eq!(misses.nth(4), misses.last());
+    });
+}
+
+#[test]
+fn streaming_settles_even_if_every_frame_is_abandoned_once() {
+    on_sim(Profile::single_queue(), |rig, _| {
+        let pool = rig.runtime.create_buffer(pool_desc());
+        let stream = Stream { cleared: false, reads: Reads::Never, queue: Queue::Graphics };
+        let mut misses = (0..60).map(|number| {
+            let mut frame = rig.frame();
+            let pool = frame.persistent_buffer("pool", pool);
+            stream.meshes(&mut frame, pool, number);
+            let recording = rig.record(&mut frame).unwrap();
+            rig.runtime.abandon(recording);
+            rig.submit(&mut frame).unwrap();
+            rig.runtime.counters().cache_misses
+        });
+        assert_eq!(misses.nth(30), misses.last());
+    });
+}
+
+#[test]
+fn streaming_holds_no_more_memory_as_it_goes_on() {
+    soak::stays_flat(|rig, _| {
+        let (pool, array) =
+            (rig.runtime.create_buffer(pool_desc()), rig.runtime.create_image(array_desc()));
+        Box::new(move |rig, number| {
+            let mut frame = rig.frame();
+            let (pool, array) =
+                (frame.persistent_buffer("pool", pool), frame.persistent_image("array", array));
+            // The runtime must remember which ranges have contents, so those repeat in the end.
+            let place = u64::from(number % 300);
+            let stream = Stream { cleared: false, reads: Reads::Whole, queue: Queue::Transfer };
+            stream.meshes(&mut frame, pool, place);
+            Stream { reads: Reads::Outside, ..stream }.textures(&mut frame, array, place);
+            if number % 7 == 0 {
+                let recording = rig.record(&mut frame).unwrap();
+                rig.runtime.abandon(recording);
+            } else {
+                rig.submit(&mut frame).unwrap();
+            }
+        })
+    });
+}
+
+/// A buffer's words and an array's subresources, each filled with one byte or else undefined.
+struct Model {
+    pool: PersistentBuffer,
+    array: PersistentImage,
+    cells: [Option<u8>; Self::CELLS],
+}
+
+impl Model {
+    const WORDS: usize = 48;
+    const CELLS: usize = Self::WORDS + 12 * MIPS as usize;
+
+    fn bytes(cell: usize) -> usize {
+        cell.checked_sub(Self::WORDS).map_or(4, |cell| 4096 >> (2 * (cell as u32 % MIPS)))
+    }
+
+    fn word(&self, frame: &mut Frame<'_>, cell: usize) -> Buffer {
+        frame.persistent_buffer("pool", self.pool).range(4 * cell as u64..).range(..4)
+    }
+
+    fn texels(&self, frame: &mut Frame<'_>, cell: usize) -> Image {
+        let number = (cell - Self::WORDS) as u32;
+        frame.persistent_image("array", self.array).layer(number / MIPS).mip(number % MIPS)
+    }
+
+    fn write(&self, frame: &mut Frame<'_>, cell: usize, byte: u8, queue: Queue) {
+        // The simulated device would not know of an upload's contents.
+        let bytes = frame.buffer("bytes", BufferDesc::new(4096));
+        frame.transfer("fill").fill_buffer(bytes, u32::from_ne_bytes([byte; 4]));
+        if cell < Self::WORDS {
+            let word = self.word(frame, cell);
+            frame.transfer("write").on(queue).copy_buffer(bytes, word);
+        } else {
+            let texels = self.texels(frame, cell);
+            frame.transfer("write").on(queue).copy_buffer_to_image(bytes, texels);
+        }
+    }
+
+    fn read(&self, frame: &mut Frame<'_>, cell: usize, queue: Queue) -> Buffer {
+        let out = frame.readback("out", Self::bytes(cell) as u64);
+        if cell < Self::WORDS {
+            let word = self.word(frame, cell);
+            frame.transfer("read").on(queue).copy_buffer(word, out);
+        } else {
+            let texels = self.texels(frame, cell);
+            frame.transfer("read").on(queue).copy_image_to_buffer(texels, out);
+        }
+        out
+    }
+
+    /// Writes some cells and reads one, in a frame that may fail in any way.
+    fn run_frame(&mut self, rig: &mut Rig<'_>, rng: &mut Rng) {
+        let (mut frame, mut cells) = (rig.frame(), self.cells);
+        for _ in 0..rng.usize(..3) {
+            let (cell, byte) = (rng.usize(..Self::CELLS), rng.u8(1..));
+            self.write(&mut frame, cell, byte, Queue::ALL[rng.usize(..3)]);
+            cells[cell] = Some(byte);
+        }
+        let cell = rng.usize(..Self::CELLS);
+        let out = self.read(&mut frame, cell, Queue::ALL[rng.usize(..3)]);
+        let Some(byte) = cells[cell] else {
+            let error = rig.submit(&mut frame).unwrap_err().to_string();
+            assert!(error.contains("undefined"), "{error}");
+            return;
+        };
+        match rng.u32(..8) {
+            0 => drop(rig.runtime.prepare(&mut frame, rig.allocator).unwrap()),
+            1 => {
+                let first = rig.record(&mut frame).unwrap();
+                let _void = rig.record(&mut frame).unwrap();
+                rig.runtime.abandon(first);
+            }
+            2 => {
+                frame
+                    .compute("fails")
+                    .side_effects()
+                    .run(|_, _| Err(Error::Misuse("the test's own")));
+                rig.submit(&mut frame).unwrap_err();
+            }
+            _ => {
+                rig.expect_bytes(&mut frame, out, &[byte]);
+                self.cells = cells;
+            }
+        }
+    }
+}
+
+#[test]
+fn streamed_contents_are_those_of_the_frames_that_ran() {
+    everywhere(|rig| {
+        for seed in 0..3 {
+            let mut model = Model {
+                pool: rig.runtime.create_buffer(pool_desc()),
+                array: rig.runtime.create_image(array_desc()),
+                cells: [None; Model::CELLS],
+            };
+            let mut frame = rig.frame();
+            let (pool, array) = (
+                frame.persistent_buffer("pool", model.pool),
+                frame.persistent_image("array", model.array),
+            );
+            if seed == 0 {
+                frame.transfer("clear").fill_buffer(pool, 0);
+                frame.transfer("clear").clear_image(array, [0.0; 4]);
+                model.cells.fill(Some(0));
+            }
+            // A random frame seldom reads what it writes, so the first ones need something to read.
+            for cell in (0..Model::CELLS).step_by(3) {
+                model.write(&mut frame, cell, 1, Queue::Transfer);
+                model.cells[cell] = Some(1);
+            }
+            rig.submit(&mut frame).unwrap();
+            let mut rng = Rng::with_seed(seed);
+            for _ in 0..200 {
+                model.run_frame(rig, &mut rng);
+            }
+            rig.runtime.release(model.pool);
+            rig.runtime.release(model.array);
+        }
     });
 }
