@@ -80,7 +80,8 @@ impl ImageDesc {
     ///
     /// An image of relative size has fewer while it is too small for them. Passes may still name
     /// them all: a write to a missing mip goes to a transient of one texel, where later reads in
-    /// the frame find it, and any other read sees the last mip that exists.
+    /// the frame find it, and any other read sees the last mip that exists. A pass that makes
+    /// that last mip from a missing one leaves it as it is.
     pub fn mips(self, mips: u32) -> Self {
         self.with(|resource| resource.mips = mips)
     }

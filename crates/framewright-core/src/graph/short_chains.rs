@@ -3,7 +3,8 @@
 //! A window can be dragged to any size, and the passes that walk an image's mips should not have to
 //! care. The mips that are missing would each be one texel, like the last that exists. So a write
 //! to a missing mip goes to a transient of one texel, its *stand-in*, where later reads find it.
-//! Any other mention of missing mips means the last mip that exists.
+//! Any other mention of missing mips means the last mip that exists. A pass that makes that
+//! very mip from a missing one has nothing to add to it, and its write goes to a stand-in too.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -87,8 +88,17 @@ impl Graph {
         for stand_in in self.short_chains.stand_ins.values_mut() {
             stand_in.written = false;
         }
-        for index in 0..self.uses().len() {
-            self.fit_use(index);
+        for pass in self.pass_ids() {
+            let first = self.short_chains.uses.len();
+            for index in self.uses_of(pass) {
+                self.fit_use(index);
+            }
+            let fitted = first..self.short_chains.uses.len();
+            if !fitted.is_empty() {
+                for index in self.uses_of(pass) {
+                    self.divert_feedback(index, fitted.clone());
+                }
+            }
         }
         self.short_chains.uses.sort_unstable_by_key(Original::key);
         for index in 0..self.structure.exits.len() {
@@ -139,6 +149,43 @@ impl Graph {
         }
     }
 
+    /// Sends a write of an image's last mip to a stand-in that nothing reads, if one of its pass's
+    /// `fitted` uses reads that mip in place of a missing one.
+    fn divert_feedback(&mut self, index: usize, fitted: Range<usize>) {
+        let used = self.uses()[index];
+        let (image, written) = (used.resource, self.part_of_use(&used));
+        let count = self.resource(image).mips;
+        let (mips, _) = written.mips_and_layers();
+        if used.effect == Effect::Read || mips.len() != 1 || mips.end != count {
+            return;
+        }
+        let reads_it = |original: &Original| {
+            let read = &self.uses()[original.index];
+            read.resource == image
+                && read.effect == Effect::Read
+                && self.named_mips(image, original.span).is_some_and(|mips| mips.start >= count)
+                && self.part_of_use(read).contains(&written)
+        };
+        let originals = &self.short_chains.uses[fitted];
+        if !originals.iter().any(reads_it) || originals.iter().any(|other| other.index == index) {
+            return;
+        }
+        let resource = match self.short_chains.stand_ins.get(&(image, mips.start)) {
+            Some(stand_in) => stand_in.resource,
+            None => self.add_stand_in(image, mips.start),
+        };
+        self.short_chains
+            .stand_ins
+            .insert((image, mips.start), StandIn { resource, written: false });
+        let original =
+            Original { index, image, span: used.span, maybe_undefined: used.maybe_undefined };
+        self.short_chains.uses.push(original);
+        let used = &mut self.structure.uses[index];
+        used.resource = resource;
+        used.span = used.span.with_mips(0, 1);
+        used.maybe_undefined = true;
+    }
+
     fn add_stand_in(&mut self, image: ResourceId, mip: u32) -> ResourceId {
         let texel = Resource {
             extent: Extent::new(1, 1),
@@ -178,19 +225,28 @@ impl Graph {
 
     fn fit_handle(&self, handle: Handle, pass: Option<PassId>) -> Handle {
         let Some(image) = self.resource_of(&handle) else { return handle };
-        let Some(mips) = self.named_mips(image, handle.span) else { return handle };
+        let mips = self.named_mips(image, handle.span);
+        if mips.is_none() && pass.is_none() {
+            return handle;
+        }
         let uses = pass.map_or(0..self.uses().len(), |pass| self.uses_of(pass));
         let originals = &self.short_chains.uses;
         let position = |index| originals.partition_point(|other| other.key() < (image, index));
         for original in &originals[position(uses.start)..position(uses.end)] {
             let resource = self.uses()[original.index].resource;
-            let has_mip = || {
-                self.named_mips(image, original.span).is_some_and(|own| own.contains(&mips.start))
+            let is_it = match (&mips, self.named_mips(image, original.span)) {
+                (Some(mips), Some(own)) => own.contains(&mips.start),
+                // The use is a diverted write of the last mip.
+                (None, None) => original.span == handle.span,
+                _ => false,
             };
-            if resource != image && has_mip() {
+            if resource != image && is_it {
                 return Handle { resource, span: handle.span.with_mips(0, 1), ..handle };
             }
         }
-        Handle { span: self.cut_to_chain(image, handle.span, mips), ..handle }
+        match mips {
+            Some(mips) => Handle { span: self.cut_to_chain(image, handle.span, mips), ..handle },
+            None => handle,
+        }
     }
 }

@@ -106,3 +106,29 @@ fn a_minimized_window_is_skipped_whatever_is_attached_beside_it() {
         }
     });
 }
+
+#[test]
+fn a_chain_that_is_written_whole_is_walked_upwards_in_any_window() {
+    everywhere(|rig| {
+        let mut frame = rig.frame();
+        let chain = frame.image("chain", ImageDesc::new_2d(RGBA, Size::Relative(1.0)).mips(6));
+        frame.transfer("down").clear_image(chain, GREEN);
+        for level in (0..5).rev() {
+            let (source, target) = (chain.mip(level + 1), chain.mip(level));
+            let pass = frame.raster("up").sample(source).color(target).side_effects();
+            pass.run(move |pass, _| {
+                assert_ne!(pass.view(source)?, pass.view(target)?);
+                Ok(())
+            });
+            frame.transfer("down").clear_image(chain, GREEN);
+            frame.transfer("up").blit(source, target, vk::Filter::LINEAR);
+        }
+        let texel = frame.image("texel", rgba(1));
+        frame.transfer("shrink").blit(chain.mip(0), texel, vk::Filter::NEAREST);
+        let out = read_back(&mut frame, texel, 1);
+        for side in [64, 24, 15, 4, 3, 1, 0, 31, 32] {
+            frame.set_reference_extent(Extent::new(side, side / 2));
+            rig.expect_bytes(&mut frame, out, &[0, 255, 0, 255]);
+        }
+    });
+}
