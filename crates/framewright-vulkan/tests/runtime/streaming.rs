@@ -484,3 +484,33 @@ fn streamed_contents_are_those_of_the_frames_that_ran() {
         }
     });
 }
+
+#[test]
+fn drawing_into_scattered_layers_and_streaming_any_number_of_meshes_hit_the_cache() {
+    on_sim(Profile::three_families(), |rig, _| {
+        let usage = vk::ImageUsageFlags::DEPTH_STENCIL_ATTACHMENT | vk::ImageUsageFlags::SAMPLED;
+        let desc = ImageDesc::new_2d(vk::Format::D24_UNORM_S8_UINT, Extent::new(8, 8));
+        let maps = rig.runtime.create_image(desc.layers(LAYERS).usage(usage));
+        stays_flat(rig, 120, "shadow maps", |frame, number| {
+            let maps = frame.persistent_image("maps", maps);
+            for light in 0..number % 4 {
+                let map = maps.layer(scattered(4 * number + light, LAYERS.into()) as u32);
+                frame.raster("shadows").depth(map.clear(1.0));
+            }
+            frame.compute("shade").on(Queue::Compute).sample(maps.maybe_undefined()).side_effects();
+        });
+
+        let pool = rig.runtime.create_buffer(pool_desc());
+        stays_flat(rig, 120, "meshes that come and go", |frame, number| {
+            let pool = frame.persistent_buffer("pool", pool);
+            let place = |nth| pool.range(scattered(nth, MESHES) * 256..).range(..192);
+            for mesh in 0..number % 4 {
+                let bytes = frame.upload("mesh", &[1; 192]);
+                let pass = frame.transfer("stream").on(Queue::Transfer);
+                pass.copy_buffer(bytes, place(4 * number + mesh));
+            }
+            frame.compute("draw").read(pool.maybe_undefined()).side_effects();
+            frame.leave_in(place(4 * number + MESHES - 40), State::UNDEFINED);
+        });
+    });
+}
