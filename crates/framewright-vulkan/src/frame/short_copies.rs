@@ -32,7 +32,7 @@ impl Declaration {
         match self.graph.part_of(&handle) {
             Part::Bytes(bytes) => match self.binding(handle.id()) {
                 Some(Binding::Upload(given)) => {
-                    bytes.end.min(given.len() as u64).saturating_sub(bytes.start)
+                    bytes.end.min(given.len()).saturating_sub(bytes.start)
                 }
                 _ => bytes.end.saturating_sub(bytes.start),
             },
