@@ -86,6 +86,9 @@ pub struct Settings {
     pub idle_frames: u64,
     /// The most bytes that the heap may have, with the transients that need dedicated memory.
     pub heap_budget: Option<u64>,
+    /// The size of the ring that [streamed](crate::Runtime::stream) bytes go through, and so the
+    /// most that are on their way at once. It is never less than a row of texels. Default 32 MiB.
+    pub staging_bytes: u64,
     /// What a debugger shows.
     pub labels: Labels,
     /// Time each pass on the GPU; see [`Runtime::timings`](crate::Runtime::timings).
@@ -107,6 +110,7 @@ impl Default for Settings {
             cached_plans: 16,
             idle_frames: 240,
             heap_budget: None,
+            staging_bytes: 32 << 20,
             labels: Labels::default(),
             timestamps: false,
             notices: false,

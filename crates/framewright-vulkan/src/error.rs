@@ -60,6 +60,15 @@ pub enum Error {
         cause: Box<Error>,
     },
 
+    /// A call on a resident resource was refused, and has changed nothing.
+    #[error("resident resource {name:?}: {why}")]
+    Resident {
+        /// The resource's name.
+        name: String,
+        /// What is wrong, and how to mend it.
+        why: String,
+    },
+
     /// A file could not be read or written.
     #[error("{}: {cause}", path.display())]
     File {

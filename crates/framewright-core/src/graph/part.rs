@@ -31,13 +31,13 @@ impl Span {
 
     /// Some of these bytes, counted from their first.
     #[inline]
-    pub(crate) fn narrow_bytes(self, bytes: impl RangeBounds<u64>) -> Self {
+    pub fn narrow_bytes(self, bytes: impl RangeBounds<u64>) -> Self {
         narrow(self, u64::MAX, bytes).unwrap_or(Self::OVERRUN)
     }
 
     /// Some of these mips, counted from their first.
     #[inline]
-    pub(crate) fn narrow_mips(self, mips: impl RangeBounds<u32>) -> Self {
+    pub fn narrow_mips(self, mips: impl RangeBounds<u32>) -> Self {
         let own = Self { first: self.first >> 32, count: self.count >> 32 };
         narrow(own, u32::MAX, mips)
             .map_or(Self::OVERRUN, |run| self.with_mips(run.first as u32, run.count as u32))
@@ -45,7 +45,7 @@ impl Span {
 
     /// Some of these layers, counted from their first.
     #[inline]
-    pub(crate) fn narrow_layers(self, layers: impl RangeBounds<u32>) -> Self {
+    pub fn narrow_layers(self, layers: impl RangeBounds<u32>) -> Self {
         let own = Self { first: self.first & LAYERS, count: self.count & LAYERS };
         narrow(own, u32::MAX, layers)
             .map_or(Self::OVERRUN, |run| self.with_layers(run.first as u32, run.count as u32))

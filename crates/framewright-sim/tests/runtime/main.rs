@@ -12,6 +12,7 @@ mod oracle;
 mod perform;
 mod properties;
 mod regressions;
+mod residents;
 mod rig;
 mod script;
 mod stage;

@@ -87,6 +87,8 @@ pub struct Turn<'s> {
     pub promises: Vec<Vec<Promise>>,
     /// The undeclared buffer, and the first of this frame's bytes in it.
     pub hidden: (vk::Buffer, u64),
+    /// The parts of resident resources that every pass reads, undeclared.
+    pub resident: Vec<Target>,
     /// The window may give no image, so that passes with side effects may be skipped too.
     pub may_skip: bool,
     /// The pass whose callback fails.
@@ -258,7 +260,7 @@ impl<'s> Turn<'s> {
         Ok(())
     }
 
-    /// The accesses that only the explicit orders protect.
+    /// The accesses that only the explicit orders protect, and the reads of resident resources.
     fn hidden_touches(&self, number: usize) -> Vec<Touch> {
         let storage = [Accesses::SHADER_STORAGE_WRITE, Accesses::SHADER_STORAGE_READ];
         let (stages, accesses) = match self.script.steps[number].kind {
@@ -275,6 +277,11 @@ impl<'s> Turn<'s> {
             let finds = if surely_written { Expect::Tag(self.number) } else { Expect::Anything };
             Some(touch(target, Scope::new(stages, accesses[side]), finds, self.number))
         });
-        touches.collect()
+        let reads = self.resident.iter().map(|&target| {
+            let is_sampled = matches!(target, Target::Image(..)) && stages != Stages::COPY;
+            let access = if is_sampled { Accesses::SHADER_SAMPLED_READ } else { accesses[1] };
+            touch(target, Scope::new(stages, access), Expect::Anything, 0)
+        });
+        touches.chain(reads).collect()
     }
 }

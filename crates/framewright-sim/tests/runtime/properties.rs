@@ -17,6 +17,7 @@ use crate::cycles;
 use crate::dice::Dice;
 use crate::imports::Handover;
 use crate::perform::FAILURE;
+use crate::residents::Assets;
 use crate::rig::profiles;
 use crate::script::{Origin, Script, Use};
 use crate::world::{KeptFrame, Outcome, Run, WayIn, World};
@@ -150,6 +151,7 @@ impl Scene {
                 scripts.push(self.dice.moved(&scripts[0]));
             }
         }
+        let mut assets = self.dice.percent(25).then(|| Assets::new(&mut self.world.rig));
         let mut kept: Vec<_> = scripts.iter().map(|_| None).collect();
         for _ in 0..if streams { 40 } else { 10 } {
             let moves = streams && self.dice.percent(85);
@@ -160,6 +162,11 @@ impl Scene {
             };
             kept[chosen].take_if(|_| self.dice.percent(50));
             self.supply_imports(&scripts[chosen], 20);
+            if let Some(assets) = &mut assets {
+                assets.change(&mut self.dice, &mut self.world.rig, tally);
+                self.world.resident = assets.readable(&self.world.rig.runtime);
+                tally.add("frames that read resident resources", !self.world.resident.is_empty());
+            }
             self.frame(&scripts[chosen], &mut kept[chosen], tally);
         }
         self.world.finish();

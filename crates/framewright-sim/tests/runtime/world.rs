@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use ash::vk::{self, Handle as _};
-use framewright_sim::{Content, Profile};
+use framewright_sim::{Content, Profile, Target};
 use framewright_vulkan::framewright_core::{NominalDevice, compile, dump};
 use framewright_vulkan::*;
 
@@ -96,6 +96,8 @@ pub struct World {
     with_engine: Option<(Ticket, Moment)>,
     /// Those of the frames so far.
     structures: Vec<framewright_core::Structure>,
+    /// What the next frame's passes read of resident resources.
+    pub resident: Vec<Target>,
     pub frames: u64,
     /// Whether each frame's plan is printed.
     pub dumps: bool,
@@ -135,6 +137,7 @@ impl World {
             readbacks: Vec::new(),
             with_engine: None,
             structures: Vec::new(),
+            resident: Vec::new(),
             frames: 0,
             dumps: false,
             roster,
@@ -236,6 +239,7 @@ impl World {
             handles: Vec::new(),
             promises: oracle::run(script, self.frames, &mut contents),
             hidden: self.hidden,
+            resident: self.resident.clone(),
             may_skip,
             fails: run.fails,
             ran: script.steps.iter().map(|_| false.into()).collect(),

@@ -177,6 +177,11 @@ impl Executions {
         self.recycle(execution);
     }
 
+    /// Whether a recorded frame may have work on a queue that is not complete.
+    pub fn is_busy(&self, queue: Queue) -> bool {
+        self.frontier.values[queue] > self.reached[queue]
+    }
+
     /// Whether an async queue may still be using the heap.
     pub fn heap_is_busy_elsewhere(&self) -> bool {
         let Frontier { heap_users, heap_values, .. } = &self.frontier;

@@ -16,3 +16,4 @@ pub(crate) use executions::Executions;
 pub use jobs::Job;
 pub(crate) use jobs::Workers;
 pub use submits::Batch;
+pub(crate) use submits::Submits;

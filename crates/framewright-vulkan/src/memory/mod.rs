@@ -19,6 +19,7 @@ pub(crate) use objects::{ObjectId, Objects, OldSwapchain, Progress};
 pub(crate) use persistent::{Described, Exposure, Key};
 pub use persistent::{Persistent, PersistentBuffer, PersistentImage};
 pub(crate) use resources::Resources;
+pub(crate) use slab::{Slab, SlabKey};
 #[cfg(feature = "bootstrap")]
 pub(crate) use supply::PrivateSource;
 pub(crate) use undo::Undo;

@@ -15,7 +15,8 @@ use crate::idle::Tick;
 use crate::planner::Planner;
 use crate::ticket::Serial;
 
-/// `objects` holds every object. Each that the runtime made belongs to just one of the other three.
+/// `objects` holds every object. Each that the runtime made belongs to just one of the other three,
+/// or else to [streaming](crate::streaming).
 pub(crate) struct Resources {
     pub objects: Objects,
     pub heap: Heap,

@@ -21,7 +21,7 @@ impl SlabKey {
     }
 }
 
-pub(super) struct Slab<T> {
+pub(crate) struct Slab<T> {
     slots: Vec<Option<(NonZeroU64, T)>>,
     /// The lowest is filled first, so that the end empties and can be [trimmed](Self::trim).
     vacant: BinaryHeap<Reverse<usize>>,

@@ -33,6 +33,12 @@ pub struct Counters {
     pub cached_plans: usize,
     /// The heap's bytes now, as passed to `vkAllocateMemory`, without lazily allocated memory.
     pub heap_bytes: u64,
+    /// The staging ring's bytes now; 0 while there is none.
+    pub staging_bytes: u64,
+    /// Bytes that have been [handed over](Runtime::stream), and wait for room in that ring.
+    pub waiting_bytes: u64,
+    /// Calls of [`Runtime::stream`] whose copies take the graphics queue, between frames.
+    pub ordered_updates: u64,
 }
 
 /// What the engine watches the runtime through. It changes no frame's result.
@@ -94,6 +100,9 @@ impl Runtime {
             live_objects: self.resources.objects.len(),
             cached_plans: self.plans.cache.len(),
             heap_bytes: self.resources.heap.bytes(),
+            staging_bytes: self.streams.staging_bytes(),
+            waiting_bytes: self.streams.waiting_bytes,
+            ordered_updates: self.streams.ordered_updates,
             ..self.instruments.counters
         }
     }

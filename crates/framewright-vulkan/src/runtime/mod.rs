@@ -15,6 +15,7 @@ mod prepare;
 mod prepared;
 mod presenting;
 mod recording;
+mod residents;
 mod uploads;
 
 use std::sync::Arc;
@@ -43,6 +44,7 @@ use crate::frame::{Frame, Recycler};
 use crate::gpu::Gpu;
 use crate::idle::Tick;
 use crate::memory::Resources;
+use crate::streaming::Streams;
 use crate::support::Support;
 use crate::ticket::{Serial, Ticket};
 
@@ -57,6 +59,7 @@ pub struct Runtime {
     pub(crate) device: DeviceHold,
     plans: Plans,
     pub(crate) resources: Resources,
+    streams: Streams,
     executions: Executions,
     companions: Companions,
     instruments: Instruments,
@@ -131,6 +134,7 @@ impl Runtime {
             settings,
             plans: Plans::new(&gpu),
             resources: Resources::new(&gpu),
+            streams: Streams::new(gpu.clone()),
             executions: Executions::new(gpu.clone())?,
             device: DeviceHold::new(gpu),
             companions: Companions::default(),
@@ -307,6 +311,7 @@ impl Runtime {
         self.abandon_pending();
         self.executions.drain()?;
         self.companions.destroy();
+        self.streams.destroy();
         self.executions.destroy(&mut self.resources.objects);
         self.resources.destroy(source);
         self.plans = Plans::new(&self.device.gpu);

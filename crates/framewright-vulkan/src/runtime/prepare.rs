@@ -87,6 +87,7 @@ impl Runtime {
         declaration: &mut Declaration,
         source: &mut dyn MemorySource,
     ) -> Result<()> {
+        self.streams.send_rest()?;
         self.executions.send_committed()?;
         let display = self.display_frame_of(declaration);
         self.executions.throttle(display, self.settings.frames_in_flight)?;
@@ -119,6 +120,7 @@ impl Runtime {
         let cutoff = now.minus(idle.saturating_mul(graphs.into()));
         // The plans go first, since those that stay keep their objects in the heap.
         self.plans.evict_before(cutoff, &mut self.resources.objects);
+        self.streams.evict_before(&mut self.resources.objects, cutoff);
         self.resources.evict_before(cutoff);
         self.executions.evict_before(cutoff);
         if self.recycler.evict_before(cutoff, now) {

@@ -22,6 +22,7 @@ mod persistent;
 mod pipelines;
 mod presenting;
 mod ready_made;
+mod residents;
 mod results;
 mod rig;
 mod soak;
