@@ -15,7 +15,7 @@ use std::thread::{self, JoinHandle};
 
 use anyhow::{Result, anyhow};
 use clap::{Args, value_parser};
-use framewright_samples::{Harness, Sample, pressed_key, run};
+use framewright_samples::{Harness, Sample, TextureTable, pressed_key, run};
 use framewright_vulkan::{CompiledPlan, Job};
 use rayon::prelude::*;
 use winit::event::WindowEvent;
@@ -74,7 +74,7 @@ impl GpuDriven {
             mesh_shaders: capabilities.mesh_shader && !flags.no_mesh_shaders,
             ray_tracing: capabilities.ray_tracing_pipeline && !flags.no_ray_tracing,
         };
-        let bindless = bindless::is_supported(context) && !flags.no_bindless;
+        let bindless = TextureTable::is_supported(context) && !flags.no_bindless;
         let [mesh, rays, slots] = [shown.mesh_shaders, shown.ray_tracing, bindless]
             .map(|on| if on { "on" } else { "off" });
         println!("features     mesh shaders {mesh}, ray tracing {rays}, bindless {slots}");
@@ -183,7 +183,7 @@ impl Sample for GpuDriven {
         let (Scene { materials, rays, .. }, device) = (&self.scene, harness.context.device());
         // SAFETY: the device is idle, and the sample is dropped next.
         unsafe {
-            materials.table.iter().for_each(|table| table.destroy(device));
+            materials.table.iter().for_each(|table| table.textures.destroy(device));
             if let Some((structures, tracer)) = rays {
                 structures.destroy();
                 tracer.destroy(device);

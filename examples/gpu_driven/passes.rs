@@ -148,7 +148,7 @@ impl Scene {
             materials.assign_slots(frame);
             shade = frame.dispatch(&self.programs.shade);
             shade.declare(|pass| pass.slots(0..SLOTS, Access::SAMPLED));
-            shade.set(SET, table.external).constants(&materials.slots);
+            shade.set(SET, table.textures.external).constants(&materials.slots);
         } else {
             let textures = materials.bring_in(frame);
             shade = frame.dispatch(&self.programs.shade);

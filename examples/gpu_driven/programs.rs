@@ -36,7 +36,7 @@ impl Programs {
         let meshlets = [shader!("gpu_driven/ring.task"), shader!("gpu_driven/ring.mesh")];
         let shade = match table {
             Some(table) => {
-                let desc = ProgramDesc::default().engine_set(bindless::SET, table.layout);
+                let desc = ProgramDesc::default().engine_set(bindless::SET, table.textures.layout);
                 load("shade", &[shader!("gpu_driven/shade_bindless.comp")], desc)
             }
             None => plain("shade", &[shader!("gpu_driven/shade_bound.comp")]),

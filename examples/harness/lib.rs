@@ -12,6 +12,7 @@ mod output;
 mod picture;
 mod sample;
 mod shader;
+mod table;
 mod window;
 
 use anyhow::Result;
@@ -23,6 +24,7 @@ pub use picture::save_png;
 use sample::Running;
 pub use sample::Sample;
 pub use shader::create_module;
+pub use table::TextureTable;
 pub use window::{connect, pressed_key};
 
 /// Runs a sample as the command line says. `set_up` gets the sample's own flags, and
@@ -55,6 +57,7 @@ pub fn run<A: Args, S: Sample>(
 #[doc = include_str!("../../README.md")]
 #[doc = include_str!("../../docs/guide.md")]
 #[doc = include_str!("../../docs/engine.md")]
+#[doc = include_str!("../../docs/streaming.md")]
 #[doc = include_str!("../../docs/pipelines.md")]
 #[doc = include_str!("../../docs/audit.md")]
 struct Manual;

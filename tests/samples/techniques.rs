@@ -1,5 +1,5 @@
-//! `async_compute`, `embed` and `gpu_driven`. What they assert follows the features that the device
-//! has.
+//! `async_compute`, `embed`, `gpu_driven` and `streaming`. What they assert follows the features
+//! that the device has.
 
 use crate::window::Windowed;
 use crate::*;
@@ -37,6 +37,20 @@ fn embed_has_one_picture() {
 #[test]
 fn gpu_driven_has_one_picture_bindless_or_not() {
     assert_same_picture_with("gpu_driven", &["--no-bindless"]);
+}
+
+#[test]
+fn streaming_has_one_picture_through_any_ring_and_never_recompiles() {
+    let picture_with = |arguments: &str| headless("streaming", arguments).picture("last.png");
+    let options = "--rows 16 --frames 20 --paint-every";
+    let usual = headless("streaming", &format!("{options} 4"));
+    assert_eq!(usual.line("columns"), "1024 resident, 160 replaced, 15 updated in place");
+    // The first frame finds the screen undefined, and so has a plan of its own.
+    assert!(usual.line("runtime").contains("plans compiled 2,"), "{}", usual.printed);
+    let usual = usual.picture("last.png");
+    assert!(usual.colors() > 1_000, "{} colours", usual.colors());
+    assert!(picture_with(&format!("{options} 4 --ring 3000")) == usual);
+    assert!(picture_with(&format!("{options} 1000")) != usual);
 }
 
 #[test]

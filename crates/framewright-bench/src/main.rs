@@ -28,6 +28,8 @@ enum Section {
     Parallel,
     /// Labels, timestamps, resizing, toggling passes and other changes.
     Changes,
+    /// Resident textures, and copies beside frames.
+    Streaming,
     /// GPU time under each schedule, and with async compute.
     Gpu,
 }
@@ -93,6 +95,7 @@ fn main() -> Result<()> {
             Section::Memory => sections::memory::run(&bench),
             Section::Parallel => sections::parallel::run(&bench),
             Section::Changes => sections::changes::run(&bench),
+            Section::Streaming => sections::streaming::run(&bench),
             Section::Gpu => sections::gpu_time::run(&bench),
         }?;
     }

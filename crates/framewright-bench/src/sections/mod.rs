@@ -7,3 +7,4 @@ pub mod gpu_time;
 pub mod memory;
 pub mod parallel;
 pub mod shaders;
+pub mod streaming;

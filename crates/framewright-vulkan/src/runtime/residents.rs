@@ -203,7 +203,8 @@ impl Runtime {
     /// If the image has been released, or can't have such a view.
     pub fn resident_view(&mut self, image: ResidentImage) -> Result<View> {
         let entry = self.streams.residents.get(image.part.key)?;
-        let image_view = self.resources.objects.view(entry.object, entry.view_key(&self.device.gpu, image)?)?;
+        let image_view =
+            self.resources.objects.view(entry.object, entry.view_key(&self.device.gpu, image)?)?;
         let range = subresource_range(&entry.part(image.part)?);
         let image_layout = LAYOUT.to_vk();
         Ok(View {
@@ -223,7 +224,12 @@ impl Runtime {
     pub fn resident_image(&self, image: ResidentImage) -> Result<ImageSlice> {
         let entry = self.streams.residents.get(image.part.key)?;
         let part = entry.part_without_region(image.part)?;
-        Ok(ImageSlice::new(self.resources.objects[entry.object].raw, &entry.resource, &part, LAYOUT))
+        Ok(ImageSlice::new(
+            self.resources.objects[entry.object].raw,
+            &entry.resource,
+            &part,
+            LAYOUT,
+        ))
     }
 
     /// The buffer under a handle, with its range and address. They stay the same likewise.
