@@ -125,7 +125,9 @@ fn a_capture_matches_the_dump_and_names_its_objects() {
     let outline = outline_of_dump(run.dump());
     assert_eq!(outline_of_capture(&capture.commands), outline);
     assert!(outline.iter().filter(|line| *line == "barrier call").count() > 10);
-    assert!(outline.iter().any(|line| line.contains("takes over the memory of \"shadow map\"")));
+    assert!(
+        outline.iter().any(|line| line.contains("takes over the memory of \"sun/shadow map\""))
+    );
 
     for kind in ["Texture", "View", "Buffer", "Sync", "Pool", "PipelineState"] {
         let objects: Vec<_> = capture.objects.iter().filter(|object| object.kind == kind).collect();
@@ -133,7 +135,7 @@ fn a_capture_matches_the_dump_and_names_its_objects() {
         objects.iter().for_each(|object| assert!(object.named, "{} has no name", object.name));
     }
     for (kind, name) in [
-        ("Texture", "shadow map"),
+        ("Texture", "sun/shadow map"),
         ("Memory", "Framewright heap"),
         ("CommandBuffer", "Framewright"),
     ] {

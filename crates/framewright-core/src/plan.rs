@@ -106,6 +106,8 @@ impl Plan {
 pub struct PassPlan {
     /// Why it runs; `None` if it is culled.
     pub kept: Option<Kept>,
+    /// It is culled because it gives initial contents to what has some already.
+    pub is_redundant: bool,
     /// Where it runs.
     pub queue: Queue,
     /// Why it runs there.

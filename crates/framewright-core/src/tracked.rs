@@ -89,6 +89,17 @@ impl Tracked {
         if self.written.is_some() { Life::Streamed } else { Life::Tracked }
     }
 
+    /// Whether it is streamed, and some of a part has no contents.
+    pub fn is_streamed_without(&self, resource: &Resource, part: &Part) -> bool {
+        let Some(written) = &self.written else { return false };
+        // The part has not been checked yet.
+        if part.is_empty() || !Part::whole(resource).contains(part) {
+            return false;
+        }
+        let mut runs = part.cell_runs(resource.layers).flat_map(|cells| written.within(cells));
+        runs.any(|(_, &has_contents)| !has_contents)
+    }
+
     /// Does for a streamed resource what compiling does for others: refuses a use that needs
     /// contents where there are none. `uses` are its live ones, in declared order. Those that find
     /// no contents at all are added to `finding_nothing`.

@@ -29,6 +29,7 @@ impl Plan {
         let graph = input.graph;
         let pass = |id: PassId| PassPlan {
             kept: live.kept[id],
+            is_redundant: uses.is_redundant(id),
             queue: steps.queues[id].queue,
             queue_reason: steps.queues[id].reason,
             unmerged: steps.merging.unmerged(id),

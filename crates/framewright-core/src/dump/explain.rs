@@ -10,11 +10,13 @@ use crate::text::Quoted;
 
 impl Dump<'_> {
     /// All that the plan says of the pass and of the resource of this name; `None` if there is
-    /// neither.
+    /// neither. The name may leave out outer groups.
     pub fn explain(self, name: &str) -> Option<String> {
-        let explanation = Explanation { model: self.model(), name: name.into() };
-        (explanation.pass().is_some() || explanation.resource().is_some())
-            .then(|| explanation.to_string())
+        let model = self.model();
+        let passes = model.all_passes().map(|pass| &*pass.name);
+        let names = passes.chain(model.resources.iter().map(|resource| &*resource.name));
+        let name = crate::graph::find_named(name, names, |&name| name)?.into();
+        Some(Explanation { model, name }.to_string())
     }
 }
 

@@ -24,6 +24,7 @@ pub(super) struct Narrator<'a> {
     /// By resource: its uses in declared order.
     users: Vec<Vec<(PassId, usize)>>,
     outputs: Vec<bool>,
+    cullable_sets: Vec<Option<ResourceId>>,
 }
 
 impl<'a> Narrator<'a> {
@@ -39,7 +40,16 @@ impl<'a> Narrator<'a> {
             passes_before.push(passes_before[number] + step.passes.len());
         }
         let (names, order) = (UniqueNames::of(graph), plan.order().collect());
-        Self { graph, plan, names, order, passes_before, users, outputs: outputs(graph) }
+        Self {
+            graph,
+            plan,
+            names,
+            order,
+            passes_before,
+            users,
+            outputs: outputs(graph),
+            cullable_sets: graph.cullable_sets(),
+        }
     }
 
     pub fn pass(&self, id: PassId) -> Quoted<'_> {
@@ -110,6 +120,9 @@ impl<'a> Narrator<'a> {
             Some(Kept::Writes(id, need)) => {
                 format!("{} needs what it writes to {}", self.needer(need), self.resource(id))
             }
+            None if self.plan.passes[pass].is_redundant => {
+                "it gives initial contents, and what it writes has contents already".into()
+            }
             None if self.writes_of(pass).next().is_none() => {
                 "it writes nothing, and has no side effects".into()
             }
@@ -123,8 +136,15 @@ impl<'a> Narrator<'a> {
         if part.is_empty() {
             return Phrase::default().text("the range is empty, so nothing is written");
         }
+        if self.plan.passes[pass].is_redundant {
+            return Phrase::default().text("no initial contents are needed");
+        }
         if let Some(need) = self.need_for(write) {
             return self.needer(need).text(" needs it");
+        }
+        let has_live_user = || self.plan.resources[id].steps.is_some();
+        if self.cullable_sets[id].is_some() && !has_live_user() {
+            return Phrase::default().resource(name).text(" is cullable, and no live pass uses it");
         }
         let users = &self.users[id.index()];
         for &(later, index) in

@@ -25,6 +25,10 @@ impl FrameFile {
         for exit in &graph.structure.exits {
             resources[exit.resource.index()].exits.push(writer.state(exit));
         }
+        for cullable in &graph.structure.cullable {
+            resources[cullable.resource].cullable =
+                Some(writer.names.resource(cullable.set).into());
+        }
         let area = |(&Rect { origin, size }, &outside)| FileArea { origin, size, outside };
         Self {
             options: plan.options,
@@ -140,6 +144,7 @@ impl Writer<'_> {
             optional,
             host_visible,
             lazy,
+            cullable: None,
             enters: matches!(object.life, Life::Tracked | Life::Streamed).then(Vec::new),
             exits: Vec::new(),
             memory: self.plan.resources[id.index()].needs.map(Into::into),
@@ -176,6 +181,7 @@ impl Writer<'_> {
             multiview,
             never_merge,
             whole_mips,
+            if_undefined,
             ..
         } = self.graph.passes()[id.index()];
         FilePass {
@@ -187,6 +193,7 @@ impl Writer<'_> {
             multiview,
             never_merge,
             whole_mips,
+            if_undefined,
             area: (area as usize).checked_sub(1),
             gpu: None,
             uses: self.graph.uses_of(id).map(|index| self.used(UseId(index as u32))).collect(),

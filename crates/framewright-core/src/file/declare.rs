@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::*;
-use crate::graph::{Boundary, OptionalPass};
+use crate::graph::{Boundary, Cullable, OptionalPass};
 use crate::text::Quoted;
 use crate::*;
 
@@ -29,6 +29,13 @@ impl FrameFile {
         for (number, resource) in self.resources.iter().enumerate() {
             let place = || format!("resources[{number}] ({})", Quoted(&resource.name));
             reader.add_resource(resource).map_err(|cause| FileError::new(place(), cause))?;
+        }
+        let mut sets = HashMap::new();
+        for (resource, described) in reader.graph.resource_ids().zip(&self.resources) {
+            if let Some(label) = &described.cullable {
+                let set = *sets.entry(label).or_insert(resource);
+                reader.graph.structure.cullable.push(Cullable { resource, set });
+            }
         }
         for &FileArea { origin, size, outside } in &self.areas {
             reader.areas.push(reader.graph.area(Rect { origin, size }, outside));
@@ -148,6 +155,7 @@ impl Reader<'_> {
             (pass.queue, pass.side_effects, pass.adaptable);
         (own.multiview, own.never_merge) = (pass.multiview, pass.never_merge);
         own.whole_mips = pass.whole_mips;
+        own.if_undefined = pass.if_undefined;
         if let Some(area) = area {
             declaration.within(area);
         }

@@ -95,6 +95,9 @@ pub struct FileResource {
     /// See [`Traits::lazy`].
     #[serde(default, skip_serializing_if = "is_default")]
     pub lazy: bool,
+    /// A label that it shares with the rest of its [cullable](Graph::cullable) set.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub cullable: Option<String>,
     /// Its states before the frame. If absent, valid contents lie idle in the layout of their first
     /// use.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -213,6 +216,9 @@ pub struct FilePass {
     /// See [`Pass::whole_mips`].
     #[serde(default, skip_serializing_if = "is_default")]
     pub whole_mips: bool,
+    /// See [`Pass::if_undefined`].
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub if_undefined: bool,
     /// The index of its render area.
     #[serde(default, skip_serializing_if = "is_default")]
     pub area: Option<usize>,

@@ -22,6 +22,7 @@ impl Graph {
     pub fn add(&mut self, name: &str, resource: Resource) -> Handle {
         let id = ResourceId(self.structure.resources.len() as u32);
         push_made(&mut self.structure.resources, || resource);
+        self.names.resources.prefix_next(&self.group_path);
         self.names.resources.push(name);
         self.handle(id)
     }
@@ -97,6 +98,30 @@ impl Graph {
         self.structure.exits.push(Boundary { span: handle.span, state, resource, closed_from });
     }
 
+    /// Lets the passes that write these resources be culled, unless a pass that runs for another
+    /// reason uses one of them, or one has an exit state. Then all their last contents are results.
+    /// This suits a history, whose current member is needed as long as its previous one is read.
+    pub fn cullable(&mut self, set: impl Iterator<Item = Handle> + Clone) {
+        let Some(first) = set.clone().filter_map(|handle| self.resource_of(&handle)).min() else {
+            return;
+        };
+        for handle in set {
+            if let Some(resource) = self.own(&handle, None) {
+                self.structure.cullable.push(Cullable { resource, set: first });
+            }
+        }
+    }
+
+    /// Makes the last contents of all resources results again.
+    pub fn forget_cullable(&mut self) {
+        self.structure.cullable.clear();
+    }
+
+    /// Changes [`Pass::if_undefined`].
+    pub fn set_if_undefined(&mut self, pass: PassId, if_undefined: bool) {
+        self.structure.passes[pass].if_undefined = if_undefined;
+    }
+
     /// Pins a handle to the contents that the passes declared so far leave. Using it after those
     /// are overwritten is an error, where a plain handle would see the new ones.
     pub fn pin<H: AsMut<Handle>>(&self, mut handle: H) -> H {
@@ -160,8 +185,9 @@ impl Graph {
             multiview: false,
             never_merge: false,
             whole_mips: false,
-            unused: [0; 1],
+            if_undefined: false,
         });
+        self.names.passes.prefix_next(&self.group_path);
         self.names.passes.push(name);
         PassDeclaration { graph: self }
     }

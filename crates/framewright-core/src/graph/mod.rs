@@ -4,6 +4,7 @@ mod access;
 mod access_table;
 mod declare;
 mod error;
+mod groups;
 mod handle;
 mod names;
 mod part;
@@ -20,6 +21,8 @@ pub use access_table::Role;
 pub(crate) use access_table::{Binding, Passes, Row};
 pub use declare::PassDeclaration;
 pub use error::{GraphError, Problem};
+pub(crate) use groups::find_named;
+pub use groups::is_short_for;
 pub(crate) use handle::OptionalPass;
 pub use handle::{
     AreaHandle, Attachment, Buffer, ClearValue, Handle, Image, PassHandle, PassId, ResourceId,
@@ -72,7 +75,9 @@ pub struct Pass {
     pub never_merge: bool,
     /// Its transfers take whole mips of images, and never a rectangle of one.
     pub whole_mips: bool,
-    unused: [u8; 1],
+    /// Gives initial contents: it is culled unless some of what it writes to objects that exist
+    /// before the frame is still undefined.
+    pub if_undefined: bool,
 }
 
 /// How the samples of a pixel become one.
@@ -166,6 +171,14 @@ impl Boundary {
     }
 }
 
+/// A resource whose last contents are a result only if a live pass uses one of its set.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Cullable {
+    pub resource: ResourceId,
+    /// The first resource of the set.
+    pub set: ResourceId,
+}
+
 /// A rectangle of pixels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Rect {
@@ -205,6 +218,7 @@ pub struct Structure {
     pub(crate) exits: Vec<Boundary>,
     pub(crate) orders: Vec<[PassId; 2]>,
     pub(crate) outsides: Vec<Outside>,
+    pub(crate) cullable: Vec<Cullable>,
 }
 
 fn same<T: NoUninit>(a: &[T], b: &[T]) -> bool {
@@ -214,12 +228,22 @@ fn same<T: NoUninit>(a: &[T], b: &[T]) -> bool {
 impl Structure {
     /// Whether the two are equal in all but their resources, their uses and their states.
     pub(crate) fn has_passes_of(&self, other: &Self) -> bool {
-        let Self { passes, raw, orders, outsides, resources: _, uses: _, entries: _, exits: _ } =
-            self;
+        let Self {
+            passes,
+            raw,
+            orders,
+            outsides,
+            cullable,
+            resources: _,
+            uses: _,
+            entries: _,
+            exits: _,
+        } = self;
         same(passes, &other.passes)
             && same(raw, &other.raw)
             && *orders == other.orders
             && same(outsides, &other.outsides)
+            && *cullable == other.cullable
     }
 }
 
@@ -243,6 +267,7 @@ pub struct Graph {
     frame: u32,
     pub(crate) structure: Structure,
     names: Names,
+    group_path: String,
     clear_values: Vec<ClearValue>,
     pub(crate) areas: Vec<Rect>,
     short_chains: ShortChains,
@@ -261,6 +286,7 @@ impl Default for Graph {
             frame: next_frame(),
             structure: Structure::default(),
             names: Names::default(),
+            group_path: String::new(),
             clear_values: Vec::new(),
             areas: Vec::new(),
             short_chains: ShortChains::default(),
@@ -277,7 +303,7 @@ impl Graph {
 
     /// Starts a new frame in the same memory. Earlier handles become foreign.
     pub fn clear(&mut self) {
-        let Structure { resources, passes, uses, raw, entries, exits, orders, outsides } =
+        let Structure { resources, passes, uses, raw, entries, exits, orders, outsides, cullable } =
             &mut self.structure;
         resources.clear();
         passes.clear();
@@ -287,6 +313,8 @@ impl Graph {
         exits.clear();
         orders.clear();
         outsides.clear();
+        cullable.clear();
+        self.group_path.clear();
         self.names.resources.clear();
         self.names.passes.clear();
         self.clear_values.clear();
@@ -375,14 +403,13 @@ impl Graph {
         self.names.passes.get(id.index())
     }
 
-    /// The first pass of this name.
-    pub fn find_pass(&self, name: &str) -> Option<PassId> {
-        self.pass_ids().find(|&id| self.pass_name(id) == name)
-    }
-
-    /// The first resource of this name.
-    pub fn find_resource(&self, name: &str) -> Option<ResourceId> {
-        self.resource_ids().find(|&id| self.resource_name(id) == name)
+    /// By resource: the first of its [cullable](Graph::cullable) set, if it is in one.
+    pub(crate) fn cullable_sets(&self) -> Vec<Option<ResourceId>> {
+        let mut sets = vec![None; self.resources().len()];
+        for &Cullable { resource, set } in &self.structure.cullable {
+            sets[resource] = Some(set);
+        }
+        sets
     }
 
     /// A handle to all of a resource.

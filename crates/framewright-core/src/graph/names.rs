@@ -17,6 +17,14 @@ impl Strings {
         self.ends.push(self.text.len());
     }
 
+    /// Starts the string that is pushed next.
+    #[inline]
+    pub fn prefix_next(&mut self, prefix: &str) {
+        if !prefix.is_empty() {
+            self.text.push_str(prefix);
+        }
+    }
+
     pub fn extend_last(&mut self, suffix: fmt::Arguments) {
         let _ = self.text.write_fmt(suffix);
         self.ends.last_mut().into_iter().for_each(|end| *end = self.text.len());

@@ -4,6 +4,7 @@
 mod barriers;
 mod boundaries;
 mod errors;
+mod lasting;
 mod merging;
 mod overlap;
 mod placing;

@@ -1,10 +1,11 @@
 //! The labels of a plan's passes and barriers, worded once for as long as the names stay the same.
 
 use framewright_core::dump::BarrierText;
-use framewright_core::{Graph, Names, Plan};
+use framewright_core::{Names, Plan};
 
 use crate::c_text::CTexts;
 use crate::config::Labels;
+use crate::declaration::Declaration;
 
 #[derive(Default)]
 pub(crate) struct Texts {
@@ -16,14 +17,16 @@ pub(crate) struct Texts {
 
 impl Texts {
     /// Words what `labels` shows, as far as that is due. Says whether the names have changed.
-    pub fn refresh(&mut self, graph: &Graph, plan: &Plan, labels: Labels) -> bool {
+    pub fn refresh(&mut self, declaration: &Declaration, plan: &Plan, labels: Labels) -> bool {
+        let graph = &declaration.graph;
         let renamed = self.names != *graph.names();
         if renamed {
             self.names.clone_from(graph.names());
             self.passes.clear();
             self.barriers.clear();
+            // Its groups are regions around it.
             for pass in graph.pass_ids() {
-                self.passes.push(format_args!("{}", graph.pass_name(pass)));
+                self.passes.push(format_args!("{}", declaration.local_name(pass)));
             }
         }
         if labels == Labels::Barriers {

@@ -11,6 +11,7 @@ use framewright_core::{
     Access, Buffer, Extent, Format, Graph, Handle, Image, Latest, Life, PassId, Problem, Resource,
     ResourceId, Role, Span, State, UseId,
 };
+use smallvec::SmallVec;
 
 use crate::blackboard::Blackboard;
 use crate::ticket::RuntimeId;
@@ -19,7 +20,7 @@ use planned_graph::PlannedGraph;
 
 use crate::bound::BoundPlan;
 use crate::desc::{External, ImageDesc};
-use crate::history::Ring;
+use crate::history::{MAX_FRAMES, Ring};
 use crate::memory::Key;
 use crate::pipeline::PipelineRequest;
 use crate::swapchain::Swapchain;
@@ -71,6 +72,8 @@ pub(crate) struct Window {
 pub(crate) struct Group {
     pub name: Range<usize>,
     pub parent: Option<usize>,
+    /// The bytes that it and the groups around it put before each name.
+    pub path_len: usize,
 }
 
 pub(crate) struct SnapshotRequest {
@@ -94,6 +97,10 @@ pub(crate) struct Declaration {
     /// A bit for each of the frame's swapchains whose size it has asked for, and so counts on.
     pub windows_measured: AtomicU32,
     pub histories: Vec<Ring>,
+    /// What its passes need not be run for.
+    pub cullable: Vec<Ring>,
+    /// The passes that give initial contents.
+    pub initializers: Vec<PassId>,
     /// What is to be reset when the frame is next prepared.
     pub resets: Vec<Key>,
     /// What the engine calls the display frame of its next execution.
@@ -152,6 +159,8 @@ impl Declaration {
         self.windows.clear();
         *self.windows_measured.get_mut() = 0;
         self.histories.clear();
+        self.cullable.clear();
+        self.initializers.clear();
         self.resets.clear();
         self.display_frame = None;
         self.tracked.clear();
@@ -210,6 +219,9 @@ impl Declaration {
         if self.graph.plan_id().is_some() {
             return;
         }
+        if !self.cullable.is_empty() {
+            self.declare_cullable();
+        }
         self.slots.settle();
         self.structures.settle();
         if let Some([first, second]) = self.slots.find_clash() {
@@ -226,6 +238,17 @@ impl Declaration {
             if let Some(late) = places.find_late() {
                 self.graph.edit().misused(None, Some(late.id()), Problem::DeclaredLate { place });
             }
+        }
+    }
+
+    /// Only now is it known which members of each history the frame brings in.
+    fn declare_cullable(&mut self) {
+        self.graph.forget_cullable();
+        for ring in &self.cullable {
+            let members = ring.keys().iter().filter_map(|&key| self.find_persistent(key));
+            let members: SmallVec<[_; MAX_FRAMES + 1]> =
+                members.map(|id| self.graph.handle(id)).collect();
+            self.graph.cullable(members.iter().copied());
         }
     }
 
@@ -288,6 +311,12 @@ impl Declaration {
             name: self.text[name.clone()].into(),
             rendering: bound.layout_of(&self.graph, *pass).cloned(),
         })
+    }
+
+    /// A pass's name within its group.
+    pub fn local_name(&self, pass: PassId) -> &str {
+        let path_len = self.group_of(pass).map_or(0, |group| self.groups[group].path_len);
+        &self.graph.pass_name(pass)[path_len..]
     }
 
     pub fn group_of(&self, pass: PassId) -> Option<usize> {

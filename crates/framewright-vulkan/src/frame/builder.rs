@@ -156,6 +156,15 @@ impl<'f, 'a, C, E> PassBuilder<'f, 'a, C, E> {
         self.with(|pass| pass.settings().side_effects = true)
     }
 
+    /// The pass gives persistent resources or imports their initial contents. It is culled unless
+    /// some of what it writes to them is undefined, as at first and after a resize or a
+    /// [reset](Frame::reset). Passes that only feed it are culled with it.
+    pub fn if_undefined(mut self) -> Self {
+        let pass = self.handle().id;
+        self.frame.declaration.initializers.push(pass);
+        self.with(|pass| pass.settings().if_undefined = true)
+    }
+
     /// The pass builds its pipelines for whatever [`Pass::rendering`] says, so it may share a
     /// rendering scope with adaptable neighbours that have other attachments.
     pub fn adaptable(self) -> Self {

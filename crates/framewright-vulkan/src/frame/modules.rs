@@ -11,7 +11,8 @@ use crate::error::{Error, Result};
 use crate::viewports::Viewport;
 
 impl<C, E> Frame<'_, C, E> {
-    /// Puts all that `declare` adds into a group. Groups nest, and are regions in a debugger.
+    /// Puts the passes and resources that `declare` adds into a group, which scopes their names:
+    /// `ssao` in the group `right` is `right/ssao`. Groups nest, and are regions in a debugger.
     pub fn group<R>(&mut self, name: &str, declare: impl FnOnce(&mut Self) -> R) -> R {
         let name = self.declaration.keep_text(name);
         let first_pass = self.next_pass();
@@ -28,12 +29,16 @@ impl<C, E> Frame<'_, C, E> {
         let parent = declaration.group_of(first_pass);
         let (group, first_change) = (declaration.groups.len(), declaration.group_changes.len());
         declaration.group_changes.push((first_pass, Some(group)));
-        declaration.groups.push(Group { name, parent });
+        let outer_path_len = declaration.graph.group_path().len();
+        declaration.graph.enter_group(&declaration.text[name.clone()]);
+        let path_len = declaration.graph.group_path().len();
+        declaration.groups.push(Group { name, parent, path_len });
 
         let result = declare(self);
 
         let end = self.next_pass();
         let declaration = &mut **self.declaration;
+        declaration.graph.leave_group(outer_path_len);
         if end == first_pass {
             // A frame that is kept enters a viewport for each resize, and must not grow with that.
             declaration.groups.truncate(group);

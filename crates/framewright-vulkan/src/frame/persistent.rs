@@ -58,6 +58,14 @@ impl<C, E> Frame<'_, C, E> {
         H::of(self.graph(), id).allowing_undefined()
     }
 
+    /// Says that a persistent resource or a history is kept only for the sake of this frame's other
+    /// results. If no pass that leads to one of those uses it, the passes that write it are culled,
+    /// and it stays as it was. A history then grows [old](crate::Pass::age).
+    pub fn cullable(&mut self, resource: impl Into<Persistent>) {
+        self.declaration.planned = None;
+        self.declaration.cullable.push(resource.into().0);
+    }
+
     /// Makes a persistent resource, or all of a history, undefined from the start of this frame, as
     /// for a camera cut. The frame need not bring it in.
     ///

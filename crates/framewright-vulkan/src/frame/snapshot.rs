@@ -1,5 +1,7 @@
 //! Reading an image back in the middle of a frame, without touching the passes.
 
+use std::cmp::Reverse;
+
 use ash::vk;
 use framewright_core::*;
 
@@ -25,6 +27,9 @@ pub struct Snapshot {
 impl<C, E> Frame<'_, C, E> {
     /// Asks for a copy of the image named `image`, as the pass named `pass` leaves it. Call this
     /// before that pass is declared.
+    ///
+    /// Either name may leave out outer [groups](Frame::group), unless it starts with `/`. The first
+    /// such pass is taken, and of several such images the one that is nearest to it.
     pub fn snapshot_after(&mut self, pass: &str, image: &str) {
         self.declaration.snapshot = Some(SnapshotRequest {
             pass: pass.into(),
@@ -53,16 +58,15 @@ impl<C, E> Frame<'_, C, E> {
     #[cold]
     fn declare_snapshot(&mut self) {
         let (graph, Some(request)) = (self.graph(), &self.declaration.snapshot) else { return };
-        let due = request.copy.is_none()
-            && graph
-                .pass_ids()
-                .next_back()
-                .is_some_and(|last| graph.pass_name(last) == request.pass);
-        let Some(image) =
-            due.then(|| graph.as_image(graph.find_resource(&request.image)?)).flatten()
-        else {
+        let Some(last) = graph.pass_ids().next_back() else { return };
+        // A slash within the pass's own name is no group's.
+        let is_due = request.copy.is_none()
+            && is_short_for(&request.pass, graph.pass_name(last))
+            && request.pass.len() >= self.declaration.local_name(last).len();
+        if !is_due {
             return;
-        };
+        }
+        let Some(image) = nearest_image(graph, last, &request.image) else { return };
         let image = as_last_pass_writes(graph, image);
         let combined = graph.resource(image.id()).aspects() == Aspects::DEPTH | Aspects::STENCIL;
         let image = if combined { image.aspects(Aspects::DEPTH) } else { image }.mip(0).layer(0);
@@ -110,6 +114,20 @@ impl<C, E> Frame<'_, C, E> {
             self.declaration.graph.set_resource(buffer.id(), sized);
         }
     }
+}
+
+/// Of the images that `name` may stand for: one that the pass uses, or else the one that shares the
+/// most groups with it.
+fn nearest_image(graph: &Graph, pass: PassId, name: &str) -> Option<Image> {
+    let nearness = |id: ResourceId| {
+        let is_used = graph.uses()[graph.uses_of(pass)].iter().any(|used| used.resource == id);
+        let groups = graph.resource_name(id).split_inclusive('/');
+        let pairs = groups.zip(graph.pass_name(pass).split_inclusive('/'));
+        let shared = pairs.take_while(|(own, other)| own == other).count();
+        (is_used, shared, graph.resource_name(id) == name)
+    };
+    let named = graph.resource_ids().filter(|&id| is_short_for(name, graph.resource_name(id)));
+    named.filter_map(|id| graph.as_image(id)).min_by_key(|image| Reverse(nearness(image.id())))
 }
 
 /// `image`, in the format in which the last pass writes it.

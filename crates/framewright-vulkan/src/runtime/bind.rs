@@ -193,7 +193,7 @@ impl Runtime {
     /// Plans share objects, and names are no part of a plan, so either may have changed.
     pub(super) fn name_objects(&mut self, declaration: &Declaration) {
         let (graph, current) = (&declaration.graph, self.plans.cache.current_mut());
-        let renamed = current.texts.refresh(graph, &current.plan, self.settings.labels);
+        let renamed = current.texts.refresh(declaration, &current.plan, self.settings.labels);
         let mut name = |id: ResourceId| {
             let resource = graph.resource(id);
             // Swapchain images and the pages of uploads have names of their own.

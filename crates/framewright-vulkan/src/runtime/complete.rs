@@ -21,6 +21,9 @@ impl Runtime {
         frame.declaration.settle();
         self.describe(&mut frame.declaration)?;
         self.track(&mut frame.declaration)?;
+        if !frame.declaration.initializers.is_empty() {
+            self.decide_streamed_initializers(&mut frame.declaration);
+        }
         frame.size_snapshot();
         frame.fit_short_copies();
         Ok(())

@@ -1,6 +1,6 @@
-//! Resetting persistent resources, and how old the members of histories are.
+//! Resetting and initializing persistent resources, and how old the members of histories are.
 
-use framewright_core::Effect;
+use framewright_core::{Effect, PassId};
 
 use super::Runtime;
 use crate::bound::BoundPlan;
@@ -26,6 +26,40 @@ impl Runtime {
                 }
             }
         }
+    }
+
+    /// To a plan, all of a streamed resource has contents. So a pass that initializes a part which
+    /// has none is made an ordinary one, for this execution.
+    pub(super) fn decide_streamed_initializers(&self, declaration: &mut Declaration) {
+        for index in 0..declaration.initializers.len() {
+            let pass = declaration.initializers[index];
+            let is_left_to_plan = !self.writes_undefined_streamed_part(declaration, pass);
+            if declaration.graph.passes()[pass].if_undefined != is_left_to_plan {
+                declaration.edit().set_if_undefined(pass, is_left_to_plan);
+            }
+        }
+    }
+
+    fn writes_undefined_streamed_part(&self, declaration: &Declaration, pass: PassId) -> bool {
+        let (graph, streamed) = (&declaration.graph, &declaration.streamed);
+        let part_written = |index: usize| {
+            let used = &graph.uses()[index];
+            let part = used.span().within(graph.resource(used.resource), Default::default());
+            (used.effect() != Effect::Read).then_some((used.resource, part))
+        };
+        for (id, part) in graph.uses_of(pass).filter_map(part_written) {
+            let Ok(found) = streamed.binary_search_by_key(&id, |streamed| streamed.0) else {
+                continue;
+            };
+            let Ok(entry) = self.persistents.get(streamed[found].1) else { continue };
+            let mut earlier_writes = (0..graph.uses_of(pass).start).filter_map(part_written);
+            if entry.tracked.is_streamed_without(graph.resource(id), &part)
+                && !earlier_writes.any(|(other, written)| other == id && written.contains(&part))
+            {
+                return true;
+            }
+        }
+        false
     }
 
     /// Notes for the passes how old each member is that the frame has brought in. Their objects

@@ -5,7 +5,7 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use crate::rig::{Profile, Sim, on_this_sim, rgba, vk};
-use framewright_vulkan::{BufferDesc, Extent, Frame, Labels, Queue, SwapchainDesc};
+use framewright_vulkan::{BufferDesc, Extent, Frame, Image, Labels, Queue, SwapchainDesc};
 
 thread_local! {
     static ALLOCATIONS: Cell<u64> = const { Cell::new(0) };
@@ -55,9 +55,11 @@ fn an_unchanged_frame_hits_the_cache_allocates_nothing_and_creates_nothing() {
                 )
             }
             .unwrap();
-            let history = rig.runtime.create_history(
-                rgba(64).usage(vk::ImageUsageFlags::STORAGE | vk::ImageUsageFlags::SAMPLED),
-            );
+            let history = rig.runtime.create_history(rgba(64).usage(
+                vk::ImageUsageFlags::STORAGE
+                    | vk::ImageUsageFlags::SAMPLED
+                    | vk::ImageUsageFlags::TRANSFER_DST,
+            ));
             let borrowed = [7u64; 32];
             let mut render = |number: u32| {
                 let mut frame: Frame<u64> = rig.runtime.frame();
@@ -79,6 +81,15 @@ fn an_unchanged_frame_hits_the_cache_allocates_nothing_and_creates_nothing() {
                         Ok(())
                     },
                 );
+                frame.set_display_frame(number.into());
+                frame.cullable(history);
+                frame.publish(scene);
+                let viewport = frame.viewport("main", Extent::new(64, 64));
+                frame.in_viewport(viewport, |frame| {
+                    let scene: Image = *frame.published().unwrap();
+                    frame.transfer("seed").if_undefined().copy_image(scene, taa.previous);
+                    frame.compute("once").side_effects().run_once(|_, _| Ok(()));
+                });
                 frame.group("post", |frame| {
                     frame.compute("bright").sample(scene).write(bloom.mip(0)).write(exposure);
                     frame.mip_chain("bloom", bloom, 4);

@@ -166,3 +166,85 @@ fn a_history_refuses_frames_that_it_does_not_keep() {
         assert!(rig.submit(&mut frame).unwrap_err().to_string().contains("members of a history"));
     });
 }
+
+#[test]
+fn initial_contents_return_after_a_resize_a_reset_and_a_frame_that_never_ran() {
+    everywhere(|rig| {
+        let usage = vk::ImageUsageFlags::TRANSFER_SRC | vk::ImageUsageFlags::TRANSFER_DST;
+        let desc = ImageDesc::new_2d(RGBA, Size::Relative(1.0)).usage(usage);
+        let history = rig.runtime.create_history(desc);
+        let (initial, written) = ([255, 0, 0, 255], [0, 255, 0, 255]);
+        let declare = |rig: &Rig<'_>, side: u32| {
+            let mut frame = rig.frame();
+            frame.set_reference_extent(Extent::new(side, side));
+            let images = frame.history(["previous", "current"], history);
+            frame.transfer("seed").if_undefined().clear_image(images.previous, RED);
+            frame.transfer("write").clear_image(images.current, GREEN);
+            (read_back(&mut frame, images.previous, side.into()), frame)
+        };
+        let (readback, mut frame) = declare(rig, 4);
+        let recording = rig.record(&mut frame).unwrap();
+        rig.runtime.abandon(recording);
+        for pixel in [initial, written, written] {
+            rig.expect_bytes(&mut frame, readback, &pixel);
+        }
+        frame.reset(history);
+        for pixel in [initial, written] {
+            rig.expect_bytes(&mut frame, readback, &pixel);
+        }
+        for pixel in [initial, written] {
+            let (readback, mut resized) = declare(rig, 8);
+            rig.expect_bytes(&mut resized, readback, &pixel);
+        }
+    });
+}
+
+#[test]
+fn each_part_of_a_streamed_pool_is_initialized_once() {
+    everywhere(|rig| {
+        let pool = rig.runtime.create_buffer(BufferDesc::new(256).usage(TRANSFERS));
+        let visit =
+            |rig: &mut Rig<'_>, slot: u64, byte: u8, expected: u8, resets: &[PersistentBuffer]| {
+                let mut frame = rig.frame();
+                for &pool in resets {
+                    frame.reset(pool);
+                }
+                let part = frame.persistent_buffer("pool", pool).range(slot * 8..slot * 8 + 4);
+                for byte in [byte, 0xFF] {
+                    let bytes = frame.upload("bytes", &[byte; 4]);
+                    frame.transfer("seed").if_undefined().copy_buffer(bytes, part);
+                }
+                let readback = frame.readback("readback", 4);
+                frame.transfer("read").copy_buffer(part, readback);
+                rig.expect_bytes(&mut frame, readback, &[expected]);
+                frame.graph().resource(part.id()).life
+            };
+        for slot in 0..16 {
+            visit(rig, slot, 1, 1, &[]);
+            visit(rig, slot / 2, 2, 1, &[]);
+        }
+        assert_eq!(visit(rig, 20, 3, 3, &[]), core::Life::Streamed);
+        visit(rig, 0, 4, 4, &[pool]);
+        visit(rig, 20, 5, 5, &[]);
+    });
+}
+
+#[test]
+fn a_cullable_effect_runs_only_while_it_is_read_and_ages_meanwhile() {
+    on_sim(Profile::three_families(), |rig, _| {
+        let history = rig.runtime.create_history(word());
+        let mut found = Vec::new();
+        for is_read in [true, true, false, false, true, true] {
+            let mut frame: Frame<Ages> = rig.runtime.frame();
+            frame.cullable(history);
+            let HistoryHandles { previous, current } = frame.history(["previous", "now"], history);
+            if is_read {
+                frame.transfer("show").copy_from(previous).side_effects();
+            }
+            let pass = frame.transfer("accumulate").copy_from(previous).copy_to(current);
+            pass.run(move |pass, ages| pass.age(previous).map(|age| ages.push(age)));
+            found.extend(ages(rig, &mut frame));
+        }
+        assert_eq!(found, [None, Some(1), Some(3), Some(1)]);
+    });
+}

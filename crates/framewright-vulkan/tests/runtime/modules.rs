@@ -268,3 +268,63 @@ fn what_each_display_frame_uses_is_not_idle() {
         assert_eq!(rig.runtime.counters().cache_misses, 8);
     });
 }
+
+/// The same effect in two viewports, of which the right one is smaller and green.
+fn two_viewports(frame: &mut Frame<'_>) {
+    for (name, side, color) in [("left", 8, RED), ("right", 4, GREEN)] {
+        let viewport = frame.viewport(name, Extent::new(side, side));
+        frame.in_viewport(viewport, |frame| {
+            let ao = frame.image("ao", relative(1.0));
+            frame.raster("ssao").color(ao.clear(color));
+            frame.group("post", |frame| {
+                frame.compute("unrelated").side_effects();
+                consume(frame, ao);
+            });
+        });
+    }
+}
+
+#[test]
+fn errors_and_timings_name_their_groups() {
+    on_sim(Profile::single_queue(), |rig, _| {
+        rig.runtime.settings.timestamps = true;
+        let mut frame = rig.frame();
+        two_viewports(&mut frame);
+        let ticket = rig.submit(&mut frame).unwrap();
+        rig.wait(ticket);
+        let timed: Vec<_> = rig.runtime.timings().iter().map(|timing| &*timing.name).collect();
+        assert_eq!(timed[3..], ["right/ssao", "right/post/unrelated", "right/post/consume"]);
+
+        frame.group("debug", |frame| {
+            let unwritten = frame.image("lines", rgba(4));
+            consume(frame, unwritten);
+        });
+        let error = rig.submit(&mut frame).unwrap_err().to_string();
+        assert!(error.starts_with(r#"pass "debug/consume", resource "debug/lines""#), "{error}");
+    });
+}
+
+#[test]
+fn a_snapshot_finds_its_pass_and_image_with_or_without_their_groups() {
+    on_driver(|rig| {
+        let (left, right) = ([255, 0, 0, 255], [0, 255, 0, 255]);
+        let cases = [
+            ("ssao", "ao", left),
+            ("right/ssao", "right/ao", right),
+            ("right/ssao", "ao", right),
+            ("/right/post/unrelated", "ao", right),
+            ("right/ssao", "left/ao", left),
+        ];
+        for (pass, image, pixel) in cases {
+            let mut frame = rig.frame();
+            frame.snapshot_after(pass, image);
+            two_viewports(&mut frame);
+            let readback = frame.snapshot().unwrap().buffer;
+            rig.expect_bytes(&mut frame, readback, &pixel);
+        }
+        let mut frame = rig.frame();
+        frame.snapshot_after("/ssao", "ao");
+        two_viewports(&mut frame);
+        assert!(rig.submit(&mut frame).unwrap_err().to_string().contains(r#"no pass "/ssao""#));
+    });
+}

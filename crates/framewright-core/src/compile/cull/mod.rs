@@ -7,14 +7,17 @@
 //! At the frame's end, whatever follows needs all that is not transient. A pass that lives needs
 //! what it reads or keeps, and what it overwrites is needed by no one before it.
 //!
-//! **Invariants.** A pass with side effects lives. Whoever needs what a pass writes is a later pass
-//! that lives, or what follows the frame.
+//! A cullable set starts as no result. Each time that a walk finds a live pass that uses such a
+//! set, the set becomes a result, and the walk is repeated.
+//!
+//! **Invariants.** A redundant pass is culled, and any other with side effects lives. Whoever needs
+//! what a pass writes is a later pass that lives, or what follows the frame.
 
 use super::Input;
 use super::cells::Cells;
 use super::resolve::{Resolved, Uses};
 use crate::plan::{Kept, Need};
-use crate::{Effect, Graph, Life, PassId, Role};
+use crate::{Effect, Life, PassId, ResourceId, Role};
 
 /// By plane: who needs the contents.
 type Needs = [Option<Need>; 2];
@@ -27,9 +30,39 @@ pub(super) struct Live {
 }
 
 pub(super) fn cull(input: Input<'_>, uses: &Uses<'_>) -> Live {
+    let graph = input.graph;
+    if graph.structure.cullable.is_empty() {
+        return walk(input, uses, |_| true);
+    }
+    let sets = graph.cullable_sets();
+    // By the first resource of a set.
+    let mut is_wanted = vec![false; sets.len()];
+    for set in graph.structure.exits.iter().filter_map(|exit| sets[exit.resource]) {
+        is_wanted[set] = true;
+    }
+    loop {
+        let live = walk(input, uses, |id| sets[id].is_none_or(|set| is_wanted[set]));
+        let mut is_settled = true;
+        for pass in graph.pass_ids().filter(|&pass| live.has(pass)) {
+            for set in uses.of(pass).filter_map(|(_, used)| sets[used.resource]) {
+                is_settled &= is_wanted[set];
+                is_wanted[set] = true;
+            }
+        }
+        if is_settled {
+            return live;
+        }
+    }
+}
+
+/// `is_wanted` says whether the last contents of a resource that is no transient are a result.
+fn walk(input: Input<'_>, uses: &Uses<'_>, is_wanted: impl Fn(ResourceId) -> bool) -> Live {
     let (graph, grids) = (input.graph, &uses.grids);
     let mut needs = Cells::new(grids, [None; 2]);
-    for id in graph.resource_ids().filter(|&id| graph.resource(id).life != Life::Transient) {
+    for id in graph.resource_ids() {
+        if graph.resource(id).life == Life::Transient || !is_wanted(id) {
+            continue;
+        }
         let results = [0, 1].map(|plane| grids[id].planes.has(plane).then_some(Need::Result));
         needs.update(id, grids[id].all(), |_, needs| *needs = results);
     }
@@ -38,7 +71,7 @@ pub(super) fn cull(input: Input<'_>, uses: &Uses<'_>) -> Live {
         kept: vec![None; graph.passes().len()],
         needed_by: vec![[None; 2]; graph.uses().len()],
     };
-    for pass in graph.pass_ids().rev() {
+    for pass in graph.pass_ids().rev().filter(|&pass| !uses.is_redundant(pass)) {
         let mut kept = graph.passes()[pass].side_effects.then_some(Kept::SideEffects);
         for (id, used) in uses.of(pass) {
             let writes = used.effect != Effect::Read;
@@ -63,7 +96,7 @@ pub(super) fn cull(input: Input<'_>, uses: &Uses<'_>) -> Live {
         }
     }
     if cfg!(debug_assertions) {
-        live.check_invariants(graph);
+        live.check_invariants(input, uses);
     }
     live
 }
@@ -106,12 +139,14 @@ impl Live {
         self.kept[pass].is_some()
     }
 
-    fn check_invariants(&self, graph: &Graph) {
+    fn check_invariants(&self, input: Input<'_>, uses: &Uses<'_>) {
+        let graph = input.graph;
         for pass in graph.pass_ids() {
-            assert!(
-                self.has(pass) || !graph.passes()[pass].side_effects,
-                "side effects are culled"
-            );
+            if uses.is_redundant(pass) {
+                assert!(!self.has(pass), "a redundant pass lives");
+            } else if graph.passes()[pass].side_effects {
+                assert!(self.has(pass), "side effects are culled");
+            }
             for need in self.needed_by[graph.uses_of(pass)].iter().flatten() {
                 if let Some(Need::Pass(needer)) = *need {
                     assert!(needer > pass && self.has(needer), "a need is not a later live pass's");

@@ -15,9 +15,16 @@ struct Contents {
     closed_from: Option<PassId>,
 }
 
-/// Refuses reads of undefined or overwritten contents, and uses after export. Gives the uses that
-/// find no contents at all.
-pub(super) fn check(graph: &Graph, uses: &Uses<'_>) -> Result<Vec<UseId>, GraphError> {
+#[derive(Default)]
+pub(super) struct Found {
+    /// The uses that find no contents at all.
+    pub finding_nothing: Vec<UseId>,
+    /// The passes that give initial contents to what has some already, in order.
+    pub redundant: Vec<PassId>,
+}
+
+/// Refuses reads of undefined or overwritten contents, and uses after export.
+pub(super) fn check(graph: &Graph, uses: &Uses<'_>) -> Result<Found, GraphError> {
     let grids = &uses.grids;
     let nothing = Contents { defined: Planes::empty(), last_writers: [None; 2], closed_from: None };
     let mut contents = Cells::new(grids, nothing);
@@ -38,16 +45,20 @@ pub(super) fn check(graph: &Graph, uses: &Uses<'_>) -> Result<Vec<UseId>, GraphE
         has_pins[declared.resource] |= declared.pinned_before.get().is_some();
     }
 
-    let mut finding_nothing = Vec::new();
+    let mut found = Found::default();
     let mut with_empty_writes = Vec::new();
     for pass in graph.pass_ids() {
+        if graph.passes()[pass].if_undefined && is_redundant(uses, &contents, pass)? {
+            found.redundant.push(pass);
+            continue;
+        }
         // A pass finds what was there before any of its own writes.
         for (id, used) in uses.of(pass) {
             let declared = &graph.uses()[id];
             let is_empty = used.part.is_empty()
                 || (declared.span != Span::WHOLE && graph.part_of_use(declared).is_empty());
             if !is_empty && !find(uses, &contents, pass, declared, used)? {
-                finding_nothing.push(id);
+                found.finding_nothing.push(id);
             }
             if is_empty && declared.effect != Effect::Read {
                 with_empty_writes.push(used.resource);
@@ -80,7 +91,35 @@ pub(super) fn check(graph: &Graph, uses: &Uses<'_>) -> Result<Vec<UseId>, GraphE
             return Err(graph.error(None, Some(id), None, Problem::ExportedUnwritten));
         }
     }
-    Ok(finding_nothing)
+    Ok(found)
+}
+
+/// Whether all that a pass writes to existing objects is defined already.
+#[cold]
+fn is_redundant(
+    uses: &Uses<'_>,
+    contents: &Cells<'_, Contents>,
+    pass: PassId,
+) -> Result<bool, GraphError> {
+    let graph = uses.graph;
+    let mut has_target = false;
+    for (id, used) in uses.of(pass) {
+        if graph.uses()[id].effect == Effect::Read || !graph.resource(used.resource).pre_exists() {
+            continue;
+        }
+        has_target = true;
+        let planes = used.part.planes(uses.grids[used.resource].planes);
+        let mut runs = uses.cells(used).iter().flat_map(|&run| contents.within(used.resource, run));
+        if used.effect != Effect::Read && runs.any(|(_, found)| !found.defined.contains(planes)) {
+            return Ok(false);
+        }
+    }
+    if !has_target {
+        let why = "it runs `if_undefined`, but writes no persistent resource and no import; a \
+                   transient is undefined in every frame, so leave that out";
+        return Err(graph.error(Some(pass), None, None, Problem::BadState { why }));
+    }
+    Ok(true)
 }
 
 /// Checks all that a use finds, and says whether any of it is defined.

@@ -6,7 +6,8 @@
 //! **Method.** `validate` checks descriptions and states. `access` looks each use up in the access
 //! table, and `view` finds its part and format. `layouts` settles what one pass does to one
 //! subresource in several ways, and `attachments` checks that a raster pass's attachments fit
-//! together. `contents` then walks the passes forwards, to see that each finds what it needs.
+//! together. `contents` then walks the passes forwards, to see that each finds what it needs,
+//! and which initial contents are not needed.
 //!
 //! **Invariants.** Every use has a stage, a part within its resource, and at least one run of
 //! cells. An image's use has a layout that an image can be put into. Uses of one pass that share a
@@ -58,6 +59,8 @@ pub(super) struct Uses<'a> {
     pub grids: Grids,
     /// By pass: what a raster pass renders to.
     pub targets: Vec<Target>,
+    /// The passes that give initial contents to what has some already, in order.
+    redundant: Vec<PassId>,
 }
 
 pub(super) fn resolve(input: Input<'_>) -> Result<Uses<'_>, GraphError> {
@@ -74,10 +77,19 @@ pub(super) fn resolve(input: Input<'_>) -> Result<Uses<'_>, GraphError> {
     }
     layouts::reconcile(graph, &mut resolved)?;
     let grids = Grids::new(graph, Pieces::of_frame(graph, |index| resolved[index].part.clone()));
-    let mut uses = Uses { graph, resolved, runs: Vec::new(), grids, targets: Vec::new() };
+    let mut uses = Uses {
+        graph,
+        resolved,
+        runs: Vec::new(),
+        grids,
+        targets: Vec::new(),
+        redundant: Vec::new(),
+    };
     uses.targets = attachments::check(input, &uses)?;
     uses.find_cells();
-    for id in contents::check(graph, &uses)? {
+    let found = contents::check(graph, &uses)?;
+    uses.redundant = found.redundant;
+    for id in found.finding_nothing {
         uses.resolved[id].finds_nothing = true;
     }
     if cfg!(debug_assertions) {
@@ -121,6 +133,12 @@ impl Uses<'_> {
     #[inline]
     pub fn of(&self, pass: PassId) -> impl Iterator<Item = (UseId, &Resolved)> + Clone {
         self.graph.use_ids(pass).zip(&self.resolved[self.graph.uses_of(pass)])
+    }
+
+    /// Whether a pass gives initial contents to what has some already.
+    #[inline]
+    pub fn is_redundant(&self, pass: PassId) -> bool {
+        self.redundant.binary_search(&pass).is_ok()
     }
 
     /// The runs of cells that a use covers.

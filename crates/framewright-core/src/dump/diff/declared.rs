@@ -34,14 +34,25 @@ pub(super) fn changes(old: Dump<'_>, new: Dump<'_>) -> Vec<String> {
 
 /// The device, and each resource, pass and use, under a title that is its alone.
 fn subjects(Dump { graph, plan, .. }: Dump<'_>) -> Vec<(String, Fields)> {
-    let Structure { resources: _, passes: _, uses: _, raw: _, outsides: _, entries, exits, orders } =
-        &graph.structure;
+    let Structure {
+        resources: _,
+        passes: _,
+        uses: _,
+        raw: _,
+        outsides: _,
+        cullable: _,
+        entries,
+        exits,
+        orders,
+    } = &graph.structure;
     let frame = Frame { graph, plan, names: UniqueNames::of(graph) };
     let mut subjects = vec![("the device".to_owned(), device(&plan.abilities))];
 
     let [entries, exits] = [entries, exits].map(|boundaries| frame.states_by_resource(boundaries));
+    let cullable_sets = graph.cullable_sets();
     for id in graph.resource_ids() {
         let mut fields = frame.resource(id);
+        fields.push(("cullable", or_none(cullable_sets[id].map(|set| frame.resource_name(set)))));
         fields.push(("entry states", list(&entries[id.index()], "; ")));
         fields.push(("exit states", list(&exits[id.index()], "; ")));
         subjects.push((format!("resource {}", frame.resource_name(id)), fields));
@@ -214,6 +225,7 @@ impl Frame<'_> {
             multiview,
             never_merge,
             whole_mips,
+            if_undefined,
             ..
         } = graph.passes()[id.index()];
         let area =
@@ -238,6 +250,7 @@ impl Frame<'_> {
             ("multiview", multiview.to_string()),
             ("never_merge", never_merge.to_string()),
             ("whole_mips", whole_mips.to_string()),
+            ("if_undefined", if_undefined.to_string()),
             ("render area", or_none(area)),
             ("colour outputs", in_order(Role::Color)),
             ("pixel reads", in_order(Role::PixelRead)),
