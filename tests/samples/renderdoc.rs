@@ -78,7 +78,8 @@ fn outline_of_dump(dump: &str) -> Vec<String> {
         } else if let Some((pass, _)) =
             line.strip_prefix("  pass \"").and_then(|rest| rest.split_once('"'))
         {
-            outline.push(pass.into());
+            // In a capture, its groups are regions around it.
+            outline.extend(pass.rsplit('/').next().map(String::from));
         }
     }
     outline

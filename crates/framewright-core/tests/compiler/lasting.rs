@@ -49,12 +49,12 @@ fn initial_contents_are_given_once_and_only_where_there_are_none() {
 }
 
 #[test]
-fn a_transient_takes_no_initial_contents() {
+fn a_transient_is_initialized_in_every_frame() {
     let mut graph = Graph::new();
     let [scratch] = images(&mut graph, ["scratch"]);
     initialize(&mut graph, "seed", &[], &[scratch]);
-    let error = compile(&graph, &Options::default(), &mut NominalDevice::default()).unwrap_err();
-    assert!(error.to_string().starts_with(r#"pass "seed": it runs `if_undefined`"#), "{error}");
+    dispatch(&mut graph, "read", &[scratch], &[]);
+    assert_eq!(compiled(&graph).order(), ["seed", "read"]);
 }
 
 #[test]

@@ -65,6 +65,7 @@ impl Dice {
             imports: vec![self.shape(), self.shape()],
             persistents: vec![self.shape(), self.shape()],
             history,
+            ..Roster::default()
         }
     }
 

@@ -181,7 +181,7 @@ fn what_outlasts_the_frame_is_stored_and_discarded_contents_cannot_be_read() {
     let shape = Shape::image(COLOR);
     let mut world = World::new(
         Profile::single_queue(),
-        Roster { imports: vec![shape], persistents: vec![shape], history: shape },
+        Roster { imports: vec![shape], persistents: vec![shape], ..Roster::default() },
     );
     world.renew(0, vec![], Handover::UnderWay);
     let mut script = Script::default();

@@ -11,11 +11,21 @@ use crate::ways::Form;
 pub struct Contents {
     layers: u32,
     tags: Vec<Option<u64>>,
+    /// All of it is known to be undefined, where a missing tag only promises nothing.
+    is_blank: bool,
 }
 
 impl Contents {
     pub fn filled(shape: &Shape, tag: Option<u64>) -> Self {
-        Self { layers: shape.layers, tags: vec![tag; (2 * shape.mips * shape.layers) as usize] }
+        Self {
+            layers: shape.layers,
+            tags: vec![tag; (2 * shape.mips * shape.layers) as usize],
+            is_blank: false,
+        }
+    }
+
+    pub fn blank(shape: &Shape) -> Self {
+        Self { is_blank: true, ..Self::filled(shape, None) }
     }
 
     fn index(&self, cell: &Piece) -> usize {
@@ -28,6 +38,7 @@ impl Contents {
     }
 
     pub fn set(&mut self, piece: &Piece, tag: Option<u64>) {
+        self.is_blank = false;
         for cell in piece.cells() {
             let index = self.index(&cell);
             self.tags[index] = tag;
@@ -35,6 +46,7 @@ impl Contents {
     }
 
     pub fn forget(&mut self) {
+        self.is_blank = false;
         self.tags.fill(None);
     }
 }
@@ -54,6 +66,8 @@ pub struct Promise {
     pub finds: Vec<Expect>,
     /// It keeps contents that nothing has defined.
     pub maybe_undefined: bool,
+    /// All that it names has contents.
+    pub is_defined: bool,
 }
 
 fn promise(step: &Step, used: &Use, contents: &Contents) -> Promise {
@@ -73,6 +87,7 @@ fn promise(step: &Step, used: &Use, contents: &Contents) -> Promise {
     Promise {
         finds: used.piece.cells().map(finds).collect(),
         maybe_undefined: undefined && way.effect != Effect::Overwrite,
+        is_defined: !undefined,
     }
 }
 
@@ -80,8 +95,15 @@ fn promise(step: &Step, used: &Use, contents: &Contents) -> Promise {
 /// pass and use.
 pub fn run(script: &Script, frame: u64, contents: &mut [Contents]) -> Vec<Vec<Promise>> {
     let run_step = |(number, step): (usize, &Step)| {
-        let promises =
+        let promises: Vec<_> =
             step.uses.iter().map(|used| promise(step, used, &contents[used.item])).collect();
+        if step.if_undefined && !contents[step.uses[0].item].is_blank {
+            // Where nothing is promised, the pass may run or not.
+            if !promises[0].is_defined {
+                contents[step.uses[0].item].set(&step.uses[0].piece, None);
+            }
+            return promises;
+        }
         for used in step.uses.iter().filter(|used| used.way.effect != Effect::Read) {
             let writer = if let Form::Resolve(source) = used.way.form { source } else { used.item };
             contents[used.item].set(&used.piece, Some(tag(frame, number, writer)));

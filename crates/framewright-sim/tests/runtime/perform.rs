@@ -93,6 +93,10 @@ pub struct Turn<'s> {
     pub may_skip: bool,
     /// The pass whose callback fails.
     pub fails: Option<usize>,
+    /// By item: the age of a member of the history.
+    pub ages: Vec<Option<Option<u64>>>,
+    /// The frame is declared on another thread, and is not kept.
+    pub is_sent: bool,
     pub ran: Vec<AtomicBool>,
     /// Each window's image, once a pass has been given it.
     pub screens: [OnceLock<vk::Image>; 2],
@@ -155,8 +159,12 @@ impl<'s> Turn<'s> {
             pass = if step.adaptable { pass.adaptable() } else { pass };
             pass = if step.never_merge { pass.never_merge() } else { pass };
             pass = if step.multiview { pass.multiview() } else { pass };
+            pass = if step.if_undefined { pass.if_undefined() } else { pass };
             passes.push(match step.portable {
                 true => pass.run_anywhere(move |pass, turn| turn.perform(pass, number)),
+                false if self.is_sent => {
+                    pass.run_once(move |pass, turn| turn.perform(pass, number))
+                }
                 false => pass.run(move |pass, turn| turn.perform(pass, number)),
             });
         }
@@ -187,6 +195,11 @@ impl<'s> Turn<'s> {
             let (mut scope, tag) = (used.way.scope, tag(self.number, number, used.item));
             // Where the item begins in its buffer, which only uploads share.
             let mut base = 0;
+            if let Some(age) = self.ages[used.item] {
+                assert_eq!(pass.age(handle)?, age, "in {}", pass.name());
+            }
+            let is_needless = self.script.steps[number].if_undefined && promise.is_defined;
+            assert!(!is_needless, "{} overwrites contents", pass.name());
             let (object, layout) = match handle {
                 Declared::Image(image) => {
                     let slice = pass.image(image)?;

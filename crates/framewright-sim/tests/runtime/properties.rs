@@ -19,7 +19,7 @@ use crate::imports::Handover;
 use crate::perform::FAILURE;
 use crate::residents::Assets;
 use crate::rig::profiles;
-use crate::script::{Origin, Script, Use};
+use crate::script::{Origin, Roster, Script, Use};
 use crate::world::{KeptFrame, Outcome, Run, WayIn, World};
 
 pub fn number_from_env(name: &str) -> Option<u64> {
@@ -44,7 +44,7 @@ impl Tally {
     fn add_frame(
         &mut self,
         run: Run,
-        Outcome { plan, way_in, from_cache, was_moved, was_kept, skipped, .. }: &Outcome,
+        Outcome { plan, way_in, from_cache, was_moved, was_kept, history_culled, skipped, .. }: &Outcome,
     ) {
         let barriers =
             |hazard| plan.barriers.iter().filter(|barrier| barrier.hazard == hazard).count();
@@ -66,6 +66,14 @@ impl Tally {
         self.add("frames with a moved plan", *was_moved);
         self.add("frames submitted again without declaring", *was_kept);
         self.add("frames without their swapchain image", *skipped);
+        self.add("frames that share a display frame", run.continues);
+        self.add("frames declared on another thread", run.is_sent);
+        self.add("frames with a reset", run.resets.is_some());
+        self.add("frames whose history was culled", *history_culled);
+        self.add(
+            "passes whose initial contents were not needed",
+            plan.passes.iter().filter(|pass| pass.is_redundant).count(),
+        );
         self.add("passes", plan.order().count());
         self.add("passes culled", plan.culled().count());
         self.add(
@@ -90,9 +98,21 @@ pub struct Scene {
 
 impl Scene {
     pub fn new(seed: u64) -> Self {
+        Self::with_roster(seed, Dice::roster)
+    }
+
+    fn with_deeper_history(seed: u64) -> Self {
+        Self::with_roster(seed, |dice| {
+            let mut roster = dice.roster();
+            dice.deepen_history(&mut roster);
+            roster
+        })
+    }
+
+    fn with_roster(seed: u64, roster: fn(&mut Dice) -> Roster) -> Self {
         let (mut dice, mut profiles) = (Dice(Rng::with_seed(seed)), profiles());
         let profile = profiles.swap_remove((seed % profiles.len() as u64) as usize);
-        Self { world: World::new(profile, dice.roster()), dice, audits: false }
+        Self { world: World::new(profile, roster(&mut dice)), dice, audits: false }
     }
 
     fn outsider(&self) -> Option<u32> {
@@ -102,6 +122,12 @@ impl Scene {
     pub fn script(&mut self) -> Script {
         let outsider = self.outsider();
         compose(&mut self.dice, &self.world.roster, outsider)
+    }
+
+    fn script_of_modules(&mut self) -> Script {
+        let mut script = self.script();
+        self.dice.add_modules(&mut script, &self.world.roster);
+        script
     }
 
     /// Gives the script's imports new objects: those that have none, and others by chance.
@@ -134,9 +160,9 @@ impl Scene {
             timestamps: dice.percent(10),
             ..Settings::default()
         };
-        let mut scripts = vec![self.script(), self.script()];
+        let mut scripts = vec![self.script_of_modules(), self.script_of_modules()];
         scripts.push(if self.dice.percent(50) {
-            self.script()
+            self.script_of_modules()
         } else {
             self.dice.variant(&scripts[0])
         });
@@ -192,6 +218,14 @@ impl Scene {
             fails: Some(dice.0.usize(..script.steps.len())).filter(|_| dice.percent(3)),
             out_of_date: Some(dice.0.usize(..2)).filter(|_| dice.percent(14)),
             reclaims_on: Some(dice.queue()).filter(|_| dice.percent(10)),
+            continues: dice.percent(25),
+            resets: Some(dice.pick(&[
+                Origin::Previous,
+                Origin::Persistent(0),
+                Origin::Persistent(1),
+            ]))
+            .filter(|_| dice.percent(6)),
+            is_sent: dice.percent(3),
         };
         let heap_before = world.rig.runtime.counters().heap_bytes;
         match world.run_kept(script, run, kept) {
@@ -226,7 +260,7 @@ impl Scene {
 
 /// Whether a seed passes. With `dumps`, it prints each plan.
 fn passes(seed: u64, dumps: bool, tally: &mut Tally) -> bool {
-    let mut scene = Scene::new(seed);
+    let mut scene = Scene::with_deeper_history(seed);
     scene.world.rig.sim.stop_logging();
     if dumps {
         println!("seed {seed} on {:?}", scene.world.rig.sim.profile().name);

@@ -130,6 +130,9 @@ fn clearing_stencil_that_was_never_read_sees_the_last_write() {
 }
 
 const NO_IMAGE: Run = Run {
+    continues: false,
+    resets: None,
+    is_sent: false,
     way_in: crate::world::WayIn::Submit,
     jobs: 0,
     fails: None,

@@ -120,6 +120,11 @@ impl Shape {
             1 => ImageDesc::new_2d(self.format, self.extent),
             _ => ImageDesc::new_3d(self.format, self.extent),
         };
+        self.complete(desc, every_usage)
+    }
+
+    /// Adds all but the format and the size.
+    pub fn complete(&self, desc: ImageDesc, every_usage: bool) -> ImageDesc {
         let desc = desc.mips(self.mips).layers(self.layers).samples(self.samples);
         let desc = if every_usage { desc.usage(self.image_usage()) } else { desc };
         let desc = if self.concurrent { desc.concurrent() } else { desc };
@@ -186,11 +191,24 @@ pub enum Origin {
     Import(usize),
     Persistent(usize),
     Previous,
+    /// What the history was given this many writes ago, from 2 on.
+    Older(usize),
     Current,
     Upload,
     Readback,
     /// One of two windows.
     Screen(usize),
+}
+
+impl Origin {
+    pub fn place_in_history(self) -> Option<usize> {
+        match self {
+            Self::Current => Some(0),
+            Self::Previous => Some(1),
+            Self::Older(place) => Some(place),
+            _ => None,
+        }
+    }
 }
 
 /// The shapes of what outlasts a frame.
@@ -199,11 +217,19 @@ pub struct Roster {
     pub imports: Vec<Shape>,
     pub persistents: Vec<Shape>,
     pub history: Shape,
+    pub history_frames: u32,
+    pub max_age: Option<u64>,
 }
 
 impl Default for Roster {
     fn default() -> Self {
-        Self { imports: Vec::new(), persistents: Vec::new(), history: Shape::image(COLOR) }
+        Self {
+            imports: Vec::new(),
+            persistents: Vec::new(),
+            history: Shape::image(COLOR),
+            history_frames: 1,
+            max_age: None,
+        }
     }
 }
 
@@ -235,6 +261,8 @@ pub struct Step {
     pub adaptable: bool,
     pub never_merge: bool,
     pub multiview: bool,
+    /// It gives one persistent resource initial contents.
+    pub if_undefined: bool,
     /// Whether any thread may record it.
     pub portable: bool,
 }
@@ -245,6 +273,9 @@ pub struct Script {
     pub steps: Vec<Step>,
     /// Explicit orders. The first pass of each writes undeclared bytes, which the second reads.
     pub orders: Vec<[usize; 2]>,
+    /// Its transient images are sized by viewports.
+    pub has_viewports: bool,
+    pub history_is_cullable: bool,
 }
 
 impl Script {
@@ -267,6 +298,7 @@ impl Script {
             adaptable: false,
             never_merge: false,
             multiview: false,
+            if_undefined: false,
             portable: false,
         });
         self.steps.last_mut().unwrap()

@@ -9,7 +9,9 @@ use framewright_vulkan::framewright_core::{NominalDevice, compile, dump};
 use framewright_vulkan::*;
 
 use crate::imports::{Handover, Import, use_after_exit};
+use crate::modules::{check_description, declare_in_viewport};
 use crate::oracle::{self, Contents, expect};
+use crate::past::Past;
 use crate::perform::{Declared, ORDER_BYTES, ScriptFrame, Turn};
 use crate::rig::{Moment, Object, Rig, call};
 use crate::script::{Item, Origin, Piece, Roster, SCREEN, SIDE, Script, Shape, Use};
@@ -38,6 +40,12 @@ pub struct Run {
     pub out_of_date: Option<usize>,
     /// A semaphore is signalled after each import, and this queue overwrites it.
     pub reclaims_on: Option<Queue>,
+    /// It is in the display frame of the last one that was submitted.
+    pub continues: bool,
+    /// The persistent resource, or the history by any of its members, that it resets.
+    pub resets: Option<Origin>,
+    /// Its passes are declared on another thread.
+    pub is_sent: bool,
 }
 
 /// What became of a frame.
@@ -48,6 +56,8 @@ pub struct Outcome {
     /// The plan came from the cache, although no frame has had just this structure.
     pub was_moved: bool,
     pub was_kept: bool,
+    /// It writes a cullable history, and did not.
+    pub history_culled: bool,
     /// The window gave no image.
     pub skipped: bool,
     /// Which of the simulator's barriers and waits are the frame's.
@@ -85,9 +95,9 @@ pub struct World {
     /// Persistent resources to release once the engine's own work on them is complete.
     replaced: Vec<Kept>,
     exports_taken: u64,
-    history: History,
-    /// Previous and current.
-    history_contents: [Contents; 2],
+    past: Past,
+    /// The display frames that have been submitted.
+    display_frames: u64,
     pub surfaces: [vk::SurfaceKHR; 2],
     pub swapchains: [Swapchain; 2],
     hidden: (vk::Buffer, u64),
@@ -107,6 +117,28 @@ fn on_threads(jobs: &mut [Job<'_>]) {
     std::thread::scope(|scope| jobs.iter_mut().for_each(|job| drop(scope.spawn(|| job.run()))));
 }
 
+fn declare_elsewhere<'s>(frame: ScriptFrame<'s>, turn: &Turn<'s>) -> ScriptFrame<'s> {
+    let sent = frame.into_send().unwrap();
+    let declare = move || {
+        let mut frame = sent.into_frame();
+        turn.declare(&mut frame);
+        frame.into_send().unwrap()
+    };
+    std::thread::scope(|scope| scope.spawn(declare).join()).unwrap().into_frame()
+}
+
+/// Whether the history is cullable, and no pass that uses it has run.
+fn is_history_culled(turn: &Turn<'_>) -> bool {
+    let script = turn.script;
+    let is_member = |&index: &usize| script.items[index].origin.place_in_history().is_some();
+    let mut members = (0..script.items.len()).filter(is_member);
+    script.history_is_cullable
+        && members.all(|index| {
+            script.items[index].exits.is_empty()
+                && script.uses_of(index).all(|(step, _)| !turn.has_run(step))
+        })
+}
+
 impl World {
     pub fn new(profile: Profile, roster: Roster) -> Self {
         let mut rig = Rig::new(profile);
@@ -115,7 +147,7 @@ impl World {
             false => Kept::Buffer(rig.runtime.create_buffer(shape.buffer_desc(true))),
         };
         let persistents =
-            roster.persistents.iter().map(|shape| (create(shape), Contents::filled(shape, None)));
+            roster.persistents.iter().map(|shape| (create(shape), Contents::blank(shape)));
         let persistents = persistents.collect();
         let surfaces = [(); 2].map(|()| rig.sim.create_surface(SIDE, SIDE));
         let usage = Shape::image(SCREEN).image_usage();
@@ -125,8 +157,8 @@ impl World {
             persistents,
             replaced: Vec::new(),
             exports_taken: 0,
-            history: rig.runtime.create_history(roster.history.image_desc(true)),
-            history_contents: [(); 2].map(|()| Contents::filled(&roster.history, None)),
+            past: Past::new(&mut rig.runtime, &roster),
+            display_frames: 0,
             surfaces,
             swapchains: surfaces
                 .map(|surface| call!(rig.runtime.create_swapchain(surface, desc.clone())).unwrap()),
@@ -159,25 +191,23 @@ impl World {
                 self.imports[index].as_mut().map(|import| &mut import.contents)
             }
             Origin::Persistent(index) => Some(&mut self.persistents[index].1),
-            Origin::Previous => Some(&mut self.history_contents[0]),
-            Origin::Current => Some(&mut self.history_contents[1]),
-            _ => None,
+            _ => Some(self.past.contents(origin.place_in_history()?)),
         }
     }
 
     fn declare_items(&self, script: &Script, frame: &mut ScriptFrame<'_>) -> Vec<Declared> {
-        let mut history = None;
+        if script.history_is_cullable {
+            frame.cullable(self.past.handle());
+        }
         let declare = |(index, item): (usize, &Item)| {
             let (name, shape) = (&item.name, &item.shape);
             let is_raw = |used: &Use| matches!(used.way.form, Form::Raw(_));
             let every_usage = item.origin != Origin::Transient
                 || script.uses_of(index).any(|(_, used)| is_raw(used));
-            let mut history = || {
-                *history.get_or_insert_with(|| frame.history(["previous", "current"], self.history))
-            };
+            if let Some(place) = item.origin.place_in_history() {
+                return self.past.declare(frame, place);
+            }
             match item.origin {
-                Origin::Previous => Declared::Image(history().previous),
-                Origin::Current => Declared::Image(history().current),
                 Origin::Import(index) => self.imports[index].as_ref().unwrap().declare(frame, name),
                 Origin::Persistent(index) => match self.persistents[index].0 {
                     Kept::Image(image) => Declared::Image(frame.persistent_image(name, image)),
@@ -193,13 +223,33 @@ impl World {
                 Origin::Screen(window) => {
                     Declared::Image(frame.present_to(name, self.swapchains[window]))
                 }
+                _ if shape.is_image() && shape.extent.depth == 1 && script.has_viewports => {
+                    Declared::Image(declare_in_viewport(frame, item, every_usage))
+                }
                 _ if shape.is_image() => {
                     Declared::Image(frame.image(name, shape.image_desc(every_usage)))
                 }
                 _ => Declared::Buffer(frame.buffer(name, shape.buffer_desc(every_usage))),
             }
         };
-        script.items.iter().enumerate().map(declare).collect()
+        let handles: Vec<_> = script.items.iter().enumerate().map(declare).collect();
+        for (item, &handle) in script.items.iter().zip(&handles) {
+            check_description(frame, handle, &item.shape);
+        }
+        handles
+    }
+
+    /// Forgets what a frame resets, and gives its handle.
+    fn reset(&mut self, origin: Origin) -> Persistent {
+        let Origin::Persistent(index) = origin else {
+            self.past.reset();
+            return self.past.handle();
+        };
+        self.persistents[index].1 = Contents::blank(&self.roster.persistents[index]);
+        match self.persistents[index].0 {
+            Kept::Image(image) => image.into(),
+            Kept::Buffer(buffer) => buffer.into(),
+        }
     }
 
     /// Runs a frame, and does the engine's work after it. A frame that fails changes nothing.
@@ -216,6 +266,11 @@ impl World {
         kept: &mut Option<KeptFrame<'s>>,
     ) -> Result<Outcome> {
         self.frames += 1;
+        let now = self.display_frames + u64::from(!run.continues || self.display_frames == 0);
+        let reset = run.resets.map(|origin| self.reset(origin));
+        if script.items.iter().any(|item| item.origin.place_in_history().is_some()) {
+            self.past.expire(now);
+        }
         let upload_tag = oracle::tag(self.frames, 997, 0);
         let mut contents: Vec<_> = (script.items.iter())
             .map(|item| {
@@ -242,6 +297,8 @@ impl World {
             resident: self.resident.clone(),
             may_skip,
             fails: run.fails,
+            ages: script.items.iter().map(|item| self.past.age(item.origin, now)).collect(),
+            is_sent: run.is_sent,
             ran: script.steps.iter().map(|_| false.into()).collect(),
             screens: Default::default(),
         };
@@ -253,11 +310,17 @@ impl World {
         kept.take_if(|kept| {
             has_imports || kept.waivers != waivers || kept.exports_taken != self.exports_taken
         });
+        let mut not_kept = None;
+        let kept = if run.is_sent { &mut not_kept } else { kept };
         let was_kept = kept.is_some();
         let KeptFrame { frame, handles, .. } = kept.get_or_insert_with(|| {
             let mut frame = self.rig.runtime.frame();
             turn.handles = self.declare_items(script, &mut frame);
-            turn.declare(&mut frame);
+            if run.is_sent {
+                frame = declare_elsewhere(frame, &turn);
+            } else {
+                turn.declare(&mut frame);
+            }
             KeptFrame {
                 frame,
                 handles: turn.handles.clone(),
@@ -266,6 +329,10 @@ impl World {
             }
         });
         turn.handles.clone_from(handles);
+        frame.set_display_frame(now);
+        if let Some(reset) = reset {
+            frame.reset(reset);
+        }
         let signals: Vec<_> = (script.items.iter().zip(&turn.handles))
             .map(|(item, &handle)| {
                 let wanted = run.reclaims_on.is_some() || self.leaves_for_outsider(item).is_some();
@@ -280,6 +347,7 @@ impl World {
         let (ticket, outcome) = self.record(frame, &mut turn, run, upload_tag)?;
         self.rig.sim.assert_clean();
         if let Some(ticket) = ticket {
+            self.display_frames = now;
             let ended = Ended {
                 frame,
                 turn: &turn,
@@ -290,7 +358,13 @@ impl World {
             self.follow_up(&ended, contents, &signals);
             self.rig.sim.assert_clean();
         }
-        Ok(Outcome { was_kept, ..outcome })
+        let writes_history = |(index, item): (usize, &Item)| {
+            item.origin == Origin::Current && script.writers_of(index).next().is_some()
+        };
+        let history_culled = is_history_culled(&turn)
+            && !outcome.skipped
+            && script.items.iter().enumerate().any(writes_history);
+        Ok(Outcome { was_kept, history_culled, ..outcome })
     }
 
     /// Checks what a frame has left, does the engine's work on it, and keeps what outlasts it.
@@ -304,7 +378,7 @@ impl World {
         let script = turn.script;
         for (number, step) in script.steps.iter().enumerate() {
             assert!(
-                turn.has_run(number) || !step.side_effects || skipped,
+                turn.has_run(number) || !step.side_effects || step.if_undefined || skipped,
                 "{} did not run",
                 step.name
             );
@@ -313,6 +387,9 @@ impl World {
             |item| skipped && script.writers_of(item).any(|step| !turn.has_run(step));
         let mut exports = Vec::new();
         for (index, (item, mut left)) in script.items.iter().zip(contents).enumerate() {
+            if !skipped && item.origin.place_in_history().is_some() && is_history_culled(turn) {
+                continue;
+            }
             if lacks_a_write(index) {
                 left.forget();
             }
@@ -371,12 +448,10 @@ impl World {
             self.replaced.push(std::mem::replace(&mut self.persistents[place], export).0);
             self.exports_taken += 1;
         }
-        if let Some(current) = script.items.iter().position(|item| item.origin == Origin::Current) {
-            if lacks_a_write(current) {
-                self.history_contents.iter_mut().for_each(Contents::forget);
-            } else if script.writers_of(current).next().is_some() {
-                self.history_contents.reverse();
-            }
+        if let Some(current) = script.items.iter().position(|item| item.origin == Origin::Current)
+            && script.writers_of(current).any(|step| turn.has_run(step))
+        {
+            self.past.move_on(self.display_frames);
         }
     }
 
@@ -506,6 +581,7 @@ impl World {
                 from_cache,
                 was_moved: from_cache && is_new,
                 was_kept: false,
+                history_culled: false,
                 skipped,
                 sync_points,
             },

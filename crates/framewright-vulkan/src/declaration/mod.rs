@@ -243,12 +243,12 @@ impl Declaration {
 
     /// Only now is it known which members of each history the frame brings in.
     fn declare_cullable(&mut self) {
-        self.graph.forget_cullable();
+        self.graph.edit().forget_cullable();
         for ring in &self.cullable {
             let members = ring.keys().iter().filter_map(|&key| self.find_persistent(key));
             let members: SmallVec<[_; MAX_FRAMES + 1]> =
                 members.map(|id| self.graph.handle(id)).collect();
-            self.graph.cullable(members.iter().copied());
+            self.graph.edit().cullable(members.iter().copied());
         }
     }
 

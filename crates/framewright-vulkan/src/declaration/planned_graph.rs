@@ -80,6 +80,16 @@ impl PlannedGraph {
         self.graph.set_clear_value(pass, image, value);
     }
 
+    #[inline]
+    pub fn enter_group(&mut self, name: &str) {
+        self.graph.enter_group(name);
+    }
+
+    #[inline]
+    pub fn leave_group(&mut self, path_len: usize) {
+        self.graph.leave_group(path_len);
+    }
+
     /// As [`Graph::own`]. The mistake that it may note is reported whether or not there is a plan.
     #[inline]
     pub fn own(&mut self, handle: &Handle, pass: Option<PassId>) -> Option<ResourceId> {

@@ -62,7 +62,7 @@ impl<C, E> Frame<'_, C, E> {
     /// results. If no pass that leads to one of those uses it, the passes that write it are culled,
     /// and it stays as it was. A history then grows [old](crate::Pass::age).
     pub fn cullable(&mut self, resource: impl Into<Persistent>) {
-        self.declaration.planned = None;
+        self.declaration.graph.forget_plan();
         self.declaration.cullable.push(resource.into().0);
     }
 

@@ -16,7 +16,7 @@ mod views;
 pub(crate) use heap::BlockClaims;
 pub use notices::Notice;
 pub(crate) use objects::{ObjectId, Objects, OldSwapchain, Progress};
-pub(crate) use persistent::{Described, Exposure, Key};
+pub(crate) use persistent::{Described, Entry, Exposure, Key};
 pub use persistent::{Persistent, PersistentBuffer, PersistentImage};
 pub(crate) use resources::Resources;
 pub(crate) use slab::{Slab, SlabKey};

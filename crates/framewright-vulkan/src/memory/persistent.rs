@@ -97,6 +97,11 @@ impl Entry {
         if self.object.is_none() { self.exposure.get() } else { Exposure::Hidden }
     }
 
+    /// [`Entry::written_in`], unless those contents are dead.
+    pub fn last_write(&self) -> Option<u64> {
+        self.written_in.filter(|_| !self.is_reset)
+    }
+
     /// Its object, unless it has none, or a frame has declared it with another size.
     #[inline]
     pub fn object_for(&self, objects: &Objects, declared: &Resource) -> Option<ObjectId> {

@@ -6,6 +6,7 @@ use super::Runtime;
 use crate::bound::BoundPlan;
 use crate::declaration::Declaration;
 use crate::history::Ring;
+use crate::memory::Entry;
 
 impl Runtime {
     /// Resets what the frame asks to have reset, and those of its histories that have grown too
@@ -19,7 +20,7 @@ impl Runtime {
             let now = self.display_frame_of(declaration).count;
             let members =
                 ring.keys().iter().filter_map(|&key| self.resources.persistents.get(key).ok());
-            let last_write = members.filter_map(|member| member.written_in).max();
+            let last_write = members.filter_map(Entry::last_write).max();
             if last_write.is_some_and(|written_in| now - written_in > ring.max_age) {
                 for &key in ring.keys() {
                     self.resources.persistents.reset(key);
@@ -51,7 +52,7 @@ impl Runtime {
             let Ok(found) = streamed.binary_search_by_key(&id, |streamed| streamed.0) else {
                 continue;
             };
-            let Ok(entry) = self.persistents.get(streamed[found].1) else { continue };
+            let Ok(entry) = self.resources.persistents.get(streamed[found].1) else { continue };
             let mut earlier_writes = (0..graph.uses_of(pass).start).filter_map(part_written);
             if entry.tracked.is_streamed_without(graph.resource(id), &part)
                 && !earlier_writes.any(|(other, written)| other == id && written.contains(&part))
@@ -73,8 +74,7 @@ impl Runtime {
             if let Some(id) = declaration.find_persistent(key)
                 && let Ok(member) = self.resources.persistents.get(key)
             {
-                let is_kept = !member.is_reset && member.incoming.is_none();
-                let written_in = member.written_in.filter(|_| is_kept);
+                let written_in = member.last_write().filter(|_| member.incoming.is_none());
                 ages.push((id, written_in.map(|written_in| now - written_in)));
             }
         }

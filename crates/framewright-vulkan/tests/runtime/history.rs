@@ -223,7 +223,7 @@ fn each_part_of_a_streamed_pool_is_initialized_once() {
             visit(rig, slot, 1, 1, &[]);
             visit(rig, slot / 2, 2, 1, &[]);
         }
-        assert_eq!(visit(rig, 20, 3, 3, &[]), core::Life::Streamed);
+        assert_eq!(visit(rig, 20, 3, 3, &[]), framewright_core::Life::Streamed);
         visit(rig, 0, 4, 4, &[pool]);
         visit(rig, 20, 5, 5, &[]);
     });

@@ -292,7 +292,8 @@ fn errors_and_timings_name_their_groups() {
         two_viewports(&mut frame);
         let ticket = rig.submit(&mut frame).unwrap();
         rig.wait(ticket);
-        let timed: Vec<_> = rig.runtime.timings().iter().map(|timing| &*timing.name).collect();
+        let timed: Vec<_> =
+            rig.runtime.timings().unwrap().1.iter().map(|timing| &*timing.name).collect();
         assert_eq!(timed[3..], ["right/ssao", "right/post/unrelated", "right/post/consume"]);
 
         frame.group("debug", |frame| {

@@ -48,7 +48,7 @@ pub(super) fn check(graph: &Graph, uses: &Uses<'_>) -> Result<Found, GraphError>
     let mut found = Found::default();
     let mut with_empty_writes = Vec::new();
     for pass in graph.pass_ids() {
-        if graph.passes()[pass].if_undefined && is_redundant(uses, &contents, pass)? {
+        if graph.passes()[pass].if_undefined && is_redundant(uses, &contents, pass) {
             found.redundant.push(pass);
             continue;
         }
@@ -94,13 +94,10 @@ pub(super) fn check(graph: &Graph, uses: &Uses<'_>) -> Result<Found, GraphError>
     Ok(found)
 }
 
-/// Whether all that a pass writes to existing objects is defined already.
+/// Whether all that a pass writes to existing objects is defined already. One that writes only
+/// transients, as to a mip that a small window lacks, is culled or not like any other.
 #[cold]
-fn is_redundant(
-    uses: &Uses<'_>,
-    contents: &Cells<'_, Contents>,
-    pass: PassId,
-) -> Result<bool, GraphError> {
+fn is_redundant(uses: &Uses<'_>, contents: &Cells<'_, Contents>, pass: PassId) -> bool {
     let graph = uses.graph;
     let mut has_target = false;
     for (id, used) in uses.of(pass) {
@@ -111,15 +108,10 @@ fn is_redundant(
         let planes = used.part.planes(uses.grids[used.resource].planes);
         let mut runs = uses.cells(used).iter().flat_map(|&run| contents.within(used.resource, run));
         if used.effect != Effect::Read && runs.any(|(_, found)| !found.defined.contains(planes)) {
-            return Ok(false);
+            return false;
         }
     }
-    if !has_target {
-        let why = "it runs `if_undefined`, but writes no persistent resource and no import; a \
-                   transient is undefined in every frame, so leave that out";
-        return Err(graph.error(Some(pass), None, None, Problem::BadState { why }));
-    }
-    Ok(true)
+    has_target
 }
 
 /// Checks all that a use finds, and says whether any of it is defined.
