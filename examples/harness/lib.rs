@@ -58,6 +58,8 @@ pub fn run<A: Args, S: Sample>(
 #[doc = include_str!("../../docs/guide.md")]
 #[doc = include_str!("../../docs/engine.md")]
 #[doc = include_str!("../../docs/streaming.md")]
+#[doc = include_str!("../../docs/modules.md")]
+#[doc = include_str!("../../docs/history.md")]
 #[doc = include_str!("../../docs/pipelines.md")]
 #[doc = include_str!("../../docs/audit.md")]
 struct Manual;

@@ -1,7 +1,7 @@
 //! Checks a reported cycle of passes against the script, so that a frame can't be refused for one
 //! that is not there.
 
-use crate::script::Script;
+use crate::script::{Script, Use};
 use framewright_vulkan::Effect;
 
 /// Panics unless each of the named passes must run before the next, and the last before the first.
@@ -35,8 +35,10 @@ fn is_ordered(script: &Script, first: usize, then: usize) -> bool {
 }
 
 /// Whether two passes keep their declared order: both have side effects, or they share a cell
-/// which one of them writes, or reads in another way or on another queue.
+/// which one of them writes, or reads in another way or on another queue. A read that follows
+/// one of another kind may change the layout or the owner, so like reads stay behind it too.
 fn conflict(script: &Script, first: usize, then: usize) -> bool {
+    let earlier = &script.steps[..first];
     let (first, then) = (&script.steps[first], &script.steps[then]);
     if first.side_effects && then.side_effects {
         return true;
@@ -45,6 +47,18 @@ fn conflict(script: &Script, first: usize, then: usize) -> bool {
         for b in then.uses.iter().filter(|b| a.item == b.item && a.piece.meets(&b.piece)) {
             if a.way.effect != Effect::Read || a.way != b.way || first.queue != then.queue {
                 return true;
+            }
+            for step in earlier {
+                let is_other_read = |old: &Use| {
+                    let is_alike = old.way == a.way && step.queue == first.queue;
+                    old.item == a.item
+                        && old.piece.meets(&a.piece)
+                        && old.way.effect == Effect::Read
+                        && !is_alike
+                };
+                if step.uses.iter().any(is_other_read) {
+                    return true;
+                }
             }
         }
     }

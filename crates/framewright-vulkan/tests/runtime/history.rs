@@ -211,8 +211,10 @@ fn each_part_of_a_streamed_pool_is_initialized_once() {
                 }
                 let part = frame.persistent_buffer("pool", pool).range(slot * 8..slot * 8 + 4);
                 for byte in [byte, 0xFF] {
-                    let bytes = frame.upload("bytes", &[byte; 4]);
-                    frame.transfer("seed").if_undefined().copy_buffer(bytes, part);
+                    frame
+                        .transfer("seed")
+                        .if_undefined()
+                        .fill_buffer(part, u32::from_ne_bytes([byte; 4]));
                 }
                 let readback = frame.readback("readback", 4);
                 frame.transfer("read").copy_buffer(part, readback);
