@@ -56,3 +56,92 @@ fn the_layer_reports_missing_barriers_also_between_a_store_and_a_load() {
         assert!(messages.contains("SYNC-HAZARD-READ-AFTER-WRITE"), "{messages}");
     }
 }
+
+/// Why the samples and `replay` keep one frame in flight with split barriers. These commands are
+/// right by "Execution and Memory Dependencies": a barrier on everything lies between one frame's
+/// read and the next frame's write, and the event follows that write.
+#[test]
+fn layer_1_4_341_blames_an_events_transition_for_a_read_that_a_full_barrier_has_waited_for() {
+    use vk::ImageLayout as L;
+    let desc = ContextDesc { validation: true, ..Default::default() };
+    let mut context = Context::new(desc, Settings::default()).unwrap();
+    let device = context.device().clone();
+    // SAFETY: the device is valid.
+    let event = unsafe { device.create_event(&Default::default(), None) }.unwrap();
+
+    let mut messages_with = |event: Option<vk::Event>| {
+        let mut frame: Frame = context.runtime.frame();
+        let (image, texels) =
+            (frame.image("image", rgba(8)), frame.buffer("texels", BufferDesc::new(256)));
+        let state = State::new(
+            Scope::new(Stages::ALL_TRANSFER, Accesses::TRANSFER_READ | Accesses::TRANSFER_WRITE),
+            Layout::GENERAL,
+        );
+        let pass = frame.foreign("by hand").raw(image, Effect::Overwrite, state).copy_to(texels);
+        pass.side_effects().run(move |pass, _| {
+            let (device, cmd, image, texels) =
+                (pass.device(), pass.cmd(), pass.image(image)?, pass.buffer(texels)?);
+            let (stages, access) = (
+                vk::PipelineStageFlags2::ALL_COMMANDS,
+                vk::AccessFlags2::MEMORY_READ | vk::AccessFlags2::MEMORY_WRITE,
+            );
+            let full = vk::ImageMemoryBarrier2::default()
+                .image(image.handle)
+                .subresource_range(image.range)
+                .src_stage_mask(stages)
+                .src_access_mask(access)
+                .dst_stage_mask(stages)
+                .dst_access_mask(access);
+            let barriers = [L::TRANSFER_DST_OPTIMAL, L::GENERAL].map(|new| [full.new_layout(new)]);
+            let [before, between] = barriers
+                .each_ref()
+                .map(|barrier| vk::DependencyInfo::default().image_memory_barriers(barrier));
+            let region = vk::BufferImageCopy::default()
+                .image_subresource(image.first_mip())
+                .image_extent(image.extent.to_vk());
+            // SAFETY: the image ends in the layout in which it came, and the buffer holds it.
+            unsafe {
+                device.cmd_pipeline_barrier2(cmd, &before);
+                device.cmd_clear_color_image(
+                    cmd,
+                    image.handle,
+                    L::TRANSFER_DST_OPTIMAL,
+                    &Default::default(),
+                    &[image.range],
+                );
+                if let Some(event) = event {
+                    device.cmd_set_event2(cmd, event, &between);
+                    device.cmd_wait_events2(cmd, &[event], &[between]);
+                    device.cmd_reset_event2(cmd, event, stages);
+                } else {
+                    device.cmd_pipeline_barrier2(cmd, &between);
+                }
+                device.cmd_copy_image_to_buffer(
+                    cmd,
+                    image.handle,
+                    L::GENERAL,
+                    texels.handle,
+                    &[region],
+                );
+            }
+            Ok(())
+        });
+        // Both are recorded first, so that nothing asks whether the first is complete.
+        let recordings = [(); 2].map(|()| {
+            let prepared = context.runtime.prepare(&mut frame, &mut context.allocator).unwrap();
+            // SAFETY: the runtime submits all the batches.
+            unsafe { prepared.record_batches(&mut ()) }.unwrap()
+        });
+        let tickets =
+            recordings.map(|recording| context.runtime.commit_first(recording, 0).unwrap());
+        context.runtime.wait(tickets[1], std::time::Duration::MAX).unwrap();
+        context.messages().take()
+    };
+    let (with_barrier, with_event) = (messages_with(None), messages_with(Some(event)));
+    // SAFETY: both frames are complete.
+    unsafe { device.destroy_event(event, None) };
+    assert_eq!(with_barrier, Vec::<String>::new());
+    if context.layer_version() == Some([1, 4, 341]) {
+        assert!(with_event.concat().contains("WRITE_AFTER_READ"), "{with_event:?}");
+    }
+}
