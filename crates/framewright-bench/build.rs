@@ -1,15 +1,21 @@
-//! Compiles the compute shader, with and without its source image.
+//! Compiles the compute shader, with and without its source image, and the shaders for draws.
 
 use std::error::Error;
 use std::path::Path;
 
+use naga::ShaderStage;
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=shaders");
-    let source = std::fs::read_to_string("shaders/work.comp")?;
-    for (file, define) in [("first.spv", None), ("next.spv", Some("HAS_SOURCE"))] {
-        let mut options = naga::front::glsl::Options::from(naga::ShaderStage::Compute);
+    for (source, stage, define, file) in [
+        ("work.comp", ShaderStage::Compute, None, "first.spv"),
+        ("work.comp", ShaderStage::Compute, Some("HAS_SOURCE"), "next.spv"),
+        ("draw.vert", ShaderStage::Vertex, None, "vertex.spv"),
+        ("draw.frag", ShaderStage::Fragment, None, "fragment.spv"),
+    ] {
+        let source = std::fs::read_to_string(Path::new("shaders").join(source))?;
+        let mut options = naga::front::glsl::Options::from(stage);
         options.defines.extend(define.map(|name| (name.into(), "1".into())));
         let module = naga::front::glsl::Frontend::default().parse(&options, &source)?;
         let info = Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module)?;

@@ -26,6 +26,8 @@ enum Section {
     Memory,
     /// Recording heavy passes on four threads.
     Parallel,
+    /// Recording one raster pass of many draws on four threads.
+    Split,
     /// Labels, timestamps, resizing, toggling passes and other changes.
     Changes,
     /// Resident textures, and copies beside frames.
@@ -94,6 +96,7 @@ fn main() -> Result<()> {
             Section::Compile => sections::compile::run(&bench),
             Section::Memory => sections::memory::run(&bench),
             Section::Parallel => sections::parallel::run(&bench),
+            Section::Split => sections::split::run(&bench),
             Section::Changes => sections::changes::run(&bench),
             Section::Streaming => sections::streaming::run(&bench),
             Section::Gpu => sections::gpu_time::run(&bench),

@@ -165,7 +165,9 @@ pub enum QueueReason {
 pub enum Unmerged {
     /// The options, or one of the two passes, forbid merging.
     Forbidden,
-    /// The size, layers, samples, views or render area differ.
+    /// One of the two is split, takes secondary command buffers, or extends its scope.
+    UnusualScope,
+    /// The size, layers, samples or views differ, or the render areas do and are no tiles.
     DifferentArea,
     /// The two have no attachment in common.
     NothingShared,
@@ -274,6 +276,21 @@ pub struct Rendering {
     pub stencil: Option<AttachmentPlan>,
     /// How each pass sees the attachments. Empty if all see them just as they are.
     pub mappings: Vec<PassMapping>,
+    /// Its passes have different render areas, so it covers the rectangle around them all.
+    pub is_tiled: bool,
+    /// The clears of a tiled scope, in the order of its passes.
+    pub tile_clears: Vec<TileClear>,
+}
+
+/// A clear of one attachment within one pass's render area, by a command and not by a load op.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TileClear {
+    /// The pass that it comes before.
+    pub pass: PassId,
+    /// The use that gives its aspects and its value.
+    pub of: UseId,
+    /// Its place among the colour attachments, unless it is of depth or stencil.
+    pub color_slot: Option<u32>,
 }
 
 /// One attachment of a rendering scope.

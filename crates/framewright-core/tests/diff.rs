@@ -123,6 +123,7 @@ fn a_change_of_any_one_field_is_a_difference() {
         "array",
         "declared",
         "single",
+        "split",
         "ALL_COMMANDS",
         "MEMORY_WRITE",
         "TRANSFER_DST_OPTIMAL",

@@ -97,6 +97,17 @@ impl Sim {
         self.require(|device| device.view_region(view))
     }
 
+    /// The flags that an image was created with, and the types of its `pNext` chain.
+    ///
+    /// # Panics
+    /// If the image is not live.
+    pub fn image_extension(
+        &self,
+        image: vk::Image,
+    ) -> (vk::ImageCreateFlags, Vec<vk::StructureType>) {
+        self.require(|device| device.image_extension(image))
+    }
+
     /// The batches in the log.
     pub fn submissions(&self) -> Vec<Submission> {
         self.simulation.lock().log.as_ref().map(|log| log.submissions.clone()).unwrap_or_default()

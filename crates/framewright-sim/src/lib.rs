@@ -62,7 +62,7 @@ mod stages;
 
 pub use access::{Access, Content, Expect, Loss, ResourceState, Target};
 pub use device::{FallibleCall, Stats, Surface};
-pub use log::{Attachment, Barrier, Command, Rendering, SemaphoreUse, Submission};
+pub use log::{Attachment, AttachmentClear, Barrier, Command, Rendering, SemaphoreUse, Submission};
 pub use mutation::{Mutation, SyncKind, SyncPoint};
 pub use profile::{Profile, QueueFamily};
 pub use region::Region;

@@ -87,6 +87,10 @@ pub struct Attachment {
 /// A `VkRenderingInfo`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Rendering {
+    /// The flags.
+    pub flags: vk::RenderingFlags,
+    /// The types of its `pNext` chain.
+    pub structures: Vec<vk::StructureType>,
     /// The render area.
     pub area: vk::Rect2D,
     /// `layerCount`.
@@ -108,6 +112,19 @@ impl Rendering {
     }
 }
 
+/// One attachment and one rectangle of a `vkCmdClearAttachments`.
+#[derive(Clone, Copy, Debug)]
+pub struct AttachmentClear {
+    /// Colour, depth or stencil.
+    pub aspect: vk::ImageAspectFlags,
+    /// Which colour attachment.
+    pub color_attachment: u32,
+    /// The value, as in [`Content::Cleared`](crate::Content::Cleared).
+    pub value: [u32; 4],
+    /// The pixels and layers.
+    pub rect: vk::ClearRect,
+}
+
 /// A recorded command.
 #[derive(Clone, Debug)]
 pub enum Command {
@@ -123,6 +140,10 @@ pub enum Command {
     BeginRendering(Box<Rendering>),
     /// `vkCmdEndRendering`.
     EndRendering,
+    /// `vkCmdClearAttachments`.
+    ClearAttachment(AttachmentClear),
+    /// One command buffer of a `vkCmdExecuteCommands`. Its commands follow.
+    Execute(vk::CommandBuffer),
     /// `vkCmdSetRenderingAttachmentLocationsKHR`.
     AttachmentLocations(Vec<u32>),
     /// `vkCmdSetRenderingInputAttachmentIndicesKHR`: colours, depth, stencil.

@@ -91,6 +91,27 @@ pub unsafe fn find_out<'a, T: TaggedStructure>(next: *mut c_void) -> Option<&'a 
     unsafe { find::<T>(next).cast_mut().as_mut() }
 }
 
+/// The type of each link of a chain. None may occur twice.
+///
+/// # Safety
+/// `next` must be a valid `pNext` chain.
+pub unsafe fn structure_types(next: *const c_void) -> Outcome<Vec<vk::StructureType>> {
+    let mut types = Vec::new();
+    let mut next = next.cast::<vk::BaseInStructure>();
+    // SAFETY: every link of a chain starts like a `BaseInStructure`.
+    while let Some(link) = unsafe { next.as_ref() } {
+        ensure!(
+            !types.contains(&link.s_type),
+            InvalidParameter,
+            "{:?} is chained twice",
+            link.s_type
+        );
+        types.push(link.s_type);
+        next = link.p_next;
+    }
+    Ok(types)
+}
+
 /// Answers either call of Vulkan's two-call idiom.
 ///
 /// # Safety

@@ -6,6 +6,7 @@ use framewright_core::{
 };
 
 use crate::convert::ToVulkan;
+use crate::image_extensions::ImageExtension;
 use crate::unique::unique;
 
 /// The size of an image.
@@ -110,6 +111,17 @@ impl ImageDesc {
     /// With these create flags, in the same way.
     pub fn flags(self, flags: vk::ImageCreateFlags) -> Self {
         self.with(|resource| resource.image_flags |= ImageFlags::from_vk(flags))
+    }
+
+    /// With flags and structures of the engine's own, in place of any given before. The runtime
+    /// passes them on unchecked, and reuses the image only for the same extension.
+    ///
+    /// # Safety
+    /// `extension` is of the runtime that creates the image. The device supports it for this image,
+    /// at each size and with the usage that is inferred, and for all that frames do with it. It has
+    /// no format list, and asks for no other memory or binding than a plain image does.
+    pub unsafe fn extended(self, extension: ImageExtension) -> Self {
+        self.with(|resource| resource.extension = extension.0)
     }
 
     /// With the `MUTABLE_FORMAT` flag, and seen only in its own format and these. Unlike the flag

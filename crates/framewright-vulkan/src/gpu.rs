@@ -8,6 +8,7 @@ use crate::c_text::CText;
 use crate::config::{DeviceDesc, DeviceQueue, Features};
 use crate::convert::ToVulkan;
 use crate::error::{Called, Error, Result};
+use crate::image_extensions::ImageExtensions;
 use crate::support::Support;
 use crate::ticket::RuntimeId;
 
@@ -45,6 +46,7 @@ pub(crate) struct Gpu {
     pub debug: Option<ash::ext::debug_utils::Device>,
     pub local_read: Option<ash::khr::dynamic_rendering_local_read::Device>,
     pub presenting: Option<(ash::khr::surface::Instance, ash::khr::swapchain::Device)>,
+    pub image_extensions: ImageExtensions,
     distinct_families: SmallVec<[u32; 3]>,
 }
 
@@ -211,6 +213,7 @@ impl Gpu {
                     ash::khr::swapchain::Device::new(instance, device),
                 )
             }),
+            image_extensions: ImageExtensions::new(),
             distinct_families,
         })
     }
@@ -235,7 +238,7 @@ impl Gpu {
         call: impl FnOnce(&vk::ImageCreateInfo) -> R,
     ) -> R {
         let (sharing, families) = self.sharing(resource);
-        let info = vk::ImageCreateInfo::default()
+        let mut info = vk::ImageCreateInfo::default()
             .flags(resource.image_flags.to_vk())
             .image_type(image_type(resource.shape))
             .format(resource.format.to_vk())
@@ -246,6 +249,9 @@ impl Gpu {
             .usage(resource.image_usage.to_vk())
             .sharing_mode(sharing)
             .queue_family_indices(families);
+        if let Some(extension) = self.image_extensions.get(resource.extension) {
+            extension.add_to(&mut info);
+        }
         let formats: SmallVec<[_; 4]> =
             resource.view_formats.formats(resource.format).map(ToVulkan::to_vk).collect();
         let mut list = vk::ImageFormatListCreateInfo::default().view_formats(&formats);

@@ -42,12 +42,14 @@ mod frame;
 mod gpu;
 mod history;
 mod idle;
+mod image_extensions;
 mod memory;
 mod pipeline;
 mod pipeline_store;
 mod planner;
 mod record;
 mod runtime;
+mod scope_extensions;
 mod streaming;
 mod support;
 mod swapchain;
@@ -75,11 +77,12 @@ pub use framewright_core::{
     ViewKind,
 };
 pub use history::{History, HistoryDesc, HistoryHandles, HistoryImages, HistoryKind};
+pub use image_extensions::{ImageChain, ImageExtension};
 pub use memory::{Notice, Persistent, PersistentBuffer, PersistentImage};
 pub use pipeline::{PipelineRequest, RenderingLayout};
 pub use pipeline_store::{PipelineStore, StoreOrigin};
 pub use planner::{CompiledPlan, PlanRequest};
-pub use record::{BufferSlice, ImageSlice, Pass, PassEvent, PassHook, View};
+pub use record::{BufferSlice, ImageSlice, Pass, PassEvent, PassHook, Share, View};
 pub use runtime::{Companion, Counters, Prepared, Recording, Runtime};
 pub use streaming::{Resident, ResidentBuffer, ResidentImage, StreamTicket};
 pub use swapchain::{Swapchain, SwapchainDesc, SwapchainInfo};

@@ -94,6 +94,17 @@ impl RenderingLayout {
             .view_mask(self.view_mask)
     }
 
+    /// The structure to chain into the inheritance info of
+    /// [secondary command buffers](crate::PassBuilder::secondaries).
+    pub fn inheritance_info(&self) -> vk::CommandBufferInheritanceRenderingInfo<'_> {
+        vk::CommandBufferInheritanceRenderingInfo::default()
+            .color_attachment_formats(&self.color_formats)
+            .depth_attachment_format(self.depth_format)
+            .stencil_attachment_format(self.stencil_format)
+            .rasterization_samples(self.samples)
+            .view_mask(self.view_mask)
+    }
+
     /// The two further structures to chain in, if the pass is remapped.
     pub fn remapping_info(
         &self,

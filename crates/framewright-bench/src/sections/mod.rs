@@ -7,4 +7,5 @@ pub mod gpu_time;
 pub mod memory;
 pub mod parallel;
 pub mod shaders;
+pub mod split;
 pub mod streaming;

@@ -37,17 +37,7 @@ impl Contender for Heavy<'_> {
                 Ok(())
             });
         }
-        let Some(pool) = self.pool else { return self.engine.submit(&mut frame) };
-        let run_all = |jobs: &mut [Job<'_>]| {
-            pool.in_place_scope(|scope| {
-                let Some((own, others)) = jobs.split_first_mut() else { return };
-                others.iter_mut().for_each(|job| scope.spawn(|_| job.run()));
-                own.run();
-            });
-        };
-        let prepared = self.engine.runtime.prepare(&mut frame, &mut self.engine.allocator)?;
-        self.engine.ticket = Some(prepared.in_parallel(THREADS, &run_all).submit(&mut ())?);
-        Ok(())
+        submit(&mut self.engine, &mut frame, self.pool)
     }
 
     fn poll(&mut self) -> Result<bool> {
@@ -55,9 +45,31 @@ impl Contender for Heavy<'_> {
     }
 }
 
+/// The threads that help the calling one.
+pub fn helpers() -> Result<ThreadPool> {
+    Ok(ThreadPoolBuilder::new().num_threads(THREADS - 1).build()?)
+}
+
+/// Records and submits a frame on this thread, and on those of the pool if there is one.
+pub fn submit(engine: &mut Engine<'_>, frame: &mut Frame, pool: Option<&ThreadPool>) -> Result<()> {
+    let Some(pool) = pool else { return engine.submit(frame) };
+    let run_all = |jobs: &mut [Job<'_>]| {
+        pool.in_place_scope(|scope| {
+            let Some((own, others)) = jobs.split_first_mut() else { return };
+            for job in others {
+                scope.spawn(|_| job.run());
+            }
+            own.run();
+        });
+    };
+    let prepared = engine.runtime.prepare(frame, &mut engine.allocator)?;
+    engine.ticket = Some(prepared.in_parallel(THREADS, &run_all).submit(&mut ())?);
+    Ok(())
+}
+
 pub fn run(bench: &Bench) -> Result<()> {
-    let (kernel, pool) =
-        (Kernel::new(&bench.gpu)?, ThreadPoolBuilder::new().num_threads(THREADS - 1).build()?);
+    let kernel = Kernel::new(&bench.gpu)?;
+    let pool = helpers()?;
     let heads = ["Dispatches a pass", "One thread", "Four threads", "Gain (≥ 3)"];
     let mut table = Table::new(&format!("Recording {PASSES} heavy passes, CPU µs a frame"), heads);
     // The layer takes two dispatches that write one image for a hazard, even where the values

@@ -82,7 +82,12 @@ fn live_passes(narrator: &Narrator<'_>, timings: &[PassTiming]) -> Vec<PassEntry
                 queue_reason: reasons::why_this_queue(fate.queue_reason),
                 step: Some(number),
                 scope_reason: match position {
-                    0 => fate.unmerged.map(|unmerged| narrator.why_unmerged(unmerged)),
+                    0 => unusual_scope(&graph.passes()[id.index()])
+                        .or_else(|| fate.unmerged.map(|unmerged| narrator.why_unmerged(unmerged))),
+                    _ if rendering.is_some_and(|rendering| rendering.is_tiled) => Some(format!(
+                        "is a tile in the rendering scope of {}",
+                        narrator.pass(step.passes[0])
+                    )),
                     _ => Some(format!(
                         "shares the rendering scope of {}",
                         narrator.pass(step.passes[0])
@@ -103,6 +108,20 @@ fn live_passes(narrator: &Narrator<'_>, timings: &[PassTiming]) -> Vec<PassEntry
         }
     }
     entries
+}
+
+/// Why a pass has a rendering scope to itself, whatever its neighbours are.
+fn unusual_scope(pass: &Pass) -> Option<String> {
+    let mut reasons = Vec::new();
+    match pass.contents {
+        Contents::Inline => {}
+        Contents::Split => reasons.push("is split among the workers"),
+        Contents::Secondaries => reasons.push("takes the engine's secondary command buffers"),
+    }
+    if pass.extended {
+        reasons.push("begins with the engine's flags or structures");
+    }
+    (!reasons.is_empty()).then(|| format!("has its own scope, which {}", reasons.join(" and ")))
 }
 
 fn pass(narrator: &Narrator<'_>, id: PassId) -> PassEntry {
@@ -153,7 +172,7 @@ fn attachments(narrator: &Narrator<'_>, rendering: &Rendering) -> Vec<Attachment
         |id: UseId| narrator.names.resource(narrator.graph.uses()[id.index()].resource).to_owned();
     let entry = |(slot, attachment): (String, &AttachmentPlan)| {
         let ((load, load_reason), (store, store_reason)) =
-            (narrator.load_op(attachment), narrator.store_op(attachment));
+            (narrator.load_op(rendering, attachment), narrator.store_op(attachment));
         let (resource, resolves_to) = (name(attachment.first_use), attachment.resolve.map(name));
         AttachmentEntry { slot, resource, load, load_reason, store, store_reason, resolves_to }
     };

@@ -71,7 +71,7 @@ impl<'a> Dump<'a> {
         let mut traffic = Traffic::default();
         for step in &self.plan.steps {
             if let Some(rendering) = &step.rendering {
-                let area = self.graph.area_of(step.passes[0]).unwrap_or(rendering.extent.into());
+                let area = step.area(self.graph).unwrap_or(rendering.extent.into());
                 count_traffic(self.graph, rendering, area, &mut traffic);
             }
         }

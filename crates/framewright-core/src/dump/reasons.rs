@@ -4,7 +4,9 @@ use std::ops::Range;
 
 use super::phrase::Phrase;
 use super::units::{Bytes, joined};
-use crate::plan::{AttachmentPlan, Batch, Command, Kept, Load, Need, QueueReason, Store, Unmerged};
+use crate::plan::{
+    AttachmentPlan, Batch, Command, Kept, Load, Need, QueueReason, Rendering, Store, Unmerged,
+};
 use crate::spelling::outputs;
 use crate::text::{Quoted, UniqueNames};
 use crate::*;
@@ -173,8 +175,14 @@ impl<'a> Narrator<'a> {
     pub fn why_unmerged(&self, unmerged: Unmerged) -> String {
         let why = match unmerged {
             Unmerged::Forbidden => "the options, or one of the two passes, forbid it".into(),
+            Unmerged::UnusualScope => {
+                "one of the two is split, takes secondary command buffers or extends its scope"
+                    .into()
+            }
             Unmerged::DifferentArea => {
-                "their size, layers, samples, views or render area differ".into()
+                "their size, layers, samples or views differ, or their render areas do and they \
+                 are no tiles of the same attachments"
+                    .into()
             }
             Unmerged::NothingShared => "they have no attachment in common".into(),
             Unmerged::DifferentAttachments => {
@@ -199,9 +207,15 @@ impl<'a> Narrator<'a> {
         format!("not merged with the raster pass before it: {why}")
     }
 
-    pub fn load_op(&self, attachment: &AttachmentPlan) -> (&'static str, &'static str) {
+    pub fn load_op(
+        &self,
+        rendering: &Rendering,
+        attachment: &AttachmentPlan,
+    ) -> (&'static str, &'static str) {
         let discards = self.graph.uses()[attachment.first_use.index()].effect == Effect::Overwrite;
         match attachment.load {
+            Load::Load if rendering.is_tiled => ("LOAD", "the pixels between the tiles are kept"),
+            Load::DontCare if rendering.is_tiled => ("DONT_CARE", "nothing has written it yet"),
             Load::Load if discards => ("LOAD", "the poison must show where nothing is drawn"),
             Load::Load => ("LOAD", "the pass needs the contents"),
             Load::Clear => ("CLEAR", "the pass clears it"),

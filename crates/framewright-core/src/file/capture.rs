@@ -138,6 +138,7 @@ impl Writer<'_> {
                 .filter(|flags| !flags.is_empty() || (exists && is_image)),
             buffer_usage: Some(object.buffer_usage)
                 .filter(|usage| !usage.is_empty() || (exists && !is_image)),
+            extension: object.extension,
             concurrent: (concurrent || exists).then_some(concurrent),
             never_alias,
             gated,
@@ -182,6 +183,8 @@ impl Writer<'_> {
             never_merge,
             whole_mips,
             if_undefined,
+            contents,
+            extended,
             ..
         } = self.graph.passes()[id.index()];
         FilePass {
@@ -194,6 +197,8 @@ impl Writer<'_> {
             never_merge,
             whole_mips,
             if_undefined,
+            contents,
+            extended,
             area: (area as usize).checked_sub(1),
             gpu: None,
             uses: self.graph.uses_of(id).map(|index| self.used(UseId(index as u32))).collect(),

@@ -156,6 +156,8 @@ impl Reader<'_> {
         (own.multiview, own.never_merge) = (pass.multiview, pass.never_merge);
         own.whole_mips = pass.whole_mips;
         own.if_undefined = pass.if_undefined;
+        own.contents = pass.contents;
+        own.extended = pass.extended;
         if let Some(area) = area {
             declaration.within(area);
         }
@@ -278,6 +280,7 @@ impl FileResource {
                     ("mips", several(self.mips)),
                     ("layers", several(self.layers)),
                     ("samples", several(self.samples)),
+                    ("extension", self.extension != 0),
                 ];
                 refuse(of_images, "a buffer")?;
                 Resource::buffer(self.size.ok_or("a buffer needs a `size`, in bytes")?)
@@ -320,7 +323,7 @@ impl FileResource {
         };
         let [mips, layers, samples] =
             [self.mips, self.layers, self.samples].map(|count| count.unwrap_or(1));
-        Ok(Resource { shape, mips, layers, samples, ..plain })
+        Ok(Resource { shape, mips, layers, samples, extension: self.extension, ..plain })
     }
 }
 

@@ -76,6 +76,9 @@ pub struct FileResource {
     /// The same for a buffer's usage.
     #[serde(default, skip_serializing_if = "is_default")]
     pub buffer_usage: Option<BufferUsage>,
+    /// See [`Resource::extension`].
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub extension: u64,
     /// See [`Traits::concurrent`]. If absent, an import has it when passes for several queues only
     /// read it.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -219,6 +222,12 @@ pub struct FilePass {
     /// See [`Pass::if_undefined`].
     #[serde(default, skip_serializing_if = "is_default")]
     pub if_undefined: bool,
+    /// See [`Pass::contents`].
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub contents: Contents,
+    /// See [`Pass::extended`].
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub extended: bool,
     /// The index of its render area.
     #[serde(default, skip_serializing_if = "is_default")]
     pub area: Option<usize>,

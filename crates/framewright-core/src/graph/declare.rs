@@ -186,6 +186,9 @@ impl Graph {
             never_merge: false,
             whole_mips: false,
             if_undefined: false,
+            contents: Contents::Inline,
+            extended: false,
+            unused: [0; 2],
         });
         self.names.passes.prefix_next(&self.group_path);
         self.names.passes.push(name);

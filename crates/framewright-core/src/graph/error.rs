@@ -149,7 +149,8 @@ pub enum Problem {
     )]
     AttachmentSize { this: Extent, others: Extent },
     #[error(
-        "the render area is empty or reaches outside the attachments, which allow {attachments}"
+        "the render area reaches outside the attachments, which allow {attachments}; move or \
+         shrink it"
     )]
     AreaOutOfBounds { attachments: Extent },
     #[error("{why}")]

@@ -54,6 +54,21 @@ pub enum PassKind {
     Foreign,
 }
 
+/// Where the commands of a raster pass are recorded.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, NoUninit)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
+#[repr(u8)]
+pub enum Contents {
+    /// In the command buffer that begins its rendering scope.
+    #[default]
+    Inline,
+    /// In a secondary command buffer for each of the engine's workers, if the frame has any.
+    Split,
+    /// In secondary command buffers of the engine's.
+    Secondaries,
+}
+
 /// A declared pass.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, NoUninit)]
 #[repr(C)]
@@ -78,6 +93,19 @@ pub struct Pass {
     /// Gives initial contents: it is culled unless some of what it writes to objects that exist
     /// before the frame is still undefined.
     pub if_undefined: bool,
+    /// Where its commands are recorded. Unless that is inline, it has a rendering scope to itself.
+    pub contents: Contents,
+    /// Begins rendering with flags or structures of the engine's, so it has a scope to itself.
+    pub extended: bool,
+    unused: [u8; 2],
+}
+
+impl Pass {
+    /// Whether its rendering scope is begun in a way that would not suit another pass.
+    #[inline]
+    pub fn has_unusual_scope(&self) -> bool {
+        self.contents != Contents::Inline || self.extended
+    }
 }
 
 /// How the samples of a pixel become one.
@@ -186,6 +214,31 @@ pub struct Rect {
     pub origin: [u32; 2],
     /// The width and height.
     pub size: [u32; 2],
+}
+
+impl Rect {
+    /// Whether it holds no pixel.
+    #[inline]
+    pub fn is_empty(self) -> bool {
+        self.size[0] == 0 || self.size[1] == 0
+    }
+
+    /// The smallest rectangle that holds the pixels of both.
+    pub(crate) fn around(self, other: Self) -> Self {
+        if self.is_empty() {
+            return other;
+        }
+        if other.is_empty() {
+            return self;
+        }
+        let mut both = self;
+        for axis in 0..2 {
+            let end = |rect: Self| rect.origin[axis].saturating_add(rect.size[axis]);
+            both.origin[axis] = self.origin[axis].min(other.origin[axis]);
+            both.size[axis] = end(self).max(end(other)) - both.origin[axis];
+        }
+        both
+    }
 }
 
 impl From<Extent> for Rect {

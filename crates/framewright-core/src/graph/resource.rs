@@ -117,6 +117,8 @@ pub struct Resource {
     pub size: u64,
     /// The formats that an image may be seen in. The compiler lists those of a transient.
     pub view_formats: ViewFormats,
+    /// The number of the engine's own structures and flags that an image is created with, or 0.
+    pub extension: u64,
     /// An image's size at mip 0.
     pub extent: Extent,
     /// An image's format.
@@ -169,6 +171,7 @@ impl Resource {
         Self {
             size: 0,
             view_formats: ViewFormats::ANY,
+            extension: 0,
             extent,
             format,
             mips: 1,
@@ -234,6 +237,9 @@ impl fmt::Display for Resource {
             return write!(f, "buffer of {} bytes", self.size);
         }
         write!(f, "{} {}", self.format, self.extent)?;
+        if self.extension != 0 {
+            write!(f, " with extension {}", self.extension)?;
+        }
         let counts = [(self.mips, "mips"), (self.layers, "layers"), (self.samples, "samples")];
         counts.iter().filter(|c| c.0 != 1).try_for_each(|(count, of)| write!(f, ", {count} {of}"))
     }

@@ -243,10 +243,7 @@ fn a_partial_write_keeps_the_earlier_one() {
     expect![[r#"
         barrier
           HeapEntry atlas: NONE -> COLOR_OUTPUT/COLOR_READ|COLOR_WRITE, UNDEFINED -> COLOR
-        run left, atlas Clear/Store
-        barrier
-          ReadAfterWrite atlas: COLOR_OUTPUT/COLOR_WRITE -> COLOR_OUTPUT/COLOR_READ|COLOR_WRITE
-        run right, atlas Clear/Store
+        run left + right, atlas DontCare/Store
         barrier
           ReadAfterWrite atlas: COLOR_OUTPUT/COLOR_WRITE -> COMPUTE/SAMPLED_READ, COLOR -> READ_ONLY
         run read

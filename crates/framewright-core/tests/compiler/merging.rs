@@ -116,3 +116,28 @@ fn a_pixel_read_is_sampled_without_local_read() {
     "#]]
     .assert_eq(&compiled(&deferred()).script());
 }
+
+#[test]
+fn only_areas_that_keep_the_outside_and_resolve_nothing_are_tiles() {
+    let reason = |outside, change: fn(&mut PassDeclaration, Image, Image)| {
+        let mut graph = Graph::new();
+        let [resolved] = images(&mut graph, ["resolved"]);
+        let atlas = graph.image("atlas", Resource { samples: 4, ..*graph.resource(resolved.id()) });
+        let left = graph.area(Rect { origin: [0, 0], size: [8, 8] }, Outside::Kept);
+        let right = graph.area(Rect { origin: [8, 0], size: [8, 8] }, outside);
+        kept(&mut graph, "left", Raster).within(left).color(atlas.clear(0.0));
+        let mut second = kept(&mut graph, "right", Raster);
+        change(second.within(right).color(atlas.clear(1.0)), atlas, resolved);
+        compiled(&graph).pass("right").unmerged
+    };
+    assert_eq!(reason(Outside::Kept, |_, _, _| {}), None);
+    assert_eq!(reason(Outside::Dead, |_, _, _| {}), Some(Unmerged::DifferentArea));
+    assert_eq!(
+        reason(Outside::Kept, |pass, from, to| _ = pass.resolve(from, to, ResolveMode::Usual)),
+        Some(Unmerged::DifferentArea)
+    );
+    assert_eq!(
+        reason(Outside::Kept, |pass, _, _| pass.settings().contents = Contents::Split),
+        Some(Unmerged::UnusualScope)
+    );
+}

@@ -7,6 +7,7 @@ use ash::vk::{self, Handle, QueueFlags};
 use super::faults::{OUT_OF_DEVICE_MEMORY, OUT_OF_MEMORY};
 use super::queries::QueryOp;
 use super::rendering::Scope;
+use super::secondaries::Inherited;
 use super::{Device, Failure, Outcome};
 use crate::machine::Op;
 use crate::pointers::{Allocator, In, Out, text};
@@ -42,6 +43,9 @@ pub struct CommandBuffer {
     pub used: Vec<u64>,
     pub log: Option<Vec<Command>>,
     pub rendering: Option<Scope>,
+    pub is_secondary: bool,
+    /// The scope that a secondary continues, once it is begun.
+    pub inherited: Option<Inherited>,
     labels: Vec<String>,
 }
 
@@ -51,6 +55,7 @@ impl CommandBuffer {
             pool: self.pool,
             family: self.family,
             capabilities: self.capabilities,
+            is_secondary: self.is_secondary,
             ..Self::default()
         };
     }
@@ -72,7 +77,11 @@ impl CommandBuffer {
     }
 
     pub fn require_outside_rendering(&self) -> Outcome {
-        ensure!(self.rendering.is_none(), Rendering, "not allowed inside a rendering scope");
+        ensure!(
+            self.rendering.is_none() && !self.is_secondary,
+            Rendering,
+            "not allowed inside a rendering scope"
+        );
         Ok(())
     }
 
@@ -84,6 +93,22 @@ impl CommandBuffer {
 impl Device {
     /// Records a command, and names the open labels if it is invalid.
     pub(super) fn record(
+        &mut self,
+        handle: vk::CommandBuffer,
+        record: impl FnOnce(&Self, &mut CommandBuffer) -> Outcome,
+    ) -> Outcome {
+        self.record_in_any_scope(handle, |device, cmd| {
+            ensure!(
+                !cmd.awaits_secondaries(),
+                Rendering,
+                "the open scope takes only secondary command buffers"
+            );
+            record(device, cmd)
+        })
+    }
+
+    /// Likewise, for the commands that a scope for secondary command buffers takes too.
+    pub(super) fn record_in_any_scope(
         &mut self,
         handle: vk::CommandBuffer,
         record: impl FnOnce(&Self, &mut CommandBuffer) -> Outcome,
@@ -181,11 +206,6 @@ impl Device {
         out: *mut vk::CommandBuffer,
     ) -> Outcome {
         self.fallible("vkAllocateCommandBuffers", OUT_OF_MEMORY)?;
-        ensure!(
-            info.level == vk::CommandBufferLevel::PRIMARY,
-            InvalidParameter,
-            "only primary command buffers are simulated"
-        );
         let pool = self.pools.get_mut(info.command_pool)?;
         let capabilities = self.profile.families[pool.family as usize].flags;
         for index in 0..info.command_buffer_count as usize {
@@ -194,6 +214,7 @@ impl Device {
                 pool: info.command_pool,
                 family: pool.family,
                 capabilities,
+                is_secondary: info.level == vk::CommandBufferLevel::SECONDARY,
                 ..Default::default()
             };
             self.command_buffers.insert(handle, Box::new(buffer));
@@ -222,7 +243,7 @@ impl Device {
         Ok(())
     }
 
-    pub fn begin_command_buffer(
+    pub unsafe fn begin_command_buffer(
         &mut self,
         handle: vk::CommandBuffer,
         info: In<vk::CommandBufferBeginInfo>,
@@ -241,6 +262,11 @@ impl Device {
         let cmd = self.command_buffers.get_mut(handle)?;
         (cmd.state, cmd.usage, cmd.log) =
             (State::Recording, info.flags, self.log.is_some().then(Vec::new));
+        if cmd.is_secondary && !self.null {
+            // SAFETY: a secondary's begin info has valid inheritance info.
+            cmd.inherited = Some(unsafe { Inherited::read(&info) }?);
+            cmd.log = Some(Vec::new());
+        }
         Ok(())
     }
 
@@ -248,7 +274,7 @@ impl Device {
         let injected = self.fallible("vkEndCommandBuffer", OUT_OF_MEMORY);
         self.record(handle, |device, cmd| {
             cmd.state = State::Invalid;
-            cmd.require_outside_rendering()?;
+            ensure!(cmd.rendering.is_none(), Rendering, "not allowed inside a rendering scope");
             injected?;
             cmd.state = State::Executable;
             cmd.used.sort_unstable();

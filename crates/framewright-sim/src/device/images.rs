@@ -11,7 +11,7 @@ use super::faults::OUT_OF_MEMORY;
 use super::memory::{Binding, Needs};
 use super::{Device, Outcome};
 use crate::machine::{Shape, Step};
-use crate::pointers::{Allocator, In, Out, find_in, one, slice};
+use crate::pointers::{Allocator, In, Out, find_in, one, slice, structure_types};
 use crate::region::Grid;
 use crate::{Region, format};
 
@@ -21,6 +21,8 @@ pub struct Image {
     pub format: vk::Format,
     /// Its format list; empty if it has none.
     pub view_formats: Vec<vk::Format>,
+    /// The types of the `pNext` chain that it was created with.
+    pub structures: Vec<vk::StructureType>,
     pub extent: vk::Extent3D,
     pub mips: u32,
     pub layers: u32,
@@ -196,6 +198,7 @@ impl Device {
                 flags,
                 format,
                 view_formats: Vec::new(),
+                structures: Vec::new(),
                 extent,
                 mips,
                 layers,
@@ -241,9 +244,17 @@ impl Device {
             info.format,
             info.flags
         );
+        // SAFETY: the chain belongs to a valid create info.
+        let structures = unsafe { structure_types(info.p_next) }?;
         let image = self.add_image(&info, families, None)?;
+        self.images.get_mut(image)?.structures = structures;
         self.images.get_mut(image)?.view_formats = listed.to_vec();
         out.set(image)
+    }
+
+    pub fn image_extension(&self, image: vk::Image) -> Outcome<(Flags, Vec<vk::StructureType>)> {
+        let image = self.images.get(image)?;
+        Ok((image.flags, image.structures.clone()))
     }
 
     pub fn destroy_image(&mut self, image: vk::Image, _: Allocator) -> Outcome {

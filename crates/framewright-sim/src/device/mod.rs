@@ -5,6 +5,7 @@
 
 mod barriers;
 mod buffers;
+mod clears;
 mod commands;
 mod draw_state;
 mod extensions;
@@ -18,6 +19,7 @@ mod pipeline_cache;
 mod queries;
 mod queues;
 mod rendering;
+mod secondaries;
 mod semaphores;
 mod shaders;
 mod surface;

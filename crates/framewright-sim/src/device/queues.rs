@@ -100,6 +100,7 @@ impl Device {
             self.name(handle),
             cmd.state
         );
+        ensure!(!cmd.is_secondary, CommandBuffer, "{} is a secondary", self.name(handle));
         ensure!(
             cmd.family == family,
             CommandBuffer,

@@ -10,7 +10,7 @@ use super::commands::CommandBuffer;
 use super::physical::MAX_COLOR_ATTACHMENTS;
 use super::{Device, Outcome};
 use crate::machine::{Effect, Op, Role, Touch};
-use crate::pointers::{In, slice};
+use crate::pointers::{In, slice, structure_types};
 use crate::{
     Attachment, Barrier, Command, Content, Loss, Region, Rendering, format, layout, stages,
 };
@@ -164,7 +164,7 @@ impl Device {
         Ok(region)
     }
 
-    fn samples_of(&self, view: vk::ImageView) -> Outcome<u32> {
+    pub(super) fn samples_of(&self, view: vk::ImageView) -> Outcome<u32> {
         Ok(self.images.get(self.views.get(view)?.image)?.samples.as_raw())
     }
 
@@ -289,7 +289,11 @@ impl Device {
 
     /// Records operations that run together. A write to depth or stencil may rewrite the memory
     /// of the other aspect too ("Render Pass Load Operations").
-    fn push_attachment_ops(&self, cmd: &mut CommandBuffer, mut touches: Vec<Touch>) -> Outcome {
+    pub(super) fn push_attachment_ops(
+        &self,
+        cmd: &mut CommandBuffer,
+        mut touches: Vec<Touch>,
+    ) -> Outcome {
         for index in 0..touches.len() {
             let touch = &touches[index];
             let Region::Image { image, aspects, .. } = touch.region else { continue };
@@ -367,7 +371,15 @@ impl Device {
         self.record(handle, |device, cmd| {
             cmd.require_queue(vk::QueueFlags::GRAPHICS)?;
             cmd.require_outside_rendering()?;
-            ensure!(info.flags.is_empty(), Rendering, "{:?} is not simulated", info.flags);
+            let in_parts = vk::RenderingFlags::SUSPENDING | vk::RenderingFlags::RESUMING;
+            ensure!(
+                !info.flags.intersects(in_parts),
+                Rendering,
+                "{:?} is not simulated",
+                info.flags
+            );
+            let vk::Extent2D { width, height } = info.render_area.extent;
+            ensure!(width > 0 && height > 0, Rendering, "the render area is empty");
             ensure!(
                 info.color_attachment_count <= MAX_COLOR_ATTACHMENTS,
                 Rendering,
@@ -380,6 +392,9 @@ impl Device {
             );
             let mut read = |raw, aspect| device.read_attachment(cmd, &info, raw, aspect);
             let rendering = Rendering {
+                flags: info.flags,
+                // SAFETY: the chain belongs to a valid info.
+                structures: unsafe { structure_types(info.p_next) }?,
                 area: info.render_area,
                 layer_count: info.layer_count,
                 view_mask: info.view_mask,
@@ -396,7 +411,7 @@ impl Device {
     }
 
     pub fn cmd_end_rendering(&mut self, handle: vk::CommandBuffer) -> Outcome {
-        self.record(handle, |device, cmd| {
+        self.record_in_any_scope(handle, |device, cmd| {
             let scope = cmd
                 .rendering
                 .take()

@@ -231,15 +231,19 @@ impl Device {
         Ok(touch)
     }
 
-    pub fn cmd_access(&mut self, handle: vk::CommandBuffer, accesses: &[Access]) -> Outcome {
-        self.record(handle, |device, cmd| {
+    pub(super) fn perform_accesses(&self, cmd: &mut CommandBuffer, accesses: &[Access]) -> Outcome {
+        if !cmd.is_secondary {
             let touches = accesses
                 .iter()
-                .map(|access| device.shader_access(cmd, access))
+                .map(|access| self.shader_access(cmd, access))
                 .collect::<Outcome<_>>()?;
-            cmd.log(|| Command::Accesses(accesses.to_vec()));
             cmd.ops.push(Op::Touch(touches));
-            Ok(())
-        })
+        }
+        cmd.log(|| Command::Accesses(accesses.to_vec()));
+        Ok(())
+    }
+
+    pub fn cmd_access(&mut self, handle: vk::CommandBuffer, accesses: &[Access]) -> Outcome {
+        self.record(handle, |device, cmd| device.perform_accesses(cmd, accesses))
     }
 }

@@ -229,6 +229,10 @@ table! {
             cmd: CommandBuffer, src: Image, src_layout: ImageLayout, dst: Image,
             dst_layout: ImageLayout, count: u32, blits: *const ImageBlit, filter: Filter
         );
+        vkCmdClearAttachments => cmd_clear_attachments(
+            cmd: CommandBuffer, count: u32, attachments: *const ClearAttachment, rect_count: u32,
+            rects: *const ClearRect
+        );
         vkCmdClearColorImage => cmd_clear_color_image(
             cmd: CommandBuffer, image: Image, layout: ImageLayout, color: In<ClearColorValue>,
             count: u32, ranges: *const ImageSubresourceRange
@@ -254,6 +258,9 @@ table! {
         );
         vkCmdEndDebugUtilsLabelEXT => cmd_end_label(cmd: CommandBuffer);
         vkCmdEndRendering => cmd_end_rendering(cmd: CommandBuffer);
+        vkCmdExecuteCommands => cmd_execute_commands(
+            cmd: CommandBuffer, count: u32, secondaries: *const CommandBuffer
+        );
         vkCmdFillBuffer => cmd_fill_buffer(
             cmd: CommandBuffer, buffer: Buffer, offset: u64, size: u64, word: u32
         );

@@ -149,6 +149,9 @@ impl Author<'_> {
         };
         (step.side_effects, step.portable) = (dice.percent(25), dice.percent(70));
         (step.adaptable, step.never_merge) = (dice.percent(75), dice.percent(5));
+        step.tile = dice.0.usize(..TILES.len());
+        step.split = dice.percent(8);
+        step.extended = dice.percent(3);
         if kind == Raster {
             self.attachments(continued);
         }
@@ -310,6 +313,9 @@ impl Author<'_> {
     /// drops them.
     fn carry_on(&mut self, previous: &Step) -> Option<Canvas> {
         (self.step().area, self.step().multiview) = (previous.area, previous.multiview);
+        if self.dice.percent(40) {
+            self.step().tile = previous.tile;
+        }
         let (mut canvas, alike) = (None, self.dice.percent(50));
         for old in previous
             .uses
@@ -343,9 +349,9 @@ impl Author<'_> {
         let canvas = match &continued {
             Some(previous) => self.carry_on(previous),
             None => {
-                let area = self.dice.pick(&[Outside::Kept, Outside::Dead]);
+                let area = self.dice.pick(&[Outside::Kept, Outside::Kept, Outside::Dead]);
                 (self.step().area, self.step().multiview) =
-                    (self.dice.percent(15).then_some(area), self.dice.percent(5));
+                    (self.dice.percent(25).then_some(area), self.dice.percent(5));
                 let (side, layers) = (
                     self.dice.pick(&[SIDE, SIDE, SIDE, SIDE / 2]),
                     self.dice.pick(&[1, 1, 1, 1, 2]),

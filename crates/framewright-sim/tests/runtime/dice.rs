@@ -55,7 +55,12 @@ impl Dice {
             }
             _ => {}
         }
-        Shape { concurrent: self.percent(20), never_alias: self.percent(3), ..shape }
+        Shape {
+            concurrent: self.percent(20),
+            never_alias: self.percent(3),
+            extended: self.percent(10),
+            ..shape
+        }
     }
 
     pub fn roster(&mut self) -> Roster {

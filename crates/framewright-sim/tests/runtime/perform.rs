@@ -10,7 +10,7 @@ use framewright_vulkan::*;
 
 use crate::oracle::{Promise, tag};
 use crate::rig::Object;
-use crate::script::{Origin, Piece, Script, Shape, Use};
+use crate::script::{Origin, Piece, Script, Shape, TILES, Use};
 use crate::ways::Form;
 
 /// The bytes of the undeclared buffer that each explicit order takes.
@@ -119,8 +119,8 @@ impl<'s> Turn<'s> {
 
     /// Declares the passes, the orders and the exit states.
     pub fn declare(&self, frame: &mut ScriptFrame<'s>) {
-        let areas =
-            [Outside::Kept, Outside::Dead].map(|outside| frame.area(Extent::new(4, 4), outside));
+        let tiles = TILES.map(|origin| frame.area(Rect { origin, size: [4, 4] }, Outside::Kept));
+        let scaled = frame.area(Extent::new(4, 4), Outside::Dead);
         let mut passes = Vec::new();
         for (number, step) in self.script.steps.iter().enumerate() {
             let mut pass = match step.kind {
@@ -153,13 +153,32 @@ impl<'s> Turn<'s> {
             }
             pass = pass.on(step.queue);
             if let Some(outside) = step.area {
-                pass = pass.within(areas[usize::from(outside == Outside::Dead)]);
+                pass =
+                    pass.within(if outside == Outside::Dead { scaled } else { tiles[step.tile] });
             }
             pass = if step.side_effects { pass.side_effects() } else { pass };
             pass = if step.adaptable { pass.adaptable() } else { pass };
             pass = if step.never_merge { pass.never_merge() } else { pass };
             pass = if step.multiview { pass.multiview() } else { pass };
             pass = if step.if_undefined { pass.if_undefined() } else { pass };
+            if step.extended && step.kind == PassKind::Raster {
+                // SAFETY: the simulator accepts any flag.
+                pass = unsafe {
+                    pass.rendering_flags(vk::RenderingFlags::ENABLE_LEGACY_DITHERING_EXT)
+                };
+            }
+            if step.split && step.kind == PassKind::Raster {
+                passes.push(pass.run_split(move |pass, turn| {
+                    // The pass has one draw, which falls to any of the shares.
+                    let share = pass.share();
+                    if number % share.count == share.index {
+                        turn.perform(pass, number)
+                    } else {
+                        Ok(())
+                    }
+                }));
+                continue;
+            }
             passes.push(match step.portable {
                 true => pass.run_anywhere(move |pass, turn| turn.perform(pass, number)),
                 false if self.is_sent => {
@@ -212,6 +231,7 @@ impl<'s> Turn<'s> {
                         self.screens[window].get_or_init(|| slice.handle);
                     }
                     self.check_view(pass, used, image, slice.handle)?;
+                    self.check_extension(used, slice.handle);
                     (Object(slice.handle.as_raw()), Layout::from_vk(slice.layout))
                 }
                 Declared::Buffer(buffer) => {
@@ -254,6 +274,14 @@ impl<'s> Turn<'s> {
             self.sim.access_all(pass.cmd(), &last);
         }
         Ok(())
+    }
+
+    /// An object that is reused must have been created as this frame describes it.
+    fn check_extension(&self, used: &Use, image: vk::Image) {
+        let item = &self.script.items[used.item];
+        let (_, structures) = self.sim.image_extension(image);
+        let is_extended = structures.contains(&vk::StructureType::IMAGE_COMPRESSION_CONTROL_EXT);
+        assert_eq!(is_extended, item.shape.extended && item.origin == Origin::Transient);
     }
 
     /// A shader's view must show just what the use declared.

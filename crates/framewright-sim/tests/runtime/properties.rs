@@ -80,6 +80,8 @@ impl Tally {
             "passes merged",
             plan.steps.iter().map(|step| step.passes.len().saturating_sub(1)).sum::<usize>(),
         );
+        let scopes = plan.steps.iter().filter_map(|step| step.rendering.as_deref());
+        self.add("scopes with several tiles", scopes.filter(|scope| scope.is_tiled).count());
         self.add("local reads", plan.uses.iter().filter(|used| used.local).count());
         self.add("barriers", plan.barriers.len());
         self.add("barriers that hand heap bytes on", barriers(Hazard::HandOff));

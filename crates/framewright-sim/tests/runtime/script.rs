@@ -16,6 +16,8 @@ pub const DEPTH_STENCIL: vk::Format = vk::Format::D24_UNORM_S8_UINT;
 pub const SCREEN: vk::Format = vk::Format::B8G8R8A8_SRGB;
 /// The width and height of the window, and of most images.
 pub const SIDE: u32 = 32;
+/// The origins of render areas of 4x4 pixels. The last overlaps the others.
+pub const TILES: [[u32; 2]; 3] = [[0, 0], [4, 0], [2, 2]];
 
 /// An image, or a buffer whose "layers" are equal runs of `extent.width` bytes.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -27,6 +29,8 @@ pub struct Shape {
     pub samples: u32,
     pub concurrent: bool,
     pub never_alias: bool,
+    /// A transient image is created with a structure of the engine's.
+    pub extended: bool,
 }
 
 impl Shape {
@@ -56,6 +60,7 @@ impl Shape {
             samples: 1,
             concurrent: false,
             never_alias: false,
+            extended: false,
         }
     }
 
@@ -257,6 +262,8 @@ pub struct Step {
     pub queue: Queue,
     pub uses: Vec<Use>,
     pub area: Option<Outside>,
+    /// Which of the [`TILES`] its area is, if that keeps the outside.
+    pub tile: usize,
     pub side_effects: bool,
     pub adaptable: bool,
     pub never_merge: bool,
@@ -265,6 +272,10 @@ pub struct Step {
     pub if_undefined: bool,
     /// Whether any thread may record it.
     pub portable: bool,
+    /// Whether the workers record it in shares, if it draws.
+    pub split: bool,
+    /// Whether it begins rendering with a flag of the engine's, if it draws.
+    pub extended: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -300,6 +311,9 @@ impl Script {
             multiview: false,
             if_undefined: false,
             portable: false,
+            tile: 0,
+            split: false,
+            extended: false,
         });
         self.steps.last_mut().unwrap()
     }

@@ -88,6 +88,7 @@ struct Ended<'e, 's> {
 }
 
 pub struct World {
+    extension: ImageExtension,
     pub rig: Rig,
     pub roster: Roster,
     pub imports: Vec<Option<Import>>,
@@ -159,6 +160,13 @@ impl World {
             exports_taken: 0,
             past: Past::new(&mut rig.runtime, &roster),
             display_frames: 0,
+            extension: rig
+                .runtime
+                .add_image_extension(
+                    Default::default(),
+                    Some(Box::new(vk::ImageCompressionControlEXT::default())),
+                )
+                .unwrap(),
             surfaces,
             swapchains: surfaces
                 .map(|surface| call!(rig.runtime.create_swapchain(surface, desc.clone())).unwrap()),
@@ -222,6 +230,11 @@ impl World {
                 Origin::Readback => Declared::Buffer(frame.readback(name, shape.size())),
                 Origin::Screen(window) => {
                     Declared::Image(frame.present_to(name, self.swapchains[window]))
+                }
+                Origin::Transient if shape.is_image() && shape.extended => {
+                    // SAFETY: the simulator accepts any structure.
+                    let desc = unsafe { shape.image_desc(every_usage).extended(self.extension) };
+                    Declared::Image(frame.image(name, desc))
                 }
                 _ if shape.is_image() && shape.extent.depth == 1 && script.has_viewports => {
                     Declared::Image(declare_in_viewport(frame, item, every_usage))

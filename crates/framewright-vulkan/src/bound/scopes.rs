@@ -24,6 +24,8 @@ pub(crate) struct Scope {
     first_pass: PassId,
     /// It has one pass, which sees the attachments as they are.
     is_simple: bool,
+    /// It is tiled, or its pass [has an unusual scope](framewright_core::Pass::has_unusual_scope).
+    pub is_unusual: bool,
     pub area: Rect,
     layers: u32,
     pub view_mask: u32,
@@ -35,6 +37,11 @@ pub(crate) struct Scope {
 }
 
 impl Scope {
+    /// What the plan says of it.
+    pub fn rendering<'s>(&self, plan: &'s Plan) -> &'s Rendering {
+        plan.steps[self.step as usize].rendering.as_deref().expect("a scope's step draws")
+    }
+
     /// Its passes, and how each sees the attachments, unless all see them as they are.
     #[inline]
     pub fn passes<'s>(&'s self, plan: &'s Plan) -> (&'s [PassId], &'s [PassMapping]) {
@@ -90,6 +97,7 @@ impl Scopes {
             step,
             first_pass: passes[0],
             is_simple: passes.len() == 1 && rendering.mappings.is_empty(),
+            is_unusual: rendering.is_tiled || graph.passes()[passes[0].index()].has_unusual_scope(),
             area: rendering.extent.into(),
             layers: rendering.layers,
             view_mask: view_mask(graph, passes[0], rendering),
@@ -142,7 +150,7 @@ impl Scopes {
             }
         }
         for scope in &mut self.scopes {
-            scope.area = graph.area_of(scope.first_pass).unwrap_or(scope.area);
+            scope.area = plan.steps[scope.step as usize].area(graph).unwrap_or(scope.area);
         }
         let (clears, areas) = self.values.get_or_insert_default();
         graph.clear_values().clone_into(clears);

@@ -23,6 +23,7 @@ use crate::desc::{External, ImageDesc};
 use crate::history::{MAX_FRAMES, Ring};
 use crate::memory::Key;
 use crate::pipeline::PipelineRequest;
+use crate::scope_extensions::ScopeExtensions;
 use crate::swapchain::Swapchain;
 use crate::viewports::Viewports;
 
@@ -133,6 +134,7 @@ pub(crate) struct Declaration {
     /// From each of these passes on, passes are in this group.
     pub group_changes: Vec<(PassId, Option<usize>)>,
     pub pipelines: Vec<(PassId, Range<usize>)>,
+    pub scope_extensions: ScopeExtensions,
     /// The source and the target of each ready-made copy to a buffer.
     pub copies_to_buffers: Vec<[UseId; 2]>,
     pub snapshot: Option<SnapshotRequest>,
@@ -178,6 +180,7 @@ impl Declaration {
         self.groups.clear();
         self.group_changes.clear();
         self.pipelines.clear();
+        self.scope_extensions.clear();
         self.copies_to_buffers.clear();
         self.outcome.exports.clear();
         self.snapshot = None;

@@ -6,7 +6,7 @@ use framewright_core::{PerQueue, Queue};
 use super::acquire::Acquirer;
 use super::batches::{self, Timelines};
 use super::executions::Executions;
-use super::jobs::{Workers, share_out};
+use super::jobs::{Round, Workers, share_out, split_passes};
 use crate::audit::Script;
 use crate::bound::BoundPlan;
 use crate::config::Labels;
@@ -106,9 +106,14 @@ impl Encoder<'_> {
         )?;
         let mut acquirer = Acquirer::new(swapchains, objects, &mut next.images);
         // Workers record batches in any order, so they need every image first.
-        if workers.is_some() {
+        if let Some(workers) = &workers {
+            split_passes(gpu, &declaration.graph, &bound.plan, callbacks, workers.count, scratch)?;
             for batch in 0..bound.plan.batches.len() {
                 acquirer.acquire_for(batch, gpu, bound, declaration)?;
+            }
+            if !scratch.split_passes.is_empty() {
+                let recorder = Recorder { gpu, declaration, bound, scratch, labels, hook, audit };
+                workers.record(Round::Shares, &recorder, callbacks, context)?;
             }
         }
         let mut segments =
@@ -122,6 +127,7 @@ impl Encoder<'_> {
         }
         if let Some(workers) = workers {
             workers.record(
+                Round::Segments,
                 &Recorder { gpu, declaration, bound, scratch, labels, hook, audit },
                 callbacks,
                 context,

@@ -1,6 +1,7 @@
 //! Sharing out an execution's commands, and recording them on the engine's workers.
 
 use framewright_core::plan::{Command, Plan, Step};
+use framewright_core::{Contents, Graph};
 use smallvec::SmallVec;
 
 use crate::error::{Error, Result};
@@ -20,16 +21,25 @@ impl Job<'_> {
 
 type RunAll<'w> = &'w dyn Fn(&mut [Job<'_>]);
 
+/// What the jobs of one call to the engine record.
+#[derive(Clone, Copy)]
+pub(super) enum Round {
+    /// The shares of split passes. They must be complete before a segment can execute them.
+    Shares,
+    /// All segments but the calling thread's.
+    Segments,
+}
+
 /// The engine's workers, for a frame whose context and error type may go to other threads.
 pub(crate) struct Workers<'w, 'a, C, E> {
     pub(super) count: usize,
     run_all: RunAll<'w>,
-    /// [`record_shares`], which its callers could not name without those bounds.
-    record_shares: RecordShares<'a, C, E>,
+    /// [`record_round`], which its callers could not name without those bounds.
+    record_round: RecordRound<'a, C, E>,
 }
 
-type RecordShares<'a, C, E> =
-    fn(RunAll<'_>, &Recorder<'_>, &Callbacks<'a, C, E>, &C) -> Result<(), E>;
+type RecordRound<'a, C, E> =
+    fn(RunAll<'_>, Round, &Recorder<'_>, &Callbacks<'a, C, E>, &C) -> Result<(), E>;
 
 impl<'w, 'a, C, E: From<Error>> Workers<'w, 'a, C, E> {
     pub fn new(count: usize, run_all: RunAll<'w>) -> Self
@@ -37,34 +47,41 @@ impl<'w, 'a, C, E: From<Error>> Workers<'w, 'a, C, E> {
         C: Sync,
         E: Send,
     {
-        Self { count, run_all, record_shares }
+        Self { count, run_all, record_round }
     }
 
-    /// Records all segments but the calling thread's.
     pub(super) fn record(
         &self,
+        round: Round,
         recorder: &Recorder<'_>,
         callbacks: &Callbacks<'a, C, E>,
         context: &C,
     ) -> Result<(), E> {
-        (self.record_shares)(self.run_all, recorder, callbacks, context)
+        (self.record_round)(self.run_all, round, recorder, callbacks, context)
     }
 }
 
-fn record_shares<C: Sync, E: From<Error> + Send>(
+fn record_round<C: Sync, E: From<Error> + Send>(
     run_all: RunAll<'_>,
+    round: Round,
     recorder: &Recorder<'_>,
     callbacks: &Callbacks<'_, C, E>,
     context: &C,
 ) -> Result<(), E> {
     let (segments, callbacks) = (&recorder.scratch.segments, &callbacks.shared());
     let record_share = |worker: Worker| {
+        if let Round::Shares = round {
+            return recorder.record_shares(worker.0 - 1, |pass| callbacks.call(pass, context));
+        }
         for segment in segments.iter().filter(|segment| segment.worker == worker) {
             recorder.record(segment, |pass| callbacks.call(pass, context))?;
         }
         Ok(())
     };
-    let jobs = segments.iter().map(|segment| segment.worker.0).max().unwrap_or(0);
+    let jobs = match round {
+        Round::Shares => recorder.scratch.shares_a_pass(),
+        Round::Segments => segments.iter().map(|segment| segment.worker.0).max().unwrap_or(0),
+    };
     let mut outcomes: SmallVec<[Option<Result<(), E>>; 16]> = (0..jobs).map(|_| None).collect();
     let mut shares = SmallVec::<[_; 16]>::new();
     for (outcome, number) in outcomes.iter_mut().zip(1..) {
@@ -82,6 +99,33 @@ fn record_shares<C: Sync, E: From<Error> + Send>(
         share();
     }
     outcomes.into_iter().flatten().collect()
+}
+
+/// Gives each split pass that draws a share for each job. With one job it is recorded inline.
+pub(super) fn split_passes<C, E>(
+    gpu: &Gpu,
+    graph: &Graph,
+    plan: &Plan,
+    callbacks: &Callbacks<'_, C, E>,
+    jobs: usize,
+    scratch: &mut Scratch,
+) -> Result<()> {
+    if jobs < 2 {
+        return Ok(());
+    }
+    for step in &plan.steps {
+        let Some(rendering) = &step.rendering else { continue };
+        let pass = step.passes[0];
+        if graph.passes()[pass.index()].contents != Contents::Split || callbacks.is_exclusive(pass)
+        {
+            continue;
+        }
+        let area = step.area(graph).unwrap_or(rendering.extent.into());
+        if !area.is_empty() {
+            scratch.split(gpu, pass, area, jobs)?;
+        }
+    }
+    Ok(())
 }
 
 /// Cuts the batches into segments, each with a command buffer and a worker. The `jobs` get

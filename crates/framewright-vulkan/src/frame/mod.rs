@@ -4,6 +4,7 @@ mod builder;
 mod callbacks;
 mod descriptions;
 mod modules;
+mod open_scopes;
 mod persistent;
 mod ready_made;
 mod recycler;

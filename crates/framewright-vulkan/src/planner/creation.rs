@@ -50,6 +50,9 @@ pub(super) fn check_image(gpu: &Gpu, image: &Resource) -> Result<(), String> {
     if format.compatibility_class().starts_with("PVRTC1") && !in_powers_of_two {
         return Err(format!("the sides of a {format} image must be powers of two"));
     }
+    if image.extension != 0 && gpu.image_extensions.get(image.extension).is_none() {
+        return Err("its extension is not of this runtime; use `add_image_extension`".into());
+    }
     check_usage(gpu, image)?;
     for flag in image.image_flags.iter() {
         check_flag(gpu, image, flag)?;

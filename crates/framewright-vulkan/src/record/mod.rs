@@ -8,7 +8,9 @@ mod lookup;
 mod pass;
 mod recorder;
 mod scratch;
+mod share;
 mod timestamps;
+mod unusual_scopes;
 
 pub(crate) use blit::{blit, blit_mip};
 pub(crate) use clear::{clear_image, fill_buffer};
@@ -18,4 +20,5 @@ pub use lookup::{BufferSlice, ImageSlice, View};
 pub use pass::{Pass, PassEvent, PassHook};
 pub(crate) use recorder::Recorder;
 pub(crate) use scratch::{Scratch, Segment, Worker};
+pub use share::Share;
 pub(crate) use timestamps::PassNames;

@@ -4,6 +4,7 @@ use ash::vk;
 use framewright_core::*;
 
 use super::lookup::{BufferSlice, ImageSlice, Lookup, View};
+use super::share::Share;
 use crate::bound::{BoundPlan, UploadBytes};
 use crate::convert::ToVulkan;
 use crate::error::{Error, Result};
@@ -22,6 +23,7 @@ pub struct Pass<'p> {
     pub(super) cmd: vk::CommandBuffer,
     pub(super) id: PassId,
     pub(super) area: Rect,
+    pub(super) share: Share,
 }
 
 /// When a [`PassHook`] is called.
@@ -202,7 +204,15 @@ impl<'p> Pass<'p> {
         layout.ok_or(Error::Misuse("only a raster pass has a rendering layout"))
     }
 
-    /// A raster pass's render area; empty for other passes.
+    /// The share of a [split](crate::PassBuilder::run_split) pass that this call records. Any other
+    /// pass has one share.
+    #[inline]
+    pub fn share(&self) -> Share {
+        self.share
+    }
+
+    /// A raster pass's render area; empty for other passes. Its scissor must keep all that it draws
+    /// within this, since the rendering scope may be larger.
     pub fn area(&self) -> vk::Rect2D {
         self.area.to_vk()
     }

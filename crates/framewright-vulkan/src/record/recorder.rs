@@ -8,6 +8,7 @@ use super::clear::poison;
 use super::labels::Labeller;
 use super::pass::{Pass, PassEvent, PassHook};
 use super::scratch::{Scratch, Segment};
+use super::share::Share;
 use crate::audit::Script;
 use crate::bound::{self, BoundPlan, Dependency, Op, full_transition, global};
 use crate::config::Labels;
@@ -29,13 +30,13 @@ pub(crate) struct Recorder<'r> {
 
 /// Whether a timestamp may be written at some point.
 #[derive(Clone, Copy, PartialEq)]
-enum Timing {
+pub(super) enum Timing {
     Allowed,
     Forbidden,
 }
 
 /// Ends a rendering scope, on error paths too.
-struct Inside<'i>(&'i ash::Device, vk::CommandBuffer);
+pub(super) struct Inside<'i>(pub &'i ash::Device, pub vk::CommandBuffer);
 
 impl Drop for Inside<'_> {
     #[inline]
@@ -114,7 +115,8 @@ impl Recorder<'_> {
     ) -> Result<(), E> {
         let (gpu, bound, graph) = (self.gpu, self.bound, &self.declaration.graph);
         let no_area = Extent::default().into();
-        let mut pass = Pass { gpu, graph, bound, cmd, id: PassId(0), area: no_area };
+        let mut pass =
+            Pass { gpu, graph, bound, cmd, id: PassId(0), area: no_area, share: Share::WHOLE };
         let labeller = &mut match &gpu.debug {
             Some(api) if EXTRAS && self.labels != Labels::Off => {
                 Some(Labeller::new(api, cmd, self.declaration, bound, self.labels))
@@ -175,6 +177,13 @@ impl Recorder<'_> {
         if EXTRAS && self.skips(passes[0]) {
             self.stand_in_for(cmd, passes);
             return Ok(());
+        }
+        // Vulkan has no empty render area, and nothing could be drawn in one.
+        if scope.area.is_empty() {
+            return Ok(());
+        }
+        if scope.is_unusual {
+            return self.render_unusual(scope, pass, labeller, call);
         }
         pass.id = passes[0];
         pass.area = scope.area;
@@ -294,7 +303,7 @@ impl Recorder<'_> {
     }
 
     #[inline]
-    fn skips(&self, pass: PassId) -> bool {
+    pub(super) fn skips(&self, pass: PassId) -> bool {
         self.missing() != 0
             && self.bound.plan.passes[pass.index()].depends_on_optional & self.missing() != 0
     }
@@ -331,7 +340,7 @@ impl Recorder<'_> {
 
     /// The timestamp comes last, so that it measures neither the label nor the hook.
     #[inline]
-    fn begin_pass<const EXTRAS: bool>(
+    pub(super) fn begin_pass<const EXTRAS: bool>(
         &self,
         pass: &Pass<'_>,
         labeller: &mut Option<Labeller<'_>>,
@@ -350,7 +359,7 @@ impl Recorder<'_> {
     }
 
     #[inline]
-    fn end_pass<const EXTRAS: bool>(
+    pub(super) fn end_pass<const EXTRAS: bool>(
         &self,
         pass: &Pass<'_>,
         labeller: &mut Option<Labeller<'_>>,

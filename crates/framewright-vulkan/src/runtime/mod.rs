@@ -43,6 +43,7 @@ use crate::execute::Executions;
 use crate::frame::{Frame, Recycler};
 use crate::gpu::Gpu;
 use crate::idle::Tick;
+use crate::image_extensions::{ImageChain, ImageExtension};
 use crate::memory::Resources;
 use crate::streaming::Streams;
 use crate::support::Support;
@@ -186,7 +187,9 @@ impl Runtime {
     /// need [objects](Frame::rebind_image), and its passes [callbacks](Frame::set_callback).
     ///
     /// A pass that leaves an image in another layout than it finds it in makes the frame fail.
-    /// Such a graph needs [`Runtime::frame_from_foreign`].
+    /// So does an [extended](ImageDesc::extended) image. Such a graph needs
+    /// [`Runtime::frame_from_foreign`]. A graph holds no flags or structures for rendering, so all
+    /// its scopes begin plainly and their passes are recorded inline.
     pub fn frame_from<'a, C, E>(&self, mut graph: Graph) -> Frame<'a, C, E> {
         if let Some(index) = graph.uses().iter().position(|declared| graph.changes_layout(declared))
         {
@@ -197,14 +200,19 @@ impl Runtime {
                 Problem::BadState { why },
             );
         }
-        // SAFETY: a frame with such a pass never runs.
+        if let Some(id) = graph.resource_ids().find(|&id| graph.resource(id).extension != 0) {
+            let why = "it has an extension, which someone must vouch for; use `frame_from_foreign`";
+            graph.misused(None, Some(id), Problem::BadDescription { why });
+        }
+        // SAFETY: a frame with such a pass or image never runs.
         unsafe { self.frame_from_foreign(graph) }
     }
 
     /// As [`Runtime::frame_from`], for a graph whose foreign passes change layouts.
     ///
     /// # Safety
-    /// Each such pass does what [`raw_between`](crate::PassBuilder::raw_between) asks.
+    /// Each such pass does what [`raw_between`](crate::PassBuilder::raw_between) asks, and
+    /// each extended image is as [`ImageDesc::extended`] asks.
     pub unsafe fn frame_from_foreign<'a, C, E>(&self, graph: Graph) -> Frame<'a, C, E> {
         let mut frame = self.frame();
         for id in graph.resource_ids().filter(|&id| graph.resource(id).pre_exists()) {
@@ -212,6 +220,19 @@ impl Runtime {
         }
         *frame.declaration.edit() = graph;
         frame
+    }
+
+    /// Keeps create flags and a chain of structures until the runtime is destroyed, for images to
+    /// be [created with](ImageDesc::extended).
+    ///
+    /// # Errors
+    /// If it already holds 64.
+    pub fn add_image_extension(
+        &mut self,
+        flags: vk::ImageCreateFlags,
+        chain: Option<ImageChain>,
+    ) -> Result<ImageExtension> {
+        self.device.gpu.image_extensions.add(flags, chain)
     }
 
     /// Prepares, records, submits and presents a frame: short for [`Runtime::prepare`] and

@@ -80,7 +80,9 @@ impl<'p, 'a, C, E: From<Error>> Prepared<'p, 'a, C, E> {
     /// Records the passes declared with [`run_anywhere`](crate::PassBuilder::run_anywhere) as up to
     /// `jobs` jobs, after the others. `run_all` should run each on the engine's own workers, and
     /// return when they are done. Swapchain images are then acquired before any recording.
-    /// It has no effect on [`record_into`](Self::record_into).
+    /// If any pass is [split](crate::PassBuilder::run_split), `run_all` is also called before all
+    /// other callbacks, with a job for each share. It has no effect on
+    /// [`record_into`](Self::record_into).
     pub fn in_parallel(self, jobs: usize, run_all: &'p dyn Fn(&mut [Job<'_>])) -> Self
     where
         C: Sync,

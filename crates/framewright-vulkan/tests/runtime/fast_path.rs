@@ -33,6 +33,11 @@ unsafe impl GlobalAlloc for Counting {
 #[global_allocator]
 static ALLOCATOR: Counting = Counting;
 
+/// How often this thread has allocated.
+pub fn allocations() -> u64 {
+    ALLOCATIONS.get()
+}
+
 /// The bytes that this thread has allocated and not freed.
 pub fn live_bytes() -> u64 {
     LIVE_BYTES.get().max(0) as u64

@@ -155,7 +155,7 @@ fn what_would_be_an_invalid_call_or_a_wrong_result_is_refused() {
                 let area = frame.area(Extent::new(1 << 20, 1), Outside::Dead);
                 frame.raster("pass").within(area).side_effects();
             },
-            "the render area is empty or reaches outside",
+            "the render area reaches outside",
         ),
         (
             |frame| {

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 use crate::rig::*;
 
-fn on_threads(jobs: &mut [Job<'_>]) {
+pub fn on_threads(jobs: &mut [Job<'_>]) {
     std::thread::scope(|scope| jobs.iter_mut().for_each(|job| _ = scope.spawn(|| job.run())));
 }
 

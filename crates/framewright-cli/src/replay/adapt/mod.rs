@@ -28,6 +28,9 @@ pub fn to_device(frame: Planned, device: &DeviceDesc, scale: Scale) -> Result<(P
         file.resources.iter().map(|resource| resource.name.clone()).zip(0..).collect();
     accesses::simplify(&mut file, &frame, &mut notes)?;
     file.resources.iter_mut().for_each(|resource| disown(resource, &mut notes));
+    for pass in file.passes.iter().filter(|pass| pass.extended) {
+        notes.add("rendering begins without the engine's own structures and flags", &pass.name);
+    }
     sizes::fit(&mut file, &numbers, device, scale, &mut notes)?;
     add_usage(&mut file)?;
     let compiled = |file| {
@@ -51,6 +54,9 @@ fn disown(resource: &mut FileResource, notes: &mut Notes) {
             "swapchain images, and imports that wait for a semaphore, are plain imports",
             name,
         );
+    }
+    if std::mem::take(&mut resource.extension) != 0 {
+        notes.add("images are created without the engine's own structures and flags", name);
     }
     let entries = resource.enters.iter().flatten();
     if entries.chain(&resource.exits).any(|state| state.foreign_family.is_some()) {

@@ -67,7 +67,10 @@ pub(super) fn describe_objects(
         let attachments = ImageUsage::COLOR_ATTACHMENT
             | ImageUsage::DEPTH_STENCIL_ATTACHMENT
             | ImageUsage::INPUT_ATTACHMENT;
-        description.traits.lazy = is_confined[id] && attachments.contains(description.image_usage);
+        // The engine's structures may have to agree with the usage, and can't foresee this one.
+        description.traits.lazy = is_confined[id]
+            && attachments.contains(description.image_usage)
+            && description.extension == 0;
         description.image_usage.set(ImageUsage::TRANSIENT_ATTACHMENT, description.traits.lazy);
         let needs = ask(input, device, id, description).map_err(|problem| {
             let uses_it = |&pass: &PassId| uses.of(pass).any(|(_, used)| used.resource == id);

@@ -66,6 +66,13 @@ impl Uses<'_> {
 pub(super) fn check(input: Input<'_>, uses: &Uses<'_>) -> Result<Vec<Target>, GraphError> {
     let graph = input.graph;
     let mut targets = vec![Target::default(); graph.passes().len()];
+    for (pass, declared) in graph.pass_ids().zip(graph.passes()) {
+        if declared.kind != PassKind::Raster && declared.has_unusual_scope() {
+            let why = "only a raster pass has a rendering scope to split, to extend or to fill \
+                       from secondary command buffers; declare other work as several passes";
+            return Err(graph.error(Some(pass), None, None, Problem::BadAttachment { why }));
+        }
+    }
     for pass in graph.pass_ids().filter(|&pass| graph.passes()[pass].kind == PassKind::Raster) {
         let attached = uses.of(pass).filter(|(_, used)| used.role.is_attachment());
         let shapes = attached.clone().map(|(_, used)| uses.shape_of(used));

@@ -6,12 +6,14 @@
 //!
 //! **Method.** An attachment's first use decides its load op, and its last its store op, by whether
 //! anything needs the contents. `mappings` numbers each pass's outputs and inputs, and adds the
-//! barrier that a local read needs.
+//! barrier that a local read needs. `tiles` turns the clears of passes with different render areas
+//! into commands.
 //!
 //! **Invariants.** Just the steps that draw have a scope. A scope has a mapping for each of its
 //! passes or for none, and no more colour attachments than the device allows.
 
 mod mappings;
+mod tiles;
 mod values;
 
 use smallvec::SmallVec;
@@ -88,6 +90,8 @@ impl Describer<'_> {
             depth: None,
             stencil: None,
             mappings: Vec::new(),
+            is_tiled: self.are_tiles(passes),
+            tile_clears: Vec::new(),
         });
         for &pass in passes {
             for (id, used) in self.uses.of(pass) {
@@ -96,7 +100,9 @@ impl Describer<'_> {
                 }
             }
         }
-        if passes.len() > 1 {
+        if rendering.is_tiled {
+            rendering.tile_clears = self.tile_clears(passes, &rendering);
+        } else if passes.len() > 1 {
             rendering.mappings = self.mappings(passes, &rendering);
         }
         rendering
@@ -108,7 +114,7 @@ impl Describer<'_> {
         let resolve = if rendering.samples > 1 { self.uses.resolve_of(pass, id) } else { None };
         let new = AttachmentPlan {
             first_use: id,
-            load: self.load_op(id),
+            load: self.load_op(id, rendering),
             store: Store::None,
             resolve: None,
         };
@@ -138,16 +144,17 @@ impl Describer<'_> {
         }
     }
 
-    fn load_op(&self, id: UseId) -> Load {
+    fn load_op(&self, id: UseId, rendering: &Rendering) -> Load {
         let (graph, used) = (self.input.graph, &self.uses[id]);
         // Poison shows which pixels a pass fails to draw only if it is loaded.
         let is_poisoned =
             self.input.options.poison && graph.resource(used.resource).life == Life::Transient;
         // A load op reaches only the render area, so what is declared for that decides, even where
-        // the use keeps the pixels outside it.
+        // the use keeps the pixels outside it. That of a tiled scope reaches beyond the pass's.
         let declared = &graph.uses()[id];
-        let keeps_contents = declared.effect == Effect::Update && !used.finds_nothing;
-        if declared.clears {
+        let keeps_contents =
+            (declared.effect == Effect::Update || rendering.is_tiled) && !used.finds_nothing;
+        if declared.clears && !rendering.is_tiled {
             Load::Clear
         } else if declared.effect == Effect::Read || is_poisoned || keeps_contents {
             Load::Load

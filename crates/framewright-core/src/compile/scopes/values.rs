@@ -1,7 +1,7 @@
 //! Checks render areas and clear values, which are no part of a plan.
 
 use crate::plan::Plan;
-use crate::{Extent, Graph, GraphError, Problem, Rect};
+use crate::{Aspects, Extent, Graph, GraphError, PassId, Problem, UseId};
 
 /// Checks render areas and clear values, which may change between a plan's executions. `largest` is
 /// the device's largest render area. An empty area is in order, and nothing is drawn in it.
@@ -14,32 +14,36 @@ pub fn check_values(graph: &Graph, plan: &Plan, largest: Extent) -> Result<(), G
     }
     for step in &plan.steps {
         let Some(rendering) = &step.rendering else { continue };
-        let pass = step.passes[0];
-        if let Some(depth) = rendering.depth
-            && graph
-                .clear_value(depth.first_use)
-                .is_some_and(|value| !(0.0..=1.0).contains(&value.0[0]))
-        {
-            let problem =
-                Problem::BadAttachment { why: "depth must be cleared to a value from 0 to 1" };
-            return Err(graph.error(
-                Some(pass),
-                Some(graph.uses()[depth.first_use].resource),
-                None,
-                problem,
-            ));
+        if let Some(depth) = rendering.depth {
+            check_depth(graph, depth.first_use)?;
         }
-        let Some(Rect { origin, size }) = graph.area_of(pass) else { continue };
+        for clear in &rendering.tile_clears {
+            if plan.uses[clear.of].part.aspects().contains(Aspects::DEPTH) {
+                check_depth(graph, clear.of)?;
+            }
+        }
         let attachments = if rendering.extent.width == 0 { largest } else { rendering.extent };
-        let limits = [attachments.width, attachments.height];
-        if (0..2).any(|axis| origin[axis].saturating_add(size[axis]) > limits[axis]) {
-            return Err(graph.error(
-                Some(pass),
-                None,
-                None,
-                Problem::AreaOutOfBounds { attachments },
-            ));
+        for &pass in &step.passes {
+            check_area(graph, pass, attachments)?;
         }
+    }
+    Ok(())
+}
+
+fn check_depth(graph: &Graph, id: UseId) -> Result<(), GraphError> {
+    if graph.clear_value(id).is_none_or(|value| (0.0..=1.0).contains(&value.0[0])) {
+        return Ok(());
+    }
+    let problem = Problem::BadAttachment { why: "depth must be cleared to a value from 0 to 1" };
+    let pass = graph.pass_of_use(id.index());
+    Err(graph.error(Some(pass), Some(graph.uses()[id].resource), None, problem))
+}
+
+fn check_area(graph: &Graph, pass: PassId, attachments: Extent) -> Result<(), GraphError> {
+    let Some(area) = graph.area_of(pass).filter(|area| !area.is_empty()) else { return Ok(()) };
+    let limits = [attachments.width, attachments.height];
+    if (0..2).any(|axis| area.origin[axis].saturating_add(area.size[axis]) > limits[axis]) {
+        return Err(graph.error(Some(pass), None, None, Problem::AreaOutOfBounds { attachments }));
     }
     Ok(())
 }

@@ -11,7 +11,7 @@ use crate::compile::Input;
 use crate::compile::resolve::{Resolved, Uses};
 use crate::plan::{StepId, Unmerged};
 use crate::{Accesses, Aspects, Effect, ImageUsage, Layout, Life, PassId, PassKind, ResourceId};
-use crate::{Role, Scope, UseId};
+use crate::{Outside, Role, Scope, UseId};
 
 /// What sharing a rendering scope changes about passes and their uses. The lists are empty unless
 /// two raster passes are neighbours.
@@ -114,6 +114,12 @@ struct OpenScope {
     held: Vec<Held>,
     /// Some pass has pipelines for its own attachments only.
     is_rigid: bool,
+    /// Some pass sees other attachments than the first does, or reads one locally.
+    is_remapped: bool,
+    /// The render area of its first pass, as [`Pass::area`](crate::Pass::area) numbers it.
+    area: u32,
+    /// Some pass has another.
+    is_tiled: bool,
     /// A resolve ends the scope.
     resolves_into: Option<ResourceId>,
 }
@@ -149,6 +155,8 @@ impl<'a> Merger<'a> {
         for &pass in &run[1..] {
             match self.admit(step.passes[0], pass) {
                 Ok(()) => {
+                    self.scope.is_remapped |= !self.is_identical(pass);
+                    self.scope.is_tiled = self.is_tile(pass);
                     step.passes.push(pass);
                     self.add(pass);
                 }
@@ -168,6 +176,9 @@ impl<'a> Merger<'a> {
         self.scope.step = StepId(number as u32);
         self.scope.held.clear();
         self.scope.is_rigid = false;
+        self.scope.is_remapped = false;
+        self.scope.area = self.input.graph.passes()[pass].area;
+        self.scope.is_tiled = false;
         self.scope.resolves_into = None;
         self.add(pass);
         Step::of(pass, crate::Queue::Graphics)
@@ -200,8 +211,12 @@ impl<'a> Merger<'a> {
         {
             return Err(Unmerged::Forbidden);
         }
+        if opener.has_unusual_scope() || next.has_unusual_scope() {
+            return Err(Unmerged::UnusualScope);
+        }
         let same_target = self.uses.targets[first] == self.uses.targets[pass];
-        if opener.area != next.area || opener.multiview != next.multiview || !same_target {
+        let area_fits = !self.is_tile(pass) || self.can_be_tile(first, pass);
+        if !area_fits || opener.multiview != next.multiview || !same_target {
             return Err(Unmerged::DifferentArea);
         }
         if self
@@ -220,6 +235,23 @@ impl<'a> Merger<'a> {
             return Err(Unmerged::SkippedApart);
         }
         Ok(())
+    }
+
+    /// Whether the scope would hold several render areas with `pass` in it.
+    fn is_tile(&self, pass: PassId) -> bool {
+        self.scope.is_tiled || self.input.graph.passes()[pass].area != self.scope.area
+    }
+
+    fn can_be_tile(&self, first: PassId, pass: PassId) -> bool {
+        let keeps_outside = |pass| self.input.graph.outside_of(pass) == Some(Outside::Kept);
+        // A resolve would reach all of the scope's area, and a clear by command can't reach an
+        // attachment that is mapped to no output.
+        let resolves = self.uses.of(pass).any(|(_, used)| used.role == Role::Resolve);
+        keeps_outside(first)
+            && keeps_outside(pass)
+            && !resolves
+            && !self.scope.is_remapped
+            && self.is_identical(pass)
     }
 
     /// The attachment of the scope that a use would share, by drawing to it or reading it locally.
@@ -245,11 +277,11 @@ impl<'a> Merger<'a> {
             if meets_attachment || meets_other_use {
                 return Err(Unmerged::Hazard(used.resource));
             }
-            // A load op acts only where the scope begins.
+            // A load op acts only where the scope begins. Tiles clear by a command.
             let holds_it = shared.is_some_and(|place| {
                 self.scope.held[place].aspects.intersects(used.part.aspects())
             });
-            if holds_it && self.input.graph.uses()[id].clears {
+            if holds_it && self.input.graph.uses()[id].clears && !self.is_tile(pass) {
                 return Err(Unmerged::Clears(used.resource));
             }
             if used.role == Role::Depth && held_depth.is_some() && shared.is_none() {
@@ -261,6 +293,20 @@ impl<'a> Merger<'a> {
 
     fn held_depth(&self) -> Option<&Held> {
         self.scope.held.iter().find(|held| self.uses[held.first_use].role != Role::Color)
+    }
+
+    /// Whether `pass` has just the scope's attachments, and reads none of them locally.
+    fn is_identical(&self, pass: PassId) -> bool {
+        let own = || self.uses.of(pass).map(|(_, used)| used);
+        let own_depth: Aspects =
+            own().filter(|used| used.role == Role::Depth).map(|used| used.part.aspects()).collect();
+        let own_colors = own().filter(|used| used.role == Role::Color);
+        let held = self.scope.held.iter().map(|held| &self.uses[held.first_use]);
+        let held_colors = held.filter(|used| used.role == Role::Color);
+        own_depth == self.held_depth().map_or(Aspects::empty(), |held| held.aspects)
+            && own_colors.clone().count() == held_colors.clone().count()
+            && own_colors.zip(held_colors).all(|(own, held)| own.is_same_attachment(held))
+            && !own().any(|used| self.can_be_local(used))
     }
 
     fn check_attachments(&self, pass: PassId) -> Result<(), Unmerged> {
@@ -281,15 +327,11 @@ impl<'a> Merger<'a> {
         if !own().any(|used| self.shared_by(used).is_some()) {
             return Err(Unmerged::NothingShared);
         }
-        let is_identical = own_depth == held_depth
-            && own_colors().count() == held_colors().count()
-            && own_colors().zip(held_colors()).all(|(own, held)| own.is_same_attachment(held))
-            && !own().any(|used| self.can_be_local(used));
         // Remapping attachments takes local read, and pipelines that are built for it.
         let can_adapt = !self.scope.is_rigid
             && self.input.graph.passes()[pass].adaptable
             && self.input.abilities.local_read;
-        if !is_identical && !can_adapt {
+        if !self.is_identical(pass) && !can_adapt {
             return Err(Unmerged::DifferentAttachments);
         }
         let new_colors = own_colors().filter(|used| self.holding(used).is_none()).count();

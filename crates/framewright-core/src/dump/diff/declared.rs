@@ -155,6 +155,7 @@ impl Frame<'_> {
             life: _,
             format,
             view_formats,
+            extension,
             shape,
             image_usage,
             image_flags,
@@ -174,6 +175,7 @@ impl Frame<'_> {
             ("image_usage", image_usage.to_string()),
             ("image_flags", image_flags.to_string()),
             ("view_formats", list(view_formats.formats(format), ", ")),
+            ("extension", extension.to_string()),
             ("buffer_usage", buffer_usage.to_string()),
             ("concurrent", concurrent.to_string()),
             ("never_alias", never_alias.to_string()),
@@ -226,6 +228,8 @@ impl Frame<'_> {
             never_merge,
             whole_mips,
             if_undefined,
+            contents,
+            extended,
             ..
         } = graph.passes()[id.index()];
         let area =
@@ -251,6 +255,8 @@ impl Frame<'_> {
             ("never_merge", never_merge.to_string()),
             ("whole_mips", whole_mips.to_string()),
             ("if_undefined", if_undefined.to_string()),
+            ("contents", format!("{contents:?}")),
+            ("extended", extended.to_string()),
             ("render area", or_none(area)),
             ("colour outputs", in_order(Role::Color)),
             ("pixel reads", in_order(Role::PixelRead)),

@@ -1,0 +1,134 @@
+//! Secondary command buffers that continue a rendering scope.
+//!
+//! A secondary does not know its attachments, so it only logs its commands. They are checked and
+//! take effect when a primary executes it.
+
+use ash::vk::{self, CommandBufferUsageFlags as Usage, Handle, RenderingFlags};
+
+use super::commands::{CommandBuffer, State};
+use super::{Device, Outcome};
+use crate::pointers::{find_in, one, slice};
+use crate::{Attachment, Command, Rendering};
+
+const FOR_SECONDARIES: RenderingFlags = RenderingFlags::CONTENTS_SECONDARY_COMMAND_BUFFERS;
+
+/// What a secondary and the scope that executes it must agree on.
+#[derive(Debug, PartialEq)]
+pub struct Inherited {
+    flags: RenderingFlags,
+    view_mask: u32,
+    colors: Vec<vk::Format>,
+    depth: vk::Format,
+    stencil: vk::Format,
+    samples: u32,
+}
+
+impl Inherited {
+    /// # Safety
+    /// The pointers of `info` are null or valid.
+    pub unsafe fn read(info: &vk::CommandBufferBeginInfo) -> Outcome<Self> {
+        ensure!(
+            info.flags.contains(Usage::RENDER_PASS_CONTINUE),
+            CommandBuffer,
+            "only secondaries that continue rendering are simulated"
+        );
+        // SAFETY: promised by the caller.
+        let found: Option<&vk::CommandBufferInheritanceRenderingInfo> =
+            unsafe { find_in(one(info.p_inheritance_info)?.p_next) };
+        let found = found.ok_or_else(|| violation!(Rendering, "it inherits no rendering"))?;
+        // SAFETY: the array has its stated length.
+        let colors =
+            unsafe { slice(found.p_color_attachment_formats, found.color_attachment_count) };
+        Ok(Self {
+            flags: found.flags & !FOR_SECONDARIES,
+            view_mask: found.view_mask,
+            colors: colors.to_vec(),
+            depth: found.depth_attachment_format,
+            stencil: found.stencil_attachment_format,
+            samples: found.rasterization_samples.as_raw(),
+        })
+    }
+}
+
+impl CommandBuffer {
+    pub fn awaits_secondaries(&self) -> bool {
+        self.rendering.as_ref().is_some_and(|scope| scope.info.flags.contains(FOR_SECONDARIES))
+    }
+}
+
+impl Device {
+    fn check_inheritance(&self, scope: &Rendering, inherited: &Inherited) -> Outcome {
+        let format = |attachment: &Option<Attachment>| match attachment {
+            Some(attachment) => self.views.get(attachment.view).map(|view| view.format),
+            None => Ok(vk::Format::UNDEFINED),
+        };
+        let wanted = Inherited {
+            flags: scope.flags & !FOR_SECONDARIES,
+            view_mask: scope.view_mask,
+            colors: scope.colors.iter().map(format).collect::<Result<_, _>>()?,
+            depth: format(&scope.depth)?,
+            stencil: format(&scope.stencil)?,
+            samples: match scope.attachments().next() {
+                Some(attachment) => self.samples_of(attachment.view)?,
+                None => inherited.samples,
+            },
+        };
+        ensure!(*inherited == wanted, Rendering, "a secondary has {inherited:?}, not {wanted:?}");
+        Ok(())
+    }
+
+    fn execute(&self, cmd: &mut CommandBuffer, handle: vk::CommandBuffer) -> Outcome {
+        let (secondary, name) = (self.command_buffers.get(handle)?, || self.name(handle));
+        let (Some(inherited), State::Executable) = (&secondary.inherited, secondary.state) else {
+            return Err(violation!(CommandBuffer, "{} is no executable secondary", name()).into());
+        };
+        ensure!(secondary.family == cmd.family, CommandBuffer, "{} is of another family", name());
+        let is_taken = self.is_in_use(handle.as_raw()) || cmd.used.contains(&handle.as_raw());
+        ensure!(
+            !is_taken || secondary.usage.contains(Usage::SIMULTANEOUS_USE),
+            CommandBuffer,
+            "{} is executed twice at once",
+            name()
+        );
+        let Some(scope) = cmd.rendering.as_ref().filter(|_| cmd.awaits_secondaries()) else {
+            return Err(violation!(Rendering, "no scope for secondaries is open").into());
+        };
+        self.check_inheritance(&scope.info, inherited)?;
+        cmd.used.push(handle.as_raw());
+        cmd.log(|| Command::Execute(handle));
+        for command in secondary.log.iter().flatten() {
+            match command {
+                Command::Accesses(accesses) => self.perform_accesses(cmd, accesses)?,
+                Command::ClearAttachment(clear) => self.clear_attachment(cmd, *clear)?,
+                Command::Viewports(_)
+                | Command::Scissors(_)
+                | Command::BeginLabel(_)
+                | Command::InsertLabel(_)
+                | Command::EndLabel => cmd.log(|| command.clone()),
+                _ => {
+                    let violation =
+                        violation!(CommandBuffer, "{command:?} in a secondary is not simulated");
+                    return Err(violation.into());
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub unsafe fn cmd_execute_commands(
+        &mut self,
+        handle: vk::CommandBuffer,
+        count: u32,
+        secondaries: *const vk::CommandBuffer,
+    ) -> Outcome {
+        // SAFETY: the array has `count` items.
+        let secondaries = unsafe { slice(secondaries, count) };
+        self.record_in_any_scope(handle, |device, cmd| {
+            ensure!(count > 0, InvalidParameter, "there is nothing to execute");
+            for &secondary in secondaries {
+                device.execute(cmd, secondary)?;
+            }
+            Ok(())
+        })
+    }
+}
