@@ -177,7 +177,7 @@ fn unwritten_bytes_count_only_where_something_may_read_them() {
             report(rig, &mut frame, 1)
         };
         let tail = Place::Bytes { within: 64..100, count: 36 };
-        let found = run(|frame, list| read_later(frame, list));
+        let found = run(read_later);
         assert_finds(&found, ["fill", "list"], read_by("reader"), tail.clone());
         let found = run(|frame, list| frame.leave_in(list, State::idle(Layout::UNDEFINED)));
         assert_finds(&found, ["fill", "list"], Fault::Unwritten { reader: None }, tail);
@@ -326,11 +326,10 @@ impl Stray {
         self.update(write.descriptor_type(vk::DescriptorType::STORAGE_IMAGE));
     }
 
-    /// Aims at the whole buffer of which some pass declares `part`.
-    fn aim_at_buffer(&self, rig: &mut Rig, frame: &mut Frame<'_>, part: Buffer) {
+    fn aim_at_buffer(&self, rig: &mut Rig, frame: &mut Frame<'_>, buffer: Buffer) {
         let Context { runtime, allocator, .. } = &mut rig.context;
-        let buffer = runtime.prepare(frame, allocator).unwrap().buffer(part).unwrap().handle;
-        let info = [vk::DescriptorBufferInfo { buffer, offset: 0, range: vk::WHOLE_SIZE }];
+        let info =
+            [runtime.prepare(frame, allocator).unwrap().buffer(buffer).unwrap().descriptor()];
         let write = vk::WriteDescriptorSet::default().buffer_info(&info);
         self.update(write.descriptor_type(vk::DescriptorType::STORAGE_BUFFER));
     }
@@ -400,6 +399,20 @@ fn a_write_to_a_buffer_must_be_declared() {
             assert_finds(&run(declared), ["stray", "lights"], fault, place);
         }
         assert_clean(run(Some((40..44, Access::STORAGE_READ_WRITE))));
+    });
+}
+
+#[test]
+fn an_upload_is_watched_in_the_page_that_it_shares() {
+    audited(|rig| {
+        let stray = Stray::to_buffer(rig);
+        let mut frame = rig.frame();
+        let uploads = ["first", "second"].map(|name| frame.upload(name, &[1; 50]));
+        stray.declare(&mut frame, &uploads.map(|upload| (upload.into(), Access::STORAGE_READ)));
+        stray.aim_at_buffer(rig, &mut frame, uploads[1]);
+        let (found, place) =
+            (report(rig, &mut frame, 1), Place::Bytes { within: 40..44, count: 4 });
+        assert_finds(&found, ["stray", "second"], Fault::ChangedRead, place);
     });
 }
 

@@ -259,6 +259,20 @@ fn add_pass(dice: &mut Dice, frame: &mut Frame<'_>, images: &[Image], buffers: &
     }
 }
 
+/// Some passes have no callback, and none writes what it does not declare. But lavapipe 26.2 copies
+/// both depth and stencil where a copy or a blit names only one.
+fn is_expected(finding: &Finding) -> bool {
+    let is_depth_or_stencil =
+        matches!(finding.places[0], Place::Texels { aspect, .. } if aspect != Aspects::COLOR);
+    match finding.fault {
+        Fault::Unwritten { .. } => true,
+        Fault::OutsidePart => {
+            is_depth_or_stencil && ["copy", "blit"].contains(&&*finding.passes[0])
+        }
+        _ => false,
+    }
+}
+
 /// Runs three frames that share two persistent resources, and says how many of them were accepted.
 fn run_seed(rig: &mut Rig<'_>, seed: u64, take_messages: &dyn Fn() -> Vec<String>) -> u64 {
     let mut rng = Rng::with_seed(seed);
@@ -310,10 +324,12 @@ fn run_seed(rig: &mut Rig<'_>, seed: u64, take_messages: &dyn Fn() -> Vec<String
             rig.wait(ticket);
             accepted += 1;
         }
-        // These passes write nothing that they do not declare.
+        // The simulator moves no bytes, so only a driver's findings mean anything.
         for finding in rig.runtime.audit_report().unwrap().findings {
-            let is_possible = rig.sim.is_some() || matches!(finding.fault, Fault::Unwritten { .. });
-            assert!(is_possible, "FRAMEWRIGHT_SEED={seed}: {finding}");
+            assert!(
+                rig.sim.is_some() || is_expected(&finding),
+                "FRAMEWRIGHT_SEED={seed}: {finding}"
+            );
         }
         let messages = take_messages();
         assert!(messages.is_empty(), "FRAMEWRIGHT_SEED={seed}: {messages:#?}\n{:?}", frame.graph());
