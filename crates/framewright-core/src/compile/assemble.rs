@@ -3,7 +3,7 @@
 use super::Input;
 use super::cull::Live;
 use super::objects::Objects;
-use super::resolve::Uses;
+use super::resolve::{Resolved, Uses};
 use super::schedule::{Heap, Order};
 use super::scopes::Scopes;
 use super::steps::Steps;
@@ -35,15 +35,18 @@ impl Plan {
             unmerged: steps.merging.unmerged(id),
             depends_on_optional: steps.skipping.depends_on_optional(id),
         };
-        let used = |id: UseId| UsePlan {
-            part: uses[id].part.clone(),
-            scope: steps.merging.scope(&uses, id),
-            layout: steps.merging.layout(&uses, id),
-            view_format: uses[id].view_format,
-            effect: uses[id].effect,
-            needed_by: live.needed_by[id],
-            finds_nothing: uses[id].finds_nothing,
-            local: steps.merging.is_local(id),
+        let use_plan = |(id, (used, &needed_by)): (usize, (&Resolved, _))| {
+            let id = UseId(id as u32);
+            UsePlan {
+                part: used.part.clone(),
+                scope: steps.merging.scope(id, used),
+                layout: steps.merging.layout(id, used),
+                view_format: used.view_format,
+                effect: used.effect,
+                needed_by,
+                finds_nothing: used.finds_nothing,
+                local: steps.merging.is_local(id),
+            }
         };
         let resource = |id: ResourceId| ResourcePlan {
             object: objects[id].description,
@@ -74,7 +77,7 @@ impl Plan {
             options: *input.options,
             abilities: *input.abilities,
             passes: graph.pass_ids().map(pass).collect(),
-            uses: (0..graph.uses().len() as u32).map(UseId).map(used).collect(),
+            uses: uses.all().iter().zip(&live.needed_by).enumerate().map(use_plan).collect(),
             resources: graph.resource_ids().map(resource).collect(),
             steps: plan_steps,
             blocks: heap.blocks,

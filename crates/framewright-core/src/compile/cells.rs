@@ -77,6 +77,27 @@ impl Grid {
     pub fn all(&self) -> CellRun {
         CellRun { start: 0, end: self.cells }
     }
+
+    /// Whether a value for each cell pays, however it is used.
+    fn is_small(&self) -> bool {
+        self.cells <= 2 * CELLS_A_RUN as u64
+    }
+}
+
+/// By resource: what a value for each cell would save over runs, counted in cells.
+#[derive(Default)]
+pub(super) struct Savings(Vec<i64>);
+
+impl Savings {
+    pub fn new(graph: &Graph) -> Self {
+        Self(vec![0; graph.resources().len()])
+    }
+
+    /// Counts a run that a use, an entry state or an exit state covers.
+    #[inline]
+    pub fn add(&mut self, id: ResourceId, cells: CellRun) {
+        self.0[id] = self.0[id].saturating_add(CELLS_A_RUN - cells.count() as i64);
+    }
 }
 
 /// Every resource's cells.
@@ -106,30 +127,20 @@ impl Grids {
         Self { values: by_resource.len(), by_resource, pieces, mapped_cells: Vec::new() }
     }
 
-    /// Makes room for the state of resources that the frame divides. `named` holds every run that a
-    /// use, an entry state or an exit state covers.
-    pub fn choose_storage(
-        &mut self,
-        graph: &Graph,
-        named: impl Iterator<Item = (ResourceId, CellRun)> + Clone,
-    ) {
-        let partial = named.clone().filter(|&(id, cells)| cells != self[id].all());
-        let divided: Vec<_> = partial.map(|(id, _)| id).collect();
-        if divided.is_empty() {
-            return;
-        }
-        // By resource: what a value a cell would save, counted in cells.
-        let mut savings = vec![0i64; self.by_resource.len()];
-        for (id, cells) in named {
-            savings[id] = savings[id].saturating_add(CELLS_A_RUN - cells.count() as i64);
-        }
+    /// Whether [`Grids::choose_storage`] can do without savings.
+    pub fn are_all_small(&self, resources: &[ResourceId]) -> bool {
+        resources.iter().all(|&id| self[id].is_small())
+    }
+
+    /// Makes room for the state of the resources that the frame divides. They may repeat.
+    pub fn choose_storage(&mut self, graph: &Graph, divided: &[ResourceId], savings: &Savings) {
         let most_values = self.values + SPARE_VALUES + graph.uses().len();
-        for id in divided {
+        for &id in divided {
             let grid = &mut self.by_resource[id];
             if grid.storage != Storage::Whole {
                 continue;
             }
-            let pays = grid.cells <= 2 * CELLS_A_RUN as u64 || savings[id] >= grid.cells as i64;
+            let pays = grid.is_small() || savings.0[id] >= grid.cells as i64;
             if pays && grid.cells <= (most_values - self.values) as u64 {
                 grid.storage = Storage::EachCell(self.values as u32);
                 self.values += grid.cells as usize;
@@ -202,6 +213,17 @@ impl<'g, T: Copy + PartialEq> Cells<'g, T> {
         change(cells, &mut self.values[value]);
     }
 
+    /// As [`Cells::update`], for all of a use's runs.
+    #[inline(always)]
+    pub fn update_all(&mut self, id: ResourceId, runs: &[CellRun], mut change: impl FnMut(&mut T)) {
+        if self.grids[id].storage == Storage::Whole {
+            return change(&mut self.values[id]);
+        }
+        for &cells in runs {
+            self.update(id, cells, |_, value| change(value));
+        }
+    }
+
     #[cold]
     fn update_map(&mut self, map: usize, cells: CellRun, change: &mut dyn FnMut(CellRun, &mut T)) {
         self.maps[map].update(cells.range(), |run, value| change(run.into(), value));
@@ -225,8 +247,14 @@ impl<'g, T: Copy + PartialEq> Cells<'g, T> {
         }
     }
 
+    /// The one value of a resource that the frame never divides.
+    #[inline(always)]
+    pub fn undivided(&self, id: ResourceId) -> Option<&T> {
+        (self.grids[id].storage == Storage::Whole).then(|| &self.values[id])
+    }
+
     /// The runs of equal values within `cells`.
-    #[inline]
+    #[inline(always)]
     pub fn within(&self, id: ResourceId, cells: CellRun) -> Runs<'_, T> {
         match self.grids[id].storage {
             Storage::Whole => Runs::One(Some((cells, &self.values[id]))),
@@ -240,7 +268,7 @@ impl<'g, T: Copy + PartialEq> Cells<'g, T> {
     }
 
     /// All of a resource's runs of equal values.
-    #[inline]
+    #[inline(always)]
     pub fn of(&self, id: ResourceId) -> Runs<'_, T> {
         self.within(id, self.grids[id].all())
     }
@@ -256,7 +284,7 @@ pub(super) enum Runs<'a, T> {
 impl<'a, T: PartialEq> Iterator for Runs<'a, T> {
     type Item = (CellRun, &'a T);
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
         match self {
             Self::One(run) => run.take(),
@@ -285,7 +313,8 @@ mod tests {
             graph.image("array", Resource { layers: 32, ..texel });
         }
         let mut grids = Grids::new(&graph, Vec::new());
-        grids.choose_storage(&graph, (0..2000).map(|id| (ResourceId(id), (3..4).into())));
+        let divided: Vec<_> = graph.resource_ids().collect();
+        grids.choose_storage(&graph, &divided, &Savings::new(&graph));
         assert!((2001..=2000 + SPARE_VALUES).contains(&grids.values));
     }
 

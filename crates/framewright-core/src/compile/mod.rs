@@ -19,7 +19,10 @@ mod synchronize;
 pub use scopes::check_values;
 pub(crate) use scopes::{Traffic, count_traffic};
 #[cfg(feature = "serde")]
-pub(crate) use {objects::Usage, resolve::usual_layout};
+pub(crate) use {
+    objects::Usage,
+    resolve::{Subject, usual_layout},
+};
 
 use crate::plan::{Edge, Plan};
 use crate::{Abilities, Device, Graph, GraphError, Options};

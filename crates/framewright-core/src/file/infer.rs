@@ -1,7 +1,7 @@
 //! What a file that is written by hand may leave unsaid.
 
 use super::{FileLife, FilePass, FileResource, FileUse};
-use crate::compile::{Usage, usual_layout};
+use crate::compile::{Subject, Usage, usual_layout};
 use crate::text::Quoted;
 use crate::*;
 
@@ -86,7 +86,7 @@ pub(super) fn complete_imports(
     for used in graph.uses() {
         let object = &mut inferred[used.resource.index()];
         first_uses[used.resource.index()].get_or_insert(*used);
-        Usage::of_use(graph, used).add_to(object);
+        Usage::of_use(graph, used, object.aspects()).add_to(object);
         if !object.is_image() {
             continue;
         }
@@ -115,7 +115,7 @@ pub(super) fn complete_imports(
         if described.enters.is_none() && described.life != FileLife::Output {
             let layout = match first_uses[id].and_then(|first: Use| first.role.row(first.effect)) {
                 _ if !object.is_image() => Layout::UNDEFINED,
-                Some(row) => usual_layout(row, object, abilities),
+                Some(row) => usual_layout(row, &Subject::of(object), abilities),
                 None => Layout::GENERAL,
             };
             graph.enters_span(id, Span::WHOLE, State::idle(layout));

@@ -47,10 +47,31 @@ pub(crate) enum Passes {
 /// What an access asks of an image.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Images {
-    /// The classes of format that can serve, as lists that add up.
-    pub formats: &'static [&'static [FormatClass]],
+    /// The classes of format that can serve.
+    pub formats: Classes,
     color: (I, L),
     depth_or_stencil: (I, L),
+}
+
+/// A set of format classes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Classes(u16);
+
+impl Classes {
+    const NONE: Self = Self(0);
+
+    const fn and(self, class: FormatClass) -> Self {
+        Self(self.0 | 1 << class as u16)
+    }
+
+    const fn union(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    #[inline]
+    pub fn has(self, class: FormatClass) -> bool {
+        self.0 >> class as u16 & 1 == 1
+    }
 }
 
 /// How a pass gets at an image.
@@ -119,7 +140,7 @@ impl Row {
 }
 
 impl Images {
-    const fn new(formats: &'static [&'static [FormatClass]], usage: I, layout: L) -> Self {
+    const fn new(formats: Classes, usage: I, layout: L) -> Self {
         Self { formats, color: (usage, layout), depth_or_stencil: (usage, layout) }
     }
 
@@ -198,11 +219,11 @@ impl Role {
 
 // What several rows have in common.
 
-const PLAIN: &[FormatClass] = &[FormatClass::Float, FormatClass::Uint, FormatClass::Sint];
-const DEPTH: &[FormatClass] =
-    &[FormatClass::Depth, FormatClass::Stencil, FormatClass::DepthStencil];
-const YCBCR: &[FormatClass] = &[FormatClass::Ycbcr];
-const ANY: &[&[FormatClass]] = &[PLAIN, DEPTH, YCBCR, &[FormatClass::Compressed]];
+const PLAIN: Classes =
+    Classes::NONE.and(FormatClass::Float).and(FormatClass::Uint).and(FormatClass::Sint);
+const DEPTH: Classes =
+    Classes::NONE.and(FormatClass::Depth).and(FormatClass::Stencil).and(FormatClass::DepthStencil);
+const ANY: Classes = PLAIN.union(DEPTH).and(FormatClass::Ycbcr).and(FormatClass::Compressed);
 
 const VERTEX_AND_FRAGMENT: S = S::VERTEX_SHADER.union(S::FRAGMENT_SHADER);
 const BUILD: S = S::ACCELERATION_STRUCTURE_BUILD_KHR;
@@ -215,7 +236,7 @@ const COLOR_WRITE: Row = Row::fixed(
     S::COLOR_ATTACHMENT_OUTPUT,
 )
 .only_in(Passes::Raster)
-.images(Images::new(&[PLAIN], I::COLOR_ATTACHMENT, L::COLOR_ATTACHMENT_OPTIMAL));
+.images(Images::new(PLAIN, I::COLOR_ATTACHMENT, L::COLOR_ATTACHMENT_OPTIMAL));
 
 /// Depth tests read, whatever the load op.
 const DEPTH_WRITE: Row = Row::fixed(
@@ -224,7 +245,7 @@ const DEPTH_WRITE: Row = Row::fixed(
     S::FRAGMENT_TESTS,
 )
 .only_in(Passes::Raster)
-.images(Images::new(&[DEPTH], I::DEPTH_STENCIL_ATTACHMENT, L::DEPTH_STENCIL_ATTACHMENT_OPTIMAL));
+.images(Images::new(DEPTH, I::DEPTH_STENCIL_ATTACHMENT, L::DEPTH_STENCIL_ATTACHMENT_OPTIMAL));
 
 /// One layout serves both sampling and testing depth, so that neither waits for the other.
 const SAMPLED_IMAGES: Images = Images::new(ANY, I::SAMPLED, L::SHADER_READ_ONLY_OPTIMAL)
@@ -234,7 +255,7 @@ const SAMPLED_IMAGES: Images = Images::new(ANY, I::SAMPLED, L::SHADER_READ_ONLY_
 const fn storage(word: &'static str, accesses: A, in_raster: S) -> Row {
     Row::shader(word, accesses, in_raster)
         .or_at(S::ALL_COMMANDS)
-        .images(Images::new(&[PLAIN, YCBCR], I::STORAGE, L::GENERAL))
+        .images(Images::new(PLAIN.and(FormatClass::Ycbcr), I::STORAGE, L::GENERAL))
         .buffers(B::STORAGE_BUFFER)
 }
 
@@ -275,7 +296,7 @@ access_table! {
         DEPTH_TEST = Read:
             Row { word: "depth_read", accesses: A::DEPTH_STENCIL_ATTACHMENT_READ, ..DEPTH_WRITE }
                 .images(Images::new(
-                    &[DEPTH],
+                    DEPTH,
                     I::DEPTH_STENCIL_ATTACHMENT,
                     L::DEPTH_STENCIL_READ_ONLY_OPTIMAL,
                 ));
@@ -287,7 +308,7 @@ access_table! {
     Resolve, Attachment {
         // Vulkan counts every resolve as colour output, even that of depth.
         Overwrite: Row { word: "resolve_write", ..COLOR_WRITE }.images(
-            Images::new(&[PLAIN, DEPTH], I::COLOR_ATTACHMENT, L::COLOR_ATTACHMENT_OPTIMAL)
+            Images::new(PLAIN.union(DEPTH), I::COLOR_ATTACHMENT, L::COLOR_ATTACHMENT_OPTIMAL)
                 .but_depth(I::DEPTH_STENCIL_ATTACHMENT, L::DEPTH_STENCIL_ATTACHMENT_OPTIMAL),
         );
     }
@@ -433,9 +454,11 @@ mod tests {
                 }
                 assert!(row.images.is_some() || row.buffers.is_some(), "{word} serves nothing");
                 let Some(images) = row.images else { continue };
-                for (aspects, classes) in [(Aspects::COLOR, PLAIN), (Aspects::DEPTH, DEPTH)] {
+                for (aspects, class) in
+                    [(Aspects::COLOR, FormatClass::Float), (Aspects::DEPTH, FormatClass::Depth)]
+                {
                     let (usage, layout) = images.with_aspects(aspects);
-                    let is_served = images.formats.contains(&classes);
+                    let is_served = images.formats.has(class);
                     assert!(!is_served || layout.suits(aspects), "{word} in {layout}");
                     assert!(
                         usage.contains(row.accesses.image_usage(aspects)) || !is_served,

@@ -133,6 +133,17 @@ impl Planes {
         self.bits() >> plane & 1 == 1
     }
 
+    /// Gives `value` to each of these planes.
+    #[inline]
+    pub fn set_each<T: Copy>(self, by_plane: &mut [T; 2], value: T) {
+        if self.contains(Self::FIRST) {
+            by_plane[0] = value;
+        }
+        if self.contains(Self::SECOND) {
+            by_plane[1] = value;
+        }
+    }
+
     /// Each of these planes, as 0 or 1.
     #[inline]
     pub fn indices(self) -> impl Iterator<Item = usize> {

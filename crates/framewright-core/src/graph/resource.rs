@@ -193,6 +193,7 @@ impl Resource {
     }
 
     /// Whether the object exists before the frame, with its usage fixed.
+    #[inline]
     pub fn pre_exists(&self) -> bool {
         matches!(self.life, Life::Imported | Life::Tracked | Life::Streamed)
     }
@@ -216,12 +217,14 @@ impl Resource {
     }
 
     /// Two for an image with both depth and stencil, and otherwise one.
+    #[inline]
     pub(crate) fn planes(&self) -> usize {
         if self.aspects() == Aspects::DEPTH | Aspects::STENCIL { 2 } else { 1 }
     }
 
     /// The number of subresources (aspects taken together) or bytes. An empty buffer is created
     /// with one byte.
+    #[inline]
     pub(crate) fn cells(&self) -> u64 {
         if self.is_image() {
             u64::from(self.mips) * u64::from(self.layers)

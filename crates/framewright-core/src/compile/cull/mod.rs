@@ -63,7 +63,7 @@ fn walk(input: Input<'_>, uses: &Uses<'_>, is_wanted: impl Fn(ResourceId) -> boo
         if graph.resource(id).life == Life::Transient || !is_wanted(id) {
             continue;
         }
-        let results = [0, 1].map(|plane| grids[id].planes.has(plane).then_some(Need::Result));
+        let results = [Some(Need::Result), grids[id].planes.has(1).then_some(Need::Result)];
         needs.update(id, grids[id].all(), |_, needs| *needs = results);
     }
 
@@ -80,8 +80,9 @@ fn walk(input: Input<'_>, uses: &Uses<'_>, is_wanted: impl Fn(ResourceId) -> boo
                 live.needed_by[id] = first_needs(uses, &needs, used);
             }
             if writes && kept.is_none() {
-                let planes = used.part.planes(grids[used.resource].planes);
-                let need = planes.indices().find_map(|plane| live.needed_by[id][plane]);
+                let mut own_needs = live.needed_by[id];
+                used.planes.complement().set_each(&mut own_needs, None);
+                let need = own_needs[0].or(own_needs[1]);
                 kept = need.map(|need| Kept::Writes(used.resource, need));
             }
         }
@@ -104,12 +105,15 @@ fn walk(input: Input<'_>, uses: &Uses<'_>, is_wanted: impl Fn(ResourceId) -> boo
 /// For each plane, the need of the use's first cell that has one.
 #[inline]
 fn first_needs(uses: &Uses<'_>, needs: &Cells<'_, Needs>, used: &Resolved) -> Needs {
+    if let Some(&found) = needs.undivided(used.resource) {
+        return found;
+    }
     let planes = uses.grids[used.resource].planes;
     let mut first = [None; 2];
     for &cells in uses.cells(used) {
         for (_, found) in needs.within(used.resource, cells) {
             first = [first[0].or(found[0]), first[1].or(found[1])];
-            if planes.indices().all(|plane| first[plane].is_some()) {
+            if first[0].is_some() && (first[1].is_some() || !planes.has(1)) {
                 return first;
             }
         }
@@ -120,17 +124,17 @@ fn first_needs(uses: &Uses<'_>, needs: &Cells<'_, Needs>, used: &Resolved) -> Ne
 /// Turns the needs after a live use into those before it.
 #[inline]
 fn pass_needs_back(uses: &Uses<'_>, needs: &mut Cells<'_, Needs>, pass: PassId, used: &Resolved) {
-    let planes = used.part.planes(uses.grids[used.resource].planes);
     let own = Some(Need::Pass(pass));
-    for &cells in uses.cells(used) {
-        needs.update(used.resource, cells, |_, needs| {
-            for plane in planes.indices() {
-                // What a use overwrites, another use by this same pass may still need.
-                let is_needed = used.effect != Effect::Overwrite || needs[plane] == own;
-                needs[plane] = if is_needed { own } else { None };
-            }
-        });
+    if used.effect != Effect::Overwrite {
+        return needs
+            .update_all(used.resource, uses.cells(used), |needs| used.planes.set_each(needs, own));
     }
+    needs.update_all(used.resource, uses.cells(used), |needs| {
+        // What a use overwrites, another use by this same pass may still need.
+        for plane in used.planes.indices() {
+            needs[plane] = needs[plane].filter(|&need| Some(need) == own);
+        }
+    });
 }
 
 impl Live {

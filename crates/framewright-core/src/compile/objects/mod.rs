@@ -96,11 +96,11 @@ fn add_usage(
     }
     for &pass in &steps.passes {
         for (id, used) in uses.of(pass) {
-            let mut usage = Usage::of_use(graph, &graph.uses()[id]);
+            let mut usage = Usage::of_use(graph, &graph.uses()[id], used.part.aspects());
             if steps.merging.is_local(id) {
                 usage.image = ImageUsage::INPUT_ATTACHMENT;
             }
-            if steps.merging.layout(uses, id) == Layout::DEPTH_STENCIL_READ_ONLY_OPTIMAL {
+            if steps.merging.layout(id, used) == Layout::DEPTH_STENCIL_READ_ONLY_OPTIMAL {
                 usage.image |= ImageUsage::DEPTH_STENCIL_ATTACHMENT;
             }
             let object = &mut objects[used.resource].description;

@@ -1,7 +1,7 @@
 //! The usage and create flags that accesses call for.
 
 use crate::{
-    Accesses, BufferUsage, Graph, ImageFlags, ImageUsage, Layout, Resource, Use, ViewKind,
+    Accesses, Aspects, BufferUsage, Graph, ImageFlags, ImageUsage, Layout, Resource, Use, ViewKind,
 };
 
 /// Usage and create flags of either kind of object.
@@ -13,9 +13,10 @@ pub(crate) struct Usage {
 }
 
 impl Usage {
-    /// What one use calls for by itself. That is nothing if its resource can't serve it.
-    #[inline]
-    pub fn of_use(graph: &Graph, declared: &Use) -> Self {
+    /// What one use of some `aspects` calls for by itself. That is nothing if its resource can't
+    /// serve it.
+    #[inline(always)]
+    pub fn of_use(graph: &Graph, declared: &Use, aspects: Aspects) -> Self {
         let resource = graph.resource(declared.resource);
         let mut usage = Self::default();
         if let Some(raw) = graph.raw_access(declared) {
@@ -26,7 +27,7 @@ impl Usage {
             if !resource.is_image() {
                 usage.buffer = row.buffers.unwrap_or_default();
             } else if let Some(images) = &row.images {
-                usage.image = images.with_aspects(resource.aspects()).0;
+                usage.image = images.with_aspects(aspects).0;
             }
         }
         if resource.is_image() && declared.view_kind == ViewKind::Cube {

@@ -1,18 +1,20 @@
 //! The stages, accesses and layout of a use, and whether its resource and its pass allow it.
 
+use super::Subject;
 use super::validate::{check_layout, check_scope};
 use crate::compile::Input;
 use crate::graph::{Passes, Row};
 use crate::{Abilities, Effect, FormatClass, Graph, ImageUsage, Layout, PassKind, Problem};
-use crate::{Resource, Role, Scope, Shape, Stages, Use};
+use crate::{Role, Scope, Shape, Stages, Use};
 
 #[inline]
 pub(super) fn scope_and_layout(
     input: Input<'_>,
     declared: &Use,
+    subject: &Subject<'_>,
     kind: PassKind,
 ) -> Result<(Scope, Layout), Problem> {
-    let (role, resource) = (declared.role, input.graph.resource(declared.resource));
+    let role = declared.role;
     let Some(row) = role.row(declared.effect) else {
         let can_only = if role.row(Effect::Read).is_some() { "read" } else { "write" };
         return Err(Problem::WrongEffect { role, can_only });
@@ -26,7 +28,7 @@ pub(super) fn scope_and_layout(
         }
         _ => {}
     }
-    check_resource(row, declared, resource)?;
+    check_resource(row, declared, subject)?;
     if role == Role::Raw {
         return raw_access(input.graph, declared, kind);
     }
@@ -40,32 +42,35 @@ pub(super) fn scope_and_layout(
     if stages.is_empty() {
         return Err(Problem::NoStage { role });
     }
-    Ok((Scope::new(stages, row.accesses), usual_layout(row, resource, input.abilities)))
+    Ok((Scope::new(stages, row.accesses), usual_layout(row, subject, input.abilities)))
 }
 
 /// The layout for an access that the resource can serve, unless its pass or its scope needs
 /// another.
 #[inline]
-pub(crate) fn usual_layout(row: &Row, resource: &Resource, abilities: &Abilities) -> Layout {
+pub(crate) fn usual_layout(row: &Row, subject: &Subject<'_>, abilities: &Abilities) -> Layout {
+    let resource = subject.resource;
     let Some(images) = row.images.as_ref().filter(|_| resource.is_image()) else {
         return Layout::UNDEFINED;
     };
     if abilities.unified_layouts {
         return Layout::GENERAL;
     }
-    let (usage, layout) = images.with_aspects(resource.aspects());
+    let (usage, layout) = images.with_aspects(subject.aspects);
     // That layout needs a depth attachment's usage (VUID-VkImageMemoryBarrier2-oldLayout-01210),
     // which can't be added to an image that exists already.
-    let can_be_attached = !resource.pre_exists()
-        || (resource.image_usage | usage).contains(ImageUsage::DEPTH_STENCIL_ATTACHMENT);
-    if layout == Layout::DEPTH_STENCIL_READ_ONLY_OPTIMAL && !can_be_attached {
+    if layout == Layout::DEPTH_STENCIL_READ_ONLY_OPTIMAL
+        && resource.pre_exists()
+        && !(resource.image_usage | usage).contains(ImageUsage::DEPTH_STENCIL_ATTACHMENT)
+    {
         return Layout::SHADER_READ_ONLY_OPTIMAL;
     }
     layout
 }
 
 #[inline]
-fn check_resource(row: &Row, declared: &Use, resource: &Resource) -> Result<(), Problem> {
+fn check_resource(row: &Row, declared: &Use, subject: &Subject<'_>) -> Result<(), Problem> {
+    let Subject { resource, class, .. } = *subject;
     let role = declared.role;
     if !resource.is_image() {
         return match row.buffers {
@@ -80,8 +85,7 @@ fn check_resource(row: &Row, declared: &Use, resource: &Resource) -> Result<(), 
         let needs = "an image that is not 3D; write a volume as storage, or use an array";
         return Err(Problem::WrongShape { role, needs });
     }
-    let class = resource.format.class();
-    if !images.formats.iter().any(|classes| classes.contains(&class)) {
+    if !images.formats.has(class) {
         return Err(Problem::FormatCannotServe { format: resource.format, role });
     }
     if declared.stages == Stages::CLEAR

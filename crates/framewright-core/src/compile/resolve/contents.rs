@@ -3,7 +3,7 @@
 use super::{Resolved, Uses};
 use crate::compile::cells::{CellRun, Cells};
 use crate::graph::Planes;
-use crate::{Aspects, Effect, Graph, GraphError, Life, Part, PassId, Problem, Span, Use, UseId};
+use crate::{Aspects, Effect, Graph, GraphError, Life, Part, PassId, Problem, Use, UseId};
 
 #[derive(Clone, Copy, PartialEq)]
 struct Contents {
@@ -46,6 +46,7 @@ pub(super) fn check(graph: &Graph, uses: &Uses<'_>) -> Result<Found, GraphError>
     }
 
     let mut found = Found::default();
+    found.finding_nothing.reserve(graph.resources().len());
     let mut with_empty_writes = Vec::new();
     for pass in graph.pass_ids() {
         if graph.passes()[pass].if_undefined && is_redundant(uses, &contents, pass) {
@@ -55,27 +56,22 @@ pub(super) fn check(graph: &Graph, uses: &Uses<'_>) -> Result<Found, GraphError>
         // A pass finds what was there before any of its own writes.
         for (id, used) in uses.of(pass) {
             let declared = &graph.uses()[id];
-            let is_empty = used.part.is_empty()
-                || (declared.span != Span::WHOLE && graph.part_of_use(declared).is_empty());
-            if !is_empty && !find(uses, &contents, pass, declared, used)? {
+            if !used.is_empty && !find(uses, &contents, pass, declared, used)? {
                 found.finding_nothing.push(id);
             }
-            if is_empty && declared.effect != Effect::Read {
+            if used.is_empty && declared.effect != Effect::Read {
                 with_empty_writes.push(used.resource);
             }
         }
-        for (_, used) in uses.of(pass).filter(|(_, used)| used.effect != Effect::Read) {
-            let planes = used.part.planes(grids[used.resource].planes);
-            for &cells in uses.cells(used) {
-                contents.update(used.resource, cells, |_, old| {
-                    old.defined |= planes;
-                    if has_pins[used.resource] {
-                        for plane in planes.indices() {
-                            old.last_writers[plane] = Some(pass);
-                        }
-                    }
-                });
+        for (_, used) in uses.of(pass) {
+            if used.effect == Effect::Read {
+                continue;
             }
+            let writer = has_pins[used.resource].then_some(pass);
+            contents.update_all(used.resource, uses.cells(used), |old| {
+                old.defined |= used.planes;
+                used.planes.set_each(&mut old.last_writers, writer);
+            });
         }
     }
 
@@ -123,30 +119,60 @@ fn find(
     declared: &Use,
     used: &Resolved,
 ) -> Result<bool, GraphError> {
-    let planes = used.part.planes(uses.grids[used.resource].planes);
-    let needs_contents = declared.effect != Effect::Overwrite && !declared.maybe_undefined;
+    let check = |cells: CellRun, found: &Contents| {
+        let is_plainly_fine = found.closed_from.is_none()
+            && declared.pinned_before.get().is_none()
+            && (found.defined.contains(used.planes) || declared.effect == Effect::Overwrite);
+        if !is_plainly_fine {
+            check_each_plane(uses, pass, declared, used, (cells, found))?;
+        }
+        Ok(found.defined.intersects(used.planes))
+    };
+    if let Some(found) = contents.undivided(used.resource) {
+        return check(uses.cells(used)[0], found);
+    }
     let mut finds_some = false;
     for &run in uses.cells(used) {
         for (cells, found) in contents.within(used.resource, run) {
-            for plane in planes.indices() {
-                let pinned = declared.pinned_before.get();
-                let overwriter =
-                    pinned.and_then(|pin| found.last_writers[plane].filter(|&last| last >= pin));
-                let problem = if found.closed_from.is_some_and(|first| pass >= first) {
-                    Problem::UsedAfterExport
-                } else if let Some(overwriter) = overwriter {
-                    Problem::PinnedOverwritten { by: uses.graph.pass_name(overwriter).into() }
-                } else if needs_contents && !found.defined.has(plane) {
-                    Problem::UndefinedContents
-                } else {
-                    continue;
-                };
-                return Err(complaint(uses, pass, used, (cells, plane), problem));
-            }
-            finds_some |= found.defined.intersects(planes);
+            finds_some |= check(cells, found)?;
         }
     }
     Ok(finds_some)
+}
+
+#[cold]
+fn check_each_plane(
+    uses: &Uses<'_>,
+    pass: PassId,
+    declared: &Use,
+    used: &Resolved,
+    (cells, found): (CellRun, &Contents),
+) -> Result<(), GraphError> {
+    for plane in used.planes.indices() {
+        if let Some(problem) = problem_with(uses.graph, pass, declared, found, plane) {
+            return Err(complaint(uses, pass, used, (cells, plane), problem));
+        }
+    }
+    Ok(())
+}
+
+fn problem_with(
+    graph: &Graph,
+    pass: PassId,
+    declared: &Use,
+    found: &Contents,
+    plane: usize,
+) -> Option<Problem> {
+    if found.closed_from.is_some_and(|first| pass >= first) {
+        return Some(Problem::UsedAfterExport);
+    }
+    if let (Some(pin), Some(writer)) = (declared.pinned_before.get(), found.last_writers[plane])
+        && writer >= pin
+    {
+        return Some(Problem::PinnedOverwritten { by: graph.pass_name(writer).into() });
+    }
+    let needs_contents = declared.effect != Effect::Overwrite && !declared.maybe_undefined;
+    (needs_contents && !found.defined.has(plane)).then_some(Problem::UndefinedContents)
 }
 
 /// An error that names one plane of the first part of some cells.

@@ -28,11 +28,11 @@ pub(super) use attachments::Target;
 pub(super) use validate::at_most;
 
 use super::Input;
-use super::cells::{CellRun, Grids};
-use crate::graph::Boundary;
+use super::cells::{CellRun, Grids, Savings};
+use crate::graph::{Boundary, Planes};
 use crate::pieces::Pieces;
-use crate::{Effect, Format, Graph, GraphError, Layout, Outside, Part, PassId, Problem};
-use crate::{ResourceId, Role, Scope, Span, Use, UseId};
+use crate::{Aspects, FormatClass, Resource, ResourceId, Role, Scope, Span, Use, UseId};
+use crate::{Effect, Format, Graph, GraphError, Layout, Outside, Part, PassId};
 
 /// A use with all its defaults filled in.
 pub(super) struct Resolved {
@@ -41,14 +41,42 @@ pub(super) struct Resolved {
     /// What it really does to the contents, which may be less than was declared.
     pub effect: Effect,
     pub part: Part,
+    /// It names no bytes or no texels. An image's `part` is then a stand-in.
+    is_empty: bool,
     pub view_format: Format,
     pub scope: Scope,
     /// Its layout in a pass that is not merged with others.
     pub layout: Layout,
     /// Nothing has defined any of the contents that it finds.
     pub finds_nothing: bool,
-    /// Where [`Uses::runs`] holds its cells.
+    /// The planes that it covers.
+    pub planes: Planes,
+    /// Its cells, if they are one run, as they nearly always are.
+    run: CellRun,
+    /// Where [`Uses::runs`] holds its cells if they are several.
     runs: Range<u32>,
+}
+
+impl Resolved {
+    /// The use as if it saw all of its resource.
+    #[inline]
+    fn whole(declared: &Use, subject: &Subject<'_>, scope: Scope, layout: Layout) -> Self {
+        let resource = subject.resource;
+        Self {
+            resource: declared.resource,
+            role: declared.role,
+            effect: declared.effect,
+            part: subject.whole.clone(),
+            is_empty: !resource.is_image() && resource.size == 0,
+            view_format: resource.format,
+            scope,
+            layout,
+            finds_nothing: false,
+            planes: subject.planes,
+            run: CellRun { start: 0, end: 1 },
+            runs: 0..0,
+        }
+    }
 }
 
 /// Every declared use, resolved. It is indexed by [`UseId`].
@@ -56,6 +84,8 @@ pub(super) struct Uses<'a> {
     graph: &'a Graph,
     resolved: Vec<Resolved>,
     runs: Vec<CellRun>,
+    entries: Vec<(&'a Boundary, CellRun)>,
+    exits: Vec<(&'a Boundary, CellRun)>,
     pub grids: Grids,
     /// By pass: what a raster pass renders to.
     pub targets: Vec<Target>,
@@ -67,18 +97,42 @@ pub(super) fn resolve(input: Input<'_>) -> Result<Uses<'_>, GraphError> {
     let graph = input.graph;
     validate::check_resources(graph)?;
     let mut resolved = Vec::with_capacity(graph.uses().len());
-    for pass in graph.pass_ids() {
+    let subjects: Vec<_> = graph.resources().iter().map(Subject::of).collect();
+    for (pass, settings) in PassId::all().zip(graph.passes()) {
+        let keeps_outside = graph.outside_of(pass) == Some(Outside::Kept);
         for declared in &graph.uses()[graph.uses_of(pass)] {
-            resolved.push(resolve_use(input, pass, declared).map_err(|problem| {
+            let subject = &subjects[declared.resource];
+            let complain = |problem| {
                 let part = graph.part_of_use(declared);
                 graph.error(Some(pass), Some(declared.resource), Some(part), problem)
-            })?);
+            };
+            let (scope, layout) = access::scope_and_layout(input, declared, subject, settings.kind)
+                .map_err(complain)?;
+            resolved.push(Resolved::whole(declared, subject, scope, layout));
+            let used = resolved.last_mut().expect("it was just pushed");
+            if !view::is_whole(declared, subject) {
+                view::narrow(declared, subject, used).map_err(complain)?;
+            }
+            // Other passes write the pixels outside the area, or the other elements of an
+            // unordered write.
+            let leaves_some =
+                if declared.role.is_attachment() { keeps_outside } else { declared.unordered };
+            if used.is_empty {
+                // Writing no bytes changes no contents.
+                used.effect = Effect::Read;
+            } else if leaves_some && used.effect == Effect::Overwrite {
+                used.effect = Effect::Update;
+            }
         }
     }
     layouts::reconcile(graph, &mut resolved)?;
     let grids = Grids::new(graph, Pieces::of_frame(graph, |index| resolved[index].part.clone()));
+    let entries = cells_of_states(graph, &grids, &graph.structure.entries);
+    let exits = cells_of_states(graph, &grids, &graph.structure.exits);
     let mut uses = Uses {
         graph,
+        entries,
+        exits,
         resolved,
         runs: Vec::new(),
         grids,
@@ -98,41 +152,40 @@ pub(super) fn resolve(input: Input<'_>) -> Result<Uses<'_>, GraphError> {
     Ok(uses)
 }
 
-#[inline]
-fn resolve_use(input: Input<'_>, pass: PassId, declared: &Use) -> Result<Resolved, Problem> {
-    let graph = input.graph;
-    let (scope, layout) = access::scope_and_layout(input, declared, graph.passes()[pass].kind)?;
-    let (part, view_format) = view::part_and_format(declared, graph.resource(declared.resource))?;
-    // Other passes write the pixels outside the area, or the other elements of an unordered write.
-    let leaves_some = if declared.role.is_attachment() {
-        graph.outside_of(pass) == Some(Outside::Kept)
-    } else {
-        declared.unordered
-    };
-    let effect = match declared.effect {
-        // Writing no bytes changes no contents.
-        _ if part.is_empty() => Effect::Read,
-        Effect::Overwrite if leaves_some => Effect::Update,
-        effect => effect,
-    };
-    Ok(Resolved {
-        resource: declared.resource,
-        role: declared.role,
-        effect,
-        part,
-        view_format,
-        scope,
-        layout,
-        finds_nothing: false,
-        runs: 0..0,
-    })
+/// A resource, with what each of its uses would otherwise look up again.
+pub(crate) struct Subject<'a> {
+    resource: &'a Resource,
+    class: FormatClass,
+    aspects: Aspects,
+    planes: Planes,
+    whole: Part,
+}
+
+impl<'a> Subject<'a> {
+    #[inline]
+    pub fn of(resource: &'a Resource) -> Self {
+        let aspects = resource.aspects();
+        Self {
+            resource,
+            class: resource.format.class(),
+            aspects,
+            planes: Planes::of(resource),
+            whole: Part::whole(resource),
+        }
+    }
 }
 
 impl Uses<'_> {
+    /// By use.
+    pub fn all(&self) -> &[Resolved] {
+        &self.resolved
+    }
+
     /// One pass's uses.
     #[inline]
     pub fn of(&self, pass: PassId) -> impl Iterator<Item = (UseId, &Resolved)> + Clone {
-        self.graph.use_ids(pass).zip(&self.resolved[self.graph.uses_of(pass)])
+        let range = self.graph.uses_of(pass);
+        (range.start as u32..).map(UseId).zip(&self.resolved[range])
     }
 
     /// Whether a pass gives initial contents to what has some already.
@@ -143,44 +196,71 @@ impl Uses<'_> {
 
     /// The runs of cells that a use covers.
     #[inline]
-    pub fn cells(&self, used: &Resolved) -> &[CellRun] {
+    pub fn cells<'u>(&'u self, used: &'u Resolved) -> &'u [CellRun] {
+        if used.runs.is_empty() {
+            return std::slice::from_ref(&used.run);
+        }
         &self.runs[used.runs.start as usize..used.runs.end as usize]
     }
 
     /// The runs of cells that each entry state covers. Later states override earlier ones.
     pub fn entries(&self) -> impl Iterator<Item = (&Boundary, CellRun)> + Clone {
-        cells_of_states(self.graph, &self.grids, &self.graph.structure.entries)
+        self.entries.iter().copied()
     }
 
     /// The same for exit states.
     pub fn exits(&self) -> impl Iterator<Item = (&Boundary, CellRun)> + Clone {
-        cells_of_states(self.graph, &self.grids, &self.graph.structure.exits)
+        self.exits.iter().copied()
     }
 
     /// The runs of cells that one entry or exit state covers.
     pub fn cells_of_state(&self, state: &Boundary) -> Vec<CellRun> {
         let states = std::slice::from_ref(state);
-        cells_of_states(self.graph, &self.grids, states).map(|(_, cells)| cells).collect()
+        cells_of_states(self.graph, &self.grids, states)
+            .into_iter()
+            .map(|(_, cells)| cells)
+            .collect()
     }
 
     fn find_cells(&mut self) {
-        self.runs.reserve(self.resolved.len());
+        let mut divided = Vec::new();
         for (used, declared) in self.resolved.iter_mut().zip(self.graph.uses()) {
-            let first = self.runs.len() as u32;
+            used.run = self.grids[used.resource].all();
             if declared.span == Span::WHOLE {
-                self.runs.push(self.grids[used.resource].all());
-            } else {
-                self.runs.extend(self.grids.runs(used.resource, &used.part));
+                continue;
             }
-            used.runs = first..self.runs.len() as u32;
+            let runs = self.grids.runs(used.resource, &used.part);
+            if runs[0] != used.run {
+                divided.push(used.resource);
+            }
+            used.run = runs[0];
+            if runs.len() > 1 {
+                let first = self.runs.len() as u32;
+                self.runs.extend(runs);
+                used.runs = first..self.runs.len() as u32;
+            }
         }
-        let of_states = self.entries().chain(self.exits());
-        let of_states: Vec<_> = of_states.map(|(state, cells)| (state.resource, cells)).collect();
-        let of_uses = self.resolved.iter().flat_map(|used| {
-            let runs = &self.runs[used.runs.start as usize..used.runs.end as usize];
-            runs.iter().map(|&cells| (used.resource, cells))
-        });
-        self.grids.choose_storage(self.graph, of_uses.chain(of_states.iter().copied()));
+        for (state, cells) in self.entries().chain(self.exits()) {
+            if cells != self.grids[state.resource].all() {
+                divided.push(state.resource);
+            }
+        }
+        let savings =
+            if self.grids.are_all_small(&divided) { Savings::default() } else { self.savings() };
+        self.grids.choose_storage(self.graph, &divided, &savings);
+    }
+
+    fn savings(&self) -> Savings {
+        let mut savings = Savings::new(self.graph);
+        for used in &self.resolved {
+            for &cells in self.cells(used) {
+                savings.add(used.resource, cells);
+            }
+        }
+        for (state, cells) in self.entries().chain(self.exits()) {
+            savings.add(state.resource, cells);
+        }
+        savings
     }
 
     fn check_invariants(&self) {
@@ -216,15 +296,23 @@ impl Index<UseId> for Uses<'_> {
 }
 
 fn cells_of_states<'s>(
-    graph: &'s Graph,
-    grids: &'s Grids,
+    graph: &Graph,
+    grids: &Grids,
     states: &'s [Boundary],
-) -> impl Iterator<Item = (&'s Boundary, CellRun)> + Clone {
-    states.iter().flat_map(move |state| {
+) -> Vec<(&'s Boundary, CellRun)> {
+    let mut runs = Vec::with_capacity(states.len());
+    for state in states {
+        if state.span == Span::WHOLE {
+            runs.push((state, grids[state.resource].all()));
+            continue;
+        }
         let part = state.part(graph);
         // A state for an empty part of something larger says nothing.
-        let is_void = part.is_empty() && part != Part::whole(graph.resource(state.resource));
-        let runs = if is_void { Default::default() } else { grids.runs(state.resource, &part) };
-        runs.into_iter().map(move |cells| (state, cells))
-    })
+        if !part.is_empty() || part == Part::whole(graph.resource(state.resource)) {
+            for cells in grids.runs(state.resource, &part) {
+                runs.push((state, cells));
+            }
+        }
+    }
+    runs
 }

@@ -1,27 +1,44 @@
 //! The part of its resource that a use sees, and in which format.
 
 use super::validate::{check_format, in_bounds};
-use crate::graph::Binding;
+use super::{Resolved, Subject};
+use crate::graph::{Binding, Planes};
 use crate::{
-    Aspects, Effect, Format, Part, Problem, Resource, Shape, Span, Use, ViewFormat, ViewKind,
+    Aspects, Effect, Format, PackedViewFormat, Part, Problem, Resource, Shape, Span, Use,
+    ViewFormat, ViewKind,
 };
 
+/// Whether a use sees all of its resource just as it is. Most do.
 #[inline]
-pub(super) fn part_and_format(
+pub(super) fn is_whole(declared: &Use, subject: &Subject<'_>) -> bool {
+    declared.span == Span::WHOLE
+        && declared.aspects.is_empty()
+        && declared.view_kind == ViewKind::Plain
+        && declared.view_format == PackedViewFormat::OWN
+        && subject.planes == Planes::FIRST
+}
+
+/// Gives any other use its part and its format.
+#[inline(never)]
+pub(super) fn narrow(
     declared: &Use,
-    resource: &Resource,
-) -> Result<(Part, Format), Problem> {
+    subject: &Subject<'_>,
+    used: &mut Resolved,
+) -> Result<(), Problem> {
+    let resource = subject.resource;
     let is_descriptor = declared.role.binding() == Binding::Descriptor && resource.is_image();
     let mut aspects = declared.aspects;
     // A descriptor shows one aspect (VUID-VkDescriptorImageInfo-imageView-01976).
-    if is_descriptor && aspects.is_empty() && resource.planes() == 2 {
-        aspects = Aspects::DEPTH;
+    if aspects.is_empty() {
+        let has_two = subject.planes == Planes::all();
+        aspects = if is_descriptor && has_two { Aspects::DEPTH } else { subject.aspects };
     }
     let mut part = declared.span.within(resource, aspects);
-    if declared.span != Span::WHOLE || !aspects.is_empty() {
+    if declared.span != Span::WHOLE || !declared.aspects.is_empty() {
         in_bounds(resource, &part)?;
     }
-    if resource.is_image() && part.is_empty() {
+    used.is_empty = part.is_empty();
+    if resource.is_image() && used.is_empty {
         if !is_descriptor || declared.effect != Effect::Read {
             return Err(Problem::EmptyPart);
         }
@@ -30,18 +47,20 @@ pub(super) fn part_and_format(
         part = Part::Texels { aspects: part.aspects(), mips: 0..1, layers: 0..layers };
         in_bounds(resource, &part)?;
     }
-    if is_descriptor && aspects.bits().count_ones() > 1 {
+    if is_descriptor && aspects.contains(Aspects::DEPTH | Aspects::STENCIL) {
         let why = "a shader sees one aspect at a time; use depth and stencil apart";
         return Err(Problem::BadView { why });
     }
     if declared.view_kind != ViewKind::Plain {
         check_view_kind(declared, resource, &part)?;
     }
-    let format = match declared.view_format.get() {
+    used.view_format = match declared.view_format.get() {
         ViewFormat::Own => resource.format,
         other => other_format(other, resource.format)?,
     };
-    Ok((part, format))
+    used.planes = part.planes(subject.planes);
+    used.part = part;
+    Ok(())
 }
 
 fn check_view_kind(declared: &Use, resource: &Resource, part: &Part) -> Result<(), Problem> {

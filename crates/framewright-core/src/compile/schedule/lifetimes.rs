@@ -16,14 +16,10 @@ pub(super) fn peak_live_bytes(graph: &Graph, steps: &Steps, objects: &Objects) -
             Lifetime::extend(&mut lifetimes[declared.resource], time);
         }
     }
-    peak_of(&lifetimes, objects, steps.passes.len())
-}
-
-fn peak_of(lifetimes: &[Option<Lifetime>], objects: &Objects, steps: usize) -> u64 {
     let pairs = lifetimes.iter().zip(objects);
     peak(
         pairs.filter_map(|(lifetime, object)| Some(((*lifetime)?.numbers(), object.heap_bytes()?))),
-        steps,
+        steps.passes.len(),
     )
 }
 
@@ -33,7 +29,7 @@ fn peak_of(lifetimes: &[Option<Lifetime>], objects: &Objects, steps: usize) -> u
 /// heap from growing. All steps are on one queue.
 pub(super) fn segments(sequence: &Sequence, objects: &Objects) -> Vec<u32> {
     let steps = sequence.steps.len();
-    let mut starting = vec![0; steps];
+    let mut starting = vec![0u64; steps];
     let mut ending = vec![0; steps];
     for (lifetime, object) in sequence.lifetimes.iter().zip(objects) {
         if let (Some(lifetime), Some(bytes)) = (lifetime, object.heap_bytes()) {
@@ -41,7 +37,13 @@ pub(super) fn segments(sequence: &Sequence, objects: &Objects) -> Vec<u32> {
             ending[lifetime.last] += bytes;
         }
     }
-    let peak = peak_of(&sequence.lifetimes, objects, steps);
+    let mut live = 0;
+    let mut peak = 0;
+    for (starts, ends) in starting.iter().zip(&ending) {
+        live += starts;
+        peak = peak.max(live);
+        live -= ends;
+    }
     // Segments that all reach the peak would be hard to pack.
     let cap = peak - peak / 8;
     // By step: the last step that a barrier must part it from.

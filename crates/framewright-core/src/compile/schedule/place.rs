@@ -82,7 +82,9 @@ impl<'a> Placer<'a> {
                 class.block.memory_types &= needs.memory_types;
                 class.members.push(id);
             } else {
-                classes.push(Class { block, members: vec![id] });
+                let mut members = Vec::with_capacity(objects.len() - id.index());
+                members.push(id);
+                classes.push(Class { block, members });
             }
         }
         classes.extend(dedicated);

@@ -206,21 +206,33 @@ impl Finder<'_> {
             && cells.within(touch.resource, touch.cells).nth(self.fan).is_some();
         // The runs that it is the first to read share one list, for the same reason.
         let alone = self.add_read(None);
-        cells.update(touch.resource, touch.cells, |_, cell| {
-            self.link(cell.leader, Hazard::Sequence, Some(touch.resource));
-            self.link(cell.writer, touch.action.hazard_after(Earlier::Write), Some(touch.resource));
-            let hazard = self.hazard_with_reads(cell, touch.resource, &touch.action);
-            let fresh = Cell::new(touch.action.layout, self.queue);
-            if hazard.is_some() || leads {
-                self.link_reads(cell, hazard.unwrap_or(Hazard::Sequence), touch.resource);
-                let writer = if leads { None } else { cell.writer };
-                *cell = Cell { writer, leader: Some(self.step), ..fresh };
-            } else if cell.last_read.is_none() {
-                *cell = Cell { writer: cell.writer, ..fresh };
-            }
-            cell.last_read =
-                Some(if cell.last_read.is_none() { alone } else { self.add_read(cell.last_read) });
-        });
+        cells.update(
+            touch.resource,
+            touch.cells,
+            #[inline(always)]
+            |_, cell| {
+                self.link(cell.leader, Hazard::Sequence, Some(touch.resource));
+                self.link(
+                    cell.writer,
+                    touch.action.hazard_after(Earlier::Write),
+                    Some(touch.resource),
+                );
+                let hazard = self.hazard_with_reads(cell, touch.resource, &touch.action);
+                let fresh = Cell::new(touch.action.layout, self.queue);
+                if hazard.is_some() || leads {
+                    self.link_reads(cell, hazard.unwrap_or(Hazard::Sequence), touch.resource);
+                    let writer = if leads { None } else { cell.writer };
+                    *cell = Cell { writer, leader: Some(self.step), ..fresh };
+                } else if cell.last_read.is_none() {
+                    *cell = Cell { writer: cell.writer, ..fresh };
+                }
+                cell.last_read = Some(if cell.last_read.is_none() {
+                    alone
+                } else {
+                    self.add_read(cell.last_read)
+                });
+            },
+        );
     }
 
     /// Why a read can't run beside the earlier reads of a cell, if it can't.

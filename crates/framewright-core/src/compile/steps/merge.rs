@@ -38,14 +38,14 @@ impl Merging {
 
     /// A use's layout within its step.
     #[inline]
-    pub fn layout(&self, uses: &Uses<'_>, id: UseId) -> Layout {
-        self.layouts.get(id.index()).copied().flatten().unwrap_or(uses[id].layout)
+    pub fn layout(&self, id: UseId, used: &Resolved) -> Layout {
+        self.layouts.get(id.index()).copied().flatten().unwrap_or(used.layout)
     }
 
     /// A use's stages and accesses within its step.
     #[inline]
-    pub fn scope(&self, uses: &Uses<'_>, id: UseId) -> Scope {
-        let own = uses[id].scope;
+    pub fn scope(&self, id: UseId, used: &Resolved) -> Scope {
+        let own = used.scope;
         if self.is_local(id) {
             Scope::new(own.stages, Accesses::INPUT_ATTACHMENT_READ)
         } else {

@@ -72,7 +72,7 @@ pub(super) fn trace(graph: &Graph, uses: &Uses<'_>, live: &Live, passes: &[PassI
         for (id, used) in uses.of(pass).filter(|(_, used)| used.effect != Effect::Read) {
             let (resource, all_planes) =
                 (graph.resource(used.resource), uses.grids[used.resource].planes);
-            let planes = used.part.planes(all_planes);
+            let planes = used.planes;
             let overwrites = used.effect == Effect::Overwrite && planes == all_planes;
             if overwrites && used.part == Part::whole(resource) {
                 taints[used.resource] = 0;

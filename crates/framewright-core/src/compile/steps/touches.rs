@@ -137,8 +137,7 @@ impl Toucher<'_> {
     fn action(&self, pass: PassId, id: UseId, used: &Resolved) -> Action {
         let graph = self.input.graph;
         let declared = &graph.uses()[id];
-        let mut action =
-            Action::read(self.merging.scope(self.uses, id), self.merging.layout(self.uses, id));
+        let mut action = Action::read(self.merging.scope(id, used), self.merging.layout(id, used));
         action.pass = Some(pass);
         action.defines = used.effect != Effect::Read;
         action.writes = declared.effect != Effect::Read;
@@ -146,11 +145,11 @@ impl Toucher<'_> {
         action.unordered = declared.unordered && action.defines && !used.role.is_attachment();
         if used.effect == Effect::Overwrite {
             let all_planes = self.uses.grids[used.resource].planes;
-            action.overwritten = used.part.planes(all_planes);
+            action.overwritten = used.planes;
             action.keeps = action.overwritten != all_planes || self.must_keep(pass, used.resource);
         }
         // A foreign pass's own barriers may move the layout, which is a write.
-        if graph.state_left_by(declared).is_some() {
+        if used.role == Role::Raw && graph.state_left_by(declared).is_some() {
             action.changed_by = Some(id);
             action.writes = true;
         }

@@ -138,9 +138,11 @@ fn in_recording_order<'d>(lanes: &PerQueue<Lane>, drafts: &'d [Draft]) -> Vec<&'
     );
     let mut sorted: Vec<_> = by_gap.iter().map(|&index| &drafts[index as usize]).collect();
     for in_gap in sorted.chunk_by_mut(|a, b| a.queue == b.queue && a.gap == b.gap) {
-        in_gap.sort_by_key(|draft| {
-            (draft.call, (draft.call == Call::Split).then_some(draft.earliest))
-        });
+        if in_gap.iter().any(|draft| draft.call != Call::Main) {
+            in_gap.sort_by_key(|draft| {
+                (draft.call, (draft.call == Call::Split).then_some(draft.earliest))
+            });
+        }
     }
     sorted
 }
@@ -265,6 +267,9 @@ impl Emitter<'_> {
     /// Adds the barriers of one event for each pair of gaps that has split barriers.
     fn add_events(&mut self, drafts: &mut [&Draft]) -> Vec<Event> {
         let mut events = Vec::new();
+        if drafts.iter().all(|draft| draft.call != Call::Split) {
+            return events;
+        }
         for group in
             drafts.chunk_by_mut(|a, b| (a.gap, a.call, a.earliest) == (b.gap, b.call, b.earliest))
         {
@@ -322,7 +327,10 @@ fn take_while<'s, 'd>(
     drafts: &mut &'s mut [&'d Draft],
     test: impl Fn(&Draft) -> bool,
 ) -> &'s mut [&'d Draft] {
-    let count = drafts.iter().take_while(|draft| test(draft)).count();
+    let mut count = 0;
+    while count < drafts.len() && test(drafts[count]) {
+        count += 1;
+    }
     let (front, rest) = std::mem::take(drafts).split_at_mut(count);
     *drafts = rest;
     front

@@ -75,7 +75,7 @@ impl Occupancy {
     }
 
     /// Adds the last users of a resource that has ended.
-    #[inline]
+    #[inline(always)]
     fn add_users(&mut self, id: ResourceId, tracks: &Tracks<'_>, users: &mut Users) {
         let tenancy = &mut self.tenancies[id];
         let summary = *tenancy.summary.get_or_insert_with(|| {
@@ -180,8 +180,9 @@ impl Synchronizer<'_> {
                 }
             }
         }
-        let fresh = Track { last: users.last, home: site.queue, inherited: true, ..Track::UNUSED };
-        tracks.update(id, self.uses.grids[id].all(), |_, track| *track = fresh);
+        tracks.update(id, self.uses.grids[id].all(), |_, track| {
+            *track = Track { last: users.last, home: site.queue, inherited: true, ..Track::UNUSED };
+        });
     }
 
     /// Completes the draft with which some cells take over heap bytes, so that it covers the writes

@@ -139,13 +139,16 @@ impl Synchronizer<'_> {
         let site = self.lanes.next_step_on(step.queue);
         let first_draft = self.lanes.next_draft();
         let full_barrier = self.order_explicitly(site, number, step);
+        // One subject serves all touches, since copying the site for each stalls the processor.
+        let mut subject = Subject { site, id: ResourceId(0), cells: CellRun { start: 0, end: 1 } };
         for touch in self.steps.touches(step) {
             if self.sequence.lifetimes[touch.resource]
                 .is_some_and(|lifetime| lifetime.first == number)
             {
                 self.begin(site, touch, tracks);
             }
-            self.touch(site, touch, tracks);
+            subject.id = touch.resource;
+            self.touch(&mut subject, touch, tracks);
         }
         let has_full_barrier = full_barrier.is_some();
         self.lanes.drafts.extend(full_barrier);
@@ -169,18 +172,24 @@ impl Synchronizer<'_> {
     #[inline]
     fn touch(
         &mut self,
-        site: Site,
+        subject: &mut Subject,
         &Touch { resource: id, cells, ref action }: &Touch,
         tracks: &mut Tracks<'_>,
     ) {
         self.lanes.start_joining();
         let mut runs = 0;
-        tracks.update(id, cells, |cells, track| {
-            self.act(&Subject { site, id, cells }, track, action);
-            runs += 1;
-        });
+        tracks.update(
+            id,
+            cells,
+            #[inline(always)]
+            |cells, track| {
+                subject.cells = cells;
+                self.act(subject, track, action);
+                runs += 1;
+            },
+        );
         if runs > MANY_RUNS && tracks.within(id, cells).nth(MANY_RUNS).is_some() {
-            tracks.update(id, cells, |_, track| self.stop_widening(site, track));
+            tracks.update(id, cells, |_, track| self.stop_widening(subject.site, track));
         }
     }
 
