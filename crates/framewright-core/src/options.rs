@@ -2,6 +2,7 @@
 
 /// The order in which passes run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Schedule {
     /// As declared.
     #[default]
@@ -14,6 +15,7 @@ pub enum Schedule {
 
 /// How large [`Schedule::Overlap`] may let the heap grow.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Budget {
     /// 1.35 times the peak live bytes of the declared order.
     #[default]
@@ -26,6 +28,7 @@ pub enum Budget {
 
 /// Which passes leave the graphics queue, where the device has others.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Queues {
     /// None.
     Single,

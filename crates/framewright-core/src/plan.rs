@@ -103,6 +103,7 @@ impl Plan {
 
 /// The fate of one pass.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct PassPlan {
     /// Why it runs; `None` if it is culled.
     pub kept: Option<Kept>,
@@ -120,6 +121,7 @@ pub struct PassPlan {
 
 /// Why a pass runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Kept {
     /// It has side effects.
     SideEffects,
@@ -131,6 +133,7 @@ pub enum Kept {
 
 /// Who needs some contents.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Need {
     /// This later pass.
     Pass(PassId),
@@ -140,6 +143,7 @@ pub enum Need {
 
 /// Why a pass runs on its queue.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum QueueReason {
     /// Nothing asked for another.
     #[default]
@@ -162,6 +166,7 @@ pub enum QueueReason {
 
 /// Why a raster pass begins a rendering scope of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Unmerged {
     /// The options, or one of the two passes, forbid merging.
     Forbidden,
@@ -189,6 +194,7 @@ pub enum Unmerged {
 
 /// A use with all defaults filled in.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct UsePlan {
     /// The part that it touches.
     pub part: Part,
@@ -211,6 +217,7 @@ pub struct UsePlan {
 
 /// The fate of one resource.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct ResourcePlan {
     /// The description with its inferred usage, flags and sharing.
     pub object: Resource,
@@ -248,6 +255,7 @@ pub struct Block {
 
 /// Work with no barrier inside: one pass, several raster passes in one scope, or a poisoning.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Step {
     /// Its passes, in order.
     pub passes: SmallVec<[PassId; 4]>,
@@ -261,6 +269,7 @@ pub struct Step {
 
 /// A rendering scope.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Rendering {
     /// The size that all attachments cover; zero if there are none.
     pub extent: Extent,
@@ -295,6 +304,7 @@ pub struct TileClear {
 
 /// One attachment of a rendering scope.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct AttachmentPlan {
     /// Its first use in the scope, which gives its view, layout and clear value.
     pub first_use: UseId,
@@ -330,6 +340,7 @@ pub enum Store {
 
 /// How one pass of a merged scope sees its attachments.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct PassMapping {
     /// For each colour attachment, the fragment output that writes it.
     pub locations: SmallVec<[Option<u32>; 8]>,
@@ -345,6 +356,7 @@ pub struct PassMapping {
 
 /// One pass must precede another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Edge {
     /// The earlier pass.
     pub from: PassId,
@@ -358,6 +370,7 @@ pub struct Edge {
 
 /// Why something must wait.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
 pub enum Hazard {
     /// A read follows a write.
     ReadAfterWrite,
@@ -389,6 +402,7 @@ pub enum Hazard {
 
 /// A memory, buffer or image barrier.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Barrier {
     /// The resource that it is for.
     pub resource: Option<ResourceId>,
@@ -429,6 +443,7 @@ pub enum Command {
 
 /// One command buffer, with its waits. Waits and signals between queues cover all stages.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Batch {
     /// Where it runs.
     pub queue: Queue,
@@ -457,6 +472,7 @@ pub struct HeapUsers {
 
 /// The state in which the frame leaves part of a resource.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct FinalState {
     /// The resource.
     pub resource: ResourceId,
@@ -471,6 +487,7 @@ pub struct FinalState {
 /// Totals of a plan.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
 pub struct Stats {
     /// Bytes of all blocks that are not lazily allocated.
     pub heap_bytes: u64,

@@ -13,6 +13,7 @@ use crate::*;
 /// What a piece of advice is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
+#[non_exhaustive]
 pub enum AdviceKind {
     /// A live pass writes something that nothing reads.
     UnreadWrite,
@@ -25,6 +26,7 @@ pub enum AdviceKind {
 /// One thing that might be worth changing.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
 pub struct Advice {
     /// What it is about.
     pub kind: AdviceKind,

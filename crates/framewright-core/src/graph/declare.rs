@@ -40,6 +40,7 @@ impl Graph {
     }
 
     /// Changes a description, as when a window has been resized.
+    #[doc(hidden)]
     pub fn resource_mut(&mut self, id: ResourceId) -> &mut Resource {
         &mut self.structure.resources[id.index()]
     }
@@ -55,6 +56,7 @@ impl Graph {
 
     /// Forgets the entry and exit states that later ones for the very same part override, and the
     /// explicit orders that later ones repeat.
+    #[doc(hidden)]
     pub fn forget_overridden_states(&mut self, latest: &mut Latest) {
         let key = |boundary: &Boundary| (boundary.resource, boundary.span, boundary.closed_from);
         latest.keep(&mut self.structure.entries, key);
@@ -64,12 +66,14 @@ impl Graph {
 
     /// As [`Graph::enters`], for a part that a plan reported.
     #[inline]
+    #[doc(hidden)]
     pub fn enters_span(&mut self, resource: ResourceId, span: Span, state: State) {
         let closed_from = OptionalPass::NONE;
         self.structure.entries.push(Boundary { span, state, resource, closed_from });
     }
 
     /// Forgets the entry states of the resources that `stale` picks.
+    #[doc(hidden)]
     pub fn forget_entries(&mut self, mut stale: impl FnMut(ResourceId) -> bool) {
         self.structure.entries.retain(|entry| !stale(entry.resource));
     }
@@ -101,6 +105,7 @@ impl Graph {
     /// Lets the passes that write these resources be culled, unless a pass that runs for another
     /// reason uses one of them, or one has an exit state. Then all their last contents are results.
     /// This suits a history, whose current member is needed as long as its previous one is read.
+    #[doc(hidden)]
     pub fn cullable(&mut self, set: impl Iterator<Item = Handle> + Clone) {
         let Some(first) = set.clone().filter_map(|handle| self.resource_of(&handle)).min() else {
             return;
@@ -113,11 +118,13 @@ impl Graph {
     }
 
     /// Makes the last contents of all resources results again.
+    #[doc(hidden)]
     pub fn forget_cullable(&mut self) {
         self.structure.cullable.clear();
     }
 
     /// Changes [`Pass::if_undefined`].
+    #[doc(hidden)]
     pub fn set_if_undefined(&mut self, pass: PassId, if_undefined: bool) {
         self.structure.passes[pass].if_undefined = if_undefined;
     }
@@ -166,6 +173,7 @@ impl Graph {
     }
 
     /// Makes a write an overwrite, or an update of contents that may be undefined.
+    #[doc(hidden)]
     pub fn set_write_effect(&mut self, id: UseId, effect: Effect) {
         let declared = &mut self.structure.uses[id.index()];
         declared.effect = effect;
@@ -197,6 +205,7 @@ impl Graph {
 
     /// The pass that was declared last, for more uses. There must be one.
     #[inline]
+    #[doc(hidden)]
     pub fn last_pass(&mut self) -> PassDeclaration<'_> {
         PassDeclaration { graph: self }
     }
@@ -211,6 +220,7 @@ impl Graph {
 
     /// Records a mistake, for compiling to report. Only the first is kept.
     #[cold]
+    #[doc(hidden)]
     pub fn misused(
         &mut self,
         pass: Option<PassId>,
@@ -228,6 +238,7 @@ impl Graph {
     /// The resource that `handle` names. A handle that names none is recorded as a mistake of
     /// `pass`.
     #[inline]
+    #[doc(hidden)]
     pub fn own(&mut self, handle: &Handle, pass: Option<PassId>) -> Option<ResourceId> {
         let resource = self.resource_of(handle);
         if resource.is_none() {
@@ -237,6 +248,7 @@ impl Graph {
     }
 
     /// The pass that `handle` names. One from another frame is recorded as a mistake.
+    #[doc(hidden)]
     pub fn own_pass(&mut self, handle: PassHandle) -> Option<PassId> {
         let pass = self.pass_of(handle);
         if pass.is_none() {

@@ -24,12 +24,14 @@ pub(crate) fn find_named<'n, T>(
 impl Graph {
     /// What is put before the names that are declared now, such as `right/`.
     #[inline]
+    #[doc(hidden)]
     pub fn group_path(&self) -> &str {
         &self.group_path
     }
 
     /// Scopes the names that are declared from now on. An empty name adds nothing.
     #[inline]
+    #[doc(hidden)]
     pub fn enter_group(&mut self, name: &str) {
         if !name.is_empty() {
             self.group_path.push_str(name);
@@ -39,6 +41,7 @@ impl Graph {
 
     /// Goes back to where the [path](Graph::group_path) had this length.
     #[inline]
+    #[doc(hidden)]
     pub fn leave_group(&mut self, path_len: usize) {
         self.group_path.truncate(path_len);
     }

@@ -55,6 +55,7 @@ pub struct AreaHandle {
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
 #[repr(u8)]
+#[non_exhaustive]
 pub enum ViewKind {
     /// An array if there are several layers.
     #[default]

@@ -262,6 +262,7 @@ pub enum Outside {
 /// All of a declaration that can change its plan. Names, clear values and the exact render areas
 /// are left out, so frames that differ only in those share a plan.
 #[derive(Clone, Debug, Default)]
+#[doc(hidden)]
 pub struct Structure {
     pub(crate) resources: Vec<Resource>,
     pub(crate) passes: Vec<Pass>,
@@ -314,6 +315,8 @@ impl PartialEq for Structure {
 impl Eq for Structure {}
 
 /// A declared frame. Declaring never fails: mistakes are reported by [`compile`](crate::compile()).
+// Its hidden methods are what a backend needs beyond the public API. They may change in any
+// release.
 #[derive(Clone, Debug)]
 pub struct Graph {
     /// Tells this frame's handles from those of others.
@@ -382,6 +385,7 @@ impl Graph {
     /// # Errors
     /// If a handle from another frame was used.
     #[inline]
+    #[doc(hidden)]
     pub fn structure(&self) -> Result<&Structure, GraphError> {
         self.misuse.as_ref().map_or(Ok(&self.structure), |misuse| Err(misuse.clone()))
     }
@@ -404,6 +408,7 @@ impl Graph {
 
     /// The indices of one pass's uses.
     #[inline]
+    #[doc(hidden)]
     pub fn uses_of(&self, pass: PassId) -> Range<usize> {
         let passes = &self.structure.passes;
         let end =
@@ -421,6 +426,7 @@ impl Graph {
     }
 
     /// The pass whose uses include this index.
+    #[doc(hidden)]
     pub fn pass_of_use(&self, index: usize) -> PassId {
         PassId(self.passes().partition_point(|pass| pass.first_use as usize <= index) as u32 - 1)
     }
@@ -442,6 +448,7 @@ impl Graph {
     }
 
     /// All names, to tell whether they have changed.
+    #[doc(hidden)]
     pub fn names(&self) -> &Names {
         &self.names
     }
@@ -471,21 +478,25 @@ impl Graph {
     }
 
     /// A handle to all of a resource, if it is an image.
+    #[doc(hidden)]
     pub fn as_image(&self, id: ResourceId) -> Option<Image> {
         self.resource(id).is_image().then(|| Image(self.handle(id)))
     }
 
     /// A handle to all of a resource, if it is a buffer.
+    #[doc(hidden)]
     pub fn as_buffer(&self, id: ResourceId) -> Option<Buffer> {
         (!self.resource(id).is_image()).then(|| Buffer(self.handle(id)))
     }
 
     /// The handle of a pass.
+    #[doc(hidden)]
     pub fn pass_handle(&self, id: PassId) -> PassHandle {
         PassHandle { frame: self.frame, id }
     }
 
     /// The handle with which a use was declared.
+    #[doc(hidden)]
     pub fn handle_of(&self, id: UseId) -> Handle {
         let Use {
             span,
@@ -511,6 +522,7 @@ impl Graph {
     /// The resource that `handle` names, or `None` if it is from another frame or narrowed past its
     /// end.
     #[inline]
+    #[doc(hidden)]
     pub fn resource_of(&self, handle: &Handle) -> Option<ResourceId> {
         (self.has_resource_of(handle) && handle.span != Span::OVERRUN).then_some(handle.resource)
     }
@@ -522,6 +534,7 @@ impl Graph {
 
     /// Why [`Graph::resource_of`] finds nothing for `handle`.
     #[cold]
+    #[doc(hidden)]
     pub fn bad_handle(&self, handle: &Handle, pass: Option<PassId>) -> GraphError {
         if self.has_resource_of(handle) {
             self.error(pass, Some(handle.resource), None, Problem::NarrowedPastEnd)
@@ -536,11 +549,13 @@ impl Graph {
     }
 
     /// The pass that `handle` names, or `None` if it is from another frame.
+    #[doc(hidden)]
     pub fn pass_of(&self, handle: PassHandle) -> Option<PassId> {
         (handle.frame == self.frame && handle.id.index() < self.passes().len()).then_some(handle.id)
     }
 
     /// The part that a handle of this frame names.
+    #[doc(hidden)]
     pub fn part_of(&self, handle: &Handle) -> Part {
         handle.span.within(self.resource(handle.resource), handle.aspects)
     }
@@ -565,17 +580,20 @@ impl Graph {
 
     /// All clear values, in declared order.
     #[inline]
+    #[doc(hidden)]
     pub fn clear_values(&self) -> &[ClearValue] {
         &self.clear_values
     }
 
     /// All render areas, in declared order.
     #[inline]
+    #[doc(hidden)]
     pub fn areas(&self) -> &[Rect] {
         &self.areas
     }
 
     /// What becomes of the pixels outside a pass's render area, if it has one.
+    #[doc(hidden)]
     pub fn outside_of(&self, pass: PassId) -> Option<Outside> {
         self.passes()[pass.index()]
             .area
@@ -593,6 +611,7 @@ impl Graph {
     }
 
     /// The scope and layout that a foreign pass leaves behind, if they are not those that it finds.
+    #[doc(hidden)]
     pub fn state_left_by(&self, declared: &Use) -> Option<(Scope, Layout)> {
         let raw = self.raw_access(declared)?;
         let layout = if self.resource(declared.resource).is_image() {
@@ -604,6 +623,7 @@ impl Graph {
     }
 
     /// Whether a use is by a foreign pass that leaves an image in another layout than it finds.
+    #[doc(hidden)]
     pub fn changes_layout(&self, declared: &Use) -> bool {
         self.resource(declared.resource).is_image()
             && self.raw_access(declared).is_some_and(|raw| raw.enters_in != raw.leaves_in)
@@ -611,6 +631,7 @@ impl Graph {
 
     /// An error that names a pass, a resource and a part of it, where they are given.
     #[cold]
+    #[doc(hidden)]
     pub fn error(
         &self,
         pass: Option<PassId>,

@@ -52,6 +52,7 @@ impl Strings {
 
 /// All of a frame's names, in a form that is quick to compare and to copy.
 #[derive(Debug, Default, PartialEq, Eq)]
+#[doc(hidden)]
 pub struct Names {
     pub(super) resources: Strings,
     pub(super) passes: Strings,

@@ -14,6 +14,7 @@ use crate::{Aspects, Resource};
 /// layers in the low half. A count of all ones means "the rest".
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, NoUninit)]
 #[repr(C)]
+#[doc(hidden)]
 pub struct Span {
     pub(crate) first: u64,
     pub(crate) count: u64,

@@ -61,6 +61,7 @@ impl ShortChains {
 
 impl Graph {
     /// Puts back what [`Graph::fit_to_short_chains`] changed, and forgets which chains are short.
+    #[doc(hidden)]
     pub fn forget_short_chains(&mut self) {
         self.short_chains.chains.clear();
         for Original { index, image, span, maybe_undefined } in self.short_chains.uses.drain(..) {
@@ -75,11 +76,13 @@ impl Graph {
     }
 
     /// Says that passes may name this many mips of an image, although it has fewer.
+    #[doc(hidden)]
     pub fn note_short_chain(&mut self, image: ResourceId, declared_mips: u32) {
         self.short_chains.chains.push(Chain { image, declared_mips });
     }
 
     /// Changes the uses and exit states that name a missing mip.
+    #[doc(hidden)]
     pub fn fit_to_short_chains(&mut self) {
         if self.short_chains.chains.is_empty() {
             return;
@@ -219,6 +222,7 @@ impl Graph {
     /// What stands for `handle` in `pass`, or else in any pass: itself, unless it names a missing
     /// mip.
     #[inline]
+    #[doc(hidden)]
     pub fn fitted(&self, handle: Handle, pass: Option<PassId>) -> Handle {
         if self.short_chains.chains.is_empty() { handle } else { self.fit_handle(handle, pass) }
     }

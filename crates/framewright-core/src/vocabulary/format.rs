@@ -39,6 +39,7 @@ pub enum FormatClass {
 
 /// One plane of a multi-planar format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Plane {
     /// The format whose texels it has.
     pub format: Format,
