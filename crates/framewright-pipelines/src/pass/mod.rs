@@ -264,6 +264,11 @@ impl<'f, 'a, C, E: From<Error>, K> ShaderPass<'f, 'a, C, E, K> {
         self.declare(|pass| pass.side_effects())
     }
 
+    /// As [`PassBuilder::if_undefined`].
+    pub fn if_undefined(&mut self) -> &mut Self {
+        self.declare(|pass| pass.if_undefined())
+    }
+
     /// The pass's handle.
     pub fn handle(&mut self) -> PassHandle {
         self.builder.handle()
@@ -279,6 +284,20 @@ impl<'f, 'a, C, E: From<Error>, K> ShaderPass<'f, 'a, C, E, K> {
         if let Some(script) = script {
             let pass = self.builder.reborrow();
             pass.run(move |pass, context| callback(pass, record::play(&script, pass)?, context));
+        }
+        self.handle()
+    }
+
+    /// As [`run`](Self::run), with a callback that may consume what it holds; see
+    /// [`PassBuilder::run_once`].
+    pub fn run_once(
+        &mut self,
+        callback: impl FnOnce(&Pass<'_>, Bound, &mut C) -> Result<(), E> + Send + 'a,
+    ) -> PassHandle {
+        if let Some(script) = self.end_for_callback() {
+            self.builder.reborrow().run_once(move |pass, context| {
+                callback(pass, record::play(&script, pass)?, context)
+            });
         }
         self.handle()
     }

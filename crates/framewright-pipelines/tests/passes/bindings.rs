@@ -236,6 +236,41 @@ fn a_constant_says_whether_a_history_has_contents() {
 }
 
 #[test]
+fn a_shader_that_is_declared_on_another_thread_bakes_a_table_once() {
+    on_driver(|rig| {
+        let program = rig.load(&[&comp(
+            "layout(binding = 0, r32ui) writeonly uniform uimage2D table;
+            layout(push_constant) uniform Push { uint value; };
+            void main() { imageStore(table, ivec2(gl_GlobalInvocationID.xy), uvec4(value)); }",
+        )]);
+        let usage = vk::ImageUsageFlags::STORAGE | vk::ImageUsageFlags::TRANSFER_SRC;
+        let table = rig.context.runtime.create_image(image_of(Format::R32_UINT).usage(usage));
+        let (baked, bakes) = std::sync::mpsc::channel();
+        for value in [7u32, 8] {
+            let (empty, baked) = (rig.frame().into_send().unwrap(), baked.clone());
+            let declare = || {
+                let mut frame = empty.into_frame();
+                let table = frame.persistent_image("table", table);
+                frame
+                    .dispatch(&program)
+                    .if_undefined()
+                    .bind("table", table.discard())
+                    .constants(&value)
+                    .over(table)
+                    .run_once(move |_, _, _| {
+                        baked.send(value).unwrap();
+                        Ok(())
+                    });
+                (frame.into_send().unwrap(), table)
+            };
+            let (frame, table) = std::thread::scope(|scope| scope.spawn(declare).join()).unwrap();
+            assert_eq!(rig.texels(&mut frame.into_frame(), table), [7; TEXELS]);
+        }
+        assert_eq!(Vec::from_iter(bakes.try_iter()), [7]);
+    });
+}
+
+#[test]
 fn the_engines_set_is_bound_beside_ours() {
     pushed_and_pooled(|rig| {
         let device = rig.context.device().clone();

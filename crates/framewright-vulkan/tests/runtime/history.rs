@@ -150,6 +150,36 @@ fn a_reset_happens_once_and_outlasts_frames_that_never_ran() {
 }
 
 #[test]
+fn a_resize_empties_each_member_unless_its_frame_never_ran() {
+    everywhere(|rig| {
+        let usage = vk::ImageUsageFlags::TRANSFER_SRC | vk::ImageUsageFlags::TRANSFER_DST;
+        let image = ImageDesc::new_2d(RGBA, Size::Relative(1.0)).usage(usage);
+        let history = rig.runtime.create_history(HistoryDesc::new(image).frames(2));
+        let mut frame: Frame<Ages> = rig.runtime.frame();
+        let current = frame.history(["previous", "current"], history).current;
+        for back in 1..=2 {
+            let older = frame.older("older", history, back);
+            let look = frame.transfer("look").copy_from(older).side_effects();
+            look.run(move |pass, ages| pass.age(older).map(|age| ages.push(age)));
+        }
+        frame.transfer("write").clear_image(current, RED);
+        for side in [8, 16] {
+            frame.set_reference_extent(Extent::new(side, side));
+            assert_eq!(ages(rig, &mut frame), [None, None]);
+            assert_eq!(ages(rig, &mut frame), [Some(1), None]);
+
+            frame.set_reference_extent(Extent::new(4, 4));
+            let recording = record(rig, &mut frame);
+            rig.runtime.abandon(recording);
+            frame.set_reference_extent(Extent::new(2, 2));
+            drop(rig.runtime.prepare(&mut frame, rig.allocator).unwrap());
+            frame.set_reference_extent(Extent::new(side, side));
+            assert_eq!(ages(rig, &mut frame), [Some(1), Some(2)]);
+        }
+    });
+}
+
+#[test]
 fn a_history_refuses_frames_that_it_does_not_keep() {
     on_sim(Profile::single_queue(), |rig, _| {
         let cases = [(2, 3, "enough `frames`"), (2, 0, "count from 1"), (9, 1, "from 1 to 8")];
