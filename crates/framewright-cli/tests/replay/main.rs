@@ -320,3 +320,20 @@ fn empty_buffers_and_ranges_are_declared_but_not_touched() {
     }
     expect(replay(file.path(), "--frames 1 --tamper uniform"), 1, &["Data: WRONG"]);
 }
+
+#[test]
+fn initial_contents_and_cullable_sets_are_replayed() {
+    let frame = r#"{"version": 1, "resources": [
+        {"name": "left/table", "kind": "buffer", "size": 256, "life": "tracked", "enters": []},
+        {"name": "left/sums", "kind": "buffer", "size": 256, "life": "tracked", "cullable": "sums"},
+        {"name": "out", "kind": "buffer", "size": 256, "life": "output"}], "passes": [
+        {"name": "bake", "if_undefined": true,
+         "uses": [{"resource": "left/table", "as": "storage_write"}]},
+        {"name": "bake again", "if_undefined": true,
+         "uses": [{"resource": "left/table", "as": "storage_write"}]},
+        {"name": "sum", "uses": [{"resource": "left/sums", "as": "storage_read_write"}]},
+        {"name": "show", "uses": [{"resource": "left/table", "as": "storage_read"},
+                                  {"resource": "out", "as": "storage_write"}]}]}"#;
+    let printed = passes(saved(frame).path(), "");
+    assert!(printed.contains("2 live passes"), "{printed}");
+}
