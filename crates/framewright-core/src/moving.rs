@@ -67,15 +67,18 @@ impl Plan {
         }
         // A part that has not moved may still have been left outside by an upload that shrank.
         let fits = |id, span| span == Span::WHOLE || is_inside(graph.resource(id), span);
-        if !new.uses.iter().all(|used| fits(used.resource, used.span))
+        if !new.uses.iter().all(|used| fits(used.resource, used.subresources()))
             || !new.entries.iter().chain(&new.exits).all(|state| fits(state.resource, state.span))
         {
             return None;
         }
         let pieces = Pieces::of_frame(graph, |index| self.moved_part(graph, index));
         let is_cut = |id| pieces.binary_search_by_key(&id, |pieces| pieces.resource).is_ok();
-        let uses =
-            old.uses.iter().zip(&new.uses).map(|(old, new)| (new.resource, old.span, new.span));
+        let uses = old
+            .uses
+            .iter()
+            .zip(&new.uses)
+            .map(|(old, new)| (new.resource, old.subresources(), new.subresources()));
         let states = old.entries.iter().zip(&new.entries).chain(old.exits.iter().zip(&new.exits));
         let mut mentions = uses.chain(states.map(|(old, new)| (new.resource, old.span, new.span)));
         // Of a resource that is not cut, the plan holds cells.
@@ -132,7 +135,7 @@ impl Plan {
     fn moved_part(&self, graph: &Graph, index: usize) -> Part {
         let (used, old) = (&graph.uses()[index], &self.uses[index].part);
         let resource = graph.resource(used.resource);
-        let part = used.span.within(resource, old.aspects());
+        let part = used.subresources().within(resource, old.aspects());
         // The compiler gave an empty part of an image some texels.
         if resource.is_image() && part.is_empty() { old.clone() } else { part }
     }
@@ -250,11 +253,18 @@ fn is_moved_use(graph: &Graph, old: &Use, new: &Use) -> bool {
     if [&old_mips, &old_layers, &mips, &layers].iter().any(|run| run.is_empty()) {
         return false;
     }
+    // Which slices two passes attach decides whether they merge, and pieces don't show that.
+    if new.view_kind == ViewKind::Slices {
+        return false;
+    }
     // The size of a mip and the number of layers decide about rendering scopes, and about which
     // views can be made.
-    let renders = new.role.is_attachment() || new.role == Role::PixelRead;
-    let has_special_view =
-        new.view_kind == ViewKind::Cube || new.view_format.get() != ViewFormat::Own;
+    let renders = new.role.is_attachment()
+        || new.role.is_fragment_map()
+        || matches!(new.role, Role::PixelRead | Role::Feedback);
+    let has_special_view = new.view_kind == ViewKind::Cube
+        || new.area_index().is_some()
+        || new.view_format.get() != ViewFormat::Own;
     !(renders || has_special_view) || (old_mips == mips && old_layers.len() == layers.len())
 }
 

@@ -298,7 +298,8 @@ pub struct TileClear {
     pub pass: PassId,
     /// The use that gives its aspects and its value.
     pub of: UseId,
-    /// Its place among the colour attachments, unless it is of depth or stencil.
+    /// Its place among the colour attachments and the gaps between them, unless it is of depth or
+    /// stencil.
     pub color_slot: Option<u32>,
 }
 

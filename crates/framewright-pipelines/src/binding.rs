@@ -54,6 +54,7 @@ pub struct Binding {
     pub(crate) target: Target,
     pub(crate) contents: Contents,
     pub(crate) is_unordered: bool,
+    pub(crate) is_feedback: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -76,7 +77,7 @@ pub(crate) enum Contents {
 impl Binding {
     #[inline]
     fn of(target: Target) -> Self {
-        Self { target, contents: Contents::Kept, is_unordered: false }
+        Self { target, contents: Contents::Kept, is_unordered: false, is_feedback: false }
     }
 
     /// An acceleration structure, for ray queries.
@@ -86,6 +87,12 @@ impl Binding {
     /// binds it is complete.
     pub unsafe fn structure(buffer: Buffer, structure: vk::AccelerationStructureKHR) -> Self {
         Self::of(Target::Structure(buffer, structure))
+    }
+
+    /// An image, with or without a sampler, that is also an attachment of the pass; see
+    /// [`PassBuilder::feedback`](framewright_vulkan::PassBuilder::feedback).
+    pub fn feedback(image: impl Into<Self>) -> Self {
+        Self { is_feedback: true, ..image.into() }
     }
 
     /// The same, where the shader's writes may overlap in time with those of neighbouring passes

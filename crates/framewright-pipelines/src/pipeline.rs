@@ -145,8 +145,10 @@ fn blend_states(
     let mut states = Vec::new();
     for (position, &format) in scope.color_formats.iter().enumerate() {
         let location = scope.locations.get(position).copied().unwrap_or(position as u32);
-        let Some(output) = interface.colors.iter().find(|color| color.location == location) else {
-            // It is another pass's, or has no output. Unmasked, it would get undefined values.
+        let output = interface.colors.iter().find(|color| color.location == location);
+        let Some(output) = output.filter(|_| format != vk::Format::UNDEFINED) else {
+            // It is a gap, or another pass's, or has no output. Unmasked, it would get undefined
+            // values.
             states.push(vk::PipelineColorBlendAttachmentState::default());
             continue;
         };
@@ -228,7 +230,9 @@ fn build_graphics(
 
     let mut attachments = scope.pipeline_info();
     let mut remapping = scope.remapping_info();
+    let mut shading_rate = scope.shading_rate_info();
     let mut info = vk::GraphicsPipelineCreateInfo::default()
+        .flags(scope.flags)
         .stages(stages)
         .viewport_state(&viewport)
         .rasterization_state(&rasterization)
@@ -240,6 +244,9 @@ fn build_graphics(
         .push_next(&mut attachments);
     if interface.stages.contains(vk::ShaderStageFlags::VERTEX) {
         info = info.vertex_input_state(&vertices).input_assembly_state(&assembly);
+    }
+    if let Some(shading_rate) = &mut shading_rate {
+        info = info.push_next(shading_rate);
     }
     if let Some((locations, inputs)) = &mut remapping {
         info = info.push_next(locations).push_next(inputs);

@@ -20,6 +20,8 @@ pub fn block(format: vk::Format) -> Option<(u64, u32)> {
         // A4R4G4B4, A4B4G4R4 and A1B5G5R5; then A8.
         1_000_340_000 | 1_000_340_001 | 1_000_470_000 => (2, 1),
         1_000_470_001 => (1, 1),
+        // G8_B8R8_2PLANE_420, which is counted as if it were not subsampled, and never copied.
+        1_000_156_003 => (3, 1),
         _ => return None,
     })
 }
@@ -29,6 +31,7 @@ pub fn are_compatible(a: vk::Format, b: vk::Format) -> bool {
     let is_plain = |format| {
         aspects(format) == Aspect::COLOR
             && format != vk::Format::A8_UNORM_KHR
+            && planes(format).is_empty()
             && block(format).is_some_and(|b| b.1 == 1)
     };
     // The compressed formats come in pairs, each a class of its own.
@@ -38,6 +41,19 @@ pub fn are_compatible(a: vk::Format, b: vk::Format) -> bool {
     a == b
         || (is_plain(a) && is_plain(b) && block(a) == block(b))
         || (pair(a).is_some() && pair(a) == pair(b))
+}
+
+/// The format of each plane; none unless it is multi-planar.
+pub fn planes(format: vk::Format) -> &'static [vk::Format] {
+    match format {
+        vk::Format::G8_B8R8_2PLANE_420_UNORM => &[vk::Format::R8_UNORM, vk::Format::R8G8_UNORM],
+        _ => &[],
+    }
+}
+
+/// Whether `view` is uncompressed, with a texel for each block of `compressed`.
+pub fn shows_blocks(view: vk::Format, compressed: vk::Format) -> bool {
+    matches!((block(view), block(compressed)), (Some((a, 1)), Some((b, 2..))) if a == b)
 }
 
 /// Like [`block`], for one aspect as it is laid out in a buffer.
@@ -77,9 +93,14 @@ pub fn features(format: vk::Format) -> Feature {
     if !is_integer(format) {
         features |= Feature::SAMPLED_IMAGE_FILTER_LINEAR;
     }
+    match format {
+        vk::Format::R8_UINT => features |= Feature::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR,
+        vk::Format::R8G8_UNORM => features |= Feature::FRAGMENT_DENSITY_MAP_EXT,
+        _ => {}
+    }
     if aspects(format) != Aspect::COLOR {
         features |= Feature::DEPTH_STENCIL_ATTACHMENT | Feature::BLIT_DST;
-    } else if edge == 1 {
+    } else if edge == 1 && planes(format).is_empty() {
         features |= Feature::COLOR_ATTACHMENT | Feature::COLOR_ATTACHMENT_BLEND | Feature::BLIT_DST;
         let is_srgb = matches!(format.as_raw(), 15 | 22 | 29 | 36 | 43 | 50 | 57);
         if !is_srgb {
@@ -96,6 +117,11 @@ pub fn supports_usage(features: Feature, usage: ImageUsageFlags) -> bool {
         (ImageUsageFlags::COLOR_ATTACHMENT, Feature::COLOR_ATTACHMENT),
         (ImageUsageFlags::DEPTH_STENCIL_ATTACHMENT, Feature::DEPTH_STENCIL_ATTACHMENT),
         (ImageUsageFlags::INPUT_ATTACHMENT, attachment),
+        (
+            ImageUsageFlags::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR,
+            Feature::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR,
+        ),
+        (ImageUsageFlags::FRAGMENT_DENSITY_MAP_EXT, Feature::FRAGMENT_DENSITY_MAP_EXT),
     ];
     !features.is_empty()
         && needs.iter().all(|&(used, needed)| !usage.contains(used) || features.intersects(needed))

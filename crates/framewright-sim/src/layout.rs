@@ -51,6 +51,15 @@ pub fn suits_image(layout: Layout, usage: Usage, aspects: Aspect) -> bool {
             usage.contains(Usage::STORAGE)
                 || usage.contains(Usage::INPUT_ATTACHMENT) && usage.intersects(attachment)
         }
+        Layout::ATTACHMENT_FEEDBACK_LOOP_OPTIMAL_EXT => {
+            usage.contains(Usage::ATTACHMENT_FEEDBACK_LOOP_EXT)
+                && usage.intersects(attachment)
+                && usage.intersects(shader_read)
+        }
+        Layout::FRAGMENT_SHADING_RATE_ATTACHMENT_OPTIMAL_KHR => {
+            usage.contains(Usage::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR)
+        }
+        Layout::FRAGMENT_DENSITY_MAP_OPTIMAL_EXT => usage.contains(Usage::FRAGMENT_DENSITY_MAP_EXT),
         _ => true,
     }
 }
@@ -70,6 +79,8 @@ pub fn allows(layout: Layout, aspect: Aspect, usage: Usage, writes: bool) -> boo
         Layout::FRAGMENT_SHADING_RATE_ATTACHMENT_OPTIMAL_KHR => {
             Usage::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR
         }
+        Layout::FRAGMENT_DENSITY_MAP_OPTIMAL_EXT => Usage::FRAGMENT_DENSITY_MAP_EXT,
+        Layout::ATTACHMENT_FEEDBACK_LOOP_OPTIMAL_EXT => attachment | shader_read,
         _ => return false,
     };
     allowed.contains(usage)

@@ -70,6 +70,9 @@ pub struct Profile {
     pub unsupported_formats: Vec<vk::Format>,
     /// Whether `VK_KHR_dynamic_rendering_local_read` is enabled.
     pub local_read: bool,
+    /// Whether feedback loops, shading-rate attachments and density maps are enabled. No real
+    /// device has the last two at once, so a scope may have only one of them.
+    pub scope_reads: bool,
     /// Whether `VK_KHR_unified_image_layouts` counts as enabled, for tests to pass on. It changes
     /// no rule.
     pub unified_image_layouts: bool,
@@ -110,6 +113,7 @@ impl Profile {
             dedicated_multisampled: false,
             unsupported_formats: Vec::new(),
             local_read: false,
+            scope_reads: true,
             unified_image_layouts: false,
             calibrated_timestamps: false,
             idles_when_lost: false,

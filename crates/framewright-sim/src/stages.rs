@@ -6,7 +6,7 @@ use ash::vk::{AccessFlags2 as A, PipelineStageFlags2 as S, QueueFlags};
 pub type Stages = u32;
 
 /// The number of stages that run on a queue.
-pub const COUNT: usize = 24;
+pub const COUNT: usize = 25;
 /// Operations without a stage of their own, which only `ALL_COMMANDS` reaches.
 pub const UNSTAGED: Stages = single(S::NONE);
 pub const HOST: Stages = single(S::HOST);
@@ -19,6 +19,7 @@ const ACCELERATION_BUILD: Stages = single(S::ACCELERATION_STRUCTURE_BUILD_KHR);
 const RAY_TRACING: Stages = single(S::RAY_TRACING_SHADER_KHR);
 const ACCELERATION_COPY: Stages = single(S::ACCELERATION_STRUCTURE_COPY_KHR);
 const CONDITIONAL: Stages = single(S::CONDITIONAL_RENDERING_EXT);
+const DENSITY: Stages = single(S::FRAGMENT_DENSITY_PROCESS_EXT);
 const INDIRECT: Stages = single(S::DRAW_INDIRECT);
 const PRE_RASTERIZATION: Stages = run(S::VERTEX_SHADER, S::MESH_SHADER_EXT);
 const FRAGMENT_TESTS: Stages = single(S::EARLY_FRAGMENT_TESTS) | single(S::LATE_FRAGMENT_TESTS);
@@ -48,6 +49,7 @@ const SINGLE: [S; COUNT + 1] = [
     S::TASK_SHADER_EXT,
     S::MESH_SHADER_EXT,
     S::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR,
+    S::FRAGMENT_DENSITY_PROCESS_EXT,
     S::EARLY_FRAGMENT_TESTS,
     S::FRAGMENT_SHADER,
     S::LATE_FRAGMENT_TESTS,
@@ -74,15 +76,16 @@ const META: [(S, Stages); 5] = [
 ];
 
 /// The pipelines with several stages. Within each, a lower bit is logically earlier.
-const PIPELINES: [Stages; 4] = [
-    GRAPHICS & !run(S::TASK_SHADER_EXT, S::MESH_SHADER_EXT),
-    GRAPHICS & !run(S::INDEX_INPUT, S::GEOMETRY_SHADER),
+const PIPELINES: [Stages; 5] = [
+    GRAPHICS & !DENSITY & !run(S::TASK_SHADER_EXT, S::MESH_SHADER_EXT),
+    GRAPHICS & !DENSITY & !run(S::INDEX_INPUT, S::GEOMETRY_SHADER),
+    DENSITY | FRAMEBUFFER_SPACE,
     INDIRECT | COMPUTE,
     INDIRECT | RAY_TRACING,
 ];
 
 /// The stages that can perform each access (VUID-VkMemoryBarrier2-srcAccessMask-03900 onwards).
-const PERFORMED_BY: [(A, Stages); 23] = [
+const PERFORMED_BY: [(A, Stages); 24] = [
     (A::INDIRECT_COMMAND_READ, INDIRECT | ACCELERATION_BUILD),
     (A::INDEX_READ, single(S::INDEX_INPUT)),
     (A::VERTEX_ATTRIBUTE_READ, single(S::VERTEX_ATTRIBUTE_INPUT)),
@@ -104,6 +107,7 @@ const PERFORMED_BY: [(A, Stages); 23] = [
     (A::HOST_WRITE, HOST),
     (A::ACCELERATION_STRUCTURE_READ_KHR, SHADERS | ACCELERATION_BUILD | ACCELERATION_COPY),
     (A::ACCELERATION_STRUCTURE_WRITE_KHR, ACCELERATION_BUILD | ACCELERATION_COPY),
+    (A::FRAGMENT_DENSITY_MAP_READ_EXT, DENSITY),
     (A::CONDITIONAL_RENDERING_READ_EXT, CONDITIONAL),
     (A::FRAGMENT_SHADING_RATE_ATTACHMENT_READ_KHR, single(S::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR)),
 ];

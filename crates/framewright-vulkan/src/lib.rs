@@ -71,9 +71,9 @@ pub use error::{Error, Result};
 pub use execute::{Batch, Job};
 pub use frame::{Frame, PassBuilder, SendFrame, Snapshot};
 pub use framewright_core::{
-    Access, Accesses, AreaHandle, Aspects, Attachment, Budget, Buffer, ClearValue, Effect, Extent,
-    GraphError, Handle, Image, Layout, Options, Outside, Part, PassHandle, PassTiming, Plan,
-    Problem, Queue, Queues, Rect, ResolveMode, Schedule, Scope, Stages, State, ViewFormat,
+    Access, Accesses, AreaHandle, Aspects, Attachment, Budget, Buffer, Channel, ClearValue, Effect,
+    Extent, GraphError, Handle, Image, Layout, Options, Outside, Part, PassHandle, PassTiming,
+    Plan, Problem, Queue, Queues, Rect, ResolveMode, Schedule, Scope, Stages, State, ViewFormat,
     ViewKind,
 };
 pub use history::{History, HistoryDesc, HistoryHandles, HistoryImages, HistoryKind};

@@ -2,7 +2,7 @@
 
 use ash::vk;
 use framewright_core::plan::{AttachmentPlan, Rendering};
-use framewright_core::{Graph, PassId, Plan};
+use framewright_core::{Aspects, Graph, PassId, Plan, Role};
 
 use crate::convert::ToVulkan;
 
@@ -19,7 +19,7 @@ pub struct PipelineRequest {
 /// [adaptable](crate::PassBuilder::adaptable), they are just the ones that it declared.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct RenderingLayout {
-    /// The format of each colour attachment.
+    /// The format of each colour attachment, or `UNDEFINED` for a gap.
     pub color_formats: Vec<vk::Format>,
     /// The depth attachment's format, or `UNDEFINED`.
     pub depth_format: vk::Format,
@@ -40,10 +40,29 @@ pub struct RenderingLayout {
     pub stencil_input: u32,
     /// Whether pipelines need those two structures.
     pub remapped: bool,
+    /// The create flags that pipelines need for a feedback loop, a shading rate or a density map.
+    pub flags: vk::PipelineCreateFlags,
 }
 
 pub(crate) fn view_mask(graph: &Graph, pass: PassId, rendering: &Rendering) -> u32 {
     if graph.passes()[pass.index()].multiview { u32::MAX >> (32 - rendering.layers) } else { 0 }
+}
+
+fn create_flags(graph: &Graph, pass: PassId) -> vk::PipelineCreateFlags {
+    use vk::PipelineCreateFlags as Flags;
+    let mut flags = Flags::empty();
+    for used in &graph.uses()[graph.uses_of(pass)] {
+        flags |= match used.role {
+            Role::Feedback if graph.resource(used.resource).aspects() == Aspects::COLOR => {
+                Flags::COLOR_ATTACHMENT_FEEDBACK_LOOP_EXT
+            }
+            Role::Feedback => Flags::DEPTH_STENCIL_ATTACHMENT_FEEDBACK_LOOP_EXT,
+            Role::ShadingRate => Flags::RENDERING_FRAGMENT_SHADING_RATE_ATTACHMENT_KHR,
+            Role::DensityMap => Flags::RENDERING_FRAGMENT_DENSITY_MAP_ATTACHMENT_EXT,
+            _ => Flags::empty(),
+        };
+    }
+    flags
 }
 
 impl RenderingLayout {
@@ -60,8 +79,11 @@ impl RenderingLayout {
             for (position, pass) in step.passes.iter().enumerate() {
                 let mapping = rendering.mappings.get(position);
                 layouts.resize(layouts.len().max(pass.index() + 1), None);
+                let colors = graph.passes()[pass.index()].with_color_gaps(&rendering.colors);
                 layouts[pass.index()] = Some(Self {
-                    color_formats: rendering.colors.iter().map(format).collect(),
+                    color_formats: colors
+                        .map(|color| color.map(format).unwrap_or_default())
+                        .collect(),
                     depth_format: rendering.depth.as_ref().map(format).unwrap_or_default(),
                     stencil_format: rendering.stencil.as_ref().map(format).unwrap_or_default(),
                     samples: vk::SampleCountFlags::from_raw(rendering.samples),
@@ -79,6 +101,7 @@ impl RenderingLayout {
                     depth_input: number(&mapping.and_then(|mapping| mapping.depth_input)),
                     stencil_input: number(&mapping.and_then(|mapping| mapping.stencil_input)),
                     remapped: mapping.is_some(),
+                    flags: create_flags(graph, *pass),
                 });
             }
         }
@@ -103,6 +126,20 @@ impl RenderingLayout {
             .stencil_attachment_format(self.stencil_format)
             .rasterization_samples(self.samples)
             .view_mask(self.view_mask)
+    }
+
+    /// The structure to chain in if the pass has a shading-rate attachment, without which that has
+    /// no effect. It lets the attachment alone set the rate.
+    pub fn shading_rate_info(
+        &self,
+    ) -> Option<vk::PipelineFragmentShadingRateStateCreateInfoKHR<'static>> {
+        use vk::FragmentShadingRateCombinerOpKHR as Combiner;
+        let flag = vk::PipelineCreateFlags::RENDERING_FRAGMENT_SHADING_RATE_ATTACHMENT_KHR;
+        self.flags.contains(flag).then(|| {
+            vk::PipelineFragmentShadingRateStateCreateInfoKHR::default()
+                .fragment_size(vk::Extent2D { width: 1, height: 1 })
+                .combiner_ops([Combiner::KEEP, Combiner::REPLACE])
+        })
     }
 
     /// The two further structures to chain in, if the pass is remapped.

@@ -20,7 +20,18 @@ pub(crate) struct Support {
     pub multiview: bool,
     pub cube_arrays: bool,
     pub multisampled_storage: bool,
+    pub scopes: ScopeFeatures,
     pub ray_query: bool,
+}
+
+/// The features that let a rendering scope read more than usual.
+pub(crate) struct ScopeFeatures {
+    pub feedback_loops: bool,
+    pub shading_rate: bool,
+    /// With `fragmentDensityMapDynamic`, so that the GPU reads the map when the frame runs.
+    pub density_map: bool,
+    /// `fragmentDensityMapNonSubsampledImages`.
+    pub density_map_on_any_image: bool,
 }
 
 /// The named bits of a flag type, less those whose extensions are all missing.
@@ -106,6 +117,8 @@ impl Support {
             )*};
         }
         ask_if_offered! {
+            ext::attachment_feedback_loop_layout::NAME =>
+                PhysicalDeviceAttachmentFeedbackLoopLayoutFeaturesEXT,
             ext::conditional_rendering::NAME => PhysicalDeviceConditionalRenderingFeaturesEXT,
             ext::fragment_density_map::NAME => PhysicalDeviceFragmentDensityMapFeaturesEXT,
             ext::mesh_shader::NAME => PhysicalDeviceMeshShaderFeaturesEXT,
@@ -133,8 +146,26 @@ impl Support {
                 stages -= gated;
             }
         }
+        let density = chain.find::<vk::PhysicalDeviceFragmentDensityMapFeaturesEXT>();
+        let density = density.unwrap_or_default();
+        let scopes = ScopeFeatures {
+            feedback_loops: is_on!(
+                chain,
+                PhysicalDeviceAttachmentFeedbackLoopLayoutFeaturesEXT
+                    .attachment_feedback_loop_layout
+            ),
+            shading_rate: is_on!(
+                chain,
+                PhysicalDeviceFragmentShadingRateFeaturesKHR.attachment_fragment_shading_rate
+            ),
+            density_map: density.fragment_density_map & density.fragment_density_map_dynamic
+                == vk::TRUE,
+            density_map_on_any_image: density.fragment_density_map_non_subsampled_images
+                == vk::TRUE,
+        };
         Self {
             stages,
+            scopes,
             accesses: provided!(Accesses, &extensions),
             image_usage: provided!(ImageUsage, &extensions),
             image_flags: provided!(ImageFlags, &extensions),

@@ -20,9 +20,12 @@ pub(crate) const VIEWED: ImageUsage = ImageUsage::SAMPLED
 pub(crate) fn has_view(graph: &Graph, plan: &Plan, pass: PassId, index: usize) -> bool {
     let Use { resource, role, .. } = graph.uses()[index];
     let object = &plan.resources[resource.index()].object;
-    // A YCbCr image's view needs the conversion of the engine's sampler.
-    if !object.is_image() || role == Role::Transfer || object.format.class() == FormatClass::Ycbcr {
+    if !object.is_image() || role == Role::Transfer {
         return false;
+    }
+    // A view of more than one plane needs the conversion of the engine's sampler.
+    if object.format.class() == FormatClass::Ycbcr {
+        return graph.uses()[index].components().plane().is_some();
     }
     if role != Role::Raw {
         return true;
@@ -48,6 +51,11 @@ pub(crate) fn usage_as(gpu: &Gpu, resource: &Resource, format: Format) -> ImageU
         (ImageUsage::COLOR_ATTACHMENT, Feature::COLOR_ATTACHMENT),
         (ImageUsage::DEPTH_STENCIL_ATTACHMENT, Feature::DEPTH_STENCIL_ATTACHMENT),
         (ImageUsage::INPUT_ATTACHMENT | ImageUsage::TRANSIENT_ATTACHMENT, attachment),
+        (ImageUsage::ATTACHMENT_FEEDBACK_LOOP_EXT, attachment),
+        (ImageUsage::VIDEO_DECODE_DST_KHR, Feature::VIDEO_DECODE_OUTPUT_KHR),
+        (ImageUsage::VIDEO_DECODE_DPB_KHR, Feature::VIDEO_DECODE_DPB_KHR),
+        (ImageUsage::VIDEO_ENCODE_SRC_KHR, Feature::VIDEO_ENCODE_INPUT_KHR),
+        (ImageUsage::VIDEO_ENCODE_DPB_KHR, Feature::VIDEO_ENCODE_DPB_KHR),
         (
             ImageUsage::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR,
             Feature::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR,

@@ -337,3 +337,35 @@ fn initial_contents_and_cullable_sets_are_replayed() {
     let printed = passes(saved(frame).path(), "");
     assert!(printed.contains("2 live passes"), "{printed}");
 }
+
+#[test]
+fn special_views_are_approximated_or_refused_by_name() {
+    let image = |name, format| {
+        json!({"name": name, "kind": "image", "format": format, "extent": [32, 32],
+               "life": "imported"})
+    };
+    let mut frame = json!({
+        "version": 1,
+        "name": "views",
+        "areas": [{"size": [8, 8], "outside": "kept"}],
+        "resources": [image("a", "R8G8B8A8_UNORM"), image("b", "R8G8B8A8_UNORM"),
+                      image("rates", "R8_UINT")],
+        "passes": [
+            {"name": "draw", "color_gaps": [0], "uses": [
+                {"resource": "a", "as": "color_read_write"},
+                {"resource": "a", "as": "feedback"},
+                {"resource": "b", "as": "sampled", "swizzle": "rrr1"},
+                {"resource": "rates", "as": "shading_rate", "texel_size": [8, 8]}]},
+            {"name": "copy", "uses": [
+                {"resource": "a", "as": "transfer_read", "area": 0},
+                {"resource": "b", "as": "transfer_write", "area": 0}]}],
+    });
+    let printed = passes(saved(&frame.to_string()).path(), "--frames 2");
+    for note in ["gaps among", "feedback loops", "swizzled", "shading-rate", "rectangles"] {
+        assert!(printed.contains(note), "{note:?} is not in:\n{printed}");
+    }
+    frame["resources"][1]["format"] = json!("G8_B8R8_2PLANE_420_UNORM");
+    frame["passes"][0]["uses"][2]["plane"] = json!(0);
+    let (code, printed) = replay(saved(&frame.to_string()).path(), "");
+    assert!(code != Some(0) && printed.contains(r#"it sees a plane of "b""#), "{printed}");
+}

@@ -102,7 +102,7 @@ fn live_passes(narrator: &Narrator<'_>, timings: &[PassTiming]) -> Vec<PassEntry
                 gpu_ns: timings[id.index()].map(time),
                 attachments: rendering
                     .filter(|_| position == 0)
-                    .map_or(Vec::new(), |r| attachments(narrator, r)),
+                    .map_or(Vec::new(), |r| attachments(narrator, id, r)),
                 ..pass(narrator, id)
             });
         }
@@ -160,6 +160,7 @@ fn used(narrator: &Narrator<'_>, pass: PassId, index: usize) -> UseEntry {
         reads: effect != Effect::Overwrite,
         writes,
         part: part_unless_whole(object, &filled.part),
+        view: view(narrator.graph, declared, filled.view_format),
         stages: filled.scope.stages.to_string(),
         access: filled.scope.access.to_string(),
         layout: object.is_image().then(|| filled.layout.to_string()),
@@ -167,7 +168,35 @@ fn used(narrator: &Narrator<'_>, pass: PassId, index: usize) -> UseEntry {
     }
 }
 
-fn attachments(narrator: &Narrator<'_>, rendering: &Rendering) -> Vec<AttachmentEntry> {
+fn view(graph: &Graph, declared: &Use, format: Format) -> Option<String> {
+    let image = graph.resource(declared.resource);
+    let mut facts = Vec::new();
+    if let Some(slices) = declared.slices_of(image) {
+        facts.push(format!("slices {slices:?}"));
+    }
+    if let Some(plane) = declared.components().plane() {
+        facts.push(format!("plane {plane}"));
+    }
+    if declared.sees_blocks_of(image) {
+        facts.push(format!("blocks as {format}"));
+    }
+    if let Some(channels) = declared.components().swizzle() {
+        facts.push(format!("swizzle {}", String::from_iter(channels.map(Channel::letter))));
+    }
+    if let Some([width, height]) = declared.texel_size() {
+        facts.push(format!("{width}x{height} pixels a texel"));
+    }
+    if let Some((rect, outside)) = graph.area_of_use(declared) {
+        facts.push(Area(rect, outside).to_string());
+    }
+    (!facts.is_empty()).then(|| facts.join(", "))
+}
+
+fn attachments(
+    narrator: &Narrator<'_>,
+    pass: PassId,
+    rendering: &Rendering,
+) -> Vec<AttachmentEntry> {
     let name =
         |id: UseId| narrator.names.resource(narrator.graph.uses()[id.index()].resource).to_owned();
     let entry = |(slot, attachment): (String, &AttachmentPlan)| {
@@ -176,8 +205,9 @@ fn attachments(narrator: &Narrator<'_>, rendering: &Rendering) -> Vec<Attachment
         let (resource, resolves_to) = (name(attachment.first_use), attachment.resolve.map(name));
         AttachmentEntry { slot, resource, load, load_reason, store, store_reason, resolves_to }
     };
+    let slots = narrator.graph.passes()[pass.index()].with_color_gaps(&rendering.colors);
     let colors =
-        rendering.colors.iter().enumerate().map(|(slot, color)| (format!("color {slot}"), color));
+        slots.enumerate().filter_map(|(slot, color)| Some((format!("color {slot}"), color?)));
     let depth = rendering.depth.iter().map(|depth| ("depth".into(), depth));
     let stencil = rendering.stencil.iter().map(|stencil| ("stencil".into(), stencil));
     colors.chain(depth).chain(stencil).map(entry).collect()

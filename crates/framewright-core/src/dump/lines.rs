@@ -119,6 +119,9 @@ impl Display for AttachmentEntry {
 impl Display for UseEntry {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         self.part.iter().try_for_each(|part| write!(f, "({part}) "))?;
+        if let Some(view) = &self.view {
+            write!(f, "({view}) ")?;
+        }
         write!(f, "as {} in {}", self.word, self.stages)
     }
 }

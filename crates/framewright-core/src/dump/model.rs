@@ -97,6 +97,9 @@ pub(super) struct UseEntry {
     /// Absent for the whole resource.
     #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Option::is_none"))]
     pub part: Option<String>,
+    /// Its slices, plane, swizzle, blocks, texel size or rectangle, if it has any.
+    #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Option::is_none"))]
+    pub view: Option<String>,
     pub stages: String,
     pub access: String,
     #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Option::is_none"))]

@@ -200,6 +200,7 @@ impl Writer<'_> {
             contents,
             extended,
             area: (area as usize).checked_sub(1),
+            color_gaps: self.graph.passes()[id.index()].skipped_colors().collect(),
             gpu: None,
             uses: self.graph.uses_of(id).map(|index| self.used(UseId(index as u32))).collect(),
         }
@@ -208,7 +209,10 @@ impl Writer<'_> {
     fn used(&self, id: UseId) -> FileUse {
         let (declared, filled) = (&self.graph.uses()[id.index()], &self.plan.uses[id.index()]);
         let Use { role, effect, .. } = *declared;
-        let (mips, layers, bytes) = ranges(self.graph.resource(declared.resource), declared.span);
+        let object = self.graph.resource(declared.resource);
+        let (mips, layers, bytes) = ranges(object, declared.subresources());
+        let slices = declared.slices_of(object).map(|slices| [slices.start, slices.len() as u32]);
+        let swizzle = declared.components().swizzle();
         let kind = UseKind::of(role, effect);
         let names_stage = role.row(effect).is_some_and(Row::has_choice_of_stages);
         let raw = |RawAccess { enters, leaves, enters_in, leaves_in }| FileRaw {
@@ -225,8 +229,12 @@ impl Writer<'_> {
             effect: unless(kind.effect, effect),
             stage: (names_stage || !declared.stages.is_empty()).then_some(filled.scope.stages),
             mips,
-            layers,
+            layers: slices.or(layers),
             bytes,
+            swizzle: swizzle.map(|channels| channels.into_iter().map(Channel::letter).collect()),
+            plane: declared.components().plane(),
+            texel_size: declared.texel_size(),
+            area: declared.area_index(),
             aspects: declared.aspects,
             view: declared.view_kind,
             view_format: (declared.view_format != PackedViewFormat::OWN)

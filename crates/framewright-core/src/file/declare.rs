@@ -138,12 +138,7 @@ impl Reader<'_> {
             return Err((None, "`gpu.end_ns` lies before `gpu.start_ns`".into()));
         }
         let area = match pass.area {
-            Some(index) => Some(
-                *self
-                    .areas
-                    .get(index)
-                    .ok_or_else(|| (None, format!("`areas` has no index {index}")))?,
-            ),
+            Some(index) => Some(find_area(&self.areas, index).map_err(|why| (None, why))?),
             None if kind == PassKind::Raster && !pass.has_attachments() => {
                 Some(self.graph.area(Extent::new(1, 1).into(), Outside::Dead))
             }
@@ -163,16 +158,55 @@ impl Reader<'_> {
         }
         let fills = pass.only_fills();
         for (index, used) in pass.uses.iter().enumerate() {
-            add_use(&mut declaration, used, fills, &self.resources, &self.passes)
-                .map_err(|why| (Some(index), why))?;
+            let area = used.area.map(|number| find_area(&self.areas, number)).transpose();
+            area.and_then(|area| {
+                add_use(&mut declaration, used, area, fills, &self.resources, &self.passes)
+            })
+            .map_err(|why| (Some(index), why))?;
         }
+        declaration.settings().color_gaps = pass.gap_bits().map_err(|why| (None, why))?;
         Ok(())
+    }
+}
+
+fn find_area(areas: &[AreaHandle], index: usize) -> Result<AreaHandle, String> {
+    areas.get(index).copied().ok_or_else(|| format!("`areas` has no index {index}"))
+}
+
+impl FilePass {
+    fn gap_bits(&self) -> Result<u8, String> {
+        let colors = self.uses.iter().filter(|used| used.kind.role == Role::Color).count();
+        let locations = (colors + self.color_gaps.len()).min(limits::COLOR_ATTACHMENTS) as u32;
+        let mut bits = 0;
+        for &location in &self.color_gaps {
+            if location >= locations || bits >> location & 1 == 1 {
+                return Err(format!(
+                    "`color_gaps` must name locations below {locations}, once each"
+                ));
+            }
+            bits |= 1 << location;
+        }
+        Ok(bits)
+    }
+}
+
+impl FileUse {
+    fn components(&self) -> Result<Components, String> {
+        let plain = Components::PLAIN;
+        let components = self.plane.map_or(plain, |plane| plain.with_plane(plane));
+        let Some(letters) = &self.swizzle else { return Ok(components) };
+        let channels: Option<Vec<_>> = letters.chars().map(Channel::from_letter).collect();
+        match channels.and_then(|channels| channels.try_into().ok()) {
+            Some(channels) => Ok(components.swizzled(channels)),
+            None => Err("`swizzle` is four of r, g, b, a, 0 and 1, such as \"rrr1\"".into()),
+        }
     }
 }
 
 fn add_use(
     pass: &mut PassDeclaration<'_>,
     used: &FileUse,
+    area: Option<AreaHandle>,
     fills: bool,
     resources: &Numbers<'_>,
     passes: &Numbers<'_>,
@@ -187,6 +221,7 @@ fn add_use(
         ),
         aspects: used.aspects,
         view_kind: used.view,
+        components: used.components()?,
         maybe_undefined: used.maybe_undefined,
         ..whole
     };
@@ -195,12 +230,14 @@ fn add_use(
     if role == Role::Transfer
         && overwrites
         && fills
+        && area.is_none()
         && object.is_image()
         && access.stages.is_empty()
     {
         access.stages = Stages::CLEAR;
     }
-    let apart = matches!(role, Role::Resolve | Role::Raw) || used.clear.is_some();
+    let apart =
+        matches!(role, Role::Resolve | Role::Raw | Role::ShadingRate) || used.clear.is_some();
     let misplaced = [
         ("from", used.from.is_some() && role != Role::Resolve),
         ("resolve_mode", used.resolve_mode != ResolveMode::Usual && role != Role::Resolve),
@@ -212,6 +249,11 @@ fn add_use(
         ("stage", apart && !access.stages.is_empty()),
         ("unordered", apart && used.unordered),
         ("effect", role == Role::Resolve && !overwrites),
+        ("effect", role == Role::ShadingRate && access.effect != Effect::Read),
+        ("swizzle", used.swizzle.is_some() && !object.is_image()),
+        ("plane", used.plane.is_some() && !object.is_image()),
+        ("texel_size", used.texel_size.is_some() && role != Role::ShadingRate),
+        ("area", area.is_some() && (role != Role::Transfer || !object.is_image())),
     ];
     refuse(misplaced, format_args!("this `{}` use", role.word(access.effect)))?;
 
@@ -232,7 +274,14 @@ fn add_use(
                 used.raw.ok_or("a raw use needs `raw`, with its stages, accesses and layout")?;
             pass.uses_raw(handle, access.effect, raw.access())
         }
-        _ => pass.uses(handle, access),
+        (Role::ShadingRate, _) => {
+            let size = used.texel_size.ok_or("a `shading_rate` needs `texel_size`, in pixels")?;
+            pass.shading_rate(Image(handle), size)
+        }
+        _ => match area {
+            Some(area) => pass.transfers_within(Image(handle), access, area),
+            None => pass.uses(handle, access),
+        },
     };
     Ok(())
 }

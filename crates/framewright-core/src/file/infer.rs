@@ -94,7 +94,9 @@ pub(super) fn complete_imports(
         if used.role == Role::PixelRead {
             object.image_usage |= ImageUsage::INPUT_ATTACHMENT;
         }
-        if used.view_format.get().of(object.format) != Some(object.format) {
+        if used.view_format.get().of(object.format) != Some(object.format)
+            || used.components().plane().is_some()
+        {
             object.image_flags |= ImageFlags::MUTABLE_FORMAT;
         }
     }

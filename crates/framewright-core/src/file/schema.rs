@@ -228,6 +228,9 @@ pub struct FilePass {
     /// See [`Pass::extended`].
     #[serde(default, skip_serializing_if = "is_default")]
     pub extended: bool,
+    /// The output locations that have no colour attachment.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub color_gaps: Vec<u32>,
     /// The index of its render area.
     #[serde(default, skip_serializing_if = "is_default")]
     pub area: Option<usize>,
@@ -285,6 +288,18 @@ pub struct FileUse {
     /// The format of its view.
     #[serde(default, skip_serializing_if = "is_default")]
     pub view_format: Option<Format>,
+    /// What red, green, blue and alpha show: four of `r`, `g`, `b`, `a`, `0` and `1`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub swizzle: Option<String>,
+    /// The plane that its view shows.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub plane: Option<u32>,
+    /// The pixels that each texel of a shading-rate attachment covers.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub texel_size: Option<[u32; 2]>,
+    /// The index of the area that a transfer keeps within.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub area: Option<usize>,
     /// What an attachment is cleared to: a colour, or depth, stencil and two zeros.
     #[serde(default, skip_serializing_if = "is_default")]
     pub clear: Option<[ClearNumber; 4]>,

@@ -191,6 +191,12 @@ impl Role {
         self.binding() == Binding::Attachment
     }
 
+    /// Whether this sets how finely a rendering scope is shaded.
+    #[inline]
+    pub fn is_fragment_map(self) -> bool {
+        matches!(self, Self::ShadingRate | Self::DensityMap)
+    }
+
     #[inline]
     pub(crate) fn binding(self) -> Binding {
         TABLE[self as usize].1
@@ -320,6 +326,49 @@ access_table! {
         PIXEL_READ = Read: Row::fixed("pixel_read", A::SHADER_SAMPLED_READ, S::FRAGMENT_SHADER)
             .only_in(Passes::Raster)
             .images(SAMPLED_IMAGES);
+    }
+
+    /// Sampled by the fragment shader while it is an attachment of the same pass.
+    Feedback, Descriptor {
+        /// Samples an attachment of the same pass, in an attachment feedback loop.
+        FEEDBACK = Read: Row::fixed("feedback", A::SHADER_SAMPLED_READ, S::FRAGMENT_SHADER)
+            .only_in(Passes::Raster)
+            .images(Images::new(
+                PLAIN.union(DEPTH),
+                I::SAMPLED.union(I::ATTACHMENT_FEEDBACK_LOOP_EXT),
+                L::ATTACHMENT_FEEDBACK_LOOP_OPTIMAL_EXT,
+            ));
+    }
+
+    /// The fragment shading rate attachment.
+    ShadingRate, Other {
+        Read: Row::fixed(
+            "shading_rate",
+            A::FRAGMENT_SHADING_RATE_ATTACHMENT_READ_KHR,
+            S::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR,
+        )
+        .only_in(Passes::Raster)
+        .images(Images::new(
+            Classes::NONE.and(FormatClass::Uint),
+            I::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR,
+            L::FRAGMENT_SHADING_RATE_ATTACHMENT_OPTIMAL_KHR,
+        ));
+    }
+
+    /// The fragment density map.
+    DensityMap, Other {
+        /// Has it as the fragment density map of a raster pass.
+        DENSITY_MAP = Read: Row::fixed(
+            "density_map",
+            A::FRAGMENT_DENSITY_MAP_READ_EXT,
+            S::FRAGMENT_DENSITY_PROCESS_EXT,
+        )
+        .only_in(Passes::Raster)
+        .images(Images::new(
+            Classes::NONE.and(FormatClass::Float),
+            I::FRAGMENT_DENSITY_MAP_EXT,
+            L::FRAGMENT_DENSITY_MAP_OPTIMAL_EXT,
+        ));
     }
 
     /// A sampled image, or a uniform texel buffer.

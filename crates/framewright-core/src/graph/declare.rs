@@ -196,7 +196,8 @@ impl Graph {
             if_undefined: false,
             contents: Contents::Inline,
             extended: false,
-            unused: [0; 2],
+            color_gaps: 0,
+            unused: [0; 1],
         });
         self.names.passes.prefix_next(&self.group_path);
         self.names.passes.push(name);
@@ -257,7 +258,7 @@ impl Graph {
         pass
     }
 
-    fn owns_area(&mut self, area: AreaHandle, pass: Option<PassId>) -> bool {
+    pub(super) fn owns_area(&mut self, area: AreaHandle, pass: Option<PassId>) -> bool {
         let own = area.frame == self.frame && (area.index as usize) < self.areas.len();
         if !own {
             self.misused(
@@ -273,7 +274,7 @@ impl Graph {
 /// The pass that was declared last, open for its uses.
 #[derive(Debug)]
 pub struct PassDeclaration<'g> {
-    graph: &'g mut Graph,
+    pub(super) graph: &'g mut Graph,
 }
 
 impl PassDeclaration<'_> {
@@ -301,16 +302,27 @@ impl PassDeclaration<'_> {
     }
 
     #[inline]
-    fn push(&mut self, handle: Handle, access: Access, finish: impl FnOnce(&mut Use)) -> &mut Self {
+    pub(super) fn push(
+        &mut self,
+        handle: Handle,
+        access: Access,
+        finish: impl FnOnce(&mut Use),
+    ) -> &mut Self {
         let pass = self.handle().id;
         if let Some(resource) = self.graph.own(&handle, Some(pass)) {
+            if handle.components != Components::PLAIN && !access.role.has_components() {
+                let why = "a swizzle is only for sampling, and a plane for sampling or storage; \
+                           use the plain handle here";
+                self.graph.misused(Some(pass), Some(resource), Problem::BadView { why });
+                return self;
+            }
             push_made(&mut self.graph.structure.uses, || {
                 let mut declared = Use {
                     span: handle.span,
                     stages: access.stages,
                     resource,
                     pinned_before: handle.pinned_before,
-                    link: 0,
+                    link: handle.components.0,
                     view_format: handle.view_format,
                     role: access.role,
                     effect: access.effect,
@@ -333,7 +345,9 @@ impl PassDeclaration<'_> {
     pub fn uses(&mut self, handle: impl Into<Handle>, access: Access) -> &mut Self {
         let linked = matches!(access.role, Role::Raw | Role::Resolve);
         self.push(handle.into(), access, |declared| {
-            declared.link = if linked { Use::NO_LINK } else { 0 }
+            if linked {
+                declared.link = Use::NO_LINK;
+            }
         })
     }
 

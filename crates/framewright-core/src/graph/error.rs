@@ -153,6 +153,8 @@ pub enum Problem {
          shrink it"
     )]
     AreaOutOfBounds { attachments: Extent },
+    #[error("it is {this}, but it takes {needed} to cover what the pass renders; make it larger")]
+    MapTooSmall { this: Extent, needed: Extent },
     #[error("{why}")]
     BadState { why: &'static str },
     #[error("{why}")]

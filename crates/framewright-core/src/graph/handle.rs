@@ -4,7 +4,7 @@ use std::ops::RangeBounds;
 
 use bytemuck::NoUninit;
 
-use crate::{Aspects, Format, PackedViewFormat, Span, ViewFormat, index_types};
+use crate::{Aspects, Components, Format, PackedViewFormat, Span, ViewFormat, index_types};
 
 index_types! {
     /// A pass's number, in declared order.
@@ -64,6 +64,8 @@ pub enum ViewKind {
     Array,
     /// A cube for six layers, or an array of cubes for more.
     Cube,
+    /// The slices of a 3D image, in the place of layers; see [`Image::slices`].
+    Slices,
 }
 
 /// A part of an image or of a buffer, and the way to see it.
@@ -78,10 +80,9 @@ pub struct Handle {
     pub(crate) aspects: Aspects,
     pub(crate) view_kind: ViewKind,
     pub(crate) maybe_undefined: bool,
-    /// With padding or an array in place of these, a handle is copied in overlapping pieces, which
-    /// stalls.
+    /// With padding in place of this, a handle is copied in overlapping pieces, which stalls.
     pub(crate) unused_byte: u8,
-    pub(crate) unused_word: u32,
+    pub(crate) components: Components,
 }
 
 impl Handle {
@@ -97,7 +98,7 @@ impl Handle {
             view_kind: ViewKind::Plain,
             maybe_undefined: false,
             unused_byte: 0,
-            unused_word: 0,
+            components: Components::PLAIN,
         }
     }
 }
@@ -216,7 +217,8 @@ impl Image {
         Self(Handle { view_kind, ..self.0 })
     }
 
-    /// Seen in another format of its compatibility class.
+    /// Seen in another format of its compatibility class. Shaders may also see one mip and layer of
+    /// a compressed image in an uncompressed format, with a texel for each block.
     #[inline]
     pub fn reinterpreted(self, format: Format) -> Self {
         Self(Handle { view_format: PackedViewFormat::new(ViewFormat::Other(format)), ..self.0 })

@@ -2,6 +2,7 @@
 
 mod access;
 mod access_table;
+mod attach;
 mod declare;
 mod error;
 mod groups;
@@ -10,6 +11,7 @@ mod names;
 mod part;
 mod resource;
 mod short_chains;
+mod view;
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -33,6 +35,7 @@ pub(crate) use part::Planes;
 pub use part::{Part, Span};
 pub use resource::{Extent, Life, Resource, Shape, Traits};
 use short_chains::ShortChains;
+pub use view::{Channel, Components};
 
 use crate::{Aspects, Layout, PackedViewFormat, Queue, Scope, Stages};
 
@@ -97,7 +100,9 @@ pub struct Pass {
     pub contents: Contents,
     /// Begins rendering with flags or structures of the engine's, so it has a scope to itself.
     pub extended: bool,
-    unused: [u8; 2],
+    /// A bit for each output location that has no colour attachment.
+    pub(crate) color_gaps: u8,
+    unused: [u8; 1],
 }
 
 impl Pass {
@@ -133,9 +138,9 @@ pub struct Use {
     pub resource: ResourceId,
     /// The first pass whose writes this use must not see.
     pub(crate) pinned_before: OptionalPass,
-    /// The index of a raw access or of a clear value, or a resolve's source resource. A plain
-    /// number keeps the use comparable as bytes; read it through [`Graph::raw_access`],
-    /// [`Graph::clear_value`] and [`Use::resolve_source`].
+    /// What only some roles have. A plain number keeps the use comparable as bytes; read it through
+    /// [`Graph::raw_access`], [`Graph::clear_value`], [`Use::resolve_source`],
+    /// [`Use::components`], [`Use::texel_size`] and [`Use::area_index`].
     pub(crate) link: u32,
     pub(crate) view_format: PackedViewFormat,
     /// The route by which the pass reaches the resource.
@@ -179,6 +184,7 @@ impl Use {
             && self.span == handle.span
             && (self.view_format, self.aspects, self.view_kind)
                 == (handle.view_format, handle.aspects, handle.view_kind)
+            && self.components() == handle.components
     }
 }
 
@@ -515,6 +521,7 @@ impl Graph {
             aspects,
             view_kind,
             maybe_undefined,
+            components: self.uses()[id.index()].components(),
             ..self.handle(resource)
         }
     }
@@ -557,12 +564,13 @@ impl Graph {
     /// The part that a handle of this frame names.
     #[doc(hidden)]
     pub fn part_of(&self, handle: &Handle) -> Part {
-        handle.span.within(self.resource(handle.resource), handle.aspects)
+        let span = handle.span.subresources(handle.view_kind);
+        span.within(self.resource(handle.resource), handle.aspects)
     }
 
     /// The part that a use names.
     pub(crate) fn part_of_use(&self, declared: &Use) -> Part {
-        declared.span.within(self.resource(declared.resource), declared.aspects)
+        declared.subresources().within(self.resource(declared.resource), declared.aspects)
     }
 
     /// The value to which a use clears its attachment, if it does.

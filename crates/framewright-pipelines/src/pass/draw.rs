@@ -53,6 +53,8 @@ pub(super) struct Attachments {
     colors: u32,
     /// A bit for each colour attachment whose contents are discarded.
     discarded: u64,
+    /// Likewise for each location that is skipped.
+    skipped: u64,
     tests_depth: bool,
     writes_depth: bool,
 }
@@ -68,6 +70,11 @@ impl Attachments {
         for output in &interface.colors {
             let location = output.location;
             require!(location < self.colors, "output {location} has no attachment; add a `color`");
+            // Vulkan drops such an output, but the validation layer warns of it.
+            require!(
+                self.skipped.checked_shr(location).unwrap_or(0) & 1 == 0,
+                "output {location} is skipped; attach a `color` there, or take the output out"
+            );
         }
         require!(
             self.tests_depth || (desc.depth_test.is_none() && desc.stencil.is_none()),
@@ -107,6 +114,25 @@ impl<C, E: From<Error>> Draw<'_, '_, C, E> {
         }
         attached.colors += 1;
         self.declare(|pass| pass.color(attachment))
+    }
+
+    /// Leaves the next output location without a colour attachment. No shader may write there.
+    pub fn skip_color(&mut self) -> &mut Self {
+        let attached = self.attachments.get_or_insert_default();
+        attached.skipped |= 1u64.checked_shl(attached.colors).unwrap_or(0);
+        attached.colors += 1;
+        self.declare(|pass| pass.skip_color())
+    }
+
+    /// As [`PassBuilder::shading_rate`](framewright_vulkan::PassBuilder::shading_rate). The
+    /// attachment alone sets the rate.
+    pub fn shading_rate(&mut self, image: Image, texel_size: [u32; 2]) -> &mut Self {
+        self.declare(|pass| pass.shading_rate(image, texel_size))
+    }
+
+    /// As [`PassBuilder::density_map`](framewright_vulkan::PassBuilder::density_map).
+    pub fn density_map(&mut self, image: Image) -> &mut Self {
+        self.declare(|pass| pass.density_map(image))
     }
 
     /// Adds the depth or stencil attachment, for writing. A bare image keeps its contents.

@@ -24,16 +24,19 @@ pub(super) fn declare<C, E>(
         Contents::Cleared => return Err("can't be cleared; only an attachment can".into()),
     }
     require!(slot.writes || !binding.is_unordered, "is not written, so it can't be unordered");
+    let is_sampled = matches!(slot.kind, Kind::Sampled(_) | Kind::Combined(_));
+    require!(is_sampled || !binding.is_feedback, "is not sampled, so it can't be feedback");
+    let sampling = if binding.is_feedback { Access::FEEDBACK } else { Access::SAMPLED };
 
     Ok(match (slot.kind, binding.target) {
         (Kind::Sampler, Target::Sampler(sampler)) => Value::Sampler(fitting(sampler, slot)?),
         (Kind::Sampled(_), Target::Image(image, None)) => {
-            pass.uses(image, Access::SAMPLED.at(stages));
+            pass.uses(image, sampling.at(stages));
             Value::Image(script.add_image(image), None)
         }
         (Kind::Combined(_), Target::Image(image, sampler)) => {
             let sampler = fitting(sampler.unwrap_or(Sampler::NEAREST), slot)?;
-            pass.uses(image, Access::SAMPLED.at(stages));
+            pass.uses(image, sampling.at(stages));
             Value::Image(script.add_image(image), Some(sampler))
         }
         // It is declared with the first draw, in the order of the shader's input attachments.

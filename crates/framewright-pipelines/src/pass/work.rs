@@ -78,7 +78,10 @@ impl Player<'_> {
             Work::Groups(groups) => self.dispatch(groups)?,
             Work::Threads(threads) => self.cover(threads)?,
             Work::Over(image) => {
-                let ImageSlice { extent, range, .. } = self.pass.image(self.script.image(image))?;
+                let image = self.script.image(image);
+                let ImageSlice { extent, range, .. } = self.pass.image(image)?;
+                let resource = self.pass.graph().resource(image.id());
+                let extent = framewright_vulkan::Handle::from(image).seen_extent(resource, extent);
                 self.cover([extent.width, extent.height, extent.depth * range.layer_count])?;
             }
             Work::DispatchIndirect(arguments) => {

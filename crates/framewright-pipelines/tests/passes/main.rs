@@ -14,3 +14,4 @@ mod replacing;
 mod rig;
 mod simulated;
 mod steady;
+mod views;

@@ -13,7 +13,9 @@ impl Device {
         out: *mut vk::ExtensionProperties,
     ) -> Outcome {
         let mut names = vec![
+            ext::attachment_feedback_loop_layout::NAME,
             ext::conditional_rendering::NAME,
+            ext::fragment_density_map::NAME,
             ext::mesh_shader::NAME,
             ext::queue_family_foreign::NAME,
             khr::acceleration_structure::NAME,
@@ -36,7 +38,7 @@ impl Device {
 
     /// # Safety
     /// The chain is valid and writable.
-    pub(super) unsafe fn offer_optional_features(out: &mut vk::PhysicalDeviceFeatures2) {
+    pub(super) unsafe fn offer_optional_features(&self, out: &mut vk::PhysicalDeviceFeatures2) {
         out.features = vk::PhysicalDeviceFeatures::default()
             .image_cube_array(true)
             .geometry_shader(true)
@@ -50,10 +52,18 @@ impl Device {
                 }
             )*};
         }
+        if self.profile.scope_reads {
+            offer! {
+                PhysicalDeviceAttachmentFeedbackLoopLayoutFeaturesEXT:
+                    attachment_feedback_loop_layout;
+                PhysicalDeviceFragmentDensityMapFeaturesEXT: fragment_density_map,
+                    fragment_density_map_dynamic, fragment_density_map_non_subsampled_images;
+                PhysicalDeviceFragmentShadingRateFeaturesKHR: attachment_fragment_shading_rate;
+            }
+        }
         offer! {
             PhysicalDeviceAccelerationStructureFeaturesKHR: acceleration_structure;
             PhysicalDeviceConditionalRenderingFeaturesEXT: conditional_rendering;
-            PhysicalDeviceFragmentShadingRateFeaturesKHR: attachment_fragment_shading_rate;
             PhysicalDeviceMeshShaderFeaturesEXT: mesh_shader, task_shader;
             PhysicalDeviceMultiviewFeatures: multiview;
             PhysicalDeviceRayQueryFeaturesKHR: ray_query;

@@ -52,6 +52,10 @@ pub struct View {
     pub usage: Usage,
     /// The size of its first mip, and its number of layers or slices.
     pub extent: [u32; 3],
+    pub flags: vk::ImageViewCreateFlags,
+    pub is_swizzled: bool,
+    /// It shows only some of the slices or planes of its subresources.
+    pub is_partial: bool,
 }
 
 fn mip_extent(extent: vk::Extent3D, mip: u32) -> [u32; 3] {
@@ -332,7 +336,19 @@ impl Device {
 
         // The layers of a 2D view of a 3D image are slices, which are not subresources.
         let of_slices = image.kind == ImageType::TYPE_3D && kind != ViewType::TYPE_3D;
-        let subresources = if of_slices { range.base_array_layer(0).layer_count(1) } else { range };
+        let mut subresources =
+            if of_slices { range.base_array_layer(0).layer_count(1) } else { range };
+        let planes = [Aspect::PLANE_0, Aspect::PLANE_1, Aspect::PLANE_2];
+        let mut planes = planes.into_iter().zip(format::planes(image.format));
+        let plane = planes.find(|plane| plane.0 == range.aspect_mask).map(|plane| *plane.1);
+        if plane.is_some() {
+            subresources.aspect_mask = Aspect::COLOR;
+        }
+        ensure!(
+            plane.is_some() || format::planes(image.format).is_empty(),
+            Usage,
+            "a view of all planes of {name} needs a conversion"
+        );
         let region = self.image_region(info.image, &subresources)?;
         let [width, height, depth] = image.mip_extent(range.base_mip_level);
         let layers = index_range(
@@ -359,8 +375,17 @@ impl Device {
             "{name} cannot have a {kind:?} view of {layers} layers"
         );
 
+        let of_blocks = image.flags.contains(Flags::BLOCK_TEXEL_VIEW_COMPATIBLE)
+            && format::shows_blocks(format, image.format);
+        let one_mip = index_range(range.base_mip_level, range.level_count, image.mips)
+            .is_some_and(|mips| mips.len() == 1);
+        ensure!(
+            (one_mip || !(of_slices || of_blocks)) && (layers == 1 || !of_blocks),
+            Range,
+            "a view of the slices or blocks of {name} cannot have {range:?}"
+        );
         let reinterpretable = image.flags.contains(Flags::MUTABLE_FORMAT)
-            && format::are_compatible(image.format, format);
+            && (of_blocks || format::are_compatible(plane.unwrap_or(image.format), format));
         let listed = image.view_formats.is_empty() || image.view_formats.contains(&format);
         ensure!(
             listed && (format == image.format || reinterpretable),
@@ -384,11 +409,23 @@ impl Device {
             "a {format:?} view of {name} does not support {usage:?}"
         );
 
+        let vk::ComponentMapping { r, g, b, a } = info.components;
+        let is_swizzled = [r, g, b, a]
+            .into_iter()
+            .zip(vk::ComponentSwizzle::R.as_raw()..)
+            .any(|(shown, own)| shown != vk::ComponentSwizzle::IDENTITY && shown.as_raw() != own);
+        let view = View {
+            image: info.image,
+            region,
+            format,
+            usage,
+            extent: [width, height, layers],
+            flags: info.flags,
+            is_swizzled,
+            is_partial: plane.is_some() || (of_slices && layers < depth),
+        };
         let handle = self.objects.create();
-        self.views.insert(
-            handle,
-            View { image: info.image, region, format, usage, extent: [width, height, layers] },
-        );
+        self.views.insert(handle, view);
         out.set(handle)
     }
 

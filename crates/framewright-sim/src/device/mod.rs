@@ -10,6 +10,7 @@ mod commands;
 mod draw_state;
 mod extensions;
 mod faults;
+mod fragment_maps;
 mod host;
 mod images;
 mod memory;

@@ -83,6 +83,7 @@ impl Device {
             if let Some(more) = find_out::<vk::PhysicalDeviceMaintenance4Properties>(out.p_next) {
                 more.max_buffer_size = size;
             }
+            Self::describe_fragment_maps(out);
             if let Some(more) =
                 find_out::<vk::PhysicalDeviceDepthStencilResolveProperties>(out.p_next)
             {
@@ -98,7 +99,7 @@ impl Device {
     pub unsafe fn get_features2(&mut self, out: &mut vk::PhysicalDeviceFeatures2) -> Outcome {
         // SAFETY: the chain is valid and writable.
         unsafe {
-            Self::offer_optional_features(out);
+            self.offer_optional_features(out);
             if let Some(more) = find_out::<vk::PhysicalDeviceVulkan12Features>(out.p_next) {
                 *more = more
                     .timeline_semaphore(true)

@@ -137,6 +137,13 @@ impl Device {
             "{} cannot be an attachment in {layout:?}",
             name()
         );
+        ensure!(!view.is_swizzled, Rendering, "an attachment of {} is swizzled", name());
+        ensure!(
+            image.kind != vk::ImageType::TYPE_3D || aspect == Aspect::COLOR,
+            Rendering,
+            "slices of {} cannot be a {aspect:?} attachment",
+            name()
+        );
         let layer_count =
             if info.view_mask == 0 { info.layer_count } else { info.view_mask.ilog2() + 1 };
         let vk::Rect2D { offset, extent } = info.render_area;
@@ -314,7 +321,9 @@ impl Device {
     fn begin_scope(&self, cmd: &mut CommandBuffer, info: Rendering) -> Outcome {
         let (mut touches, mut written) = (Vec::new(), Vec::new());
         for attachment in info.attachments() {
-            let [width, height, _] = self.views.get(attachment.view)?.extent;
+            let view = self.views.get(attachment.view)?;
+            let [width, height, _] = view.extent;
+            let covers_all = info.area.extent == vk::Extent2D { width, height } && !view.is_partial;
             let cleared = Content::Cleared(attachment.clear);
             let load = |what, reads, effect| {
                 attachment_touch(
@@ -328,10 +337,14 @@ impl Device {
             };
             touches.extend(match attachment.load_op {
                 Load::LOAD => Some(load("load op LOAD", true, Effect::Keep)),
-                Load::CLEAR if info.area.extent == (vk::Extent2D { width, height }) => {
+                Load::CLEAR if covers_all => {
                     Some(load("load op CLEAR", false, Effect::Set(cleared)))
                 }
                 Load::CLEAR => Some(load("load op CLEAR", false, Effect::SetIfUndefined(cleared))),
+                // The other slices keep their contents.
+                Load::DONT_CARE if view.is_partial => {
+                    Some(load("load op DONT_CARE", false, Effect::Keep))
+                }
                 Load::DONT_CARE => Some(load("load op DONT_CARE", false, DONT_CARE)),
                 _ => Some(Touch { access: A::NONE, ..load("load op NONE", true, Effect::Keep) }),
             });
@@ -406,6 +419,8 @@ impl Device {
                 stencil: read(stencil, Aspect::STENCIL)?,
             };
             device.check_attachments_agree(&rendering)?;
+            // SAFETY: the chain is valid.
+            unsafe { device.read_fragment_maps(cmd, &info) }?;
             device.begin_scope(cmd, rendering)
         })
     }

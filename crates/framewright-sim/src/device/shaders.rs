@@ -41,6 +41,7 @@ fn usages_for(access: A) -> (I, B) {
         A::FRAGMENT_SHADING_RATE_ATTACHMENT_READ_KHR => {
             (I::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR, B::empty())
         }
+        A::FRAGMENT_DENSITY_MAP_READ_EXT => (I::FRAGMENT_DENSITY_MAP_EXT, B::empty()),
         _ => (I::empty(), B::empty()),
     }
 }
@@ -149,6 +150,12 @@ impl Device {
             }
             Target::View(handle, layout) => {
                 let view = self.views.get(handle)?;
+                ensure!(
+                    !view.is_swizzled || access.access == A::SHADER_SAMPLED_READ,
+                    Usage,
+                    "a swizzled view of {} can only be sampled",
+                    self.name(view.image)
+                );
                 cmd.used.push(handle.as_raw());
                 (view.region.clone(), Some(layout), Some(view.usage))
             }
@@ -203,6 +210,14 @@ impl Device {
                 "an input read of {} needs it attached, and local read",
                 name()
             );
+            role = Role::InputRead;
+        } else if attached
+            && !writes
+            && !as_attachment.contains(kinds)
+            && layout == Some(vk::ImageLayout::ATTACHMENT_FEEDBACK_LOOP_OPTIMAL_EXT)
+        {
+            ensure!(self.profile.scope_reads, Rendering, "a feedback loop needs its feature");
+            // It precedes the scope's store ops, but still races with the writes of other draws.
             role = Role::InputRead;
         } else if let Some(scope) = cmd.rendering.as_mut().filter(|_| as_attachment.contains(kinds))
         {

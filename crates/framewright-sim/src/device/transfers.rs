@@ -54,6 +54,16 @@ fn corners(offset: vk::Offset3D, extent: vk::Extent3D) -> [vk::Offset3D; 2] {
     ]
 }
 
+/// Whether a copy within one image writes a texel that it reads.
+fn overlaps_itself(copy: &vk::ImageCopy) -> bool {
+    let (from, to) = (copy.src_subresource, copy.dst_subresource);
+    from.mip_level == to.mip_level
+        && from.base_array_layer.abs_diff(to.base_array_layer) < from.layer_count
+        && copy.src_offset.x.abs_diff(copy.dst_offset.x) < copy.extent.width
+        && copy.src_offset.y.abs_diff(copy.dst_offset.y) < copy.extent.height
+        && copy.src_offset.z.abs_diff(copy.dst_offset.z) < copy.extent.depth
+}
+
 impl Device {
     fn transfer(
         &mut self,
@@ -359,6 +369,12 @@ impl Device {
                 transfer.copy(
                     end(src, src_layout, copy.src_subresource, copy.src_offset, from_edge)?,
                     end(dst, dst_layout, copy.dst_subresource, copy.dst_offset, to_edge)?,
+                );
+                ensure!(
+                    src != dst || !overlaps_itself(copy),
+                    Range,
+                    "source and destination overlap in {}",
+                    device.name(src)
                 );
             }
             Ok(())

@@ -265,3 +265,42 @@ check!(a_barrier_between_views_is_view_local, tiler, Rendering, |rig, right| {
     .close()
     .submit();
 });
+
+check!(
+    sampling_a_drawn_attachment_needs_a_feedback_loop,
+    single_queue,
+    WriteAfterRead,
+    |rig, right| {
+        let layout = pick(right, L::ATTACHMENT_FEEDBACK_LOOP_OPTIMAL_EXT, L::GENERAL);
+        let usage = Usage::COLOR_ATTACHMENT | Usage::SAMPLED | Usage::ATTACHMENT_FEEDBACK_LOOP_EXT;
+        let (image, color) = target(rig, image_info(RGBA, usage), Aspect::COLOR);
+        rig.sim.seed_image(image, whole(Aspect::COLOR), layout, 1);
+        let cmd = rig.begin(0).open_color(color.image_layout(layout));
+        cmd.access(texels(image, layout, SAMPLE)).close().submit();
+    }
+);
+
+check!(an_attachment_is_not_swizzled, single_queue, Rendering, |rig, right| {
+    let (image, color) = color(rig);
+    let red = pick(right, vk::ComponentSwizzle::R, vk::ComponentSwizzle::G);
+    let view = vk::ImageViewCreateInfo::default()
+        .image(image)
+        .view_type(vk::ImageViewType::TYPE_2D)
+        .format(RGBA)
+        .components(vk::ComponentMapping::default().r(red))
+        .subresource_range(whole(Aspect::COLOR));
+    let view = call!(rig.device.create_image_view(&view, None)).unwrap();
+    rig.begin(0).open_color(color.image_view(view));
+});
+
+check!(a_shading_rate_covers_the_render_area, single_queue, Rendering, |rig, right| {
+    let extent = vk::Extent3D { width: pick(right, 2, 1), height: 2, depth: 1 };
+    let info = image_info(vk::Format::R8_UINT, Usage::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR);
+    let (_, rates) = target(rig, info.extent(extent), Aspect::COLOR);
+    let mut rates = vk::RenderingFragmentShadingRateAttachmentInfoKHR::default()
+        .image_view(rates.image_view)
+        .image_layout(L::GENERAL)
+        .shading_rate_attachment_texel_size(vk::Extent2D { width: 8, height: 8 });
+    let info = vk::RenderingInfo::default().render_area(SIZE.into()).layer_count(1);
+    call!(rig.device.cmd_begin_rendering(rig.begin(0).raw, &info.push_next(&mut rates)));
+});

@@ -6,6 +6,7 @@ use framewright_vulkan::{Stages as S, *};
 
 use crate::dice::Dice;
 use crate::script::*;
+use crate::views::{BLOCKS, Views};
 use crate::ways::{Form, STARTS, Start, Way, states_for};
 
 /// What the attachments of a pass have in common.
@@ -16,14 +17,15 @@ struct Canvas {
     samples: u32,
 }
 
-struct Author<'d> {
-    dice: &'d mut Dice,
-    script: Script,
+pub struct Author<'d> {
+    pub dice: &'d mut Dice,
+    pub script: Script,
+    views: Views,
 }
 
-pub fn compose(dice: &mut Dice, roster: &Roster, outsider: Option<u32>) -> Script {
+pub fn compose(dice: &mut Dice, roster: &Roster, outsider: Option<u32>, views: Views) -> Script {
     let passes = dice.pick(&[2, 4, 6, 8, 12, 20]);
-    let mut author = Author { dice, script: Script::default() };
+    let mut author = Author { dice, script: Script::default(), views };
     author.lasting_items(roster);
     (0..author.dice.0.usize(1..=passes)).for_each(|_| author.pass());
     author.exits(outsider);
@@ -38,7 +40,7 @@ pub fn compose(dice: &mut Dice, roster: &Roster, outsider: Option<u32>) -> Scrip
 }
 
 impl Author<'_> {
-    fn add(&mut self, shape: Shape, origin: Origin) -> usize {
+    pub fn add(&mut self, shape: Shape, origin: Origin) -> usize {
         let name = format!("{origin:?}{}", self.script.items.len()).to_lowercase();
         self.script.add(&name, shape, origin)
     }
@@ -64,7 +66,7 @@ impl Author<'_> {
         }
     }
 
-    fn step(&mut self) -> &mut Step {
+    pub fn step(&mut self) -> &mut Step {
         self.script.steps.last_mut().unwrap()
     }
 
@@ -84,6 +86,7 @@ impl Author<'_> {
                     way.effect == Effect::Read && !lacks_usage
                 }
                 (Origin::Upload | Origin::Readback, Form::Raw(_)) => false,
+                _ if item.shape.format == BLOCKS => false,
                 _ => true,
             };
             suits(&item.shape) && allowed && (has_contents || !wants_contents)
@@ -104,7 +107,7 @@ impl Author<'_> {
     }
 
     /// Adds a use to the last pass, unless it conflicts with another there.
-    fn offer(&mut self, new: Use) -> bool {
+    pub fn offer(&mut self, new: Use) -> bool {
         let agrees = |old: &Use| {
             let ways = [old.way, new.way];
             let both_read = ways
@@ -154,6 +157,11 @@ impl Author<'_> {
         step.extended = dice.percent(3);
         if kind == Raster {
             self.attachments(continued);
+        }
+        match (self.views, kind) {
+            (Views::Special, Raster) => self.open_scope(),
+            (Views::Special, Compute) => self.write_for_views(),
+            _ => {}
         }
         for _ in 0..self.dice.0.u32(..3) + if kind == Raster { 0 } else { 2 } {
             if kind == Foreign { self.raw_use() } else { self.named_use(kind) }
@@ -316,6 +324,7 @@ impl Author<'_> {
         if self.dice.percent(40) {
             self.step().tile = previous.tile;
         }
+        self.step().starts_with_gap = previous.starts_with_gap;
         let (mut canvas, alike) = (None, self.dice.percent(50));
         for old in previous
             .uses
@@ -326,7 +335,7 @@ impl Author<'_> {
             let side = extent.mip(old.piece.mips.start).width;
             canvas = Some(Canvas { side, layers: old.piece.layers.len() as u32, samples });
             let mut new = old.clone();
-            if !alike && self.dice.percent(60) {
+            if !alike && extent.depth == 1 && self.dice.percent(60) {
                 new.piece.aspects = self.one_aspect(new.piece.aspects);
                 new.way = Way::named(Access::PIXEL_READ, PassKind::Raster);
             } else if new.piece.aspects == Aspects::COLOR {

@@ -163,6 +163,10 @@ impl Dice {
             3 if step.kind == PassKind::Raster => {
                 step.area = Some(self.pick(&[Outside::Kept, Outside::Dead]))
             }
+            // An attachment in a feedback loop keeps its contents.
+            _ if step.uses.iter().any(|used| used.way.form == Form::Named(Access::FEEDBACK)) => {
+                step.starts_with_gap ^= true
+            }
             _ => {
                 let colors =
                     step.uses.iter_mut().filter(|used| matches!(used.way.form, Form::Color { .. }));

@@ -18,5 +18,6 @@ mod residents;
 mod rig;
 mod script;
 mod stage;
+mod views;
 mod ways;
 mod world;

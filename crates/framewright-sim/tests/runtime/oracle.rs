@@ -70,12 +70,13 @@ pub struct Promise {
     pub is_defined: bool,
 }
 
-fn promise(step: &Step, used: &Use, contents: &Contents) -> Promise {
+fn promise(step: &Step, used: &Use, shape: &Shape, contents: &Contents) -> Promise {
     let way = &used.way;
     let clears = matches!(way.form, Form::Color { clears: true } | Form::Depth { clears: true });
     let finds = |cell: Piece| match contents.get(&cell) {
-        // The simulator has one tag for all pixels, and keeps that of those outside the area.
-        before if clears && step.area == Some(Outside::Kept) => {
+        // The simulator has one tag for all pixels, and keeps that of those outside the area or
+        // the slice.
+        before if clears && (step.area == Some(Outside::Kept) || shape.extent.depth > 1) => {
             before.map_or(Expect::Defined, Expect::Tag)
         }
         _ if clears && step.area.is_some() => Expect::Defined,
@@ -95,8 +96,11 @@ fn promise(step: &Step, used: &Use, contents: &Contents) -> Promise {
 /// pass and use.
 pub fn run(script: &Script, frame: u64, contents: &mut [Contents]) -> Vec<Vec<Promise>> {
     let run_step = |(number, step): (usize, &Step)| {
-        let promises: Vec<_> =
-            step.uses.iter().map(|used| promise(step, used, &contents[used.item])).collect();
+        let promises: Vec<_> = step
+            .uses
+            .iter()
+            .map(|used| promise(step, used, &script.items[used.item].shape, &contents[used.item]))
+            .collect();
         if step.if_undefined && !contents[step.uses[0].item].is_blank {
             // Where nothing is promised, the pass may run or not.
             if !promises[0].is_defined {

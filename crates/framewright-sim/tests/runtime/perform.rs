@@ -11,6 +11,7 @@ use framewright_vulkan::*;
 use crate::oracle::{Promise, tag};
 use crate::rig::Object;
 use crate::script::{Origin, Piece, Script, Shape, TILES, Use};
+use crate::views;
 use crate::ways::Form;
 
 /// The bytes of the undeclared buffer that each explicit order takes.
@@ -112,8 +113,11 @@ impl<'s> Turn<'s> {
     }
 
     fn handle(&self, used: &Use, promise: &Promise) -> Declared {
-        let handle =
-            self.handles[used.item].narrowed(&self.script.items[used.item].shape, &used.piece);
+        let shape = &self.script.items[used.item].shape;
+        let mut handle = self.handles[used.item].narrowed(shape, &used.piece);
+        if let Declared::Image(image) = &mut handle {
+            *image = views::seen(*image, shape, used);
+        }
         if promise.maybe_undefined { handle.maybe_undefined() } else { handle }
     }
 
@@ -130,18 +134,22 @@ impl<'s> Turn<'s> {
                 PassKind::Transfer => frame.transfer(&step.name),
                 PassKind::Foreign => frame.foreign(&step.name),
             };
+            pass = if step.starts_with_gap { pass.skip_color() } else { pass };
             for (used, promise) in step.uses.iter().zip(&self.promises[number]) {
                 let handle = self.handle(used, promise);
+                let shape = &self.script.items[used.item].shape;
+                let attached = || views::attached(handle.image(), shape, number);
                 let attachment = |clears| match used.way.effect {
-                    _ if clears => handle.image().clear(0.5),
-                    Effect::Overwrite => handle.image().discard(),
-                    _ => handle.image().into(),
+                    _ if clears => attached().clear(0.5),
+                    Effect::Overwrite => attached().discard(),
+                    _ => attached().into(),
                 };
                 pass = match used.way.form {
                     Form::Named(access) => pass
                         .uses(handle, if used.way.unordered { access.unordered() } else { access }),
                     Form::Color { clears } => pass.color(attachment(clears)),
                     Form::Depth { clears } => pass.depth(attachment(clears)),
+                    Form::ShadingRate => pass.shading_rate(handle.image(), [16, 8]),
                     Form::Resolve(from) => {
                         pass.resolve(self.handles[from].image(), handle.image(), ResolveMode::Usual)
                     }

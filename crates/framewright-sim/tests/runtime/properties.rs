@@ -20,6 +20,7 @@ use crate::perform::FAILURE;
 use crate::residents::Assets;
 use crate::rig::profiles;
 use crate::script::{Origin, Roster, Script, Use};
+use crate::views::Views;
 use crate::world::{KeptFrame, Outcome, Run, WayIn, World};
 
 pub fn number_from_env(name: &str) -> Option<u64> {
@@ -83,6 +84,20 @@ impl Tally {
         let scopes = plan.steps.iter().filter_map(|step| step.rendering.as_deref());
         self.add("scopes with several tiles", scopes.filter(|scope| scope.is_tiled).count());
         self.add("local reads", plan.uses.iter().filter(|used| used.local).count());
+        for (what, layout) in [
+            ("uses in feedback loops", Layout::ATTACHMENT_FEEDBACK_LOOP_OPTIMAL_EXT),
+            ("shading rates", Layout::FRAGMENT_SHADING_RATE_ATTACHMENT_OPTIMAL_KHR),
+            ("density maps", Layout::FRAGMENT_DENSITY_MAP_OPTIMAL_EXT),
+        ] {
+            self.add(what, plan.uses.iter().filter(|used| used.layout == layout).count());
+        }
+        for (what, flag) in [
+            ("volumes drawn to by slice", framewright_core::ImageFlags::TYPE_2D_ARRAY_COMPATIBLE),
+            ("images written by block", framewright_core::ImageFlags::BLOCK_TEXEL_VIEW_COMPATIBLE),
+        ] {
+            let has_it = |resource: &&ResourcePlan| resource.object.image_flags.contains(flag);
+            self.add(what, plan.resources.iter().filter(has_it).count());
+        }
         self.add("barriers", plan.barriers.len());
         self.add("barriers that hand heap bytes on", barriers(Hazard::HandOff));
         self.add("barriers that transfer ownership", barriers(Hazard::Ownership));
@@ -94,6 +109,7 @@ impl Tally {
 pub struct Scene {
     pub dice: Dice,
     pub world: World,
+    pub views: Views,
     /// Most frames are audited.
     audits: bool,
 }
@@ -123,7 +139,7 @@ impl Scene {
 
     pub fn script(&mut self) -> Script {
         let outsider = self.outsider();
-        compose(&mut self.dice, &self.world.roster, outsider)
+        compose(&mut self.dice, &self.world.roster, outsider, self.views)
     }
 
     fn script_of_modules(&mut self) -> Script {

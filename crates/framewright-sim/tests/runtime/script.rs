@@ -270,6 +270,8 @@ pub struct Step {
     pub multiview: bool,
     /// It gives one persistent resource initial contents.
     pub if_undefined: bool,
+    /// Output location 0 has no attachment.
+    pub starts_with_gap: bool,
     /// Whether any thread may record it.
     pub portable: bool,
     /// Whether the workers record it in shares, if it draws.
@@ -310,6 +312,7 @@ impl Script {
             never_merge: false,
             multiview: false,
             if_undefined: false,
+            starts_with_gap: false,
             portable: false,
             tile: 0,
             split: false,

@@ -18,6 +18,7 @@ pub enum Form {
     },
     /// The target of a resolve from this item.
     Resolve(usize),
+    ShadingRate,
     /// The states in which a foreign pass finds and leaves it.
     Raw([State; 2]),
 }
@@ -80,6 +81,16 @@ impl Way {
         Self::new(Form::Resolve(source), Effect::Overwrite, S::empty(), A::empty())
     }
 
+    pub fn shading_rate() -> Self {
+        let stage = S::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR;
+        Self::new(
+            Form::ShadingRate,
+            Effect::Read,
+            stage,
+            A::FRAGMENT_SHADING_RATE_ATTACHMENT_READ_KHR,
+        )
+    }
+
     pub fn raw(effect: Effect, states: [State; 2]) -> Self {
         Self::new(Form::Raw(states), effect, states[0].scope.stages, states[0].scope.access)
     }
@@ -99,7 +110,12 @@ impl Way {
         use Effect::{Overwrite, Read, Update};
         let (effect, stages, accesses) = match access {
             Access::DEPTH_TEST => (Read, S::FRAGMENT_TESTS, A::DEPTH_STENCIL_ATTACHMENT_READ),
-            Access::PIXEL_READ | Access::SAMPLED => (Read, fragment, A::SHADER_SAMPLED_READ),
+            Access::PIXEL_READ | Access::SAMPLED | Access::FEEDBACK => {
+                (Read, fragment, A::SHADER_SAMPLED_READ)
+            }
+            Access::DENSITY_MAP => {
+                (Read, S::FRAGMENT_DENSITY_PROCESS_EXT, A::FRAGMENT_DENSITY_MAP_READ_EXT)
+            }
             Access::STORAGE_READ => (Read, both, A::SHADER_STORAGE_READ),
             Access::STORAGE_WRITE => (Overwrite, fragment, A::SHADER_STORAGE_WRITE),
             Access::STORAGE_READ_WRITE => {
@@ -142,7 +158,7 @@ impl Way {
     }
 
     pub fn is_attachment(&self) -> bool {
-        !matches!(self.form, Form::Named(_) | Form::Raw(_))
+        !matches!(self.form, Form::Named(_) | Form::Raw(_) | Form::ShadingRate)
             || self.form == Form::Named(Access::DEPTH_TEST)
     }
 }

@@ -7,7 +7,7 @@ use std::ops::Range;
 use framewright_core::plan::{Barrier, Command};
 use framewright_core::{
     Effect, Graph, Layout, Life, Outside, Part, PassKind, Plan, Queue, QueueSet, Rect, Resource,
-    ResourceId, Role, Scope, Stages, State, UseId,
+    ResourceId, Role, Scope, Stages, State, UseId, ViewKind,
 };
 
 use super::cells::Cell;
@@ -205,9 +205,12 @@ impl<'p> Events<'p> {
         );
         let is_bounded = is_attached || (can_have_area && area_matters);
         // The plan counts an attachment as updated if the pixels outside its area are kept.
-        let effect = if is_attached { declared.effect() } else { filled.effect };
-        let is_by_device =
-            declared.clears || matches!(declared.role, Role::Resolve | Role::BuildScratch);
+        // A cell holds all slices, though, so a write to some of them is an update here too.
+        let is_whole_attachment = is_attached && declared.view_kind != ViewKind::Slices;
+        let effect = if is_whole_attachment { declared.effect() } else { filled.effect };
+        let is_by_device = declared.clears
+            || declared.area_index().is_some()
+            || matches!(declared.role, Role::Resolve | Role::BuildScratch);
         Declared::Write(Write {
             area: self.graph.area_of(pass).filter(|_| is_bounded),
             discards: filled.effect == Effect::Overwrite,

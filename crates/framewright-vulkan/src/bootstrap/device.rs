@@ -30,6 +30,14 @@ pub struct Capabilities {
     pub conditional_rendering: bool,
     /// `VK_KHR_maintenance5`, with its two formats.
     pub maintenance5: bool,
+    /// `VK_EXT_attachment_feedback_loop_layout`.
+    pub feedback_loops: bool,
+    /// The least texel size of a shading-rate attachment, if there is
+    /// `attachmentFragmentShadingRate`.
+    pub shading_rate_texel_size: Option<[u32; 2]>,
+    /// `fragmentDensityMap` with `fragmentDensityMapDynamic`. Vulkan forbids it beside shading
+    /// rates, so a device that has both gets only those.
+    pub density_map: bool,
 }
 
 const UNIFIED_LAYOUTS: &CStr = c"VK_KHR_unified_image_layouts";
@@ -90,6 +98,16 @@ fn families(properties: &[vk::QueueFamilyProperties]) -> [Option<u32>; 3] {
     })
 }
 
+/// The device must have `VK_KHR_fragment_shading_rate`.
+fn least_shading_rate_texel(api: &ash::Instance, device: vk::PhysicalDevice) -> [u32; 2] {
+    let mut rates = vk::PhysicalDeviceFragmentShadingRatePropertiesKHR::default();
+    let mut all = vk::PhysicalDeviceProperties2::default().push_next(&mut rates);
+    // SAFETY: the physical device is of this instance, and knows the structure.
+    unsafe { api.get_physical_device_properties2(device, &mut all) };
+    let least = rates.min_fragment_shading_rate_attachment_texel_size;
+    [least.width, least.height]
+}
+
 pub(super) fn create(
     instance: &Instance,
     wishes: &ContextDesc,
@@ -121,6 +139,9 @@ pub(super) fn create(
     let mut query = vk::PhysicalDeviceRayQueryFeaturesKHR::default();
     let mut conditional = vk::PhysicalDeviceConditionalRenderingFeaturesEXT::default();
     let mut maintenance5 = vk::PhysicalDeviceMaintenance5FeaturesKHR::default();
+    let mut feedback = vk::PhysicalDeviceAttachmentFeedbackLoopLayoutFeaturesEXT::default();
+    let mut rates = vk::PhysicalDeviceFragmentShadingRateFeaturesKHR::default();
+    let mut density = vk::PhysicalDeviceFragmentDensityMapFeaturesEXT::default();
     let s_type = vk::StructureType::from_raw(1_000_527_000);
     let mut unified = UnifiedLayoutsFeatures {
         s_type,
@@ -143,13 +164,17 @@ pub(super) fn create(
     let has_query = enable(khr::ray_query::NAME, has_structures);
     let has_conditional = enable(ext::conditional_rendering::NAME, true);
     let has_maintenance5 = enable(khr::maintenance5::NAME, true);
+    let has_feedback = enable(ext::attachment_feedback_loop_layout::NAME, true);
+    let has_rates = enable(khr::fragment_shading_rate::NAME, true);
+    let has_density = enable(ext::fragment_density_map::NAME, !has_rates);
     let has_unified = enable(UNIFIED_LAYOUTS, wishes.unified_layouts);
     // The same chain asks what the device has, and then enables it.
     macro_rules! chain {
         () => {
             chain!(v11 true, v12 true, v13 true, local_read has_local_read, mesh has_mesh,
                 structures has_structures, tracing has_tracing, query has_query, unified has_unified,
-                conditional has_conditional, maintenance5 has_maintenance5)
+                conditional has_conditional, maintenance5 has_maintenance5, feedback has_feedback,
+                rates has_rates, density has_density)
         };
         ($($structure:ident $offered:expr),*) => {{
             let mut chain = vk::PhysicalDeviceFeatures2::default();
@@ -216,6 +241,12 @@ pub(super) fn create(
         ray_query: query.ray_query == vk::TRUE,
         conditional_rendering: conditional.conditional_rendering == vk::TRUE,
         maintenance5: maintenance5.maintenance5 == vk::TRUE,
+        feedback_loops: support.scopes.feedback_loops,
+        shading_rate_texel_size: support
+            .scopes
+            .shading_rate
+            .then(|| least_shading_rate_texel(api, physical_device)),
+        density_map: support.scopes.density_map,
     };
     let (graphics, compute, transfer) = (queue(graphics), compute.map(queue), transfer.map(queue));
     let (entry, instance) = (instance.entry.clone(), api.clone());

@@ -3,6 +3,7 @@
 mod barriers;
 mod by_resource;
 mod cache;
+mod fragment_maps;
 mod mappings;
 mod ops;
 mod scopes;

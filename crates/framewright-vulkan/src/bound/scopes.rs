@@ -9,6 +9,7 @@ use framewright_core::{
 };
 
 use super::by_resource::ByResource;
+use super::fragment_maps::FragmentMaps;
 use super::views::Views;
 use crate::convert::{ToVulkan, clear_value};
 use crate::error::Result;
@@ -34,6 +35,7 @@ pub(crate) struct Scope {
     colors: u32,
     has_depth: bool,
     has_stencil: bool,
+    fragment_map: Option<u32>,
 }
 
 impl Scope {
@@ -57,8 +59,9 @@ pub(crate) struct Scopes {
     scopes: Vec<Scope>,
     attachments: Vec<vk::RenderingAttachmentInfo<'static>>,
     /// Two for each attachment: its own use, and the one that it is resolved into, or else its own
-    /// again.
-    uses: Vec<UseId>,
+    /// again. A gap among the colours has neither.
+    uses: Vec<Option<UseId>>,
+    fragment_maps: FragmentMaps,
     /// Indices into `uses`.
     by_resource: ByResource,
     /// The clear values and areas that the structures hold, once they do.
@@ -79,6 +82,7 @@ impl Scopes {
             scopes: Vec::with_capacity(scopes),
             attachments: Vec::with_capacity(attachments),
             uses: Vec::with_capacity(2 * attachments),
+            fragment_maps: FragmentMaps::default(),
             by_resource: ByResource::new(plan.resources.len(), 2 * attachments),
             values: None,
         }
@@ -93,6 +97,7 @@ impl Scopes {
         rendering: &Rendering,
     ) -> ScopeId {
         let passes = &plan.steps[step as usize].passes;
+        let colors = graph.passes()[passes[0].index()].with_color_gaps(&rendering.colors);
         self.scopes.push(Scope {
             step,
             first_pass: passes[0],
@@ -102,20 +107,23 @@ impl Scopes {
             layers: rendering.layers,
             view_mask: view_mask(graph, passes[0], rendering),
             first_attachment: self.attachments.len() as u32,
-            colors: rendering.colors.len() as u32,
+            colors: colors.len() as u32,
             has_depth: rendering.depth.is_some(),
             has_stencil: rendering.stencil.is_some(),
+            fragment_map: self.fragment_maps.add(graph, plan, passes[0]),
         });
-        for attachment in attachments_of(rendering) {
-            let (own, resolve) = (attachment.first_use, attachment.resolve);
-            self.by_resource.push(graph.uses()[own.index()].resource);
-            if let Some(target) = resolve {
-                self.by_resource.push(graph.uses()[target.index()].resource);
-            } else {
-                self.by_resource.skip();
+        for attachment in colors.chain(rendering.depth.iter().chain(&rendering.stencil).map(Some)) {
+            let own = attachment.map(|attachment| attachment.first_use);
+            let resolve = attachment.and_then(|attachment| attachment.resolve);
+            for id in [own, resolve] {
+                match id {
+                    Some(id) => _ = self.by_resource.push(graph.uses()[id.index()].resource),
+                    None => self.by_resource.skip(),
+                }
             }
-            self.uses.extend([own, resolve.unwrap_or(own)]);
-            self.attachments.push(attachment_info(graph, plan, attachment));
+            self.uses.extend([own, resolve.or(own)]);
+            let info = attachment.map(|attachment| attachment_info(graph, plan, attachment));
+            self.attachments.push(info.unwrap_or_default());
         }
         ScopeId(self.scopes.len() as u32 - 1)
     }
@@ -123,8 +131,9 @@ impl Scopes {
     /// Takes over one resource's views.
     #[inline]
     pub(super) fn set_views(&mut self, id: ResourceId, views: &Views) {
+        self.fragment_maps.set_views(id, views);
         for index in self.by_resource.of(id) {
-            let view = views.of_use(self.uses[index].index()).unwrap_or_default();
+            let view = self.uses[index].and_then(|id| views.of_use(id.index())).unwrap_or_default();
             let attachment = &mut self.attachments[index / 2];
             if index % 2 == 0 {
                 attachment.image_view = view;
@@ -145,7 +154,9 @@ impl Scopes {
         }
         check_values(graph, plan, largest_area)?;
         for (attachment, &own) in self.attachments.iter_mut().zip(self.uses.iter().step_by(2)) {
-            if let Some(value) = graph.clear_value(own) {
+            if let Some(own) = own
+                && let Some(value) = graph.clear_value(own)
+            {
                 attachment.clear_value = clear_value(value, plan.uses[own.index()].view_format);
             }
         }
@@ -179,6 +190,7 @@ impl Scopes {
         let depth = colors.wrapping_add(scope.colors as usize);
         let stencil = depth.wrapping_add(scope.has_depth.into());
         vk::RenderingInfo {
+            p_next: self.fragment_maps.chain(scope.fragment_map),
             render_area: scope.area.to_vk(),
             layer_count: scope.layers,
             view_mask: scope.view_mask,

@@ -30,12 +30,16 @@ impl Views {
         };
         for pass in plan.live() {
             for index in graph.uses_of(pass) {
-                let (Use { resource, role, view_kind, .. }, filled) =
-                    (graph.uses()[index], &plan.uses[index]);
+                let (declared, filled) = (&graph.uses()[index], &plan.uses[index]);
+                let Use { resource, role, view_kind, .. } = *declared;
                 if !has_view(graph, plan, pass, index) {
                     continue;
                 }
                 let mut key = ViewKey::new(&filled.part, filled.view_format, view_kind);
+                key.components = declared.components();
+                if let Some(slices) = declared.slices_of(graph.resource(resource)) {
+                    key.layers = [slices.start, slices.end];
+                }
                 match role {
                     Role::Storage | Role::Raw if key.mips[1] - key.mips[0] > 1 => {
                         views.add_mips(resource, index, key)

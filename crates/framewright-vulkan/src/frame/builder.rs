@@ -55,6 +55,14 @@ impl<'f, 'a, C, E> PassBuilder<'f, 'a, C, E> {
         /// Reads an image at the fragment's own pixel only. Where passes merge, it is an input
         /// attachment, and otherwise it is sampled: [`Pass::is_input_attachment`] tells which.
         read_pixel(image: Image) = PIXEL_READ;
+        /// Samples an attachment of this pass, which must keep its contents. A fragment may read
+        /// its own pixel, or those that the pass does not draw to, as they were before the pass.
+        /// Needs `attachmentFeedbackLoopLayout`, and pipelines with
+        /// [`RenderingLayout::flags`](crate::RenderingLayout::flags).
+        feedback(image: Image) = FEEDBACK;
+        /// Adds the fragment density map. Needs `fragmentDensityMap` and
+        /// `fragmentDensityMapDynamic`, and pipelines with those flags too.
+        density_map(image: Image) = DENSITY_MAP;
         /// Tests against depth or stencil without writing.
         depth_test(image: Image) = DEPTH_TEST;
         /// Reads a storage image or buffer.
@@ -81,6 +89,19 @@ impl<'f, 'a, C, E> PassBuilder<'f, 'a, C, E> {
     #[inline]
     pub fn color(self, attachment: impl Into<Attachment>) -> Self {
         self.with(|pass| _ = pass.color(attachment))
+    }
+
+    /// Leaves the next output location without a colour attachment, at no cost in memory.
+    pub fn skip_color(self) -> Self {
+        self.with(|pass| _ = pass.skip_color())
+    }
+
+    /// Adds the shading-rate attachment, each texel of which sets the rate for `texel_size` pixels.
+    /// Needs `attachmentFragmentShadingRate`, and pipelines with
+    /// [`RenderingLayout::flags`](crate::RenderingLayout::flags) and
+    /// [`shading_rate_info`](crate::RenderingLayout::shading_rate_info).
+    pub fn shading_rate(self, image: Image, texel_size: [u32; 2]) -> Self {
+        self.with(|pass| _ = pass.shading_rate(image, texel_size))
     }
 
     /// Adds the depth or stencil attachment, for writing. A bare image keeps its contents.

@@ -11,7 +11,7 @@ use crate::convert::ToVulkan;
 /// These tell of the part and the view that a handle names. For a handle of another frame, which is
 /// an error where it is used, they give zero.
 impl<C, E> Frame<'_, C, E> {
-    /// The size of the handle's first mip.
+    /// The size of the handle's first mip, as the handle [sees it](Handle::seen_extent).
     ///
     /// A swapchain's image has the size that it had when the frame was started. If the frame has
     /// asked for that and the window is resized before it is recorded, the window is skipped once.
@@ -21,10 +21,11 @@ impl<C, E> Frame<'_, C, E> {
         if let Some(bit) = windows.position(|window| window.0 == image.id()) {
             self.declaration.windows_measured.fetch_or(1 << bit, Ordering::Relaxed);
         }
-        match part.mips_and_layers().0.start {
+        let mip = match part.mips_and_layers().0.start {
             0 => resource.extent,
             first_mip => resource.extent.mip(first_mip),
-        }
+        };
+        Handle::from(image).seen_extent(&resource, mip)
     }
 
     /// The format in which the handle sees its image.
@@ -32,7 +33,7 @@ impl<C, E> Frame<'_, C, E> {
         let Some((resource, _)) = self.described(image.into()) else {
             return vk::Format::UNDEFINED;
         };
-        Handle::from(image).view().0.of(resource.format).unwrap_or(resource.format).to_vk()
+        Handle::from(image).seen_format(resource.format).unwrap_or(resource.format).to_vk()
     }
 
     /// The number of mips. Of an image of relative size, it counts those that fit at present.

@@ -63,17 +63,18 @@ impl<C, E: From<Error>> PassBuilder<'_, '_, C, E> {
             .finish(move |pass| record::copy_image(pass, source, target))
     }
 
-    /// Fills one mip from tightly packed texels, with the planes of a YCbCr image one after
-    /// another.
+    /// Fills mips from tightly packed texels, the largest mip first and each with all its layers or
+    /// planes. A mip starts at the next multiple of both its texel size and 4, counted from the
+    /// first.
     pub fn copy_buffer_to_image(mut self, source: Buffer, target: Image) -> PassHandle {
         if self.frame.has_no_texels(target) {
             return self.handle();
         }
         let pass = self.on_queue_for_offset(source).uses(source, COPY_FROM).uses(target, COPY_TO);
-        pass.finish(move |pass| record::copy_buffer_to_image(pass, source, target))
+        pass.finish(move |pass| record::copy_buffer_to_image(pass, source, target, None))
     }
 
-    /// Copies one mip to the start of `target`, packed in the same way. The rest keeps its
+    /// Copies mips to the start of `target`, packed in the same way. The rest keeps its
     /// contents.
     pub fn copy_image_to_buffer(self, source: Image, target: Buffer) -> PassHandle {
         if self.frame.has_no_texels(source) {
@@ -81,7 +82,61 @@ impl<C, E: From<Error>> PassBuilder<'_, '_, C, E> {
         }
         let pass =
             self.on_queue_for_offset(target).whole_mips().copies_to_buffer(source.into(), target);
-        pass.finish(move |pass| record::copy_image_to_buffer(pass, source, target))
+        pass.finish(move |pass| record::copy_image_to_buffer(pass, source, target, None))
+    }
+
+    /// Copies a rectangle of one mip to one of the same size, in all the layers or slices that the
+    /// handles name. The two may lie apart in the same mip.
+    ///
+    /// The rectangles are [areas](Frame::area), so they can change without a new plan, and may be
+    /// empty. That of the target says what becomes of the texels outside it.
+    pub fn copy_image_rect(
+        mut self,
+        source: Image,
+        from: AreaHandle,
+        target: Image,
+        to: AreaHandle,
+    ) -> PassHandle {
+        if self.frame.has_no_texels(source) && self.frame.has_no_texels(target) {
+            return self.handle();
+        }
+        self.with(|pass| {
+            pass.transfers_within(source, COPY_FROM, from).transfers_within(target, COPY_TO, to);
+        })
+        .finish(move |pass| record::copy_image_rect(pass, (source, from), (target, to)))
+    }
+
+    /// Fills a [rectangle](Self::copy_image_rect) of one mip from its tightly packed texels.
+    pub fn copy_buffer_to_image_rect(
+        mut self,
+        source: Buffer,
+        target: Image,
+        to: AreaHandle,
+    ) -> PassHandle {
+        if self.frame.has_no_texels(target) {
+            return self.handle();
+        }
+        self.on_queue_for_offset(source)
+            .uses(source, COPY_FROM)
+            .with(|pass| _ = pass.transfers_within(target, COPY_TO, to))
+            .finish(move |pass| record::copy_buffer_to_image(pass, source, target, Some(to)))
+    }
+
+    /// Copies a [rectangle](Self::copy_image_rect) of one mip, tightly packed, to the start of
+    /// `target`. The rest keeps its contents.
+    pub fn copy_image_rect_to_buffer(
+        self,
+        source: Image,
+        from: AreaHandle,
+        target: Buffer,
+    ) -> PassHandle {
+        if self.frame.has_no_texels(source) {
+            return self.uses(target.range(..0), COPY_TO).handle();
+        }
+        self.on_queue_for_offset(target)
+            .with(|pass| _ = pass.transfers_within(source, COPY_FROM, from))
+            .uses(target.maybe_undefined(), Access::TRANSFER_UPDATE.at(Stages::COPY))
+            .finish(move |pass| record::copy_image_to_buffer(pass, source, target, Some(from)))
     }
 
     /// Scales one mip onto another, converting between the images' own formats. A view in another

@@ -37,12 +37,14 @@ impl Declaration {
                 _ => bytes.end.saturating_sub(bytes.start),
             },
             Part::Texels { aspects, mips, layers } => {
-                let Extent { width, height, depth } = resource.extent.mip(mips.start);
-                resource
-                    .format
-                    .packed(aspects)
-                    .volume_bytes(width, height, depth)
-                    .saturating_mul(layers.len() as u64)
+                // The padding between mips is not written, so it does not count.
+                let mut bytes = 0u64;
+                for mip in mips.start..mips.end.min(resource.mips) {
+                    let Extent { width, height, depth } = resource.extent.mip(mip);
+                    let layer = resource.format.packed(aspects).volume_bytes(width, height, depth);
+                    bytes = bytes.saturating_add(layer.saturating_mul(layers.len() as u64));
+                }
+                bytes
             }
         }
     }

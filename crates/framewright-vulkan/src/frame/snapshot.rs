@@ -97,8 +97,9 @@ impl<C, E> Frame<'_, C, E> {
             )));
         };
         if let Some(pass) = request.bare_pass.take() {
-            self.callbacks
-                .add_shared(pass, move |pass, _| Ok(copy_image_to_buffer(pass, image, buffer)?));
+            self.callbacks.add_shared(pass, move |pass, _| {
+                Ok(copy_image_to_buffer(pass, image, buffer, None)?)
+            });
         }
         Ok(())
     }

@@ -1,7 +1,9 @@
 //! The views of one image.
 
 use ash::vk;
-use framewright_core::{Aspects, Format, Part, Resource, Shape, ViewKind};
+use framewright_core::{
+    Aspects, Channel, Components, Format, ImageUsage, Part, Resource, Shape, ViewKind,
+};
 
 use crate::HashMap;
 use crate::convert::{ToVulkan, subresource_range};
@@ -13,11 +15,12 @@ use crate::view_usage::usage_as;
 pub(crate) struct ViewKey {
     /// The first, and the one after the last.
     pub mips: [u32; 2],
-    /// Likewise.
+    /// Likewise. With [`ViewKind::Slices`] these are slices.
     pub layers: [u32; 2],
     pub format: Format,
     pub aspects: Aspects,
     pub kind: ViewKind,
+    pub components: Components,
 }
 
 impl ViewKey {
@@ -30,6 +33,7 @@ impl ViewKey {
             format,
             aspects: part.aspects(),
             kind,
+            components: Components::PLAIN,
         }
     }
 
@@ -79,13 +83,24 @@ impl Views {
 pub(crate) fn view_type(shape: Shape, kind: ViewKind, layers: u32) -> vk::ImageViewType {
     let array = kind == ViewKind::Array || layers > 1;
     match (shape, kind) {
-        (Shape::Image3d, _) => vk::ImageViewType::TYPE_3D,
+        (Shape::Image3d, ViewKind::Plain) => vk::ImageViewType::TYPE_3D,
         (_, ViewKind::Cube) if layers == 6 => vk::ImageViewType::CUBE,
         (_, ViewKind::Cube) => vk::ImageViewType::CUBE_ARRAY,
         (Shape::Image1d, _) if array => vk::ImageViewType::TYPE_1D_ARRAY,
         (Shape::Image1d, _) => vk::ImageViewType::TYPE_1D,
         _ if array => vk::ImageViewType::TYPE_2D_ARRAY,
         _ => vk::ImageViewType::TYPE_2D,
+    }
+}
+
+fn component_swizzle(channel: Channel) -> vk::ComponentSwizzle {
+    match channel {
+        Channel::R => vk::ComponentSwizzle::R,
+        Channel::G => vk::ComponentSwizzle::G,
+        Channel::B => vk::ComponentSwizzle::B,
+        Channel::A => vk::ComponentSwizzle::A,
+        Channel::Zero => vk::ComponentSwizzle::ZERO,
+        Channel::One => vk::ComponentSwizzle::ONE,
     }
 }
 
@@ -96,15 +111,27 @@ pub(super) fn create(
     resource: &Resource,
     key: &ViewKey,
 ) -> Result<vk::ImageView> {
-    let range = subresource_range(&key.part());
-    let usage = usage_as(gpu, resource, key.format).to_vk();
-    let mut narrowed = vk::ImageViewUsageCreateInfo::default().usage(usage);
+    let mut range = subresource_range(&key.part());
+    if let Some(plane) = key.components.plane() {
+        range.aspect_mask =
+            vk::ImageAspectFlags::from_raw(vk::ImageAspectFlags::PLANE_0.as_raw() << plane);
+    }
+    let usage = usage_as(gpu, resource, key.format);
+    let mut narrowed = vk::ImageViewUsageCreateInfo::default().usage(usage.to_vk());
     let mut info = vk::ImageViewCreateInfo::default()
         .image(image)
         .view_type(view_type(resource.shape, key.kind, range.layer_count))
         .format(key.format.to_vk())
         .subresource_range(range);
-    if usage != resource.image_usage.to_vk() {
+    if let Some(channels) = key.components.swizzle() {
+        let [r, g, b, a] = channels.map(component_swizzle);
+        info.components = vk::ComponentMapping { r, g, b, a };
+    }
+    // Without this flag the host reads a density map while the frame is recorded.
+    if usage.contains(ImageUsage::FRAGMENT_DENSITY_MAP_EXT) && gpu.support.scopes.density_map {
+        info.flags = vk::ImageViewCreateFlags::FRAGMENT_DENSITY_MAP_DYNAMIC_EXT;
+    }
+    if usage != resource.image_usage {
         info = info.push_next(&mut narrowed);
     }
     // SAFETY: the image is live and bound, and the compiler has checked the range and the format.

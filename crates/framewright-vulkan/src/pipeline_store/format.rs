@@ -7,6 +7,8 @@ use super::StoreOrigin;
 use crate::pipeline::{PipelineRequest, RenderingLayout};
 
 const MAGIC: &[u8; 8] = b"FWPIPES1";
+/// A layout's last word holds its create flags, which never include the lowest bit, and this.
+const REMAPPED: u32 = 1;
 
 pub(super) fn encode(identity: &[u8], pipelines: &[PipelineRequest], data: &[u8]) -> Vec<u8> {
     let mut body = identity.to_vec();
@@ -33,7 +35,7 @@ pub(super) fn encode(identity: &[u8], pipelines: &[PipelineRequest], data: &[u8]
             &mut body,
             &[layout.samples.as_raw(), layout.view_mask, layout.depth_input, layout.stencil_input],
         );
-        put(&mut body, &[u32::from(layout.remapped)]);
+        put(&mut body, &[layout.flags.as_raw() | if layout.remapped { REMAPPED } else { 0 }]);
     }
     body.extend(data);
     [MAGIC, &crc32fast::hash(&body).to_le_bytes()[..], &body].concat()
@@ -75,7 +77,7 @@ impl Reader<'_> {
     }
 
     fn layout(&mut self) -> Option<RenderingLayout> {
-        Some(RenderingLayout {
+        let layout = RenderingLayout {
             color_formats: self.list(Self::format)?,
             locations: self.list(Self::word)?,
             color_inputs: self.list(Self::word)?,
@@ -85,7 +87,10 @@ impl Reader<'_> {
             view_mask: self.word()?,
             depth_input: self.word()?,
             stencil_input: self.word()?,
-            remapped: self.word()? != 0,
-        })
+            ..RenderingLayout::default()
+        };
+        let last = self.word()?;
+        let flags = vk::PipelineCreateFlags::from_raw(last & !REMAPPED);
+        Some(RenderingLayout { remapped: last & REMAPPED != 0, flags, ..layout })
     }
 }

@@ -4,6 +4,7 @@
 use ash::vk;
 use framewright_core::*;
 
+use super::scope_reads::missing_feature;
 use crate::convert::ToVulkan;
 use crate::gpu::{Gpu, image_type, padded_size};
 
@@ -66,7 +67,9 @@ fn check_usage(gpu: &Gpu, image: &Resource) -> Result<(), String> {
     let beside_transient = usage - ImageUsage::TRANSIENT_ATTACHMENT;
     let maps_fragments =
         ImageUsage::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR | ImageUsage::FRAGMENT_DENSITY_MAP_EXT;
-    if !lacking.is_empty() {
+    if let Some(feature) = missing_feature(gpu, lacking) {
+        Err(format!("it lacks {lacking} usage; enable {feature}, or leave it out"))
+    } else if !lacking.is_empty() {
         Err(format!("it lacks {lacking} usage; enable the extension that has it, or leave it out"))
     } else if !special.is_empty() {
         Err(format!("{special} usage takes more than a description can say; {IMPORT_IT}"))

@@ -105,7 +105,9 @@ fn check_use(
     }
     let needed = match role {
         _ if filled.local => ImageUsage::INPUT_ATTACHMENT,
-        Role::Sampled | Role::PixelRead => ImageUsage::SAMPLED,
+        Role::Sampled | Role::PixelRead | Role::Feedback => ImageUsage::SAMPLED,
+        Role::ShadingRate => ImageUsage::FRAGMENT_SHADING_RATE_ATTACHMENT_KHR,
+        Role::DensityMap => ImageUsage::FRAGMENT_DENSITY_MAP_EXT,
         Role::Storage => ImageUsage::STORAGE,
         Role::Raw => VIEWED,
         _ => ImageUsage::COLOR_ATTACHMENT | ImageUsage::DEPTH_STENCIL_ATTACHMENT,

@@ -2,6 +2,7 @@
 
 mod creation;
 mod limits;
+mod scope_reads;
 mod states;
 
 use std::sync::Arc;
@@ -39,6 +40,7 @@ impl Planner {
     /// A plan that the device can run.
     pub fn compile(&mut self, graph: &Graph, options: &Options) -> Result<Plan> {
         let plan = compile(graph, options, self)?;
+        scope_reads::check(&self.gpu, graph, &plan)?;
         states::check(&self.gpu, graph, &plan)?;
         limits::check(&self.gpu, graph, &plan)?;
         Ok(plan)

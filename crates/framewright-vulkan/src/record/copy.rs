@@ -1,4 +1,5 @@
-//! Records the ready-made copies, once they are known to be valid.
+//! Records the ready-made copies between buffers and between whole mips, once they are known to be
+//! valid.
 
 use std::ops::Range;
 
@@ -31,12 +32,7 @@ pub(super) fn side(pass: &Pass<'_>, image: Image) -> Result<ImageSlice> {
 
 pub(super) fn one_mip(pass: &Pass<'_>, image: Image) -> Result<ImageSlice> {
     let slice = side(pass, image)?;
-    require(
-        pass,
-        image,
-        slice.range.level_count == 1,
-        "a blit or a copy through a buffer takes one mip; pick one",
-    )?;
+    require(pass, image, slice.range.level_count == 1, "a blit takes one mip; pick one")?;
     Ok(slice)
 }
 
@@ -44,7 +40,7 @@ fn overlap(a: Range<u64>, b: Range<u64>) -> bool {
     a.start < b.end && b.start < a.end
 }
 
-const OVERLAPS: &str =
+pub(super) const OVERLAPS: &str =
     "it overlaps the source; pick parts that lie apart, or go through another resource";
 
 pub(super) fn require_apart(
@@ -53,12 +49,15 @@ pub(super) fn require_apart(
     from: &ImageSlice,
     to: &ImageSlice,
 ) -> Result<()> {
+    require(pass, target, !share_subresources(from, to), OVERLAPS)
+}
+
+pub(super) fn share_subresources(from: &ImageSlice, to: &ImageSlice) -> bool {
     let run = |first: u32, count: u32| u64::from(first)..u64::from(first + count);
     let (a, b) = (from.range, to.range);
-    let overlaps = from.handle == to.handle
+    from.handle == to.handle
         && overlap(run(a.base_mip_level, a.level_count), run(b.base_mip_level, b.level_count))
-        && overlap(run(a.base_array_layer, a.layer_count), run(b.base_array_layer, b.layer_count));
-    require(pass, target, !overlaps, OVERLAPS)
+        && overlap(run(a.base_array_layer, a.layer_count), run(b.base_array_layer, b.layer_count))
 }
 
 pub(crate) fn copy_buffer(pass: &Pass<'_>, source: Buffer, target: Buffer) -> Result<()> {
@@ -77,15 +76,15 @@ pub(crate) fn copy_buffer(pass: &Pass<'_>, source: Buffer, target: Buffer) -> Re
 }
 
 /// What one region of a copy covers: an image's aspects, or one plane of a multi-planar image.
-struct CopiedPlane {
-    subresource: vk::ImageSubresourceLayers,
+pub(super) struct CopiedPlane {
+    pub subresource: vk::ImageSubresourceLayers,
     /// The format of its texels in a buffer.
-    format: Format,
-    extent: Extent,
+    pub format: Format,
+    pub extent: Extent,
 }
 
 /// The planes of the part's first mip.
-fn planes_of(image: &ImageSlice) -> SmallVec<[CopiedPlane; 3]> {
+pub(super) fn planes_of(image: &ImageSlice) -> SmallVec<[CopiedPlane; 3]> {
     use vk::ImageAspectFlags as Aspect;
     let (format, subresource) = (Format::from_vk(image.format), image.first_mip());
     let mut planes = SmallVec::new();
@@ -120,7 +119,7 @@ fn are_size_compatible(a: Format, b: Format) -> bool {
 }
 
 /// The blocks across and down, and the slices or layers. A copy turns the one into the other.
-fn blocks(image: &ImageSlice, extent: Extent) -> [u32; 3] {
+pub(super) fn blocks(image: &ImageSlice, extent: Extent) -> [u32; 3] {
     let [width, height, depth] = Format::from_vk(image.format).block_extent();
     [
         extent.width.div_ceil(width),
@@ -129,7 +128,12 @@ fn blocks(image: &ImageSlice, extent: Extent) -> [u32; 3] {
     ]
 }
 
-pub(crate) fn copy_image(pass: &Pass<'_>, source: Image, target: Image) -> Result<()> {
+/// The two sides of a copy between images, if they match in all but their sizes.
+pub(super) fn matching_sides(
+    pass: &Pass<'_>,
+    source: Image,
+    target: Image,
+) -> Result<[ImageSlice; 2]> {
     let (from, to) = (side(pass, source)?, side(pass, target)?);
     let [first, second] = [source, target].map(|image| pass.graph().resource(image.id()));
     let why = "it differs from the source in its texels; blit it between plain colour formats of \
@@ -156,6 +160,12 @@ pub(crate) fn copy_image(pass: &Pass<'_>, source: Image, target: Image) -> Resul
         mips_fit,
         "it has another number of mips than the source; pick one mip of each",
     )?;
+    Ok([from, to])
+}
+
+pub(crate) fn copy_image(pass: &Pass<'_>, source: Image, target: Image) -> Result<()> {
+    let [from, to] = matching_sides(pass, source, target)?;
+    let [first, second] = [source, target].map(|image| pass.graph().resource(image.id()));
     require_apart(pass, target, &from, &to)?;
 
     let mut regions = SmallVec::<[vk::ImageCopy; 4]>::new();
@@ -189,71 +199,6 @@ pub(crate) fn copy_image(pass: &Pass<'_>, source: Image, target: Image) -> Resul
             from.layout,
             to.handle,
             to.layout,
-            &regions,
-        )
-    };
-    Ok(())
-}
-
-/// A copy between one mip and its tightly packed texels, plane after plane.
-struct TexelCopy {
-    buffer: vk::Buffer,
-    image: ImageSlice,
-    regions: SmallVec<[vk::BufferImageCopy; 3]>,
-}
-
-fn texel_copy(pass: &Pass<'_>, buffer: Buffer, image: Image) -> Result<TexelCopy> {
-    let (bytes, texels) = (pass.buffer(buffer)?, one_mip(pass, image)?);
-    let aspects = Aspects::from_vk(texels.range.aspect_mask);
-    let single = texels.samples == 1 && aspects.bits().is_power_of_two();
-    require(pass, image, single, "a copy through a buffer takes one sample and one aspect")?;
-    let (mut regions, mut offset) = (SmallVec::new(), bytes.offset);
-    for CopiedPlane { subresource, format, extent } in planes_of(&texels) {
-        let alignment = if aspects == Aspects::COLOR { format.block_bytes() } else { 4 };
-        let why = "its offset must be a multiple of the texel size, or of 4 for depth and stencil";
-        require(pass, buffer, offset.is_multiple_of(alignment), why)?;
-        let region =
-            vk::BufferImageCopy::default().buffer_offset(offset).image_subresource(subresource);
-        regions.push(region.image_extent(extent.to_vk()));
-        offset += format.volume_bytes(extent.width, extent.height, extent.depth)
-            * u64::from(subresource.layer_count);
-    }
-    require(
-        pass,
-        buffer,
-        offset - bytes.offset <= bytes.size,
-        "it is too small for the image's texels",
-    )?;
-    Ok(TexelCopy { buffer: bytes.handle, image: texels, regions })
-}
-
-pub(crate) fn copy_buffer_to_image(pass: &Pass<'_>, source: Buffer, target: Image) -> Result<()> {
-    let TexelCopy { buffer, image, regions } = texel_copy(pass, source, target)?;
-    // SAFETY: the buffer holds enough texels, and the image is in the layout given.
-    unsafe {
-        pass.device().cmd_copy_buffer_to_image(
-            pass.cmd(),
-            buffer,
-            image.handle,
-            image.layout,
-            &regions,
-        )
-    };
-    Ok(())
-}
-
-pub(crate) fn copy_image_to_buffer(pass: &Pass<'_>, source: Image, target: Buffer) -> Result<()> {
-    if pass.buffer(target)?.size == 0 {
-        return Ok(());
-    }
-    let TexelCopy { buffer, image, regions } = texel_copy(pass, target, source)?;
-    // SAFETY: the buffer has room for the texels, and the image is in the layout given.
-    unsafe {
-        pass.device().cmd_copy_image_to_buffer(
-            pass.cmd(),
-            image.handle,
-            image.layout,
-            buffer,
             &regions,
         )
     };

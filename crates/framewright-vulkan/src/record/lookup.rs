@@ -194,6 +194,9 @@ impl<'l> Lookup<'l> {
             // It is the view of one mip of the use.
             range = subresource_range(&self.graph.part_of(&self.fitted(image)));
         }
+        if let Some(slices) = declared.slices_of(resource) {
+            range = range.base_array_layer(slices.start).layer_count(slices.len() as u32);
+        }
         let kind = view_type(resource.shape, declared.view_kind, range.layer_count);
         let format = planned.view_format.to_vk();
         Ok(View { descriptor, kind, format, samples: resource.samples, range })
@@ -231,7 +234,8 @@ impl<'l> Lookup<'l> {
         }
         let why = match self.graph.resource(handle.id()).format.class() {
             FormatClass::Ycbcr => {
-                "a YCbCr image's view needs your sampler's conversion; use a view of your own"
+                "a YCbCr image's view needs your sampler's conversion; use a view of your own, or \
+                 declare a `plane`"
             }
             _ => {
                 "it is declared in a way that takes no view, such as a transfer; ask for its `image`"
@@ -245,7 +249,11 @@ impl<'l> Lookup<'l> {
         let (covered, wanted) = (&self.bound.plan.uses[index].part, self.graph.part_of(handle));
         let ((mips, layers), (wanted_mips, wanted_layers)) =
             (covered.mips_and_layers(), wanted.mips_and_layers());
-        let alike = self.graph.handle_of(UseId(index as u32)).view() == handle.view()
+        let (declared, image) =
+            (self.graph.handle_of(UseId(index as u32)), self.graph.resource(handle.id()));
+        let alike = declared.view() == handle.view()
+            && declared.components() == handle.components()
+            && declared.slices_of(image) == handle.slices_of(image)
             && wanted.aspects().contains(covered.aspects());
         if !alike || layers != wanted_layers {
             None

@@ -3,6 +3,8 @@
 mod blit;
 mod clear;
 mod copy;
+mod copy_rect;
+mod copy_texels;
 mod labels;
 mod lookup;
 mod pass;
@@ -14,7 +16,9 @@ mod unusual_scopes;
 
 pub(crate) use blit::{blit, blit_mip};
 pub(crate) use clear::{clear_image, fill_buffer};
-pub(crate) use copy::{copy_buffer, copy_buffer_to_image, copy_image, copy_image_to_buffer};
+pub(crate) use copy::{copy_buffer, copy_image};
+pub(crate) use copy_rect::copy_image_rect;
+pub(crate) use copy_texels::{copy_buffer_to_image, copy_image_to_buffer};
 pub(crate) use lookup::Lookup;
 pub use lookup::{BufferSlice, ImageSlice, View};
 pub use pass::{Pass, PassEvent, PassHook};

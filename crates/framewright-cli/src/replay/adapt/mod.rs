@@ -3,6 +3,7 @@
 mod accesses;
 mod formats;
 mod sizes;
+mod views;
 
 use std::collections::HashMap;
 
@@ -26,7 +27,9 @@ pub fn to_device(frame: Planned, device: &DeviceDesc, scale: Scale) -> Result<(P
     file.abilities = NominalDevice::default().abilities;
     let numbers: Numbers =
         file.resources.iter().map(|resource| resource.name.clone()).zip(0..).collect();
+    views::refuse_unknown(&frame)?;
     accesses::simplify(&mut file, &frame, &mut notes)?;
+    views::simplify(&mut file, &mut notes);
     file.resources.iter_mut().for_each(|resource| disown(resource, &mut notes));
     for pass in file.passes.iter().filter(|pass| pass.extended) {
         notes.add("rendering begins without the engine's own structures and flags", &pass.name);

@@ -154,13 +154,21 @@ fn add_view_format(object: &mut Resource, declared: &Resource, view: Format) -> 
     if object.pre_exists() {
         Usage { flags: ImageFlags::MUTABLE_FORMAT, ..Usage::default() }.require_of(object)?;
         let is_listed = object.view_formats.allow(object.format, view);
+        // A list holds only the image's own compatibility class.
+        if !is_listed && !view.is_compatible_with(object.format) {
+            return Err("the MUTABLE_FORMAT flag in place of its list of view formats".into());
+        }
         return if is_listed { Ok(()) } else { Err(format!("{view} among its view formats")) };
     }
     object.image_flags |= ImageFlags::MUTABLE_FORMAT | ImageFlags::EXTENDED_USAGE;
     // Later frames may see an export in any format. So may the engine, if it set the flag itself.
     let is_seen_elsewhere =
         object.life == Life::Exported || declared.image_flags.contains(ImageFlags::MUTABLE_FORMAT);
-    if !is_seen_elsewhere || declared.view_formats != ViewFormats::ANY {
+    if !view.is_compatible_with(object.format)
+        || object.image_flags.contains(ImageFlags::BLOCK_TEXEL_VIEW_COMPATIBLE)
+    {
+        object.view_formats = ViewFormats::ANY;
+    } else if !is_seen_elsewhere || declared.view_formats != ViewFormats::ANY {
         object.view_formats = object.view_formats.with(object.format, view);
     }
     Ok(())

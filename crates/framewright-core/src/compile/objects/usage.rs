@@ -1,7 +1,8 @@
 //! The usage and create flags that accesses call for.
 
 use crate::{
-    Accesses, Aspects, BufferUsage, Graph, ImageFlags, ImageUsage, Layout, Resource, Use, ViewKind,
+    Accesses, Aspects, BufferUsage, Graph, ImageFlags, ImageUsage, Layout, Resource, Role, Use,
+    ViewKind,
 };
 
 /// Usage and create flags of either kind of object.
@@ -30,8 +31,14 @@ impl Usage {
                 usage.image = images.with_aspects(aspects).0;
             }
         }
-        if resource.is_image() && declared.view_kind == ViewKind::Cube {
-            usage.flags = ImageFlags::CUBE_COMPATIBLE;
+        usage.flags = match declared.view_kind {
+            ViewKind::Cube if resource.is_image() => ImageFlags::CUBE_COMPATIBLE,
+            ViewKind::Slices if resource.is_image() => ImageFlags::TYPE_2D_ARRAY_COMPATIBLE,
+            _ => ImageFlags::empty(),
+        };
+        // A transfer goes through no view.
+        if declared.sees_blocks_of(resource) && declared.role != Role::Transfer {
+            usage.flags |= ImageFlags::BLOCK_TEXEL_VIEW_COMPATIBLE | ImageFlags::MUTABLE_FORMAT;
         }
         usage
     }

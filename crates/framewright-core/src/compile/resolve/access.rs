@@ -5,7 +5,7 @@ use super::validate::{check_layout, check_scope};
 use crate::compile::Input;
 use crate::graph::{Passes, Row};
 use crate::{Abilities, Effect, FormatClass, Graph, ImageUsage, Layout, PassKind, Problem};
-use crate::{Role, Scope, Shape, Stages, Use};
+use crate::{Role, Scope, Shape, Stages, Use, ViewKind};
 
 #[inline]
 pub(super) fn scope_and_layout(
@@ -53,10 +53,11 @@ pub(crate) fn usual_layout(row: &Row, subject: &Subject<'_>, abilities: &Abiliti
     let Some(images) = row.images.as_ref().filter(|_| resource.is_image()) else {
         return Layout::UNDEFINED;
     };
-    if abilities.unified_layouts {
+    let (usage, layout) = images.with_aspects(subject.aspects);
+    // It is the layout that enables a feedback loop.
+    if abilities.unified_layouts && layout != Layout::ATTACHMENT_FEEDBACK_LOOP_OPTIMAL_EXT {
         return Layout::GENERAL;
     }
-    let (usage, layout) = images.with_aspects(subject.aspects);
     // That layout needs a depth attachment's usage (VUID-VkImageMemoryBarrier2-oldLayout-01210),
     // which can't be added to an image that exists already.
     if layout == Layout::DEPTH_STENCIL_READ_ONLY_OPTIMAL
@@ -81,11 +82,13 @@ fn check_resource(row: &Row, declared: &Use, subject: &Subject<'_>) -> Result<()
     let Some(images) = &row.images else {
         return Err(Problem::WrongShape { role, needs: "a buffer" });
     };
-    if row.passes == Passes::Raster && resource.shape == Shape::Image3d {
-        let needs = "an image that is not 3D; write a volume as storage, or use an array";
+    let is_sliced = declared.view_kind == ViewKind::Slices;
+    if row.passes == Passes::Raster && resource.shape == Shape::Image3d && !is_sliced {
+        let needs = "an image that is not 3D; only a colour attachment can be `slices` of one";
         return Err(Problem::WrongShape { role, needs });
     }
-    if !images.formats.has(class) {
+    let stores_blocks = role == Role::Storage && declared.sees_blocks_of(resource);
+    if !images.formats.has(class) && !stores_blocks {
         return Err(Problem::FormatCannotServe { format: resource.format, role });
     }
     if declared.stages == Stages::CLEAR

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Resolved, Uses, at_most};
+use super::{Resolved, Uses, at_most, scope_reads};
 use crate::compile::Input;
 use crate::{
     Aspects, Effect, Extent, GraphError, PassId, PassKind, Problem, ResolveMode, Role, UseId,
@@ -24,6 +24,7 @@ impl Resolved {
         self.resource == other.resource
             && self.part.mips_and_layers() == other.part.mips_and_layers()
             && self.view_format == other.view_format
+            && self.slices == other.slices
     }
 
     /// Whether it is a colour or depth attachment, as the target of a resolve is not.
@@ -51,12 +52,12 @@ impl Uses<'_> {
         sources
     }
 
-    fn shape_of(&self, used: &Resolved) -> Target {
+    pub(super) fn shape_of(&self, used: &Resolved) -> Target {
         let resource = self.graph.resource(used.resource);
         let (mips, layers) = used.part.mips_and_layers();
         Target {
-            extent: resource.extent.mip(mips.start),
-            layers: layers.len() as u32,
+            extent: Extent { depth: 1, ..resource.extent.mip(mips.start) },
+            layers: layers.len().max(used.slices.len()) as u32,
             samples: resource.samples,
         }
     }
@@ -72,6 +73,10 @@ pub(super) fn check(input: Input<'_>, uses: &Uses<'_>) -> Result<Vec<Target>, Gr
                        from secondary command buffers; declare other work as several passes";
             return Err(graph.error(Some(pass), None, None, Problem::BadAttachment { why }));
         }
+        if declared.kind != PassKind::Raster && declared.color_gaps != 0 {
+            let why = "only a raster pass has colour attachments to skip";
+            return Err(graph.error(Some(pass), None, None, Problem::BadAttachment { why }));
+        }
     }
     for pass in graph.pass_ids().filter(|&pass| graph.passes()[pass].kind == PassKind::Raster) {
         let attached = uses.of(pass).filter(|(_, used)| used.role.is_attachment());
@@ -84,8 +89,8 @@ pub(super) fn check(input: Input<'_>, uses: &Uses<'_>) -> Result<Vec<Target>, Gr
             layers: a.layers,
             samples: a.samples.max(b.samples),
         });
-        let colors = attached.clone().filter(|(_, used)| used.role == Role::Color).count();
-        at_most("colour attachments", colors as u64, input.abilities.color_attachments() as u64)
+        let colors = graph.color_locations(pass);
+        at_most("colour attachments", colors.into(), input.abilities.color_attachments() as u64)
             .map_err(|problem| graph.error(Some(pass), None, None, problem))?;
         if common.is_none() && graph.outside_of(pass).is_none() {
             let why = "a raster pass needs an attachment or a render area";
@@ -93,8 +98,16 @@ pub(super) fn check(input: Input<'_>, uses: &Uses<'_>) -> Result<Vec<Target>, Gr
         }
         targets[pass] =
             common.unwrap_or(Target { extent: Extent::default(), layers: 1, samples: 1 });
-        for (id, used) in attached {
-            check_attachment(uses, pass, targets[pass], id).map_err(|problem| {
+        for (id, used) in uses.of(pass) {
+            let checked = match used.role {
+                Role::Feedback => scope_reads::check_feedback(uses, pass, used),
+                Role::ShadingRate | Role::DensityMap => {
+                    scope_reads::check_fragment_map(uses, pass, targets[pass], id)
+                }
+                role if role.is_attachment() => check_attachment(uses, pass, targets[pass], id),
+                _ => continue,
+            };
+            checked.map_err(|problem| {
                 graph.error(Some(pass), Some(used.resource), Some(used.part.clone()), problem)
             })?;
         }

@@ -46,7 +46,7 @@ fn reconcile_resource(
     let resource = Some(uses[group[0]].resource);
     at_most("uses by one pass", group.len() as u64, limits::USES_OF_ONE_RESOURCE as u64)
         .map_err(|problem| graph.error(Some(pass), resource, None, problem))?;
-    // Layouts only move towards GENERAL, so this ends.
+    // Layouts only move towards GENERAL or a feedback loop's, so this ends.
     let mut changed = true;
     while changed {
         changed = false;
@@ -85,6 +85,12 @@ fn shared_layout(graph: &Graph, uses: &[Resolved], first: UseId, second: UseId) 
     if [first, second].iter().any(|&id| graph.state_left_by(&graph.uses()[id]).is_some()) {
         return None;
     }
+    const LOOP: Layout = Layout::ATTACHMENT_FEEDBACK_LOOP_OPTIMAL_EXT;
+    let pair = [&uses[first], &uses[second]];
+    if pair.iter().any(|used| used.role == Role::Feedback) {
+        let is_in_loop = |used: &&Resolved| used.is_drawn_to() || used.role == Role::Feedback;
+        return pair.iter().all(is_in_loop).then_some(LOOP);
+    }
     // If either of the two writes, `writer` does.
     let (mut writer, mut other) = (&uses[first], &uses[second]);
     if writer.effect == Effect::Read {
@@ -104,6 +110,9 @@ fn shared_layout(graph: &Graph, uses: &[Resolved], first: UseId, second: UseId) 
         && [Layout::DEPTH_STENCIL_READ_ONLY_OPTIMAL, half_written].contains(&other.layout);
     let layout = if writer.layout == other.layout {
         writer.layout
+    } else if [writer, other].iter().any(|used| used.is_drawn_to() && used.layout == LOOP) {
+        // The other aspect of an attachment in a feedback loop shares its layout.
+        return (writer.is_drawn_to() && other.is_drawn_to()).then_some(LOOP);
     } else if writes_one_aspect_and_reads_the_other {
         half_written
     } else {

@@ -6,8 +6,9 @@
 //! **Method.** `validate` checks descriptions and states. `access` looks each use up in the access
 //! table, and `view` finds its part and format. `layouts` settles what one pass does to one
 //! subresource in several ways, and `attachments` checks that a raster pass's attachments fit
-//! together. `contents` then walks the passes forwards, to see that each finds what it needs,
-//! and which initial contents are not needed.
+//! together, as `scope_reads` does for feedback loops, shading rates and density maps. `contents`
+//! then walks the passes forwards, to see that each finds what it needs, and which initial
+//! contents are not needed.
 //!
 //! **Invariants.** Every use has a stage, a part within its resource, and at least one run of
 //! cells. An image's use has a layout that an image can be put into. Uses of one pass that share a
@@ -17,6 +18,7 @@ mod access;
 mod attachments;
 mod contents;
 mod layouts;
+mod scope_reads;
 mod validate;
 mod view;
 
@@ -43,6 +45,8 @@ pub(super) struct Resolved {
     pub part: Part,
     /// It names no bytes or no texels. An image's `part` is then a stand-in.
     is_empty: bool,
+    /// The slices of a 3D image that it attaches; empty for any other use.
+    pub slices: Range<u32>,
     pub view_format: Format,
     pub scope: Scope,
     /// Its layout in a pass that is not merged with others.
@@ -68,6 +72,7 @@ impl Resolved {
             effect: declared.effect,
             part: subject.whole.clone(),
             is_empty: !resource.is_image() && resource.size == 0,
+            slices: 0..0,
             view_format: resource.format,
             scope,
             layout,
@@ -112,6 +117,9 @@ pub(super) fn resolve(input: Input<'_>) -> Result<Uses<'_>, GraphError> {
             let used = resolved.last_mut().expect("it was just pushed");
             if !view::is_whole(declared, subject) {
                 view::narrow(declared, subject, used).map_err(complain)?;
+                if used.effect == Effect::Overwrite && view::is_partial(graph, declared, used) {
+                    used.effect = Effect::Update;
+                }
             }
             // Other passes write the pixels outside the area, or the other elements of an
             // unordered write.

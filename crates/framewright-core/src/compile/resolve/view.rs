@@ -1,11 +1,11 @@
 //! The part of its resource that a use sees, and in which format.
 
-use super::validate::{check_format, in_bounds};
+use super::validate::{at_most, check_format, in_bounds};
 use super::{Resolved, Subject};
 use crate::graph::{Binding, Planes};
 use crate::{
-    Aspects, Effect, Format, PackedViewFormat, Part, Problem, Resource, Shape, Span, Use,
-    ViewFormat, ViewKind,
+    Aspects, Channel, Components, Effect, Format, Graph, Outside, PackedViewFormat, Part, Problem,
+    Resource, Role, Shape, Span, Use, ViewFormat, ViewKind,
 };
 
 /// Whether a use sees all of its resource just as it is. Most do.
@@ -15,6 +15,8 @@ pub(super) fn is_whole(declared: &Use, subject: &Subject<'_>) -> bool {
         && declared.aspects.is_empty()
         && declared.view_kind == ViewKind::Plain
         && declared.view_format == PackedViewFormat::OWN
+        && declared.components() == Components::PLAIN
+        && declared.area_index().is_none()
         && subject.planes == Planes::FIRST
 }
 
@@ -33,7 +35,7 @@ pub(super) fn narrow(
         let has_two = subject.planes == Planes::all();
         aspects = if is_descriptor && has_two { Aspects::DEPTH } else { subject.aspects };
     }
-    let mut part = declared.span.within(resource, aspects);
+    let mut part = declared.subresources().within(resource, aspects);
     if declared.span != Span::WHOLE || !declared.aspects.is_empty() {
         in_bounds(resource, &part)?;
     }
@@ -54,16 +56,87 @@ pub(super) fn narrow(
     if declared.view_kind != ViewKind::Plain {
         check_view_kind(declared, resource, &part)?;
     }
+    let mut own = resource.format;
+    if declared.components() != Components::PLAIN {
+        own = check_components(declared, resource)?;
+    }
+    if declared.area_index().is_some() && part.mips_and_layers().0.len() > 1 {
+        return Err(Problem::BadTransfer { why: "a rectangle is of one mip; pick one" });
+    }
     used.view_format = match declared.view_format.get() {
-        ViewFormat::Own => resource.format,
-        other => other_format(other, resource.format)?,
+        ViewFormat::Own => own,
+        ViewFormat::Other(view) if view.holds_blocks_of(own) => {
+            check_block_view(declared, &part)?;
+            view
+        }
+        other => other_format(other, own)?,
     };
+    used.slices = declared.slices_of(resource).unwrap_or_default();
     used.planes = part.planes(subject.planes);
     used.part = part;
     Ok(())
 }
 
+/// Whether a write leaves some of its subresources' texels alone: other slices, other planes, or
+/// those around its rectangle.
+pub(super) fn is_partial(graph: &Graph, declared: &Use, used: &Resolved) -> bool {
+    let depth =
+        || graph.resource(used.resource).extent.mip(used.part.mips_and_layers().0.start).depth;
+    (!used.slices.is_empty() && used.slices != (0..depth()))
+        || declared.components().plane().is_some()
+        || graph.area_of_use(declared).is_some_and(|(_, outside)| outside == Outside::Kept)
+}
+
+/// Gives the format of the plane, or else the image's.
+#[cold]
+fn check_components(declared: &Use, resource: &Resource) -> Result<Format, Problem> {
+    let components = declared.components();
+    let (plane, swizzle) = (components.plane_of(resource.format), components.swizzle());
+    let why = if components.plane().is_some() && plane.is_none() {
+        "its format has no such plane; count a multi-planar format's planes from 0"
+    } else if swizzle.is_some() && declared.role != Role::Sampled {
+        "a swizzle is only for sampling; use the plain handle here"
+    } else if swizzle.is_some_and(|channels| channels.contains(&Channel::One))
+        && resource.aspects() != Aspects::COLOR
+    {
+        "Vulkan leaves `Channel::One` undefined for depth and stencil; set it in the shader"
+    } else {
+        return Ok(plane.map_or(resource.format, |plane| plane.format));
+    };
+    Err(Problem::BadView { why })
+}
+
+/// VUID-VkImageViewCreateInfo-image-07072, and -09487, which few devices lift.
+#[cold]
+fn check_block_view(declared: &Use, part: &Part) -> Result<(), Problem> {
+    let (mips, layers) = part.mips_and_layers();
+    if declared.role != Role::Transfer && (mips.len() > 1 || layers.len() > 1) {
+        let why = "an uncompressed view of compressed blocks is one mip and one layer; pick those";
+        return Err(Problem::BadView { why });
+    }
+    Ok(())
+}
+
+#[cold]
+fn check_slices(declared: &Use, resource: &Resource, part: &Part) -> Result<(), Problem> {
+    let slices = declared.slices_of(resource).unwrap_or_default();
+    let depth = resource.extent.mip(part.mips_and_layers().0.start).depth;
+    let why = if resource.shape != Shape::Image3d {
+        "only a 3D image has slices; pick layers of an array"
+    } else if !declared.role.is_attachment() || resource.aspects() != Aspects::COLOR {
+        "slices are only for colour attachments; use the whole mip here"
+    } else if slices.is_empty() {
+        "it names no slice of its mip; pick at least one"
+    } else {
+        return at_most("slices", slices.end.into(), depth.into());
+    };
+    Err(Problem::BadView { why })
+}
+
 fn check_view_kind(declared: &Use, resource: &Resource, part: &Part) -> Result<(), Problem> {
+    if declared.view_kind == ViewKind::Slices {
+        return check_slices(declared, resource, part);
+    }
     let is_square =
         resource.shape == Shape::Image2d && resource.extent.width == resource.extent.height;
     let (_, layers) = part.mips_and_layers();

@@ -25,7 +25,7 @@ use super::resolve::{Resolved, Target, Uses};
 use super::schedule::Order;
 use super::steps::Steps;
 use crate::plan::{AttachmentPlan, Load, Rendering, Store};
-use crate::{Aspects, Effect, Graph, Life, PassId, PassKind, Rect, UseId};
+use crate::{Aspects, Effect, Graph, Layout, Life, PassId, PassKind, Rect, UseId};
 
 pub(super) struct Scopes {
     /// By step.
@@ -152,8 +152,10 @@ impl Describer<'_> {
         // A load op reaches only the render area, so what is declared for that decides, even where
         // the use keeps the pixels outside it. That of a tiled scope reaches beyond the pass's.
         let declared = &graph.uses()[id];
-        let keeps_contents =
-            (declared.effect == Effect::Update || rendering.is_tiled) && !used.finds_nothing;
+        // In a feedback loop any other op would be a write that races with the shader's reads.
+        let is_in_loop = used.layout == Layout::ATTACHMENT_FEEDBACK_LOOP_OPTIMAL_EXT;
+        let keeps_contents = is_in_loop
+            || ((declared.effect == Effect::Update || rendering.is_tiled) && !used.finds_nothing);
         if declared.clears && !rendering.is_tiled {
             Load::Clear
         } else if declared.effect == Effect::Read || is_poisoned || keeps_contents {

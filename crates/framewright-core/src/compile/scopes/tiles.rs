@@ -19,7 +19,10 @@ impl Describer<'_> {
         for &pass in passes {
             for (id, used) in self.uses.of(pass) {
                 if self.input.graph.uses()[id].clears {
-                    let color_slot = self.color_slot(rendering, used).map(|slot| slot as u32);
+                    let declared = &self.input.graph.passes()[pass];
+                    let mut locations = (0..).filter(|&location| !declared.skips_color(location));
+                    let color_slot =
+                        self.color_slot(rendering, used).and_then(|slot| locations.nth(slot));
                     clears.push(TileClear { pass, of: id, color_slot });
                 }
             }

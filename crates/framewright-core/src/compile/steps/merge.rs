@@ -11,7 +11,7 @@ use crate::compile::Input;
 use crate::compile::resolve::{Resolved, Uses};
 use crate::plan::{StepId, Unmerged};
 use crate::{Accesses, Aspects, Effect, ImageUsage, Layout, Life, PassId, PassKind, ResourceId};
-use crate::{Outside, Role, Scope, UseId};
+use crate::{Outside, Role, Scope, Use, UseId};
 
 /// What sharing a rendering scope changes about passes and their uses. The lists are empty unless
 /// two raster passes are neighbours.
@@ -219,6 +219,14 @@ impl<'a> Merger<'a> {
         if !area_fits || opener.multiview != next.multiview || !same_target {
             return Err(Unmerged::DifferentArea);
         }
+        if let Some(looped) = self.feedback_of(first).or(self.feedback_of(pass)) {
+            return Err(Unmerged::Hazard(looped));
+        }
+        if opener.color_gaps != next.color_gaps
+            || self.fragment_map_of(first) != self.fragment_map_of(pass)
+        {
+            return Err(Unmerged::DifferentAttachments);
+        }
         if self
             .explicit
             .directly_before(pass)
@@ -252,6 +260,19 @@ impl<'a> Merger<'a> {
             && !resolves
             && !self.scope.is_remapped
             && self.is_identical(pass)
+    }
+
+    /// What a pass samples in a feedback loop. It must see all that is drawn before it, and nothing
+    /// that is drawn after it.
+    fn feedback_of(&self, pass: PassId) -> Option<ResourceId> {
+        let (_, read) = self.uses.of(pass).find(|(_, used)| used.role == Role::Feedback)?;
+        Some(read.resource)
+    }
+
+    /// A pass's shading rate or density map, which holds for a whole scope.
+    fn fragment_map_of(&self, pass: PassId) -> Option<&Use> {
+        let graph = self.input.graph;
+        graph.uses()[graph.uses_of(pass)].iter().find(|used| used.role.is_fragment_map())
     }
 
     /// The attachment of the scope that a use would share, by drawing to it or reading it locally.
@@ -343,7 +364,9 @@ impl<'a> Merger<'a> {
 
     fn add(&mut self, pass: PassId) {
         let uses = self.uses;
-        self.scope.is_rigid |= !self.input.graph.passes()[pass].adaptable;
+        let declared = &self.input.graph.passes()[pass];
+        // Remapping knows nothing of gaps.
+        self.scope.is_rigid |= !declared.adaptable || declared.color_gaps != 0;
         self.step_of[pass] = Some(self.scope.step);
         // A local read sees what earlier passes drew, so this comes before the pass's own writes.
         for (id, used) in uses.of(pass) {

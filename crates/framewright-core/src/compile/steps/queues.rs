@@ -103,9 +103,10 @@ fn can_transfer_image(input: Input<'_>, pass: PassId, used: &Resolved, queue: Qu
         return false;
     }
     // Whole mips suit any granularity. A read or an update may be of any rectangle.
+    let graph = input.graph;
+    let has_area = || graph.uses()[graph.uses_of(pass)].iter().any(|u| u.area_index().is_some());
     !input.abilities.coarse_transfers
-        || used.effect == Effect::Overwrite
-        || input.graph.passes()[pass].whole_mips
+        || ((used.effect == Effect::Overwrite || graph.passes()[pass].whole_mips) && !has_area())
 }
 
 /// Brings passes back to the graphics queue, all but the detours with the most graphics work to

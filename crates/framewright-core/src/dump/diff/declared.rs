@@ -259,6 +259,7 @@ impl Frame<'_> {
             ("extended", extended.to_string()),
             ("render area", or_none(area)),
             ("colour outputs", in_order(Role::Color)),
+            ("color_gaps", list(graph.passes()[id.index()].skipped_colors(), ", ")),
             ("pixel reads", in_order(Role::PixelRead)),
         ]
     }

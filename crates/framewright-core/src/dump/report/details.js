@@ -48,6 +48,7 @@ function useCard(subject, use) {
     line(linkTo(subject), ` · ${use.as}`, subject.culled && " · culled"),
     use.reason && line(use.reason),
     use.part && note(use.part),
+    use.view && note(use.view),
     masks([use.stages, use.access, use.layout].filter(Boolean).join(" / ")),
   );
 }
