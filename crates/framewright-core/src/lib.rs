@@ -37,6 +37,7 @@ mod pieces;
 pub mod plan;
 mod range_map;
 mod spelling;
+mod strings;
 mod text;
 mod timing;
 #[doc(hidden)]
@@ -53,5 +54,7 @@ pub use latest::Latest;
 pub use moving::Move;
 pub use options::{Budget, Options, Queues, Schedule, limits};
 pub use plan::Plan;
+#[doc(hidden)]
+pub use strings::Strings;
 pub use timing::PassTiming;
 pub use vocabulary::*;

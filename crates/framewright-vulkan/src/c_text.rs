@@ -3,6 +3,7 @@
 use std::ffi::CStr;
 use std::fmt::{self, Write};
 
+use framewright_core::Strings;
 use smallvec::SmallVec;
 
 /// A C string with control characters escaped, on the stack unless it is long.
@@ -35,32 +36,26 @@ impl Write for CText {
     }
 }
 
-/// Such strings, end to end.
+/// Such strings, each with its nul.
 #[derive(Default)]
-pub(crate) struct CTexts {
-    bytes: Vec<u8>,
-    ends: Vec<usize>,
-}
+pub(crate) struct CTexts(Strings);
 
 impl CTexts {
     pub fn len(&self) -> usize {
-        self.ends.len()
+        self.0.count()
     }
 
     pub fn clear(&mut self) {
-        self.bytes.clear();
-        self.ends.clear();
+        self.0.clear();
     }
 
     pub fn push(&mut self, text: fmt::Arguments) {
-        self.bytes.extend_from_slice(CText::new(text).as_c_str().to_bytes_with_nul());
-        self.ends.push(self.bytes.len());
+        self.0.push(str::from_utf8(&CText::new(text).0).expect("escaping keeps it UTF-8"));
     }
 
     #[inline]
     pub fn get(&self, index: usize) -> &CStr {
-        let start = index.checked_sub(1).map_or(0, |before| self.ends[before]);
-        // SAFETY: `push` copied just these bytes from a `CStr`.
-        unsafe { CStr::from_bytes_with_nul_unchecked(&self.bytes[start..self.ends[index]]) }
+        // SAFETY: a `CText` ends with a nul, and has escaped any other.
+        unsafe { CStr::from_bytes_with_nul_unchecked(self.0.get(index).as_bytes()) }
     }
 }

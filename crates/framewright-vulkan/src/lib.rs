@@ -44,6 +44,7 @@ mod history;
 mod idle;
 mod image_extensions;
 mod memory;
+mod name_list;
 mod pipeline;
 mod pipeline_store;
 mod planner;

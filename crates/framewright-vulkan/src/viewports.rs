@@ -1,10 +1,9 @@
 //! The parts of a frame that have a reference extent of their own, and the images that follow one.
 
-use std::ops::Range;
-
 use framewright_core::{Extent, Graph, ResourceId};
 
 use crate::desc::ImageDesc;
+use crate::name_list::NameId;
 use crate::unique::unique;
 
 /// A part of one frame with a reference extent and a blackboard of its own, from
@@ -25,7 +24,8 @@ impl ViewportId {
 
 #[derive(Default)]
 struct Declared {
-    name: Range<usize>,
+    /// The frame itself has none.
+    name: Option<NameId>,
     reference: Extent,
     /// The viewport in which it was declared.
     parent: Option<ViewportId>,
@@ -68,16 +68,21 @@ impl Viewports {
         &self.declared[id.0 as usize]
     }
 
-    pub fn add(&mut self, name: Range<usize>, reference: Extent) -> Viewport {
+    pub fn add(&mut self, name: NameId, reference: Extent) -> Viewport {
         let (id, stamp) = (ViewportId(self.declared.len() as u32), unique());
-        self.declared.push(Declared { name, reference, parent: Some(self.current), stamp });
+        self.declared.push(Declared {
+            name: Some(name),
+            reference,
+            parent: Some(self.current),
+            stamp,
+        });
         Viewport { id, stamp }
     }
 
     /// Gives `None` for a viewport of another frame.
-    pub fn name_of(&self, viewport: Viewport) -> Option<Range<usize>> {
+    pub fn name_of(&self, viewport: Viewport) -> Option<NameId> {
         let declared = self.declared.get(viewport.id.0 as usize)?;
-        (declared.stamp == viewport.stamp).then(|| declared.name.clone())
+        if declared.stamp == viewport.stamp { declared.name } else { None }
     }
 
     /// The current viewport, and then each that surrounds it.

@@ -22,6 +22,7 @@ use crate::bound::BoundPlan;
 use crate::desc::{External, ImageDesc};
 use crate::history::{MAX_FRAMES, Ring};
 use crate::memory::Key;
+use crate::name_list::{NameId, NameList};
 use crate::pipeline::PipelineRequest;
 use crate::scope_extensions::ScopeExtensions;
 use crate::swapchain::Swapchain;
@@ -71,7 +72,7 @@ pub(crate) struct Window {
 }
 
 pub(crate) struct Group {
-    pub name: Range<usize>,
+    pub name: NameId,
     pub parent: Option<usize>,
     /// The bytes that it and the groups around it put before each name.
     pub path_len: usize,
@@ -128,13 +129,12 @@ pub(crate) struct Declaration {
     /// States or orders have been given that may override earlier ones.
     pub has_overrides: bool,
     latest: Latest,
-    /// The names of groups and pipelines.
-    pub text: String,
+    pub names: NameList,
     pub groups: Vec<Group>,
     /// From each of these passes on, passes are in this group.
     pub group_changes: Vec<(PassId, Option<usize>)>,
-    pub pipelines: Vec<(PassId, Range<usize>)>,
     pub scope_extensions: ScopeExtensions,
+    pub pipelines: Vec<(PassId, NameId)>,
     /// The source and the target of each ready-made copy to a buffer.
     pub copies_to_buffers: Vec<[UseId; 2]>,
     pub snapshot: Option<SnapshotRequest>,
@@ -176,7 +176,7 @@ impl Declaration {
         self.slots.clear();
         self.has_overrides = false;
         self.described_by = None;
-        self.text.clear();
+        self.names.clear();
         self.groups.clear();
         self.group_changes.clear();
         self.pipelines.clear();
@@ -283,11 +283,6 @@ impl Declaration {
         id
     }
 
-    pub fn keep_text(&mut self, text: &str) -> Range<usize> {
-        self.text.push_str(text);
-        self.text.len() - text.len()..self.text.len()
-    }
-
     /// Binds the resource that was declared last.
     #[inline]
     pub fn bind(&mut self, id: ResourceId, binding: Binding) {
@@ -311,7 +306,7 @@ impl Declaration {
             .iter()
             .filter(|(pass, _)| bound.plan.passes[pass.index()].kept.is_some());
         live.map(|(pass, name)| PipelineRequest {
-            name: self.text[name.clone()].into(),
+            name: self.names[*name].into(),
             rendering: bound.layout_of(&self.graph, *pass).cloned(),
         })
     }

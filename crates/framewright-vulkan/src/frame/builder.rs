@@ -205,7 +205,7 @@ impl<'f, 'a, C, E> PassBuilder<'f, 'a, C, E> {
     /// Names a pipeline that the pass needs, for
     /// [`Prepared::pipelines`](crate::Prepared::pipelines).
     pub fn pipeline(mut self, name: &str) -> Self {
-        let request = (self.handle().id, self.frame.declaration.keep_text(name));
+        let request = (self.handle().id, self.frame.declaration.names.add(name));
         self.frame.declaration.pipelines.push(request);
         self
     }

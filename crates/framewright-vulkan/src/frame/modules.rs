@@ -1,36 +1,36 @@
 //! What lets effects be written apart: groups, viewports and the blackboard.
 
 use std::any::{Any, type_name};
-use std::ops::Range;
 
 use framewright_core::{Extent, PassId, Problem};
 
 use super::Frame;
 use crate::declaration::Group;
 use crate::error::{Error, Result};
+use crate::name_list::NameId;
 use crate::viewports::Viewport;
 
 impl<C, E> Frame<'_, C, E> {
     /// Puts the passes and resources that `declare` adds into a group, which scopes their names:
     /// `ssao` in the group `right` is `right/ssao`. Groups nest, and are regions in a debugger.
     pub fn group<R>(&mut self, name: &str, declare: impl FnOnce(&mut Self) -> R) -> R {
-        let name = self.declaration.keep_text(name);
+        let name = self.declaration.names.add(name);
         let first_pass = self.next_pass();
-        let result = self.group_named(name.clone(), declare);
-        if self.next_pass() == first_pass && self.declaration.text.len() == name.end {
-            self.declaration.text.truncate(name.start);
+        let result = self.group_named(name, declare);
+        if self.next_pass() == first_pass {
+            self.declaration.names.forget_if_last(name);
         }
         result
     }
 
-    fn group_named<R>(&mut self, name: Range<usize>, declare: impl FnOnce(&mut Self) -> R) -> R {
+    fn group_named<R>(&mut self, name: NameId, declare: impl FnOnce(&mut Self) -> R) -> R {
         let first_pass = self.next_pass();
         let declaration = &mut **self.declaration;
         let parent = declaration.group_of(first_pass);
         let (group, first_change) = (declaration.groups.len(), declaration.group_changes.len());
         declaration.group_changes.push((first_pass, Some(group)));
         let outer_path_len = declaration.graph.group_path().len();
-        declaration.graph.enter_group(&declaration.text[name.clone()]);
+        declaration.graph.enter_group(&declaration.names[name]);
         let path_len = declaration.graph.group_path().len();
         declaration.groups.push(Group { name, parent, path_len });
 
@@ -56,7 +56,7 @@ impl<C, E> Frame<'_, C, E> {
     /// Declares a viewport, such as one camera's, to [enter](Frame::in_viewport) any number of
     /// times.
     pub fn viewport(&mut self, name: &str, reference_extent: Extent) -> Viewport {
-        let name = self.declaration.keep_text(name);
+        let name = self.declaration.names.add(name);
         self.declaration.viewports.add(name, reference_extent)
     }
 

@@ -43,7 +43,7 @@ impl Recycler {
         let items = graph.resources().len() + graph.passes().len() + graph.uses().len();
         let bytes = items * BYTES_AN_ITEM
             + declaration.uploads.len()
-            + declaration.text.len()
+            + declaration.names.bytes()
             + arena.take_used();
         self.largest.set(self.largest.get().max(bytes));
         declaration.clear();

@@ -99,7 +99,7 @@ impl Entry {
 
     /// [`Entry::written_in`], unless those contents are dead.
     pub fn last_write(&self) -> Option<u64> {
-        self.written_in.filter(|_| !self.is_reset)
+        if self.is_reset { None } else { self.written_in }
     }
 
     /// Its object, unless it has none, or a frame has declared it with another size.

@@ -124,7 +124,7 @@ impl<'l> Labeller<'l> {
     /// Closes and opens regions until `wanted` is the innermost. A group's number is above its
     /// parent's.
     fn enter(&mut self, wanted: Option<usize>) {
-        let (groups, text) = (&self.declaration.groups, &self.declaration.text);
+        let (groups, names) = (&self.declaration.groups, &self.declaration.names);
         while let Some(open) = self.group
             && self.group > wanted
         {
@@ -136,7 +136,7 @@ impl<'l> Labeller<'l> {
         {
             self.enter(groups[group].parent);
             self.begin(
-                CText::new(format_args!("{}", &text[groups[group].name.clone()])).as_c_str(),
+                CText::new(format_args!("{}", &names[groups[group].name])).as_c_str(),
                 GROUP,
             );
             self.group = wanted;

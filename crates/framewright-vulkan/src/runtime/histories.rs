@@ -74,7 +74,7 @@ impl Runtime {
             if let Some(id) = declaration.find_persistent(key)
                 && let Ok(member) = self.resources.persistents.get(key)
             {
-                let written_in = member.last_write().filter(|_| member.incoming.is_none());
+                let written_in = if member.incoming.is_none() { member.last_write() } else { None };
                 ages.push((id, written_in.map(|written_in| now - written_in)));
             }
         }
