@@ -130,7 +130,12 @@ impl Scene {
     fn with_roster(seed: u64, roster: fn(&mut Dice) -> Roster) -> Self {
         let (mut dice, mut profiles) = (Dice(Rng::with_seed(seed)), profiles());
         let profile = profiles.swap_remove((seed % profiles.len() as u64) as usize);
-        Self { world: World::new(profile, roster(&mut dice)), dice, audits: false }
+        Self {
+            world: World::new(profile, roster(&mut dice)),
+            dice,
+            audits: false,
+            views: Views::Special,
+        }
     }
 
     fn outsider(&self) -> Option<u32> {
