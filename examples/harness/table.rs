@@ -21,12 +21,7 @@ pub struct TextureTable {
 impl TextureTable {
     /// Whether the device has descriptor indexing.
     pub fn is_supported(context: &Context) -> bool {
-        let desc = context.desc();
-        let mut has = vk::PhysicalDeviceVulkan12Features::default();
-        let mut features = vk::PhysicalDeviceFeatures2::default().push_next(&mut has);
-        // SAFETY: the device has Vulkan 1.3.
-        unsafe { desc.instance.get_physical_device_features2(desc.physical_device, &mut features) };
-        has.descriptor_indexing == vk::TRUE
+        context.capabilities().descriptor_indexing
     }
 
     /// Makes one with empty slots, for a device on which it [is supported](Self::is_supported).

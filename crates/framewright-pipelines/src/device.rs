@@ -22,7 +22,7 @@ pub struct Enabled {
     pub mesh_shader: bool,
     /// `multiDrawIndirect`.
     pub multi_draw_indirect: bool,
-    /// `drawIndirectCount`.
+    /// `drawIndirectCount`, or `VK_KHR_draw_indirect_count`.
     pub draw_indirect_count: bool,
     /// `samplerAnisotropy`. Without it, samplers ignore their anisotropy.
     pub sampler_anisotropy: bool,

@@ -42,16 +42,14 @@ impl Pipelines {
         if context.runtime.device().handle() != desc.device.handle() {
             return Err(Error::Misuse("the context holds the runtime of another"));
         }
-        let mut v12 = vk::PhysicalDeviceVulkan12Features::default();
-        let mut features = vk::PhysicalDeviceFeatures2::default().push_next(&mut v12);
-        // SAFETY: the context's handles are valid, and its device has Vulkan 1.3.
-        unsafe { desc.instance.get_physical_device_features2(desc.physical_device, &mut features) };
+        // SAFETY: the context's handles are valid.
+        let features = unsafe { desc.instance.get_physical_device_features(desc.physical_device) };
         let enabled = Enabled {
             push_descriptor: context.capabilities().push_descriptor,
             mesh_shader: context.capabilities().mesh_shader,
-            multi_draw_indirect: features.features.multi_draw_indirect == vk::TRUE,
-            sampler_anisotropy: features.features.sampler_anisotropy == vk::TRUE,
-            draw_indirect_count: v12.draw_indirect_count == vk::TRUE,
+            multi_draw_indirect: features.multi_draw_indirect == vk::TRUE,
+            sampler_anisotropy: features.sampler_anisotropy == vk::TRUE,
+            draw_indirect_count: context.capabilities().draw_indirect_count,
         };
         // SAFETY: a context enables each of those features that its device has.
         unsafe { Self::with_device(&mut context.runtime, &desc, enabled) }
@@ -70,8 +68,10 @@ impl Pipelines {
         desc: &DeviceDesc,
         enabled: Enabled,
     ) -> Result<Self> {
+        // The runtime's device has its extensions' commands under their core names.
+        let desc = DeviceDesc { device: runtime.device().clone(), ..desc.clone() };
         // SAFETY: the caller's contract is the same, and `attach` says that the runtime is alive.
-        runtime.attach(|id| Arc::new(unsafe { Device::new(id, desc, enabled) })).map(Self)
+        runtime.attach(|id| Arc::new(unsafe { Device::new(id, &desc, enabled) })).map(Self)
     }
 
     /// Loads a program from SPIR-V modules: a compute shader, or the stages that draw. A compute

@@ -64,7 +64,7 @@ pub use access::{Access, Content, Expect, Loss, ResourceState, Target};
 pub use device::{FallibleCall, Stats, Surface};
 pub use log::{Attachment, AttachmentClear, Barrier, Command, Rendering, SemaphoreUse, Submission};
 pub use mutation::{Mutation, SyncKind, SyncPoint};
-pub use profile::{Profile, QueueFamily};
+pub use profile::{PortabilitySubset, Profile, QueueFamily};
 pub use region::Region;
 pub use sim::Sim;
 pub use violation::{Violation, ViolationKind};

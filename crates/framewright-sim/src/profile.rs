@@ -1,5 +1,7 @@
 //! The kinds of device that can be simulated.
 
+use std::ffi::CStr;
+
 use ash::vk::{self, MemoryPropertyFlags as Memory, QueueFlags};
 
 /// One queue family.
@@ -26,11 +28,27 @@ impl QueueFamily {
     }
 }
 
+/// What a device that is only a subset of Vulkan has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PortabilitySubset {
+    /// None of the extension's features.
+    Least,
+    /// All that concern images and events.
+    Most,
+}
+
 /// The properties of a simulated device. Start from a constructor and alter any field.
 #[derive(Clone, Debug)]
 pub struct Profile {
     /// The device name.
     pub name: &'static str,
+    /// The version of Vulkan, up to 1.3. What later ones took in comes from extensions.
+    pub api_version: u32,
+    /// Those of such extensions that it lacks.
+    pub missing_extensions: Vec<&'static CStr>,
+    /// The features of `VK_KHR_portability_subset`, if it is only a subset of Vulkan. They change no
+    /// rule.
+    pub portability_subset: Option<PortabilitySubset>,
     /// The queue families.
     pub families: Vec<QueueFamily>,
     /// The memory types. Device-local types use heap 0, the others heap 1.
@@ -94,6 +112,9 @@ impl Profile {
         let universal = QueueFlags::GRAPHICS | QueueFlags::COMPUTE | QueueFlags::TRANSFER;
         Self {
             name: "single queue",
+            api_version: vk::API_VERSION_1_3,
+            missing_extensions: Vec::new(),
+            portability_subset: None,
             families: vec![QueueFamily::new(universal)],
             memory_types: vec![Memory::DEVICE_LOCAL, host, host | Memory::HOST_CACHED],
             heap_size: 64 << 30,
@@ -131,9 +152,14 @@ impl Profile {
         profile
     }
 
-    /// Two queues in the graphics family (0), and a transfer family (1) without timestamps.
+    /// Two queues in the graphics family (0), and a transfer family (1) without timestamps, in
+    /// Vulkan 1.2.
     pub fn shared_family() -> Self {
-        let mut profile = Self { name: "shared family", ..Self::single_queue() };
+        let mut profile = Self {
+            name: "shared family",
+            api_version: vk::API_VERSION_1_2,
+            ..Self::single_queue()
+        };
         profile.families[0].queue_count = 2;
         let transfer = QueueFamily::new(QueueFlags::TRANSFER);
         profile.families.push(QueueFamily { timestamp_valid_bits: 0, ..transfer });
@@ -162,10 +188,13 @@ impl Profile {
         }
     }
 
-    /// One queue, a lazily allocated memory type (3), and local reads.
+    /// One queue, a lazily allocated memory type (3), and local reads, in Vulkan 1.1 without
+    /// `VK_KHR_maintenance4`.
     pub fn tiler() -> Self {
         let mut profile = Self {
             name: "tiler",
+            api_version: vk::API_VERSION_1_1,
+            missing_extensions: vec![ash::khr::maintenance4::NAME],
             local_read: true,
             buffer_image_granularity: 4096,
             ..Self::single_queue()

@@ -1,5 +1,6 @@
 //! Creating a simulation and driving it.
 
+use std::ffi::CStr;
 use std::sync::Arc;
 
 use ash::vk::{self, Handle};
@@ -49,8 +50,12 @@ impl Sim {
         let tables = unsafe {
             let instance =
                 ash::Instance::load(&loader, vk::Instance::from_raw(base + handle::INSTANCE));
+            let any_command = |name: &CStr| {
+                let command = driver::get_instance_proc_addr(instance.handle(), name.as_ptr());
+                command.map_or(std::ptr::null(), |command| command as *const _)
+            };
             let device =
-                ash::Device::load(instance.fp_v1_0(), vk::Device::from_raw(base + handle::DEVICE));
+                ash::Device::load_with(any_command, vk::Device::from_raw(base + handle::DEVICE));
             Tables { entry: ash::Entry::from_static_fn(loader), instance, device }
         };
         Self { simulation, tables: Arc::new(tables) }
@@ -71,7 +76,8 @@ impl Sim {
         vk::PhysicalDevice::from_raw(self.simulation.base_handle + handle::PHYSICAL_DEVICE)
     }
 
-    /// The device, with every queue of the profile.
+    /// The device, with every queue of the profile. For the sake of tests, it has the commands of
+    /// Vulkan 1.3 whatever its version.
     pub fn device(&self) -> &ash::Device {
         &self.tables.device
     }

@@ -12,9 +12,9 @@ pub struct DeviceQueue {
     pub family: u32,
 }
 
-/// The optional things that the engine enabled. The runtime uses nothing else beyond Vulkan 1.3
-/// with `synchronization2`, `dynamicRendering` and `timelineSemaphore`, unless a frame names it;
-/// see [`Runtime::new`](crate::Runtime::new).
+/// The optional things that the engine enabled. The runtime uses nothing else beyond the device's
+/// version, `synchronization2`, `dynamicRendering` and `timelineSemaphore`, unless a frame names
+/// it; see [`Runtime::new`](crate::Runtime::new).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Features {
     /// `VK_EXT_debug_utils`, for object names and labels.

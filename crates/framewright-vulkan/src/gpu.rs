@@ -1,5 +1,6 @@
 //! The engine's device, with the facts and entry points that the runtime needs.
 
+use ash::khr::dynamic_rendering_local_read as local_read;
 use ash::vk::{self, Handle};
 use framewright_core::{Abilities, Extent, Life, PerQueue, Queue, Resource, Shape, Stages};
 use smallvec::SmallVec;
@@ -11,6 +12,7 @@ use crate::error::{Called, Error, Result};
 use crate::image_extensions::ImageExtensions;
 use crate::support::Support;
 use crate::ticket::RuntimeId;
+use crate::version::Commands;
 
 pub(crate) struct Limits {
     pub buffer_bytes: u64,
@@ -32,7 +34,9 @@ pub(crate) struct Gpu {
     pub runtime: RuntimeId,
     pub instance: ash::Instance,
     pub physical_device: vk::PhysicalDevice,
+    /// It has the commands of Vulkan 1.3 that the runtime needs, on an older version too.
     pub device: ash::Device,
+    pub has_maintenance4: bool,
     pub features: Features,
     pub support: Support,
     pub abilities: Abilities,
@@ -44,31 +48,10 @@ pub(crate) struct Gpu {
     pub timestamp_bits: PerQueue<u32>,
     pub timestamp_period: f32,
     pub debug: Option<ash::ext::debug_utils::Device>,
-    pub local_read: Option<ash::khr::dynamic_rendering_local_read::Device>,
+    pub local_read: Option<local_read::DeviceFn>,
     pub presenting: Option<(ash::khr::surface::Instance, ash::khr::swapchain::Device)>,
     pub image_extensions: ImageExtensions,
     distinct_families: SmallVec<[u32; 3]>,
-}
-
-/// RenderDoc reports version 1.2 for a 1.3 device that can't replay buffer addresses, such as
-/// lavapipe. That device still answers for the features of 1.3, which a true 1.2 device leaves
-/// alone.
-///
-/// # Safety
-/// `device` is of `instance`.
-pub(crate) unsafe fn has_vulkan_1_3(
-    instance: &ash::Instance,
-    device: vk::PhysicalDevice,
-    reported: u32,
-) -> bool {
-    let mut v13 = vk::PhysicalDeviceVulkan13Features::default();
-    if (vk::API_VERSION_1_2..vk::API_VERSION_1_3).contains(&reported) {
-        let mut features = vk::PhysicalDeviceFeatures2::default().push_next(&mut v13);
-        // SAFETY: the caller vouches for the handles, and a driver skips structures that it does
-        // not know.
-        unsafe { instance.get_physical_device_features2(device, &mut features) };
-    }
-    reported >= vk::API_VERSION_1_3 || v13.synchronization2 & v13.dynamic_rendering == vk::TRUE
 }
 
 /// The bytes that the runtime creates a buffer with. Vulkan has no empty buffers, and fills only
@@ -108,15 +91,22 @@ impl Gpu {
             )
         };
         // SAFETY: as above.
-        if !unsafe { has_vulkan_1_3(instance, *physical_device, properties.api_version) } {
-            return Err(Error::Unsupported("Framewright needs a Vulkan 1.3 device".into()));
+        let commands = unsafe { Commands::of(desc) };
+        commands.check(support.version)?;
+        if let Some(feature) = support.lacks_required {
+            return Err(Error::Unsupported(format!(
+                "the device was created without the `{feature}` feature; enable it"
+            )));
         }
+        let has_maintenance4 = commands.has_maintenance4(support.version);
         let mut more = vk::PhysicalDeviceProperties2::default()
             .push_next(&mut maintenance3)
-            .push_next(&mut maintenance4)
             .push_next(&mut multiview)
             .push_next(&mut resolves);
-        // SAFETY: as above, and these structures are core in Vulkan 1.3.
+        if has_maintenance4 {
+            more = more.push_next(&mut maintenance4);
+        }
+        // SAFETY: as above. Dynamic rendering brings depth resolves, and the rest is Vulkan 1.1.
         unsafe { instance.get_physical_device_properties2(*physical_device, &mut more) };
 
         // One queue under two names would wait for itself.
@@ -167,7 +157,8 @@ impl Gpu {
         Ok(Self {
             instance: instance.clone(),
             physical_device: *physical_device,
-            device: device.clone(),
+            device: commands.device(),
+            has_maintenance4,
             features: *features,
             support,
             abilities,
@@ -182,12 +173,12 @@ impl Gpu {
             limits: Limits {
                 buffer_bytes: Some(maintenance4.max_buffer_size)
                     .filter(|&bytes| bytes > 0)
-                    .unwrap_or(u64::MAX),
+                    .unwrap_or(abilities.max_block_bytes),
                 render_area: Extent::new(
                     properties.limits.max_framebuffer_width,
                     properties.limits.max_framebuffer_height,
                 ),
-                // Every Vulkan 1.3 device has at least six.
+                // Every device with multiview has at least six.
                 views: multiview.max_multiview_view_count.max(6),
                 rendered_layers: properties.limits.max_framebuffer_layers,
                 depth_resolves: resolves.supported_depth_resolve_modes,
@@ -204,9 +195,10 @@ impl Gpu {
             debug: features
                 .debug_utils
                 .then(|| ash::ext::debug_utils::Device::new(instance, device)),
+            // Vulkan 1.4 has these commands without the extension, and without its suffix.
             local_read: features
                 .local_read
-                .then(|| ash::khr::dynamic_rendering_local_read::Device::new(instance, device)),
+                .then(|| local_read::DeviceFn::load(|name| commands.address(name))),
             presenting: features.swapchain.then(|| {
                 (
                     ash::khr::surface::Instance::new(entry, instance),
@@ -255,7 +247,10 @@ impl Gpu {
         let formats: SmallVec<[_; 4]> =
             resource.view_formats.formats(resource.format).map(ToVulkan::to_vk).collect();
         let mut list = vk::ImageFormatListCreateInfo::default().view_formats(&formats);
-        call(&if formats.is_empty() { info } else { info.push_next(&mut list) })
+        if !formats.is_empty() && self.support.format_lists {
+            info = info.push_next(&mut list);
+        }
+        call(&info)
     }
 
     pub fn buffer_info(&self, resource: &Resource) -> vk::BufferCreateInfo<'_> {

@@ -56,6 +56,7 @@ mod support;
 mod swapchain;
 mod ticket;
 mod unique;
+mod version;
 mod view_usage;
 mod viewports;
 

@@ -1,5 +1,4 @@
-//! What a device allows beyond Vulkan 1.3's required features: its extensions and optional
-//! features.
+//! What a device allows beyond what all must have: its version, extensions and optional features.
 
 use std::ffi::{CStr, c_void};
 
@@ -7,11 +6,21 @@ use ash::vk::{self, TaggedStructure};
 use ash::{ext, khr, nv};
 use framewright_core::{Accesses, BufferUsage, ImageFlags, ImageUsage, Stages};
 
+use crate::config::DeviceDesc;
 use crate::error::{Called, Result};
+use crate::version::{Commands, REQUIRED};
 
 /// What frames may name. The runtime itself uses only what [`Features`](crate::Features) says.
 pub(crate) struct Support {
+    /// From 1.1 to 1.3, with no patch number.
+    pub version: u32,
+    /// With those that the version has taken in.
     extensions: Vec<String>,
+    /// A feature that the runtime needs, and that is known to be off.
+    pub lacks_required: Option<&'static str>,
+    /// Whether images may be created with a list of their views' formats.
+    pub format_lists: bool,
+    pub portability: Portability,
     pub stages: Stages,
     pub accesses: Accesses,
     pub image_usage: ImageUsage,
@@ -33,6 +42,42 @@ pub(crate) struct ScopeFeatures {
     /// `fragmentDensityMapNonSubsampledImages`.
     pub density_map_on_any_image: bool,
 }
+
+/// What only a device with `VK_KHR_portability_subset`, such as MoltenVK, may lack.
+pub(crate) struct Portability {
+    pub events: bool,
+    pub swizzles: bool,
+    /// `imageViewFormatReinterpretation`.
+    pub reinterpretation: bool,
+    /// `imageView2DOn3DImage`.
+    pub slices_as_layers: bool,
+    pub multisampled_arrays: bool,
+}
+
+impl Portability {
+    fn new(extensions: &[String], chain: Chain) -> Self {
+        let is_whole = !has_any(extensions, &["VK_KHR_portability_subset"]);
+        let subset = chain.find::<vk::PhysicalDevicePortabilitySubsetFeaturesKHR>();
+        let subset = subset.unwrap_or_default();
+        let has = |feature| is_whole || feature == vk::TRUE;
+        Self {
+            events: has(subset.events),
+            swizzles: has(subset.image_view_format_swizzle),
+            reinterpretation: has(subset.image_view_format_reinterpretation),
+            slices_as_layers: has(subset.image_view2_d_on3_d_image),
+            multisampled_arrays: has(subset.multisample_array_image),
+        }
+    }
+}
+
+/// The extensions whose formats, layouts or usages a version has taken in.
+const PROMOTED: [(u32, &str); 5] = [
+    (vk::API_VERSION_1_2, "VK_KHR_buffer_device_address"),
+    (vk::API_VERSION_1_2, "VK_KHR_separate_depth_stencil_layouts"),
+    (vk::API_VERSION_1_3, "VK_EXT_4444_formats"),
+    (vk::API_VERSION_1_3, "VK_EXT_texture_compression_astc_hdr"),
+    (vk::API_VERSION_1_3, "VK_EXT_ycbcr_2plane_444_formats"),
+];
 
 /// The named bits of a flag type, less those whose extensions are all missing.
 macro_rules! provided {
@@ -78,7 +123,7 @@ impl Support {
     ///
     /// # Safety
     /// All that `info` points to is valid.
-    pub unsafe fn enabled_by(info: &vk::DeviceCreateInfo) -> Self {
+    pub unsafe fn enabled_by(info: &vk::DeviceCreateInfo, version: u32) -> Self {
         let mut extensions = Vec::new();
         for index in 0..info.enabled_extension_count as usize {
             // SAFETY: by the contract, the list has so many C strings.
@@ -90,14 +135,21 @@ impl Support {
         // SAFETY: by the contract, the pointer is null or valid.
         let core =
             chained.or(unsafe { info.p_enabled_features.as_ref() }.copied()).unwrap_or_default();
-        Self::new(extensions, &core, chain)
+        let mut support = Self::new(version, extensions, &core, chain);
+        support.lacks_required = missing_required_feature(chain);
+        // The runtime gives lists of its own accord, so an extension that is merely offered won't do.
+        support.format_lists |= support.provides(&["VK_KHR_image_format_list"]);
+        support
     }
 
     /// All that a device could have been created with. Vulkan can't be asked what it was.
     ///
     /// # Safety
-    /// `device` is of `instance`.
-    pub unsafe fn offered_by(instance: &ash::Instance, device: vk::PhysicalDevice) -> Result<Self> {
+    /// The handles in `desc` are valid.
+    pub unsafe fn offered_by(desc: &DeviceDesc) -> Result<Self> {
+        let (instance, device) = (&desc.instance, desc.physical_device);
+        // SAFETY: by the contract.
+        let version = unsafe { Commands::of(desc) }.version()?;
         // SAFETY: by the contract.
         let offered = unsafe { instance.enumerate_device_extension_properties(device) };
         let offered = offered.called("vkEnumerateDeviceExtensionProperties")?;
@@ -126,6 +178,7 @@ impl Support {
             ext::transform_feedback::NAME => PhysicalDeviceTransformFeedbackFeaturesEXT,
             khr::acceleration_structure::NAME => PhysicalDeviceAccelerationStructureFeaturesKHR,
             khr::fragment_shading_rate::NAME => PhysicalDeviceFragmentShadingRateFeaturesKHR,
+            khr::portability_subset::NAME => PhysicalDevicePortabilitySubsetFeaturesKHR,
             khr::ray_query::NAME => PhysicalDeviceRayQueryFeaturesKHR,
             khr::ray_tracing_maintenance1::NAME => PhysicalDeviceRayTracingMaintenance1FeaturesKHR,
             khr::ray_tracing_pipeline::NAME => PhysicalDeviceRayTracingPipelineFeaturesKHR,
@@ -136,10 +189,20 @@ impl Support {
         // device has.
         unsafe { instance.get_physical_device_features2(device, &mut all) };
         let extensions = names.iter().map(|name| name.to_string_lossy().into_owned()).collect();
-        Ok(Self::new(extensions, &all.features, Chain(all.p_next)))
+        Ok(Self::new(version, extensions, &all.features, Chain(all.p_next)))
     }
 
-    fn new(extensions: Vec<String>, core: &vk::PhysicalDeviceFeatures, chain: Chain) -> Self {
+    fn new(
+        version: u32,
+        mut extensions: Vec<String>,
+        core: &vk::PhysicalDeviceFeatures,
+        chain: Chain,
+    ) -> Self {
+        for (core_in, extension) in PROMOTED {
+            if version >= core_in {
+                extensions.push(extension.into());
+            }
+        }
         let mut stages = provided!(Stages, &extensions);
         for (gated, is_on) in stage_features(&extensions, core, chain) {
             if !is_on {
@@ -163,7 +226,12 @@ impl Support {
             density_map_on_any_image: density.fragment_density_map_non_subsampled_images
                 == vk::TRUE,
         };
+        let portability = Portability::new(&extensions, chain);
         Self {
+            version,
+            lacks_required: None,
+            format_lists: version >= vk::API_VERSION_1_2,
+            portability,
             stages,
             scopes,
             accesses: provided!(Accesses, &extensions),
@@ -179,11 +247,24 @@ impl Support {
         }
     }
 
-    /// Whether the device has something that each of `extensions` brings. None means Vulkan 1.3
-    /// itself.
+    /// Whether the device has something that each of `extensions` brings. None means that every
+    /// device has it.
     pub fn provides(&self, extensions: &[&str]) -> bool {
         extensions.is_empty() || has_any(&self.extensions, extensions)
     }
+}
+
+fn missing_required_feature(chain: Chain) -> Option<&'static str> {
+    // In the order of `REQUIRED`.
+    let are_on = [
+        is_on!(chain, PhysicalDeviceVulkan13Features.synchronization2)
+            || is_on!(chain, PhysicalDeviceSynchronization2Features.synchronization2),
+        is_on!(chain, PhysicalDeviceVulkan13Features.dynamic_rendering)
+            || is_on!(chain, PhysicalDeviceDynamicRenderingFeatures.dynamic_rendering),
+        is_on!(chain, PhysicalDeviceVulkan12Features.timeline_semaphore)
+            || is_on!(chain, PhysicalDeviceTimelineSemaphoreFeatures.timeline_semaphore),
+    ];
+    are_on.iter().position(|is_on| !is_on).map(|index| REQUIRED[index].feature)
 }
 
 /// The stages that a barrier may name only with a feature, and whether that is on.

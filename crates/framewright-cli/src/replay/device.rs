@@ -13,7 +13,7 @@ pub fn limits_of(device: &DeviceDesc) -> vk::PhysicalDeviceLimits {
 pub fn features_of(device: &DeviceDesc, format: Format) -> vk::FormatFeatureFlags2 {
     let mut features = vk::FormatProperties3::default();
     let mut properties = vk::FormatProperties2::default().push_next(&mut features);
-    // SAFETY: the physical device is of this instance, and has Vulkan 1.3.
+    // SAFETY: the physical device is of this instance, and skips a structure that it lacks.
     unsafe {
         device.instance.get_physical_device_format_properties2(
             device.physical_device,
@@ -21,7 +21,9 @@ pub fn features_of(device: &DeviceDesc, format: Format) -> vk::FormatFeatureFlag
             &mut properties,
         );
     }
-    features.optimal_tiling_features
+    // Below Vulkan 1.3, only `VK_KHR_format_feature_flags2` gives the wider flags.
+    let narrow = properties.format_properties.optimal_tiling_features.as_raw();
+    features.optimal_tiling_features | vk::FormatFeatureFlags2::from_raw(narrow.into())
 }
 
 pub fn image_type(shape: Shape) -> vk::ImageType {

@@ -171,7 +171,7 @@ impl Format {
         }
     }
 
-    /// The extensions that each bring the format; none if Vulkan 1.3 has it.
+    /// The extensions that each bring the format; none if Vulkan 1.1 has it.
     pub fn extensions(self) -> &'static [&'static str] {
         self.row().extensions
     }

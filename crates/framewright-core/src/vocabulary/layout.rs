@@ -34,7 +34,7 @@ impl Layout {
         Self::ROWS.iter().map(|row| row.0)
     }
 
-    /// The extensions that each bring the layout; none if Vulkan 1.3 has it.
+    /// The extensions that each bring the layout; none if every runtime's device has it.
     pub fn extensions(self) -> &'static [&'static str] {
         Self::ROWS.iter().find(|row| row.0 == self).map_or(&[], |row| row.2)
     }

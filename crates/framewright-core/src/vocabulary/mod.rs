@@ -38,7 +38,7 @@ macro_rules! flags {
             /// Every bit that has a name.
             pub const NAMED: Self = Self(0 $(| $value)*);
 
-            /// The bits that Vulkan 1.3 lacks, each with the extensions that bring it.
+            /// The bits that not every device has, each with the extensions that bring it.
             pub const FROM_EXTENSIONS: &[(Self, &[&str])] = &[$($((Self($value), &$extensions),)?)*];
         }
 

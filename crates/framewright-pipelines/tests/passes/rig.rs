@@ -28,7 +28,12 @@ pub fn compile(stage: Stage, source: &str, options: CompilerOptions) -> Vec<u8> 
 }
 
 pub fn glsl(stage: Stage, source: &str) -> Vec<u8> {
-    let (version, spirv_version) = (VulkanVersion::Vulkan1_3, SpirvVersion::SPIRV1_6);
+    // The newest SPIR-V that the context takes.
+    let (version, spirv_version) = match std::env::var("FRAMEWRIGHT_API_VERSION").as_deref() {
+        Ok("1.1") => (VulkanVersion::Vulkan1_1, SpirvVersion::SPIRV1_4),
+        Ok("1.2") => (VulkanVersion::Vulkan1_2, SpirvVersion::SPIRV1_5),
+        _ => (VulkanVersion::Vulkan1_3, SpirvVersion::SPIRV1_6),
+    };
     let target = Target::Vulkan { version, spirv_version };
     compile(
         stage,

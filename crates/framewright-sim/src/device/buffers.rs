@@ -82,6 +82,15 @@ impl Device {
         out.set(self.buffers.get(buffer)?.needs.requirements)
     }
 
+    pub unsafe fn get_buffer_memory_requirements2(
+        &mut self,
+        info: In<vk::BufferMemoryRequirementsInfo2>,
+        out: &mut vk::MemoryRequirements2,
+    ) -> Outcome {
+        // SAFETY: the chain is valid and writable.
+        unsafe { self.buffers.get(info.buffer)?.needs.write(out) }
+    }
+
     pub unsafe fn get_device_buffer_memory_requirements(
         &mut self,
         info: In<vk::DeviceBufferMemoryRequirements>,

@@ -3,6 +3,8 @@
 use ash::{ext, khr, vk};
 
 use super::{Device, Outcome};
+use crate::PortabilitySubset;
+use crate::driver::promoted;
 use crate::pointers::{enumerate, find_out};
 
 impl Device {
@@ -29,6 +31,10 @@ impl Device {
         if self.profile.local_read {
             names.push(khr::dynamic_rendering_local_read::NAME);
         }
+        if self.profile.portability_subset.is_some() {
+            names.push(khr::portability_subset::NAME);
+        }
+        names.extend(promoted::extensions(&self.profile));
         let named = names
             .iter()
             .filter_map(|name| vk::ExtensionProperties::default().extension_name(name).ok());
@@ -51,6 +57,13 @@ impl Device {
                     $(features.$feature = vk::TRUE;)*
                 }
             )*};
+        }
+        if self.profile.portability_subset == Some(PortabilitySubset::Most) {
+            offer! {
+                PhysicalDevicePortabilitySubsetFeaturesKHR: events, image_view2_d_on3_d_image,
+                    image_view_format_reinterpretation, image_view_format_swizzle,
+                    multisample_array_image;
+            }
         }
         if self.profile.scope_reads {
             offer! {

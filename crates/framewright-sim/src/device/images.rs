@@ -280,6 +280,15 @@ impl Device {
         out.set(self.images.get(image)?.needs.requirements)
     }
 
+    pub unsafe fn get_image_memory_requirements2(
+        &mut self,
+        info: In<vk::ImageMemoryRequirementsInfo2>,
+        out: &mut vk::MemoryRequirements2,
+    ) -> Outcome {
+        // SAFETY: the chain is valid and writable.
+        unsafe { self.images.get(info.image)?.needs.write(out) }
+    }
+
     pub unsafe fn get_device_image_memory_requirements(
         &mut self,
         info: In<vk::DeviceImageMemoryRequirements>,

@@ -51,7 +51,7 @@ impl Device {
             ..Default::default()
         };
         let properties = vk::PhysicalDeviceProperties {
-            api_version: vk::API_VERSION_1_3,
+            api_version: profile.api_version,
             driver_version: 1,
             vendor_id: VENDOR_ID,
             device_id: DEVICE_ID,

@@ -1,5 +1,6 @@
 //! The C interface: finds the simulation that a handle belongs to and calls into it.
 
+pub mod promoted;
 mod table;
 
 use std::collections::BTreeMap;

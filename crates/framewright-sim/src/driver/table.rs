@@ -4,7 +4,7 @@ use std::ffi::{CStr, c_char};
 
 use ash::vk::{self, *};
 
-use super::dispatch;
+use super::{dispatch, promoted};
 use crate::handle::{PHYSICAL_DEVICE, base_of, is_null_mode};
 use crate::pointers::{Allocator, In, Out, enumerate};
 
@@ -185,6 +185,9 @@ table! {
         vkGetBufferMemoryRequirements => get_buffer_memory_requirements(
             buffer: Buffer, out: Out<MemoryRequirements>
         );
+        vkGetBufferMemoryRequirements2 => get_buffer_memory_requirements2(
+            info: In<BufferMemoryRequirementsInfo2>, out: &mut MemoryRequirements2
+        );
         vkGetDeviceBufferMemoryRequirements => get_device_buffer_memory_requirements(
             info: In<DeviceBufferMemoryRequirements>, out: &mut MemoryRequirements2
         );
@@ -197,6 +200,9 @@ table! {
         );
         vkGetImageMemoryRequirements => get_image_memory_requirements(
             image: Image, out: Out<MemoryRequirements>
+        );
+        vkGetImageMemoryRequirements2 => get_image_memory_requirements2(
+            info: In<ImageMemoryRequirementsInfo2>, out: &mut MemoryRequirements2
         );
         vkGetPhysicalDeviceMemoryProperties => get_memory_properties(
             out: Out<PhysicalDeviceMemoryProperties>
@@ -324,7 +330,20 @@ unsafe extern "system" fn enumerate_physical_devices(
 /// The instance lives as long as its simulation, so there is nothing to free.
 unsafe extern "system" fn destroy_instance(_: Instance, _: Allocator) {}
 
-/// Serves as `vkGetInstanceProcAddr` and as `vkGetDeviceProcAddr`.
+/// Gives only the commands of the device's version and extensions.
+unsafe extern "system" fn get_device_proc_addr(
+    device: Owner,
+    name: *const c_char,
+) -> PFN_vkVoidFunction {
+    // SAFETY: the caller of a Vulkan command passes a C string.
+    let name = unsafe { CStr::from_ptr(name) }.to_str().ok()?;
+    let resolved = dispatch(device.as_raw(), "vkGetDeviceProcAddr", |device| {
+        Ok(promoted::resolve(&device.profile, name))
+    });
+    function(resolved.ok()??)
+}
+
+/// Serves as `vkGetInstanceProcAddr`.
 ///
 /// # Safety
 /// `name` must be a C string.
@@ -333,8 +352,13 @@ pub unsafe extern "system" fn get_instance_proc_addr(
     name: *const c_char,
 ) -> PFN_vkVoidFunction {
     // SAFETY: promised by the caller.
-    let function = match unsafe { CStr::from_ptr(name) }.to_str().ok()? {
-        "vkGetInstanceProcAddr" | "vkGetDeviceProcAddr" => get_instance_proc_addr as *const (),
+    function(unsafe { CStr::from_ptr(name) }.to_str().ok()?)
+}
+
+fn function(name: &str) -> PFN_vkVoidFunction {
+    let function = match name {
+        "vkGetInstanceProcAddr" => get_instance_proc_addr as *const (),
+        "vkGetDeviceProcAddr" => get_device_proc_addr as *const (),
         "vkEnumerateInstanceVersion" => enumerate_instance_version as *const (),
         "vkEnumeratePhysicalDevices" => enumerate_physical_devices as *const (),
         "vkDestroyInstance" => destroy_instance as *const (),

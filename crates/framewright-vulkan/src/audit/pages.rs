@@ -59,7 +59,7 @@ impl Pages {
                 traits: Traits { host_visible: true, ..Traits::default() },
                 ..Resource::buffer(size as u64)
             };
-            let needs = planner.needs(&page).map_err(|why| {
+            let needs = planner.needs(&page)?.map_err(|why| {
                 Error::Unsupported(format!("the device can't create a buffer for {NAME}: {why}"))
             })?;
             let id = objects.create_alone(source, NAME, &page, needs)?;

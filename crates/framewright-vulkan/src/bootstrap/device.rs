@@ -1,23 +1,32 @@
-//! Choosing a device, and creating it with its queues and optional features.
+//! Creating a device with its queues and optional features.
 
 use std::ffi::{CStr, c_void};
 
 use ash::{ext, khr, vk};
 
+use super::choose::{Candidate, choose};
 use super::desc::ContextDesc;
-use super::instance::Instance;
+use super::instance::{Instance, offers};
 use crate::config::{DeviceDesc, DeviceQueue, Features};
 use crate::error::{Called, Error, Result};
-use crate::gpu::has_vulkan_1_3;
 use crate::support::Support;
+use crate::version::Commands;
 
 /// What a [`Context`](super::Context)'s device has enabled beyond its [`Features`]. It also has
-/// every Vulkan 1.0 to 1.3 feature that it supports, apart from robust access and capture replay.
+/// every feature of its version that it supports, apart from robust access and capture replay.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Capabilities {
     /// The device's name.
     pub name: String,
+    /// The version of Vulkan that is in use, from 1.1 to 1.3, with no patch number.
+    pub api_version: u32,
+    /// `drawIndirectCount`, or its extension.
+    pub draw_indirect_count: bool,
+    /// `descriptorIndexing`, or its extension.
+    pub descriptor_indexing: bool,
+    /// Whether shaders may be of SPIR-V 1.4. Vulkan 1.1 has only 1.3 without `VK_KHR_spirv_1_4`.
+    pub spirv_1_4: bool,
     /// `VK_KHR_push_descriptor`.
     pub push_descriptor: bool,
     /// `VK_EXT_mesh_shader`, with task shaders.
@@ -51,51 +60,15 @@ struct UnifiedLayoutsFeatures {
     video: vk::Bool32,
 }
 
-// SAFETY: it is laid out as Vulkan's structure, which extends that one.
-unsafe impl vk::ExtendsPhysicalDeviceFeatures2 for UnifiedLayoutsFeatures {}
-
-fn choose(instance: &ash::Instance) -> Result<(vk::PhysicalDevice, String)> {
-    let wanted = std::env::var("FRAMEWRIGHT_DEVICE").unwrap_or_default();
-    // SAFETY: the instance is valid.
-    let devices =
-        unsafe { instance.enumerate_physical_devices() }.called("vkEnumeratePhysicalDevices")?;
-    let ranked = devices.into_iter().filter_map(|device| {
-        // SAFETY: the device is of this instance.
-        let properties = unsafe { instance.get_physical_device_properties(device) };
-        let name = properties.device_name_as_c_str().ok()?.to_string_lossy().into_owned();
-        let order = [
-            vk::PhysicalDeviceType::DISCRETE_GPU,
-            vk::PhysicalDeviceType::INTEGRATED_GPU,
-            vk::PhysicalDeviceType::VIRTUAL_GPU,
-        ];
-        let rank =
-            order.iter().position(|&kind| kind == properties.device_type).unwrap_or(order.len());
-        // SAFETY: as above.
-        let is_new_enough = unsafe { has_vulkan_1_3(instance, device, properties.api_version) };
-        (is_new_enough && name.contains(&wanted)).then_some((rank, device, name))
-    });
-    let named =
-        if wanted.is_empty() { String::new() } else { format!(" with {wanted:?} in its name") };
-    let best = ranked.min_by_key(|device| device.0).map(|(_, device, name)| (device, name));
-    best.ok_or_else(|| Error::Unsupported(format!("there is no Vulkan 1.3 device{named}")))
-}
-
-/// The graphics, compute and transfer families, as far as there are separate ones.
-fn families(properties: &[vk::QueueFamilyProperties]) -> [Option<u32>; 3] {
-    use vk::QueueFlags as Flags;
-    // Video and optical-flow families report transfer too, but are slow at it.
-    let special = Flags::VIDEO_DECODE_KHR | Flags::VIDEO_ENCODE_KHR | Flags::OPTICAL_FLOW_NV;
-    let wishes = [
-        (Flags::GRAPHICS | Flags::COMPUTE, Flags::empty()),
-        (Flags::COMPUTE, Flags::GRAPHICS),
-        (Flags::TRANSFER, Flags::GRAPHICS | Flags::COMPUTE | special),
-    ];
-    wishes.map(|(with, without)| {
-        let suits = |family: &vk::QueueFamilyProperties| {
-            family.queue_flags.contains(with) && !family.queue_flags.intersects(without)
-        };
-        properties.iter().position(suits).map(|family| family as u32)
-    })
+impl Default for UnifiedLayoutsFeatures {
+    fn default() -> Self {
+        Self {
+            s_type: vk::StructureType::from_raw(1_000_527_000),
+            p_next: std::ptr::null_mut(),
+            unified_image_layouts: vk::FALSE,
+            video: vk::FALSE,
+        }
+    }
 }
 
 /// The device must have `VK_KHR_fragment_shading_rate`.
@@ -113,53 +86,48 @@ pub(super) fn create(
     wishes: &ContextDesc,
 ) -> Result<(DeviceDesc, Capabilities, Support)> {
     let api = &instance.handle;
-    let (physical_device, name) = choose(api)?;
-    // SAFETY: the physical device is of this instance.
-    let (offered, families) = unsafe {
-        let offered = api
-            .enumerate_device_extension_properties(physical_device)
-            .called("vkEnumerateDeviceExtensionProperties")?;
-        (offered, families(&api.get_physical_device_queue_family_properties(physical_device)))
-    };
+    let Candidate { handle: physical_device, name, version, extensions: offered, families, .. } =
+        choose(instance)?;
+    let (has_v12, has_v13) = (version >= vk::API_VERSION_1_2, version >= vk::API_VERSION_1_3);
     let mut extensions = Vec::new();
     let mut enable = |name: &'static CStr, wanted: bool| {
-        let on = wanted
-            && offered.iter().any(|extension| extension.extension_name_as_c_str() == Ok(name));
+        let on = wanted && offers(&offered, name);
         extensions.extend(on.then_some(name.as_ptr()));
         on
     };
 
-    let mut v11 = vk::PhysicalDeviceVulkan11Features::default();
-    let mut v12 = vk::PhysicalDeviceVulkan12Features::default();
-    let mut v13 = vk::PhysicalDeviceVulkan13Features::default();
-    let mut local_read = vk::PhysicalDeviceDynamicRenderingLocalReadFeaturesKHR::default();
-    let mut mesh = vk::PhysicalDeviceMeshShaderFeaturesEXT::default();
-    let mut structures = vk::PhysicalDeviceAccelerationStructureFeaturesKHR::default();
-    let mut tracing = vk::PhysicalDeviceRayTracingPipelineFeaturesKHR::default();
-    let mut query = vk::PhysicalDeviceRayQueryFeaturesKHR::default();
-    let mut conditional = vk::PhysicalDeviceConditionalRenderingFeaturesEXT::default();
-    let mut maintenance5 = vk::PhysicalDeviceMaintenance5FeaturesKHR::default();
-    let mut feedback = vk::PhysicalDeviceAttachmentFeedbackLoopLayoutFeaturesEXT::default();
-    let mut rates = vk::PhysicalDeviceFragmentShadingRateFeaturesKHR::default();
-    let mut density = vk::PhysicalDeviceFragmentDensityMapFeaturesEXT::default();
-    let s_type = vk::StructureType::from_raw(1_000_527_000);
-    let mut unified = UnifiedLayoutsFeatures {
-        s_type,
-        p_next: std::ptr::null_mut(),
-        unified_image_layouts: 0,
-        video: 0,
-    };
+    // The extensions that later versions took in, each after those that it needs.
+    enable(khr::create_renderpass2::NAME, !has_v12);
+    enable(khr::depth_stencil_resolve::NAME, !has_v12);
+    enable(khr::dynamic_rendering::NAME, !has_v13);
+    enable(khr::synchronization2::NAME, !has_v13);
+    enable(khr::timeline_semaphore::NAME, !has_v12);
+    enable(khr::format_feature_flags2::NAME, !has_v13);
+    enable(khr::image_format_list::NAME, !has_v12);
+    enable(ext::shader_viewport_index_layer::NAME, !has_v12);
+    let has_maintenance4 = enable(khr::maintenance4::NAME, !has_v13);
+    let has_4444 = enable(ext::_4444_formats::NAME, !has_v13);
+    let has_astc_hdr = enable(ext::texture_compression_astc_hdr::NAME, !has_v13);
+    let has_addresses = enable(khr::buffer_device_address::NAME, !has_v12);
+    let has_indexing = enable(ext::descriptor_indexing::NAME, !has_v12);
+    let has_reset = enable(ext::host_query_reset::NAME, !has_v12);
+    let has_counts = enable(khr::draw_indirect_count::NAME, !has_v12);
+    let has_scalars = enable(ext::scalar_block_layout::NAME, !has_v12);
+    let has_separate = enable(khr::separate_depth_stencil_layouts::NAME, !has_v12);
+    let has_spirv_1_4 = has_v12
+        || (enable(khr::shader_float_controls::NAME, true) && enable(khr::spirv_1_4::NAME, true));
+    // A device that offers this one must have it enabled (VkDeviceCreateInfo-pProperties-04451).
+    let is_subset = enable(khr::portability_subset::NAME, true);
 
-    let (swapchain, push_descriptor) = (
-        enable(khr::swapchain::NAME, wishes.display.is_some()),
-        enable(khr::push_descriptor::NAME, true),
-    );
-    let has_structures = enable(khr::deferred_host_operations::NAME, true)
+    let swapchain = enable(khr::swapchain::NAME, wishes.display.is_some());
+    let push_descriptor = enable(khr::push_descriptor::NAME, true);
+    let can_trace = has_v12 || (has_addresses && has_indexing && has_spirv_1_4);
+    let has_structures = enable(khr::deferred_host_operations::NAME, can_trace)
         && enable(khr::acceleration_structure::NAME, true);
     let calibrated_timestamps = enable(khr::calibrated_timestamps::NAME, true)
         || enable(ext::calibrated_timestamps::NAME, true);
     let has_local_read = enable(khr::dynamic_rendering_local_read::NAME, true);
-    let has_mesh = enable(ext::mesh_shader::NAME, true);
+    let has_mesh = enable(ext::mesh_shader::NAME, has_spirv_1_4);
     let has_tracing = enable(khr::ray_tracing_pipeline::NAME, has_structures);
     let has_query = enable(khr::ray_query::NAME, has_structures);
     let has_conditional = enable(ext::conditional_rendering::NAME, true);
@@ -168,33 +136,68 @@ pub(super) fn create(
     let has_rates = enable(khr::fragment_shading_rate::NAME, true);
     let has_density = enable(ext::fragment_density_map::NAME, !has_rates);
     let has_unified = enable(UNIFIED_LAYOUTS, wishes.unified_layouts);
+
     // The same chain asks what the device has, and then enables it.
-    macro_rules! chain {
-        () => {
-            chain!(v11 true, v12 true, v13 true, local_read has_local_read, mesh has_mesh,
-                structures has_structures, tracing has_tracing, query has_query, unified has_unified,
-                conditional has_conditional, maintenance5 has_maintenance5, feedback has_feedback,
-                rates has_rates, density has_density)
+    let mut all = vk::PhysicalDeviceFeatures2::default();
+    macro_rules! structures {
+        ($($name:ident: $structure:ty = $is_offered:expr;)*) => {
+            $(let mut $name = <$structure>::default();)*
+            macro_rules! chain {
+                () => {{
+                    all.p_next = std::ptr::null_mut();
+                    $(if $is_offered {
+                        $name.p_next = all.p_next;
+                        all.p_next = std::ptr::from_mut(&mut $name).cast();
+                    })*
+                }};
+            }
         };
-        ($($structure:ident $offered:expr),*) => {{
-            let mut chain = vk::PhysicalDeviceFeatures2::default();
-            $(if $offered {
-                $structure.p_next = std::ptr::null_mut();
-                chain = chain.push_next(&mut $structure);
-            })*
-            chain
-        }};
     }
-    let mut supported = chain!();
-    // SAFETY: each structure in the chain belongs to Vulkan 1.3 or to an extension that the device
+    structures! {
+        v11: vk::PhysicalDeviceVulkan11Features = has_v12;
+        v12: vk::PhysicalDeviceVulkan12Features = has_v12;
+        v13: vk::PhysicalDeviceVulkan13Features = has_v13;
+        synchronization2: vk::PhysicalDeviceSynchronization2Features = !has_v13;
+        rendering: vk::PhysicalDeviceDynamicRenderingFeatures = !has_v13;
+        maintenance4: vk::PhysicalDeviceMaintenance4Features = has_maintenance4;
+        packed: vk::PhysicalDevice4444FormatsFeaturesEXT = has_4444;
+        astc_hdr: vk::PhysicalDeviceTextureCompressionASTCHDRFeatures = has_astc_hdr;
+        timelines: vk::PhysicalDeviceTimelineSemaphoreFeatures = !has_v12;
+        multiview: vk::PhysicalDeviceMultiviewFeatures = !has_v12;
+        parameters: vk::PhysicalDeviceShaderDrawParametersFeatures = !has_v12;
+        halves: vk::PhysicalDevice16BitStorageFeatures = !has_v12;
+        pointers: vk::PhysicalDeviceVariablePointersFeatures = !has_v12;
+        ycbcr: vk::PhysicalDeviceSamplerYcbcrConversionFeatures = !has_v12;
+        addresses: vk::PhysicalDeviceBufferDeviceAddressFeatures = has_addresses;
+        indexing: vk::PhysicalDeviceDescriptorIndexingFeatures = has_indexing;
+        reset: vk::PhysicalDeviceHostQueryResetFeatures = has_reset;
+        scalars: vk::PhysicalDeviceScalarBlockLayoutFeatures = has_scalars;
+        separate: vk::PhysicalDeviceSeparateDepthStencilLayoutsFeatures = has_separate;
+        subset: vk::PhysicalDevicePortabilitySubsetFeaturesKHR = is_subset;
+        local_read: vk::PhysicalDeviceDynamicRenderingLocalReadFeaturesKHR = has_local_read;
+        mesh: vk::PhysicalDeviceMeshShaderFeaturesEXT = has_mesh;
+        structures: vk::PhysicalDeviceAccelerationStructureFeaturesKHR = has_structures;
+        tracing: vk::PhysicalDeviceRayTracingPipelineFeaturesKHR = has_tracing;
+        query: vk::PhysicalDeviceRayQueryFeaturesKHR = has_query;
+        conditional: vk::PhysicalDeviceConditionalRenderingFeaturesEXT = has_conditional;
+        maintenance5: vk::PhysicalDeviceMaintenance5FeaturesKHR = has_maintenance5;
+        feedback: vk::PhysicalDeviceAttachmentFeedbackLoopLayoutFeaturesEXT = has_feedback;
+        rates: vk::PhysicalDeviceFragmentShadingRateFeaturesKHR = has_rates;
+        density: vk::PhysicalDeviceFragmentDensityMapFeaturesEXT = has_density;
+        unified: UnifiedLayoutsFeatures = has_unified;
+    }
+    chain!();
+    // SAFETY: each structure in the chain belongs to the version or to an extension that the device
     // has.
-    unsafe { api.get_physical_device_features2(physical_device, &mut supported) };
-    let core = supported.features.robust_buffer_access(false);
+    unsafe { api.get_physical_device_features2(physical_device, &mut all) };
     // These cost speed, or need further features.
+    all.features.robust_buffer_access = vk::FALSE;
     v11.protected_memory = vk::FALSE;
     v13.robust_image_access = vk::FALSE;
     v12.buffer_device_address_capture_replay = vk::FALSE;
     v12.buffer_device_address_multi_device = vk::FALSE;
+    addresses.buffer_device_address_capture_replay = vk::FALSE;
+    addresses.buffer_device_address_multi_device = vk::FALSE;
     mesh.primitive_fragment_shading_rate_mesh_shader = vk::FALSE;
     structures.acceleration_structure_capture_replay = vk::FALSE;
     tracing.ray_tracing_pipeline_shader_group_handle_capture_replay = vk::FALSE;
@@ -207,16 +210,16 @@ pub(super) fn create(
     let [Some(graphics), compute, transfer] = families else {
         return Err(Error::Unsupported(format!("{name} has no graphics queue")));
     };
-    let mut enabled = chain!().features(core);
+    chain!();
     let info = vk::DeviceCreateInfo::default()
         .queue_create_infos(&queues)
         .enabled_extension_names(&extensions)
-        .push_next(&mut enabled);
+        .push_next(&mut all);
     // SAFETY: the chain asks for nothing that the device did not offer.
     let device =
         unsafe { api.create_device(physical_device, &info, None) }.called("vkCreateDevice")?;
     // SAFETY: all that the info points to is alive.
-    let support = unsafe { Support::enabled_by(&info) };
+    let support = unsafe { Support::enabled_by(&info, version) };
     let queue = |family| {
         // SAFETY: one queue was made in each of these families.
         let handle = unsafe { device.get_device_queue(family, 0) };
@@ -226,8 +229,9 @@ pub(super) fn create(
     let features = Features {
         debug_utils: instance.debug_utils,
         swapchain,
-        buffer_device_address: v12.buffer_device_address == vk::TRUE,
-        host_query_reset: v12.host_query_reset == vk::TRUE,
+        buffer_device_address: v12.buffer_device_address | addresses.buffer_device_address
+            == vk::TRUE,
+        host_query_reset: v12.host_query_reset | reset.host_query_reset == vk::TRUE,
         calibrated_timestamps,
         acceleration_structure: structures.acceleration_structure == vk::TRUE,
         local_read: local_read.dynamic_rendering_local_read == vk::TRUE,
@@ -235,6 +239,10 @@ pub(super) fn create(
     };
     let capabilities = Capabilities {
         name,
+        api_version: version,
+        draw_indirect_count: has_counts || v12.draw_indirect_count == vk::TRUE,
+        descriptor_indexing: has_indexing || v12.descriptor_indexing == vk::TRUE,
+        spirv_1_4: has_spirv_1_4,
         push_descriptor,
         mesh_shader: mesh.mesh_shader & mesh.task_shader == vk::TRUE,
         ray_tracing_pipeline: tracing.ray_tracing_pipeline == vk::TRUE,
@@ -250,18 +258,17 @@ pub(super) fn create(
     };
     let (graphics, compute, transfer) = (queue(graphics), compute.map(queue), transfer.map(queue));
     let (entry, instance) = (instance.entry.clone(), api.clone());
-    Ok((
-        DeviceDesc {
-            entry,
-            instance,
-            physical_device,
-            device,
-            graphics,
-            compute,
-            transfer,
-            features,
-        },
-        capabilities,
-        support,
-    ))
+    let mut desc = DeviceDesc {
+        entry,
+        instance,
+        physical_device,
+        device,
+        graphics,
+        compute,
+        transfer,
+        features,
+    };
+    // SAFETY: the handles have just been made.
+    desc.device = unsafe { Commands::of(&desc) }.device();
+    Ok((desc, capabilities, support))
 }

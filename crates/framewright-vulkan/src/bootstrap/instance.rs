@@ -3,10 +3,11 @@
 use std::ffi::{CStr, c_void};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use ash::vk;
+use ash::{khr, vk};
 
 use super::desc::ContextDesc;
 use crate::error::{Called, Error, Result};
+use crate::version::without_patch;
 
 const LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
 
@@ -67,9 +68,29 @@ unsafe extern "system" fn keep_message(
     vk::FALSE
 }
 
+/// The newest version that the context may use.
+fn api_version(desc: &ContextDesc) -> Result<u32> {
+    if let Some(version) = desc.api_version {
+        return Ok(without_patch(version).min(vk::API_VERSION_1_3));
+    }
+    match std::env::var("FRAMEWRIGHT_API_VERSION").unwrap_or_default().as_str() {
+        "1.1" => Ok(vk::API_VERSION_1_1),
+        "1.2" => Ok(vk::API_VERSION_1_2),
+        "1.3" | "" => Ok(vk::API_VERSION_1_3),
+        other => Err(Error::Unsupported(format!(
+            "FRAMEWRIGHT_API_VERSION is {other:?}; it must be 1.1, 1.2 or 1.3"
+        ))),
+    }
+}
+
+pub(super) fn offers(offered: &[vk::ExtensionProperties], name: &CStr) -> bool {
+    offered.iter().any(|extension| extension.extension_name_as_c_str() == Ok(name))
+}
+
 pub(super) struct Instance {
     pub entry: ash::Entry,
     pub handle: ash::Instance,
+    pub api_version: u32,
     pub debug_utils: bool,
     pub layer_version: Option<[u32; 3]>,
     pub messages: Messages,
@@ -81,6 +102,19 @@ impl Instance {
         // SAFETY: the library that this loads is the system's Vulkan loader.
         let entry = unsafe { ash::Entry::load() }
             .map_err(|error| Error::Unsupported(format!("there is no Vulkan loader: {error}")))?;
+        let api_version = api_version(desc)?;
+        // SAFETY: the loader is valid.
+        let (loader_version, offered) = unsafe {
+            (
+                entry.try_enumerate_instance_version().called("vkEnumerateInstanceVersion")?,
+                entry
+                    .enumerate_instance_extension_properties(None)
+                    .called("vkEnumerateInstanceExtensionProperties")?,
+            )
+        };
+        if loader_version.unwrap_or_default().min(api_version) < vk::API_VERSION_1_1 {
+            return Err(Error::Unsupported("Framewright needs an instance of Vulkan 1.1".into()));
+        }
         let debug_utils = desc.validation || desc.debug_utils;
         let mut extensions = match desc.display {
             Some(display) => ash_window::enumerate_required_extensions(display)
@@ -97,12 +131,15 @@ impl Instance {
             vk::ValidationFeatureEnableEXT::SYNCHRONIZATION_VALIDATION,
         ]);
         let (application, layers) = (
-            vk::ApplicationInfo::default()
-                .engine_name(c"Framewright")
-                .api_version(vk::API_VERSION_1_3),
+            vk::ApplicationInfo::default().engine_name(c"Framewright").api_version(api_version),
             [LAYER.as_ptr()],
         );
         let mut info = vk::InstanceCreateInfo::default().application_info(&application);
+        // The loader hides drivers that are only a subset of Vulkan, such as MoltenVK, unless asked.
+        if offers(&offered, khr::portability_enumeration::NAME) {
+            extensions.push(khr::portability_enumeration::NAME.as_ptr());
+            info = info.flags(vk::InstanceCreateFlags::ENUMERATE_PORTABILITY_KHR);
+        }
         if desc.validation {
             // SAFETY: the loader is valid.
             let offered = unsafe { entry.enumerate_instance_extension_properties(Some(LAYER)) };
@@ -110,9 +147,7 @@ impl Instance {
                 Error::Unsupported("the Khronos validation layer is not installed".into())
             })?;
             // Layers from before `VK_EXT_layer_settings` have one switch for all of it.
-            let has_settings = offered.iter().any(|extension| {
-                extension.extension_name_as_c_str() == Ok(ash::ext::layer_settings::NAME)
-            });
+            let has_settings = offers(&offered, ash::ext::layer_settings::NAME);
             extensions.push(
                 if has_settings {
                     ash::ext::layer_settings::NAME
@@ -149,6 +184,7 @@ impl Instance {
         let mut instance = Self {
             entry,
             handle,
+            api_version,
             debug_utils,
             layer_version,
             messages: Messages::default(),

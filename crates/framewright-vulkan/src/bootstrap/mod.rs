@@ -2,6 +2,7 @@
 //! engine with a device of its own needs none of this.
 
 mod allocator;
+mod choose;
 mod desc;
 mod device;
 mod instance;
@@ -22,8 +23,8 @@ use crate::error::{Called, Error, Result};
 use crate::runtime::Runtime;
 use crate::swapchain::{Swapchain, SwapchainDesc};
 
-/// A runtime with all that it needs. It takes the best device with Vulkan 1.3, or the first whose
-/// name holds the text of `FRAMEWRIGHT_DEVICE`, with its async queues and its optional features.
+/// A runtime with all that it needs. It takes the best device that a runtime can use, or the first
+/// whose name holds the text of `FRAMEWRIGHT_DEVICE`, with its async queues and optional features.
 ///
 /// Dropping it waits for the device and destroys everything. If a plan request or a pipeline store
 /// is still alive, or the runtime or the allocator has been replaced, the device is leaked for
@@ -96,7 +97,7 @@ impl Context {
         Ok((context, swapchain?))
     }
 
-    /// The device.
+    /// The device, as [`Runtime::device`] gives it.
     pub fn device(&self) -> &ash::Device {
         &self.desc.device
     }

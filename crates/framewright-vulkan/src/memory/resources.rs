@@ -57,7 +57,7 @@ impl Resources {
                 "{name:?} is persistent, so its description must give its usage"
             )));
         }
-        let needs = planner.needs(resource).map_err(|why| {
+        let needs = planner.needs(resource)?.map_err(|why| {
             Error::Unsupported(format!("the device can't create {name:?}: {why}"))
         })?;
         self.spares.cut_back(&mut self.objects, source);

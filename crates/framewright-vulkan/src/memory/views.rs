@@ -7,7 +7,7 @@ use framewright_core::{
 
 use crate::HashMap;
 use crate::convert::{ToVulkan, subresource_range};
-use crate::error::{Called, Result};
+use crate::error::{Called, Error, Result};
 use crate::gpu::Gpu;
 use crate::view_usage::usage_as;
 
@@ -104,6 +104,27 @@ fn component_swizzle(channel: Channel) -> vk::ComponentSwizzle {
     }
 }
 
+/// VkImageViewCreateInfo's 04465 and 04466.
+fn check_portability(gpu: &Gpu, resource: &Resource, key: &ViewKey) -> Result<()> {
+    let has = &gpu.support.portability;
+    let identity = [Channel::R, Channel::G, Channel::B, Channel::A];
+    let is_swizzled = key.components.swizzle().is_some_and(|channels| channels != identity);
+    // Within a compatibility class, the widest component tells how the bits are divided.
+    let is_reinterpreted = key.format.component_bits() != resource.format.component_bits();
+    let feature = if is_swizzled && !has.swizzles {
+        "imageViewFormatSwizzle"
+    } else if is_reinterpreted && !has.reinterpretation {
+        "imageViewFormatReinterpretation"
+    } else {
+        return Ok(());
+    };
+    Err(Error::Unsupported(format!(
+        "a {} view of a {} image needs `{feature}`, which the device's portability subset lacks; \
+         rearrange the components in the shader",
+        key.format, resource.format
+    )))
+}
+
 /// Makes a view of a live, bound image.
 pub(super) fn create(
     gpu: &Gpu,
@@ -111,6 +132,7 @@ pub(super) fn create(
     resource: &Resource,
     key: &ViewKey,
 ) -> Result<vk::ImageView> {
+    check_portability(gpu, resource, key)?;
     let mut range = subresource_range(&key.part());
     if let Some(plane) = key.components.plane() {
         range.aspect_mask =

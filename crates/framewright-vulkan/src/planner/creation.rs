@@ -54,6 +54,11 @@ pub(super) fn check_image(gpu: &Gpu, image: &Resource) -> Result<(), String> {
     if image.extension != 0 && gpu.image_extensions.get(image.extension).is_none() {
         return Err("its extension is not of this runtime; use `add_image_extension`".into());
     }
+    if image.samples > 1 && image.layers > 1 && !gpu.support.portability.multisampled_arrays {
+        return Err("its portability subset lacks `multisampleArrayImage`; use an image for each \
+                    layer"
+            .into());
+    }
     check_usage(gpu, image)?;
     for flag in image.image_flags.iter() {
         check_flag(gpu, image, flag)?;
@@ -103,6 +108,13 @@ fn check_flag(gpu: &Gpu, image: &Resource, flag: ImageFlags) -> Result<(), Strin
         return Err(format!(
             "it lacks the {flag} flag; enable the extension that has it, or leave it out"
         ));
+    }
+    if flag == F::TYPE_2D_ARRAY_COMPATIBLE && !gpu.support.portability.slices_as_layers {
+        return Err(
+            "its portability subset lacks `imageView2DOn3DImage`; render to a 2D array, and \
+                    copy that"
+                .into(),
+        );
     }
     let Resource { format, extent, shape, image_flags, .. } = *image;
     let (is_met, need) = match flag {

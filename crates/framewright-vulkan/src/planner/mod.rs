@@ -2,6 +2,7 @@
 
 mod creation;
 mod limits;
+mod requirements;
 mod scope_reads;
 mod states;
 
@@ -11,7 +12,7 @@ use ash::vk;
 use framewright_core::*;
 
 use crate::HashMap;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::gpu::Gpu;
 
 /// The most that any device asks of the address of build scratch or of a shader binding table.
@@ -39,45 +40,47 @@ impl Planner {
 
     /// A plan that the device can run.
     pub fn compile(&mut self, graph: &Graph, options: &Options) -> Result<Plan> {
-        let plan = compile(graph, options, self)?;
+        let split_barriers = options.split_barriers && self.gpu.support.portability.events;
+        let mut questions = Questions { planner: self, failure: None };
+        let plan = compile(graph, &Options { split_barriers, ..*options }, &mut questions);
+        if let Some(failure) = questions.failure {
+            return Err(failure);
+        }
+        let plan = plan?;
         scope_reads::check(&self.gpu, graph, &plan)?;
         states::check(&self.gpu, graph, &plan)?;
         limits::check(&self.gpu, graph, &plan)?;
         Ok(plan)
     }
 
+    /// The outer error is a Vulkan call that failed. The inner one says why the device can't create
+    /// such an object.
     #[inline]
-    pub fn needs(&mut self, object: &Resource) -> Result<MemoryNeeds, String> {
+    pub fn needs(&mut self, object: &Resource) -> Result<Result<MemoryNeeds, String>> {
         if let Some(needs) = self.known.get(object) {
-            return Ok(*needs);
+            return Ok(Ok(*needs));
         }
-        let needs = self.ask(object)?;
-        if self.known.len() == REMEMBERED {
-            self.known.clear();
+        let answer = self.ask(object)?;
+        if let Ok(needs) = answer {
+            if self.known.len() == REMEMBERED {
+                self.known.clear();
+            }
+            self.known.insert(*object, needs);
         }
-        self.known.insert(*object, needs);
-        Ok(needs)
+        Ok(answer)
     }
 
     #[cold]
-    fn ask(&self, object: &Resource) -> Result<MemoryNeeds, String> {
+    fn ask(&self, object: &Resource) -> Result<Result<MemoryNeeds, String>> {
         let gpu = &*self.gpu;
+        let check = if object.is_image() { creation::check_image } else { creation::check_buffer };
+        if let Err(why) = check(gpu, object) {
+            return Ok(Err(why));
+        }
         let mut dedicated = vk::MemoryDedicatedRequirements::default();
         let mut answer = vk::MemoryRequirements2::default().push_next(&mut dedicated);
-        if object.is_image() {
-            creation::check_image(gpu, object)?;
-            gpu.with_image_info(object, |info| {
-                let question = vk::DeviceImageMemoryRequirements::default().create_info(info);
-                // SAFETY: the device supports such an image, as just checked.
-                unsafe { gpu.device.get_device_image_memory_requirements(&question, &mut answer) };
-            });
-        } else {
-            creation::check_buffer(gpu, object)?;
-            let info = gpu.buffer_info(object);
-            let question = vk::DeviceBufferMemoryRequirements::default().create_info(&info);
-            // SAFETY: the device supports such a buffer, as just checked.
-            unsafe { gpu.device.get_device_buffer_memory_requirements(&question, &mut answer) };
-        }
+        // SAFETY: the device supports such an object, as just checked.
+        unsafe { requirements::ask(gpu, object, &mut answer) }?;
         let vk::MemoryRequirements { size, alignment, memory_type_bits } =
             answer.memory_requirements;
         let addressed = object.buffer_usage.contains(BufferUsage::SHADER_DEVICE_ADDRESS);
@@ -89,9 +92,9 @@ impl Planner {
         };
         // The heap sees to the size of the blocks that transients share.
         if object.life != Life::Transient || needs.dedicated {
-            creation::check_needs(gpu, &needs)?;
+            return Ok(creation::check_needs(gpu, &needs).map(|()| needs));
         }
-        Ok(needs)
+        Ok(Ok(needs))
     }
 
     /// Narrows the possible memory types to the fastest kind among them.
@@ -119,13 +122,23 @@ impl Planner {
     }
 }
 
-impl Device for Planner {
+/// The planner as the compiler sees it. The compiler knows only refusals, so a failed call is kept
+/// here, to be reported as what it is.
+struct Questions<'p> {
+    planner: &'p mut Planner,
+    failure: Option<Error>,
+}
+
+impl Device for Questions<'_> {
     fn abilities(&self) -> Abilities {
-        self.gpu.abilities
+        self.planner.gpu.abilities
     }
 
     fn memory_needs(&mut self, _: ResourceId, object: &Resource) -> Result<MemoryNeeds, String> {
-        self.needs(object)
+        match self.planner.needs(object) {
+            Ok(answer) => answer,
+            Err(failure) => Err(self.failure.insert(failure).to_string()),
+        }
     }
 }
 

@@ -47,7 +47,7 @@ impl<'p> Pass<'p> {
         self.cmd
     }
 
-    /// The device.
+    /// The device, as [`Runtime::device`](crate::Runtime::device) gives it.
     #[inline]
     pub fn device(&self) -> &'p ash::Device {
         &self.gpu.device

@@ -240,8 +240,8 @@ impl Recorder<'_> {
             // SAFETY: both lists have an entry for each colour attachment of the scope, which has
             // begun.
             unsafe {
-                api.cmd_set_rendering_attachment_locations(pass.cmd, &locations);
-                api.cmd_set_rendering_input_attachment_indices(pass.cmd, &inputs);
+                (api.cmd_set_rendering_attachment_locations_khr)(pass.cmd, &locations);
+                (api.cmd_set_rendering_input_attachment_indices_khr)(pass.cmd, &inputs);
             }
         }
     }

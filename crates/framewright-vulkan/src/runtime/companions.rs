@@ -71,7 +71,8 @@ impl Runtime {
         self.device.gpu.runtime
     }
 
-    /// The device that it was made for.
+    /// The device that it was made for. Below Vulkan 1.3, methods such as `cmd_pipeline_barrier2`
+    /// call the commands of the extensions that are enabled.
     pub fn device(&self) -> &ash::Device {
         &self.device.gpu.device
     }

@@ -48,6 +48,7 @@ use crate::memory::Resources;
 use crate::streaming::Streams;
 use crate::support::Support;
 use crate::ticket::{Serial, Ticket};
+use crate::version::Commands;
 
 /// Runs frames on the engine's device. It starts no thread and takes no lock, and it submits and
 /// waits only where a method says so.
@@ -74,7 +75,10 @@ impl Runtime {
     /// Makes a runtime.
     ///
     /// # Errors
-    /// If the device is older than Vulkan 1.3, a queue can't do its work, or a Vulkan call fails.
+    /// [`Error::Unsupported`] if the instance or the device is older than Vulkan 1.1, if it lacks
+    /// `VK_KHR_synchronization2`, `VK_KHR_dynamic_rendering` or `VK_KHR_timeline_semaphore` in a
+    /// version that has not taken them in, if it lacks the commands of something in
+    /// `desc.features`, or if a queue can't do its work. A Vulkan call may also fail.
     ///
     /// # Safety
     /// All that `desc` holds is valid and as described, and stays so until [`Runtime::destroy`] and
@@ -95,20 +99,14 @@ impl Runtime {
     /// buffer is from 0 to 1.
     pub unsafe fn new(desc: &DeviceDesc, settings: Settings) -> Result<Self> {
         // SAFETY: the caller's contract is the same.
-        unsafe {
-            Self::with_support(
-                desc,
-                Support::offered_by(&desc.instance, desc.physical_device)?,
-                settings,
-            )
-        }
+        unsafe { Self::with_support(desc, Support::offered_by(desc)?, settings) }
     }
 
     /// Makes a runtime that refuses frames which call for an extension or a feature that
     /// `created_with` does not enable.
     ///
     /// # Errors
-    /// As for [`Runtime::new`].
+    /// As for [`Runtime::new`], or if `created_with` lacks one of the three features.
     ///
     /// # Safety
     /// As for [`Runtime::new`], apart from what frames call for. The device was created with
@@ -119,7 +117,10 @@ impl Runtime {
         settings: Settings,
     ) -> Result<Self> {
         // SAFETY: the caller's contract is the same.
-        unsafe { Self::with_support(desc, Support::enabled_by(created_with), settings) }
+        unsafe {
+            let support = Support::enabled_by(created_with, Commands::of(desc).version()?);
+            Self::with_support(desc, support, settings)
+        }
     }
 
     /// # Safety
@@ -309,7 +310,7 @@ impl Runtime {
         let memory_types = self
             .plans
             .planner
-            .needs(&typical.resolve(Extent::default()))
+            .needs(&typical.resolve(Extent::default()))?
             .map_err(Error::Unsupported)?
             .memory_types;
         self.resources.heap.reserve(&mut self.resources.objects, source, bytes, memory_types)

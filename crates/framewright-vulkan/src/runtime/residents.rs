@@ -65,7 +65,7 @@ impl Runtime {
         } else {
             resource.buffer_usage |= BufferUsage::TRANSFER_DST;
         }
-        let needs = self.plans.planner.needs(&resource);
+        let needs = self.plans.planner.needs(&resource)?;
         let needs = needs.map_err(|why| refuse(format!("the device can't create it: {why}")))?;
         let object = self.resources.objects.create_alone(source, name, &resource, needs)?;
         if self.labels() != Labels::Off {

@@ -80,10 +80,11 @@ impl Streams {
             traits: Traits { host_visible: true, concurrent: true, ..Traits::default() },
             ..Resource::buffer(stage.ring_bytes.max(least))
         };
-        let checked = resource.check().map_err(|problem| problem.to_string());
-        let mut needs = checked.and_then(|()| stage.planner.needs(&resource)).map_err(|why| {
+        let too_large = |why: String| {
             Error::Unsupported(format!("`Settings::staging_bytes` is too large a ring: {why}"))
-        })?;
+        };
+        resource.check().map_err(|problem| too_large(problem.to_string()))?;
+        let mut needs = stage.planner.needs(&resource)?.map_err(too_large)?;
         needs.memory_types = self.outside_device(needs.memory_types);
         let object = stage.objects.create_alone(stage.source, NAME, &resource, needs)?;
         stage.objects.rename(object, NAME);

@@ -75,10 +75,13 @@ fn what_the_engine_did_not_enable_is_refused() {
         ),
     ];
     on_sim(Profile::single_queue(), |rig, sim| {
+        let mut v12 = vk::PhysicalDeviceVulkan12Features::default().timeline_semaphore(true);
+        let mut v13 = vk::PhysicalDeviceVulkan13Features::default()
+            .synchronization2(true)
+            .dynamic_rendering(true);
+        let info = vk::DeviceCreateInfo::default().push_next(&mut v12).push_next(&mut v13);
         // SAFETY: the simulated device has all that is said of it, and outlives the runtime.
-        let bare = unsafe {
-            Runtime::with_create_info(rig.desc, &Default::default(), Settings::default())
-        };
+        let bare = unsafe { Runtime::with_create_info(rig.desc, &info, Settings::default()) };
         let mut bare = bare.unwrap();
         for (declare, expected) in cases {
             // A runtime that is not told takes the engine's word for it.

@@ -88,8 +88,13 @@ fn an_image_is_reused_only_for_the_same_extension() {
         if let Some(sim) = rig.sim {
             let (mutable, list) =
                 (vk::ImageCreateFlags::MUTABLE_FORMAT, Type::IMAGE_FORMAT_LIST_CREATE_INFO);
-            assert_eq!(sim.image_extension(handles[0]), (mutable, vec![list]));
-            let types = vec![list, Type::EXTERNAL_MEMORY_IMAGE_CREATE_INFO];
+            let mut types = vec![list];
+            // In Vulkan 1.1, this runtime does not know whether lists are enabled.
+            if sim.profile().api_version == vk::API_VERSION_1_1 {
+                types.clear();
+            }
+            assert_eq!(sim.image_extension(handles[0]), (mutable, types.clone()));
+            types.push(Type::EXTERNAL_MEMORY_IMAGE_CREATE_INFO);
             assert_eq!(sim.image_extension(handles[1]), (mutable | flags, types));
         }
 

@@ -165,7 +165,9 @@ fn whole_life(sim: &Sim) -> Vec<Error> {
 fn each_fallible_call_fails_in_turn_with_a_typed_error_and_no_harm() {
     let (mut faults, mut reported) = (0, 0);
     let idles_when_lost = Profile { idles_when_lost: true, ..Profile::three_families() };
-    for profile in [Profile::single_queue(), idles_when_lost, Profile::disjoint_memory()] {
+    for profile in
+        [Profile::single_queue(), idles_when_lost, Profile::disjoint_memory(), Profile::tiler()]
+    {
         let clean = Sim::new(profile.clone());
         assert!(whole_life(&clean).is_empty());
         for call in clean.fallible_calls() {

@@ -35,4 +35,5 @@ mod threads;
 mod tiles;
 mod transfers;
 mod uploads;
+mod versions;
 mod views;

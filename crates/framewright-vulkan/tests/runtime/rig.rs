@@ -61,8 +61,13 @@ pub fn on_sim(profile: Profile, test: impl FnOnce(&mut Rig<'_>, &Sim)) {
 }
 
 pub fn on_driver(test: impl FnOnce(&mut Rig<'_>)) {
-    let made =
-        Context::new(ContextDesc { validation: true, ..Default::default() }, Settings::default());
+    on_driver_of(None, test);
+}
+
+/// With no version, `FRAMEWRIGHT_API_VERSION` chooses.
+pub fn on_driver_of(api_version: Option<u32>, test: impl FnOnce(&mut Rig<'_>)) {
+    let desc = ContextDesc { validation: true, api_version, ..Default::default() };
+    let made = Context::new(desc, Settings::default());
     let mut context = made.expect("this test needs Vulkan; run it under scripts/with-vulkan");
     let (desc, messages) = (context.desc().clone(), context.messages());
     test(&mut Rig {

@@ -147,7 +147,7 @@ fn limits_for(device: &DeviceDesc, image: &Resource) -> Option<vk::ImageFormatPr
         return None;
     }
     let (kind, flags) = (image_type(image.shape), image.image_flags.to_vk());
-    // SAFETY: the format is one of Vulkan 1.3, and the image is used, so its usage is not empty.
+    // SAFETY: the format is one of Vulkan 1.1, and the image is used, so its usage is not empty.
     let limits = unsafe {
         device.instance.get_physical_device_image_format_properties(
             device.physical_device,

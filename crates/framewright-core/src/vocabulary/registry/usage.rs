@@ -82,7 +82,7 @@ flags! {
         VIDEO_DECODE_DST_KHR = 0x4000 from ["VK_KHR_video_decode_queue"],
         VIDEO_ENCODE_DST_KHR = 0x8000 from ["VK_KHR_video_encode_queue"],
         VIDEO_ENCODE_SRC_KHR = 0x1_0000 from ["VK_KHR_video_encode_queue"],
-        SHADER_DEVICE_ADDRESS = 0x2_0000,
+        SHADER_DEVICE_ADDRESS = 0x2_0000 from ["VK_EXT_buffer_device_address", "VK_KHR_buffer_device_address"],
         ACCELERATION_STRUCTURE_BUILD_INPUT_READ_ONLY_KHR = 0x8_0000 from ["VK_KHR_acceleration_structure"],
         ACCELERATION_STRUCTURE_STORAGE_KHR = 0x10_0000 from ["VK_KHR_acceleration_structure"],
         SAMPLER_DESCRIPTOR_BUFFER_EXT = 0x20_0000 from ["VK_EXT_descriptor_buffer"],
