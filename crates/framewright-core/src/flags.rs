@@ -48,6 +48,9 @@ pub struct OptionFlags {
     /// Use events where work lies between a producer and its consumer
     #[arg(long, switch())]
     split_barriers: Option<bool>,
+    /// Let other resources lie in a history's bytes while those hold nothing that is needed
+    #[arg(long, switch())]
+    lend_history: Option<bool>,
     /// Give each raster pass a rendering scope of its own
     #[arg(long, switch())]
     no_merge: Option<bool>,
@@ -132,6 +135,7 @@ impl OptionFlags {
             }),
             merge_passes: self.no_merge.map_or(saved.merge_passes, |off| !off),
             split_barriers: self.split_barriers.unwrap_or(saved.split_barriers),
+            lend_history: self.lend_history.unwrap_or(saved.lend_history),
             alias: self.no_alias.map_or(saved.alias, |off| !off),
             cull: self.no_cull.map_or(saved.cull, |off| !off),
             full_barriers: self.full_barriers.unwrap_or(saved.full_barriers),

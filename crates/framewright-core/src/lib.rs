@@ -31,6 +31,7 @@ mod index;
 #[cfg(feature = "serde")]
 mod json_lines;
 mod latest;
+mod lending;
 mod moving;
 mod options;
 mod pieces;

@@ -51,6 +51,9 @@ pub struct Options {
     pub merge_passes: bool,
     /// Use events where work lies between a producer and its consumer. Off by default.
     pub split_barriers: bool,
+    /// Let transients and other histories lie in the bytes of a history's current member before
+    /// its first write, and in those of its oldest member after its last use. Off by default.
+    pub lend_history: bool,
     /// Let transients share bytes. On by default.
     pub alias: bool,
     /// Drop passes whose results nothing needs. On by default.
@@ -68,6 +71,7 @@ impl Default for Options {
             queues: Queues::Marked,
             merge_passes: true,
             split_barriers: false,
+            lend_history: false,
             alias: true,
             cull: true,
             full_barriers: false,
@@ -95,6 +99,9 @@ pub mod limits {
     /// Explicit orders, where one that leads through culled passes counts for each pass that it
     /// reaches.
     pub const ORDERS: usize = 2_097_152;
+    /// Histories in a frame that [lend](crate::Options::lend_history) their bytes. Each takes up to
+    /// two allocations. A frame may have more, of which the smallest lend nothing.
+    pub const LENDING_HISTORIES: usize = 128;
     /// Layers of an image.
     pub const LAYERS: u32 = 65_536;
     /// Bytes of one resource: 1 TiB.

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
+pub use crate::lending::{HistoryPlan, Lending, Slot};
 use crate::moving::Template;
 use crate::{
     Abilities, Effect, Extent, Format, Layout, MemoryNeeds, Options, Part, PassId, PerQueue, Queue,
@@ -31,8 +32,12 @@ pub struct Plan {
     pub resources: Vec<ResourcePlan>,
     /// The live passes and what else runs, in execution order.
     pub steps: Vec<Step>,
-    /// The blocks of memory that transients lie in.
+    /// The blocks of memory that transients lie in: those of the heap, and then the slots.
     pub blocks: Vec<Block>,
+    /// The fate of each history, in the order of their current members.
+    pub histories: Vec<HistoryPlan>,
+    /// The blocks in which histories lend their bytes.
+    pub slots: Vec<Slot>,
     /// Each transient with each that was last in some of its bytes, sorted.
     pub hand_offs: Vec<[ResourceId; 2]>,
     /// Every barrier outside rendering scopes.
@@ -45,7 +50,8 @@ pub struct Plan {
     pub events: u32,
     /// The heap's last users on each queue, with the writes that no barrier has made available.
     pub heap_exit: PerQueue<HeapUsers>,
-    /// The states in which the frame leaves all that is not transient, by resource.
+    /// The states in which the frame leaves all that is not transient, by resource. A history's
+    /// oldest member has none if it gives up its bytes.
     pub final_states: Vec<FinalState>,
     /// Totals.
     pub stats: Stats,
@@ -223,9 +229,9 @@ pub struct ResourcePlan {
     pub object: Resource,
     /// The steps from its first use to its last; `None` if no live pass uses it.
     pub steps: Option<Range<u32>>,
-    /// The device's needs, if the frame has to create it.
+    /// The device's needs, if the frame has to create it, or it is a member of a history.
     pub needs: Option<MemoryNeeds>,
-    /// Where a transient lies.
+    /// Where a transient lies, or a member of a history that lends its bytes.
     pub placement: Option<Placement>,
 }
 
@@ -490,13 +496,16 @@ pub struct FinalState {
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub struct Stats {
-    /// Bytes of all blocks that are not lazily allocated.
+    /// Bytes of the heap's blocks that are not lazily allocated.
     pub heap_bytes: u64,
+    /// Bytes that the members of histories take, with any transients that lie in them. The heap
+    /// comes on top of this.
+    pub history_bytes: u64,
     /// The most transient bytes in use at one pass in declared order.
     pub peak_live_bytes: u64,
     /// Bytes that the transients would take with no aliasing.
     pub unaliased_bytes: u64,
-    /// Bytes of attachments in lazily allocated memory, which the three above leave out.
+    /// Bytes of attachments in lazily allocated memory, which the totals above leave out.
     pub lazy_bytes: u64,
     /// Gaps before, between or after passes in which any barrier is issued.
     pub barrier_points: u32,

@@ -111,6 +111,7 @@ fn replay(context: &mut Context, frame: Planned, arguments: &Arguments) -> Resul
         queues: Queues::Single,
         merge_passes: false,
         split_barriers: false,
+        lend_history: false,
         alias: false,
         cull: tested.cull,
         full_barriers: true,

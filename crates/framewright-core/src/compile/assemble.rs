@@ -2,6 +2,7 @@
 
 use super::Input;
 use super::cull::Live;
+use super::lend::Loans;
 use super::objects::Objects;
 use super::resolve::{Resolved, Uses};
 use super::schedule::{Heap, Order};
@@ -19,13 +20,14 @@ pub(super) struct Findings<'a> {
     pub objects: Objects,
     pub order: Order<'a>,
     pub heap: Heap,
+    pub loans: Loans,
     pub program: Program,
     pub scopes: Scopes,
 }
 
 impl Plan {
     pub(super) fn assemble(input: Input<'_>, findings: Findings<'_>) -> Self {
-        let Findings { uses, live, steps, objects, order, heap, program, scopes } = findings;
+        let Findings { uses, live, steps, objects, order, heap, loans, program, scopes } = findings;
         let graph = input.graph;
         let pass = |id: PassId| PassPlan {
             kept: live.kept[id],
@@ -61,6 +63,7 @@ impl Plan {
         }
         let stats = Stats {
             heap_bytes: heap.bytes,
+            history_bytes: loans.history_bytes,
             peak_live_bytes: order.peak_live_bytes,
             unaliased_bytes: heap.unaliased_bytes,
             lazy_bytes: heap.lazy_bytes,
@@ -81,6 +84,8 @@ impl Plan {
             resources: graph.resource_ids().map(resource).collect(),
             steps: plan_steps,
             blocks: heap.blocks,
+            histories: loans.histories,
+            slots: loans.slots,
             hand_offs: program.hand_offs,
             barriers: program.barriers,
             commands: program.commands,

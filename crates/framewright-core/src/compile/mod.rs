@@ -9,6 +9,7 @@ mod cells;
 mod clock;
 mod counting_sort;
 mod cull;
+mod lend;
 mod objects;
 mod resolve;
 mod schedule;
@@ -51,12 +52,22 @@ pub fn compile(
     let uses = resolve::resolve(input)?;
     let live = cull::cull(input, &uses);
     let steps = steps::form_steps(input, &uses, &live)?;
-    let objects = objects::describe_objects(input, &uses, &steps, device)?;
-    let (order, heap) = schedule::schedule(input, &steps, &objects);
-    let program = synchronize::synchronize(input, &uses, &steps, &objects, &order, &heap);
+    let mut objects = objects::describe_objects(input, &uses, &steps, device)?;
+    let (order, mut heap) = schedule::schedule(input, &steps, &objects);
+    let loans = lend::lend(input, (&uses, &steps, &order), &mut objects, &mut heap, device)?;
+    let program = synchronize::synchronize(input, &uses, &steps, &objects, &order, &heap, &loans);
     let scopes = scopes::describe_scopes(input, &uses, &live, &steps, &order);
-    let findings =
-        assemble::Findings { uses, live, steps: &steps, objects, order, heap, program, scopes };
+    let findings = assemble::Findings {
+        uses,
+        live,
+        steps: &steps,
+        objects,
+        order,
+        heap,
+        loans,
+        program,
+        scopes,
+    };
     Ok(Plan::assemble(input, findings))
 }
 

@@ -13,11 +13,12 @@ impl Model {
         let Dump { graph, plan, timings } = dump;
         let narrator = Narrator::new(graph, plan);
         let names = &narrator.names;
-        let block = |&Block { size, memory_types, dedicated, lazy }| BlockEntry {
+        let block = |(index, &Block { size, memory_types, dedicated, lazy })| BlockEntry {
             size,
             memory_types,
             dedicated,
             lazy,
+            history: index >= plan.heap_blocks().len(),
         };
         let edges = plan.edges(graph);
         let edge = |edge: &Edge| EdgeEntry {
@@ -32,7 +33,8 @@ impl Model {
             passes: live_passes(&narrator, timings),
             culled: plan.culled().map(|id| names.pass(id).into()).collect(),
             culled_passes: plan.culled().map(|id| pass(&narrator, id)).collect(),
-            blocks: plan.blocks.iter().map(block).collect(),
+            blocks: plan.blocks.iter().enumerate().map(block).collect(),
+            histories: plan.histories.iter().map(|history| narrator.history(history)).collect(),
             edges: edges.iter().map(edge).collect(),
             advice: advice::gather(&narrator),
             ..Self::default()
@@ -232,7 +234,7 @@ fn resource(narrator: &Narrator<'_>, id: ResourceId) -> ResourceEntry {
             object.buffer_usage.to_string()
         },
         bytes: bytes_of(&narrator.plan.resources[id.index()]),
-        reason: narrator.why_this_memory(id),
+        reason: narrator.why_in_history(id).unwrap_or_else(|| narrator.why_this_memory(id).into()),
         lifetime: (!lifetime.is_empty())
             .then(|| [pass_at(lifetime.start), pass_at(lifetime.end - 1)]),
         final_states: narrator.plan.final_states_of(id).iter().map(final_state).collect(),

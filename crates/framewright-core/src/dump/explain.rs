@@ -78,7 +78,9 @@ impl Explanation {
         let model = &self.model;
         let placement = model.placement_of(resource);
         writeln!(f, "resource {}", resource.line(model))?;
-        write_lines(f, 1, placement.map(|_| resource.reason))?;
+        write_lines(f, 1, placement.map(|_| &resource.reason))?;
+        let own = model.histories.iter().filter(|h| [&h.current, &h.oldest].contains(&&self.name));
+        write_lines(f, 1, own.map(|history| format!("history {history}")))?;
         writeln!(f, "  usage {}", resource.usage)?;
         write_lines(f, 1, resource.final_states.iter().map(|state| format!("ends as {state}")))?;
         for (title, passes) in

@@ -59,7 +59,7 @@ impl ResourceEntry {
             .map(|[first, last]| format!("lives from {} to {}", Quoted(first), Quoted(last)));
         let place = match model.placement_of(self) {
             Some(placement) => placement.to_string(),
-            None if self.bytes == 0 => self.reason.into(),
+            None if self.bytes == 0 => self.reason.clone(),
             None => format!("size {} ({}); {}", self.bytes, Bytes(self.bytes), self.reason),
         };
         let facts = [format!("{} {}", self.life, self.description)]
@@ -93,7 +93,19 @@ impl Display for BlockEntry {
             self.memory_types
         )?;
         f.write_str(if self.dedicated { ", dedicated" } else { "" })?;
+        f.write_str(if self.history { ", a history's slot" } else { "" })?;
         f.write_str(if self.lazy { ", lazily allocated" } else { "" })
+    }
+}
+
+impl Display for HistoryEntry {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "{} back to {}: {}", Quoted(&self.current), Quoted(&self.oldest), self.reason)?;
+        if !self.shares_with.is_empty() {
+            let names = self.shares_with.iter().map(|name| Quoted(name));
+            write!(f, "; shares them with {}", joined(names, ", "))?;
+        }
+        Ok(())
     }
 }
 

@@ -16,6 +16,7 @@ mod describe;
 mod diff;
 mod dot;
 mod explain;
+mod lending;
 mod lines;
 mod model;
 mod phrase;

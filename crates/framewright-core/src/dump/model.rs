@@ -26,6 +26,8 @@ pub(super) struct Model {
     pub resources: Vec<ResourceEntry>,
     pub blocks: Vec<BlockEntry>,
     pub placements: Vec<PlacementEntry>,
+    #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Vec::is_empty"))]
+    pub histories: Vec<HistoryEntry>,
     pub submissions: Vec<SubmissionEntry>,
     /// In execution order.
     pub barriers: Vec<BarrierEntry>,
@@ -121,7 +123,7 @@ pub(super) struct ResourceEntry {
     /// texels.
     pub bytes: u64,
     /// Why it has the memory that it has.
-    pub reason: &'static str,
+    pub reason: String,
     /// The first and the last pass during which it is in use.
     #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Option::is_none"))]
     pub lifetime: Option<[String; 2]>,
@@ -132,7 +134,7 @@ pub(super) struct ResourceEntry {
     pub placement: Option<usize>,
 }
 
-/// One allocation of the heap.
+/// One allocation of the heap, or a slot.
 #[derive(Clone, Debug, Default)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub(super) struct BlockEntry {
@@ -140,9 +142,24 @@ pub(super) struct BlockEntry {
     pub memory_types: u32,
     pub dedicated: bool,
     pub lazy: bool,
+    /// It is no part of the heap, but a slot in which a history lends its bytes.
+    #[cfg_attr(feature = "serde", serde(skip_serializing_if = "std::ops::Not::not"))]
+    pub history: bool,
 }
 
-/// A transient's place in the heap.
+/// A history, and what it lends.
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub(super) struct HistoryEntry {
+    pub current: String,
+    pub oldest: String,
+    /// What it lends, and why no more.
+    pub reason: &'static str,
+    /// The transients and the members of other histories that lie in the bytes of those two.
+    pub shares_with: Vec<String>,
+}
+
+/// A resource's place in a block.
 #[derive(Clone, Debug, Default)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub(super) struct PlacementEntry {

@@ -72,13 +72,13 @@ impl<'a> Narrator<'a> {
         self.plan.resources[id.index()].steps.clone().map_or(0..0, |steps| self.places(steps))
     }
 
-    /// Each transient that takes heap bytes, with their number.
+    /// Each transient that takes bytes of the heap or of a slot, with their number.
     pub fn in_heap(&self) -> impl Iterator<Item = (ResourceId, u64)> {
         let backed = self
             .graph
             .resource_ids()
             .zip(&self.plan.resources)
-            .filter(|pair| !pair.1.object.traits.lazy);
+            .filter(|pair| pair.1.object.life == Life::Transient && !pair.1.object.traits.lazy);
         backed.filter_map(|(id, resource)| Some((id, resource.placement?.size)))
     }
 
@@ -311,6 +311,7 @@ pub(super) fn options(options: &Options) -> String {
         queues,
         merge_passes,
         split_barriers,
+        lend_history,
         alias,
         cull,
         full_barriers,
@@ -333,6 +334,7 @@ pub(super) fn options(options: &Options) -> String {
     let switches = [
         (!merge_passes, "no merging"),
         (split_barriers, "split barriers"),
+        (lend_history, "lent history"),
         (!alias, "no aliasing"),
         (!cull, "no culling"),
         (full_barriers, "full barriers"),

@@ -31,6 +31,7 @@ impl Display for Dump<'_> {
                 .enumerate()
                 .map(|(number, block)| format!("block {number}: {block}")),
         )?;
+        write_section(f, "histories", &model.histories)?;
         write_section(
             f,
             "resources",
@@ -57,6 +58,9 @@ fn write_totals(f: &mut Formatter<'_>, model: &Model) -> fmt::Result {
     let [heap, peak, unaliased] =
         [stats.heap_bytes, stats.peak_live_bytes, stats.unaliased_bytes].map(Bytes);
     write!(f, "memory       {heap} heap, {peak} peak live, {unaliased} unaliased")?;
+    if stats.history_bytes > 0 {
+        write!(f, ", {} history", Bytes(stats.history_bytes))?;
+    }
     if stats.lazy_bytes > 0 {
         write!(f, ", {} lazily allocated", Bytes(stats.lazy_bytes))?;
     }

@@ -146,6 +146,7 @@ impl Writer<'_> {
             host_visible,
             lazy,
             cullable: None,
+            previous_of: self.graph.newer_than(id).map(|newer| self.names.resource(newer).into()),
             enters: matches!(object.life, Life::Tracked | Life::Streamed).then(Vec::new),
             exits: Vec::new(),
             memory: self.plan.resources[id.index()].needs.map(Into::into),

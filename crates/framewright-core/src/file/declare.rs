@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::*;
-use crate::graph::{Boundary, Cullable, OptionalPass};
+use crate::graph::{Boundary, Cullable, OptionalPass, Pair};
 use crate::text::Quoted;
 use crate::*;
 
@@ -27,9 +27,11 @@ impl FrameFile {
             areas: Vec::new(),
         };
         for (number, resource) in self.resources.iter().enumerate() {
-            let place = || format!("resources[{number}] ({})", Quoted(&resource.name));
-            reader.add_resource(resource).map_err(|cause| FileError::new(place(), cause))?;
+            reader.add_resource(resource).map_err(|cause| self.error_in_resource(number, cause))?;
         }
+        let histories = reader.graph.histories().map_err(|(id, problem)| {
+            self.error_in_resource(id.index(), format!("`previous_of`: {problem}"))
+        })?;
         let mut sets = HashMap::new();
         for (resource, described) in reader.graph.resource_ids().zip(&self.resources) {
             if let Some(label) = &described.cullable {
@@ -58,8 +60,13 @@ impl FrameFile {
             };
             reader.graph.structure.orders.push([PassId(find(first)?), PassId(find(then)?)]);
         }
-        infer::complete_imports(&mut reader.graph, &self.resources, &self.abilities);
+        infer::complete_imports(&mut reader.graph, &self.resources, &histories, &self.abilities);
         Ok(reader.graph)
+    }
+
+    fn error_in_resource(&self, number: usize, cause: String) -> FileError {
+        let name = Quoted(&self.resources[number].name);
+        FileError::new(format!("resources[{number}] ({name})"), cause)
     }
 }
 
@@ -115,6 +122,10 @@ impl Reader<'_> {
         object.check().map_err(|problem| problem.to_string())?;
         described.memory.map_or(Ok(()), |memory| settings::check_needs(memory.into()))?;
         let resource = self.graph.add(&described.name, object).resource;
+        if let Some(name) = &described.previous_of {
+            let of = self.resources.find(name).map_err(|why| format!("`previous_of`: {why}"))?;
+            self.graph.structure.pairs.push(Pair { previous: resource, of: ResourceId(of) });
+        }
         let boundary = |state: &FileState| {
             let span = span_of(&object, state.mips, state.layers, state.bytes)?;
             let closed_from = self.passes.find_pass(state.closed_from.as_deref())?;

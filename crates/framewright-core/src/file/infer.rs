@@ -2,6 +2,7 @@
 
 use super::{FileLife, FilePass, FileResource, FileUse};
 use crate::compile::{Subject, Usage, usual_layout};
+use crate::graph::Members;
 use crate::text::Quoted;
 use crate::*;
 
@@ -79,6 +80,7 @@ impl FilePass {
 pub(super) fn complete_imports(
     graph: &mut Graph,
     described: &[FileResource],
+    histories: &[Members],
     abilities: &Abilities,
 ) {
     let mut inferred = graph.resources().to_vec();
@@ -105,6 +107,18 @@ pub(super) fn complete_imports(
         Usage::of_accesses(object, Accesses::empty(), exit.state.layout).add_to(object);
     }
     let shared = only_read_on_several_queues(graph);
+    // The members of a history take turns in each role.
+    for members in histories {
+        let mut all = Usage::default();
+        for object in members.iter().map(|&id| &inferred[id]) {
+            all.image |= object.image_usage;
+            all.flags |= object.image_flags;
+            all.buffer |= object.buffer_usage;
+        }
+        for &id in members {
+            all.add_to(&mut inferred[id]);
+        }
+    }
     for (id, described) in graph.resource_ids().zip(described) {
         let (object, inferred) = (graph.resource_mut(id), &inferred[id.index()]);
         if !object.pre_exists() {

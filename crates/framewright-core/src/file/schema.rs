@@ -101,6 +101,9 @@ pub struct FileResource {
     /// A label that it shares with the rest of its [cullable](Graph::cullable) set.
     #[serde(default, skip_serializing_if = "is_default")]
     pub cullable: Option<String>,
+    /// The name of the next newer member of its [history](Graph::previous_of).
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub previous_of: Option<String>,
     /// Its states before the frame. If absent, valid contents lie idle in the layout of their first
     /// use.
     #[serde(default, skip_serializing_if = "is_default")]

@@ -37,6 +37,8 @@ pub(super) struct OptionsFields {
     queues: Queues,
     merge_passes: bool,
     split_barriers: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    lend_history: bool,
     alias: bool,
     cull: bool,
     full_barriers: bool,

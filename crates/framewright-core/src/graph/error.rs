@@ -158,6 +158,8 @@ pub enum Problem {
     #[error("{why}")]
     BadState { why: &'static str },
     #[error("{why}")]
+    BadHistory { why: String },
+    #[error("{why}")]
     BadTransfer { why: &'static str },
     #[error(
         "{what} is newer than Framewright's tables, or is no value of Vulkan's; use one that they \

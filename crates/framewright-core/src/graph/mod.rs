@@ -7,6 +7,7 @@ mod declare;
 mod error;
 mod groups;
 mod handle;
+mod histories;
 mod names;
 mod part;
 mod resource;
@@ -30,6 +31,7 @@ pub use handle::{
     AreaHandle, Attachment, Buffer, ClearValue, Handle, Image, PassHandle, PassId, ResourceId,
     UseId, ViewKind,
 };
+pub(crate) use histories::{Members, Pair};
 pub use names::Names;
 pub(crate) use part::Planes;
 pub use part::{Part, Span};
@@ -279,6 +281,8 @@ pub struct Structure {
     pub(crate) orders: Vec<[PassId; 2]>,
     pub(crate) outsides: Vec<Outside>,
     pub(crate) cullable: Vec<Cullable>,
+    /// In the order of the previous members.
+    pub(crate) pairs: Vec<Pair>,
 }
 
 fn same<T: NoUninit>(a: &[T], b: &[T]) -> bool {
@@ -294,6 +298,7 @@ impl Structure {
             orders,
             outsides,
             cullable,
+            pairs,
             resources: _,
             uses: _,
             entries: _,
@@ -304,6 +309,7 @@ impl Structure {
             && *orders == other.orders
             && same(outsides, &other.outsides)
             && *cullable == other.cullable
+            && *pairs == other.pairs
     }
 }
 
@@ -365,8 +371,18 @@ impl Graph {
 
     /// Starts a new frame in the same memory. Earlier handles become foreign.
     pub fn clear(&mut self) {
-        let Structure { resources, passes, uses, raw, entries, exits, orders, outsides, cullable } =
-            &mut self.structure;
+        let Structure {
+            resources,
+            passes,
+            uses,
+            raw,
+            entries,
+            exits,
+            orders,
+            outsides,
+            cullable,
+            pairs,
+        } = &mut self.structure;
         resources.clear();
         passes.clear();
         uses.clear();
@@ -376,6 +392,7 @@ impl Graph {
         orders.clear();
         outsides.clear();
         cullable.clear();
+        pairs.clear();
         self.group_path.clear();
         self.names.resources.clear();
         self.names.passes.clear();

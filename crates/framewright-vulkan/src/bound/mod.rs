@@ -99,7 +99,7 @@ impl BoundPlan {
     fn new(graph: &Graph, plan: Plan, now: Tick) -> Self {
         let is_export = |id: &ResourceId| {
             let resource = &plan.resources[id.index()];
-            resource.needs.is_some() && resource.placement.is_none()
+            resource.needs.is_some() && resource.object.life == Life::Exported
         };
         let (mut barriers, mut scopes) = (Barriers::new(&plan), Scopes::new(&plan));
         let ops = plan

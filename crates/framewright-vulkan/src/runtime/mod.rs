@@ -220,6 +220,7 @@ impl Runtime {
             frame.declaration.bind(id, Binding::Unbound);
         }
         *frame.declaration.edit() = graph;
+        frame.declaration.edit().forget_pairs();
         frame
     }
 

@@ -24,6 +24,7 @@ type Numbers = HashMap<String, usize>;
 pub fn to_device(frame: Planned, device: &DeviceDesc, scale: Scale) -> Result<(Planned, Notes)> {
     let (mut file, mut notes) = (frame.file.clone(), Notes::default());
     file.options = frame.plan.options;
+    file.resources.iter_mut().for_each(|resource| resource.previous_of = None);
     file.abilities = NominalDevice::default().abilities;
     let numbers: Numbers =
         file.resources.iter().map(|resource| resource.name.clone()).zip(0..).collect();

@@ -20,10 +20,11 @@ use crate::{Accesses, BufferUsage, Device, Format, Graph, GraphError, ImageFlags
 use crate::{Layout, Life, MemoryNeeds, PassId, Problem, Resource, ResourceId, Role};
 use crate::{ViewFormats, limits};
 
+#[derive(Clone)]
 pub(super) struct Object {
     /// With its inferred usage, flags and sharing.
     pub description: Resource,
-    /// `None` unless the frame has to create it.
+    /// `None` unless the frame has to create it. `lend` adds those of histories.
     pub needs: Option<MemoryNeeds>,
 }
 

@@ -76,7 +76,7 @@ pub(super) fn segments(sequence: &Sequence, objects: &Objects) -> Vec<u32> {
 
 /// A resource's lifetime where steps on several queues may overlap in time. The clocks count steps.
 #[derive(Clone, Copy)]
-pub(super) struct AcrossQueues {
+pub struct AcrossQueues {
     /// What happens before every use.
     pub start: Clock,
     /// The last use on each queue.
@@ -87,7 +87,7 @@ pub(super) struct AcrossQueues {
 
 /// By resource. A step on another queue counts as earlier only through a wait that the frame needs
 /// anyway, so sharing bytes never costs overlap.
-pub(super) fn across_queues(steps: &Steps, sequence: &Sequence) -> Vec<AcrossQueues> {
+pub fn across_queues(steps: &Steps, sequence: &Sequence) -> Vec<AcrossQueues> {
     let unused = AcrossQueues { start: Clock::END_OF_TIME, end: Clock::default(), settled: 0 };
     let mut lifetimes = vec![unused; sequence.lifetimes.len()];
     let mut clocks: Vec<Clock> = Vec::with_capacity(sequence.steps.len());

@@ -19,6 +19,7 @@ mod place;
 
 use std::borrow::Cow;
 
+pub(super) use lifetimes::{AcrossQueues, across_queues};
 pub(super) use place::Heap;
 use place::{Aliasing, Placer, Stretch};
 
@@ -83,6 +84,17 @@ pub(super) fn schedule<'s>(
         check_invariants(&order.sequence, objects, &heap);
     }
     (order, heap)
+}
+
+/// Places the transients among `objects` that have memory needs, in an order that is settled.
+pub(super) fn place_again(
+    input: Input<'_>,
+    steps: &Steps,
+    objects: &Objects,
+    order: &Order<'_>,
+) -> Heap {
+    let placer = Placer::new(input.abilities, steps, objects, order.peak_live_bytes);
+    placer.place(&order.sequence, Aliasing::On, Stretch::IfFree)
 }
 
 /// The steps in the longest chain of hazards.

@@ -64,8 +64,14 @@ impl Synchronizer<'_> {
         let mut declared: Vec<_> = self.uses.exits().collect();
         declared.sort_by_key(|(exit, _)| exit.resource);
         let mut declared = declared.into_iter().peekable();
+        let mut ended: Vec<_> = self.loans.ending_members().collect();
+        ended.sort_unstable();
         let mut leaving = Vec::new();
         for id in graph.resource_ids().filter(|&id| graph.resource(id).life != Life::Transient) {
+            // Its bytes are another's by now, so no barrier may name it.
+            if ended.binary_search(&id).is_ok() {
+                continue;
+            }
             let mut exits = RangeMap::new(self.uses.grids[id].all().end, None);
             while let Some((exit, cells)) = declared.next_if(|(exit, _)| exit.resource == id) {
                 exits.set(cells.range(), Some(exit.state));

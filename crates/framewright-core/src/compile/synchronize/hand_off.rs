@@ -17,7 +17,7 @@ use super::draft::{Call, Draft};
 use super::track::{Last, Track};
 use super::{Site, Subject, Synchronizer, Tracks};
 use crate::compile::schedule::Heap;
-use crate::plan::{Hazard, HeapUsers, Placement};
+use crate::plan::{Hazard, HeapUsers, Placement, Slot};
 use crate::range_map::RangeMap;
 use crate::{Layout, PerQueue, Queue, ResourceId, Scope};
 
@@ -58,15 +58,24 @@ pub(super) struct Occupancy {
 }
 
 impl Occupancy {
-    pub fn new(heap: &Heap) -> Self {
+    pub fn new(heap: &Heap, slots: &[Slot]) -> Self {
         let resources = heap.placements.len();
-        Self {
+        let mut occupancy = Self {
             occupants: heap.blocks.iter().map(|block| RangeMap::new(block.size, None)).collect(),
             tenancies: vec![Tenancy::default(); resources],
             earlier: Vec::with_capacity(2 * resources),
             inherited: Vec::new(),
             summaries: Vec::with_capacity(resources),
+        };
+        // A history's oldest member is in its slot already. Its entry states stand for its past.
+        for slot in slots {
+            if let Some(oldest) = slot.oldest {
+                let block = slot.block as usize;
+                occupancy.occupants[block] = RangeMap::new(heap.blocks[block].size, Some(oldest));
+                occupancy.tenancies[oldest].earlier = Some(0..0);
+            }
         }
+        occupancy
     }
 
     #[inline]
@@ -181,7 +190,13 @@ impl Synchronizer<'_> {
             }
         }
         tracks.update(id, self.uses.grids[id].all(), |_, track| {
-            *track = Track { last: users.last, home: site.queue, inherited: true, ..Track::UNUSED };
+            *track = Track {
+                last: users.last,
+                home: site.queue,
+                origin: track.origin,
+                inherited: true,
+                ..Track::UNUSED
+            };
         });
     }
 

@@ -28,6 +28,7 @@ mod implied;
 mod invariants;
 mod join;
 mod lane;
+mod lent;
 mod rest;
 mod track;
 
@@ -38,6 +39,7 @@ use track::Track;
 
 use super::Input;
 use super::cells::{CellRun, Cells};
+use super::lend::Loans;
 use super::objects::Objects;
 use super::resolve::Uses;
 use super::schedule::{Heap, Order};
@@ -92,6 +94,7 @@ struct Synchronizer<'a> {
     objects: &'a Objects,
     sequence: &'a Sequence,
     heap: &'a Heap,
+    loans: &'a Loans,
     lanes: Lanes,
     occupancy: Occupancy,
     full_barriers: FullBarriers,
@@ -104,6 +107,7 @@ pub(super) fn synchronize(
     objects: &Objects,
     order: &Order<'_>,
     heap: &Heap,
+    loans: &Loans,
 ) -> Program {
     let sequence = &*order.sequence;
     let mut synchronizer = Synchronizer {
@@ -113,8 +117,9 @@ pub(super) fn synchronize(
         objects,
         sequence,
         heap,
+        loans,
         lanes: Lanes::new(input, sequence.steps.len()),
-        occupancy: Occupancy::new(heap),
+        occupancy: Occupancy::new(heap, &loans.slots),
         full_barriers: FullBarriers::new(sequence),
     };
     let mut tracks = synchronizer.enter();
@@ -124,6 +129,7 @@ pub(super) fn synchronize(
     let mut program = Program::default();
     synchronizer.leave(&mut tracks, &mut program);
     program.heap_exit = synchronizer.occupancy.last_users(&tracks);
+    lent::add_final_users(loans, &program.final_states, &mut program.heap_exit);
     program.hand_offs = synchronizer.occupancy.hand_offs();
     // Freed now, their memory can take the barriers while it is still in the processor's caches.
     drop(tracks);

@@ -41,6 +41,7 @@ fn subjects(Dump { graph, plan, .. }: Dump<'_>) -> Vec<(String, Fields)> {
         raw: _,
         outsides: _,
         cullable: _,
+        pairs: _,
         entries,
         exits,
         orders,
@@ -53,6 +54,8 @@ fn subjects(Dump { graph, plan, .. }: Dump<'_>) -> Vec<(String, Fields)> {
     for id in graph.resource_ids() {
         let mut fields = frame.resource(id);
         fields.push(("cullable", or_none(cullable_sets[id].map(|set| frame.resource_name(set)))));
+        let newer = graph.newer_than(id).map(|newer| frame.resource_name(newer));
+        fields.push(("previous_of", or_none(newer)));
         fields.push(("entry states", list(&entries[id.index()], "; ")));
         fields.push(("exit states", list(&exits[id.index()], "; ")));
         subjects.push((format!("resource {}", frame.resource_name(id)), fields));

@@ -95,6 +95,7 @@ fn changed_totals(old: &Model, new: &Model) -> Vec<String> {
             ("barrier points", stats.barrier_points.to_string()),
             ("memory budget", stats.budget_bytes.map_or("none".into(), bytes)),
             ("heap", bytes(stats.heap_bytes)),
+            ("history", bytes(stats.history_bytes)),
             ("peak live", bytes(stats.peak_live_bytes)),
             ("unaliased", bytes(stats.unaliased_bytes)),
             ("attachments loaded", bytes(stats.attachment_bytes_loaded)),
@@ -201,6 +202,7 @@ fn memory_facts(model: &Model) -> Vec<Fact<'_>> {
         .enumerate()
         .map(|(number, block)| ("", format!("block {number}: {block}")));
     blocks
+        .chain(model.histories.iter().map(|history| (&*history.current, history.to_string())))
         .chain(model.resources.iter().map(|resource| (&*resource.name, resource.line(model))))
         .collect()
 }

@@ -189,7 +189,7 @@ class Charts {
     const tenants = plan.resources.filter((resource) => resource.placement).map((resource, index) => {
       const { block, offset, size } = resource.placement;
       const [bottom, top] = [y(bases[block] + offset), y(bases[block] + offset + size)];
-      const box = { ...this.span(resource.lifetime), y: top, height: Math.max(bottom - top, 2), rx: 2 };
+      const box = { ...this.span(resource.stay ?? resource.lifetime), y: top, height: Math.max(bottom - top, 2), rx: 2 };
       const attributes = { class: "tenant", style: `--hue: ${(210 + index * 137) % 360}`, ...box };
       const place = { class: "inside", x: box.x + 4, y: top + box.height / 2 + 3.5 };
       return [
@@ -207,7 +207,8 @@ class Charts {
     ];
     const labels = [0, 0.25, 0.5, 0.75, 1].map((share) => this.label(bytes(share * total), y(share * total)));
     const keys = { "bytes in use": "ink", [`peak live in declared order, ${bytes(plan.stats.peak_live_bytes)}`]: "barrier" };
-    const heading = plan.blocks.length > 1 ? `Heap: offset in ${plan.blocks.length} stacked blocks` : "Heap: offset against time";
+    const memory = plan.blocks.some((block) => block.history) ? "Heap and history" : "Heap";
+    const heading = plan.blocks.length > 1 ? `${memory}: offset in ${plan.blocks.length} stacked blocks` : "Heap: offset against time";
     const band = this.band({ id: "heap" }, HEIGHT + 2 * TOP, labels, drawing);
     return html("section", {}, this.heading(heading, "heap", keys), band, this.cursor());
   }

@@ -112,6 +112,7 @@ const stories = {
       resource.lifetime && line("It ", lifetimeOf(resource), "."),
       resource.bytes && line(bytes(resource.bytes), placement && ` at offset ${placement.offset} of block ${placement.block}`, "."),
       line(`Memory: ${resource.reason}.`),
+      resource.history && line(`Its history ${resource.history.reason}.`),
       section("Shares bytes with", sharersOf(resource), (other) => card(line(linkTo(other)), note(lifetimeOf(other)))),
       section("Used by", resource.uses, (use) => useCard(use.pass, use)),
       section("Barriers", barriers, barrierCard),

@@ -32,6 +32,15 @@ for (const resource of plan.resources) {
   resource.lifetime = resource.lifetime?.map((name) => passNamed.get(name));
 }
 for (const placement of plan.placements) resourceNamed.get(placement.resource).placement = placement;
+for (const history of plan.histories ?? []) {
+  const [current, oldest] = [resourceNamed.get(history.current), resourceNamed.get(history.oldest)];
+  current.history = oldest.history = history;
+  if (!current.placement) continue;
+  // A member in a slot holds its bytes from the frame's start, or to its end.
+  const [first, last] = [plan.passes[0], plan.passes.at(-1)];
+  current.stay = [current.lifetime[0], last];
+  oldest.stay = [first, oldest.final_states ? last : (oldest.lifetime?.[1] ?? first)];
+}
 
 columns.forEach((pass, column) => {
   addressed(pass, "pass", pass.name);

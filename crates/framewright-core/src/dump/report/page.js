@@ -14,6 +14,7 @@ function showHeader() {
     [plan.passes.length, `passes, ${plan.culled.length} culled`],
     [stats.barriers, `barriers at ${counted(stats.barrier_points, "point")}`],
     [bytes(stats.heap_bytes), `heap, ${bytes(stats.unaliased_bytes)} unaliased`],
+    ...(stats.history_bytes ? [[bytes(stats.history_bytes), "history"]] : []),
     [plan.submissions.length, plan.submissions.length === 1 ? "submission" : "submissions"],
     timed.length && [time(frameNs), "GPU time"],
   ];

@@ -26,11 +26,16 @@ const PASS_COLUMNS = [
   timed.length && amountColumn("GPU time", "100px", (pass) => pass.gpu_ns && durationOf(pass), time),
 ].filter(Boolean);
 
+function memoryOf({ placement, bytes: size }) {
+  if (placement) return plan.blocks[placement.block].history ? "history" : "heap";
+  return size ? "its own" : "none";
+}
+
 const sizeColumn = amountColumn("Size", "90px", (resource) => resource.bytes, bytes);
 const RESOURCE_COLUMNS = [
   nameColumn,
   sizeColumn,
-  textColumn("Memory", "92px", (resource) => (resource.placement ? "heap" : resource.bytes ? "its own" : "none")),
+  textColumn("Memory", "92px", memoryOf),
   textColumn("Life", "80px", (resource) => resource.life),
   textColumn("Description", "minmax(160px, 3.4fr)", (resource) => resource.description),
   lifetimeColumn("First pass", 0),
