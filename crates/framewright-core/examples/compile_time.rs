@@ -136,6 +136,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let modes = [
         ("declared", single),
         ("overlap", Options { schedule: Schedule::Overlap(Budget::Default), ..single }),
+        ("memory", Options { schedule: Schedule::Memory, ..single }),
         ("shuffled", Options { schedule: Schedule::Random(1), ..single }),
         ("async", Options { queues: Queues::Automatic, ..single }),
     ];

@@ -89,6 +89,8 @@ enum ScheduleName {
     Declared,
     /// Independent passes side by side, for the fewest barrier points that the budget allows
     Overlap,
+    /// The order with the smallest heap that a search finds
+    Memory,
     /// Any legal order, drawn from the seed
     Random,
 }
@@ -115,13 +117,14 @@ impl OptionFlags {
             | (Some(ScheduleName::Random), own @ Schedule::Random(_)) => own,
             (Some(ScheduleName::Declared), _) => Schedule::Declared,
             (Some(ScheduleName::Overlap), _) => Schedule::Overlap(Budget::Default),
+            (Some(ScheduleName::Memory), _) => Schedule::Memory,
             (Some(ScheduleName::Random), _) => Schedule::Random(0),
         };
         match (&mut schedule, self.budget, self.seed) {
             (_, None, None) => {}
             (Schedule::Overlap(own), Some(budget), None) => *own = budget,
             (Schedule::Random(own), None, Some(seed)) => *own = seed,
-            (Schedule::Declared | Schedule::Random(_), Some(_), _) => {
+            (Schedule::Declared | Schedule::Memory | Schedule::Random(_), Some(_), _) => {
                 return Err(FlagError { flag: "budget", schedule: "overlap" });
             }
             _ => return Err(FlagError { flag: "seed", schedule: "random" }),

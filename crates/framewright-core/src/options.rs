@@ -9,15 +9,18 @@ pub enum Schedule {
     Declared,
     /// Independent passes side by side, for the fewest barrier points that the budget allows.
     Overlap(Budget),
+    /// The order with the smallest heap that a search finds, whatever barrier points that takes.
+    Memory,
     /// Any legal order, drawn from a seed: to shake out dependencies that were not declared.
     Random(u64),
 }
 
-/// How large [`Schedule::Overlap`] may let the heap grow.
+/// How large [`Schedule::Overlap`] may let the heap grow. A smaller budget never gives a larger
+/// heap, and one that no order fits gives the heap of [`Schedule::Memory`] at most.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Budget {
-    /// 1.35 times the peak live bytes of the declared order.
+    /// The peak live bytes of the declared order, and 35% or 16 MiB more, whichever is larger.
     #[default]
     Default,
     /// This many bytes.

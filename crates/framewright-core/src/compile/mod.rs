@@ -10,6 +10,7 @@ mod clock;
 mod counting_sort;
 mod cull;
 mod lend;
+mod lists;
 mod objects;
 mod resolve;
 mod schedule;

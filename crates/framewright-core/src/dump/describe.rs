@@ -29,6 +29,7 @@ impl Model {
         };
         let mut model = Self {
             options: reasons::options(&plan.options),
+            order_reason: narrator.why_this_order(),
             stats: dump.stats(),
             passes: live_passes(&narrator, timings),
             culled: plan.culled().map(|id| names.pass(id).into()).collect(),
@@ -70,6 +71,7 @@ fn live_passes(narrator: &Narrator<'_>, timings: &[PassTiming]) -> Vec<PassEntry
     let optional: Vec<_> =
         graph.resource_ids().filter(|&id| graph.resource(id).traits.optional).collect();
     let mut live_bytes = narrator.live_bytes().into_iter();
+    let mut moves = narrator.why_each_moved().into_iter();
     let mut entries = Vec::with_capacity(narrator.order.len());
     for (step, number) in plan.steps.iter().zip(0..) {
         for (position, &id) in step.passes.iter().enumerate() {
@@ -101,6 +103,7 @@ fn live_passes(narrator: &Narrator<'_>, timings: &[PassTiming]) -> Vec<PassEntry
                     .map(|(_, &id)| narrator.names.resource(id).into())
                     .collect(),
                 live_bytes: live_bytes.next(),
+                order_reason: moves.next().flatten(),
                 gpu_ns: timings[id.index()].map(time),
                 attachments: rendering
                     .filter(|_| position == 0)

@@ -41,6 +41,7 @@ impl PassEntry {
             (!skipped.is_empty()).then(|| format!("is skipped without {skipped}")),
             self.gpu_ns.map(|[start, end]| format!("took {} on the GPU", Time(end - start))),
             self.area.as_ref().map(|area| format!("renders to {area}")),
+            self.order_reason.clone(),
             self.scope_reason.clone(),
             self.by_region_barrier
                 .as_ref()

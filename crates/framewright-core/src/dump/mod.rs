@@ -19,6 +19,7 @@ mod explain;
 mod lending;
 mod lines;
 mod model;
+mod order;
 mod phrase;
 mod reasons;
 #[cfg(feature = "serde")]

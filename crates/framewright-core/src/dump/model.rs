@@ -18,6 +18,9 @@ use crate::plan::Stats;
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub(super) struct Model {
     pub options: String,
+    /// What the search for an order with a small heap achieved.
+    #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Option::is_none"))]
+    pub order_reason: Option<String>,
     pub stats: Stats,
     /// In execution order.
     pub passes: Vec<PassEntry>,
@@ -49,6 +52,9 @@ pub(super) struct PassEntry {
     /// Passes with the same number share a rendering scope.
     #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Option::is_none"))]
     pub step: Option<u32>,
+    /// How far it was moved for a smaller heap.
+    #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Option::is_none"))]
+    pub order_reason: Option<String>,
     /// Whose rendering scope it shares, or why it shares none.
     #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Option::is_none"))]
     pub scope_reason: Option<String>,

@@ -324,6 +324,7 @@ pub(super) fn options(options: &Options) -> String {
             format!("overlapped order within {}", Bytes(bytes))
         }
         Schedule::Overlap(Budget::Unlimited) => "overlapped order with no memory budget".into(),
+        Schedule::Memory => "order for the least memory".into(),
         Schedule::Random(seed) => format!("random order of seed {seed}"),
     };
     let queues = match queues {

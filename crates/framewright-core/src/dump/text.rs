@@ -44,6 +44,9 @@ impl Display for Dump<'_> {
 fn write_totals(f: &mut Formatter<'_>, model: &Model) -> fmt::Result {
     let stats = &model.stats;
     writeln!(f, "options      {}", model.options)?;
+    if let Some(reason) = &model.order_reason {
+        writeln!(f, "order        {reason}")?;
+    }
     let (live, culled) = (model.passes.len(), model.culled.len());
     writeln!(
         f,

@@ -50,6 +50,7 @@ pub(super) struct OptionsFields {
 enum ScheduleWords {
     Declared,
     Overlap(#[serde(with = "BudgetWords")] Budget),
+    Memory,
     Random(u64),
 }
 

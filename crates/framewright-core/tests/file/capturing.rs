@@ -181,7 +181,7 @@ pub fn every_switch() -> Options {
     }
 }
 
-fn choices() -> [Options; 6] {
+fn choices() -> [Options; 7] {
     let usual = Options::default();
     [
         usual,
@@ -197,6 +197,7 @@ fn choices() -> [Options; 6] {
             alias: false,
             ..usual
         },
+        Options { schedule: Schedule::Memory, ..usual },
         Options { schedule: Schedule::Random(u64::MAX), merge_passes: false, ..usual },
         Options { cull: false, full_barriers: true, poison: true, ..usual },
     ]

@@ -105,11 +105,11 @@ impl Dice {
     }
 
     pub fn options(&mut self) -> Options {
-        let (random, budget) =
-            (Schedule::Random(self.0.u64(..)), Budget::Bytes(self.0.u64(..40_000)));
+        let (seed, budget) = (self.0.u64(..), Budget::Bytes(self.0.u64(..40_000)));
+        let reordered = if seed % 3 == 0 { Schedule::Memory } else { Schedule::Random(seed) };
         let overlap = Schedule::Overlap(self.pick(&[Budget::Default, Budget::Unlimited, budget]));
         Options {
-            schedule: self.pick(&[Schedule::Declared, Schedule::Declared, overlap, random]),
+            schedule: self.pick(&[Schedule::Declared, Schedule::Declared, overlap, reordered]),
             queues: self.pick(&[Queues::Single, Queues::Marked, Queues::Marked, Queues::Automatic]),
             merge_passes: self.percent(90),
             split_barriers: self.percent(30),

@@ -5,7 +5,7 @@ use crate::compile::clock::Clock;
 use crate::compile::objects::Objects;
 use crate::compile::steps::{Lifetime, Sequence, Steps};
 use crate::plan::StepId;
-use crate::{Graph, PerQueue};
+use crate::{Graph, PerQueue, ResourceId};
 
 /// The most bytes in use at one pass in declared order. Merging passes and poisoning lengthen
 /// lifetimes, and are left out.
@@ -21,6 +21,18 @@ pub(super) fn peak_live_bytes(graph: &Graph, steps: &Steps, objects: &Objects) -
         pairs.filter_map(|(lifetime, object)| Some(((*lifetime)?.numbers(), object.heap_bytes()?))),
         steps.passes.len(),
     )
+}
+
+/// The most bytes in use at one step, of the transients that `counts` picks.
+pub(super) fn peak_of_sequence(
+    sequence: &Sequence,
+    objects: &Objects,
+    counts: impl Fn(ResourceId) -> bool,
+) -> u64 {
+    let span =
+        |id: ResourceId| Some((sequence.lifetimes[id]?.numbers(), objects[id].heap_bytes()?));
+    let counted = ResourceId::all().take(objects.len()).filter(|&id| counts(id));
+    peak(counted.filter_map(span), sequence.steps.len())
 }
 
 /// By step: the number of its *segment*, a run of steps that one barrier point can serve.

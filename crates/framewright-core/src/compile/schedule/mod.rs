@@ -4,15 +4,18 @@
 //! the other, so the order decides the heap. An order with few barrier points keeps more alive at
 //! once, so the heap's budget decides the order.
 //!
-//! **Method.** The declared and the random order are placed once. For `Schedule::Overlap`,
-//! `overlap` sorts the steps into levels under a cap on live bytes, and `place` packs the result.
-//! If that does not fit the budget, the cap is lowered and both run again; in the end the declared
-//! order stands.
+//! **Method.** `place` packs the transients for a given order. The declared and the random order
+//! are placed once. For `Schedule::Overlap`, `overlap` sorts the steps into levels under a cap on
+//! live bytes, and `budget` looks for the cap whose heap fits. For `Schedule::Memory`, `memory`
+//! searches for the order that keeps the fewest bytes live.
 //!
 //! **Invariants.** Every link still points forwards. Every transient that a step touches lies in a
 //! block, at a multiple of its alignment. Two that share a byte have lifetimes that don't overlap.
 
+mod budget;
+mod demand;
 mod lifetimes;
+mod memory;
 mod overlap;
 mod pack;
 mod place;
@@ -29,8 +32,10 @@ use super::steps::{Sequence, Steps, topological_order};
 use crate::range_map::RangeMap;
 use crate::{Budget, Life, Schedule};
 
-/// How many caps on live bytes an overlapped schedule tries before it keeps the declared order.
-const ATTEMPTS: u32 = 4;
+/// What the default budget adds to the declared order's peak: a share of it, and no less than some
+/// bytes. Barrier points cost the most where passes are small, and there a share is next to nothing.
+const DEFAULT_ROOM_PERCENT: u64 = 35;
+const DEFAULT_ROOM_BYTES: u64 = 16 << 20;
 
 pub(super) struct Order<'s> {
     /// The steps in the order in which they run.
@@ -42,48 +47,75 @@ pub(super) struct Order<'s> {
     pub budget_limited: bool,
 }
 
+/// An order with its heap.
+struct Placed<'s> {
+    sequence: Cow<'s, Sequence>,
+    heap: Heap,
+}
+
+impl<'s> Placed<'s> {
+    fn declared(steps: &'s Steps, placer: &Placer<'_>, aliasing: Aliasing) -> Self {
+        let heap = placer.place(&steps.sequence, aliasing, Stretch::IfFree);
+        Self { sequence: Cow::Borrowed(&steps.sequence), heap }
+    }
+}
+
 pub(super) fn schedule<'s>(
     input: Input<'_>,
     steps: &'s Steps,
     objects: &Objects,
 ) -> (Order<'s>, Heap) {
     let declared = &steps.sequence;
-    let mut order = Order {
-        sequence: Cow::Borrowed(declared),
-        peak_live_bytes: lifetimes::peak_live_bytes(input.graph, steps, objects),
-        longest_chain: longest_chain(declared),
-        budget_bytes: None,
-        budget_limited: false,
-    };
-    let placer = Placer::new(input.abilities, steps, objects, order.peak_live_bytes);
+    let peak_live_bytes = lifetimes::peak_live_bytes(input.graph, steps, objects);
+    let longest_chain = longest_chain(declared);
+    let placer = Placer::new(input.abilities, steps, objects, peak_live_bytes);
     let aliasing = if input.options.alias { Aliasing::On } else { Aliasing::Off };
-    let heap = match input.options.schedule {
-        Schedule::Declared => placer.place(declared, aliasing, Stretch::IfFree),
+    // Turning aliasing off to bisect a glitch must not change the order too. So the searches always
+    // alias, and their result is placed again.
+    let with_aliasing_as_asked = |mut placed: Placed<'s>| {
+        if aliasing == Aliasing::Off {
+            placed.heap = placer.place(&placed.sequence, aliasing, Stretch::IfFree);
+        }
+        placed
+    };
+    let mut budget_bytes = None;
+    let mut budget_limited = false;
+    let Placed { sequence, heap } = match input.options.schedule {
+        Schedule::Declared => Placed::declared(steps, &placer, aliasing),
         Schedule::Random(seed) => {
             let mut random = fastrand::Rng::with_seed(seed);
             let shuffled =
                 topological_order(declared.steps.len(), &declared.links, |_| random.u64(..));
-            order.sequence = Cow::Owned(steps.reordered(&shuffled));
-            placer.place(&order.sequence, aliasing, Stretch::IfFree)
+            let sequence = steps.reordered(&shuffled);
+            let heap = placer.place(&sequence, aliasing, Stretch::IfFree);
+            Placed { sequence: Cow::Owned(sequence), heap }
+        }
+        Schedule::Memory => {
+            let declared = Placed::declared(steps, &placer, Aliasing::On);
+            with_aliasing_as_asked(memory::smallest_heap(declared, steps, objects, &placer))
         }
         Schedule::Overlap(budget) => {
-            order.budget_bytes = match budget {
-                Budget::Default => Some(order.peak_live_bytes + order.peak_live_bytes / 100 * 35),
-                Budget::Bytes(bytes) => Some(bytes),
-                Budget::Unlimited => None,
-            };
-            // Turning aliasing off to bisect a glitch must not change the order too.
-            let aliased = overlap_within_budget(&mut order, steps, objects, &placer);
-            match aliasing {
-                Aliasing::On => aliased,
-                Aliasing::Off => placer.place(&order.sequence, aliasing, Stretch::IfFree),
-            }
+            budget_bytes = bytes_of(budget, peak_live_bytes);
+            let budget = budget_bytes.unwrap_or(u64::MAX);
+            let found = budget::overlap_within(budget, steps, objects, &placer);
+            budget_limited = found.levels.is_none_or(|levels| levels > longest_chain)
+                || found.placed.heap.bytes > budget;
+            with_aliasing_as_asked(found.placed)
         }
     };
     if cfg!(debug_assertions) {
-        check_invariants(&order.sequence, objects, &heap);
+        check_invariants(&sequence, objects, &heap);
     }
-    (order, heap)
+    (Order { sequence, peak_live_bytes, longest_chain, budget_bytes, budget_limited }, heap)
+}
+
+fn bytes_of(budget: Budget, peak_live_bytes: u64) -> Option<u64> {
+    let room = (peak_live_bytes / 100 * DEFAULT_ROOM_PERCENT).max(DEFAULT_ROOM_BYTES);
+    match budget {
+        Budget::Default => Some(peak_live_bytes + room),
+        Budget::Bytes(bytes) => Some(bytes),
+        Budget::Unlimited => None,
+    }
 }
 
 /// Places the transients among `objects` that have memory needs, in an order that is settled.
@@ -104,39 +136,6 @@ fn longest_chain(sequence: &Sequence) -> u32 {
         depths[link.to] = depths[link.to].max(depths[link.from] + u32::from(link.separates()));
     }
     depths.into_iter().max().unwrap_or(0)
-}
-
-/// Gives `order` the sequence with the fewest levels whose heap fits its budget.
-fn overlap_within_budget(
-    order: &mut Order<'_>,
-    steps: &Steps,
-    objects: &Objects,
-    placer: &Placer<'_>,
-) -> Heap {
-    let budget = order.budget_bytes.unwrap_or(u64::MAX);
-    let problem = overlap::Problem::new(steps, objects);
-    let mut declared_heap = None;
-    let mut cap = budget;
-    let mut allowed = budget;
-    for attempt in 0..ATTEMPTS {
-        let levels = problem.solve(cap);
-        let sequence = steps.reordered(&levels.order);
-        let stretch = Stretch::Within { bytes: allowed, levels: &levels.levels };
-        let heap = placer.place(&sequence, Aliasing::On, stretch);
-        if heap.bytes <= allowed {
-            order.budget_limited = levels.count() > order.longest_chain || heap.bytes > budget;
-            order.sequence = Cow::Owned(sequence);
-            return heap;
-        }
-        // Where not even the declared order fits the budget, any order that is no worse will do.
-        let declared = declared_heap
-            .get_or_insert_with(|| placer.place(&steps.sequence, Aliasing::On, Stretch::IfFree));
-        allowed = allowed.max(declared.bytes);
-        // Live bytes within the cap did not pack into the budget, so leave more room.
-        cap = cap.saturating_sub(heap.bytes.saturating_sub(allowed).max(cap / 32) << attempt);
-    }
-    order.budget_limited = true;
-    declared_heap.expect("it is placed after the first attempt")
 }
 
 fn check_invariants(sequence: &Sequence, objects: &Objects, heap: &Heap) {

@@ -34,8 +34,15 @@ pub(super) enum Aliasing {
 pub(super) enum Stretch<'l> {
     /// Only if the heap stays within 2% of the peak of live bytes.
     IfFree,
-    /// To these levels, by step, whatever it costs. The heap should fit in so many bytes.
-    Within { bytes: u64, levels: &'l [u32] },
+    /// To these levels, by step, whatever it costs.
+    ToLevels { levels: &'l [u32], packing: Packing },
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Packing {
+    /// There may be room to spare, and then a few percent are not worth many rounds.
+    Quick,
+    Tight,
 }
 
 /// Transients that can lie in one kind of memory.
@@ -107,8 +114,8 @@ impl<'a> Placer<'a> {
             let offsets = match (&across_queues, stretch) {
                 _ if items.len() == 1 => vec![0],
                 (Some(lifetimes), _) => self.pack_across_queues(class, &items, lifetimes),
-                (None, Stretch::Within { bytes, levels }) => {
-                    self.pack_levels(&items, levels, bytes)
+                (None, Stretch::ToLevels { levels, packing }) => {
+                    self.pack_levels(&items, levels, packing)
                 }
                 (None, Stretch::IfFree) => {
                     let segments =
@@ -202,16 +209,15 @@ impl<'a> Placer<'a> {
         std::cmp::min_by_key(offsets, pack(items), |offsets| pack::top(items, offsets))
     }
 
-    fn pack_levels(&self, items: &[Item], levels: &[u32], budget: u64) -> Vec<u64> {
+    fn pack_levels(&self, items: &[Item], levels: &[u32], packing: Packing) -> Vec<u64> {
         let stretched = stretched(items, levels);
         let peak = self.peak_of(&stretched);
-        // With room to spare, a few percent are not worth many rounds.
-        let good = budget.clamp(peak, peak + peak / 32);
-        pack::offsets(
-            &stretched,
-            |_, _| true,
-            Goal { good, acceptable: good, ..self.goal(peak, ROUNDS) },
-        )
+        let mut goal = self.goal(peak, ROUNDS);
+        if let Packing::Quick = packing {
+            goal.good = peak + peak / 32;
+            goal.acceptable = goal.good;
+        }
+        pack::offsets(&stretched, |_, _| true, goal)
     }
 
     fn pack_across_queues(

@@ -88,6 +88,7 @@ const stories = {
       line(`${pass.culled ? "Culled" : "Runs"} because ${pass.reason}.`),
       pass.queue_reason && line(`On ${pass.queue} because ${pass.queue_reason}.`),
       pass.scope_reason && line(`Rendering: ${pass.scope_reason}.`),
+      pass.order_reason && line(`Order: ${pass.order_reason}.`),
       pass.area && line(`Renders to ${pass.area}.`),
       pass.skipped_without && line(`Skipped without ${pass.skipped_without.join(" or ")}.`),
       pass.gpu_ns && line(`Took ${time(durationOf(pass))} on the GPU.`),

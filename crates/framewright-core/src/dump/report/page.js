@@ -20,7 +20,7 @@ function showHeader() {
   ];
   document.title = `${visible(title)} · Framewright`;
   filled(part("title"), { title: visible(title) }, [title]);
-  filled(part("options"), {}, [plan.options]);
+  filled(part("options"), {}, [[plan.options, plan.order_reason].filter(Boolean).join("; ")]);
   const tile = ([figure, label]) => html("div", {}, html("dt", {}, label), html("dd", {}, String(figure)));
   filled(part("totals"), {}, totals.filter(Boolean).map(tile));
 }

@@ -36,8 +36,8 @@ impl Item {
 
     #[cold]
     fn fit_slowly(&self, from: u64, limit: u64) -> u64 {
-        let (block, within) =
-            (from - from % limit, (from % limit).next_multiple_of(self.alignment));
+        let block = from - from % limit;
+        let within = (from % limit).next_multiple_of(self.alignment);
         block + if within + self.size <= limit { within } else { limit }
     }
 }
@@ -96,10 +96,11 @@ fn live_bytes(spans: impl Iterator<Item = (Range<u32>, u64)>, times: usize) -> V
         live[span.start as usize] = live[span.start as usize].wrapping_add(bytes);
         live[span.end as usize] = live[span.end as usize].wrapping_sub(bytes);
     }
-    live.iter_mut().fold(0u64, |before, change| {
-        *change = before.wrapping_add(*change);
-        *change
-    });
+    let mut bytes = 0u64;
+    for change in &mut live {
+        bytes = bytes.wrapping_add(*change);
+        *change = bytes;
+    }
     live
 }
 

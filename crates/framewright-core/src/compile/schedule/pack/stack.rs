@@ -6,7 +6,6 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
-use std::collections::binary_heap::PeekMut;
 
 use super::{Item, live_bytes};
 use crate::compile::counting_sort::sort_indices;
@@ -75,38 +74,40 @@ pub(super) struct Stacker<'a, A> {
 impl<'a, A: Fn(usize, usize) -> bool> Stacker<'a, A> {
     pub fn new(items: &'a [Item], times: usize, apart: A, limit: u64) -> Self {
         let by_end = sort_indices(items.iter().map(|item| item.span.end), times);
+        // By time: how many nodes have ended, with the one for the start of time.
         let mut ended = vec![0; times];
-        items.iter().for_each(|item| ended[item.span.end as usize] += 1);
-        ended.iter_mut().fold(1, |before, count| {
-            *count += before;
-            *count
-        });
+        for item in items {
+            ended[item.span.end as usize] += 1;
+        }
+        let mut total = 1;
+        for count in &mut ended {
+            total += *count;
+            *count = total;
+        }
         let crowding = crowding(items, times);
-        let node = |&index: &u32| {
+        let mut nodes = Vec::with_capacity(items.len() + 2);
+        nodes.push(Node::default());
+        for index in by_end {
             let Item { size, span, .. } = &items[index as usize];
             // Of two chains that cover the same times, that with fewer and larger items leaves less
             // waste.
             let bulk = (*size as f64 * f64::from(span.end - span.start)).sqrt().sqrt();
             let urgency = bulk * (crowding[span.end as usize] - crowding[span.start as usize]);
-            Node {
+            nodes.push(Node {
                 item: index,
                 follows: ended[span.start as usize],
                 urgency: MOST_URGENT.min((urgency * 1e3) as u64 + 4),
                 left: 0,
                 right: 0,
-            }
-        };
-        let end = Node { follows: items.len() as u32 + 1, ..Node::default() };
+            });
+        }
+        nodes.push(Node { follows: items.len() as u32 + 1, ..Node::default() });
         Self {
             items,
             apart,
             one_queue: items.iter().all(|item| item.settled == item.span.end),
             limit,
-            nodes: [Node::default()]
-                .into_iter()
-                .chain(by_end.iter().map(node))
-                .chain([end])
-                .collect(),
+            nodes,
             waiting: vec![0; (items.len() + 2).div_ceil(64)],
             chains: Vec::new(),
             tops: BinaryHeap::with_capacity(items.len()),
@@ -125,8 +126,7 @@ impl<'a, A: Fn(usize, usize) -> bool> Stacker<'a, A> {
         {
             return None;
         }
-        let end = self.nodes.len() - 1;
-        (self.nodes[0].right, self.nodes[end].left) = (end as u32, 0);
+        self.join(0, self.nodes.len() as u32 - 1);
         self.waiting.fill(u64::MAX);
         self.gaps.push(Gap { left: 0, first: 1 });
         let mut level = 0;
@@ -140,26 +140,34 @@ impl<'a, A: Fn(usize, usize) -> bool> Stacker<'a, A> {
             };
             level = next;
             // They come from left to right, so each gap's left end stays in the chain.
-            while let Some(Reverse((_, node))) =
-                self.tops.peek_mut().filter(|top| top.0.0 == level).map(PeekMut::pop)
+            while let Some(&Reverse((top, node))) = self.tops.peek()
+                && top == level
             {
+                self.tops.pop();
                 let Node { left, right, follows, .. } = self.nodes[node as usize];
-                (self.nodes[left as usize].right, self.nodes[right as usize].left) = (right, left);
+                self.join(left, right);
                 // What ends before this node starts had its chance.
                 if self.gaps.last().is_none_or(|gap| gap.left != left) {
-                    self.gaps
-                        .push(Gap { left, first: if self.one_queue { follows } else { left + 1 } });
+                    let first = if self.one_queue { follows } else { left + 1 };
+                    self.gaps.push(Gap { left, first });
                 }
             }
         }
+    }
+
+    /// Makes two nodes neighbours in the chain that crosses the level.
+    #[inline]
+    fn join(&mut self, left: u32, right: u32) {
+        self.nodes[left as usize].right = right;
+        self.nodes[right as usize].left = left;
     }
 
     /// Chance keeps the same few items from taking turns for ever.
     pub fn favour_those_above(&mut self, aim: u64, offsets: &[u64]) {
         for node in &mut self.nodes[1..=self.items.len()] {
             if offsets[node.item as usize] + self.items[node.item as usize].size > aim {
-                node.urgency = MOST_URGENT
-                    .min(node.urgency + self.random.u64(node.urgency / 4..=node.urgency / 4 * 3));
+                let gain = self.random.u64(node.urgency / 4..=node.urgency / 4 * 3);
+                node.urgency = MOST_URGENT.min(node.urgency + gain);
             }
         }
     }
@@ -183,7 +191,7 @@ impl<'a, A: Fn(usize, usize) -> bool> Stacker<'a, A> {
         let mut chain = self.chains.len() - 1;
         loop {
             let Chain { last, rest, .. } = self.chains[chain];
-            (self.nodes[last as usize].right, self.nodes[right as usize].left) = (right, last);
+            self.join(last, right);
             // There may still be room for a node that could not follow the best chain before it.
             if passed_over {
                 self.gaps.push(Gap { left: last, first: last + 1 });
@@ -195,7 +203,8 @@ impl<'a, A: Fn(usize, usize) -> bool> Stacker<'a, A> {
             offsets[index] = self.items[index].fit(level, self.limit);
             self.tops.push(Reverse((offsets[index] + self.items[index].size, last)));
             self.waiting[last as usize / 64] &= !(1 << (last % 64));
-            (right, chain) = (last, rest as usize);
+            right = last;
+            chain = rest as usize;
         }
     }
 
@@ -204,21 +213,28 @@ impl<'a, A: Fn(usize, usize) -> bool> Stacker<'a, A> {
     fn find_chains(&mut self, Gap { left, first }: Gap, right: u32) -> Option<bool> {
         self.chains.clear();
         self.chains.push(Chain { last: left, rest: 0, urgency: 0 });
-        let (mut first, end) = (first as usize, self.nodes[right as usize].follows as usize);
-        let (mut best, mut effort, mut passed_over) = (0, 0, false);
+        let mut first = first as usize;
+        let end = self.nodes[right as usize].follows as usize;
+        let mut best = 0;
+        let mut effort = 0;
+        let mut passed_over = false;
         while first < end {
+            // The waiting nodes from `first` up to `end`, or to the end of its word.
             let mut bits = self.waiting[first / 64] >> (first % 64)
                 & u64::MAX >> 64usize.saturating_sub(end - first);
             while bits != 0 {
                 let node = first as u32 + bits.trailing_zeros();
-                (bits, effort) = (bits & (bits - 1), effort + 1);
+                bits &= bits - 1;
+                effort += 1;
                 let Node { follows, urgency, .. } = self.nodes[node as usize];
                 if follows <= left || !self.precedes(left, node) || !self.precedes(node, right) {
                     continue;
                 }
                 let mut rest = self.chains.partition_point(|chain| chain.last < follows) - 1;
                 while rest > 0 && !self.precedes(self.chains[rest].last, node) {
-                    (rest, effort, passed_over) = (rest - 1, effort + 1, true);
+                    rest -= 1;
+                    effort += 1;
+                    passed_over = true;
                 }
                 let urgency = urgency + self.chains[rest].urgency;
                 if urgency > best {
@@ -226,7 +242,8 @@ impl<'a, A: Fn(usize, usize) -> bool> Stacker<'a, A> {
                     best = urgency;
                 }
             }
-            (first, effort) = ((first / 64 + 1) * 64, effort + 1);
+            first = (first / 64 + 1) * 64;
+            effort += 1;
         }
         self.effort += effort;
         (self.effort <= FREE_EFFORT + FIRST_EFFORT_AN_ITEM * self.items.len())
@@ -239,6 +256,11 @@ fn crowding(items: &[Item], times: usize) -> Vec<f64> {
     let live = live_bytes(items.iter().map(|item| (item.span.clone(), item.size)), times - 1);
     let peak = live.iter().copied().max().unwrap_or(1) as f64;
     let square = |x: f64| x * x;
-    let weights = live.iter().map(|&bytes| square(square(square(bytes as f64 / peak))));
-    weights.scan(0.0, |sum, weight| Some(std::mem::replace(sum, *sum + weight))).collect()
+    let mut sums = Vec::with_capacity(live.len());
+    let mut sum = 0.0;
+    for bytes in live {
+        sums.push(sum);
+        sum += square(square(square(bytes as f64 / peak)));
+    }
+    sums
 }

@@ -13,7 +13,8 @@ pub(super) fn offsets(items: &[Item], times: usize, limit: u64) -> Vec<u64> {
     let by_start = sort_indices(items.iter().map(|item| item.span.start), times);
     let by_end = sort_indices(items.iter().map(|item| item.settled), times);
     // By item: its bytes, with the padding before them.
-    let (mut taken, mut ended) = (vec![0..0; items.len()], 0);
+    let mut taken = vec![0..0; items.len()];
+    let mut ended = 0;
     let mut holes = Holes(Vec::with_capacity(16));
     holes.0.push(0..u64::MAX);
     for index in by_start {
@@ -54,7 +55,8 @@ impl Holes {
         };
         let lowest = holes.len().saturating_sub(HOLES_TRIED);
         let at = holes[lowest..].iter().rposition(fits).map_or(0, |at| lowest + at);
-        let (mut start, offset) = (holes[at].start, item.fit(holes[at].start, limit));
+        let mut start = holes[at].start;
+        let offset = item.fit(start, limit);
         holes[at].start = offset + item.size;
         // The rest of a block that was too short may still serve another item.
         if offset - start >= item.alignment {

@@ -5,6 +5,8 @@
 //!
 //! `RANDOM_FRAMES=FOLDER` takes the frame files in that folder in place of the generated ones.
 
+mod long_search;
+
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -107,6 +109,10 @@ fn assert_barriers_separate_hazards(graph: &Graph, plan: &Plan) {
 
 fn heap_ratio(stats: &Stats) -> f64 {
     stats.heap_bytes as f64 / stats.peak_live_bytes as f64
+}
+
+fn keeps_its_budget(stats: &Stats) -> bool {
+    Some(stats.heap_bytes) <= stats.budget_bytes
 }
 
 fn has_few_points(stats: &Stats) -> bool {
@@ -242,7 +248,7 @@ fn overlap_on_several_queues_keeps_its_budget_or_says_so() {
             .engine
             .iter()
             .chain(&figures.random)
-            .all(|stats| heap_ratio(stats) <= 1.35 || stats.budget_limited)
+            .all(|stats| keeps_its_budget(stats) || stats.budget_limited)
     );
 }
 
@@ -253,7 +259,7 @@ fn overlap_has_few_points_within_its_budget_or_says_so() {
         Figures::measure("Overlap, default budget", options, &mut NominalDevice::default());
     for stats in figures.engine.iter().chain(&figures.random) {
         assert!(
-            heap_ratio(stats) <= 1.35 && (has_few_points(stats) || stats.budget_limited),
+            keeps_its_budget(stats) && (has_few_points(stats) || stats.budget_limited),
             "{stats:?}"
         );
     }
@@ -270,6 +276,33 @@ fn overlap_with_no_budget_reaches_the_longest_chain() {
             stats.barrier_points <= stats.longest_chain + 1 && !stats.budget_limited,
             "{stats:?}"
         );
+    }
+}
+
+#[test]
+fn a_smaller_budget_never_gives_a_larger_heap() {
+    let mut random = fastrand::Rng::with_seed(1);
+    for seed in 0..60 {
+        let passes = if seed % 10 == 0 { 150 } else { 10 + seed as usize };
+        let graph = FrameFile::random(seed, passes, 1024).graph().unwrap();
+        let queues = [Queues::Single, Queues::Single, Queues::Marked][seed as usize % 3];
+        let heap = |schedule| {
+            let options = Options { schedule, queues, ..Options::default() };
+            compile(&graph, &options, &mut PagedDevice).unwrap().stats.heap_bytes
+        };
+        let least = heap(Schedule::Memory);
+        assert!(least <= heap(Schedule::Declared), "seed {seed}");
+        // From the top down. One byte below a heap is where the next order takes over.
+        let mut larger = heap(Schedule::Overlap(Budget::Unlimited));
+        let mut budget = larger;
+        while budget > 1 {
+            let is_reachable = budget > least;
+            budget = if is_reachable { budget - 1 - random.u64(..2) * (budget / 25) } else { 1 };
+            let smaller = heap(Schedule::Overlap(Budget::Bytes(budget)));
+            assert!(smaller <= larger && smaller <= budget.max(least), "seed {seed}, {budget}");
+            larger = smaller;
+            budget = budget.min(smaller + random.u64(..2) * (budget / 50));
+        }
     }
 }
 
@@ -295,6 +328,7 @@ fn every_schedule_is_legal_and_repeatable_and_keeps_merged_passes_together() {
         for schedule in [
             Schedule::Overlap(Budget::Default),
             Schedule::Overlap(Budget::Bytes(1)),
+            Schedule::Memory,
             Schedule::Random(7),
         ] {
             for queues in [Queues::Single, Queues::Marked, Queues::Automatic] {
