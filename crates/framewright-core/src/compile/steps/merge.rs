@@ -295,7 +295,7 @@ impl<'a> Merger<'a> {
             });
             let meets_other_use = self.other_uses[used.resource]
                 .is_some_and(|other| other.step == self.scope.step && !reads_alike(other.read_in));
-            if meets_attachment || meets_other_use {
+            if meets_attachment || meets_other_use || self.repeats_local_read(pass, id) {
                 return Err(Unmerged::Hazard(used.resource));
             }
             // A load op acts only where the scope begins. Tiles clear by a command.
@@ -310,6 +310,19 @@ impl<'a> Merger<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Whether two pixel reads of a pass would be of one input attachment. That has a single index,
+    /// so both are sampled, in another scope.
+    fn repeats_local_read(&self, pass: PassId, id: UseId) -> bool {
+        let used = &self.uses[id];
+        let is_twin = |other: &Resolved| {
+            other.role == Role::PixelRead
+                && other.resource == used.resource
+                && other.part.meets(&used.part)
+        };
+        self.can_be_local(used)
+            && self.uses.of(pass).any(|(other, read)| other != id && is_twin(read))
     }
 
     fn held_depth(&self) -> Option<&Held> {
