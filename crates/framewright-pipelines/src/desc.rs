@@ -133,6 +133,13 @@ impl ProgramDesc {
         self.blends.get(location as usize).or(self.blends.last()).copied().unwrap_or(Blend::Replace)
     }
 
+    /// Whether it can fill a depth or stencil attachment that has no contents.
+    pub(crate) fn replaces_depth_or_stencil(&self) -> bool {
+        let always_passes = self.depth_test.is_none_or(|test| test == vk::CompareOp::ALWAYS)
+            && self.stencil.iter().flatten().all(|face| face.compare_op == vk::CompareOp::ALWAYS);
+        always_passes && self.writes_depth_or_stencil()
+    }
+
     pub(crate) fn writes_depth_or_stencil(&self) -> bool {
         let writes = |face: &vk::StencilOpState| {
             let operations = [face.fail_op, face.pass_op, face.depth_fail_op];
@@ -159,6 +166,23 @@ pub enum Blend {
 }
 
 impl Blend {
+    /// Whether the result is the same whatever the attachment holds.
+    pub(crate) fn ignores_target(self) -> bool {
+        let state = self.state();
+        let factors = [state.dst_color_blend_factor, state.dst_alpha_blend_factor];
+        state.blend_enable == vk::FALSE || factors == [vk::BlendFactor::ZERO; 2]
+    }
+
+    /// Whether the colour that results depends on the fragment's alpha.
+    pub(crate) fn needs_alpha(self) -> bool {
+        use vk::BlendFactor as Factor;
+        let state = self.state();
+        let of_alpha = [Factor::SRC_ALPHA, Factor::ONE_MINUS_SRC_ALPHA, Factor::SRC_ALPHA_SATURATE];
+        state.blend_enable == vk::TRUE
+            && (of_alpha.contains(&state.src_color_blend_factor)
+                || of_alpha.contains(&state.dst_color_blend_factor))
+    }
+
     pub(crate) fn state(self) -> vk::PipelineColorBlendAttachmentState {
         use vk::BlendFactor as Factor;
         let opaque = vk::PipelineColorBlendAttachmentState::default()

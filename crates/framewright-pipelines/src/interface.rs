@@ -344,6 +344,17 @@ impl Interface {
         self.stages == vk::ShaderStageFlags::COMPUTE
     }
 
+    /// The channels that the fragment shader gives at an output location.
+    pub fn channels_of(&self, location: u32) -> vk::ColorComponentFlags {
+        let mut channels = vk::ColorComponentFlags::empty();
+        for output in self.colors.iter().filter(|output| output.location == location) {
+            for component in output.components.clone().filter(|&component| component < 4) {
+                channels |= vk::ColorComponentFlags::from_raw(1 << component);
+            }
+        }
+        channels
+    }
+
     /// The positions of the used input attachments, in the order in which a pass declares them.
     pub fn pixel_reads(&self) -> Vec<usize> {
         let mut reads = Vec::new();
@@ -399,6 +410,14 @@ impl Interface {
             new.bytes,
             old.bytes
         );
+        for member in new.members.iter().filter(|member| !member.name.is_empty()) {
+            let was_named = old.members.iter().any(|old| old.name == member.name);
+            require!(
+                new.stages.is_empty() || !was_named || old.members.contains(member),
+                "the replacement moves push constant {:?}, which passes give in its old place",
+                member.name
+            );
+        }
         self.constants = Constants { stages: new.stages, ..old.clone() };
         let outputs = |interface: &Self| {
             let mut outputs = interface.colors.clone();
@@ -418,6 +437,7 @@ impl Interface {
                 || (new.is_used()
                     && old.stages.contains(new.stages)
                     && new.place.set == old.place.set
+                    && new.compares == old.compares
                     && (old.reads || !new.reads)
                     && (old.writes || !new.writes))
         };

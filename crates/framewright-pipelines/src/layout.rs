@@ -8,8 +8,8 @@ use framewright_vulkan::ash::vk;
 
 use crate::cache::lock;
 use crate::device::{Device, Progress};
-use crate::error::called;
-use crate::interface::Kind;
+use crate::error::{Checked, called, require};
+use crate::interface::{Interface, Kind};
 use crate::objects::Object;
 use crate::program::Version;
 
@@ -97,6 +97,66 @@ impl Layout {
         made.push(Object::PipelineLayout(handle));
         Ok(Self { handle, sets })
     }
+}
+
+/// Checks the bindings that passes fill against the limits of `vkCreatePipelineLayout`.
+pub(crate) fn check_limits(interface: &Interface, limits: &vk::PhysicalDeviceLimits) -> Checked {
+    use vk::DescriptorType as Type;
+    use vk::ShaderStageFlags as Stage;
+    let kinds: [(&str, &[Type], u32, u32); 5] = [
+        (
+            "samplers",
+            &[Type::SAMPLER, Type::COMBINED_IMAGE_SAMPLER],
+            limits.max_per_stage_descriptor_samplers,
+            limits.max_descriptor_set_samplers,
+        ),
+        (
+            "sampled images",
+            &[Type::SAMPLED_IMAGE, Type::COMBINED_IMAGE_SAMPLER],
+            limits.max_per_stage_descriptor_sampled_images,
+            limits.max_descriptor_set_sampled_images,
+        ),
+        (
+            "storage images",
+            &[Type::STORAGE_IMAGE],
+            limits.max_per_stage_descriptor_storage_images,
+            limits.max_descriptor_set_storage_images,
+        ),
+        (
+            "uniform buffers",
+            &[Type::UNIFORM_BUFFER],
+            limits.max_per_stage_descriptor_uniform_buffers,
+            limits.max_descriptor_set_uniform_buffers,
+        ),
+        (
+            "storage buffers",
+            &[Type::STORAGE_BUFFER],
+            limits.max_per_stage_descriptor_storage_buffers,
+            limits.max_descriptor_set_storage_buffers,
+        ),
+    ];
+    for (words, types, most_in_stage, most_in_all) in kinds {
+        let count_in = |stages| -> u64 {
+            let used = interface.slots.iter().filter(|slot| slot.stages.intersects(stages));
+            let of_kind = used.filter(|slot| types.contains(&descriptor_type(slot.kind)));
+            of_kind.map(|slot| u64::from(slot.count)).sum()
+        };
+        for stage in
+            [Stage::COMPUTE, Stage::VERTEX, Stage::FRAGMENT, Stage::TASK_EXT, Stage::MESH_EXT]
+        {
+            let count = count_in(stage);
+            require!(
+                count <= most_in_stage.into(),
+                "its {stage:?} shader uses {count} {words}, and the device allows {most_in_stage}"
+            );
+        }
+        let count = count_in(interface.stages);
+        require!(
+            count <= most_in_all.into(),
+            "it uses {count} {words}, and the device allows {most_in_all}"
+        );
+    }
+    Ok(())
 }
 
 fn descriptor_type(kind: Kind) -> vk::DescriptorType {

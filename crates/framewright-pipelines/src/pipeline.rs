@@ -157,7 +157,9 @@ fn blend_states(
             "output {location} gives {}, but its attachment is {format:?}",
             output.numeric
         );
-        let state = desc.blend_of(location).state();
+        let mut state = desc.blend_of(location).state();
+        // The channels that the shader leaves out would get undefined values too.
+        state.color_write_mask &= interface.channels_of(location);
         let features = device.format_properties(format).optimal_tiling_features;
         require!(
             state.blend_enable == vk::FALSE

@@ -61,8 +61,9 @@ impl Pipelines {
     /// If the runtime has been destroyed.
     ///
     /// # Safety
-    /// `desc` is what the runtime was made with, and the device has all of `enabled`. If the
-    /// runtime is dropped without [`Runtime::destroy`], the device outlives this and its programs.
+    /// `desc` is what the runtime was made with, and the device has all of `enabled`. It also has
+    /// `independentBlend`, unless no rendering scope has several colour attachments. If the runtime
+    /// is dropped without [`Runtime::destroy`], the device outlives this and its programs.
     pub unsafe fn with_device(
         runtime: &mut Runtime,
         desc: &DeviceDesc,

@@ -11,7 +11,8 @@ use crate::cache::{Cache, lock};
 use crate::desc::{ProgramDesc, VertexBuffer};
 use crate::device::Device;
 use crate::error::{Checked, ProgramError, require};
-use crate::interface::Interface;
+use crate::interface::{Interface, Varying};
+use crate::layout;
 use crate::pass::Script;
 use crate::pipeline::Pipeline;
 use crate::spirv::{self, PixelRead, Stage};
@@ -199,6 +200,18 @@ impl Version {
                 (0..3).all(|axis| (1..=most[axis]).contains(&size[axis]))
                     && size.map(u128::from).iter().product::<u128>() <= total.into(),
                 "its workgroup is {size:?}, and the device allows {most:?} with {total} in all"
+            );
+        }
+        layout::check_limits(interface, limits)?;
+        for &Varying { location, .. } in &interface.colors {
+            let needs_alpha = self.desc.blend_of(location).needs_alpha()
+                || (location == 0 && self.desc.alpha_to_coverage);
+            let channels = interface.channels_of(location);
+            require!(
+                !needs_alpha
+                    || channels.is_empty()
+                    || channels.contains(vk::ColorComponentFlags::A),
+                "output {location} has no alpha to blend or cover by; give it four components"
             );
         }
         vertices::check(device, &self.desc.vertex_buffers, &interface.attributes)?;

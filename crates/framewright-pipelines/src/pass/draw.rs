@@ -57,11 +57,12 @@ pub(super) struct Attachments {
     skipped: u64,
     tests_depth: bool,
     writes_depth: bool,
+    discards_depth: bool,
 }
 
 impl Attachments {
     pub fn discards(&self) -> bool {
-        self.discarded != 0
+        self.discarded != 0 || self.discards_depth
     }
 
     #[inline]
@@ -87,17 +88,30 @@ impl Attachments {
         Ok(())
     }
 
-    /// An attachment that is discarded and never drawn on would count as defined.
+    /// An attachment that is discarded would count as defined even if nothing were drawn on it, or
+    /// only blended with it or tested against it.
     #[inline]
     pub fn check_covered<'v>(&self, versions: impl Iterator<Item = &'v Version>) -> Checked {
-        let mut undrawn = self.discarded;
-        for output in versions.flat_map(|version| &version.interface.colors) {
-            undrawn &= !1u64.checked_shl(output.location).unwrap_or(0);
+        let (mut undrawn, mut lacks_depth) = (self.discarded, self.discards_depth);
+        for Version { desc, interface, .. } in versions {
+            for output in interface.colors.iter().filter(|output| !output.components.is_empty()) {
+                let bit = 1u64.checked_shl(output.location).unwrap_or(0);
+                if undrawn & bit != 0 && desc.blend_of(output.location).ignores_target() {
+                    undrawn &= !bit;
+                }
+            }
+            lacks_depth = lacks_depth && !desc.replaces_depth_or_stencil();
         }
         require!(
             undrawn == 0,
-            "colour attachment {} is discarded, but no output writes it; clear it or leave it out",
+            "colour attachment {} is discarded, but no output writes it without blending; clear it \
+             or leave it out",
             undrawn.trailing_zeros()
+        );
+        require!(
+            !lacks_depth,
+            "its depth or stencil is discarded, but no program writes it with a test that always \
+             passes; clear it"
         );
         Ok(())
     }
@@ -138,9 +152,11 @@ impl<C, E: From<Error>> Draw<'_, '_, C, E> {
     /// Adds the depth or stencil attachment, for writing. A bare image keeps its contents.
     #[inline]
     pub fn depth(&mut self, attachment: impl Into<Attachment>) -> &mut Self {
+        let attachment = attachment.into();
         let attached = self.attachments.get_or_insert_default();
         attached.tests_depth = true;
         attached.writes_depth = true;
+        attached.discards_depth |= attachment.is_discarded();
         self.declare(|pass| pass.depth(attachment))
     }
 

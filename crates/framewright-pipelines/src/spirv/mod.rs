@@ -96,18 +96,20 @@ fn reflect_entry(module: &Module, entry: &Instruction, name: &str) -> Checked<St
         outputs: Vec::new(),
         group_size: group_size(module, function)?,
     };
-    for (id, class, pointee) in module.variables() {
+    let variables = module.variables();
+    let blocks = variables.iter().filter(|variable| variable.1 == StorageClass::PushConstant);
+    let has_one_block = blocks.count() == 1;
+    for (id, class, pointee) in variables {
         let is_listed = entry.operands[3..].contains(&Operand::IdRef(id));
         match class {
             StorageClass::Uniform | StorageClass::UniformConstant | StorageClass::StorageBuffer => {
                 reflected.slots.push(slot(module, (id, class, pointee), &usage, stage)?);
             }
-            // A module has a block for each entry point, and an unused one only says what to
-            // expect.
             StorageClass::PushConstant if usage.of_variable(id).is_some() => {
                 reflected.constants = Constants { stages: stage, ..module.constants(pointee)? };
             }
-            StorageClass::PushConstant if reflected.constants.stages.is_empty() => {
+            // An unused block only says what to expect. One of several is another entry point's.
+            StorageClass::PushConstant if has_one_block => {
                 reflected.constants = module.constants(pointee)?;
             }
             StorageClass::Input if is_listed => {
@@ -118,7 +120,16 @@ fn reflect_entry(module: &Module, entry: &Instruction, name: &str) -> Checked<St
             StorageClass::Output if is_listed => {
                 let is_mesh = stage == Flags::MESH_EXT;
                 let ty = if is_mesh { module.element_of(pointee)? } else { pointee };
+                let first = reflected.outputs.len();
                 module.add_varyings(id, ty, &mut reflected.outputs)?;
+                let is_written = usage.of_variable(id).is_some_and(|used| used.writes)
+                    || module.definition(id)?.operands.len() > 1;
+                if stage == Flags::FRAGMENT && !is_written {
+                    // It has no store and no initializer, so it gives nothing.
+                    for output in &mut reflected.outputs[first..] {
+                        output.components = 0..0;
+                    }
+                }
             }
             _ => {}
         }

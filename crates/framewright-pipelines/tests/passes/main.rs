@@ -10,6 +10,7 @@ mod languages;
 mod lifetimes;
 mod mistakes;
 mod rays;
+mod reflection;
 mod replacing;
 mod rig;
 mod simulated;

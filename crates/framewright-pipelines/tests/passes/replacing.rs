@@ -128,3 +128,20 @@ fn old_pipelines_outlive_their_frames_and_no_more() {
         assert_eq!(rig.pipelines.counters().built_in_frames, 1);
     });
 }
+
+#[test]
+fn a_replacement_may_not_move_a_push_constant() {
+    on_driver(|rig| {
+        let with = |members: &str, result: &str| {
+            comp(&format!(
+                "layout(binding = 0) writeonly buffer Sum {{ uint sum; }};
+                layout(push_constant) uniform Push {{ uint {members}; }};
+                void main() {{ sum = {result}; }}"
+            ))
+        };
+        let program = rig.load(&[&with("has_history, value", "value")]);
+        let refused = replace(&program, &[&with("value, has_history", "value")]);
+        assert_says(refused.unwrap_err(), &["moves push constant \"value\""]);
+        replace(&program, &[&with("has_history, renamed", "renamed")]).unwrap();
+    });
+}

@@ -13,6 +13,7 @@ pub const DEVICE_ID: u32 = 1;
 pub const MAX_EXTENT: u32 = 16384;
 pub const MAX_LAYERS: u32 = 2048;
 pub const MAX_COLOR_ATTACHMENTS: u32 = 8;
+const MAX_DESCRIPTORS: u32 = 1 << 20;
 pub const MAP_ALIGNMENT: usize = 64;
 /// One to eight samples.
 pub const SAMPLE_COUNTS: SampleCountFlags = SampleCountFlags::from_raw(0b1111);
@@ -42,6 +43,16 @@ impl Device {
             framebuffer_stencil_sample_counts: SAMPLE_COUNTS,
             max_color_attachments: MAX_COLOR_ATTACHMENTS,
             max_per_stage_descriptor_input_attachments: MAX_COLOR_ATTACHMENTS,
+            max_per_stage_descriptor_samplers: MAX_DESCRIPTORS,
+            max_per_stage_descriptor_sampled_images: MAX_DESCRIPTORS,
+            max_per_stage_descriptor_storage_images: MAX_DESCRIPTORS,
+            max_per_stage_descriptor_uniform_buffers: MAX_DESCRIPTORS,
+            max_per_stage_descriptor_storage_buffers: MAX_DESCRIPTORS,
+            max_descriptor_set_samplers: MAX_DESCRIPTORS,
+            max_descriptor_set_sampled_images: MAX_DESCRIPTORS,
+            max_descriptor_set_storage_images: MAX_DESCRIPTORS,
+            max_descriptor_set_uniform_buffers: MAX_DESCRIPTORS,
+            max_descriptor_set_storage_buffers: MAX_DESCRIPTORS,
             max_viewports: 16,
             timestamp_compute_and_graphics: vk::TRUE,
             timestamp_period: 1.0,
