@@ -31,6 +31,11 @@ fn the_other_samples_do_what_they_declare() {
 }
 
 #[test]
+fn streaming_between_frames_raises_no_alarm() {
+    assert_eq!(assert_clean("streaming", "--rows 4 --paint-every 2"), [""; 0]);
+}
+
+#[test]
 fn the_audit_changes_no_pixel() {
     let [usual, audited] = ["", "--audit"].map(|flag| {
         silent("deferred", &format!("--size 83x51 --frames 3 {flag}")).picture("deferred.png")

@@ -6,9 +6,9 @@ use std::time::Duration;
 use crate::rig::*;
 
 /// No multiple of the workgroups' 8 by 8.
-const SIZE: Extent = Extent::new(21, 13);
+pub const SIZE: Extent = Extent::new(21, 13);
 
-fn audited(test: impl FnOnce(&mut Rig)) {
+pub fn audited(test: impl FnOnce(&mut Rig)) {
     on_driver(|rig| {
         rig.context.runtime.settings.audit = true;
         test(rig);
@@ -17,7 +17,7 @@ fn audited(test: impl FnOnce(&mut Rig)) {
 
 /// Runs a frame so many times, and gives the report.
 #[track_caller]
-fn report(rig: &mut Rig, frame: &mut Frame<'_>, times: u64) -> AuditReport {
+pub fn report(rig: &mut Rig, frame: &mut Frame<'_>, times: u64) -> AuditReport {
     for _ in 0..times {
         let ticket = rig.submit(frame).unwrap_or_else(|error| panic!("{error}"));
         rig.context.runtime.wait(ticket, Duration::MAX).unwrap();
@@ -28,12 +28,12 @@ fn report(rig: &mut Rig, frame: &mut Frame<'_>, times: u64) -> AuditReport {
 }
 
 #[track_caller]
-fn assert_clean(report: AuditReport) {
+pub fn assert_clean(report: AuditReport) {
     assert_eq!((report.findings, report.unwatched), (vec![], vec![]));
 }
 
 #[track_caller]
-fn assert_finds(report: &AuditReport, [pass, resource]: [&str; 2], fault: Fault, place: Place) {
+pub fn assert_finds(report: &AuditReport, [pass, resource]: [&str; 2], fault: Fault, place: Place) {
     let [finding] = &report.findings[..] else { panic!("{:#?}", report.findings) };
     assert_eq!(finding.passes, [pass]);
     assert_eq!(finding.resource, resource);
@@ -41,25 +41,25 @@ fn assert_finds(report: &AuditReport, [pass, resource]: [&str; 2], fault: Fault,
     assert_eq!(finding.places, [place]);
 }
 
-fn texels(mip: u32, layer: u32, [x, y]: [Range<u32>; 2], count: u64) -> Place {
+pub fn texels(mip: u32, layer: u32, [x, y]: [Range<u32>; 2], count: u64) -> Place {
     Place::Texels { aspect: Aspects::COLOR, mip, layer, within: [x, y, 0..1], count }
 }
 
-fn read_by(pass: &str) -> Fault {
+pub fn read_by(pass: &str) -> Fault {
     Fault::Unwritten { reader: Some(pass.into()) }
 }
 
-fn read_later(frame: &mut Frame<'_>, handle: impl Into<Handle>) {
+pub fn read_later(frame: &mut Frame<'_>, handle: impl Into<Handle>) {
     frame.transfer("reader").copy_from(handle).side_effects();
 }
 
-fn load(rig: &Rig, name: &str, shaders: &[&[u8]], desc: &ProgramDesc) -> Program {
+pub fn load(rig: &Rig, name: &str, shaders: &[&[u8]], desc: &ProgramDesc) -> Program {
     // SAFETY: the shaders stay within the objects that they are given, whatever is declared.
     unsafe { rig.pipelines.load_with(name, shaders, desc) }.unwrap()
 }
 
 /// A program that runs `body` for each texel `at` of `image`, which has the GLSL `format`.
-fn painter(rig: &Rig, format: &str, body: &str) -> Program {
+pub fn painter(rig: &Rig, format: &str, body: &str) -> Program {
     let source = format!(
         "layout(local_size_x = 8, local_size_y = 8) in;
         layout(binding = 0, {format}) writeonly uniform uimage2D image;
@@ -71,7 +71,7 @@ fn painter(rig: &Rig, format: &str, body: &str) -> Program {
     load(rig, "paint", &[&comp(&source)], &ProgramDesc::default())
 }
 
-const PAINT: &str = "imageStore(image, at, uvec4(at.x + at.y));";
+pub const PAINT: &str = "imageStore(image, at, uvec4(at.x + at.y));";
 
 #[test]
 fn a_dispatch_that_rounds_down_leaves_the_edges() {
@@ -162,6 +162,32 @@ fn no_value_is_taken_for_the_noise() {
             read_later(&mut frame, words);
         }
         assert_clean(report(rig, &mut frame, 20));
+    });
+}
+
+#[test]
+fn a_write_mask_raises_no_alarm_by_chance_and_hides_no_hole() {
+    audited(|rig| {
+        let code = frag(
+            "layout(location = 0) out float red;
+            void main() { if (gl_FragCoord.y > 256) discard; red = 1; }",
+        );
+        let program = load(rig, "red", &[&cover(), &code], &ProgramDesc::default());
+        let mut draw = |height| {
+            let mut frame = rig.frame();
+            let desc = ImageDesc::new_2d(Format::R8G8B8A8_UNORM, Extent::new(1024, height));
+            let image = frame.image("image", desc);
+            frame.draw(&program).color(image.discard()).draw(0..3, 0..1);
+            read_later(&mut frame, image);
+            report(rig, &mut frame, 2)
+        };
+        // One texel in 256 equals its noise, since only its red is written.
+        assert_clean(draw(256));
+        let found = draw(257);
+        let Place::Texels { within: [x, y, _], .. } = &found.findings[0].places[0] else {
+            panic!()
+        };
+        assert!(*x == (0..1024) && y.start > 250 && y.end == 257, "{found:?}");
     });
 }
 

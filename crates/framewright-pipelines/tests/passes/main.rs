@@ -2,6 +2,7 @@
 //! `scripts/with-vulkan`.
 
 mod audit;
+mod audit_features;
 mod bindings;
 #[path = "../../../framewright-sim/tests/runtime/device.rs"]
 mod device;

@@ -29,11 +29,37 @@ pub(super) struct Cell {
     pub significant: usize,
 }
 
-/// The columns and rows of a cell's units, in all of its slices.
+/// A box of a cell's units. A copy of it is tightly packed too.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Region {
     pub columns: Range<usize>,
     pub rows: Range<usize>,
+    pub slices: Range<usize>,
+}
+
+impl Region {
+    /// Units across, down and deep.
+    pub fn size(&self) -> [usize; 3] {
+        [self.columns.len(), self.rows.len(), self.slices.len()]
+    }
+
+    pub fn units(&self) -> usize {
+        self.size().iter().product()
+    }
+
+    /// The column, row and slice in the cell of one of the region's units.
+    pub fn position(&self, index: usize) -> [usize; 3] {
+        let [width, height, _] = self.size();
+        [
+            self.columns.start + index % width,
+            self.rows.start + index / width % height,
+            self.slices.start + index / (width * height),
+        ]
+    }
+
+    pub fn contains(&self, [column, row, slice]: [usize; 3]) -> bool {
+        self.columns.contains(&column) && self.rows.contains(&row) && self.slices.contains(&slice)
+    }
 }
 
 impl Cell {
@@ -101,12 +127,8 @@ impl Cell {
         matches!(self.part, Part::Texels { .. })
     }
 
-    pub fn units(&self) -> usize {
-        self.size.iter().product()
-    }
-
     pub fn whole(&self) -> Region {
-        Region { columns: 0..self.size[0], rows: 0..self.size[1] }
+        Region { columns: 0..self.size[0], rows: 0..self.size[1], slices: 0..self.size[2] }
     }
 
     /// The units within an area. Only images whose blocks are single texels are written within one.
@@ -115,16 +137,14 @@ impl Cell {
             let (start, side) = (origin[axis] as usize, self.size[axis]);
             start.min(side)..(start + size[axis] as usize).min(side)
         };
-        Region { columns: along(0), rows: along(1) }
+        Region { columns: along(0), rows: along(1), ..self.whole() }
     }
 
     /// The bytes of a copy of `region`, which is all of the cell if that is a buffer's.
     pub fn bytes_of(&self, region: &Region) -> usize {
         match &self.part {
             Part::Bytes(bytes) => (bytes.end - bytes.start) as usize,
-            Part::Texels { .. } => {
-                region.columns.len() * region.rows.len() * self.size[2] * self.stride
-            }
+            Part::Texels { .. } => region.units() * self.stride,
         }
     }
 
@@ -134,17 +154,11 @@ impl Cell {
         &copy[start..copy.len().min(start + self.significant)]
     }
 
-    /// The column, row and slice of a unit.
-    pub fn position(&self, index: usize) -> [usize; 3] {
-        let [width, height, _] = self.size;
-        [index % width, index / width % height, index / (width * height)]
-    }
-
-    /// Where some units lie, unless there are none.
-    pub fn place_of(&self, units: impl Iterator<Item = usize>) -> Option<Place> {
+    /// Where the units at some positions lie, unless there are none.
+    pub fn place_of(&self, positions: impl Iterator<Item = [usize; 3]>) -> Option<Place> {
         let (mut low, mut high, mut count) = ([usize::MAX; 3], [0; 3], 0);
-        for index in units {
-            for (axis, at) in self.position(index).into_iter().enumerate() {
+        for position in positions {
+            for (axis, at) in position.into_iter().enumerate() {
                 low[axis] = low[axis].min(at);
                 high[axis] = high[axis].max(at + 1);
             }

@@ -146,8 +146,10 @@ impl Script {
                 if *region != cell.whole() {
                     copy.image_offset.x = region.columns.start as i32;
                     copy.image_offset.y = region.rows.start as i32;
+                    copy.image_offset.z = region.slices.start as i32;
                     copy.image_extent.width = region.columns.len() as u32;
                     copy.image_extent.height = region.rows.len() as u32;
+                    copy.image_extent.depth = region.slices.len() as u32;
                 }
                 let (image, layout) = (vk::Image::from_raw(bound.raw), direction.layout().to_vk());
                 // SAFETY: the image has the usage, one sample and that layout, and the slot is

@@ -25,11 +25,12 @@ struct Write {
     pass: (PassId, String),
     resource: ResourceId,
     part: Part,
+    /// That of the region, which may move.
     size: [usize; 3],
 }
 
 struct Evidence {
-    /// By unit: the frames in a row in which it held its noise.
+    /// By unit of the region: the frames in a row in which it held its noise.
     streaks: Vec<u8>,
     frame: u64,
 }
@@ -39,7 +40,8 @@ pub(super) struct Judge {
     report: AuditReport,
     frames: u64,
     evidence: HashMap<Write, Evidence>,
-    /// The names of the resources that changed where they must not, when they were last judged.
+    /// The names of the resources that a pass changed without declaring a write, when they were
+    /// last judged.
     changed: BTreeSet<String>,
 }
 
@@ -77,7 +79,7 @@ impl Judge {
             let cell = &script.cells[check.cell];
             if let Some(place) = find_change(cell, check, copies) {
                 add(check.passes.clone(), cell, check.fault.clone(), place);
-                if self.changed.len() < MOST_KEPT {
+                if check.fault != Fault::OutsideArea && self.changed.len() < MOST_KEPT {
                     self.changed.insert(script.resource_names[cell.resource.index()].clone());
                 }
             }
@@ -126,44 +128,41 @@ impl Judge {
             pass: script.passes[check.position].clone(),
             resource: cell.resource,
             part: cell.part.clone(),
-            size: cell.size,
+            size: check.region.size(),
         };
         let earlier = self.evidence.remove(&write);
-        let matches = units_with_noise(cell, check, copies);
+        let (matches, bits) = units_with_noise(cell, check, copies);
         if matches.is_empty() {
             return None;
         }
-        let mut streaks = vec![0u8; cell.units()];
+        let mut streaks = vec![0u8; check.region.units()];
         for unit in matches {
             let before = earlier.as_ref().map_or(0, |earlier| earlier.streaks[unit]);
             streaks[unit] = before.saturating_add(1);
         }
-        let proven = beyond_chance(cell, &streaks, check.pattern.bits_in(cell));
+        let proven = beyond_chance(&check.region, &streaks, bits);
         self.evidence.insert(write, Evidence { streaks, frame: self.frames });
-        cell.place_of(proven.into_iter())
+        cell.place_of(proven.into_iter().map(|unit| check.region.position(unit)))
     }
 }
 
-fn units_with_noise(cell: &Cell, check: &NoiseCheck, copies: &Mapped<'_>) -> Vec<usize> {
+/// The units of the region that hold their noise, and the bits of evidence that each is.
+fn units_with_noise(cell: &Cell, check: &NoiseCheck, copies: &Mapped<'_>) -> (Vec<usize>, u32) {
     let (noise, after) = (copies.get(check.noise), copies.get(check.after));
-    let [width, height, depth] = cell.size;
-    let mut matches = Vec::new();
-    // The noise has only the units of the region.
-    let mut in_noise = 0;
-    for slice in 0..depth {
-        for row in check.region.rows.clone() {
-            for column in check.region.columns.clone() {
-                let unit = (slice * height + row) * width + column;
-                let (left, put) = (cell.unit(after, unit), cell.unit(noise, in_noise));
-                // A buffer's short last word has fewer random bits than the others.
-                if left[0] == put[0] && left == put && left.len() == cell.significant {
-                    matches.push(unit);
-                }
-                in_noise += 1;
-            }
+    let (mut matches, mut is_changed) = (Vec::new(), vec![false; cell.significant]);
+    for unit in 0..check.region.units() {
+        let (left, put) = (cell.unit(after, unit), cell.unit(noise, unit));
+        // A buffer's short last word has fewer random bits than the others.
+        let mut is_match = left.len() == cell.significant;
+        for ((left, put), is_changed) in left.iter().zip(put).zip(&mut is_changed) {
+            *is_changed |= left != put;
+            is_match &= left == put;
+        }
+        if is_match {
+            matches.push(unit);
         }
     }
-    matches
+    (matches, check.pattern.bits_in(&is_changed))
 }
 
 fn find_change(cell: &Cell, check: &ChangeCheck, copies: &Mapped<'_>) -> Option<Place> {
@@ -171,11 +170,9 @@ fn find_change(cell: &Cell, check: &ChangeCheck, copies: &Mapped<'_>) -> Option<
     if before == after {
         return None;
     }
-    let is_excepted = |unit| {
-        let [column, row, _] = cell.position(unit);
-        let region = check.except.as_ref();
-        region.is_some_and(|region| region.columns.contains(&column) && region.rows.contains(&row))
-    };
+    let whole = cell.whole();
+    let is_excepted = |at| check.except.as_ref().is_some_and(|region| region.contains(at));
     let differs = |&unit: &usize| cell.unit(before, unit) != cell.unit(after, unit);
-    cell.place_of((0..cell.units()).filter(differs).filter(|&unit| !is_excepted(unit)))
+    let changed = (0..whole.units()).filter(differs).map(|unit| whole.position(unit));
+    cell.place_of(changed.filter(|&at| !is_excepted(at)))
 }

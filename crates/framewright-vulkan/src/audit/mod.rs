@@ -59,6 +59,8 @@ pub(crate) struct Auditor {
     pending: VecDeque<(Serial, Script)>,
     noise: Noise,
     judge: Judge,
+    /// As [`Script::turn`], for the next script.
+    turn: usize,
 }
 
 impl Auditor {
@@ -83,7 +85,9 @@ impl Auditor {
         planner: &mut Planner,
         source: &mut dyn MemorySource,
     ) -> Result<()> {
-        let mut script = Script::new(declaration, bound, self.judge.changed_resources());
+        let changed = self.judge.changed_resources();
+        let mut script = Script::new(declaration, bound, changed, self.turn);
+        self.turn += usize::from(script.leaves_tiles);
         let ready = script
             .pages
             .create(objects, planner, source)

@@ -8,7 +8,7 @@
 
 use framewright_core::{BufferUsage, FormatClass, Resource};
 
-use super::cells::Cell;
+use super::cells::{Cell, Region};
 
 /// A check raises a false alarm with a chance of about one in two to the power of this.
 const CERTAINTY_BITS: u32 = 32;
@@ -44,10 +44,18 @@ impl Pattern {
         }
     }
 
-    /// The random bits in one unit of a cell.
-    pub fn bits_in(self, cell: &Cell) -> u32 {
-        let bytes = self.random.to_le_bytes().into_iter().cycle();
-        bytes.take(cell.significant).map(u8::count_ones).sum()
+    /// The random bits of a unit that a write replaces. `is_changed` says for each byte of a unit
+    /// whether it was changed anywhere. One that never is lies under a write mask, where even a
+    /// written unit keeps its noise. If none is, nothing was written and all of them count.
+    pub fn bits_in(self, is_changed: &[bool]) -> u32 {
+        let is_untouched = !is_changed.contains(&true);
+        let mut bits = 0;
+        for (random, &is_changed) in self.random.to_le_bytes().iter().cycle().zip(is_changed) {
+            if is_changed || is_untouched {
+                bits += random.count_ones();
+            }
+        }
+        bits
     }
 }
 
@@ -75,12 +83,12 @@ impl Noise {
     }
 }
 
-/// The units that can't have matched their noise by chance. `streaks` has for each unit the frames
-/// in a row, up to this one, in which it did.
-pub(super) fn beyond_chance(cell: &Cell, streaks: &[u8], bits: u32) -> Vec<usize> {
+/// The units of a region that can't have matched their noise by chance. `streaks` has for each the
+/// frames in a row, up to this one, in which it did.
+pub(super) fn beyond_chance(region: &Region, streaks: &[u8], bits: u32) -> Vec<usize> {
     // The more units there are, the more places there are for chance to strike.
-    let needed = u64::from(CERTAINTY_BITS + cell.units().next_power_of_two().ilog2());
-    let shape_bits = if cell.size[1] > 1 { SHAPE_BITS } else { 0 };
+    let needed = u64::from(CERTAINTY_BITS + region.units().next_power_of_two().ilog2());
+    let shape_bits = if region.rows.len() > 1 { SHAPE_BITS } else { 0 };
     let mut is_grouped = vec![false; streaks.len()];
     let mut proven = Vec::new();
     for first in 0..streaks.len() {
@@ -94,8 +102,8 @@ pub(super) fn beyond_chance(cell: &Cell, streaks: &[u8], bits: u32) -> Vec<usize
         let (mut visited, mut evidence) = (start, 0);
         while let Some(&unit) = proven.get(visited) {
             visited += 1;
-            evidence += u64::from(u32::from(streaks[unit]) * bits - shape_bits);
-            for neighbour in neighbours(cell, unit).into_iter().flatten() {
+            evidence += u64::from((u32::from(streaks[unit]) * bits).saturating_sub(shape_bits));
+            for neighbour in neighbours(region, unit).into_iter().flatten() {
                 if streaks[neighbour] > 0 && !is_grouped[neighbour] {
                     is_grouped[neighbour] = true;
                     proven.push(neighbour);
@@ -110,8 +118,9 @@ pub(super) fn beyond_chance(cell: &Cell, streaks: &[u8], bits: u32) -> Vec<usize
 }
 
 /// The units to the left and right, above and below.
-fn neighbours(cell: &Cell, unit: usize) -> [Option<usize>; 4] {
-    let ([column, row, _], [width, height, _]) = (cell.position(unit), cell.size);
+fn neighbours(region: &Region, unit: usize) -> [Option<usize>; 4] {
+    let [width, height, _] = region.size();
+    let (column, row) = (unit % width, unit / width % height);
     [
         (column > 0).then(|| unit - 1),
         (column + 1 < width).then(|| unit + 1),

@@ -10,7 +10,7 @@ use super::cells::{Cell, Region};
 use super::noise::{Noise, Pattern};
 use super::pages::{Pages, Slot};
 use super::report::{Fault, Unwatched};
-use super::timeline::{Declared, Events, Reader, Timeline, Write};
+use super::timeline::{Declared, Events, Reader, Timeline};
 use super::usage::{why_unreadable, why_unwritable};
 use crate::bound::BoundPlan;
 use crate::declaration::{Binding, Declaration};
@@ -20,6 +20,9 @@ use crate::memory::Objects;
 /// The bytes that a frame may spend on copying resources after every single pass. The largest
 /// resources are left out, and are copied only around their declared writes.
 const CLOSE_WATCH_BYTES: u64 = 256 << 20;
+/// Finding a write outside a tile takes a copy of the whole cell. So the tiles of those largest
+/// resources take turns, this many in a frame.
+const TILES_PER_TURN: usize = 4;
 
 /// A copy between a cell and the host's memory.
 pub(super) struct Transfer {
@@ -50,7 +53,7 @@ pub(super) struct ChangeCheck {
     pub fault: Fault,
 }
 
-/// No noise may be left in a region of a cell.
+/// No noise may be left in a region of a cell. Both slots hold just that region.
 pub(super) struct NoiseCheck {
     pub cell: usize,
     pub position: usize,
@@ -74,6 +77,9 @@ pub(crate) struct Script {
     /// By [`ResourceId`].
     pub(super) resource_names: Vec<String>,
     pub(super) unwatched: Vec<Unwatched>,
+    /// Counts the earlier scripts that left some tiles for later.
+    pub(super) turn: usize,
+    pub(super) leaves_tiles: bool,
     /// Some of its copies were not recorded. Any of the threads that record may set this.
     pub(super) has_gaps: AtomicBool,
 }
@@ -106,6 +112,7 @@ impl Script {
         declaration: &Declaration,
         bound: &BoundPlan,
         changed: &BTreeSet<String>,
+        turn: usize,
     ) -> Self {
         let plan = &*bound.plan;
         let (graph, events) = (&declaration.graph, Events::new(declaration, plan));
@@ -113,6 +120,7 @@ impl Script {
             around: graph.pass_ids().map(|_| Around::default()).collect(),
             passes: plan.order().map(|pass| (pass, graph.pass_name(pass).into())).collect(),
             resource_names: graph.resource_ids().map(|id| graph.resource_name(id).into()).collect(),
+            turn,
             ..Self::default()
         };
         let mut ids: Vec<_> = graph.resource_ids().collect();
@@ -148,7 +156,9 @@ impl Script {
 
     fn note_unwatched(&mut self, id: ResourceId, why: &'static str) {
         let unwatched = Unwatched { resource: self.resource_names[id.index()].clone(), why };
-        if self.unwatched.last() != Some(&unwatched) {
+        let mut own =
+            self.unwatched.iter().rev().take_while(|old| old.resource == unwatched.resource);
+        if !own.any(|old| old.why == why) {
             self.unwatched.push(unwatched);
         }
     }
@@ -156,6 +166,7 @@ impl Script {
     /// Adds a cell, with its copies and checks. Those of the methods below are of this last cell.
     fn follow(&mut self, subject: &Subject, timeline: &Timeline) {
         self.cells.push(timeline.cell.clone());
+        let tiles = self.tiles_to_check(subject, timeline);
         let mut baseline = None;
         for position in timeline.window.clone() {
             let stay = &timeline.stays[position];
@@ -165,9 +176,29 @@ impl Script {
             } else if let Declared::Write(write) = stay.declared
                 && timeline.is_reachable(position)
             {
-                baseline = Some(self.check_write(subject, timeline, position, write, held));
+                let region = write.region_in(&timeline.cell);
+                if tiles.binary_search(&position).is_ok() {
+                    baseline = Some(self.check_outside(timeline, position, &region, held));
+                }
+                if write.is_full {
+                    let after = self.check_full(subject, timeline, position, region);
+                    baseline = baseline.or(after);
+                }
             }
         }
+    }
+
+    /// The positions of the passes that are held to their areas in this frame.
+    fn tiles_to_check(&mut self, subject: &Subject, timeline: &Timeline) -> Vec<usize> {
+        let tiles: Vec<_> = timeline.window.clone().filter(|&at| timeline.is_tile(at)).collect();
+        if subject.watch == Watch::AfterEachPass || tiles.len() <= TILES_PER_TURN {
+            return tiles;
+        }
+        let why = "it is large, so a frame checks only four of its areas for writes outside them";
+        self.note_unwatched(timeline.cell.resource, why);
+        self.leaves_tiles = true;
+        let turns: Vec<_> = tiles.chunks(TILES_PER_TURN).collect();
+        turns[self.turn % turns.len()].to_vec()
     }
 
     /// Sees to it that a pass changes nothing of the cell.
@@ -205,50 +236,58 @@ impl Script {
         after
     }
 
-    /// Sees to it that a pass writes all of the cell that it must, and nothing outside its area.
-    fn check_write(
+    /// Sees to it that a pass changes nothing of the cell outside `region`.
+    fn check_outside(
+        &mut self,
+        timeline: &Timeline,
+        position: usize,
+        region: &Region,
+        held: Option<Baseline>,
+    ) -> Baseline {
+        let before = held.unwrap_or_else(|| self.copy_before(timeline, position));
+        let after = self.copy_after(timeline, position);
+        self.change_checks.push(ChangeCheck {
+            cell: self.cells.len() - 1,
+            passes: position..position + 1,
+            before: before.slot,
+            after: after.slot,
+            except: Some(region.clone()),
+            fault: Fault::OutsideArea,
+        });
+        after
+    }
+
+    /// Sees to it that a pass writes all of `region`, if that may be read. Gives the copy after the
+    /// pass, if it takes one of the whole cell.
+    fn check_full(
         &mut self,
         subject: &Subject,
         timeline: &Timeline,
         position: usize,
-        write: Write,
-        held: Option<Baseline>,
-    ) -> Baseline {
-        let (cell, index) = (&timeline.cell, self.cells.len() - 1);
-        let region = write.area.map_or(cell.whole(), |area| cell.region_of(area));
-        let after = self.copy_after(timeline, position);
-        if region != cell.whole() && !write.discards && !timeline.stays[position].is_discarded {
-            let before = held.unwrap_or_else(|| self.copy_before(timeline, position));
-            self.change_checks.push(ChangeCheck {
-                cell: index,
-                passes: position..position + 1,
-                before: before.slot,
-                after: after.slot,
-                except: Some(region.clone()),
-                fault: Fault::OutsideArea,
-            });
+        region: Region,
+    ) -> Option<Baseline> {
+        let (cell, stay) = (&timeline.cell, &timeline.stays[position]);
+        let reader = timeline.reader_after(position).filter(|_| region.units() > 0)?;
+        if let Some(why) = why_unwritable(&subject.object) {
+            self.note_unwatched(cell.resource, why);
+            return None;
         }
-        if write.is_full
-            && cell.bytes_of(&region) > 0
-            && let Some(reader) = timeline.reader_after(position)
-        {
-            if let Some(why) = why_unwritable(&subject.object) {
-                self.note_unwatched(cell.resource, why);
-                return after;
-            }
-            let transfer = self.transfer(region.clone(), timeline.stays[position].layout_before);
-            self.noise_checks.push(NoiseCheck {
-                cell: index,
-                position,
-                region,
-                pattern: Pattern::of(cell, &subject.object),
-                noise: transfer.slot,
-                after: after.slot,
-                reader,
-            });
-            self.around_mut(position).noise.push(transfer);
-        }
-        after
+        let noise = self.transfer(region.clone(), stay.layout_before);
+        let after = self.transfer(region.clone(), stay.layout_after);
+        let baseline =
+            (region == cell.whole()).then_some(Baseline { slot: after.slot, since: position + 1 });
+        self.noise_checks.push(NoiseCheck {
+            cell: self.cells.len() - 1,
+            position,
+            region,
+            pattern: Pattern::of(cell, &subject.object),
+            noise: noise.slot,
+            after: after.slot,
+            reader,
+        });
+        self.around_mut(position).noise.push(noise);
+        self.around_mut(position).copies_after.push(after);
+        baseline
     }
 
     fn copy_before(&mut self, timeline: &Timeline, position: usize) -> Baseline {

@@ -7,10 +7,10 @@ use std::ops::Range;
 use framewright_core::plan::{Barrier, Command};
 use framewright_core::{
     Effect, Graph, Layout, Life, Outside, Part, PassKind, Plan, Queue, QueueSet, Rect, Resource,
-    ResourceId, Role, Scope, Stages, State, UseId, ViewKind,
+    ResourceId, Role, Scope, Stages, State, UseId,
 };
 
-use super::cells::Cell;
+use super::cells::{Cell, Region};
 use crate::declaration::Declaration;
 
 enum Event<'p> {
@@ -30,10 +30,12 @@ pub(super) enum Declared {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Write {
     /// It writes only within this.
-    pub area: Option<Rect>,
+    area: Option<Rect>,
+    /// It writes only from the first of these slices up to the second.
+    slices: Option<[u32; 2]>,
     /// It needs nothing of what was there, in its area or outside.
     pub discards: bool,
-    /// Its callback is to write every unit, within the area if there is one.
+    /// Its callback is to write every unit within those bounds.
     pub is_full: bool,
 }
 
@@ -204,15 +206,16 @@ impl<'p> Events<'p> {
             (Effect::Overwrite, Some(Outside::Dead)) | (Effect::Update, Some(Outside::Kept))
         );
         let is_bounded = is_attached || (can_have_area && area_matters);
-        // The plan counts an attachment as updated if the pixels outside its area are kept.
-        // A cell holds all slices, though, so a write to some of them is an update here too.
-        let is_whole_attachment = is_attached && declared.view_kind != ViewKind::Slices;
-        let effect = if is_whole_attachment { declared.effect() } else { filled.effect };
+        // The plan counts an attachment as updated if the pixels outside its area, or the other
+        // slices, are kept.
+        let effect = if is_attached { declared.effect() } else { filled.effect };
         let is_by_device = declared.clears
             || declared.area_index().is_some()
             || matches!(declared.role, Role::Resolve | Role::BuildScratch);
+        let slices = declared.slices_of(self.graph.resource(cell.resource));
         Declared::Write(Write {
             area: self.graph.area_of(pass).filter(|_| is_bounded),
+            slices: slices.map(|slices| [slices.start, slices.end]),
             discards: filled.effect == Effect::Overwrite,
             is_full: effect == Effect::Overwrite && !is_by_device,
         })
@@ -292,10 +295,22 @@ impl Declared {
             }
             (Self::Write(first), Self::Write(second)) => Self::Write(Write {
                 area: first.area.and(second.area),
+                slices: first.slices.and(second.slices),
                 discards: first.discards && second.discards,
                 is_full: first.is_full && second.is_full,
             }),
         }
+    }
+}
+
+impl Write {
+    /// The units of a cell that it may write.
+    pub fn region_in(&self, cell: &Cell) -> Region {
+        let mut region = self.area.map_or(cell.whole(), |area| cell.region_of(area));
+        if let Some([first, end]) = self.slices {
+            region.slices = first as usize..end as usize;
+        }
+        region
     }
 }
 
@@ -321,6 +336,16 @@ impl Timeline {
         self.is_reachable(position)
             && !self.stays[position].is_discarded
             && !matches!(self.stays[position].declared, Declared::Write(_))
+    }
+
+    /// Whether a pass writes a region of the cell and must keep the rest, and the audit can tell.
+    pub fn is_tile(&self, position: usize) -> bool {
+        let stay = &self.stays[position];
+        let Declared::Write(write) = stay.declared else { return false };
+        self.is_reachable(position)
+            && !stay.is_discarded
+            && !write.discards
+            && write.region_in(&self.cell) != self.cell.whole()
     }
 
     /// Who may read what the pass at `position` leaves.
