@@ -25,7 +25,7 @@ impl<C, E> Frame<'_, C, E> {
             0 => resource.extent,
             first_mip => resource.extent.mip(first_mip),
         };
-        Handle::from(image).seen_extent(&resource, mip)
+        Handle::from(image).seen_extent(resource, mip)
     }
 
     /// The format in which the handle sees its image.
