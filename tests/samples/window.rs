@@ -139,5 +139,6 @@ fn a_window_is_silent_through_resizes_hiding_and_switches() {
     sample.xdotool("mousemove --window %1 60 65 click 1");
     sample.line_with("400x300, live passes 23");
 
-    assert!(sample.close_silently().ends_with("2 culled: shadow map, shadows"));
+    let passes = sample.close_silently();
+    assert!(passes.ends_with("2 culled: shadow map, shadows"), "{passes}");
 }

@@ -32,8 +32,10 @@ enum Section {
     Changes,
     /// Resident textures, and copies beside frames.
     Streaming,
-    /// GPU time under each schedule, and with async compute.
+    /// GPU time under each schedule.
     Gpu,
+    /// GPU and CPU time with automatic queues, beside one queue and marks.
+    Queues,
 }
 
 /// Times Framewright beside hand-written ash and other frame graphs.
@@ -100,6 +102,7 @@ fn main() -> Result<()> {
             Section::Changes => sections::changes::run(&bench),
             Section::Streaming => sections::streaming::run(&bench),
             Section::Gpu => sections::gpu_time::run(&bench),
+            Section::Queues => sections::gpu_time::queues::run(&bench),
         }?;
     }
     let messages = bench.gpu.finish();

@@ -1,6 +1,6 @@
 //! What the compiler needs to know of a device.
 
-use crate::{PerQueue, Queue, Resource, ResourceId, Stages, limits};
+use crate::{PassTimes, PerQueue, Queue, Resource, ResourceId, Stages, limits};
 
 /// The facts about a device that are the same for every resource.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,6 +81,11 @@ pub trait Device {
     /// # Errors
     /// Says why the device can't create such an object.
     fn memory_needs(&mut self, id: ResourceId, object: &Resource) -> Result<MemoryNeeds, String>;
+
+    /// How long passes have taken on it, if that is known.
+    fn pass_times(&self) -> Option<&PassTimes> {
+        None
+    }
 }
 
 /// A device for planning with no GPU. By default it has three queue families and one memory type,
@@ -91,6 +96,8 @@ pub struct NominalDevice {
     pub abilities: Abilities,
     /// Needs measured on a real device, by resource, which take the place of nominal ones.
     pub measured: Vec<Option<MemoryNeeds>>,
+    /// Times measured on a real device.
+    pub pass_times: PassTimes,
 }
 
 impl Default for NominalDevice {
@@ -107,13 +114,17 @@ impl Default for NominalDevice {
             fills_are_copies: true,
             simple_events: true,
         };
-        Self { abilities, measured: Vec::new() }
+        Self { abilities, measured: Vec::new(), pass_times: PassTimes::default() }
     }
 }
 
 impl Device for NominalDevice {
     fn abilities(&self) -> Abilities {
         self.abilities
+    }
+
+    fn pass_times(&self) -> Option<&PassTimes> {
+        Some(&self.pass_times)
     }
 
     #[inline]

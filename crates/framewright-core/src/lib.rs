@@ -57,5 +57,5 @@ pub use options::{Budget, Options, Queues, Schedule, limits};
 pub use plan::Plan;
 #[doc(hidden)]
 pub use strings::Strings;
-pub use timing::PassTiming;
+pub use timing::{PassTimes, PassTiming};
 pub use vocabulary::*;

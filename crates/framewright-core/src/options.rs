@@ -38,8 +38,8 @@ pub enum Queues {
     /// Those that are marked for another queue.
     #[default]
     Marked,
-    /// The compute and transfer passes with the most graphics work to overlap, marked or not. It
-    /// keeps submissions few.
+    /// The compute and transfer passes, marked or not, that are predicted to shorten the frame. It
+    /// goes by [measured times](crate::PassTimes) where there are any, and keeps submissions few.
     Automatic,
 }
 

@@ -55,6 +55,8 @@ pub struct Plan {
     pub final_states: Vec<FinalState>,
     /// Totals.
     pub stats: Stats,
+    /// The GPU time that it is predicted to take, if its queues were chosen automatically.
+    pub forecast: Option<Forecast>,
     pub(crate) template: Template,
 }
 
@@ -78,6 +80,12 @@ impl Plan {
         (0..self.passes.len() as u32)
             .map(PassId)
             .filter(|id| self.passes[id.index()].kept.is_none())
+    }
+
+    /// The time by which a live pass's queue was chosen, if that was from measurements.
+    pub fn expected_ns(&self, pass: PassId) -> Option<u64> {
+        let forecast = self.forecast.as_ref().filter(|forecast| forecast.is_measured)?;
+        self.passes[pass].kept.map(|_| forecast.pass_ns[pass])
     }
 
     /// The states in which the frame leaves the parts of one resource.
@@ -105,6 +113,20 @@ impl Plan {
             )
         })
     }
+}
+
+/// The GPU times by which [`Queues::Automatic`](crate::Queues::Automatic) chose.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Forecast {
+    /// What each declared pass was expected to take, in nanoseconds; 0 if it is culled.
+    pub pass_ns: Vec<u64>,
+    /// Those are from measurements. Otherwise they are all equal, and the totals mean little.
+    pub is_measured: bool,
+    /// The whole frame on the graphics queue alone, in declared order.
+    pub one_queue_ns: u64,
+    /// The same, less what the chosen queues are predicted to save.
+    pub frame_ns: u64,
 }
 
 /// The fate of one pass.
@@ -156,7 +178,7 @@ pub enum QueueReason {
     Unmarked,
     /// It is marked for it.
     Marked,
-    /// The compiler found graphics work for it to overlap.
+    /// The compiler found graphics work for it to overlap, and predicts a gain.
     Overlaps,
     /// The options ask for a single queue.
     SingleQueue,
@@ -164,7 +186,7 @@ pub enum QueueReason {
     NoSuchQueue,
     /// The queue that it is marked for can't do what it does.
     Unable,
-    /// All graphics work must come before it or after it.
+    /// Beside the graphics work that it could overlap, it would gain less than the move costs.
     NothingToOverlap,
     /// Other passes have more to overlap, and moving this one too would take too many submissions.
     TooManySubmissions,

@@ -28,6 +28,33 @@ impl PassTiming {
     }
 }
 
+/// How long passes usually take on the GPU, for [`Queues::Automatic`](crate::Queues::Automatic).
+/// Collect it from names and nanoseconds, with passes of one name in their declared order.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct PassTimes(HashMap<Box<str>, Vec<u64>>);
+
+impl<'n> FromIterator<(&'n str, u64)> for PassTimes {
+    fn from_iter<I: IntoIterator<Item = (&'n str, u64)>>(passes: I) -> Self {
+        let mut times = Self::default();
+        for (name, ns) in passes {
+            times.0.entry(name.into()).or_default().push(ns);
+        }
+        times
+    }
+}
+
+impl PassTimes {
+    /// The time of each of a frame's live passes, given their names in declared order.
+    pub(crate) fn look_up<'n>(&self, names: impl Iterator<Item = &'n str>) -> Vec<Option<u64>> {
+        let mut unused = HashMap::new();
+        let next_of = |name| {
+            let times = self.0.get(name)?;
+            unused.entry(name).or_insert_with(|| times.iter()).next().copied()
+        };
+        names.map(next_of).collect()
+    }
+}
+
 /// For each pass of a frame with these names, its timing, if that can be told. The timings may be
 /// of a frame with other passes.
 pub(crate) fn by_pass<'t>(

@@ -12,11 +12,12 @@ use serde_json::{Value, json};
 /// It has an object of each kind that a frame file can hold.
 const FRAME: &str = include_str!("every_field.json");
 
-/// The fields that change nothing that runs, and the two that have no other valid value on their
-/// own.
-const EXEMPT: [&str; 8] = [
+/// The fields that change nothing that runs, the times that change only what a plan shows as
+/// queues, and the two that have no other valid value on their own.
+const EXEMPT: [&str; 9] = [
     "/name",
     "/source",
+    "/passes/expected_ns",
     "/passes/gpu",
     "/passes/gpu/queue",
     "/passes/gpu/start_ns",

@@ -296,7 +296,7 @@ fn automatic_queues_move_hardly_anything_that_overlaps_nothing() {
         idle += advice.map(|line| line.matches('"').count() / 2).sum::<usize>();
         moved += plan.steps.iter().filter(|step| step.queue != Queue::Graphics).count();
     }
-    assert!(moved > 200 && idle * 50 < moved, "{idle} of {moved}");
+    assert!(moved > 20 && idle * 50 < moved, "{idle} of {moved}");
 }
 
 fn json_of(file: &FrameFile, options: Options) -> Value {

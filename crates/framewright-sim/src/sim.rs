@@ -168,6 +168,11 @@ impl Sim {
         self.simulation.lock().finish_work();
     }
 
+    /// Sets the ticks from each timestamp to the next, which are 1,000 at first.
+    pub fn set_timestamp_step(&self, ticks: u64) {
+        self.simulation.lock().timestamp_step = ticks;
+    }
+
     /// Lets a host that polls see all but the last `batches` batches as done. With `None`, the
     /// default, polling never finds more than the host already knows.
     pub fn set_lag(&self, batches: Option<u64>) {

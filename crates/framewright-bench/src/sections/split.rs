@@ -13,7 +13,7 @@ use crate::gpu::{Engine, unlabelled};
 use crate::measure::{Contender, in_turns};
 use crate::table::{Table, figure, judged};
 
-const SHADERS: [&[u8]; 2] = [
+pub const SHADERS: [&[u8]; 2] = [
     include_bytes!(concat!(env!("OUT_DIR"), "/vertex.spv")),
     include_bytes!(concat!(env!("OUT_DIR"), "/fragment.spv")),
 ];

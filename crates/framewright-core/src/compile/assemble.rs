@@ -94,6 +94,7 @@ impl Plan {
             heap_exit: program.heap_exit,
             final_states: program.final_states,
             stats,
+            forecast: steps.forecast.clone(),
             template: Template {
                 pieces: uses.grids.pieces,
                 endings: program.endings,

@@ -26,8 +26,10 @@ pub(crate) use {
     resolve::{Subject, usual_layout},
 };
 
+use steps::Expected;
+
 use crate::plan::{Edge, Plan};
-use crate::{Abilities, Device, Graph, GraphError, Options};
+use crate::{Abilities, Device, Graph, GraphError, Options, Queues};
 
 /// What every phase may read.
 #[derive(Clone, Copy)]
@@ -52,7 +54,9 @@ pub fn compile(
     let input = Input { graph, options, abilities: &device.abilities() };
     let uses = resolve::resolve(input)?;
     let live = cull::cull(input, &uses);
-    let steps = steps::form_steps(input, &uses, &live)?;
+    let expected = (options.queues == Queues::Automatic)
+        .then(|| Expected::new(input, &live, device.pass_times()));
+    let steps = steps::form_steps(input, &uses, &live, expected)?;
     let mut objects = objects::describe_objects(input, &uses, &steps, device)?;
     let (order, mut heap) = schedule::schedule(input, &steps, &objects);
     let loans = lend::lend(input, (&uses, &steps, &order), &mut objects, &mut heap, device)?;
@@ -82,7 +86,12 @@ impl Plan {
         const COMPILED: &str = "the plan was compiled from this graph";
         let input = Input { graph, options: &self.options, abilities: &self.abilities };
         let uses = resolve::resolve(input).expect(COMPILED);
-        let steps = steps::form_steps(input, &uses, &cull::cull(input, &uses)).expect(COMPILED);
+        let expected = self.forecast.as_ref().map(|forecast| Expected {
+            pass_ns: forecast.pass_ns.clone(),
+            is_measured: forecast.is_measured,
+        });
+        let live = cull::cull(input, &uses);
+        let steps = steps::form_steps(input, &uses, &live, expected).expect(COMPILED);
         let mut edges = steps.edges_between_passes(input, &uses);
         let mut places = vec![0; self.passes.len()];
         for (place, pass) in self.order().enumerate() {

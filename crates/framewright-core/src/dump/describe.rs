@@ -5,7 +5,9 @@ use super::model::*;
 use super::reasons::{self, Narrator};
 use super::units::Area;
 use super::{Dump, advice, submissions};
-use crate::plan::{AttachmentPlan, Block, Edge, FinalState, Placement, Rendering, ResourcePlan};
+use crate::plan::{
+    AttachmentPlan, Block, Edge, FinalState, Forecast, Placement, Rendering, ResourcePlan,
+};
 use crate::*;
 
 impl Model {
@@ -31,6 +33,9 @@ impl Model {
             options: reasons::options(&plan.options),
             order_reason: narrator.why_this_order(),
             stats: dump.stats(),
+            predicted: plan.forecast.as_ref().filter(|forecast| forecast.is_measured).map(
+                |&Forecast { frame_ns, one_queue_ns, .. }| Predicted { frame_ns, one_queue_ns },
+            ),
             passes: live_passes(&narrator, timings),
             culled: plan.culled().map(|id| names.pass(id).into()).collect(),
             culled_passes: plan.culled().map(|id| pass(&narrator, id)).collect(),
@@ -104,6 +109,7 @@ fn live_passes(narrator: &Narrator<'_>, timings: &[PassTiming]) -> Vec<PassEntry
                     .collect(),
                 live_bytes: live_bytes.next(),
                 order_reason: moves.next().flatten(),
+                expected_ns: plan.expected_ns(id),
                 gpu_ns: timings[id.index()].map(time),
                 attachments: rendering
                     .filter(|_| position == 0)

@@ -39,6 +39,7 @@ impl PassEntry {
             )),
             self.queue_reason.map(|reason| format!("is on {} because {reason}", self.queue)),
             (!skipped.is_empty()).then(|| format!("is skipped without {skipped}")),
+            self.expected_ns.map(|ns| format!("was expected to take {}", Time(ns))),
             self.gpu_ns.map(|[start, end]| format!("took {} on the GPU", Time(end - start))),
             self.area.as_ref().map(|area| format!("renders to {area}")),
             self.order_reason.clone(),

@@ -22,6 +22,9 @@ pub(super) struct Model {
     #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Option::is_none"))]
     pub order_reason: Option<String>,
     pub stats: Stats,
+    /// Present if queues were chosen by measured times.
+    #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Option::is_none"))]
+    pub predicted: Option<Predicted>,
     /// In execution order.
     pub passes: Vec<PassEntry>,
     pub culled: Vec<String>,
@@ -36,6 +39,14 @@ pub(super) struct Model {
     pub barriers: Vec<BarrierEntry>,
     pub edges: Vec<EdgeEntry>,
     pub advice: Vec<AdviceEntry>,
+}
+
+/// The GPU time of the whole frame.
+#[derive(Clone, Copy, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub(super) struct Predicted {
+    pub frame_ns: u64,
+    pub one_queue_ns: u64,
 }
 
 /// A live or a culled pass.
@@ -70,6 +81,9 @@ pub(super) struct PassEntry {
     /// The bytes of the transients that are in use while it runs.
     #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Option::is_none"))]
     pub live_bytes: Option<u64>,
+    /// The time by which its queue was chosen.
+    #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Option::is_none"))]
+    pub expected_ns: Option<u64>,
     /// Its start and end, counted from the start of the first pass.
     #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Option::is_none"))]
     pub gpu_ns: Option<[u64; 2]>,

@@ -300,7 +300,7 @@ pub(super) fn why_this_queue(reason: QueueReason) -> Option<&'static str> {
             "other passes have more to overlap, and moving it too would take too many submissions"
         }
         QueueReason::NothingToOverlap => {
-            "on another queue it would have no graphics work to overlap"
+            "on another queue it would overlap too little graphics work to pay for the move"
         }
     })
 }

@@ -4,8 +4,8 @@ use std::fmt::{self, Display, Formatter};
 
 use super::Dump;
 use super::lines::{write_lines, write_section};
-use super::model::{CommandEntry, Model};
-use super::units::Bytes;
+use super::model::{CommandEntry, Model, Predicted};
+use super::units::{Bytes, Time};
 use crate::text::Quoted;
 
 impl Display for Dump<'_> {
@@ -77,7 +77,15 @@ fn write_totals(f: &mut Formatter<'_>, model: &Model) -> fmt::Result {
     }
     let [loaded, stored] =
         [stats.attachment_bytes_loaded, stats.attachment_bytes_stored].map(Bytes);
-    writeln!(f, "\nattachments  {loaded} loaded, {stored} stored")
+    writeln!(f, "\nattachments  {loaded} loaded, {stored} stored")?;
+    if let Some(Predicted { frame_ns, one_queue_ns }) = model.predicted {
+        write!(f, "GPU time     {} predicted, ", Time(frame_ns))?;
+        if let Some(end) = model.passes.iter().filter_map(|pass| Some(pass.gpu_ns?[1])).max() {
+            write!(f, "{} measured, ", Time(end))?;
+        }
+        writeln!(f, "{} predicted for one queue", Time(one_queue_ns))?;
+    }
+    Ok(())
 }
 
 fn write_command(f: &mut Formatter<'_>, model: &Model, command: &CommandEntry) -> fmt::Result {

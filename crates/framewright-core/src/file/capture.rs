@@ -202,6 +202,7 @@ impl Writer<'_> {
             extended,
             area: (area as usize).checked_sub(1),
             color_gaps: self.graph.passes()[id.index()].skipped_colors().collect(),
+            expected_ns: self.plan.expected_ns(id),
             gpu: None,
             uses: self.graph.uses_of(id).map(|index| self.used(UseId(index as u32))).collect(),
         }

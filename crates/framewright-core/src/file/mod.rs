@@ -134,7 +134,15 @@ impl FrameFile {
     /// The device that the file describes. What it leaves out is nominal.
     pub fn device(&self) -> NominalDevice {
         let measured = self.resources.iter().map(|resource| resource.memory.map(Into::into));
-        NominalDevice { abilities: self.abilities, measured: measured.collect() }
+        let times = self.passes.iter().filter_map(|pass| {
+            let took = pass.gpu.map(|gpu| gpu.end_ns.saturating_sub(gpu.start_ns));
+            Some((pass.name.as_str(), pass.expected_ns.or(took)?))
+        });
+        NominalDevice {
+            abilities: self.abilities,
+            measured: measured.collect(),
+            pass_times: times.collect(),
+        }
     }
 
     /// The GPU times that were saved with the frame.

@@ -237,6 +237,9 @@ pub struct FilePass {
     /// The index of its render area.
     #[serde(default, skip_serializing_if = "is_default")]
     pub area: Option<usize>,
+    /// The GPU time by which its queue is chosen automatically; that of `gpu` if absent.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub expected_ns: Option<u64>,
     /// When it ran.
     #[serde(default, skip_serializing_if = "is_default")]
     pub gpu: Option<FileTiming>,

@@ -221,27 +221,93 @@ fn a_mark_that_the_queue_cannot_serve_is_ignored() {
     assert_eq!((pass.queue, pass.queue_reason), (Queue::Graphics, QueueReason::Unable));
 }
 
-#[test]
-fn the_compiler_moves_only_the_stretches_with_the_most_to_overlap() {
+/// Rounds of a dispatch beside a shadow map, with a pass that needs both after each.
+fn rounds_beside_shadows(rounds: u32) -> Graph {
     let mut graph = Graph::new();
     let [mut previous] = images(&mut graph, ["start"]);
     graph.pass("start", Raster).color(previous.discard());
-    for round in 0..40 {
-        let [ao, lit] = images(&mut graph, ["ao", "lit"]);
+    for round in 0..rounds {
+        let [ao, shadow, lit] = images(&mut graph, ["ao", "shadow", "lit"]);
         dispatch(&mut graph, &format!("ssao {round}"), &[previous], &[ao]);
-        for _ in 0..if round == 30 { 3 } else { 1 } {
-            let [shadow] = images(&mut graph, ["shadow"]);
-            kept(&mut graph, "shadow", Raster).color(shadow.discard());
-        }
-        kept(&mut graph, "light", Raster).uses(ao, Access::SAMPLED).color(lit.discard());
+        graph.pass("shadow", Raster).uses(previous, Access::SAMPLED).color(shadow.discard());
+        let mut light = kept(&mut graph, "light", Raster);
+        light.uses(ao, Access::SAMPLED).uses(shadow, Access::SAMPLED).color(lit.discard());
         previous = lit;
     }
-    let frame = compiled_with(&graph, |options, _| options.queues = Queues::Automatic);
-    let moved =
-        (0..40).filter(|round| frame.pass(&format!("ssao {round}")).queue == Queue::Compute);
-    assert_eq!(moved.collect::<Vec<_>>(), [0, 1, 2, 3, 4, 30]);
-    assert_eq!(frame.pass("ssao 5").queue_reason, QueueReason::TooManySubmissions);
-    assert!(frame.plan.batches.len() <= 19);
+    graph
+}
+
+/// Compiles with automatic queues, and the microseconds that `time_of` gives for each name.
+fn timed(graph: &Graph, time_of: impl Fn(&str) -> u64) -> Plan {
+    let names = graph.pass_ids().map(|pass| graph.pass_name(pass));
+    let pass_times = names.map(|name| (name, time_of(name) * 1000)).collect();
+    let options = Options { queues: Queues::Automatic, ..Options::default() };
+    compile(graph, &options, &mut NominalDevice { pass_times, ..Default::default() }).unwrap()
+}
+
+fn moved<'g>(graph: &'g Graph, plan: &Plan) -> Vec<&'g str> {
+    let is_moved = |pass: &PassId| plan.passes[pass.index()].queue != Queue::Graphics;
+    plan.live().filter(is_moved).map(|pass| graph.pass_name(pass)).collect()
+}
+
+#[test]
+fn measured_times_decide_what_moves() {
+    let graph = rounds_beside_shadows(4);
+    assert_eq!(moved(&graph, &timed(&graph, |_| 5)), [""; 0]);
+
+    let plan = timed(&graph, |name| match name {
+        "ssao 1" | "ssao 3" | "shadow" => 800,
+        _ => 5,
+    });
+    assert_eq!(moved(&graph, &plan), ["ssao 1", "ssao 3"]);
+    let forecast = plan.forecast.as_ref().unwrap();
+    assert!(forecast.is_measured && forecast.frame_ns < forecast.one_queue_ns);
+    let text = dump::Dump::new(&graph, &plan).to_string();
+    assert!(text.contains("predicted for one queue") && text.contains("expected to take 800.0"));
+
+    // Little can be hidden behind a short shadow pass, however long the dispatch is.
+    let plan = timed(&graph, |name| if name.starts_with("ssao") { 5000 } else { 20 });
+    assert_eq!(moved(&graph, &plan), [""; 0]);
+}
+
+#[test]
+fn submissions_stay_few() {
+    let graph = rounds_beside_shadows(8);
+    let guessed = compiled_with(&graph, |options, _| options.queues = Queues::Automatic);
+    assert_eq!(moved(&graph, &guessed.plan), ["ssao 0"]);
+    assert_eq!(guessed.pass("ssao 1").queue_reason, QueueReason::TooManySubmissions);
+    assert_eq!(moved(&graph, &timed(&graph, |_| 1000)).len(), 6);
+}
+
+#[test]
+fn one_of_two_chains_moves_unless_one_queue_already_overlaps_them() {
+    let chains = |is_interleaved: bool| {
+        let mut graph = Graph::new();
+        let [root, end] = images(&mut graph, ["root", "end"]);
+        dispatch(&mut graph, "fork", &[], &[root]);
+        let mut last = [root; 2];
+        for link in 0..64 {
+            let chain = if is_interleaved { link % 2 } else { link / 32 };
+            let [next] = images(&mut graph, ["link"]);
+            dispatch(&mut graph, ["a", "b"][chain], &[last[chain]], &[next]);
+            last[chain] = next;
+        }
+        dispatch(&mut graph, "join", &last, &[end]);
+        graph.export(end, SAMPLED_LATER);
+        graph
+    };
+    let graph = chains(false);
+    let plan = timed(&graph, |_| 10);
+    assert_eq!(moved(&graph, &plan), ["b"; 32]);
+    assert_eq!(plan.batches.len(), 4);
+
+    // Aliasing puts a barrier before each pass. Without it, the two chains share theirs.
+    let graph = chains(true);
+    assert_eq!(moved(&graph, &timed(&graph, |_| 10)), ["b"; 32]);
+    let unaliased = compiled_with(&graph, |options, _| {
+        *options = Options { queues: Queues::Automatic, alias: false, ..*options }
+    });
+    assert_eq!(moved(&graph, &unaliased.plan), [""; 0]);
 }
 
 #[test]

@@ -66,6 +66,7 @@ pub struct Device {
     last_token: Token,
     /// The last timestamp.
     ticks: u64,
+    pub timestamp_step: u64,
     /// The last batch of each queue that the host knows to be complete.
     completed: Serials,
     queues: Vec<queues::Queue>,
@@ -98,6 +99,7 @@ impl Device {
             null,
             last_token: 0,
             ticks: 0,
+            timestamp_step: 1000,
             completed: Serials::default(),
             queues,
             memories: Table::default(),

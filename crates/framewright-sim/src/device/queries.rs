@@ -1,4 +1,4 @@
-//! Timestamp queries. Each timestamp is 1,000 ticks after the one before it. Unless they are
+//! Timestamp queries. Each timestamp is a fixed step after the one before it. Unless they are
 //! calibrated, the queues' clocks are far apart.
 
 use std::ops::Range;
@@ -11,7 +11,6 @@ use super::{Device, Outcome};
 use crate::Command;
 use crate::pointers::{Allocator, In, Out};
 
-const TICKS_PER_TIMESTAMP: u64 = 1000;
 const TICKS_BETWEEN_CLOCKS: u64 = 1 << 40;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -128,7 +127,7 @@ impl Device {
                 self.query_pools.get_mut(pool)?[range.clone()].fill(Query::Reset)
             }
             QueryOp::Write(pool, index) => {
-                self.ticks += TICKS_PER_TIMESTAMP;
+                self.ticks += self.timestamp_step;
                 let bits =
                     self.profile.families[self.queues[queue].family as usize].timestamp_valid_bits;
                 let clock = if self.profile.calibrated_timestamps { 0 } else { queue as u64 };

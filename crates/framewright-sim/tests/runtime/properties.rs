@@ -61,6 +61,10 @@ impl Tally {
             "frames on several queues",
             plan.batches.iter().any(|batch| batch.queue != plan.batches[0].queue),
         );
+        self.add(
+            "frames whose queues were chosen by measured times",
+            plan.forecast.as_ref().is_some_and(|forecast| forecast.is_measured),
+        );
         self.add("frames with a cached plan", *from_cache);
         let is_streamed = |resource: &ResourcePlan| resource.object.life == Life::Streamed;
         self.add("frames with a streamed resource", plan.resources.iter().any(is_streamed));
@@ -175,12 +179,13 @@ impl Scene {
     fn play(mut self, tally: &mut Tally) {
         let dice = &mut self.dice;
         self.world.rig.sim.set_lag(dice.pick(&[None, None, Some(0), Some(3)]));
+        self.world.rig.sim.set_timestamp_step(dice.pick(&[1_000, 500_000]));
         self.world.rig.runtime.settings = Settings {
             options: dice.options(),
             frames_in_flight: dice.pick(&[1, 2, 3, 3, 8]),
             cached_plans: dice.pick(&[0, 2, 16, 16, 16]),
             idle_frames: dice.pick(&[2, 240, 240]),
-            timestamps: dice.percent(10),
+            timestamps: dice.percent(20),
             ..Settings::default()
         };
         let mut scripts = vec![self.script_of_modules(), self.script_of_modules()];

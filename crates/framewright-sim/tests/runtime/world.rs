@@ -574,7 +574,9 @@ impl World {
         // An audited plan has other options, and more usage than the frame declares.
         if from_cache && !self.rig.runtime.settings.audit {
             let measured = plan.resources.iter().map(|resource| resource.needs).collect();
-            let mut device = NominalDevice { abilities: plan.abilities, measured };
+            let time_of = |pass| Some((frame.graph().pass_name(pass), plan.expected_ns(pass)?));
+            let pass_times = plan.live().filter_map(time_of).collect();
+            let mut device = NominalDevice { abilities: plan.abilities, measured, pass_times };
             let fresh =
                 compile(frame.graph(), &self.rig.runtime.settings.options, &mut device).unwrap();
             assert!(fresh == plan, "the cached plan differs from a fresh one");

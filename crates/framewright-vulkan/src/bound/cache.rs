@@ -133,6 +133,13 @@ impl PlanCache {
         &mut self.entries[last].bound
     }
 
+    /// Drops plans, and leaves their objects for those that will take their place.
+    pub fn drop_if(&mut self, is_outdated: impl Fn(&Plan) -> bool, objects: &mut Objects) {
+        for entry in self.entries.extract_if(.., |entry| is_outdated(&entry.bound.plan)) {
+            entry.bound.mark_objects(objects);
+        }
+    }
+
     /// Drops the plans not used since `cutoff`, and brings the others' objects up to date.
     pub fn evict_before(&mut self, cutoff: Tick, objects: &mut Objects) {
         self.entries.retain(|entry| entry.bound.last_used >= cutoff);

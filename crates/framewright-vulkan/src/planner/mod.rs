@@ -5,11 +5,14 @@ mod limits;
 mod requirements;
 mod scope_reads;
 mod states;
+mod time_keeper;
 
 use std::sync::Arc;
 
 use ash::vk;
 use framewright_core::*;
+
+pub(crate) use time_keeper::TimeKeeper;
 
 use crate::HashMap;
 use crate::error::{Error, Result};
@@ -24,11 +27,12 @@ const REMEMBERED: usize = 4096;
 pub(crate) struct Planner {
     gpu: Arc<Gpu>,
     known: HashMap<Resource, MemoryNeeds>,
+    pub pass_times: Option<Arc<PassTimes>>,
 }
 
 impl Planner {
     pub fn new(gpu: Arc<Gpu>) -> Self {
-        Self { gpu, known: HashMap::default() }
+        Self { gpu, known: HashMap::default(), pass_times: None }
     }
 
     /// Forgets its answers if they are many. Asking again is cheap beside creating the objects.
@@ -139,6 +143,10 @@ impl Device for Questions<'_> {
             Ok(answer) => answer,
             Err(failure) => Err(self.failure.insert(failure).to_string()),
         }
+    }
+
+    fn pass_times(&self) -> Option<&PassTimes> {
+        self.planner.pass_times.as_deref()
     }
 }
 

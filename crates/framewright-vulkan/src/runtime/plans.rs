@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use framewright_core::Queues;
+
 use super::Runtime;
 use super::identities::Identities;
 use crate::bound::{PlanCache, PlanId};
@@ -11,7 +13,8 @@ use crate::frame::Frame;
 use crate::gpu::Gpu;
 use crate::idle::Tick;
 use crate::memory::Objects;
-use crate::planner::{CompiledPlan, PlanRequest, Planner};
+use crate::planner::{CompiledPlan, PlanRequest, Planner, TimeKeeper};
+use crate::ticket::Serial;
 
 /// What the runtime remembers of earlier frames' declarations. None of it is needed for a right
 /// result.
@@ -21,6 +24,9 @@ pub(super) struct Plans {
     /// The plan after whose resources the transients are named.
     pub named_for: Option<PlanId>,
     pub identities: Identities,
+    time_keeper: TimeKeeper,
+    /// The last execution whose timings it has had.
+    last_timed: Option<Serial>,
 }
 
 impl Plans {
@@ -30,6 +36,8 @@ impl Plans {
             cache: PlanCache::default(),
             named_for: None,
             identities: Identities::default(),
+            time_keeper: TimeKeeper::default(),
+            last_timed: None,
         }
     }
 
@@ -43,6 +51,11 @@ impl Plans {
 impl Runtime {
     /// Makes the frame's plan the current one, and gives it the frame's clear values and areas.
     pub(super) fn select_plan(&mut self, declaration: &mut Declaration) -> Result<()> {
+        if self.settings.options.queues == Queues::Automatic
+            && self.executions.timings.serial != self.plans.last_timed
+        {
+            self.learn_pass_times();
+        }
         let (graph, options, cache) =
             (&declaration.graph, &self.settings.options, &mut self.plans.cache);
         // A mistake that is no part of the structure is reported even if the plan is known.
@@ -65,6 +78,17 @@ impl Runtime {
             &current.plan,
             self.device.gpu.limits.render_area,
         )
+    }
+
+    /// Drops the plans that chose their queues by times that no longer hold.
+    #[cold]
+    fn learn_pass_times(&mut self) {
+        let Plans { planner, cache, time_keeper, last_timed, .. } = &mut self.plans;
+        *last_timed = self.executions.timings.serial;
+        if let Some(times) = time_keeper.note(&self.executions.timings.passes) {
+            planner.pass_times = Some(Arc::new(times));
+            cache.drop_if(|plan| plan.forecast.is_some(), &mut self.resources.objects);
+        }
     }
 
     #[inline]

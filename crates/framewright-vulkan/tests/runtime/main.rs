@@ -19,6 +19,7 @@ mod layer;
 mod memory;
 mod mistakes;
 mod modules;
+mod pass_times;
 mod persistent;
 mod pipelines;
 mod presenting;

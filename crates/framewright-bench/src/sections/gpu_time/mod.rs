@@ -2,6 +2,7 @@
 
 mod by_hand;
 mod chains;
+pub mod queues;
 mod stopwatch;
 
 use anyhow::Result;
@@ -10,7 +11,7 @@ use framewright_vulkan::*;
 use crate::Bench;
 use crate::measure::median;
 use crate::raw::Kernel;
-use crate::table::{NONE, Table, figure, judged};
+use crate::table::{Table, figure};
 use by_hand::Levelled;
 use chains::{Chains, Shape};
 use stopwatch::Stopwatch;
@@ -39,8 +40,7 @@ pub fn run(bench: &Bench) -> Result<()> {
     let kernel = Kernel::new(&bench.gpu)?;
     let sizes: Vec<_> =
         SIZES.into_iter().filter(|size| name(size).contains(&bench.args.frame)).collect();
-    schedules(bench, &kernel, &sizes)?;
-    queues(bench, &sizes)
+    schedules(bench, &kernel, &sizes)
 }
 
 fn name(size: &Extent) -> String {
@@ -64,8 +64,7 @@ fn schedules(bench: &Bench, kernel: &Kernel, sizes: &[Extent]) -> Result<()> {
     let heads = || ["Schedule".into()].into_iter().chain(sizes.iter().map(name));
     let mut rows = vec![Vec::new(); cases.len() + 3];
     for &extent in sizes {
-        let shape =
-            Shape { chains: 8, length: 8, extent, rounds: bench.args.rounds, forked: false };
+        let shape = Shape { chains: 8, length: 8, extent, rounds: bench.args.rounds };
         let mut ours = cases
             .iter()
             .map(|case| Chains::new(&bench.gpu, shape, case.1))
@@ -79,50 +78,18 @@ fn schedules(bench: &Bench, kernel: &Kernel, sizes: &[Extent]) -> Result<()> {
             format!("{} ({}, {mebibytes:.1})", figure(time), chains.stats.barrier_points)
         });
         let (gain, over_hand) = (times[0] / times[1], times[1] / times[cases.len()]);
-        let rest = [
-            figure(times[cases.len()]),
-            judged(gain, gain >= 2.5 || extent != SIZES[0]),
-            judged(over_hand, over_hand <= 1.03),
-        ];
+        let rest = [figure(times[cases.len()]), format!("{gain:.2}"), format!("{over_hand:.2}")];
         rows.iter_mut().zip(described.chain(rest)).for_each(|(row, cell)| row.push(cell));
     }
     let mut table =
         Table::new("8 chains of 8 compute passes: GPU µs (barrier points, heap MiB)", heads());
-    let rest = [
-        "ash, levelled by hand",
-        "declared / overlap (≥ 2.5 at 240x136)",
-        "overlap / by hand (≤ 1.03)",
-    ];
+    let rest = ["ash, levelled by hand", "declared / overlap", "overlap / by hand"];
     cases
         .iter()
         .map(|case| case.0)
         .chain(rest)
         .zip(rows)
         .for_each(|(name, cells)| table.row(name, cells));
-    table.print();
-    Ok(())
-}
-
-fn queues(bench: &Bench, sizes: &[Extent]) -> Result<()> {
-    let single = Options { queues: Queues::Single, ..Options::default() };
-    let cases = [
-        single,
-        Options::default(),
-        Options { schedule: Schedule::Overlap(Budget::Unlimited), ..single },
-    ];
-    let heads = ["Pass size", "One queue", "Two queues", "Gain (aim 1.45)", "One queue, overlap"];
-    let mut table =
-        Table::new("2 chains of 32 compute passes, one marked for async compute: GPU µs", heads);
-    for &extent in sizes {
-        let shape =
-            Shape { chains: 2, length: 32, extent, rounds: bench.args.rounds, forked: true };
-        let [one, two, overlap] = cases.map(|options| Chains::new(&bench.gpu, shape, options));
-        let times = in_turns(bench, &mut [&mut one?, &mut two?, &mut overlap?])?;
-        let gain = times[0] / times[1];
-        let gain =
-            if bench.gpu.desc.compute.is_some() { judged(gain, gain >= 1.45) } else { NONE.into() };
-        table.row(&name(&extent), [figure(times[0]), figure(times[1]), gain, figure(times[2])]);
-    }
     table.print();
     Ok(())
 }

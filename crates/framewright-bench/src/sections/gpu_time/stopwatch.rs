@@ -1,10 +1,10 @@
 //! One timestamp before a frame and one after it. Any between would keep its passes apart.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use ash::vk;
-use framewright_vulkan::{Batch, Queue};
+use framewright_vulkan::{Batch, Frame, Queue};
 
-use crate::gpu::Gpu;
+use crate::gpu::{Engine, Gpu};
 use crate::raw::{Commands, Timeline};
 
 pub struct Stopwatch<'g> {
@@ -35,6 +35,24 @@ impl<'g> Stopwatch<'g> {
             gate,
             nanoseconds_a_tick: properties.limits.timestamp_period,
         })
+    }
+
+    /// Runs a frame that forks from its first batch and joins in its last, and gives its
+    /// microseconds.
+    pub fn time_frame(&mut self, engine: &mut Engine, frame: &mut Frame) -> Result<f64> {
+        let Engine { runtime, allocator, .. } = engine;
+        // SAFETY: its batches are submitted below, and then it is committed.
+        let recording = unsafe { runtime.prepare(frame, allocator)?.record_batches(&mut ()) }?;
+        let batches: Vec<_> = runtime.batches(&recording).collect();
+        let ends = [batches.first(), batches.last()].map(|batch| batch.map(|batch| batch.queue));
+        ensure!(
+            ends == [Some(Queue::Graphics); 2],
+            "the frame must begin and end on the graphics queue"
+        );
+        // SAFETY: they are the recording's.
+        let time = unsafe { self.time(&batches) }?;
+        runtime.commit(recording)?;
+        Ok(time)
     }
 
     /// Submits `batches`, waits for them, and gives their microseconds.

@@ -88,6 +88,14 @@ struct Finder<'a> {
     found: Found,
 }
 
+/// Whether a resource belongs to one of several queue families at a time. An object that the frame
+/// creates never must, since it is made concurrent if two queues read it at once.
+#[inline]
+pub(super) fn has_one_owner(input: Input<'_>, id: ResourceId) -> bool {
+    let resource = input.graph.resource(id);
+    resource.pre_exists() && !resource.traits.concurrent && input.abilities.has_several_families()
+}
+
 pub(super) fn find(
     input: Input<'_>,
     uses: &Uses<'_>,
@@ -250,12 +258,8 @@ impl Finder<'_> {
         if cell.queue == self.queue {
             return None;
         }
-        // An object that the frame creates is then made concurrent. One that exists may be
-        // exclusive, and belong to one queue family at a time.
         self.found.is_read_at_once[id] = true;
-        let resource = self.input.graph.resource(id);
-        let is_exclusive = resource.pre_exists() && !resource.traits.concurrent;
-        (is_exclusive && self.input.abilities.has_several_families()).then_some(Hazard::Ownership)
+        has_one_owner(self.input, id).then_some(Hazard::Ownership)
     }
 
     #[inline(always)]

@@ -7,20 +7,26 @@
 //! **Method.** `queues` picks each pass's queue. `explicit` puts the live passes in declared order,
 //! changed as far as explicit orders demand. `skipping` finds those that depend on a swapchain
 //! image. `merge` groups neighbours into steps. `touches` sums up what each step does to each run
-//! of cells, and `links` turns that into dependencies.
+//! of cells, and `links` turns that into dependencies. Where queues are chosen automatically,
+//! `detours` then moves the steps that gain from it.
 //!
 //! **Invariants.** Every live pass is in exactly one step. Only raster passes share a step, on the
 //! graphics queue. No two touches of one step overlap. Every link points forwards, and the links
 //! are sorted by their later step.
 
+mod detours;
+mod expected;
 mod explicit;
+mod idling;
 mod links;
 mod merge;
 mod queues;
 mod sequence;
 mod skipping;
+mod strands;
 mod touches;
 
+pub(super) use expected::Expected;
 pub(super) use links::Link;
 pub(super) use merge::Merging;
 pub(super) use sequence::{Lifetime, Sequence, Step, topological_order};
@@ -28,14 +34,15 @@ pub(super) use skipping::Skipping;
 pub(super) use touches::{Action, Earlier, Touch};
 
 use explicit::ExplicitOrders;
+use links::Found;
 use queues::QueueChoice;
 use touches::Toucher;
 
 use super::Input;
 use super::cull::Live;
 use super::resolve::Uses;
-use crate::plan::Edge;
-use crate::{GraphError, PassId, PassKind, Queue, Queues};
+use crate::plan::{Edge, Forecast};
+use crate::{GraphError, PassId, PassKind, Queue};
 
 pub(super) struct Steps {
     /// The steps in the order of `passes`.
@@ -44,6 +51,7 @@ pub(super) struct Steps {
     pub passes: Vec<PassId>,
     /// By pass.
     pub queues: Vec<QueueChoice>,
+    pub forecast: Option<Forecast>,
     pub merging: Merging,
     pub skipping: Skipping,
     /// By resource: two queues may read it at once.
@@ -53,10 +61,12 @@ pub(super) struct Steps {
     explicit: ExplicitOrders,
 }
 
+/// `expected` is given if queues are chosen automatically.
 pub(super) fn form_steps(
     input: Input<'_>,
     uses: &Uses<'_>,
     live: &Live,
+    expected: Option<Expected>,
 ) -> Result<Steps, GraphError> {
     let mut queues = queues::choose(input, uses);
     let explicit = ExplicitOrders::between_live_passes(input.graph, live)?;
@@ -66,23 +76,25 @@ pub(super) fn form_steps(
     let toucher = Toucher { input, uses, merging: &merging, skipping: &skipping };
     let (touches, lifetimes) = toucher.gather(&mut steps);
 
-    let mut found = links::find(input, uses, &steps, &touches, &explicit);
-    if input.options.queues == Queues::Automatic {
-        // A pass that comes back changes what the others wait for.
-        for _ in 0..queues::ROUNDS {
-            if !queues::recall(&mut steps, &mut queues, &found.links) {
-                break;
-            }
-            found = links::find(input, uses, &steps, &touches, &explicit);
-        }
+    let Found { links, mut is_read_at_once } =
+        links::find(input, uses, &steps, &touches, &explicit);
+    let mut sequence = Sequence { steps, links, lifetimes };
+    let forecast = expected.map(|expected| {
+        detours::take(input, uses, (&mut sequence, &touches), &mut queues, expected)
+    });
+    if forecast.is_some() && sequence.has_async_steps() {
+        // Steps that have moved may take turns with resources that they only read.
+        Found { links: sequence.links, is_read_at_once } =
+            links::find(input, uses, &sequence.steps, &touches, &explicit);
     }
     let steps = Steps {
-        sequence: Sequence { steps, links: found.links, lifetimes },
+        sequence,
         passes,
         queues,
+        forecast,
         merging,
         skipping,
-        is_read_at_once: found.is_read_at_once,
+        is_read_at_once,
         touches,
         explicit,
     };

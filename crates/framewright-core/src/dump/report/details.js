@@ -91,6 +91,7 @@ const stories = {
       pass.order_reason && line(`Order: ${pass.order_reason}.`),
       pass.area && line(`Renders to ${pass.area}.`),
       pass.skipped_without && line(`Skipped without ${pass.skipped_without.join(" or ")}.`),
+      pass.expected_ns !== undefined && line(`Was expected to take ${time(pass.expected_ns)}.`),
       pass.gpu_ns && line(`Took ${time(durationOf(pass))} on the GPU.`),
       !pass.culled && line(`${bytes(pass.live_bytes)} of transients are in use meanwhile.`),
       section("Advice", plan.advice.filter((advice) => advice.pass === pass.name), adviceCard),

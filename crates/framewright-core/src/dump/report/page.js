@@ -17,6 +17,7 @@ function showHeader() {
     ...(stats.history_bytes ? [[bytes(stats.history_bytes), "history"]] : []),
     [plan.submissions.length, plan.submissions.length === 1 ? "submission" : "submissions"],
     timed.length && [time(frameNs), "GPU time"],
+    plan.predicted && [time(plan.predicted.frame_ns), `predicted, ${time(plan.predicted.one_queue_ns)} on one queue`],
   ];
   document.title = `${visible(title)} · Framewright`;
   filled(part("title"), { title: visible(title) }, [title]);

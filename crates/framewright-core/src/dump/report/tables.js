@@ -23,6 +23,7 @@ const PASS_COLUMNS = [
   amountColumn("Uses", "66px", (pass) => pass.uses.length),
   amountColumn("Barriers", "90px", (pass) => pass.barriers.length),
   amountColumn("Bytes in use", "120px", (pass) => pass.live_bytes, bytes),
+  plan.predicted && amountColumn("Expected", "100px", (pass) => pass.expected_ns, time),
   timed.length && amountColumn("GPU time", "100px", (pass) => pass.gpu_ns && durationOf(pass), time),
 ].filter(Boolean);
 
