@@ -140,5 +140,5 @@ fn a_window_is_silent_through_resizes_hiding_and_switches() {
     sample.line_with("400x300, live passes 23");
 
     let passes = sample.close_silently();
-    assert!(passes.ends_with("2 culled: shadow map, shadows"), "{passes}");
+    assert!(passes.ends_with("2 culled: sun/shadow map, sun/shadows"), "{passes}");
 }
