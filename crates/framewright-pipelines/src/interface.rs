@@ -403,7 +403,18 @@ impl Interface {
             return Err(format!("the replacement has a new binding {new}, which no pass binds"));
         }
 
+        // A pass need not give what the original did not use.
+        let new_sets = self.engine_sets & !original.engine_sets;
+        require!(
+            new_sets == 0,
+            "the replacement uses set {}, which the program as it was loaded did not",
+            new_sets.trailing_zeros()
+        );
         let (new, old) = (&self.constants, &original.constants);
+        require!(
+            new.stages.is_empty() || !old.stages.is_empty(),
+            "the replacement uses push constants, which the program as it was loaded did not"
+        );
         require!(
             new.stages.is_empty() || new.bytes == old.bytes,
             "the replacement has {} bytes of push constants, and passes give {}",

@@ -91,8 +91,8 @@ impl Program {
     ///
     /// # Errors
     /// If the shaders can't be loaded, or don't fit the passes that were written for the program:
-    /// they need a new binding or other push constants, change a binding's type, stop writing a
-    /// binding, or have other outputs. The program is then as it was.
+    /// they need a new binding, a new set or other push constants, change a binding's type, stop
+    /// writing a binding, or have other outputs. The program is then as it was.
     ///
     /// # Safety
     /// As for [`Pipelines::load`](crate::Pipelines::load).

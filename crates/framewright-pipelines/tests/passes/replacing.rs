@@ -145,3 +145,23 @@ fn a_replacement_may_not_move_a_push_constant() {
         replace(&program, &[&with("has_history, renamed", "renamed")]).unwrap();
     });
 }
+
+#[test]
+fn a_replacement_may_not_need_constants_or_sets_that_passes_could_leave_out() {
+    on_driver(|rig| {
+        let device = rig.context.device().clone();
+        // SAFETY: it is empty, and no shader that is built uses it.
+        let layout = unsafe { device.create_descriptor_set_layout(&Default::default(), None) };
+        let desc = ProgramDesc::default().engine_set(1, layout.unwrap());
+        let program = rig.try_load(&[&summing("a")], &desc).unwrap();
+        let refused = replace(&program, &[&summing("a + value")]);
+        assert_says(refused.unwrap_err(), &["uses push constants"]);
+        let from_table = "layout(set = 1, binding = 0) readonly buffer Table { uint entry; };
+            layout(binding = 3) writeonly buffer Sum { uint sum; };
+            void main() { sum = entry; }";
+        assert_says(replace(&program, &[&comp(from_table)]).unwrap_err(), &["uses set 1"]);
+        assert_eq!(sum(rig, &program), 10);
+        // SAFETY: the program is not run again.
+        unsafe { device.destroy_descriptor_set_layout(layout.unwrap(), None) };
+    });
+}
