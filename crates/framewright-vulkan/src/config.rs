@@ -30,6 +30,8 @@ pub struct Features {
     pub calibrated_timestamps: bool,
     /// `VK_KHR_acceleration_structure`.
     pub acceleration_structure: bool,
+    /// `VK_EXT_conditional_rendering`, so that an upload can be a condition.
+    pub conditional_rendering: bool,
     /// `VK_KHR_dynamic_rendering_local_read`.
     pub local_read: bool,
     /// `VK_KHR_unified_image_layouts`.

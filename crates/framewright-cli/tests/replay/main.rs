@@ -132,6 +132,7 @@ fn what_only_an_engine_can_run_is_approximated_and_named() {
         r#"ray-tracing passes run as compute passes: "trace""#,
         r#"are storage buffers: "build", "trace""#,
         r#"raw accesses are made as sampling, storage or transfers: "denoise""#,
+        r#"condition accesses are made as sampling, storage or transfers: "meshlets""#,
         r#"accesses in MESH_SHADER_EXT are made in VERTEX_SHADER: "meshlets""#,
         r#"hazards: "count more", "count""#,
         r#"widened to their attachments: "meshlets""#,

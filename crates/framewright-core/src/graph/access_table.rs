@@ -4,6 +4,7 @@
 //! constant on [`Access`], its word in frame files and dumps, the checks on it, its barriers, its
 //! layout and the usage that it calls for all follow from its rows. A row serves images only if it
 //! names their layouts, and buffers only if it names their usage, so nothing falls to a default.
+//! "Adding a kind of access" in `docs/compiler.md` lists what to do outside this crate.
 
 use bytemuck::NoUninit;
 
@@ -155,6 +156,13 @@ impl Images {
     }
 }
 
+/// Declares [`Role`], the constants of [`Access`] and the table from entries of this form:
+///
+/// ```text
+/// Role, Binding {
+///     CONSTANT = Effect: row;     // A line for each effect. `CONSTANT =` may be left out.
+/// }
+/// ```
 macro_rules! access_table {
     ($(
         $(#[$role_doc:meta])*
@@ -215,8 +223,8 @@ impl Role {
     }
 
     /// Every row's word, role and effect. Where two rows share a word, it stands for the first.
-    #[cfg(feature = "serde")]
-    pub(crate) fn words() -> impl Iterator<Item = (&'static str, Self, Effect)> {
+    #[doc(hidden)]
+    pub fn words() -> impl Iterator<Item = (&'static str, Self, Effect)> {
         let effects = [Effect::Read, Effect::Overwrite, Effect::Update];
         let all = TABLE.iter().flat_map(move |entry| effects.map(|effect| (entry.0, effect)));
         all.filter_map(|(role, effect)| Some((role.row(effect)?.word, role, effect)))
@@ -424,6 +432,14 @@ access_table! {
             .buffers(B::INDIRECT_BUFFER);
     }
 
+    /// The predicate of conditional rendering.
+    Condition, Other {
+        /// Reads the predicate of conditional rendering.
+        CONDITION = Read:
+            Row::fixed("condition", A::CONDITIONAL_RENDERING_READ_EXT, S::CONDITIONAL_RENDERING_EXT)
+                .buffers(B::CONDITIONAL_RENDERING_EXT);
+    }
+
     /// The source or target of a copy, blit, clear or fill.
     Transfer, Other {
         /// Copies or blits from it.
@@ -502,6 +518,9 @@ mod tests {
                     assert!(Scope::new(stage, row.accesses).is_possible(), "{word} in {stage}");
                 }
                 assert!(row.images.is_some() || row.buffers.is_some(), "{word} serves nothing");
+                if let Some(usage) = row.buffers {
+                    assert!(usage.contains(row.accesses.buffer_usage()), "{word} lacks usage");
+                }
                 let Some(images) = row.images else { continue };
                 for (aspects, class) in
                     [(Aspects::COLOR, FormatClass::Float), (Aspects::DEPTH, FormatClass::Depth)]

@@ -173,8 +173,9 @@ impl Device {
             access.stages,
             name()
         );
+        // Conditional rendering is in no pipeline's order, but may begin inside a scope.
         ensure!(
-            cmd.rendering.is_none() || named & !stages::GRAPHICS == 0,
+            cmd.rendering.is_none() || named & !(stages::GRAPHICS | stages::CONDITIONAL) == 0,
             Rendering,
             "{:?} inside a rendering scope",
             access.stages

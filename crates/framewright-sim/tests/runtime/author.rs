@@ -222,6 +222,9 @@ impl Author<'_> {
         } else {
             self.dice.pick(&shared)
         };
+        // The same passes can make both, and sharing a roll lets each seed keep its frames.
+        let is_odd = self.script.steps.len() % 2 == 1;
+        let access = if access == A::INDIRECT && is_odd { A::CONDITION } else { access };
         let (role, mut way, stage) =
             (access.role(), Way::named(access, kind), self.dice.pick(stages));
         let staged = matches!(role, Role::Sampled | Role::Storage | Role::Uniform | Role::Transfer);

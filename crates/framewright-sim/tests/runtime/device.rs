@@ -34,6 +34,7 @@ pub fn desc_of(sim: &Sim) -> DeviceDesc {
             host_query_reset: true,
             calibrated_timestamps: profile.calibrated_timestamps,
             acceleration_structure: true,
+            conditional_rendering: true,
             local_read: profile.local_read,
             unified_image_layouts: profile.unified_image_layouts,
         },

@@ -6,6 +6,7 @@ mod device;
 mod dice;
 mod files;
 mod imports;
+mod kinds;
 mod known_faults;
 mod modules;
 mod mutants;

@@ -125,6 +125,9 @@ impl Way {
             Access::VERTEX => (Read, S::VERTEX_ATTRIBUTE_INPUT, A::VERTEX_ATTRIBUTE_READ),
             Access::INDEX => (Read, S::INDEX_INPUT, A::INDEX_READ),
             Access::INDIRECT => (Read, S::DRAW_INDIRECT, A::INDIRECT_COMMAND_READ),
+            Access::CONDITION => {
+                (Read, S::CONDITIONAL_RENDERING_EXT, A::CONDITIONAL_RENDERING_READ_EXT)
+            }
             Access::TRANSFER_READ => (Read, S::ALL_TRANSFER, A::TRANSFER_READ),
             Access::TRANSFER_WRITE => (Overwrite, S::ALL_TRANSFER, A::TRANSFER_WRITE),
             Access::TRANSFER_UPDATE => (Update, S::ALL_TRANSFER, A::TRANSFER_WRITE),

@@ -35,8 +35,6 @@ pub struct Capabilities {
     pub ray_tracing_pipeline: bool,
     /// `VK_KHR_ray_query`.
     pub ray_query: bool,
-    /// `VK_EXT_conditional_rendering`.
-    pub conditional_rendering: bool,
     /// `VK_KHR_maintenance5`, with its two formats.
     pub maintenance5: bool,
     /// `VK_EXT_attachment_feedback_loop_layout`.
@@ -234,6 +232,7 @@ pub(super) fn create(
         host_query_reset: v12.host_query_reset | reset.host_query_reset == vk::TRUE,
         calibrated_timestamps,
         acceleration_structure: structures.acceleration_structure == vk::TRUE,
+        conditional_rendering: conditional.conditional_rendering == vk::TRUE,
         local_read: local_read.dynamic_rendering_local_read == vk::TRUE,
         unified_image_layouts: unified.unified_image_layouts == vk::TRUE,
     };
@@ -247,7 +246,6 @@ pub(super) fn create(
         mesh_shader: mesh.mesh_shader & mesh.task_shader == vk::TRUE,
         ray_tracing_pipeline: tracing.ray_tracing_pipeline == vk::TRUE,
         ray_query: query.ray_query == vk::TRUE,
-        conditional_rendering: conditional.conditional_rendering == vk::TRUE,
         maintenance5: maintenance5.maintenance5 == vk::TRUE,
         feedback_loops: support.scopes.feedback_loops,
         shading_rate_texel_size: support

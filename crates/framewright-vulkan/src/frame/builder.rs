@@ -79,6 +79,13 @@ impl<'f, 'a, C, E> PassBuilder<'f, 'a, C, E> {
         indices(buffer: Buffer) = INDEX;
         /// Reads the arguments or the count of indirect commands.
         indirect(buffer: Buffer) = INDIRECT;
+        /// Reads the predicate of conditional rendering, which the callback begins and ends. Needs
+        /// `conditionalRendering`, and for an upload [`Features::conditional_rendering`][1].
+        ///
+        /// Work that is skipped writes nothing, so declare what it writes as keeping its contents.
+        ///
+        /// [1]: crate::Features::conditional_rendering
+        condition(buffer: Buffer) = CONDITION;
         /// Copies or blits from an image or a buffer.
         copy_from(source: impl Into<Handle>) = TRANSFER_READ;
         /// Copies, blits, clears or fills all of an image or a buffer.

@@ -181,6 +181,7 @@ fn fit_relative(
     Ok(())
 }
 
+/// Uploads share their buffers, so each has the usage for every read that it may be put to.
 fn upload_of(size: u64, features: &Features) -> Resource {
     use BufferUsage as U;
     let mut usage = U::TRANSFER_SRC
@@ -192,6 +193,7 @@ fn upload_of(size: u64, features: &Features) -> Resource {
         | U::INDIRECT_BUFFER;
     usage.set(U::SHADER_DEVICE_ADDRESS, features.buffer_device_address);
     usage.set(U::ACCELERATION_STRUCTURE_BUILD_INPUT_READ_ONLY_KHR, features.acceleration_structure);
+    usage.set(U::CONDITIONAL_RENDERING_EXT, features.conditional_rendering);
     let traits = Traits { host_visible: true, concurrent: true, ..Traits::default() };
     Resource { buffer_usage: usage, life: Life::Tracked, traits, ..Resource::buffer(size) }
 }

@@ -20,7 +20,14 @@ fn used(frame: &mut Frame<'_>, desc: ImageDesc) -> Image {
 #[test]
 fn what_the_engine_did_not_enable_is_refused() {
     type Declare = fn(&mut Frame<'_>);
-    let cases: [(Declare, &str); 7] = [
+    let cases: [(Declare, &str); 8] = [
+        (
+            |frame| {
+                let flag = frame.buffer("flag", BufferDesc::new(4)).maybe_undefined();
+                frame.compute("maybe").condition(flag).side_effects();
+            },
+            "CONDITIONAL_RENDERING_EXT",
+        ),
         (
             |frame| {
                 let eyes = frame.image("eyes", rgba(4).layers(2));
@@ -317,7 +324,7 @@ fn the_barrier_inside_a_multiview_scope_is_view_local() {
 }
 
 #[test]
-fn a_condition_is_a_read_whose_usage_is_inferred() {
+fn a_raw_read_has_its_usage_inferred() {
     on_sim(Profile::single_queue(), |rig, sim| {
         let scope =
             Scope::new(Stages::CONDITIONAL_RENDERING_EXT, Accesses::CONDITIONAL_RENDERING_READ_EXT);

@@ -4,6 +4,7 @@ mod advice;
 mod allocators;
 mod arbitrary;
 mod change;
+mod conditions;
 #[path = "../../../framewright-sim/tests/runtime/device.rs"]
 mod device;
 mod devices;

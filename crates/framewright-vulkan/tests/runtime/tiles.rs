@@ -5,7 +5,7 @@ use framewright_sim::Command;
 
 use crate::rig::*;
 
-const SIDE: u32 = 32;
+pub const SIDE: u32 = 32;
 
 fn square(x: u32, y: u32, side: u32) -> Rect {
     Rect { origin: [x, y], size: [side, side] }

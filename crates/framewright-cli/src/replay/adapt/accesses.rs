@@ -89,16 +89,6 @@ fn simplify_use(
         used.view = ViewKind::Array;
     }
     let role = match used.kind.role {
-        Role::Raw => {
-            note("raw accesses are made as sampling, storage or transfers");
-            let role = nearest_role(resource, filled, draws);
-            (used.raw, used.stage) =
-                (None, (role == Role::Transfer).then_some(Stages::ALL_TRANSFER));
-            if role == Role::Sampled && filled.part.aspects().contains(Aspects::DEPTH) {
-                used.aspects = Aspects::DEPTH;
-            }
-            role
-        }
         Role::BuildInput | Role::BuildScratch | Role::Structure | Role::ShaderTable => {
             note("acceleration structures, their inputs and shader tables are storage buffers");
             Role::Storage
@@ -111,7 +101,31 @@ fn simplify_use(
             used.stage = None;
             Role::Indirect
         }
-        role => role,
+        // Generated passes make these.
+        role @ (Role::Color
+        | Role::Depth
+        | Role::Resolve
+        | Role::PixelRead
+        | Role::Sampled
+        | Role::Storage
+        | Role::Uniform
+        | Role::Vertex
+        | Role::Index
+        | Role::Transfer) => role,
+        // `views::simplify` takes these out.
+        role @ (Role::Feedback | Role::ShadingRate | Role::DensityMap) => role,
+        // A role that is new to the table ends here too, so that it is never silently not made.
+        other => {
+            let kind = format!("{other:?}").to_lowercase();
+            note(&format!("{kind} accesses are made as sampling, storage or transfers"));
+            let role = nearest_role(resource, filled, draws);
+            used.raw = None;
+            used.stage = (role == Role::Transfer).then_some(Stages::ALL_TRANSFER);
+            if role == Role::Sampled && filled.part.aspects().contains(Aspects::DEPTH) {
+                used.aspects = Aspects::DEPTH;
+            }
+            role
+        }
     };
     if matches!(role, Role::Sampled | Role::Storage | Role::Uniform) {
         let stages = nearest_shaders(filled.scope.stages, draws);
