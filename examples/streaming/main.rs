@@ -22,13 +22,15 @@ const HAZE: [f32; 4] = [0.55, 0.66, 0.8, 1.0];
 #[derive(Args)]
 struct Flags {
     /// Keep this many rows of 64 columns resident
-    #[arg(long, value_name = "N", default_value_t = 64, value_parser = value_parser!(u64).range(4..=1024))]
+    #[arg(long, value_name = "N", default_value_t = 64)]
+    #[arg(value_parser = value_parser!(u64).range(4..=1024))]
     rows: u64,
     /// The size of the staging ring
     #[arg(long, value_name = "BYTES", default_value_t = 4 << 20)]
     ring: u64,
     /// Paint on a texture that is being drawn, once in this many frames
-    #[arg(long, value_name = "N", default_value_t = 10, value_parser = value_parser!(u64).range(1..))]
+    #[arg(long, value_name = "N", default_value_t = 10)]
+    #[arg(value_parser = value_parser!(u64).range(1..))]
     paint_every: u64,
 }
 

@@ -26,7 +26,8 @@ impl Lines {
     const BROKEN_DEPTH: usize = 2;
 
     fn open(&mut self, out: &mut (impl Write + ?Sized), bracket: &[u8]) -> Result<()> {
-        (self.depth, self.empty) = (self.depth + 1, true);
+        self.depth += 1;
+        self.empty = true;
         out.write_all(bracket)
     }
 

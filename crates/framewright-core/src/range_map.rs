@@ -160,9 +160,9 @@ mod tests {
                 map.update(start as u64..end as u64, |_, value| {
                     *value = (*value + step) % 3 * step % 3
                 });
-                array[start..end]
-                    .iter_mut()
-                    .for_each(|value| *value = (*value + step) % 3 * step % 3);
+                for value in &mut array[start..end] {
+                    *value = (*value + step) % 3 * step % 3;
+                }
             } else {
                 map.set(start as u64..end as u64, step);
                 array[start..end].fill(step);

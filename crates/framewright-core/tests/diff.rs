@@ -188,7 +188,8 @@ fn a_changed_value_is_named_with_its_pass() {
     new["passes"][2]["uses"].as_array_mut().unwrap().swap(2, 3);
     let diff = Frame::parse(&old).unwrap().diff(&Frame::parse(&new).unwrap()).to_string();
     for line in [
-        r#"~ pass "tile": render area: 16x16 at (4, 4) with the outside kept -> 16x16 at (8, 4) with the outside kept"#,
+        "~ pass \"tile\": render area: 16x16 at (4, 4) with the outside kept -> 16x16 at (8, 4) \
+         with the outside kept",
         r#"~ pass "tile", use of "atlas": clear: [0.5, 1, 0, 0] -> [1, 1, 0, 0]"#,
         r#"~ pass "scene": colour outputs: ["left" "#,
     ] {

@@ -18,7 +18,10 @@ fn planned(text: &str, queues: Queues) -> (Graph, Plan) {
 /// Compute passes as name, queue, buffers read and buffers written. `out` and `out2` are results.
 fn of_buffers(passes: &[(&str, &str, &[&str], &[&str])]) -> (Graph, Plan) {
     let resources = ["a", "b", "c", "out", "out2"].map(|name| {
-        json!({"name": name, "kind": "buffer", "size": 1024, "life": if name.len() > 1 { "output" } else { "transient" }})
+        json!({
+            "name": name, "kind": "buffer", "size": 1024,
+            "life": if name.len() > 1 { "output" } else { "transient" },
+        })
     });
     let passes = passes.iter().map(|(name, queue, reads, writes)| {
         let reads = reads.iter().map(|name| json!({"resource": name, "as": "storage_read"}));
@@ -46,9 +49,10 @@ fn a_barrier_says_what_why_and_how() {
         .iter()
         .map(|barrier| BarrierText::new(&graph, &plan, barrier).to_string())
         .collect();
-    let sampled = "\"gbuffer\" (mip 0, layer 0): read after write: pass \"lighting\" waits for pass \"gbuffer\"; \
-         COLOR_ATTACHMENT_OPTIMAL -> SHADER_READ_ONLY_OPTIMAL; \
-         COLOR_ATTACHMENT_OUTPUT / COLOR_ATTACHMENT_WRITE -> COMPUTE_SHADER / SHADER_SAMPLED_READ";
+    let sampled = "\"gbuffer\" (mip 0, layer 0): read after write: pass \"lighting\" waits for \
+                   pass \"gbuffer\"; COLOR_ATTACHMENT_OPTIMAL -> SHADER_READ_ONLY_OPTIMAL; \
+                   COLOR_ATTACHMENT_OUTPUT / COLOR_ATTACHMENT_WRITE -> COMPUTE_SHADER / \
+                   SHADER_SAMPLED_READ";
     assert_says(lines.join("\n"), &[sampled, r#"hand-off: pass "bloom" takes over the memory of"#]);
 }
 
@@ -333,10 +337,21 @@ fn merging_changes_no_edge() {
 
 #[test]
 fn attachment_bytes_count_only_the_render_area() {
-    let atlas = json!({"name": "atlas", "kind": "image", "format": "D16_UNORM", "extent": [4096, 4096], "life": "imported"});
+    let atlas = json!({
+        "name": "atlas", "kind": "image", "format": "D16_UNORM", "extent": [4096, 4096],
+        "life": "imported",
+    });
     let tile = |x: u32| json!({"origin": [x, 0], "size": [256, 512], "outside": "kept"});
-    let pass = |area: u32| json!({"name": area.to_string(), "area": area, "uses": [{"resource": "atlas", "as": "depth_read_write"}]});
-    let file = json!({"version": 1, "resources": [atlas], "areas": [tile(0), tile(256)], "passes": [pass(0), pass(1)]});
+    let pass = |area: u32| {
+        json!({
+            "name": area.to_string(), "area": area,
+            "uses": [{"resource": "atlas", "as": "depth_read_write"}],
+        })
+    };
+    let file = json!({
+        "version": 1, "resources": [atlas], "areas": [tile(0), tile(256)],
+        "passes": [pass(0), pass(1)],
+    });
     let (graph, plan) = planned(&file.to_string(), Queues::Single);
     assert_says(Dump::new(&graph, &plan), &["512.0 KiB loaded, 512.0 KiB stored"]);
 }

@@ -46,8 +46,8 @@ pub struct Profile {
     pub api_version: u32,
     /// Those of such extensions that it lacks.
     pub missing_extensions: Vec<&'static CStr>,
-    /// The features of `VK_KHR_portability_subset`, if it is only a subset of Vulkan. They change no
-    /// rule.
+    /// The features of `VK_KHR_portability_subset`, if it is only a subset of Vulkan. They change
+    /// no rule.
     pub portability_subset: Option<PortabilitySubset>,
     /// The queue families.
     pub families: Vec<QueueFamily>,

@@ -37,7 +37,9 @@ macro_rules! twins {
 macro_rules! flag_twins {
     ($($ours:ty = $theirs:ty;)*) => {
         twins! {$(
-            $ours = $theirs, |a| <$theirs>::from_raw(a.bits() as _), |b| <$ours>::from_bits_retain(b.as_raw() as _);
+            $ours = $theirs,
+                |a| <$theirs>::from_raw(a.bits() as _),
+                |b| <$ours>::from_bits_retain(b.as_raw() as _);
         )*}
     };
 }
@@ -62,7 +64,10 @@ twins! {
             offset: vk::Offset2D { x: a.origin[0] as i32, y: a.origin[1] as i32 },
             extent: vk::Extent2D { width: a.size[0], height: a.size[1] },
         },
-        |b| Rect { origin: [b.offset.x as u32, b.offset.y as u32], size: [b.extent.width, b.extent.height] };
+        |b| Rect {
+            origin: [b.offset.x as u32, b.offset.y as u32],
+            size: [b.extent.width, b.extent.height],
+        };
 }
 
 /// Stages, accesses and a layout in ash's own types, for what the named accesses don't cover.

@@ -39,7 +39,8 @@ pub enum Error {
 
     /// The heap would outgrow [`Settings::heap_budget`](crate::Settings::heap_budget).
     #[error(
-        "the heap needs {needed} bytes, and its budget is {budget}; raise the budget or shrink the transients"
+        "the heap needs {needed} bytes, and its budget is {budget}; raise the budget or shrink \
+         the transients"
     )]
     OverBudget {
         /// The bytes needed.

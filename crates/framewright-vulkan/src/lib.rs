@@ -16,7 +16,8 @@
 //!         let (_cmd, _depth, _ao) = (pass.cmd(), pass.view(depth)?, pass.view(ao)?);
 //!         Ok(()) // Record with ash here.
 //!     });
-//!     frame.raster("shade").depth_test(depth).sample(ao).color(screen.discard()).run(|_pass, _| Ok(()));
+//!     let shade = frame.raster("shade").depth_test(depth).sample(ao).color(screen.discard());
+//!     shade.run(|_pass, _| Ok(()));
 //!
 //!     runtime.submit(&mut frame, allocator, &mut ())?;
 //!     Ok(())

@@ -137,7 +137,8 @@ impl Support {
             chained.or(unsafe { info.p_enabled_features.as_ref() }.copied()).unwrap_or_default();
         let mut support = Self::new(version, extensions, &core, chain);
         support.lacks_required = missing_required_feature(chain);
-        // The runtime gives lists of its own accord, so an extension that is merely offered won't do.
+        // The runtime gives lists of its own accord, so an extension that is merely offered
+        // won't do.
         support.format_lists |= support.provides(&["VK_KHR_image_format_list"]);
         support
     }

@@ -75,7 +75,8 @@ pub fn run(bench: &Bench) -> Result<()> {
     let mut times = Table::new("CPU µs a frame", heads());
     let mut counts = Table::new("Rust allocations / Vulkan objects made, a frame", heads());
     let mut targets = Table::new(
-        "Against the targets, which hold from 64 passes up: medians of the ratios in each round of turns",
+        "Against the targets, which hold from 64 passes up: medians of the ratios in each round \
+         of turns",
         [
             "Frame",
             "Fastest peer anew / declared anew (≥ 3)",

@@ -62,7 +62,11 @@ impl Contents {
                 let name = graph.resource_name(declared.resource);
                 if rivals.any(|(other, ..)| treatments[other] != Treatment::Raced) {
                     treatments[index] = Treatment::Raced;
-                    notes.add("where a pass writes storage that it also uses otherwise, only one write is made", name);
+                    notes.add(
+                        "where a pass writes storage that it also uses otherwise, only one \
+                         write is made",
+                        name,
+                    );
                 } else if filled.effect != Effect::Overwrite
                     && !defined[declared.resource.index()].has(&filled.part)
                 {

@@ -37,7 +37,8 @@ pub struct Arguments {
     /// The frame file, or - for standard input
     file: Input,
     /// How many frames to run
-    #[arg(long, value_name = "N", default_value_t = 4, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "N", default_value_t = 4)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..))]
     frames: u32,
     /// Shrink each side of the images, and the buffers to match: 1/2, 1/4, 1/8 and so on
     #[arg(long, value_name = "FRACTION", default_value = "1")]
@@ -103,7 +104,8 @@ fn replay(context: &mut Context, frame: Planned, arguments: &Arguments) -> Resul
         if tested.split_barriers { 1 } else { run::GRAPHS_IN_FLIGHT };
     if tested.split_barriers {
         print(
-            "Note: one frame is in flight at a time, since the layer can't follow split barriers across frames\n",
+            "Note: one frame is in flight at a time, since the layer can't follow split \
+             barriers across frames\n",
         )?;
     }
     let serial = Options {

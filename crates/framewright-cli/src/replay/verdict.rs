@@ -103,7 +103,8 @@ impl Display for Comparison<'_> {
             let passes = all - results;
             return writeln!(
                 f,
-                "Data: right; {passes} checksums of passes and {results} of results match the reference"
+                "Data: right; {passes} checksums of passes and {results} of results match the \
+                 reference"
             );
         }
         writeln!(f, "Data: WRONG; {wrong} of {all} checksums differ from the reference")?;

@@ -138,7 +138,8 @@ fn what_only_an_engine_can_run_is_approximated_and_named() {
         r#"widened to their attachments: "meshlets""#,
         r#"bound, but not compared: "counts", "previous""#,
         r#"in place of PRESENT_SRC_KHR: "screen""#,
-        r#"lacks R8G8B8_UNORM with TRANSFER_DST|SAMPLED|STORAGE usage, so R8G8B8A8_UNORM stands in: "traced""#,
+        "lacks R8G8B8_UNORM with TRANSFER_DST|SAMPLED|STORAGE usage, so R8G8B8A8_UNORM stands \
+         in: \"traced\"",
     ];
     expect(replay(path("tests/replay/captured"), "--poison"), 0, &notes);
 }
@@ -147,10 +148,12 @@ fn what_only_an_engine_can_run_is_approximated_and_named() {
 fn what_cannot_be_approximated_is_refused() {
     let file = saved(
         r#"{"version": 1, "resources": [
-            {"name": "samples", "kind": "image", "format": "R8_UNORM", "extent": [4, 4], "samples": 4, "life": "imported"},
+            {"name": "samples", "kind": "image", "format": "R8_UNORM", "extent": [4, 4],
+                "samples": 4, "life": "imported"},
             {"name": "bytes", "kind": "buffer", "size": 64, "life": "output"}],
         "passes": [{"name": "copy", "uses": [
-            {"resource": "samples", "as": "transfer_read"}, {"resource": "bytes", "as": "transfer_write"}]}]}"#,
+            {"resource": "samples", "as": "transfer_read"},
+                {"resource": "bytes", "as": "transfer_write"}]}]}"#,
     );
     expect(
         replay(file.path(), ""),
@@ -248,7 +251,8 @@ fn a_discarded_attachment_beside_a_kept_one_is_defined_after_a_depth_only_pass()
             {"name": "shadow", "side_effects": true, "uses": [used("depth", "depth_write")]},
             {"name": "fill", "uses": [used("kept", "storage_write")]},
             {"name": "draw", "uses": draw},
-            {"name": "read", "side_effects": true, "uses": [used("discarded", "sampled"), used("depth", "sampled")]},
+            {"name": "read", "side_effects": true,
+                "uses": [used("discarded", "sampled"), used("depth", "sampled")]},
         ]);
         let file = saved(
             &json!({"version": 1, "resources": resources, "passes": passes_of_frame}).to_string(),
@@ -263,10 +267,12 @@ fn a_discarded_attachment_beside_a_kept_one_is_defined_after_a_depth_only_pass()
 fn images_and_views_of_64_bit_texels_get_a_stand_in() {
     let file = saved(
         r#"{"version": 1, "resources": [
-            {"name": "wide", "kind": "image", "format": "R64_UINT", "extent": [8, 8], "life": "output"},
+            {"name": "wide", "kind": "image", "format": "R64_UINT", "extent": [8, 8],
+                "life": "output"},
             {"name": "viewed", "kind": "image", "format": "R32G32_UINT", "extent": [8, 8]}],
         "passes": [
-            {"name": "write", "uses": [{"resource": "viewed", "as": "storage_write", "view_format": "R64_UINT"}]},
+            {"name": "write",
+                "uses": [{"resource": "viewed", "as": "storage_write", "view_format": "R64_UINT"}]},
             {"name": "read", "uses": [
                 {"resource": "viewed", "as": "sampled", "view_format": "R64_UINT"},
                 {"resource": "wide", "as": "storage_write"}]}]}"#,
@@ -279,7 +285,10 @@ fn images_and_views_of_64_bit_texels_get_a_stand_in() {
 fn empty_buffers_and_ranges_are_declared_but_not_touched() {
     let mut resources = vec![
         json!({"name": "sums", "kind": "buffer", "size": 256, "life": "output"}),
-        json!({"name": "picture", "kind": "image", "format": "R8G8B8A8_UNORM", "extent": [8, 8], "life": "output"}),
+        json!({
+            "name": "picture", "kind": "image", "format": "R8G8B8A8_UNORM", "extent": [8, 8],
+            "life": "output",
+        }),
     ];
     let mut empty_parts = Vec::new();
     for life in ["transient", "imported", "output", "exported"] {

@@ -22,7 +22,8 @@ fn is_root(_: &Scratch) -> bool {
 fn browse(frame: &FrameFile, probe: &str, argument: Value) -> Value {
     let (file, page) = (Scratch::of(frame), Scratch::new(".html", ""));
     printed(&mut framewright(&["report", file.path(), "-o", page.path()]));
-    let listen = "<script>var errors = []; addEventListener('error', (event) => errors.push(event.message));</script>";
+    let listen = "<script>var errors = []; addEventListener('error', (event) => \
+                  errors.push(event.message));</script>";
     let html = std::fs::read_to_string(page.path()).unwrap().replacen(
         "<body>",
         &format!("<body>{listen}"),
@@ -74,7 +75,10 @@ fn tour(frame: &FrameFile, query: &str) -> Value {
         [&seen["passesListed"], &seen["resourcesListed"]],
         [frame.passes.len(), frame.resources.len()]
     );
-    let sound = json!({"unexplained": [], "attacked": false, "badNumbers": false, "fits": true, "themeChanges": true});
+    let sound = json!({
+        "unexplained": [], "attacked": false, "badNumbers": false, "fits": true,
+        "themeChanges": true,
+    });
     sound
         .as_object()
         .unwrap()

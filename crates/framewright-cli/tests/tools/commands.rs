@@ -189,7 +189,8 @@ fn a_write_of_no_bytes_is_shown_as_it_was_declared() {
     let file = Scratch::new(
         ".json",
         r#"{"version": 1, "resources": [{"name": "list", "kind": "buffer", "size": 0}],
-            "passes": [{"name": "fill", "side_effects": true, "uses": [{"resource": "list", "as": "storage_write"}]}]}"#,
+            "passes": [{"name": "fill", "side_effects": true,
+                "uses": [{"resource": "list", "as": "storage_write"}]}]}"#,
     );
     let text = printed(&mut framewright(&["plan", file.path(), "--explain", "fill"]));
     assert!(

@@ -29,6 +29,7 @@ impl Model {
             hazard: hazard_name(edge.hazard),
             resource: edge.resource.map(|id| names.resource(id).into()),
         };
+        let (submissions, barriers) = submissions::describe(&narrator, &edges);
         let mut model = Self {
             options: reasons::options(&plan.options),
             order_reason: narrator.why_this_order(),
@@ -43,9 +44,10 @@ impl Model {
             histories: plan.histories.iter().map(|history| narrator.history(history)).collect(),
             edges: edges.iter().map(edge).collect(),
             advice: advice::gather(&narrator),
+            submissions,
+            barriers,
             ..Self::default()
         };
-        (model.submissions, model.barriers) = submissions::describe(&narrator, &edges);
         for id in graph.resource_ids() {
             let mut entry = resource(&narrator, id);
             if let Some(Placement { block, offset, size }) = plan.resources[id.index()].placement {

@@ -120,10 +120,15 @@ fn use_line(name: &str, used: &UseEntry) -> String {
 impl Display for Explanation {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let (pass, resource) = (self.pass(), self.resource());
-        pass.iter().try_for_each(|pass| self.write_pass(f, pass))?;
+        if let Some(pass) = pass {
+            self.write_pass(f, pass)?;
+        }
         if pass.is_some() && resource.is_some() {
             writeln!(f)?;
         }
-        resource.iter().try_for_each(|resource| self.write_resource(f, resource))
+        if let Some(resource) = resource {
+            self.write_resource(f, resource)?;
+        }
+        Ok(())
     }
 }

@@ -125,14 +125,19 @@ impl Display for AttachmentEntry {
             "{slot} {}: load {load} ({load_reason}), store {store} ({store_reason})",
             Quoted(resource)
         )?;
-        resolves_to.iter().try_for_each(|target| write!(f, ", resolves to {}", Quoted(target)))
+        if let Some(target) = resolves_to {
+            write!(f, ", resolves to {}", Quoted(target))?;
+        }
+        Ok(())
     }
 }
 
 /// All but the resource's name.
 impl Display for UseEntry {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        self.part.iter().try_for_each(|part| write!(f, "({part}) "))?;
+        if let Some(part) = &self.part {
+            write!(f, "({part}) ")?;
+        }
         if let Some(view) = &self.view {
             write!(f, "({view}) ")?;
         }

@@ -33,9 +33,9 @@ impl<'a> Narrator<'a> {
     pub fn new(graph: &'a Graph, plan: &'a Plan) -> Self {
         let mut users = vec![Vec::new(); graph.resources().len()];
         for pass in graph.pass_ids() {
-            graph
-                .uses_of(pass)
-                .for_each(|index| users[graph.uses()[index].resource.index()].push((pass, index)));
+            for index in graph.uses_of(pass) {
+                users[graph.uses()[index].resource.index()].push((pass, index));
+            }
         }
         let mut passes_before = vec![0];
         for (number, step) in plan.steps.iter().enumerate() {

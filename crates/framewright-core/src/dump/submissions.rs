@@ -67,7 +67,9 @@ pub(super) fn describe(
 fn causes_of_waits<'e>(plan: &Plan, edges: &'e [Edge]) -> HashMap<[u32; 2], &'e Edge> {
     let mut batch_of = vec![0; plan.passes.len()];
     for (batch, number) in plan.batches.iter().zip(0..) {
-        passes_in(plan, batch).for_each(|pass| batch_of[pass.index()] = number);
+        for pass in passes_in(plan, batch) {
+            batch_of[pass.index()] = number;
+        }
     }
     edges
         .iter()

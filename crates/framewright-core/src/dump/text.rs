@@ -15,7 +15,9 @@ impl Display for Dump<'_> {
         for submission in &model.submissions {
             writeln!(f, "\nsubmission {}", submission.name)?;
             write_lines(f, 1, &submission.waits)?;
-            submission.commands.iter().try_for_each(|command| write_command(f, &model, command))?;
+            for command in &submission.commands {
+                write_command(f, &model, command)?;
+            }
         }
         let culled = model
             .culled_passes

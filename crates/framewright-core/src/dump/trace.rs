@@ -28,15 +28,17 @@ impl Dump<'_> {
                     0 => format!("{} queue", timing.queue),
                     others => format!("{} queue, overlap {others}", timing.queue),
                 };
-                events.push(
-                    json!({"ph": "M", "pid": 1, "tid": track + 2, "name": "thread_name", "args": {"name": name}}),
-                );
+                events.push(json!({
+                    "ph": "M", "pid": 1, "tid": track + 2, "name": "thread_name",
+                    "args": {"name": name},
+                }));
                 tracks.push((timing.queue, 0));
             }
             tracks[track].1 = timing.end_ns;
             events.push(json!({
                 "ph": "X", "pid": 1, "tid": track + 2, "cat": "pass", "name": &*timing.name,
-                "ts": microseconds(timing.start_ns - origin), "dur": microseconds(timing.duration_ns()),
+                "ts": microseconds(timing.start_ns - origin),
+                "dur": microseconds(timing.duration_ns()),
             }));
         }
         to_lines(&json!({"displayTimeUnit": "ns", "traceEvents": events}))

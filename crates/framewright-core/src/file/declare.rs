@@ -157,9 +157,11 @@ impl Reader<'_> {
         };
         let mut declaration = self.graph.pass(&pass.name, kind);
         let own = declaration.settings();
-        (own.queue, own.side_effects, own.adaptable) =
-            (pass.queue, pass.side_effects, pass.adaptable);
-        (own.multiview, own.never_merge) = (pass.multiview, pass.never_merge);
+        own.queue = pass.queue;
+        own.side_effects = pass.side_effects;
+        own.adaptable = pass.adaptable;
+        own.multiview = pass.multiview;
+        own.never_merge = pass.never_merge;
         own.whole_mips = pass.whole_mips;
         own.if_undefined = pass.if_undefined;
         own.contents = pass.contents;

@@ -21,7 +21,10 @@ pub use view_format::{ViewFormat, ViewFormats};
 
 /// Declares a flag set that can be compared as bytes, and prints as `A|B` or `NONE`.
 macro_rules! flags {
-    ($(#[$doc:meta])* $name:ident: $bits:ty { $($flag:ident = $value:literal $(from $extensions:expr)?,)* }) => {
+    (
+        $(#[$doc:meta])*
+        $name:ident: $bits:ty { $($flag:ident = $value:literal $(from $extensions:expr)?,)* }
+    ) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, bytemuck::NoUninit)]
         #[repr(transparent)]
@@ -29,7 +32,10 @@ macro_rules! flags {
 
         bitflags::bitflags! {
             impl $name: $bits {
-                $(#[doc = concat!("Vulkan's `", stringify!($flag), "` bit.")] const $flag = $value;)*
+                $(
+                    #[doc = concat!("Vulkan's `", stringify!($flag), "` bit.")]
+                    const $flag = $value;
+                )*
                 const _ = !0;
             }
         }
@@ -39,7 +45,8 @@ macro_rules! flags {
             pub const NAMED: Self = Self(0 $(| $value)*);
 
             /// The bits that not every device has, each with the extensions that bring it.
-            pub const FROM_EXTENSIONS: &[(Self, &[&str])] = &[$($((Self($value), &$extensions),)?)*];
+            pub const FROM_EXTENSIONS: &[(Self, &[&str])] =
+                &[$($((Self($value), &$extensions),)?)*];
         }
 
         impl std::fmt::Display for $name {

@@ -12,7 +12,12 @@ fn message(declare: impl FnOnce(&mut Graph, Image)) -> String {
 
 #[test]
 fn undefined_contents() {
-    expect![[r#"pass "read", resource "t", mip 2, layer 0: its contents are undefined here; write it in an earlier pass, clear or discard it if it is an attachment, or mark the use `maybe_undefined` if they are never read"#]].assert_eq(&message(|graph, t| {
+    expect![
+        "pass \"read\", resource \"t\", mip 2, layer 0: its contents are undefined here; write \
+         it in an earlier pass, clear or discard it if it is an attachment, or mark the use \
+         `maybe_undefined` if they are never read"
+    ]
+    .assert_eq(&message(|graph, t| {
         graph.resource_mut(t.id()).mips = 3;
         dispatch(graph, "write", &[], &[t.mips(0..2)]);
         dispatch(graph, "read", &[t], &[]);
@@ -39,7 +44,11 @@ fn undefined_contents_can_be_waived() {
 
 #[test]
 fn a_pinned_version_after_its_overwrite() {
-    expect![[r#"pass "too late", resource "t": the pinned contents were overwritten by pass "overwrite"; read them earlier, or copy them"#]].assert_eq(&message(|graph, t| {
+    expect![
+        "pass \"too late\", resource \"t\": the pinned contents were overwritten by pass \
+         \"overwrite\"; read them earlier, or copy them"
+    ]
+    .assert_eq(&message(|graph, t| {
         dispatch(graph, "write", &[], &[t]);
         let pinned = graph.pin(t);
         dispatch(graph, "in time", &[pinned], &[]);
@@ -50,48 +59,68 @@ fn a_pinned_version_after_its_overwrite() {
 
 #[test]
 fn a_handle_from_another_frame() {
-    expect![[r#"pass "write": the handle of resource number 0 is from another frame; declare it in this one"#]]
-        .assert_eq(&message(|graph, t| {
-            graph.clear();
-            images(graph, ["new"]);
-            dispatch(graph, "write", &[], &[t]);
-        }));
+    expect![
+        "pass \"write\": the handle of resource number 0 is from another frame; declare it in \
+         this one"
+    ]
+    .assert_eq(&message(|graph, t| {
+        graph.clear();
+        images(graph, ["new"]);
+        dispatch(graph, "write", &[], &[t]);
+    }));
 }
 
 #[test]
 fn an_access_that_the_format_cannot_serve() {
-    expect![[
-        r#"pass "draw", resource "t": format R8G8B8A8_UNORM can't serve as Depth; choose another format or access"#
-    ]]
+    expect![
+        "pass \"draw\", resource \"t\": format R8G8B8A8_UNORM can't serve as Depth; choose \
+         another format or access"
+    ]
     .assert_eq(&message(|graph, t| _ = graph.pass("draw", Raster).depth(t.clear(0.0))));
 }
 
 #[test]
 fn an_access_that_an_import_cannot_serve() {
-    expect![[r#"pass "write", resource "own": the object was created without STORAGE usage, which Storage access needs; create it with that"#]].assert_eq(&message(|graph, _| {
-        let own = graph.image("own", Resource { life: Life::Imported, image_usage: ImageUsage::SAMPLED, ..rgba() });
+    expect![
+        "pass \"write\", resource \"own\": the object was created without STORAGE usage, which \
+         Storage access needs; create it with that"
+    ]
+    .assert_eq(&message(|graph, _| {
+        let own = graph.image(
+            "own",
+            Resource { life: Life::Imported, image_usage: ImageUsage::SAMPLED, ..rgba() },
+        );
         dispatch(graph, "write", &[], &[own]);
     }));
 }
 
 #[test]
 fn uses_that_conflict() {
-    expect![[r#"pass "feedback", resource "t": the pass uses it both as color_write and as sampled, and the two conflict; read a copy that an earlier pass makes, or use parts that lie apart"#]].assert_eq(&message(|graph, t| {
+    expect![
+        "pass \"feedback\", resource \"t\": the pass uses it both as color_write and as \
+         sampled, and the two conflict; read a copy that an earlier pass makes, or use parts \
+         that lie apart"
+    ]
+    .assert_eq(&message(|graph, t| {
         graph.pass("feedback", Raster).color(t.clear(0.0)).uses(t, Access::SAMPLED);
     }));
 }
 
 #[test]
 fn ranges_out_of_bounds() {
-    expect![[
-        r#"pass "write", resource "t", mip 0, layer 1: the part is out of bounds; the resource has mip 0, layer 0"#
-    ]]
+    expect![
+        "pass \"write\", resource \"t\", mip 0, layer 1: the part is out of bounds; the \
+         resource has mip 0, layer 0"
+    ]
     .assert_eq(&message(|graph, t| _ = dispatch(graph, "write", &[], &[t.layer(1)])));
-    expect![[r#"pass "fill", resource "b", bytes 128..257: the part is out of bounds; the resource has bytes 0..256"#]]
-        .assert_eq(&message(|graph, _| {
-            let b = graph.buffer("b", Resource::buffer(256));
-            graph.pass("fill", Transfer).uses(b.range(128..257), Access::TRANSFER_WRITE);
-        }));
+    expect![
+        "pass \"fill\", resource \"b\", bytes 128..257: the part is out of bounds; the resource \
+         has bytes 0..256"
+    ]
+    .assert_eq(&message(|graph, _| {
+        let b = graph.buffer("b", Resource::buffer(256));
+        graph.pass("fill", Transfer).uses(b.range(128..257), Access::TRANSFER_WRITE);
+    }));
 }
 
 #[test]
@@ -119,13 +148,20 @@ fn use_after_export_and_export_of_nothing() {
         graph.export(t, SAMPLED_LATER);
         dispatch(graph, "read", &[t], &[]);
     }));
-    expect![[r#"resource "t": it is exported or read back, but no pass writes it; write it, or leave it out"#]]
-        .assert_eq(&message(|graph, t| graph.export(t, SAMPLED_LATER)));
+    expect![
+        "resource \"t\": it is exported or read back, but no pass writes it; write it, or leave \
+         it out"
+    ]
+    .assert_eq(&message(|graph, t| graph.export(t, SAMPLED_LATER)));
 }
 
 #[test]
 fn a_cycle_lists_its_passes() {
-    expect![[r#"pass "write": these passes must each run before the next, in a circle: ["write", "read", "last"]; drop an explicit order"#]].assert_eq(&message(|graph, t| {
+    expect![
+        "pass \"write\": these passes must each run before the next, in a circle: [\"write\", \
+         \"read\", \"last\"]; drop an explicit order"
+    ]
+    .assert_eq(&message(|graph, t| {
         dispatch(graph, "bystander", &[], &[]);
         let write = dispatch(graph, "write", &[], &[t]);
         let read = dispatch(graph, "read", &[t], &[]);
@@ -137,12 +173,19 @@ fn a_cycle_lists_its_passes() {
 
 #[test]
 fn attachments_that_do_not_match() {
-    expect![[r#"pass "draw", resource "t": it is 64x64 but the pass renders 32x32; make them equal, as `Size::Mip` does beside a mip, or give the pass a render area"#]].assert_eq(&message(|graph, t| {
+    expect![
+        "pass \"draw\", resource \"t\": it is 64x64 but the pass renders 32x32; make them \
+         equal, as `Size::Mip` does beside a mip, or give the pass a render area"
+    ]
+    .assert_eq(&message(|graph, t| {
         let small = graph.image("small", Resource { extent: Extent::new(32, 32), ..rgba() });
         graph.pass("draw", Raster).color(small.clear(0.0)).color(t.clear(0.0));
     }));
-    expect![[r#"pass "dispatch", resource "t": Color access is not possible in anything but a raster pass"#]]
-        .assert_eq(&message(|graph, t| _ = graph.pass("dispatch", Compute).color(t.clear(0.0))));
+    expect![
+        "pass \"dispatch\", resource \"t\": Color access is not possible in anything but a \
+         raster pass"
+    ]
+    .assert_eq(&message(|graph, t| _ = graph.pass("dispatch", Compute).color(t.clear(0.0))));
 }
 
 #[test]
@@ -150,8 +193,11 @@ fn an_effect_that_the_access_cannot_have() {
     let declare = |role, effect| {
         message(|graph, t| _ = graph.pass("p", Raster).uses(t, Access::new(role, effect)))
     };
-    expect![[r#"pass "p", resource "t": Sampled access can only read; declare another effect, or another access"#]]
-        .assert_eq(&declare(Role::Sampled, Effect::Overwrite));
+    expect![
+        "pass \"p\", resource \"t\": Sampled access can only read; declare another effect, or \
+         another access"
+    ]
+    .assert_eq(&declare(Role::Sampled, Effect::Overwrite));
     for role in [Role::PixelRead, Role::Uniform, Role::Vertex, Role::Index, Role::Indirect] {
         assert!(declare(role, Effect::Update).contains("can only read"));
     }

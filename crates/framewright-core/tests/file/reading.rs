@@ -53,7 +53,8 @@ fn key_order_line_ends_a_byte_order_mark_and_other_scripts_change_nothing() {
 fn one_pass(uses: &str) -> (Graph, Plan) {
     let resources = r#"[
         {"name": "a", "kind": "image", "format": "R8_UNORM", "extent": [8, 8], "life": "imported"},
-        {"name": "z", "kind": "image", "format": "D32_SFLOAT", "extent": [8, 8], "life": "imported"},
+        {"name": "z", "kind": "image", "format": "D32_SFLOAT", "extent": [8, 8],
+            "life": "imported"},
         {"name": "b", "kind": "buffer", "size": 64, "life": "imported"}]"#;
     let passes = format!(r#"[{{"name": "p", "side_effects": true, "uses": [{uses}]}}]"#);
     planned(&format!(r#"{{"version": 1, "resources": {resources}, "passes": {passes}}}"#)).unwrap()
@@ -119,9 +120,13 @@ fn the_example_in_the_manual_plans() {
 fn an_import_that_several_queues_only_read_is_shared_unless_the_file_says_otherwise() {
     let is_shared = |setting: &str, second_use: &str| {
         let text = format!(
-            r#"{{"version": 1, "name": "n", "resources": [{{"name": "b", "kind": "buffer", "size": 4, "life": "imported"{setting}}}],
-                "passes": [{{"name": "p", "queue": "graphics", "uses": [{{"resource": "b", "as": "storage_read", "stage": "compute"}}]}},
-                           {{"name": "q", "queue": "compute", "uses": [{{"resource": "b", "as": "{second_use}", "stage": "compute"}}]}}]}}"#
+            r#"{{"version": 1, "name": "n", "resources": [{{"name": "b", "kind": "buffer",
+                "size": 4, "life": "imported"{setting}}}],
+                "passes": [{{"name": "p", "queue": "graphics",
+                    "uses": [{{"resource": "b", "as": "storage_read", "stage": "compute"}}]}},
+                           {{"name": "q", "queue": "compute",
+                               "uses": [{{"resource": "b", "as": "{second_use}",
+                               "stage": "compute"}}]}}]}}"#
         );
         FrameFile::parse(&text).unwrap().graph().unwrap().resources()[0].traits.concurrent
     };
@@ -132,9 +137,11 @@ fn an_import_that_several_queues_only_read_is_shared_unless_the_file_says_otherw
 
 #[test]
 fn an_import_gets_the_usage_that_its_exit_layout_needs() {
-    let text = r#"{"version": 1, "name": "n", "resources": [{"name": "i", "kind": "image", "format": "R8_UNORM", "extent": [4, 4, 1],
+    let text = r#"{"version": 1, "name": "n", "resources": [{"name": "i", "kind": "image",
+        "format": "R8_UNORM", "extent": [4, 4, 1],
         "life": "output", "exits": [{"layout": "TRANSFER_SRC_OPTIMAL"}]}],
-        "passes": [{"name": "p", "queue": "graphics", "uses": [{"resource": "i", "as": "color_write"}]}]}"#;
+        "passes": [{"name": "p", "queue": "graphics",
+            "uses": [{"resource": "i", "as": "color_write"}]}]}"#;
     assert_eq!(
         planned(text).unwrap().0.resources()[0].image_usage,
         ImageUsage::COLOR_ATTACHMENT | ImageUsage::TRANSFER_SRC
@@ -145,12 +152,15 @@ fn an_import_gets_the_usage_that_its_exit_layout_needs() {
 fn an_import_gets_the_usage_of_its_raw_uses() {
     let text = r#"{"version": 1,
      "resources": [
-      {"name": "atlas", "kind": "image", "format": "R8G8B8A8_UNORM", "extent": [64, 64], "life": "imported"},
+      {"name": "atlas", "kind": "image", "format": "R8G8B8A8_UNORM", "extent": [64, 64],
+          "life": "imported"},
       {"name": "condition", "kind": "buffer", "size": 4, "life": "imported"}],
      "passes": [{"name": "library", "kind": "foreign", "uses": [
-      {"resource": "atlas", "as": "raw_read_write", "raw": {"stages": "COPY", "access": "TRANSFER_READ|TRANSFER_WRITE",
+      {"resource": "atlas", "as": "raw_read_write", "raw": {"stages": "COPY",
+          "access": "TRANSFER_READ|TRANSFER_WRITE",
        "layout": "GENERAL", "last_layout": "SHADER_READ_ONLY_OPTIMAL"}},
-      {"resource": "condition", "as": "raw_read", "raw": {"stages": "0x40000", "access": "CONDITIONAL_RENDERING_READ_EXT"}}]}]}"#;
+      {"resource": "condition", "as": "raw_read", "raw": {"stages": "0x40000",
+          "access": "CONDITIONAL_RENDERING_READ_EXT"}}]}]}"#;
     let (graph, _) = planned(text).unwrap();
     assert_eq!(graph.resources()[0].image_usage.to_string(), "TRANSFER_SRC|TRANSFER_DST|SAMPLED");
     assert_eq!(graph.resources()[1].buffer_usage, BufferUsage::CONDITIONAL_RENDERING_EXT);

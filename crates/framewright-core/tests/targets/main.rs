@@ -139,8 +139,12 @@ impl Figures {
             let Stats { barrier_points, longest_chain, budget_limited, .. } = stats;
             let (heap, limited) =
                 (heap_ratio(stats), if *budget_limited { ", limited by the budget" } else { "" });
-            writeln!(text, "  {name:<15} heap/peak {heap:.3}, {barrier_points} points, chain {longest_chain}{limited}")
-                .unwrap();
+            writeln!(
+                text,
+                "  {name:<15} heap/peak {heap:.3}, {barrier_points} points, chain \
+                 {longest_chain}{limited}"
+            )
+            .unwrap();
         }
         let spread = |figure: fn(&Stats) -> f64| {
             let mut all: Vec<_> = self.random.iter().map(figure).collect();

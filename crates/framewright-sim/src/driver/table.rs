@@ -29,7 +29,9 @@ macro_rules! entry {
             entry!(@call owner, $name $method $($arg)*).unwrap_or(0)
         }
     };
-    (own_status $name:ident $method:ident ($own:ident: $own_type:ty $(, $arg:ident: $type:ty)*)) => {
+    (
+        own_status $name:ident $method:ident ($own:ident: $own_type:ty $(, $arg:ident: $type:ty)*)
+    ) => {
         unsafe extern "system" fn entry($own: $own_type, $($arg: $type),*) -> vk::Result {
             entry!(@call $own, $name $method $own $($arg)*).err().unwrap_or(vk::Result::SUCCESS)
         }

@@ -36,7 +36,8 @@ impl Neighbours<'_> {
                 format!(" of its alias {}", name_in(self.names, earlier))
             };
             let message = format!(
-                "{} of {} ({}; stages {:?}; queue {:?}){} lacks a dependency on the {}{alias} (stages {:?}; queue {}){}",
+                "{} of {} ({}; stages {:?}; queue {:?}){} lacks a dependency on the {}{alias} \
+                 (stages {:?}; queue {}){}",
                 probe.origin.what,
                 name_in(self.names, id),
                 region.describe(),

@@ -300,7 +300,8 @@ impl<'s> Turn<'s> {
         handle: Image,
         image: vk::Image,
     ) -> Result<()> {
-        if matches!(used.way.form, Form::Named(access) if access.role() == framewright_core::Role::Sampled)
+        if let Form::Named(access) = used.way.form
+            && access.role() == framewright_core::Role::Sampled
         {
             let Piece { aspects, mips, layers } = used.piece.clone();
             let declared = Region::Image { image, aspects: aspects.to_vk(), mips, layers };

@@ -42,11 +42,10 @@ impl Tally {
         self.0.iter().for_each(|(what, count)| println!("{count:>10}  {what}"));
     }
 
-    fn add_frame(
-        &mut self,
-        run: Run,
-        Outcome { plan, way_in, from_cache, was_moved, was_kept, history_culled, skipped, .. }: &Outcome,
-    ) {
+    fn add_frame(&mut self, run: Run, outcome: &Outcome) {
+        let Outcome {
+            plan, way_in, from_cache, was_moved, was_kept, history_culled, skipped, ..
+        } = outcome;
         let barriers =
             |hazard| plan.barriers.iter().filter(|barrier| barrier.hazard == hazard).count();
         self.add("frames abandoned", *way_in == WayIn::Abandon);

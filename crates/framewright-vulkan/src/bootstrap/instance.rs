@@ -135,7 +135,8 @@ impl Instance {
             [LAYER.as_ptr()],
         );
         let mut info = vk::InstanceCreateInfo::default().application_info(&application);
-        // The loader hides drivers that are only a subset of Vulkan, such as MoltenVK, unless asked.
+        // The loader hides drivers that are only a subset of Vulkan, such as MoltenVK, unless it
+        // is asked for them.
         if offers(&offered, khr::portability_enumeration::NAME) {
             extensions.push(khr::portability_enumeration::NAME.as_ptr());
             info = info.flags(vk::InstanceCreateFlags::ENUMERATE_PORTABILITY_KHR);

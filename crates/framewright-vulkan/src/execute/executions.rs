@@ -275,7 +275,8 @@ impl Executions {
                 }
                 Phase::WithEngine => {
                     return Err(Error::Misuse(
-                        "a frame is in the engine's command buffer; wait for that, and call `finished`",
+                        "a frame is in the engine's command buffer; wait for that, and call \
+                         `finished`",
                     ));
                 }
             }

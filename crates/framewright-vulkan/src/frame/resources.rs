@@ -93,7 +93,8 @@ impl<C, E> Frame<'_, C, E> {
         if resource.life == Life::Imported && !resource.traits.optional {
             return Some(id);
         }
-        let why = "only an imported image or buffer can be given an object, an entry state or a semaphore to wait for";
+        let why = "only an imported image or buffer can be given an object, an entry state or a \
+                   semaphore to wait for";
         self.declaration.edit().misused(None, Some(id), Problem::BadState { why });
         None
     }

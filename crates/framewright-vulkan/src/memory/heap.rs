@@ -236,7 +236,10 @@ impl Heap {
             let old = block.id;
             self.retire_blocks(objects, |block| block.id == old);
         }
-        let is_ordered = |choice: &Option<Choice>| matches!(choice, Some(Choice::NewShared(other)) if other.memory_type == order.memory_type);
+        let is_ordered = |choice: &Option<Choice>| match choice {
+            Some(Choice::NewShared(other)) => other.memory_type == order.memory_type,
+            _ => false,
+        };
         let is_first_of_type = !earlier.iter().any(is_ordered)
             && self.blocks.iter().all(|block| block.memory_type != order.memory_type);
         if is_first_of_type && order.memory_type == self.reserved.memory_type {

@@ -91,7 +91,8 @@ fn check_usage(gpu: &Gpu, image: &Resource) -> Result<(), String> {
         && image.samples > 1
         && !gpu.support.multisampled_storage
     {
-        Err("multisampled storage needs the `shaderStorageImageMultisample` feature; enable it, or resolve first"
+        Err("multisampled storage needs the `shaderStorageImageMultisample` feature; enable it, \
+             or resolve first"
             .into())
     } else if usage.intersects(maps_fragments)
         && (image.shape != Shape::Image2d || image.samples > 1)

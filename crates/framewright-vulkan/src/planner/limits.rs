@@ -95,7 +95,11 @@ fn check_use(
         && filled.part.mips_and_layers().1.len() > 6
         && !gpu.support.cube_arrays
     {
-        return Err("an array of cubes without the `imageCubeArray` feature; enable that, or take six layers".into());
+        return Err(
+            "an array of cubes without the `imageCubeArray` feature; enable that, or take six \
+             layers"
+                .into(),
+        );
     }
     if !gpu.support.provides(format.extensions()) {
         return Err(format!(
@@ -122,7 +126,9 @@ fn check_use(
 
 fn check_layers(gpu: &Gpu, pass: &Pass, rendering: &Rendering) -> Result<(), String> {
     if pass.multiview && !gpu.support.multiview {
-        Err("multiview without the `multiview` feature; enable that, or render each layer by itself".into())
+        Err("multiview without the `multiview` feature; enable that, or render each layer by \
+             itself"
+            .into())
     } else if pass.multiview && rendering.layers > gpu.limits.views {
         Err(format!("{} views; its most is {}", rendering.layers, gpu.limits.views))
     } else if rendering.layers > gpu.limits.rendered_layers {
@@ -149,8 +155,8 @@ fn check_depth_resolve(gpu: &Gpu, rendering: &Rendering, mode: ResolveMode) -> R
         && depth.resolve.is_some() != stencil.resolve.is_some()
         && !gpu.limits.resolves_one_aspect
     {
-        return Err("resolving one of depth and stencil while both are attached (`independentResolveNone`); \
-                    resolve both, or attach only the one"
+        return Err("resolving one of depth and stencil while both are attached \
+             (`independentResolveNone`); resolve both, or attach only the one"
             .into());
     }
     Ok(())

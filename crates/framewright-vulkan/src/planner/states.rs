@@ -157,7 +157,8 @@ fn check_barrier(gpu: &Gpu, graph: &Graph, barrier: &Barrier) -> Result<(), Prob
     if old == Layout::ZERO_INITIALIZED_EXT
         && barrier.part.as_ref().map(Part::span) != Some(Part::whole(image).span())
     {
-        let why = "an image leaves the ZERO_INITIALIZED layout all at once; let its first use take all of it";
+        let why = "an image leaves the ZERO_INITIALIZED layout all at once; let its first use \
+                   take all of it";
         return Err(Problem::BadState { why });
     }
     if old == new { Ok(()) } else { check_host_layout(image, barrier.source, old) }

@@ -126,7 +126,7 @@ fn check_views(
         [ViewFormat::Srgb, ViewFormat::Unorm].iter().any(|twin| twin.of(own[0]) == seen[0]);
     let only_moves =
         filter == vk::Filter::NEAREST && own[0] == own[1] && seen[0] == seen[1] && is_twin;
-    let why = "a blit works in the image's own format, not in a view's; create the image in the format to blit \
-               in, and view it as the other elsewhere";
+    let why = "a blit works in the image's own format, not in a view's; create the image in the \
+               format to blit in, and view it as the other elsewhere";
     require(pass, images[side], only_moves, why)
 }

@@ -44,8 +44,8 @@ pub(crate) fn clear_image(pass: &Pass<'_>, image: Image, value: ClearValue) -> R
         || (0.0..=1.0).contains(&value.0[0]);
     require(pass, image, in_range, "depth must be cleared to a value from 0 to 1")?;
     let Some(value) = in_own_format(value, own, Handle::from(image).view().0) else {
-        let why = "a transfer clears in the image's own format, or in its sRGB or UNORM twin; clear it in that, \
-                   or as an attachment of a raster pass";
+        let why = "a transfer clears in the image's own format, or in its sRGB or UNORM twin; \
+                   clear it in that, or as an attachment of a raster pass";
         return require(pass, image, false, why);
     };
     // SAFETY: the image is ready for a clear, and can hold the value.

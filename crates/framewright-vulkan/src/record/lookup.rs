@@ -238,7 +238,8 @@ impl<'l> Lookup<'l> {
                  declare a `plane`"
             }
             _ => {
-                "it is declared in a way that takes no view, such as a transfer; ask for its `image`"
+                "it is declared in a way that takes no view, such as a transfer; \
+                 ask for its `image`"
             }
         };
         self.error(handle, Problem::BadView { why })

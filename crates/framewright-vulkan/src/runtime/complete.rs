@@ -76,8 +76,9 @@ impl Runtime {
                 Binding::Persistent(key) => {
                     let desc = &self.resources.persistents.get(key)?.desc;
                     if desc.resource.traits.host_visible {
-                        let why = "a readback can't be brought into another frame; keep the contents in a persistent \
-                                   buffer, and copy them from there to a readback";
+                        let why = "a readback can't be brought into another frame; keep the \
+                                   contents in a persistent buffer, and copy them from there to \
+                                   a readback";
                         return Err(graph
                             .error(None, Some(id), None, Problem::BadState { why })
                             .into());
@@ -171,7 +172,8 @@ fn fit_relative(
     reference: Extent,
 ) -> Result<()> {
     if reference == Extent::default() {
-        let why = "its size is relative, and the frame has no reference extent; call `set_reference_extent`";
+        let why = "its size is relative, and the frame has no reference extent; call \
+                   `set_reference_extent`";
         return Err(graph.error(None, Some(id), None, Problem::BadDescription { why }).into());
     }
     let mips = graph.resource(id).mips;

@@ -194,7 +194,8 @@ impl Runtime {
     pub fn frame_from<'a, C, E>(&self, mut graph: Graph) -> Frame<'a, C, E> {
         if let Some(index) = graph.uses().iter().position(|declared| graph.changes_layout(declared))
         {
-            let why = "the pass changes its layout, which someone must vouch for; use `frame_from_foreign`";
+            let why = "the pass changes its layout, which someone must vouch for; use \
+                       `frame_from_foreign`";
             graph.misused(
                 Some(graph.pass_of_use(index)),
                 Some(graph.uses()[index].resource),

@@ -270,7 +270,8 @@ impl Cursor {
 
     /// Whether the next piece goes on with a subresource that the last has begun.
     pub fn is_within_subresource(&self) -> bool {
-        matches!(self, Self::Texels(texels) if texels.row > 0 || texels.is_volume && texels.slab > 0)
+        let Self::Texels(texels) = self else { return false };
+        texels.row > 0 || (texels.is_volume && texels.slab > 0)
     }
 
     /// The largest next piece that fits at the start of `room`, and its bytes.

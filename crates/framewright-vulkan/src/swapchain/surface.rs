@@ -127,9 +127,11 @@ fn choose_format(
         desc.formats.iter().copied().filter(|format| offered.contains(format)).collect();
     let candidates = if wanted.is_empty() { offered } else { &wanted };
     candidates.iter().copied().find(|format| usable.contains(format)).ok_or_else(|| {
-        let names = |list: &[vk::SurfaceFormatKHR]| list.iter().map(|item| item.format).collect::<Vec<_>>();
+        let names =
+            |list: &[vk::SurfaceFormatKHR]| list.iter().map(|item| item.format).collect::<Vec<_>>();
         Error::Unsupported(format!(
-            "swapchain images in {:?} can't have {:?} usage; ask for less usage, or for one of the formats that can: {:?}",
+            "swapchain images in {:?} can't have {:?} usage; ask for less usage, or for one of \
+             the formats that can: {:?}",
             names(candidates),
             desc.usage,
             names(&usable),

@@ -54,7 +54,8 @@ fn what_the_engine_did_not_enable_is_refused() {
                     .uses(data, Access::STORAGE_WRITE.at(Stages::MESH_SHADER_EXT))
                     .side_effects();
             },
-            r#"pass "mesh", resource "data": the device does not support the MESH_SHADER_EXT stage"#,
+            "pass \"mesh\", resource \"data\": the device does not support the MESH_SHADER_EXT \
+             stage",
         ),
         (
             |frame| {

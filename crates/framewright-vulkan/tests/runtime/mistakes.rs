@@ -251,7 +251,10 @@ fn a_readback_shows_nothing_of_earlier_frames_and_joins_no_later_one() {
 fn a_contexts_runtime_refuses_another_contexts_allocator() {
     on_driver(|rig| {
         on_driver(|other| {
-            let refused = |result: Result<()>| matches!(result, Err(Error::Misuse(why)) if why.contains("allocator"));
+            let refused = |result: Result<()>| match result {
+                Err(Error::Misuse(why)) => why.contains("allocator"),
+                _ => false,
+            };
             let mut frame = rig.frame();
             let image = copy_chain(&mut frame, rgba(4), 1, RED);
             let readback = read_back(&mut frame, image, 4);
@@ -268,7 +271,10 @@ fn a_contexts_runtime_refuses_another_contexts_allocator() {
 fn a_runtime_that_is_destroyed_leaves_the_device_alone() {
     on_sim(Profile::single_queue(), |rig, _| {
         rig.runtime.destroy(rig.allocator).unwrap();
-        let refused = |result: Result<()>| matches!(result, Err(Error::Misuse(why)) if why.contains("destroyed"));
+        let refused = |result: Result<()>| match result {
+            Err(Error::Misuse(why)) => why.contains("destroyed"),
+            _ => false,
+        };
         assert!(refused(rig.submit(&mut rig.frame()).map(drop)));
         assert!(refused(rig.runtime.request_plan(&mut rig.frame()).map(drop)));
         assert!(refused(rig.runtime.reserve_heap(rig.allocator, 1 << 20)));

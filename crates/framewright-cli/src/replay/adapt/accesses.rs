@@ -54,8 +54,8 @@ pub fn simplify(file: &mut FrameFile, original: &Planned, notes: &mut Notes) -> 
             let needed = match direct {
                 Some(stage) => stage,
                 None if resource.samples > 1 && !writes => bail!(
-                    "pass {:?} can't be replayed: it reads the multisampled {:?} by a transfer that is neither \
-                     a resolve nor a copy to one image like it",
+                    "pass {:?} can't be replayed: it reads the multisampled {:?} by a transfer \
+                     that is neither a resolve nor a copy to one image like it",
                     pass.name,
                     used.resource
                 ),
@@ -82,7 +82,8 @@ fn simplify_use(
     let mut effect = used.effect.take().unwrap_or(used.kind.effect);
     if std::mem::take(&mut used.unordered) && effect != Effect::Read {
         note("unordered writes are ordered, since the layer would take them for hazards");
-        (effect, used.maybe_undefined) = (filled.effect, true);
+        effect = filled.effect;
+        used.maybe_undefined = true;
     }
     // A cube's texels can't be fetched, and its barriers are those of an array.
     if used.view == ViewKind::Cube {

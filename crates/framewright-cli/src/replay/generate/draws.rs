@@ -336,7 +336,8 @@ impl Canvas<'_> {
         };
         let begin = format!(
             "uint sheet = {sheet};\nivec3 pixel = ivec3(gl_FragCoord.xy, sheet % layers);\n\
-             uint id = (sheet * height + uint(pixel.y)) * width + uint(pixel.x), hash = stir(seed, id);"
+             uint id = (sheet * height + uint(pixel.y)) * width + uint(pixel.x), \
+             hash = stir(seed, id);"
         );
         draw.accessors.source(Stages::FRAGMENT_SHADER, &interface, &begin, &end)
     }

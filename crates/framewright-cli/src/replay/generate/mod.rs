@@ -108,7 +108,8 @@ impl Generator {
         if !accessors.is_empty() {
             let threads = accessors.threads().min(u64::from(u16::MAX) * GROUP_SIZE);
             let (seed, tampered) = (work.seed("dispatch"), work.cue.tampered);
-            let begin = "uint id = gl_GlobalInvocationID.x, hash = stir(seed, id);\nif (id >= threads) return;";
+            let begin = "uint id = gl_GlobalInvocationID.x, hash = stir(seed, id);\n\
+                         if (id >= threads) return;";
             bind(
                 &accessors,
                 begin,

@@ -221,7 +221,8 @@ impl Accessors {
             samples => (samples.to_string(), format!("textureSize({name})")),
         };
         let read = format!(
-            "for (int n = 0; n < {count}; n++) {{ uvec3 size = padded({size}); EACH(size.x * size.y * size.z) \
+            "for (int n = 0; n < {count}; n++) {{ uvec3 size = padded({size}); \
+             EACH(size.x * size.y * size.z) \
              hash = stir(hash, texelFetch({name}, place(e, size).{}, n).{}); }}",
             view.axes, view.channels
         );
@@ -272,7 +273,8 @@ impl Accessors {
                 &text,
             );
             let each = format!(
-                "uvec3 size = padded(imageSize({name})); for (int n = 0; n < {samples}; n++) EACH(size.x * size.y * size.z)"
+                "uvec3 size = padded(imageSize({name})); for (int n = 0; n < {samples}; n++) \
+                 EACH(size.x * size.y * size.z)"
             );
             let at =
                 format!("{name}, place(e, size).{axes}{}", if samples > 1 { ", n" } else { "" });

@@ -88,7 +88,8 @@ impl<'a> Transients<'a> {
             });
             let (rooms, peak) = self.fill_in_order(empty, &candidates);
             if peak < lowest_peak {
-                (best, lowest_peak) = (rooms, peak);
+                best = rooms;
+                lowest_peak = peak;
             }
         }
         best

@@ -32,12 +32,15 @@ impl Synchronizer<'_> {
             && self.input.abilities.has_several_families()
     }
 
+    /// Drafts what the action needs, and updates the track. An action is *exclusive* if it writes,
+    /// or changes the layout or the owner, so that no other access may run beside it.
     #[inline(always)]
     pub(super) fn act(&mut self, subject: &Subject, track: &mut Track, action: &Action) {
         let acquire = match track.outside_family {
             Some(_) => self.acquire_from_outside(subject, track, action),
             None => None,
         };
+        // The first use of heap bytes is exclusive even if it only reads a buffer.
         let has_layout = track.layout == action.layout && !track.inherited;
         let is_home = track.home == subject.site.queue;
         if has_layout && !action.writes && (is_home || !self.is_exclusive(subject.id)) {

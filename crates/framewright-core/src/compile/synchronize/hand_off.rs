@@ -8,7 +8,10 @@
 //!
 //! One thing differs. An image or buffer barrier makes writes available only if they were made
 //! through its own object. Writes that the old occupants left, and that no barrier has flushed,
-//! therefore need a global barrier (`complete_hand_off`).
+//! therefore need a global barrier (`complete_hand_off`). Where the old occupants were last read,
+//! the barriers before those reads have flushed their writes, so a hand-off has no source access.
+//!
+//! `docs/compiler.md` follows one hand-off of the textbook frame through this code.
 
 use std::ops::Range;
 
@@ -83,7 +86,7 @@ impl Occupancy {
         if self.tenancies[id].predecessor.is_some() { Hazard::HandOff } else { Hazard::HeapEntry }
     }
 
-    /// Adds the last users of a resource that has ended.
+    /// Adds the last users of a resource that has ended to `users`.
     #[inline(always)]
     fn add_users(&mut self, id: ResourceId, tracks: &Tracks<'_>, users: &mut Users) {
         let tenancy = &mut self.tenancies[id];
@@ -128,6 +131,7 @@ impl Occupancy {
     }
 }
 
+/// Sums up the tracks of a resource that has ended.
 #[inline]
 fn last_users_of(id: ResourceId, tracks: &Tracks<'_>) -> Users {
     let mut users = Users::default();
@@ -189,6 +193,8 @@ impl Synchronizer<'_> {
                 }
             }
         }
+        // The layout is UNDEFINED and nothing is unflushed, so the first use's barrier discards the
+        // contents and waits for the old users' stages alone.
         tracks.update(id, self.uses.grids[id].all(), |_, track| {
             *track = Track {
                 last: users.last,

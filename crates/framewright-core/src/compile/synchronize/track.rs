@@ -40,6 +40,7 @@ pub(super) const ALL_READS: Scope = Scope::new(Stages::ALL_COMMANDS, Accesses::M
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Track {
+    /// The reads since the last write or transition, or that write if nothing has read it.
     pub last: PerQueue<Last>,
     pub source: Source,
     /// Writes on the home queue that no barrier has made available.
@@ -53,9 +54,11 @@ pub(super) struct Track {
     pub origin: Queue,
     /// Queues on which the contents were visible before the frame.
     pub visible_on: QueueSet,
+    /// The cells have contents.
     pub defined: bool,
     /// Heap bytes that this resource has not used yet; `last` holds their earlier users.
     pub inherited: bool,
+    /// This frame has acted on the cells.
     pub touched: bool,
     /// The source is a write that further unordered writes may join.
     pub unordered: bool,

@@ -139,8 +139,9 @@ fn moved_passes(old: &Model, new: &Model) -> Vec<String> {
             None => ends.push(place),
         }
     }
-    std::iter::successors(ends.last().copied(), |&place| previous[place])
-        .for_each(|place| moved[place] = false);
+    for place in std::iter::successors(ends.last().copied(), |&place| previous[place]) {
+        moved[place] = false;
+    }
     let line = |place: usize| match place.checked_sub(1) {
         Some(before) => {
             format!(
