@@ -1,5 +1,6 @@
 //! Histories: rings of persistent resources, of which each frame writes one and reads those before.
 
+use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
 
 use framewright_core::{Buffer, Graph, Image, ResourceId};
@@ -95,7 +96,7 @@ impl From<BufferDesc> for HistoryDesc<Buffer> {
 
 /// Persistent images or buffers that each move one place back after a frame that writes the current
 /// one. The oldest becomes the next current one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct History<H = Image> {
     pub(crate) ring: Ring,
     pub(crate) member: Described,
@@ -113,6 +114,13 @@ impl<H> History<H> {
             *key = add(desc.member);
         }
         Self { ring, member: Described(desc.member), frames: desc.frames, kind: PhantomData }
+    }
+}
+
+/// A derived one would ask that `H` is `Hash`, which handles are not.
+impl<H> Hash for History<H> {
+    fn hash<S: Hasher>(&self, state: &mut S) {
+        self.ring.hash(state);
     }
 }
 
