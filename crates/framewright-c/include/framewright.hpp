@@ -1,0 +1,794 @@
+// Framewright for C++17: owners for the handles of framewright.h, lambdas as callbacks, and one
+// statement a pass. docs/cpp.md is the manual. MIT OR Apache-2.0.
+//
+// Each class converts to its C handle, so any function of framewright.h can be called on it.
+// Declaring does not throw: submitting reports the first mistake. Other failures throw fw::Error,
+// or print their message and abort if exceptions are off.
+
+#ifndef FRAMEWRIGHT_HPP
+#define FRAMEWRIGHT_HPP
+
+#include <algorithm>
+#include <atomic>
+#include <cstdio>
+#include <cstdlib>
+#include <exception>
+#include <new>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <type_traits>
+#include <utility>
+
+#include "framewright.h"
+
+#if defined(__cpp_exceptions) || defined(_CPPUNWIND)
+#define FW_HAS_EXCEPTIONS 1
+#else
+#define FW_HAS_EXCEPTIONS 0
+#endif
+
+namespace fw {
+
+struct Error : std::runtime_error {
+    explicit Error(FwResult failure)
+        : std::runtime_error(fw_last_error()), code(failure), vk_result(fw_last_vk_result()) {}
+
+    FwResult code;
+    VkResult vk_result;
+};
+
+// Throws the failure of a function of framewright.h.
+inline void check(FwResult result) {
+    if (result == FW_OK) return;
+#if FW_HAS_EXCEPTIONS
+    throw Error(result);
+#else
+    std::fprintf(stderr, "Framewright: %s\n", fw_last_error());
+    std::abort();
+#endif
+}
+
+// A structure with its `struct_size`, and zeros.
+template <class T>
+T sized() {
+    T value{};
+    value.struct_size = sizeof(T);
+    return value;
+}
+
+namespace detail {
+
+// The first exception of some callbacks, to throw again once the library has returned.
+class Caught {
+public:
+    // `body` gives nothing or an FwResult.
+    template <class Body>
+    FwResult run(Body &&body) noexcept {
+#if FW_HAS_EXCEPTIONS
+        try {
+            return result_of(body);
+        } catch (const std::exception &error) {
+            return keep(error.what());
+        } catch (...) {
+            return keep("the callback threw an exception");
+        }
+#else
+        return result_of(body);
+#endif
+    }
+
+    // Throws that exception, or else the failure.
+    void check(FwResult result) {
+        if (is_set_) std::rethrow_exception(take());
+        fw::check(result);
+    }
+
+    std::exception_ptr take() {
+        if (!is_set_) return nullptr;
+        is_set_ = false;
+        return std::exchange(exception_, nullptr);
+    }
+
+private:
+    template <class Body>
+    static FwResult result_of(Body &body) {
+        if constexpr (std::is_void_v<decltype(body())>) {
+            body();
+            return FW_OK;
+        } else {
+            return body();
+        }
+    }
+
+    FwResult keep(const char *message) {
+        if (!is_set_.exchange(true)) exception_ = std::current_exception();
+        return fw_fail(message);
+    }
+
+    std::atomic<bool> is_set_{false};
+    std::exception_ptr exception_;
+};
+
+// Calls `call(function, user)`, where `function` hands its other arguments to `visitor`.
+template <class... Arguments, class Visitor, class Call>
+void visit(Visitor &&visitor, Call &&call) {
+    struct Context {
+        Visitor &visitor;
+        Caught caught;
+    } context{visitor, {}};
+    void (*function)(Arguments..., void *) = [](Arguments... arguments, void *user) {
+        auto &own = *static_cast<Context *>(user);
+        own.caught.run([&] { own.visitor(arguments...); });
+    };
+    context.caught.check(call(function, &context));
+}
+
+// Owns a handle of a runtime. It does no harm if it outlives the runtime.
+template <class Handle, FwResult (*End)(FwRuntime, Handle)>
+class Owner {
+public:
+    Owner() = default;
+    Owner(FwRuntime runtime, const Handle &handle) : runtime_(runtime), handle_(handle) {}
+    Owner(Owner &&other) noexcept { *this = std::move(other); }
+    Owner &operator=(Owner &&other) noexcept {
+        const FwRuntime runtime = std::exchange(other.runtime_, {});
+        if (runtime_.id != 0) End(runtime_, handle_);
+        runtime_ = runtime;
+        handle_ = std::exchange(other.handle_, {});
+        return *this;
+    }
+    ~Owner() {
+        if (runtime_.id != 0) End(runtime_, handle_);
+    }
+    operator const Handle &() const { return handle_; }
+
+protected:
+    FwRuntime runtime_{};
+    Handle handle_{};
+};
+
+// The one output of `function`, which is its last parameter.
+template <class Output, class Function, class... Arguments>
+Output get(Function function, const Arguments &...arguments) {
+    Output output{};
+    check(function(arguments..., &output));
+    return output;
+}
+
+// Likewise, for a structure that can grow.
+template <class Output, class Function, class... Arguments>
+Output get_sized(Function function, const Arguments &...arguments) {
+    Output output = sized<Output>();
+    check(function(arguments..., &output));
+    return output;
+}
+
+}  // namespace detail
+
+// A size as a multiple of the frame's reference extent.
+struct Relative {
+    float scale = 1;
+};
+
+struct ImageDesc : FwImageDesc {
+    ImageDesc(VkFormat texels, VkExtent3D size) : FwImageDesc(sized<FwImageDesc>()) {
+        format = texels;
+        extent = size;
+    }
+    ImageDesc(VkFormat texels, VkExtent2D size)
+        : ImageDesc(texels, VkExtent3D{size.width, size.height, 1}) {}
+    ImageDesc(VkFormat texels, Relative size) : ImageDesc(texels, VkExtent3D{}) {
+        scale = size.scale;
+    }
+    ImageDesc with_mips(uint32_t count) const { return with(&FwImageDesc::mips, count); }
+    ImageDesc with_layers(uint32_t count) const { return with(&FwImageDesc::layers, count); }
+    ImageDesc with_samples(uint32_t count) const { return with(&FwImageDesc::samples, count); }
+    ImageDesc with_usage(VkImageUsageFlags bits) const { return with(&FwImageDesc::usage, bits); }
+    ImageDesc with_flags(FwResourceFlags bits) const { return with(&FwImageDesc::flags, bits); }
+
+private:
+    ImageDesc with(uint32_t FwImageDesc::*field, uint32_t value) const {
+        ImageDesc desc = *this;
+        desc.*field = value;
+        return desc;
+    }
+};
+
+struct BufferDesc : FwBufferDesc {
+    explicit BufferDesc(uint64_t bytes, VkBufferUsageFlags usages = 0, FwResourceFlags bits = 0)
+        : FwBufferDesc{sizeof(FwBufferDesc), bits, bytes, usages} {}
+};
+
+struct State : FwState {
+    // With no arguments: a buffer whose contents are valid, with no work under way.
+    explicit State(VkPipelineStageFlags2 in_stages = 0, VkAccessFlags2 accesses = 0,
+                   VkImageLayout in_layout = VK_IMAGE_LAYOUT_UNDEFINED)
+        : FwState{sizeof(FwState), in_layout, in_stages, accesses, 0, FW_QUEUE_GRAPHICS, 0, 0} {}
+
+    // Never used, or idle with contents that don't matter.
+    static State undefined() {
+        State state;
+        state.flags = FW_STATE_DISCARDED;
+        return state;
+    }
+    static State sampled(VkPipelineStageFlags2 in_stages) {
+        return State(in_stages, VK_ACCESS_2_SHADER_SAMPLED_READ_BIT,
+                     VK_IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL);
+    }
+};
+
+// An image to render to. A bare image keeps its contents.
+struct Attachment {
+    FwResource image;
+    FwUseFlags flags;
+    std::optional<FwClearValue> clear;
+};
+
+struct Image : FwResource {
+    Image(const FwResource &handle = {}) : FwResource(handle) {}
+    Image mip(uint32_t level) const { return fw_mips(*this, level, 1); }
+    Image mips(uint32_t first, uint32_t count) const { return fw_mips(*this, first, count); }
+    Image layer(uint32_t index) const { return fw_layers(*this, index, 1); }
+    Image layers(uint32_t first, uint32_t count) const { return fw_layers(*this, first, count); }
+    Image slices(uint32_t first, uint32_t count) const { return fw_slices(*this, first, count); }
+    Image aspects(VkImageAspectFlags bits) const { return fw_aspects(*this, bits); }
+    Image plane(uint32_t index) const { return fw_plane(*this, index); }
+    Image viewed_as(FwViewKind kind) const { return fw_viewed_as(*this, kind); }
+    Image reinterpreted(VkFormat format) const { return fw_reinterpreted(*this, format); }
+    Image srgb(bool encoded) const { return fw_srgb(*this, encoded); }
+    Image swizzled(VkComponentMapping components) const { return fw_swizzled(*this, components); }
+    Image maybe_undefined() const { return fw_maybe_undefined(*this); }
+
+    // Red, green, blue and alpha; or depth and stencil.
+    Attachment clear(double r, double g = 0, double b = 0, double a = 0) const {
+        return {*this, 0, FwClearValue{{r, g, b, a}}};
+    }
+    Attachment discard() const { return {*this, FW_USE_DISCARD, std::nullopt}; }
+    operator Attachment() const { return {*this, 0, std::nullopt}; }
+};
+
+struct Buffer : FwResource {
+    Buffer(const FwResource &handle = {}) : FwResource(handle) {}
+    Buffer range(uint64_t offset, uint64_t size) const { return fw_range(*this, offset, size); }
+    Buffer maybe_undefined() const { return fw_maybe_undefined(*this); }
+};
+
+// The newest two members of a history.
+template <class Member>
+struct History {
+    Member previous, current;
+};
+
+// A pass that is being recorded. It is good only within its callback.
+struct Pass : FwPass {
+    VkCommandBuffer cmd;
+
+    VkDescriptorImageInfo descriptor(const Image &image, VkSampler sampler = {}) const {
+        auto found = detail::get<VkDescriptorImageInfo>(fw_pass_descriptor, *this, image);
+        found.sampler = sampler;
+        return found;
+    }
+    VkDescriptorBufferInfo descriptor(const Buffer &part) const {
+        const FwBufferSlice slice = buffer(part);
+        if (slice.size == 0) return {slice.buffer, 0, 1};
+        return {slice.buffer, slice.offset, slice.size};
+    }
+    FwImageSlice image(const Image &part) const {
+        return detail::get_sized<FwImageSlice>(fw_pass_image, *this, part);
+    }
+    FwBufferSlice buffer(const Buffer &part) const {
+        return detail::get_sized<FwBufferSlice>(fw_pass_buffer, *this, part);
+    }
+    FwBytes fill(const Buffer &part) const {
+        return detail::get<FwBytes>(fw_pass_fill, *this, part);
+    }
+    bool is_defined(const FwResource &part) const {
+        return detail::get<bool>(fw_pass_is_defined, *this, part);
+    }
+    uint64_t age(const FwResource &part) const {
+        return detail::get<uint64_t>(fw_pass_age, *this, part);
+    }
+    bool is_input_attachment(const Image &part) const {
+        return detail::get<bool>(fw_pass_is_input_attachment, *this, part);
+    }
+    FwShare share(size_t length) const {
+        return detail::get<FwShare>(fw_pass_share, *this, length);
+    }
+    FwPassInfo info() const { return detail::get_sized<FwPassInfo>(fw_pass_info, *this); }
+    void set_viewport_and_scissor() const { check(fw_pass_set_viewport_and_scissor(*this)); }
+
+    // Calls `visitor(const FwPipeline *)` with what the pass's pipelines must be built for.
+    template <class Visitor>
+    void rendering(Visitor &&visitor) const {
+        detail::visit<const FwPipeline *>(visitor, [&](auto function, void *user) {
+            return fw_pass_rendering(*this, function, user);
+        });
+    }
+};
+
+namespace detail {
+
+template <class T>
+T *allocate(FwFrame frame, size_t count = 1) {
+    return static_cast<T *>(get<void *>(fw_allocate, frame, count * sizeof(T), alignof(T)));
+}
+
+// A lambda as the library calls it.
+template <class Record>
+struct Held {
+    Record record;
+    Caught *caught;
+
+    static FwResult call(FwPass pass, VkCommandBuffer cmd, void *user) noexcept {
+        auto &held = *static_cast<Held *>(user);
+        return held.caught->run([&] { return held.record(Pass{pass, cmd}); });
+    }
+    static void destroy(void *user) noexcept { static_cast<Held *>(user)->~Held(); }
+    static void erase(void *user) noexcept { delete static_cast<Held *>(user); }
+};
+
+}  // namespace detail
+
+// A pass that is open for its uses. It is declared by `run`, by a ready-made transfer, or else when
+// the builder is destroyed. Its name must live until then.
+class PassBuilder {
+public:
+    PassBuilder(const PassBuilder &) = delete;
+    PassBuilder &operator=(const PassBuilder &) = delete;
+    ~PassBuilder() { handle(); }
+
+    PassBuilder &add(const FwUse &use) {
+        if (desc_.use_count == capacity_) grow();
+        uses_[desc_.use_count++] = use;
+        return *this;
+    }
+    PassBuilder &uses(const FwResource &resource, FwAccess access, VkPipelineStageFlags2 stages = 0,
+                      FwUseFlags flags = 0) {
+        return add({resource, access, flags, stages, nullptr, nullptr});
+    }
+    PassBuilder &sample(const Image &it) { return uses(it, FW_ACCESS_SAMPLED); }
+    PassBuilder &read(const FwResource &it) { return uses(it, FW_ACCESS_STORAGE_READ); }
+    PassBuilder &write(const FwResource &it) { return uses(it, FW_ACCESS_STORAGE_WRITE); }
+    PassBuilder &read_write(const FwResource &it) { return uses(it, FW_ACCESS_STORAGE_READ_WRITE); }
+    PassBuilder &uniform(const Buffer &it) { return uses(it, FW_ACCESS_UNIFORM); }
+    PassBuilder &vertices(const Buffer &it) { return uses(it, FW_ACCESS_VERTEX); }
+    PassBuilder &indices(const Buffer &it) { return uses(it, FW_ACCESS_INDEX); }
+    PassBuilder &indirect(const Buffer &it) { return uses(it, FW_ACCESS_INDIRECT); }
+    PassBuilder &copy_from(const FwResource &it) { return uses(it, FW_ACCESS_TRANSFER_READ); }
+    PassBuilder &copy_to(const FwResource &it) { return uses(it, FW_ACCESS_TRANSFER_WRITE); }
+    PassBuilder &depth_test(const Image &it) { return uses(it, FW_ACCESS_DEPTH_TEST); }
+    PassBuilder &read_pixel(const Image &it) { return uses(it, FW_ACCESS_PIXEL_READ); }
+    PassBuilder &color(const Attachment &it) { return attach(it, FW_ACCESS_COLOR); }
+    PassBuilder &depth(const Attachment &it) { return attach(it, FW_ACCESS_DEPTH); }
+    // Resolves the attachment that was added just before.
+    PassBuilder &resolve_to(const Image &it) { return uses(it, FW_ACCESS_RESOLVE); }
+
+    // `access` is one of the FW_ACCESS_RAW_ constants. Only a foreign pass has an `exit`.
+    PassBuilder &raw(const FwResource &resource, FwAccess access, const FwState &state,
+                     const FwState *exit = nullptr) {
+        auto details = sized<FwUseDetails>();
+        details.state = keep(state);
+        details.exit_state = exit ? keep(*exit) : nullptr;
+        return add({resource, access, 0, 0, nullptr, keep(details)});
+    }
+    PassBuilder &slots(uint32_t first, uint32_t count, FwAccess access) {
+        const FwUseDetails details{sizeof details, first, count, {}, nullptr, nullptr};
+        return add({{}, access, FW_USE_SLOTS, 0, nullptr, keep(details)});
+    }
+
+    PassBuilder &with_flags(FwPassFlags flags) {
+        desc_.flags |= flags;
+        return *this;
+    }
+    PassBuilder &side_effects() { return with_flags(FW_PASS_SIDE_EFFECTS); }
+    PassBuilder &if_undefined() { return with_flags(FW_PASS_IF_UNDEFINED); }
+    PassBuilder &on(FwQueue queue) {
+        desc_.queue = queue;
+        return *this;
+    }
+    PassBuilder &within(const FwArea &area) {
+        desc_.area = area;
+        return *this;
+    }
+    // For the fields that have no method here.
+    FwPassDesc &desc() { return desc_; }
+
+    // `record(const Pass &)` gives nothing or an FwResult, and may throw. It is moved into the
+    // frame.
+    template <class Record>
+    FwPassHandle run(Record &&record) {
+        using Held = detail::Held<std::decay_t<Record>>;
+        void *memory = detail::allocate<Held>(frame_);
+        Held *held = new (memory) Held{std::forward<Record>(record), caught_};
+        const bool is_trivial = std::is_trivially_destructible_v<Held>;
+        desc_.callback = {Held::call, held, is_trivial ? nullptr : Held::destroy};
+        return handle();
+    }
+    template <class Record>
+    FwPassHandle run_anywhere(Record &&record) {
+        return with_flags(FW_PASS_ANYWHERE).run(std::forward<Record>(record));
+    }
+    template <class Record>
+    FwPassHandle run_split(Record &&record) {
+        return with_flags(FW_PASS_SPLIT).run(std::forward<Record>(record));
+    }
+
+    // With areas, it copies a rectangle.
+    FwPassHandle copy(const FwResource &source, const FwResource &target, const FwArea &from = {},
+                      const FwArea &to = {}) {
+        return finish({sizeof(FwTransfer), FW_TRANSFER_COPY, source, target, from, to, {}, 0, {}});
+    }
+    FwPassHandle blit(const Image &source, const Image &target, VkFilter filter) {
+        return finish(
+            {sizeof(FwTransfer), FW_TRANSFER_BLIT, source, target, {}, {}, {}, 0, filter});
+    }
+    FwPassHandle clear(const Image &target, const FwClearValue &value) {
+        return finish({sizeof(FwTransfer), FW_TRANSFER_CLEAR, {}, target, {}, {}, value, 0, {}});
+    }
+    FwPassHandle fill(const Buffer &target, uint32_t word) {
+        return finish({sizeof(FwTransfer), FW_TRANSFER_FILL, {}, target, {}, {}, {}, word, {}});
+    }
+
+    // Declares the pass now, unless that has been done.
+    FwPassHandle handle() {
+        if (!std::exchange(is_declared_, true)) {
+            desc_.uses = uses_;
+            fw_add_pass(frame_, &desc_, &handle_);
+        }
+        return handle_;
+    }
+
+private:
+    friend class Frame;
+
+    PassBuilder(FwFrame frame, detail::Caught *caught, const char *name, FwPassKind kind)
+        : frame_(frame), caught_(caught) {
+        desc_.name = name;
+        desc_.kind = kind;
+    }
+    template <class T>
+    const T *keep(const T &value) {
+        return new (detail::allocate<T>(frame_)) T(value);
+    }
+    PassBuilder &attach(const Attachment &it, FwAccess access) {
+        return add({it.image, access, it.flags, 0, it.clear ? keep(*it.clear) : nullptr, nullptr});
+    }
+    FwPassHandle finish(const FwTransfer &transfer) {
+        desc_.transfer = &transfer;
+        return handle();
+    }
+    void grow() {
+        FwUse *larger = detail::allocate<FwUse>(frame_, 2 * capacity_);
+        std::copy_n(uses_, capacity_, larger);
+        uses_ = larger;
+        capacity_ *= 2;
+    }
+
+    static constexpr uint32_t FEW = 16;
+    FwFrame frame_;
+    detail::Caught *caught_;
+    FwPassDesc desc_ = sized<FwPassDesc>();
+    FwPassHandle handle_{};
+    bool is_declared_ = false;
+    uint32_t capacity_ = FEW;
+    FwUse *uses_ = few_;
+    FwUse few_[FEW];
+};
+
+class Frame {
+public:
+    explicit Frame(FwRuntime runtime)
+        : handle_(detail::get<FwFrame>(fw_create_frame, runtime)),
+          caught_(new (detail::allocate<detail::Caught>(handle_)) detail::Caught) {}
+    Frame(Frame &&other) noexcept
+        : handle_(std::exchange(other.handle_, {})),
+          caught_(std::exchange(other.caught_, nullptr)) {}
+    Frame &operator=(Frame other) noexcept {
+        std::swap(handle_, other.handle_);
+        std::swap(caught_, other.caught_);
+        return *this;
+    }
+    ~Frame() {
+        if (caught_ == nullptr) return;
+        caught_->~Caught();
+        fw_destroy_frame(handle_);
+    }
+    operator FwFrame() const { return handle_; }
+
+    PassBuilder raster(const char *name) { return pass(name, FW_PASS_RASTER); }
+    PassBuilder compute(const char *name) { return pass(name, FW_PASS_COMPUTE); }
+    PassBuilder transfer(const char *name) { return pass(name, FW_PASS_TRANSFER); }
+    PassBuilder pass(const char *name, FwPassKind kind) { return {handle_, caught_, name, kind}; }
+
+    Image image(const char *name, const FwImageDesc &desc) {
+        return add(fw_add_image, name, &desc);
+    }
+    Buffer buffer(const char *name, const FwBufferDesc &desc) {
+        return add(fw_add_buffer, name, &desc);
+    }
+    Buffer upload(const char *name, const void *bytes, size_t size) {
+        return add(fw_add_upload, name, bytes, size);
+    }
+    Buffer readback(const char *name, uint64_t size) { return add(fw_add_readback, name, size); }
+    Image present_to(const char *name, const FwSwapchain &swapchain) {
+        return add(fw_present_to, name, swapchain);
+    }
+    // These two give what converts to an Image or to a Buffer.
+    FwResource import_in(const char *name, const FwExternal &external, const FwState &entry) {
+        return add(fw_import, name, external, &entry);
+    }
+    FwResource persistent(const char *name, const FwPersistent &resource) {
+        return add(fw_add_persistent, name, resource);
+    }
+    template <class Member = Image>
+    History<Member> history(const char *previous, const char *current, const FwPersistent &ring) {
+        History<Member> members;
+        fw_add_history(handle_, previous, current, ring, &members.previous, &members.current);
+        return members;
+    }
+    void leave_in(const FwResource &part, const FwState &exit) {
+        fw_leave_in(handle_, part, &exit);
+    }
+    void export_in(const FwResource &part, const FwState &exit) { fw_export(handle_, part, &exit); }
+    void reset(const FwPersistent &resource) { fw_reset(handle_, resource); }
+    void cullable(const FwPersistent &resource) { fw_cullable(handle_, resource); }
+    void set_reference_extent(VkExtent2D extent) { fw_set_reference_extent(handle_, extent); }
+    FwArea area(const VkRect2D &rect, FwOutside outside) {
+        FwArea declared;
+        fw_add_area(handle_, rect, outside, &declared);
+        return declared;
+    }
+    FwDescription describe(const FwResource &resource) const {
+        return detail::get_sized<FwDescription>(fw_describe, handle_, resource);
+    }
+
+    // Calls `declare()` within a group.
+    template <class Declare>
+    void group(const char *name, Declare &&declare) {
+        detail::visit<FwFrame>([&](FwFrame) { declare(); }, [&](auto function, void *user) {
+            return fw_in_group(handle_, name, function, user);
+        });
+    }
+
+    // For a frame that is kept. In the frame's memory, these would pile up.
+    template <class Record>
+    void set_callback(const FwPassHandle &declared, Record &&record) {
+        using Held = detail::Held<std::decay_t<Record>>;
+        Held *held = new Held{std::forward<Record>(record), caught_};
+        fw_set_callback(handle_, declared, {Held::call, held, Held::erase});
+    }
+
+private:
+    friend class Runtime;
+
+    template <class Function, class... Arguments>
+    FwResource add(Function function, const Arguments &...arguments) {
+        FwResource resource;
+        function(handle_, arguments..., &resource);
+        return resource;
+    }
+
+    FwFrame handle_;
+    detail::Caught *caught_;
+};
+
+// How to record a frame. It only refers to the lambdas, so build it in the call that takes it.
+class SubmitOptions : public FwSubmitOptions {
+public:
+    SubmitOptions() : FwSubmitOptions(sized<FwSubmitOptions>()) {}
+
+    // `run_all(count, job)` has workers call `job(index)` for each index below `count`, and returns
+    // when they are done. It must not throw, since jobs may still be running.
+    template <class RunAll>
+    SubmitOptions &in_parallel(uint32_t jobs, const RunAll &run_all) {
+        job_count = jobs;
+        jobs_user = const_cast<RunAll *>(&run_all);
+        run_jobs = [](FwJob job, void *all, uint32_t count, void *user) noexcept {
+            (*static_cast<const RunAll *>(user))(count, [=](uint32_t index) { job(all, index); });
+        };
+        return *this;
+    }
+
+    // `prepared(FwPrepared)` is called before any pass is recorded, and may throw.
+    template <class Prepared>
+    SubmitOptions &when_prepared(const Prepared &prepared) {
+        lambda_ = &prepared;
+        on_prepared = [](FwPrepared frame, void *user) noexcept {
+            const auto &own = *static_cast<const SubmitOptions *>(user);
+            const auto &lambda = *static_cast<const Prepared *>(own.lambda_);
+            return own.caught_->run([&] { return lambda(frame); });
+        };
+        return *this;
+    }
+
+private:
+    friend class Runtime;
+
+    const void *lambda_ = nullptr;
+    detail::Caught *caught_ = nullptr;
+};
+
+// It is abandoned unless it is committed.
+class Recording : public detail::Owner<FwRecording, fw_abandon> {
+public:
+    using Owner::Owner;
+
+    // Calls `visitor(VkQueue, const VkSubmitInfo2 *)` for each batch, in order.
+    template <class Visitor>
+    void batches(Visitor &&visitor) const {
+        detail::visit<VkQueue, const VkSubmitInfo2 *>(visitor, [&](auto function, void *user) {
+            return fw_batches(runtime_, handle_, function, user);
+        });
+    }
+    FwTicket commit() {
+        return detail::get<FwTicket>(fw_commit, std::exchange(runtime_, {}), handle_);
+    }
+};
+
+class Persistent : public detail::Owner<FwPersistent, fw_release> {
+public:
+    using Owner::Owner;
+
+    // A readback's bytes, whose `data` is null while the GPU is not done with it.
+    FwBytes read() const { return detail::get<FwBytes>(fw_read, runtime_, handle_); }
+};
+
+class Resident : public detail::Owner<FwResident, fw_release_resident> {
+public:
+    using Owner::Owner;
+
+    // Takes a container of bytes or texels, and keeps it until they are staged.
+    template <class Container>
+    FwStreamTicket stream(Container items, const FwResidentPart *part = nullptr) {
+        auto *kept = new Container(std::move(items));
+        const FwRelease release = [](void *user) { delete static_cast<Container *>(user); };
+        return detail::get<FwStreamTicket>(fw_stream, runtime_, handle_, part, kept->data(),
+                                           kept->size() * sizeof(*kept->data()), release, kept);
+    }
+    VkDescriptorImageInfo descriptor(const FwResidentPart *part = nullptr) const {
+        return detail::get<VkDescriptorImageInfo>(fw_resident_descriptor, runtime_, handle_, part);
+    }
+    FwBufferSlice buffer(const FwResidentPart *part = nullptr) const {
+        return detail::get_sized<FwBufferSlice>(fw_resident_buffer, runtime_, handle_, part);
+    }
+};
+
+class Swapchain : public detail::Owner<FwSwapchain, fw_destroy_swapchain> {
+public:
+    using Owner::Owner;
+
+    void resize(VkExtent2D size) { check(fw_resize_swapchain(runtime_, handle_, size)); }
+    // The size in the next frame, which is zero while the window is minimized.
+    VkExtent2D extent() { return detail::get<VkExtent2D>(fw_swapchain_extent, runtime_, handle_); }
+    FwSwapchainInfo info() const {
+        return detail::get_sized<FwSwapchainInfo>(fw_swapchain_info, runtime_, handle_);
+    }
+};
+
+inline FwExternal wrap(VkImage image, const FwImageDesc &desc) {
+    return detail::get<FwExternal>(fw_wrap_image, image, &desc);
+}
+
+inline FwExternal wrap(VkBuffer buffer, const FwBufferDesc &desc) {
+    return detail::get<FwExternal>(fw_wrap_buffer, buffer, &desc);
+}
+
+// Destroying it waits for the queues to be idle.
+class Runtime {
+public:
+    explicit Runtime(const FwRuntimeDesc &desc)
+        : handle_(detail::get<FwRuntime>(fw_create_runtime, &desc)) {}
+    Runtime(Runtime &&other) noexcept : handle_(std::exchange(other.handle_, {})) {}
+    Runtime &operator=(Runtime other) noexcept {
+        std::swap(handle_, other.handle_);
+        return *this;
+    }
+    ~Runtime() {
+        if (handle_.id != 0) fw_destroy_runtime(handle_);
+    }
+    operator FwRuntime() const { return handle_; }
+
+    Frame frame() const { return Frame(handle_); }
+
+    // The three ways in. Each throws what a callback threw.
+    FwTicket submit(Frame &frame, SubmitOptions options = {}) {
+        FwTicket ticket;
+        finish(frame, fw_submit(handle_, frame, start(frame, options), &ticket));
+        return ticket;
+    }
+    Recording record_batches(Frame &frame, SubmitOptions options = {}) {
+        FwRecording recording;
+        finish(frame, fw_record_batches(handle_, frame, start(frame, options), &recording));
+        return {handle_, recording};
+    }
+    Recording record_into(Frame &frame, VkCommandBuffer cmd, SubmitOptions options = {}) {
+        FwRecording recording;
+        finish(frame, fw_record_into(handle_, frame, cmd, start(frame, options), &recording));
+        return {handle_, recording};
+    }
+    void finished(const FwTicket &ticket) { check(fw_finished(handle_, ticket)); }
+    bool wait(const FwTicket &ticket, uint64_t timeout_ns = UINT64_MAX) {
+        return detail::get<bool>(fw_wait, handle_, ticket, timeout_ns);
+    }
+
+    // With `history_frames` from 1 to 8, it is a history.
+    Persistent persistent(const FwImageDesc &image, uint32_t history_frames = 0,
+                          uint64_t max_age = 0) {
+        return create({sizeof(FwPersistentDesc), history_frames, &image, nullptr, max_age});
+    }
+    Persistent persistent(const FwBufferDesc &buffer, uint32_t history_frames = 0,
+                          uint64_t max_age = 0) {
+        return create({sizeof(FwPersistentDesc), history_frames, nullptr, &buffer, max_age});
+    }
+    Persistent take(const Frame &frame, const FwResource &resource) {
+        return {handle_, detail::get<FwPersistent>(fw_take, handle_, frame.handle_, resource)};
+    }
+    Swapchain swapchain(VkSurfaceKHR surface, const FwSwapchainDesc &desc) {
+        return {handle_, detail::get<FwSwapchain>(fw_create_swapchain, handle_, surface, &desc)};
+    }
+
+    Resident resident(const char *name, const FwImageDesc &desc) {
+        return {handle_, detail::get<FwResident>(fw_create_resident_image, handle_, name, &desc)};
+    }
+    Resident resident(const char *name, const FwBufferDesc &desc) {
+        return {handle_, detail::get<FwResident>(fw_create_resident_buffer, handle_, name, &desc)};
+    }
+    void flush_streams() { check(fw_flush_streams(handle_)); }
+    bool is_ready(const FwStreamTicket &ticket) const {
+        return detail::get<bool>(fw_is_ready, handle_, ticket);
+    }
+    bool wait_until_ready(const FwStreamTicket &ticket, uint64_t timeout_ns = UINT64_MAX) {
+        return detail::get<bool>(fw_wait_until_ready, handle_, ticket, timeout_ns);
+    }
+
+    void set_settings(const FwSettings &settings) { check(fw_set_settings(handle_, &settings)); }
+    FwCounters counters() const { return detail::get_sized<FwCounters>(fw_counters, handle_); }
+    std::string dump(const Frame &frame, FwDumpKind kind = FW_DUMP_TEXT,
+                     const char *name = "frame") const {
+        std::string all;
+        const auto assign = [&](const char *text, size_t length) { all.assign(text, length); };
+        detail::visit<const char *, size_t>(assign, [&](auto function, void *user) {
+            return fw_dump(handle_, frame, kind, name, function, user);
+        });
+        return all;
+    }
+
+    // Calls `visitor(const FwFinding *)` for each finding, and gives the number of frames covered.
+    template <class Visitor>
+    uint64_t audit_report(Visitor &&visitor) {
+        uint64_t frames = 0;
+        detail::visit<const FwFinding *>(visitor, [&](auto function, void *user) {
+            return fw_audit_report(handle_, function, user, &frames);
+        });
+        return frames;
+    }
+    // Calls `visitor(const FwTiming *)` for each pass.
+    template <class Visitor>
+    void timings(Visitor &&visitor) const {
+        detail::visit<const FwTiming *>(visitor, [&](auto function, void *user) {
+            return fw_timings(handle_, function, user);
+        });
+    }
+
+private:
+    static const FwSubmitOptions *start(Frame &frame, SubmitOptions &options) {
+        if (frame.caught_ != nullptr) frame.caught_->take();
+        options.caught_ = frame.caught_;
+        if (options.lambda_ != nullptr) options.prepared_user = &options;
+        return &options;
+    }
+    static void finish(Frame &frame, FwResult result) {
+        if (frame.caught_ != nullptr) frame.caught_->check(result);
+        check(result);
+    }
+    Persistent create(const FwPersistentDesc &desc) {
+        return {handle_, detail::get<FwPersistent>(fw_create_persistent, handle_, &desc)};
+    }
+
+    FwRuntime handle_;
+};
+
+}  // namespace fw
+
+#endif  // FRAMEWRIGHT_HPP

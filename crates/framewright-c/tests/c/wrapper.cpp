@@ -1,0 +1,131 @@
+// The C++ header: lambdas, exceptions and owners.
+
+#include "rig.h"
+
+#include <array>
+#include <memory>
+#include <thread>
+#include <vector>
+
+#include "framewright.hpp"
+
+namespace {
+
+const fw::ImageDesc SMALL(VK_FORMAT_R8G8B8A8_UNORM, VkExtent2D{4, 4});
+
+uint32_t first_word(fw::Runtime &runtime, fw::Frame &frame, const FwResource &source) {
+    const fw::Buffer readback = frame.readback("result", 64);
+    frame.transfer("read back").copy(source, readback);
+    EXPECT(runtime.wait(runtime.submit(frame)));
+    return *static_cast<const uint32_t *>(runtime.take(frame, readback).read().data);
+}
+
+template <class Exception, class Body>
+Exception thrown_by(Body body) {
+    try {
+        body();
+    } catch (const Exception &exception) {
+        return exception;
+    }
+    EXPECT(!"an exception");
+    std::abort();
+}
+
+void passes_are_single_statements(fw::Runtime &runtime) {
+    fw::Frame frame = runtime.frame();
+    const fw::Image image = frame.image("image", SMALL.with_mips(2));
+    frame.group("group", [&] { frame.raster("clear").color(image.mip(1).clear(0, 1, 0, 1)); });
+
+    // More uses than the builder has room for in itself.
+    std::array<fw::Buffer, 40> words;
+    for (fw::Buffer &word : words) {
+        word = frame.buffer("word", fw::BufferDesc(4));
+        frame.transfer("fill").fill(word, 3);
+    }
+    size_t found = 0;
+    {
+        fw::PassBuilder gather = frame.compute("gather");
+        for (const fw::Buffer &word : words) gather.read(word);
+        gather.side_effects().run([&found, words](const fw::Pass &pass) {
+            for (const fw::Buffer &word : words) found += pass.descriptor(word).range == 4;
+        });
+    }
+    fw::Frame moved = std::move(frame);
+    EXPECT(first_word(runtime, moved, image.mip(1)) == 0xff00ff00 && found == words.size());
+    EXPECT(runtime.dump(moved).find("\"group/clear\"") != std::string::npos);
+}
+
+void exceptions_come_out_of_submit(fw::Runtime &runtime) {
+    struct Own {
+        int number;
+    };
+    const auto on_threads = [](uint32_t count, auto job) {
+        std::vector<std::thread> threads;
+        for (uint32_t i = 0; i < count; i++) threads.emplace_back(job, i);
+        for (std::thread &thread : threads) thread.join();
+    };
+    fw::Frame frame = runtime.frame();
+    const fw::Image image = frame.image("image", SMALL);
+    const FwPassHandle handle =
+        frame.compute("p").side_effects().run_anywhere([](const fw::Pass &) { throw Own{7}; });
+    const auto submit = [&] {
+        runtime.submit(frame, fw::SubmitOptions().in_parallel(2, on_threads));
+    };
+    EXPECT(thrown_by<Own>(submit).number == 7);
+
+    frame.set_callback(handle, [=](const fw::Pass &pass) { pass.descriptor(image); });
+    const auto error = thrown_by<fw::Error>(submit);
+    EXPECT(error.code == FW_ERROR_MISDECLARED && strstr(error.what(), "resource \"image\""));
+
+    frame.set_callback(handle, [](const fw::Pass &) { throw std::logic_error("no mesh"); });
+    FAILS(fw_submit(runtime, frame, nullptr, nullptr), FW_ERROR_CALLBACK, "pass \"p\": no mesh");
+
+    frame.set_callback(handle, [](const fw::Pass &) { return FW_OK; });
+    submit();
+    const auto early = [](FwPrepared) { throw Own{8}; };
+    const auto prepare = [&] { runtime.submit(frame, fw::SubmitOptions().when_prepared(early)); };
+    EXPECT(thrown_by<Own>(prepare).number == 8);
+    EXPECT(thrown_by<Own>([&] { frame.group("group", [] { throw Own{9}; }); }).number == 9);
+    submit();
+
+    frame.compute("wrong").sample(fw::Image());
+    EXPECT(thrown_by<fw::Error>(submit).code == FW_ERROR_HANDLE);
+}
+
+void owners_end_what_they_own(fw::Runtime &runtime) {
+    const auto shared = std::make_shared<int>();
+    {
+        fw::Frame frame = runtime.frame();
+        frame.compute("p").side_effects().run([shared](const fw::Pass &) { ++*shared; });
+        runtime.record_batches(frame);
+        fw::Recording recording = runtime.record_batches(frame);
+        recording.batches([](VkQueue queue, const VkSubmitInfo2 *batch) {
+            EXPECT(vkQueueSubmit2(queue, 1, batch, VK_NULL_HANDLE) == VK_SUCCESS);
+        });
+        EXPECT(runtime.wait(recording.commit()) && shared.use_count() == 2);
+    }
+    EXPECT(*shared == 2 && shared.use_count() == 1);
+
+    const fw::BufferDesc word(4, VK_BUFFER_USAGE_STORAGE_BUFFER_BIT);
+    fw::Persistent kept = runtime.persistent(word);
+    const FwPersistent first = kept;
+    kept = runtime.persistent(word);
+    FAILS(fw_release(runtime, first), FW_ERROR_HANDLE, "released");
+
+    fw::Resident mesh = runtime.resident("mesh", word);
+    EXPECT(runtime.wait_until_ready(mesh.stream(std::vector<float>{1.0f})));
+    EXPECT(mesh.buffer().size == 4);
+}
+
+}  // namespace
+
+int main() {
+    rig_start();
+    {
+        fw::Runtime runtime(rig);
+        passes_are_single_statements(runtime);
+        exceptions_come_out_of_submit(runtime);
+        owners_end_what_they_own(runtime);
+    }
+    rig_end();
+}
