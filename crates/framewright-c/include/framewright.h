@@ -1034,6 +1034,9 @@ typedef struct {
 // `VK_KHR_unified_image_layouts`.
 #define FW_FEATURE_UNIFIED_IMAGE_LAYOUTS (1 << 7)
 
+// `VK_EXT_conditional_rendering`.
+#define FW_FEATURE_CONDITIONAL_RENDERING (1 << 8)
+
 // Times each pass on the GPU; see `fw_timings`. It needs `FW_FEATURE_HOST_QUERY_RESET`.
 #define FW_SETTING_TIMESTAMPS (1 << 0)
 
@@ -1159,6 +1162,9 @@ typedef struct {
 
 // Reads a shader binding table.
 #define FW_ACCESS_SHADER_TABLE 21
+
+// Reads the predicate of conditional rendering.
+#define FW_ACCESS_CONDITION 22
 
 // The next colour attachment. It keeps its contents unless it is cleared or discarded.
 #define FW_ACCESS_COLOR 64

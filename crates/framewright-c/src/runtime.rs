@@ -39,6 +39,8 @@ pub const FW_FEATURE_ACCELERATION_STRUCTURE: FwFeatures = 1 << 5;
 pub const FW_FEATURE_LOCAL_READ: FwFeatures = 1 << 6;
 /// `VK_KHR_unified_image_layouts`.
 pub const FW_FEATURE_UNIFIED_IMAGE_LAYOUTS: FwFeatures = 1 << 7;
+/// `VK_EXT_conditional_rendering`.
+pub const FW_FEATURE_CONDITIONAL_RENDERING: FwFeatures = 1 << 8;
 
 /// One of your queues. No other thread may use it during a call that submits or presents.
 #[derive(Clone, Copy, Default)]
@@ -137,7 +139,7 @@ impl FwDeviceQueue {
 }
 
 fn features(bits: FwFeatures) -> Result<Features> {
-    let flags = Flags::new(bits, FW_FEATURE_UNIFIED_IMAGE_LAYOUTS, "FwFeatures")?;
+    let flags = Flags::new(bits, FW_FEATURE_CONDITIONAL_RENDERING, "FwFeatures")?;
     Ok(Features {
         debug_utils: flags.has(FW_FEATURE_DEBUG_UTILS),
         swapchain: flags.has(FW_FEATURE_SWAPCHAIN),
@@ -147,6 +149,7 @@ fn features(bits: FwFeatures) -> Result<Features> {
         acceleration_structure: flags.has(FW_FEATURE_ACCELERATION_STRUCTURE),
         local_read: flags.has(FW_FEATURE_LOCAL_READ),
         unified_image_layouts: flags.has(FW_FEATURE_UNIFIED_IMAGE_LAYOUTS),
+        conditional_rendering: flags.has(FW_FEATURE_CONDITIONAL_RENDERING),
     })
 }
 

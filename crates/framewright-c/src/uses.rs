@@ -54,6 +54,8 @@ pub const FW_ACCESS_STRUCTURE_BUILD: FwAccess = 19;
 pub const FW_ACCESS_STRUCTURE_UPDATE: FwAccess = 20;
 /// Reads a shader binding table.
 pub const FW_ACCESS_SHADER_TABLE: FwAccess = 21;
+/// Reads the predicate of conditional rendering.
+pub const FW_ACCESS_CONDITION: FwAccess = 22;
 /// The next colour attachment. It keeps its contents unless it is cleared or discarded.
 pub const FW_ACCESS_COLOR: FwAccess = 64;
 /// The depth or stencil attachment, for writing, likewise.
@@ -76,7 +78,7 @@ pub const FW_ACCESS_RAW_OVERWRITE: FwAccess = 72;
 pub const FW_ACCESS_RAW_UPDATE: FwAccess = 73;
 
 /// The constants from `FW_ACCESS_SAMPLED` on, in their order.
-const NAMED: [Access; FW_ACCESS_SHADER_TABLE as usize] = [
+const NAMED: [Access; FW_ACCESS_CONDITION as usize] = [
     Access::SAMPLED,
     Access::STORAGE_READ,
     Access::STORAGE_WRITE,
@@ -98,6 +100,7 @@ const NAMED: [Access; FW_ACCESS_SHADER_TABLE as usize] = [
     Access::STRUCTURE_BUILD,
     Access::STRUCTURE_UPDATE,
     Access::SHADER_TABLE,
+    Access::CONDITION,
 ];
 
 /// Switches on a use.

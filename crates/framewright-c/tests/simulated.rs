@@ -128,9 +128,10 @@ fn outcome_in_c(runtime: FwRuntime, frame: FwFrame) -> Result<String, String> {
     outcome
 }
 
-const ACCESSES: [(FwAccess, Access); 21] = [
+const ACCESSES: [(FwAccess, Access); 22] = [
     (FW_ACCESS_BUILD_INPUT, Access::BUILD_INPUT),
     (FW_ACCESS_BUILD_SCRATCH, Access::BUILD_SCRATCH),
+    (FW_ACCESS_CONDITION, Access::CONDITION),
     (FW_ACCESS_DENSITY_MAP, Access::DENSITY_MAP),
     (FW_ACCESS_DEPTH_TEST, Access::DEPTH_TEST),
     (FW_ACCESS_FEEDBACK, Access::FEEDBACK),
