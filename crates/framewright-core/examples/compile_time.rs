@@ -122,9 +122,10 @@ fn merged(graph: &mut Graph, passes: u32) {
 
 fn least_time(graph: &Graph, options: &Options) -> Result<Duration, GraphError> {
     let (mut least, mut spent, mut runs) = (Duration::MAX, Duration::ZERO, 0);
+    let mut compiler = Compiler::default();
     while spent < Duration::from_millis(300) && runs < 1000 {
         let start = Instant::now();
-        black_box(compile(graph, options, &mut NominalDevice::default())?);
+        black_box(compiler.compile(graph, options, &mut NominalDevice::default())?);
         let time = start.elapsed();
         (least, spent, runs) = (least.min(time), spent + time, runs + 1);
     }

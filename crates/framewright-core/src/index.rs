@@ -25,7 +25,7 @@ macro_rules! index_types {
             }
         }
 
-        $crate::index::index_lists!($name for [T], Vec<T>);
+        $crate::index::index_lists!($name for [T], Vec<T>, bumpalo::collections::Vec<'_, T>);
     )*};
 }
 

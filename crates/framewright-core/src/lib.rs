@@ -36,6 +36,7 @@ mod moving;
 mod options;
 mod pieces;
 pub mod plan;
+mod push_made;
 mod range_map;
 mod spelling;
 mod strings;
@@ -45,7 +46,7 @@ mod timing;
 pub mod tracked;
 mod vocabulary;
 
-pub use compile::{check_values, compile};
+pub use compile::{Compiler, check_values, compile};
 pub use device::{Abilities, Device, MemoryNeeds, NominalDevice};
 pub use graph::*;
 use index::index_types;

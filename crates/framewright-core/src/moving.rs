@@ -72,7 +72,8 @@ impl Plan {
         {
             return None;
         }
-        let pieces = Pieces::of_frame(graph, |index| self.moved_part(graph, index));
+        let pieces =
+            Pieces::of_frame(graph, 0..new.uses.len(), |index| self.moved_part(graph, index));
         let is_cut = |id| pieces.binary_search_by_key(&id, |pieces| pieces.resource).is_ok();
         let uses = old
             .uses
@@ -209,13 +210,9 @@ pub(crate) fn add_final_states(
     runs: impl Iterator<Item = (Range<u64>, Ending)>,
 ) {
     for (cells, Ending { state, spoiled_without }) in runs {
-        let parts = Part::of_cells(graph.resource(resource), cells);
-        final_states.extend(parts.map(|part| FinalState {
-            resource,
-            part,
-            state,
-            spoiled_without,
-        }));
+        for part in Part::of_cells(graph.resource(resource), cells) {
+            final_states.push(FinalState { resource, part, state, spoiled_without });
+        }
     }
 }
 

@@ -47,12 +47,18 @@ struct Mention {
 
 impl Pieces {
     /// Those of every resource that the frame cuts, by resource. All parts lie within bounds.
-    pub fn of_frame(graph: &Graph, part_of_use: impl Fn(usize) -> Part) -> Vec<Self> {
+    /// `uses` may leave out the indices of those that name all of their resource.
+    pub fn of_frame(
+        graph: &Graph,
+        uses: impl Iterator<Item = usize>,
+        part_of_use: impl Fn(usize) -> Part,
+    ) -> Vec<Self> {
         let may_be_cut = |id: ResourceId, span: Span| {
             span != Span::WHOLE && graph.resource(id).life != Life::Transient
         };
         let mut mentions = Vec::new();
-        for (number, used) in graph.uses().iter().enumerate() {
+        for number in uses {
+            let used = &graph.uses()[number];
             if may_be_cut(used.resource, used.span) {
                 mentions.push(Mention {
                     resource: used.resource,
@@ -70,6 +76,9 @@ impl Pieces {
                     part: boundary.part(graph),
                 });
             }
+        }
+        if mentions.is_empty() {
+            return Vec::new();
         }
         mentions.retain(|mention| {
             let resource = graph.resource(mention.resource);

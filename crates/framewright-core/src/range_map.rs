@@ -64,24 +64,63 @@ impl<T: Copy + PartialEq> RangeMap<T> {
         self.update(range, |_, old| *old = value);
     }
 
-    /// Splits runs at both ends of `range`, and brings those inside and their two neighbours into
-    /// one chunk. Gives that chunk, and the runs inside.
-    fn isolate(&mut self, range: &Range<u64>) -> (usize, Range<usize>) {
-        let chunks = match self {
-            Self::Chunked(chunks) => chunks,
-            Self::Uniform(run) => {
-                *self = Self::Chunked(vec![vec![*run]]);
-                return self.isolate(range);
+    /// Gives `range` a value that no run has yet, and shows `visit` the values that it had.
+    #[inline]
+    pub fn replace(&mut self, range: Range<u64>, value: T, mut visit: impl FnMut(T)) {
+        let (chunks, chunk) = self.gather(&range);
+        let runs = &mut chunks[chunk];
+        let first = runs.partition_point(|run| run.0 <= range.start);
+        let mut end = first;
+        while end < runs.len() && runs[end].0 <= range.end {
+            visit(runs[end].1);
+            end += 1;
+        }
+        let start_of = |run: usize| run.checked_sub(1).map_or(0, |before| runs[before].0);
+        if end == first || start_of(end) < range.end {
+            visit(runs[end].1);
+        }
+        // The runs from `first` to `end` go, apart from what lies before the range.
+        let rest = (start_of(first) < range.start).then(|| (range.start, runs[first].1));
+        let mut place = first;
+        for run in rest.into_iter().chain([(range.end, value)]) {
+            if place < end {
+                runs[place] = run;
+            } else {
+                runs.insert(place, run);
             }
-        };
-        let (first, last) = match chunks.len() {
-            1 => (0, 0),
-            _ => (chunk_at(chunks, range.start.saturating_sub(1)), chunk_at(chunks, range.end)),
-        };
+            place += 1;
+        }
+        if place < end {
+            runs.drain(place..end);
+        }
+        split_if_long(chunks, chunk);
+    }
+
+    /// Brings the runs that meet `range`, and their two neighbours, into one chunk, and gives that.
+    #[inline]
+    fn gather(&mut self, range: &Range<u64>) -> (&mut Vec<Vec<Run<T>>>, usize) {
+        if let Self::Uniform(run) = *self {
+            let mut runs = Vec::with_capacity(CHUNK / 4);
+            runs.push(run);
+            *self = Self::Chunked(vec![runs]);
+        }
+        let Self::Chunked(chunks) = self else { unreachable!("it has just been cut into chunks") };
+        if chunks.len() == 1 {
+            return (chunks, 0);
+        }
+        let first = chunk_at(chunks, range.start.saturating_sub(1));
+        let last = chunk_at(chunks, range.end);
         if first < last {
             chunks[first] = chunks[first..=last].concat();
             chunks.drain(first + 1..=last);
         }
+        (chunks, first)
+    }
+
+    /// Splits runs at both ends of `range`, and brings those inside and their two neighbours into
+    /// one chunk. Gives that chunk, and the runs inside.
+    fn isolate(&mut self, range: &Range<u64>) -> (usize, Range<usize>) {
+        let (chunks, first) = self.gather(range);
         let runs = &mut chunks[first];
         let mut start = runs.partition_point(|run| run.0 <= range.start);
         if start.checked_sub(1).map_or(0, |before| runs[before].0) < range.start {
@@ -107,8 +146,13 @@ fn mend<T: Copy + PartialEq>(chunks: &mut Vec<Vec<Run<T>>>, chunk: usize, change
         }
         runs.drain(kept + 1..end);
     }
-    if runs.len() > CHUNK {
-        let runs = std::mem::take(runs);
+    split_if_long(chunks, chunk);
+}
+
+#[inline]
+fn split_if_long<T: Copy>(chunks: &mut Vec<Vec<Run<T>>>, chunk: usize) {
+    if chunks[chunk].len() > CHUNK {
+        let runs = std::mem::take(&mut chunks[chunk]);
         chunks.splice(chunk..=chunk, runs.chunks(CHUNK / 2 + 1).map(<[_]>::to_vec));
     }
 }
@@ -146,6 +190,23 @@ impl<'a, T> Iterator for Within<'a, T> {
 #[cfg(test)]
 mod tests {
     use super::RangeMap;
+
+    #[test]
+    fn replacing_shows_each_old_run_once() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let (mut map, mut array) = (RangeMap::new(40, 0u32), [0u32; 40]);
+        for value in 1..5000 {
+            let start = random.usize(0..40);
+            let longest = if random.u8(..8) == 0 { 40 } else { 40.min(start + 3) };
+            let end = random.usize(start + 1..=longest);
+            let mut seen = Vec::new();
+            map.replace(start as u64..end as u64, value, |old| seen.push(old));
+            assert!(array[start..end].chunk_by(u32::eq).map(|run| run[0]).eq(seen));
+            array[start..end].fill(value);
+            let runs = map.iter().map(|(run, &value)| ((run.end - run.start) as usize, value));
+            assert!(array.chunk_by(u32::eq).map(|run| (run.len(), run[0])).eq(runs));
+        }
+    }
 
     #[test]
     fn agrees_with_an_array_and_stays_coalesced() {

@@ -41,6 +41,13 @@ impl Strings {
         self.ends.push(self.text.len());
     }
 
+    /// Makes room for so many more of a usual length.
+    #[cfg(feature = "serde")]
+    pub(crate) fn reserve(&mut self, count: usize) {
+        self.text.reserve(24 * count);
+        self.ends.reserve(count);
+    }
+
     /// Removes the last.
     pub fn pop(&mut self) {
         self.ends.pop();

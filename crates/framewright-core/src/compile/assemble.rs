@@ -1,5 +1,7 @@
 //! Puts what the phases found together as a [`Plan`]. Nothing is decided here.
 
+use smallvec::SmallVec;
+
 use super::Input;
 use super::cull::Live;
 use super::lend::Loans;
@@ -7,7 +9,7 @@ use super::objects::Objects;
 use super::resolve::{Resolved, Uses};
 use super::schedule::{Heap, Order};
 use super::scopes::Scopes;
-use super::steps::Steps;
+use super::steps::{self, Steps};
 use super::synchronize::Program;
 use crate::moving::Template;
 use crate::plan::{PassPlan, Plan, ResourcePlan, Stats, Step, UsePlan};
@@ -15,14 +17,14 @@ use crate::{PassId, ResourceId, UseId};
 
 pub(super) struct Findings<'a> {
     pub uses: Uses<'a>,
-    pub live: Live,
-    pub steps: &'a Steps,
-    pub objects: Objects,
+    pub live: Live<'a>,
+    pub steps: Steps<'a>,
+    pub objects: &'a Objects,
     pub order: Order<'a>,
-    pub heap: Heap,
+    pub heap: Heap<'a>,
     pub loans: Loans,
     pub program: Program,
-    pub scopes: Scopes,
+    pub scopes: Scopes<'a>,
 }
 
 impl Plan {
@@ -31,7 +33,7 @@ impl Plan {
         let graph = input.graph;
         let pass = |id: PassId| PassPlan {
             kept: live.kept[id],
-            is_redundant: uses.is_redundant(id),
+            is_redundant: uses.is_redundant[id],
             queue: steps.queues[id].queue,
             queue_reason: steps.queues[id].reason,
             unmerged: steps.merging.unmerged(id),
@@ -39,15 +41,16 @@ impl Plan {
         };
         let use_plan = |(id, (used, &needed_by)): (usize, (&Resolved, _))| {
             let id = UseId(id as u32);
+            let in_step = steps.merging.in_step(id, used);
             UsePlan {
                 part: used.part.clone(),
-                scope: steps.merging.scope(id, used),
-                layout: steps.merging.layout(id, used),
+                scope: in_step.scope,
+                layout: in_step.layout,
                 view_format: used.view_format,
                 effect: used.effect,
                 needed_by,
-                finds_nothing: used.finds_nothing,
-                local: steps.merging.is_local(id),
+                finds_nothing: uses.finds_nothing[id],
+                local: in_step.is_local,
             }
         };
         let resource = |id: ResourceId| ResourcePlan {
@@ -56,11 +59,13 @@ impl Plan {
             needs: objects[id].needs,
             placement: heap.placements[id],
         };
-        let mut plan_steps = Vec::with_capacity(order.sequence.steps.len());
-        for (step, rendering) in order.sequence.steps.iter().zip(scopes.renderings) {
-            let passes = step.passes.clone();
-            plan_steps.push(Step { passes, queue: step.queue, rendering, poisons: step.poisons });
-        }
+        let mut renderings = scopes.renderings;
+        let step = |(step, rendering): (&steps::Step, &mut Option<_>)| Step {
+            passes: SmallVec::from_slice(step.passes),
+            queue: step.queue,
+            rendering: rendering.take(),
+            poisons: step.poisons,
+        };
         let stats = Stats {
             heap_bytes: heap.bytes,
             history_bytes: loans.history_bytes,
@@ -80,9 +85,9 @@ impl Plan {
             options: *input.options,
             abilities: *input.abilities,
             passes: graph.pass_ids().map(pass).collect(),
-            uses: uses.all().iter().zip(&live.needed_by).enumerate().map(use_plan).collect(),
+            uses: uses.all().iter().zip(live.needed_by).enumerate().map(use_plan).collect(),
             resources: graph.resource_ids().map(resource).collect(),
-            steps: plan_steps,
+            steps: order.sequence.steps.iter().zip(&mut renderings).map(step).collect(),
             blocks: heap.blocks,
             histories: loans.histories,
             slots: loans.slots,
@@ -94,7 +99,7 @@ impl Plan {
             heap_exit: program.heap_exit,
             final_states: program.final_states,
             stats,
-            forecast: steps.forecast.clone(),
+            forecast: steps.forecast,
             template: Template {
                 pieces: uses.grids.pieces,
                 endings: program.endings,

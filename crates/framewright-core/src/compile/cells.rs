@@ -9,10 +9,11 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
+use super::scratch::{List, Scratch};
 use crate::graph::Planes;
 use crate::pieces::Pieces;
 use crate::range_map::{RangeMap, Within};
-use crate::{Graph, Part, Resource, ResourceId};
+use crate::{Graph, Part, Resource, ResourceId, index_types};
 
 /// Finding a run costs about as much as passing over this many cells.
 const CELLS_A_RUN: i64 = 16;
@@ -48,6 +49,20 @@ impl From<Range<u64>> for CellRun {
     #[inline]
     fn from(range: Range<u64>) -> Self {
         Self { start: range.start, end: range.end }
+    }
+}
+
+index_types! {
+    /// A place among the values of any [`Cells`]. Most uses have just one, which is looked up once
+    /// for all phases.
+    pub ValueId,
+}
+
+impl ValueId {
+    /// The value of a resource that the frame never divides.
+    #[inline]
+    pub fn of_whole(id: ResourceId) -> Self {
+        Self(id.0)
     }
 }
 
@@ -101,17 +116,18 @@ impl Savings {
 }
 
 /// Every resource's cells.
-pub(super) struct Grids {
-    by_resource: Vec<Grid>,
+pub(super) struct Grids<'a> {
+    scratch: Scratch<'a>,
+    by_resource: &'a mut [Grid],
     pub pieces: Vec<Pieces>,
     /// How many values there are, and the cells of each map.
     values: usize,
-    mapped_cells: Vec<u64>,
+    mapped_cells: List<'a, u64>,
 }
 
-impl Grids {
+impl<'a> Grids<'a> {
     /// With one value for each resource, until [`Grids::choose_storage`] has been called.
-    pub fn new(graph: &Graph, pieces: Vec<Pieces>) -> Self {
+    pub fn new(scratch: Scratch<'a>, graph: &Graph, pieces: Vec<Pieces>) -> Self {
         let grid = |resource: &Resource| Grid {
             cells: resource.cells(),
             layers: resource.layers,
@@ -119,12 +135,13 @@ impl Grids {
             storage: Storage::Whole,
             planes: Planes::of(resource),
         };
-        let mut by_resource: Vec<_> = graph.resources().iter().map(grid).collect();
+        let by_resource = scratch.map(graph.resources(), grid);
         for (pieces, place) in pieces.iter().zip(0..) {
             by_resource[pieces.resource].cells = pieces.count;
             by_resource[pieces.resource].pieces = Some(place);
         }
-        Self { values: by_resource.len(), by_resource, pieces, mapped_cells: Vec::new() }
+        let values = by_resource.len();
+        Self { scratch, by_resource, pieces, values, mapped_cells: scratch.list(0) }
     }
 
     /// Whether [`Grids::choose_storage`] can do without savings.
@@ -151,13 +168,29 @@ impl Grids {
         }
     }
 
-    /// The runs of cells that make up a part that the frame names.
-    pub fn runs(&self, id: ResourceId, part: &Part) -> SmallVec<[CellRun; 1]> {
-        match self[id].pieces {
-            Some(place) => {
-                self.pieces[place as usize].runs(part).into_iter().map(Into::into).collect()
+    /// The one value that stands for all of `cells`, if there is such a one.
+    #[inline]
+    pub fn value_of(&self, id: ResourceId, cells: CellRun) -> Option<ValueId> {
+        match self[id].storage {
+            Storage::Whole => Some(ValueId::of_whole(id)),
+            Storage::EachCell(first) if cells.count() == 1 => {
+                Some(ValueId(first + cells.start as u32))
             }
-            None => part.cell_runs(self[id].layers).map(Into::into).collect(),
+            _ => None,
+        }
+    }
+
+    /// Shows `visit` the runs of cells that make up a part that the frame names.
+    #[inline]
+    pub fn visit_runs(&self, id: ResourceId, part: &Part, mut visit: impl FnMut(CellRun)) {
+        if let Some(place) = self[id].pieces {
+            for run in self.pieces[place as usize].runs(part) {
+                visit(run.into());
+            }
+        } else {
+            for run in part.cell_runs(self[id].layers) {
+                visit(run.into());
+            }
         }
     }
 
@@ -172,7 +205,7 @@ impl Grids {
     }
 }
 
-impl std::ops::Index<ResourceId> for Grids {
+impl std::ops::Index<ResourceId> for Grids<'_> {
     type Output = Grid;
 
     #[inline]
@@ -183,15 +216,32 @@ impl std::ops::Index<ResourceId> for Grids {
 
 /// A value for every cell of every resource.
 pub(super) struct Cells<'g, T> {
-    grids: &'g [Grid],
-    values: Vec<T>,
+    grids: &'g Grids<'g>,
+    values: &'g mut [T],
     maps: Vec<RangeMap<T>>,
 }
 
+impl<T> std::ops::Index<ValueId> for Cells<'_, T> {
+    type Output = T;
+
+    #[inline]
+    fn index(&self, id: ValueId) -> &T {
+        &self.values[id]
+    }
+}
+
+impl<T> std::ops::IndexMut<ValueId> for Cells<'_, T> {
+    #[inline]
+    fn index_mut(&mut self, id: ValueId) -> &mut T {
+        &mut self.values[id]
+    }
+}
+
 impl<'g, T: Copy + PartialEq> Cells<'g, T> {
-    pub fn new(grids: &'g Grids, value: T) -> Self {
+    #[inline]
+    pub fn new(grids: &'g Grids<'g>, value: T) -> Self {
         let maps = grids.mapped_cells.iter().map(|&cells| RangeMap::new(cells, value)).collect();
-        Self { grids: &grids.by_resource, values: vec![value; grids.values], maps }
+        Self { grids, values: grids.scratch.filled(grids.values, value), maps }
     }
 
     /// Lets `change` alter each run of equal values within `cells`.
@@ -202,48 +252,65 @@ impl<'g, T: Copy + PartialEq> Cells<'g, T> {
         cells: CellRun,
         mut change: impl FnMut(CellRun, &mut T),
     ) {
-        let value = match self.grids[id].storage {
-            Storage::Whole => id.index(),
-            Storage::EachCell(first) if cells.count() == 1 => first as usize + cells.start as usize,
-            Storage::EachCell(first) => {
-                return self.update_cells(first as usize, cells, &mut change);
-            }
-            Storage::Runs(map) => return self.update_map(map as usize, cells, &mut change),
-        };
-        change(cells, &mut self.values[value]);
-    }
-
-    /// As [`Cells::update`], for all of a use's runs.
-    #[inline(always)]
-    pub fn update_all(&mut self, id: ResourceId, runs: &[CellRun], mut change: impl FnMut(&mut T)) {
-        if self.grids[id].storage == Storage::Whole {
-            return change(&mut self.values[id]);
-        }
-        for &cells in runs {
-            self.update(id, cells, |_, value| change(value));
+        match self.grids.value_of(id, cells) {
+            Some(value) => change(cells, &mut self.values[value]),
+            None => self.update_runs(id, cells, &mut change),
         }
     }
 
-    #[cold]
-    fn update_map(&mut self, map: usize, cells: CellRun, change: &mut dyn FnMut(CellRun, &mut T)) {
-        self.maps[map].update(cells.range(), |run, value| change(run.into(), value));
-    }
-
-    #[cold]
-    fn update_cells(
+    #[inline(never)]
+    fn update_runs(
         &mut self,
-        first: usize,
+        id: ResourceId,
         cells: CellRun,
         change: &mut dyn FnMut(CellRun, &mut T),
     ) {
-        let values = &mut self.values[first..][cells.start as usize..cells.end as usize];
+        if let Storage::Runs(map) = self.grids[id].storage {
+            let map = &mut self.maps[map as usize];
+            return map.update(cells.range(), |run, value| change(run.into(), value));
+        }
         let mut start = cells.start;
-        for run in values.chunk_by_mut(T::eq) {
+        for run in self.values_mut(id, cells).chunk_by_mut(T::eq) {
             let end = start + run.len() as u64;
-            let mut value = run[0];
-            change(CellRun { start, end }, &mut value);
-            run.fill(value);
+            let (first, rest) = run.split_first_mut().expect("no chunk is empty");
+            change(CellRun { start, end }, first);
+            rest.fill(*first);
             start = end;
+        }
+    }
+
+    /// Lets `change` alter each value within some runs of cells. Unlike [`Cells::update`], it does
+    /// not look for equal values, so `change` must do the same to those.
+    #[inline(never)]
+    pub fn update_each(&mut self, id: ResourceId, runs: &[CellRun], change: impl Fn(&mut T)) {
+        for &cells in runs {
+            if let Storage::Runs(_) = self.grids[id].storage {
+                self.update_runs(id, cells, &mut |_, value| change(value));
+                continue;
+            }
+            for value in self.values_mut(id, cells) {
+                change(value);
+            }
+        }
+    }
+
+    /// As [`Cells::update_each`], for all of a resource.
+    #[inline(always)]
+    pub fn update_whole(&mut self, id: ResourceId, change: impl Fn(&mut T)) {
+        match self.grids[id].storage {
+            Storage::Whole => change(&mut self.values[id]),
+            _ => self.update_each(id, &[self.grids[id].all()], change),
+        }
+    }
+
+    /// The values of a resource that has no map.
+    #[inline]
+    fn values_mut(&mut self, id: ResourceId, cells: CellRun) -> &mut [T] {
+        match self.grids[id].storage {
+            Storage::EachCell(first) => {
+                &mut self.values[first as usize..][cells.start as usize..cells.end as usize]
+            }
+            _ => std::slice::from_mut(&mut self.values[id]),
         }
     }
 
@@ -312,7 +379,8 @@ mod tests {
         for _ in 0..2000 {
             graph.image("array", Resource { layers: 32, ..texel });
         }
-        let mut grids = Grids::new(&graph, Vec::new());
+        let bump = bumpalo::Bump::new();
+        let mut grids = Grids::new((&bump).into(), &graph, Vec::new());
         let divided: Vec<_> = graph.resource_ids().collect();
         grids.choose_storage(&graph, &divided, &Savings::new(&graph));
         assert!((2001..=2000 + SPARE_VALUES).contains(&grids.values));
@@ -322,8 +390,10 @@ mod tests {
     fn both_ways_to_divide_a_resource_give_the_same_runs() {
         let grid =
             |storage| Grid { cells: 24, layers: 1, pieces: None, storage, planes: Planes::FIRST };
-        let by_resource = vec![grid(Storage::EachCell(2)), grid(Storage::Runs(0))];
-        let grids = Grids { by_resource, pieces: Vec::new(), values: 26, mapped_cells: vec![24] };
+        let by_resource = &mut [grid(Storage::EachCell(2)), grid(Storage::Runs(0))];
+        let bump = bumpalo::Bump::new();
+        let (scratch, mapped_cells) = ((&bump).into(), bumpalo::vec![in &bump; 24]);
+        let grids = Grids { scratch, by_resource, pieces: Vec::new(), values: 26, mapped_cells };
         let mut cells = Cells::new(&grids, 0u8);
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..2000 {

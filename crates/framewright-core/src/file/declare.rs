@@ -1,6 +1,6 @@
 //! From a frame file to a [`Graph`].
 
-use std::collections::HashMap;
+use foldhash::{HashMap, HashMapExt};
 
 use super::*;
 use crate::graph::{Boundary, Cullable, OptionalPass, Pair};
@@ -17,7 +17,7 @@ impl FrameFile {
     pub fn graph(&self) -> Result<Graph, FileError> {
         settings::check_abilities(&self.abilities)?;
         let mut reader = Reader {
-            graph: Graph::new(),
+            graph: self.roomy_graph(),
             resources: Numbers::of(
                 "resource",
                 "resources",
@@ -64,6 +64,14 @@ impl FrameFile {
         Ok(reader.graph)
     }
 
+    /// An empty graph that need not grow for this frame.
+    fn roomy_graph(&self) -> Graph {
+        let mut graph = Graph::new();
+        let uses = self.passes.iter().map(|pass| pass.uses.len()).sum();
+        graph.reserve(self.resources.len(), self.passes.len(), uses);
+        graph
+    }
+
     fn error_in_resource(&self, number: usize, cause: String) -> FileError {
         let name = Quoted(&self.resources[number].name);
         FileError::new(format!("resources[{number}] ({name})"), cause)
@@ -80,9 +88,9 @@ impl<'f> Numbers<'f> {
     fn of(
         noun: &'static str,
         list: &str,
-        names: impl Iterator<Item = &'f str>,
+        names: impl ExactSizeIterator<Item = &'f str>,
     ) -> Result<Self, FileError> {
-        let mut by_name = HashMap::new();
+        let mut by_name = HashMap::with_capacity(names.len());
         for (name, number) in names.zip(0..) {
             if let Some(first) = by_name.insert(name, number) {
                 let cause = format!(
@@ -95,14 +103,19 @@ impl<'f> Numbers<'f> {
         Ok(Self { noun, by_name })
     }
 
+    #[inline]
     fn find(&self, name: &str) -> Result<u32, String> {
-        self.by_name.get(name).copied().ok_or_else(|| {
-            let mut known: Vec<_> = self.by_name.keys().collect();
-            known.sort_unstable();
-            format!("unknown {} {}{}", self.noun, Quoted(name), suggestion(name, known))
-        })
+        self.by_name.get(name).copied().ok_or_else(|| self.unknown(name))
     }
 
+    #[cold]
+    fn unknown(&self, name: &str) -> String {
+        let mut known: Vec<_> = self.by_name.keys().collect();
+        known.sort_unstable();
+        format!("unknown {} {}{}", self.noun, Quoted(name), suggestion(name, known))
+    }
+
+    #[inline]
     fn find_pass(&self, name: Option<&str>) -> Result<OptionalPass, String> {
         let number = name.map(|name| self.find(name)).transpose()?;
         Ok(OptionalPass::new(number.map(PassId)))
@@ -300,16 +313,25 @@ fn add_use(
 }
 
 /// Names the first of these fields that is given although `holder` has no use for it.
+#[inline(always)]
 fn refuse<const N: usize>(
     given: [(&str, bool); N],
     holder: impl std::fmt::Display,
 ) -> Result<(), String> {
-    given
-        .iter()
-        .find(|field| field.1)
-        .map_or(Ok(()), |field| Err(format!("`{}` does not apply to {holder}", field.0)))
+    for (field, is_given) in &given {
+        if *is_given {
+            return Err(misplaced(field, &holder));
+        }
+    }
+    Ok(())
 }
 
+#[cold]
+fn misplaced(field: &str, holder: &dyn std::fmt::Display) -> String {
+    format!("`{field}` does not apply to {holder}")
+}
+
+#[inline(always)]
 fn span_of(
     object: &Resource,
     mips: Option<[u32; 2]>,

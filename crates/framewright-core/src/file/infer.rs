@@ -84,10 +84,13 @@ pub(super) fn complete_imports(
     abilities: &Abilities,
 ) {
     let mut inferred = graph.resources().to_vec();
-    let mut first_uses = vec![None; described.len()];
+    let mut first_rows = vec![None; described.len()];
     for used in graph.uses() {
         let object = &mut inferred[used.resource.index()];
-        first_uses[used.resource.index()].get_or_insert(*used);
+        if !object.pre_exists() {
+            continue;
+        }
+        first_rows[used.resource.index()].get_or_insert(used.role.row(used.effect));
         Usage::of_use(graph, used, object.aspects()).add_to(object);
         if !object.is_image() {
             continue;
@@ -129,7 +132,7 @@ pub(super) fn complete_imports(
         object.buffer_usage = described.buffer_usage.unwrap_or(inferred.buffer_usage);
         object.traits.concurrent = described.concurrent.unwrap_or(shared[id.index()]);
         if described.enters.is_none() && described.life != FileLife::Output {
-            let layout = match first_uses[id].and_then(|first: Use| first.role.row(first.effect)) {
+            let layout = match first_rows[id].flatten() {
                 _ if !object.is_image() => Layout::UNDEFINED,
                 Some(row) => usual_layout(row, &Subject::of(object), abilities),
                 None => Layout::GENERAL,

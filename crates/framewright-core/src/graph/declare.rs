@@ -3,25 +3,14 @@
 use super::handle::Start;
 use super::*;
 use crate::Latest;
-
-/// Pushes what `make` gives. A plain push would hold each field on the stack, in case the list has
-/// to grow.
-#[inline(always)]
-fn push_made<T>(list: &mut Vec<T>, make: impl FnOnce() -> T) {
-    #[cold]
-    #[inline(never)]
-    fn grow_and_push<T>(list: &mut Vec<T>, item: T) {
-        list.push(item);
-    }
-    if list.len() == list.capacity() { grow_and_push(list, make()) } else { list.push(make()) }
-}
+use crate::push_made::PushMade;
 
 impl Graph {
     /// Declares a resource of either kind.
     #[inline]
     pub fn add(&mut self, name: &str, resource: Resource) -> Handle {
         let id = ResourceId(self.structure.resources.len() as u32);
-        push_made(&mut self.structure.resources, || resource);
+        self.structure.resources.push_made(|| resource);
         self.names.resources.prefix_next(&self.group_path);
         self.names.resources.push(name);
         self.handle(id)
@@ -316,7 +305,7 @@ impl PassDeclaration<'_> {
                 self.graph.misused(Some(pass), Some(resource), Problem::BadView { why });
                 return self;
             }
-            push_made(&mut self.graph.structure.uses, || {
+            self.graph.structure.uses.push_made(|| {
                 let mut declared = Use {
                     span: handle.span,
                     stages: access.stages,

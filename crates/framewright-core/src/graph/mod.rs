@@ -369,6 +369,17 @@ impl Graph {
         Self::default()
     }
 
+    /// Makes room for so many more of each, with names of a usual length.
+    #[cfg(feature = "serde")]
+    pub(crate) fn reserve(&mut self, resources: usize, passes: usize, uses: usize) {
+        self.structure.resources.reserve(resources);
+        self.structure.entries.reserve(resources / 4);
+        self.structure.passes.reserve(passes);
+        self.structure.uses.reserve(uses);
+        self.names.resources.reserve(resources);
+        self.names.passes.reserve(passes);
+    }
+
     /// Starts a new frame in the same memory. Earlier handles become foreign.
     pub fn clear(&mut self) {
         let Structure {

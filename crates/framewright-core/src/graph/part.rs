@@ -170,6 +170,7 @@ pub enum Part {
 
 impl Part {
     /// All of `resource`.
+    #[inline]
     pub fn whole(resource: &Resource) -> Self {
         Span::WHOLE.within(resource, Aspects::empty())
     }
@@ -211,6 +212,7 @@ impl Part {
     }
 
     /// Whether all of `other` lies in this. An empty part lies where it starts.
+    #[inline]
     pub fn contains(&self, other: &Self) -> bool {
         fn holds<T: PartialOrd>(outer: &Range<T>, inner: &Range<T>) -> bool {
             outer.start <= inner.start && inner.start <= inner.end && inner.end <= outer.end
@@ -297,6 +299,7 @@ impl Part {
     }
 
     /// The parts that make up one run of cells: at most three.
+    #[inline]
     pub(crate) fn of_cells(resource: &Resource, cells: Range<u64>) -> impl Iterator<Item = Self> {
         let (stride, aspects, size) =
             (u64::from(resource.layers), resource.aspects(), resource.size);

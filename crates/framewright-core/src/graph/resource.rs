@@ -27,6 +27,7 @@ impl Extent {
     }
 
     /// The size of mip `level` of an image of this size.
+    #[inline]
     pub fn mip(self, level: u32) -> Self {
         let shrink = |side: u32| side.checked_shr(level).unwrap_or(0).max(1);
         Self { width: shrink(self.width), height: shrink(self.height), depth: shrink(self.depth) }
@@ -210,10 +211,14 @@ impl Resource {
         if !self.is_image() {
             return self.size;
         }
-        let bytes = |e: Extent| self.format.volume_bytes(e.width, e.height, e.depth);
-        let smaller = (1..self.mips).map(|level| bytes(self.extent.mip(level)));
-        let copies = u64::from(self.layers) * u64::from(self.samples);
-        smaller.fold(bytes(self.extent), u64::saturating_add).saturating_mul(copies)
+        let mut bytes = 0u64;
+        let mut extent = self.extent;
+        for _ in 0..self.mips.max(1) {
+            let Extent { width, height, depth } = extent;
+            bytes = bytes.saturating_add(self.format.volume_bytes(width, height, depth));
+            extent = extent.mip(1);
+        }
+        bytes.saturating_mul(u64::from(self.layers) * u64::from(self.samples))
     }
 
     /// Two for an image with both depth and stencil, and otherwise one.

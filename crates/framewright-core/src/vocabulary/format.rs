@@ -118,6 +118,18 @@ impl Row {
 
 static UNKNOWN: Row = Row::new(0, "", FormatClass::Unknown);
 
+/// By number: the classes of the formats of Vulkan 1.0, which every use of an image asks for.
+static FIRST_CLASSES: [FormatClass; 185] = {
+    let mut classes = [FormatClass::Unknown; 185];
+    let mut number = 1;
+    while number < classes.len() {
+        assert!(FORMATS[number - 1].format.0 as usize == number);
+        classes[number] = FORMATS[number - 1].class;
+        number += 1;
+    }
+    classes
+};
+
 /// A `VkFormat` number.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash, bytemuck::NoUninit)]
 #[repr(transparent)]
@@ -157,7 +169,10 @@ impl Format {
     /// What the texels hold.
     #[inline]
     pub fn class(self) -> FormatClass {
-        self.row().class
+        match FIRST_CLASSES.get(self.0 as usize) {
+            Some(&class) => class,
+            None => self.newer_row().class,
+        }
     }
 
     /// The aspects that an image of this format has. The planes of a YCbCr image count as one.
@@ -236,7 +251,7 @@ impl Format {
 
     /// The bytes of so many tightly packed texels, with all their planes. Depth with stencil is
     /// padded to a power of two, as devices store it. Saturates.
-    #[inline]
+    #[inline(always)]
     pub fn bytes(self, width: u32, height: u32) -> u64 {
         let row = self.row();
         if !row.planes.is_empty() {
@@ -265,7 +280,7 @@ impl Format {
     }
 
     /// As [`Format::bytes`], for a volume.
-    #[inline]
+    #[inline(always)]
     pub fn volume_bytes(self, width: u32, height: u32, depth: u32) -> u64 {
         let slabs = if depth == 1 { 1 } else { depth.div_ceil(self.block_extent()[2]) };
         self.bytes(width, height).saturating_mul(slabs.into())

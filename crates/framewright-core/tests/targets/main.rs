@@ -311,6 +311,25 @@ fn a_smaller_budget_never_gives_a_larger_heap() {
 }
 
 #[test]
+fn a_compiler_that_is_kept_gives_the_plans_of_a_new_one() {
+    fn shared<T: Send + Sync>(value: T) -> T {
+        value
+    }
+    let mut compiler = shared(Compiler::default());
+    let mut misdeclared = engine_frame("textbook");
+    misdeclared.pass("no attachment", PassKind::Raster);
+    let schedules = [Schedule::Declared, Schedule::Overlap(Budget::Default), Schedule::Memory];
+    let engine_frames = ENGINE_FRAMES.map(engine_frame);
+    for (graph, &schedule) in RANDOM[..8].iter().chain(&engine_frames).zip(schedules.iter().cycle())
+    {
+        let options = Options { schedule, ..Options::default() };
+        let plan = compiler.compile(graph, &options, &mut PagedDevice).unwrap();
+        assert!(plan == checked(graph, &options, &mut PagedDevice));
+        assert!(compiler.compile(&misdeclared, &options, &mut PagedDevice).is_err());
+    }
+}
+
+#[test]
 fn chains_and_peaks_agree_with_the_reference() {
     let options = Options { merge_passes: false, ..one_queue(Schedule::Declared) };
     let figures = ENGINE_FRAMES.map(|name| {

@@ -27,16 +27,29 @@ const REMEMBERED: usize = 4096;
 pub(crate) struct Planner {
     gpu: Arc<Gpu>,
     known: HashMap<Resource, MemoryNeeds>,
+    compiler: Compiler,
+    /// It has compiled since it was last trimmed.
+    is_busy: bool,
     pub pass_times: Option<Arc<PassTimes>>,
 }
 
 impl Planner {
     pub fn new(gpu: Arc<Gpu>) -> Self {
-        Self { gpu, known: HashMap::default(), pass_times: None }
+        Self {
+            gpu,
+            known: HashMap::default(),
+            compiler: Compiler::default(),
+            is_busy: false,
+            pass_times: None,
+        }
     }
 
-    /// Forgets its answers if they are many. Asking again is cheap beside creating the objects.
+    /// Frees an idle compiler's memory, and forgets the answers if they are many. Asking again is
+    /// cheap beside creating the objects.
     pub fn trim(&mut self) {
+        if !std::mem::take(&mut self.is_busy) {
+            self.compiler = Compiler::default();
+        }
         if self.known.len() > REMEMBERED / 16 {
             self.known = HashMap::default();
         }
@@ -45,9 +58,13 @@ impl Planner {
     /// A plan that the device can run.
     pub fn compile(&mut self, graph: &Graph, options: &Options) -> Result<Plan> {
         let split_barriers = options.split_barriers && self.gpu.support.portability.events;
+        let mut compiler = std::mem::take(&mut self.compiler);
         let mut questions = Questions { planner: self, failure: None };
-        let plan = compile(graph, &Options { split_barriers, ..*options }, &mut questions);
-        if let Some(failure) = questions.failure {
+        let plan = compiler.compile(graph, &Options { split_barriers, ..*options }, &mut questions);
+        let failure = questions.failure;
+        self.compiler = compiler;
+        self.is_busy = true;
+        if let Some(failure) = failure {
             return Err(failure);
         }
         let plan = plan?;

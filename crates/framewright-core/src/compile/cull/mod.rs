@@ -22,18 +22,45 @@ use crate::{Effect, Life, PassId, ResourceId, Role};
 /// By plane: who needs the contents.
 type Needs = [Option<Need>; 2];
 
-pub(super) struct Live {
+pub(super) struct Live<'a> {
     /// By pass: why it runs, unless it is culled.
-    pub kept: Vec<Option<Kept>>,
+    pub kept: &'a [Option<Kept>],
     /// By use: who needs the contents after a write, a depth test or a pixel read.
-    pub needed_by: Vec<Needs>,
+    pub needed_by: &'a [Needs],
 }
 
-pub(super) fn cull(input: Input<'_>, uses: &Uses<'_>) -> Live {
-    let graph = input.graph;
+pub(super) fn cull<'a>(input: Input<'a>, uses: &Uses<'_>) -> Live<'a> {
+    let Input { graph, scratch, .. } = input;
+    let mut walker = Walker {
+        input,
+        uses,
+        needs: Cells::new(&uses.grids, [None; 2]),
+        kept: scratch.filled(graph.passes().len(), None),
+        needed_by: scratch.filled(graph.uses().len(), [None; 2]),
+    };
     if graph.structure.cullable.is_empty() {
-        return walk(input, uses, |_| true);
+        walker.walk(|_| true);
+    } else {
+        walk_until_sets_settle(&mut walker);
     }
+    let live = Live { kept: walker.kept, needed_by: walker.needed_by };
+    if cfg!(debug_assertions) {
+        live.check_invariants(input, uses);
+    }
+    live
+}
+
+struct Walker<'a, 'u> {
+    input: Input<'a>,
+    uses: &'u Uses<'u>,
+    needs: Cells<'u, Needs>,
+    /// As in [`Live`].
+    kept: &'a mut [Option<Kept>],
+    needed_by: &'a mut [Needs],
+}
+
+fn walk_until_sets_settle(walker: &mut Walker<'_, '_>) {
+    let (graph, uses) = (walker.input.graph, walker.uses);
     let sets = graph.cullable_sets();
     // By the first resource of a set.
     let mut is_wanted = vec![false; sets.len()];
@@ -41,73 +68,72 @@ pub(super) fn cull(input: Input<'_>, uses: &Uses<'_>) -> Live {
         is_wanted[set] = true;
     }
     loop {
-        let live = walk(input, uses, |id| sets[id].is_none_or(|set| is_wanted[set]));
+        walker.walk(|id| sets[id].is_none_or(|set| is_wanted[set]));
         let mut is_settled = true;
-        for pass in graph.pass_ids().filter(|&pass| live.has(pass)) {
+        for pass in graph.pass_ids().filter(|&pass| walker.kept[pass].is_some()) {
             for set in uses.of(pass).filter_map(|(_, used)| sets[used.resource]) {
                 is_settled &= is_wanted[set];
                 is_wanted[set] = true;
             }
         }
         if is_settled {
-            return live;
+            return;
+        }
+        for id in graph.resource_ids() {
+            walker.needs.update_whole(id, |needs| *needs = [None; 2]);
         }
     }
 }
 
-/// `is_wanted` says whether the last contents of a resource that is no transient are a result.
-fn walk(input: Input<'_>, uses: &Uses<'_>, is_wanted: impl Fn(ResourceId) -> bool) -> Live {
-    let (graph, grids) = (input.graph, &uses.grids);
-    let mut needs = Cells::new(grids, [None; 2]);
-    for id in graph.resource_ids() {
-        if graph.resource(id).life == Life::Transient || !is_wanted(id) {
-            continue;
-        }
-        let results = [Some(Need::Result), grids[id].planes.has(1).then_some(Need::Result)];
-        needs.update(id, grids[id].all(), |_, needs| *needs = results);
-    }
-
-    let mut live = Live {
-        kept: vec![None; graph.passes().len()],
-        needed_by: vec![[None; 2]; graph.uses().len()],
-    };
-    for pass in graph.pass_ids().rev().filter(|&pass| !uses.is_redundant(pass)) {
-        let mut kept = graph.passes()[pass].side_effects.then_some(Kept::SideEffects);
-        for (id, used) in uses.of(pass) {
-            let writes = used.effect != Effect::Read;
-            // Store ops also need to know what follows the last read within a rendering scope.
-            if writes || matches!(used.role, Role::Depth | Role::PixelRead) {
-                live.needed_by[id] = first_needs(uses, &needs, used);
+impl Walker<'_, '_> {
+    /// `is_wanted` says whether the last contents of a resource that is no transient are a result.
+    fn walk(&mut self, is_wanted: impl Fn(ResourceId) -> bool) {
+        let Self { input: Input { graph, options, .. }, uses, .. } = *self;
+        for (id, resource) in ResourceId::all().zip(graph.resources()) {
+            if resource.life == Life::Transient || !is_wanted(id) {
+                continue;
             }
-            if writes && kept.is_none() {
-                let mut own_needs = live.needed_by[id];
-                used.planes.complement().set_each(&mut own_needs, None);
-                let need = own_needs[0].or(own_needs[1]);
-                kept = need.map(|need| Kept::Writes(used.resource, need));
+            let results =
+                [Some(Need::Result), uses.grids[id].planes.has(1).then_some(Need::Result)];
+            self.needs.update_whole(id, |needs| *needs = results);
+        }
+        for pass in graph.pass_ids().rev() {
+            if uses.is_redundant[pass] {
+                continue;
             }
-        }
-        if kept.is_none() && !input.options.cull {
-            kept = Some(Kept::CullingOff);
-        }
-        live.kept[pass] = kept;
-        if kept.is_some() {
-            for (_, used) in uses.of(pass) {
-                pass_needs_back(uses, &mut needs, pass, used);
+            let mut kept = graph.passes()[pass].side_effects.then_some(Kept::SideEffects);
+            for (id, used) in uses.of(pass) {
+                let writes = used.effect != Effect::Read;
+                // Store ops also need to know what follows the last read within a rendering scope.
+                if !writes && !matches!(used.role, Role::Depth | Role::PixelRead) {
+                    continue;
+                }
+                let mut needs = match used.value {
+                    Some(value) => self.needs[value],
+                    None => first_needs(uses, &self.needs, used),
+                };
+                self.needed_by[id] = needs;
+                if writes && kept.is_none() {
+                    used.planes.complement().set_each(&mut needs, None);
+                    kept = needs[0].or(needs[1]).map(|need| Kept::Writes(used.resource, need));
+                }
+            }
+            if kept.is_none() && !options.cull {
+                kept = Some(Kept::CullingOff);
+            }
+            self.kept[pass] = kept;
+            if kept.is_some() {
+                for (_, used) in uses.of(pass) {
+                    pass_needs_back(uses, &mut self.needs, pass, used);
+                }
             }
         }
     }
-    if cfg!(debug_assertions) {
-        live.check_invariants(input, uses);
-    }
-    live
 }
 
 /// For each plane, the need of the use's first cell that has one.
-#[inline]
+#[inline(never)]
 fn first_needs(uses: &Uses<'_>, needs: &Cells<'_, Needs>, used: &Resolved) -> Needs {
-    if let Some(&found) = needs.undivided(used.resource) {
-        return found;
-    }
     let planes = uses.grids[used.resource].planes;
     let mut first = [None; 2];
     for &cells in uses.cells(used) {
@@ -122,22 +148,23 @@ fn first_needs(uses: &Uses<'_>, needs: &Cells<'_, Needs>, used: &Resolved) -> Ne
 }
 
 /// Turns the needs after a live use into those before it.
-#[inline]
+#[inline(always)]
 fn pass_needs_back(uses: &Uses<'_>, needs: &mut Cells<'_, Needs>, pass: PassId, used: &Resolved) {
-    let own = Some(Need::Pass(pass));
+    let (own, planes) = (Some(Need::Pass(pass)), used.planes);
     if used.effect != Effect::Overwrite {
-        return needs
-            .update_all(used.resource, uses.cells(used), |needs| used.planes.set_each(needs, own));
+        return needs.update_use(uses, used, move |needs| planes.set_each(needs, own));
     }
-    needs.update_all(used.resource, uses.cells(used), |needs| {
+    needs.update_use(uses, used, move |needs| {
         // What a use overwrites, another use by this same pass may still need.
-        for plane in used.planes.indices() {
-            needs[plane] = needs[plane].filter(|&need| Some(need) == own);
+        for (plane, need) in needs.iter_mut().enumerate() {
+            if planes.has(plane) && *need != own {
+                *need = None;
+            }
         }
     });
 }
 
-impl Live {
+impl Live<'_> {
     #[inline]
     pub fn has(&self, pass: PassId) -> bool {
         self.kept[pass].is_some()
@@ -146,7 +173,7 @@ impl Live {
     fn check_invariants(&self, input: Input<'_>, uses: &Uses<'_>) {
         let graph = input.graph;
         for pass in graph.pass_ids() {
-            if uses.is_redundant(pass) {
+            if uses.is_redundant[pass] {
                 assert!(!self.has(pass), "a redundant pass lives");
             } else if graph.passes()[pass].side_effects {
                 assert!(self.has(pass), "side effects are culled");

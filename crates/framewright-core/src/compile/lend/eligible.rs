@@ -105,7 +105,7 @@ fn gather(input: Input<'_>, uses: &Uses<'_>, steps: &Steps, histories: &[Members
     }
 
     let mut overwritten = Cells::new(&uses.grids, Planes::empty());
-    for &pass in &steps.passes {
+    for &pass in steps.passes {
         let needs = steps.skipping.depends_on_optional(pass);
         // A pass finds what was there before any of its own writes.
         for (_, used) in uses.of(pass) {
@@ -125,8 +125,7 @@ fn gather(input: Input<'_>, uses: &Uses<'_>, steps: &Steps, histories: &[Members
             let first_needs = *member.first_write_needs.get_or_insert(needs);
             member.keeps_contents |= needs & first_needs != first_needs;
             if used.effect == Effect::Overwrite && needs == first_needs {
-                overwritten
-                    .update_all(used.resource, uses.cells(used), |planes| *planes |= used.planes);
+                overwritten.update_use(uses, used, |planes| *planes |= used.planes);
             }
         }
     }

@@ -54,8 +54,8 @@ impl Loans {
 
 /// When the resources are in use, in the final order.
 struct Times<'a> {
-    sequence: &'a Sequence,
-    across_queues: Option<Vec<AcrossQueues>>,
+    sequence: Sequence<'a>,
+    across_queues: Option<&'a [AcrossQueues]>,
 }
 
 impl Times<'_> {
@@ -63,8 +63,8 @@ impl Times<'_> {
     /// anyway. What no step uses is over when the frame starts.
     fn precedes(&self, early: ResourceId, late: ResourceId) -> bool {
         let (ends, starts) = (self.end(early), self.start(late));
-        let is_awaited = |of: &Vec<AcrossQueues>| of[late].start.covers(&of[early].end);
-        ends <= starts && self.across_queues.as_ref().is_none_or(is_awaited)
+        let is_awaited = |of: &[AcrossQueues]| of[late].start.covers(&of[early].end);
+        ends <= starts && self.across_queues.is_none_or(is_awaited)
     }
 
     /// The number of its first step.
@@ -79,15 +79,15 @@ impl Times<'_> {
 
     /// The number of the first step from which on it is sure to be over.
     fn settled(&self, id: ResourceId) -> u32 {
-        self.across_queues.as_ref().map_or_else(|| self.end(id), |of| of[id].settled)
+        self.across_queues.map_or_else(|| self.end(id), |of| of[id].settled)
     }
 }
 
 /// One way to lay out the frame's memory.
-struct Layout {
+struct Layout<'a> {
     slots: Vec<Room>,
     /// The transients that are no tenants; `None` if there are no tenants.
-    heap: Option<Heap>,
+    heap: Option<Heap<'a>>,
     /// Of the slots and the heap.
     bytes: u64,
 }
@@ -106,11 +106,11 @@ struct Room {
 }
 
 /// Gives the members their memory needs, and adds the slots to `heap`.
-pub(super) fn lend(
-    input: Input<'_>,
+pub(super) fn lend<'a>(
+    input: Input<'a>,
     (uses, steps, order): (&Uses<'_>, &Steps, &Order<'_>),
     objects: &mut Objects,
-    heap: &mut Heap,
+    heap: &mut Heap<'a>,
     device: &mut impl Device,
 ) -> Result<Loans, GraphError> {
     let graph = input.graph;
@@ -133,16 +133,16 @@ pub(super) fn lend(
         return Ok(loans);
     }
 
-    let sequence = &*order.sequence;
+    let sequence = order.sequence;
     let across_queues =
-        sequence.has_async_steps().then(|| schedule::across_queues(steps, sequence));
+        sequence.has_async_steps().then(|| schedule::across_queues(input.scratch, &sequence));
     let times = Times { sequence, across_queues };
     let repack = |rooms: &[Room]| {
-        let mut rest = objects.clone();
+        let mut rest = objects.to_vec();
         for &(id, ..) in rooms.iter().flat_map(|room| &room.tenants) {
             rest[id].needs = None;
         }
-        schedule::place_again(input, steps, &rest, order)
+        schedule::place_again(input, &rest, order)
     };
     let layout = best_layout(input, objects, &times, &lenders, heap.bytes, repack);
     if cfg!(debug_assertions) {
@@ -158,14 +158,14 @@ pub(super) fn lend(
 }
 
 /// `heap_bytes` is the heap's size with no tenants, and `repack` gives the heap without some.
-fn best_layout(
+fn best_layout<'a>(
     input: Input<'_>,
     objects: &Objects,
     times: &Times<'_>,
     lenders: &[Lender],
     heap_bytes: u64,
-    repack: impl Fn(&[Room]) -> Heap,
-) -> Layout {
+    repack: impl Fn(&[Room]) -> Heap<'a>,
+) -> Layout<'a> {
     let transients = tenants::Transients::new(input.abilities, objects, times);
     let mut best: Option<Layout> = None;
     let mut fewest_slots = usize::MAX;

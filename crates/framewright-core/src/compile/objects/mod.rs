@@ -29,7 +29,7 @@ pub(super) struct Object {
 }
 
 /// By resource.
-pub(super) type Objects = Vec<Object>;
+pub(super) type Objects = [Object];
 
 impl Object {
     /// The bytes that it takes in the heap, unless it lies outside it or in lazy memory.
@@ -40,19 +40,20 @@ impl Object {
     }
 }
 
-pub(super) fn describe_objects(
-    input: Input<'_>,
+pub(super) fn describe_objects<'a>(
+    input: Input<'a>,
     uses: &Uses<'_>,
     steps: &Steps,
     device: &mut impl Device,
-) -> Result<Objects, GraphError> {
+) -> Result<&'a mut Objects, GraphError> {
     let graph = input.graph;
-    let declared = graph.resources().iter().map(|&description| Object { description, needs: None });
-    let mut objects: Objects = declared.collect();
-    add_usage(graph, uses, steps, &mut objects)?;
+    let declared = |&description: &Resource| Object { description, needs: None };
+    let objects = input.scratch.map(graph.resources(), declared);
+    add_usage(graph, uses, steps, objects)?;
 
     let is_confined = find_confined(input, uses, steps);
-    for (id, object) in graph.resource_ids().zip(&mut objects) {
+    let has_several_families = input.abilities.has_several_families();
+    for (id, object) in graph.resource_ids().zip(&mut *objects) {
         let description = &mut object.description;
         let is_untouched = steps.sequence.lifetimes[id].is_none();
         if description.life == Life::Exported && !description.is_image() && is_untouched {
@@ -62,8 +63,8 @@ pub(super) fn describe_objects(
             continue;
         }
         // Queues of different families can read an exclusive object only in turns.
-        description.traits.concurrent = input.abilities.has_several_families()
-            && (description.traits.concurrent || steps.is_read_at_once[id]);
+        description.traits.concurrent =
+            has_several_families && (description.traits.concurrent || steps.is_read_at_once[id]);
         // Lazy memory allows no other usage (VUID-VkImageCreateInfo-usage-00963).
         let attachments = ImageUsage::COLOR_ATTACHMENT
             | ImageUsage::DEPTH_STENCIL_ATTACHMENT
@@ -80,7 +81,7 @@ pub(super) fn describe_objects(
         object.needs = Some(needs);
     }
     if cfg!(debug_assertions) {
-        check_invariants(graph, steps, &objects);
+        check_invariants(graph, steps, objects);
     }
     Ok(objects)
 }
@@ -95,27 +96,28 @@ fn add_usage(
         let object = &mut objects[id].description;
         Usage::of_accesses(object, Accesses::TRANSFER_WRITE, Layout::GENERAL).add_to(object);
     }
-    for &pass in &steps.passes {
+    for &pass in steps.passes {
         for (id, used) in uses.of(pass) {
             let mut usage = Usage::of_use(graph, &graph.uses()[id], used.part.aspects());
-            if steps.merging.is_local(id) {
+            let in_step = steps.merging.in_step(id, used);
+            if in_step.is_local {
                 usage.image = ImageUsage::INPUT_ATTACHMENT;
             }
-            if steps.merging.layout(id, used) == Layout::DEPTH_STENCIL_READ_ONLY_OPTIMAL {
+            if in_step.layout == Layout::DEPTH_STENCIL_READ_ONLY_OPTIMAL {
                 usage.image |= ImageUsage::DEPTH_STENCIL_ATTACHMENT;
             }
             let object = &mut objects[used.resource].description;
-            let mut outcome = usage.require_of(object);
-            // A transfer goes through no view.
-            if used.view_format != object.format && used.role != Role::Transfer {
-                let declared = graph.resource(used.resource);
-                outcome = outcome.and(add_view_format(object, declared, used.view_format));
-            }
-            outcome.map_err(|missing| {
+            let complain = |missing| {
                 let needed_by = format!("{:?} access", used.role);
                 let problem = missing_usage(graph.resource(used.resource), missing, needed_by);
                 graph.error(Some(pass), Some(used.resource), None, problem)
-            })?;
+            };
+            usage.require_of(object).map_err(complain)?;
+            // A transfer goes through no view.
+            if used.view_format != object.format && used.role != Role::Transfer {
+                let declared = graph.resource(used.resource);
+                add_view_format(object, declared, used.view_format).map_err(complain)?;
+            }
         }
     }
     for exit in &graph.structure.exits {
@@ -177,16 +179,16 @@ fn add_view_format(object: &mut Resource, declared: &Resource, view: Format) -> 
 
 /// By resource: it is a transient that one rendering scope attaches and drops, on a device that
 /// need not give such an attachment memory.
-fn find_confined(input: Input<'_>, uses: &Uses<'_>, steps: &Steps) -> Vec<bool> {
+fn find_confined<'a>(input: Input<'a>, uses: &Uses<'_>, steps: &Steps) -> &'a [bool] {
     let graph = input.graph;
-    let mut is_confined = vec![false; graph.resources().len()];
+    let is_confined = input.scratch.filled(graph.resources().len(), false);
     if !input.abilities.lazy_memory {
         return is_confined;
     }
     for id in graph.resource_ids().filter(|&id| graph.resource(id).life == Life::Transient) {
         is_confined[id] = steps.sequence.lifetimes[id].is_some_and(|life| life.first == life.last);
     }
-    for &pass in &steps.passes {
+    for &pass in steps.passes {
         for (id, used) in uses.of(pass) {
             is_confined[used.resource] &= used.is_drawn_to() || steps.merging.is_local(id);
         }

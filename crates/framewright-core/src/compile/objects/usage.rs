@@ -1,8 +1,8 @@
 //! The usage and create flags that accesses call for.
 
 use crate::{
-    Accesses, Aspects, BufferUsage, Graph, ImageFlags, ImageUsage, Layout, Resource, Role, Use,
-    ViewKind,
+    Accesses, Aspects, BufferUsage, Graph, ImageFlags, ImageUsage, Layout, PackedViewFormat,
+    RawAccess, Resource, Role, Use, ViewKind,
 };
 
 /// Usage and create flags of either kind of object.
@@ -21,15 +21,16 @@ impl Usage {
         let resource = graph.resource(declared.resource);
         let mut usage = Self::default();
         if let Some(raw) = graph.raw_access(declared) {
-            usage = Self::of_accesses(resource, raw.enters.access, raw.enters_in);
-            let so_far = Resource { image_usage: resource.image_usage | usage.image, ..*resource };
-            usage.image |= Self::of_accesses(&so_far, Accesses::empty(), raw.leaves_in).image;
+            usage = Self::of_raw(resource, raw);
         } else if let Some(row) = declared.role.row(declared.effect) {
             if !resource.is_image() {
                 usage.buffer = row.buffers.unwrap_or_default();
             } else if let Some(images) = &row.images {
                 usage.image = images.with_aspects(aspects).0;
             }
+        }
+        if declared.view_kind == ViewKind::Plain && declared.view_format == PackedViewFormat::OWN {
+            return usage;
         }
         usage.flags = match declared.view_kind {
             ViewKind::Cube if resource.is_image() => ImageFlags::CUBE_COMPATIBLE,
@@ -40,6 +41,14 @@ impl Usage {
         if declared.sees_blocks_of(resource) && declared.role != Role::Transfer {
             usage.flags |= ImageFlags::BLOCK_TEXEL_VIEW_COMPATIBLE | ImageFlags::MUTABLE_FORMAT;
         }
+        usage
+    }
+
+    #[cold]
+    fn of_raw(resource: &Resource, raw: &RawAccess) -> Self {
+        let mut usage = Self::of_accesses(resource, raw.enters.access, raw.enters_in);
+        let so_far = Resource { image_usage: resource.image_usage | usage.image, ..*resource };
+        usage.image |= Self::of_accesses(&so_far, Accesses::empty(), raw.leaves_in).image;
         usage
     }
 
@@ -66,15 +75,22 @@ impl Usage {
     pub(super) fn require_of(self, object: &mut Resource) -> Result<(), String> {
         if !object.pre_exists() {
             self.add_to(object);
-            Ok(())
-        } else if !object.image_usage.contains(self.image) {
-            Err(format!("{} usage", self.image - object.image_usage))
+            return Ok(());
+        }
+        let has_all = object.image_usage.contains(self.image)
+            && object.image_flags.contains(self.flags)
+            && object.buffer_usage.contains(self.buffer);
+        if has_all { Ok(()) } else { Err(self.lacked_by(object)) }
+    }
+
+    #[cold]
+    fn lacked_by(self, object: &Resource) -> String {
+        if !object.image_usage.contains(self.image) {
+            format!("{} usage", self.image - object.image_usage)
         } else if !object.image_flags.contains(self.flags) {
-            Err(format!("the {} flag", self.flags - object.image_flags))
-        } else if !object.buffer_usage.contains(self.buffer) {
-            Err(format!("{} usage", self.buffer - object.buffer_usage))
+            format!("the {} flag", self.flags - object.image_flags)
         } else {
-            Ok(())
+            format!("{} usage", self.buffer - object.buffer_usage)
         }
     }
 }

@@ -17,6 +17,16 @@ pub struct Target {
     pub samples: u32,
 }
 
+impl Target {
+    #[inline]
+    fn narrowed_by(self, other: Self) -> Self {
+        let width = self.extent.width.min(other.extent.width);
+        let height = self.extent.height.min(other.extent.height);
+        let samples = self.samples.max(other.samples);
+        Self { extent: Extent::new(width, height), layers: self.layers, samples }
+    }
+}
+
 impl Resolved {
     /// Whether the two see the same subresources through the same format, in whichever aspects.
     #[inline]
@@ -52,6 +62,7 @@ impl Uses<'_> {
         sources
     }
 
+    #[inline]
     pub(super) fn shape_of(&self, used: &Resolved) -> Target {
         let resource = self.graph.resource(used.resource);
         let (mips, layers) = used.part.mips_and_layers();
@@ -64,9 +75,9 @@ impl Uses<'_> {
 }
 
 /// Gives each pass's target.
-pub(super) fn check(input: Input<'_>, uses: &Uses<'_>) -> Result<Vec<Target>, GraphError> {
+pub(super) fn check<'a>(input: Input<'a>, uses: &Uses<'_>) -> Result<&'a [Target], GraphError> {
     let graph = input.graph;
-    let mut targets = vec![Target::default(); graph.passes().len()];
+    let targets = input.scratch.filled(graph.passes().len(), Target::default());
     for (pass, declared) in graph.pass_ids().zip(graph.passes()) {
         if declared.kind != PassKind::Raster && declared.has_unusual_scope() {
             let why = "only a raster pass has a rendering scope to split, to extend or to fill \
@@ -78,33 +89,32 @@ pub(super) fn check(input: Input<'_>, uses: &Uses<'_>) -> Result<Vec<Target>, Gr
             return Err(graph.error(Some(pass), None, None, Problem::BadAttachment { why }));
         }
     }
-    for pass in graph.pass_ids().filter(|&pass| graph.passes()[pass].kind == PassKind::Raster) {
-        let attached = uses.of(pass).filter(|(_, used)| used.role.is_attachment());
-        let shapes = attached.clone().map(|(_, used)| uses.shape_of(used));
-        let common = shapes.reduce(|a, b| Target {
-            extent: Extent::new(
-                a.extent.width.min(b.extent.width),
-                a.extent.height.min(b.extent.height),
-            ),
-            layers: a.layers,
-            samples: a.samples.max(b.samples),
-        });
-        let colors = graph.color_locations(pass);
+    for (pass, declared) in PassId::all().zip(graph.passes()) {
+        if declared.kind != PassKind::Raster {
+            continue;
+        }
+        let mut common: Option<Target> = None;
+        let mut colors = declared.color_gaps.count_ones();
+        for (_, used) in uses.of(pass).filter(|(_, used)| used.role.is_attachment()) {
+            let shape = uses.shape_of(used);
+            common = Some(common.map_or(shape, |common| common.narrowed_by(shape)));
+            colors += u32::from(used.role == Role::Color);
+        }
         at_most("colour attachments", colors.into(), input.abilities.color_attachments() as u64)
             .map_err(|problem| graph.error(Some(pass), None, None, problem))?;
         if common.is_none() && graph.outside_of(pass).is_none() {
             let why = "a raster pass needs an attachment or a render area";
             return Err(graph.error(Some(pass), None, None, Problem::BadAttachment { why }));
         }
-        targets[pass] =
-            common.unwrap_or(Target { extent: Extent::default(), layers: 1, samples: 1 });
+        let target = common.unwrap_or(Target { extent: Extent::default(), layers: 1, samples: 1 });
+        targets[pass] = target;
         for (id, used) in uses.of(pass) {
             let checked = match used.role {
                 Role::Feedback => scope_reads::check_feedback(uses, pass, used),
                 Role::ShadingRate | Role::DensityMap => {
-                    scope_reads::check_fragment_map(uses, pass, targets[pass], id)
+                    scope_reads::check_fragment_map(uses, pass, target, id)
                 }
-                role if role.is_attachment() => check_attachment(uses, pass, targets[pass], id),
+                role if role.is_attachment() => check_attachment(uses, pass, target, used),
                 _ => continue,
             };
             checked.map_err(|problem| {
@@ -119,27 +129,27 @@ fn check_attachment(
     uses: &Uses<'_>,
     pass: PassId,
     target: Target,
-    id: UseId,
+    used: &Resolved,
 ) -> Result<(), Problem> {
-    let (graph, used) = (uses.graph, &uses[id]);
+    let graph = uses.graph;
     let shape = uses.shape_of(used);
     let (mips, _) = used.part.mips_and_layers();
     let is_another_depth =
         |other: &Resolved| other.role == Role::Depth && !used.is_same_attachment(other);
     // Without an area, what lies beyond the smallest attachment would stay unwritten.
-    let must_fill = used.effect != Effect::Read && graph.outside_of(pass).is_none();
+    let must_fill = || used.effect != Effect::Read && graph.outside_of(pass).is_none();
     let why = if mips.len() > 1 {
         "an attachment is one mip; pick one"
     } else if shape.layers != target.layers {
         "the attachments of a pass must have the same number of layers"
     } else if shape.layers > 32 && graph.passes()[pass].multiview {
         "multiview renders at most 32 layers"
-    } else if shape.extent != target.extent && must_fill {
+    } else if shape.extent != target.extent && must_fill() {
         return Err(Problem::AttachmentSize { this: shape.extent, others: target.extent });
     } else if used.role == Role::Depth && uses.of(pass).any(|(_, other)| is_another_depth(other)) {
         "a pass has one depth and stencil attachment"
     } else if used.role == Role::Resolve {
-        return check_resolve(uses, pass, target, id);
+        return check_resolve(uses, pass, target, used.id);
     } else if shape.samples != target.samples {
         "the attachments of a pass must have the same number of samples"
     } else {
@@ -148,6 +158,7 @@ fn check_attachment(
     Err(Problem::BadAttachment { why })
 }
 
+#[cold]
 fn check_resolve(uses: &Uses<'_>, pass: PassId, target: Target, id: UseId) -> Result<(), Problem> {
     let (used, sources) = (&uses[id], uses.sources_of(pass, id));
     let attached: Aspects = sources.iter().map(|&source| uses[source].part.aspects()).collect();

@@ -1,9 +1,10 @@
 //! Follows contents forwards through the declared passes: what each use finds.
 
 use super::{Resolved, Uses};
+use crate::compile::Input;
 use crate::compile::cells::{CellRun, Cells};
 use crate::graph::Planes;
-use crate::{Aspects, Effect, Graph, GraphError, Life, Part, PassId, Problem, Use, UseId};
+use crate::{Aspects, Effect, Graph, GraphError, Life, Part, PassId, Problem, Use};
 
 #[derive(Clone, Copy, PartialEq)]
 struct Contents {
@@ -15,16 +16,20 @@ struct Contents {
     closed_from: Option<PassId>,
 }
 
-#[derive(Default)]
-pub(super) struct Found {
-    /// The uses that find no contents at all.
-    pub finding_nothing: Vec<UseId>,
-    /// The passes that give initial contents to what has some already, in order.
-    pub redundant: Vec<PassId>,
+/// The fields are as in [`Uses`].
+pub(super) struct Found<'a> {
+    pub finds_nothing: &'a [bool],
+    pub is_redundant: &'a [bool],
 }
 
-/// Refuses reads of undefined or overwritten contents, and uses after export.
-pub(super) fn check(graph: &Graph, uses: &Uses<'_>) -> Result<Found, GraphError> {
+/// Refuses reads of undefined or overwritten contents, and uses after export. `has_pins` is by
+/// resource.
+pub(super) fn check<'a>(
+    input: Input<'a>,
+    uses: &Uses<'_>,
+    has_pins: &[bool],
+) -> Result<Found<'a>, GraphError> {
+    let Input { graph, scratch, .. } = input;
     let grids = &uses.grids;
     let nothing = Contents { defined: Planes::empty(), last_writers: [None; 2], closed_from: None };
     let mut contents = Cells::new(grids, nothing);
@@ -40,38 +45,34 @@ pub(super) fn check(graph: &Graph, uses: &Uses<'_>) -> Result<Found, GraphError>
             });
         }
     }
-    let mut has_pins = vec![false; graph.resources().len()];
-    for declared in graph.uses() {
-        has_pins[declared.resource] |= declared.pinned_before.get().is_some();
-    }
 
-    let mut found = Found::default();
-    found.finding_nothing.reserve(graph.resources().len());
+    let finds_nothing = scratch.filled(graph.uses().len(), false);
+    let redundant = scratch.filled(graph.passes().len(), false);
     let mut with_empty_writes = Vec::new();
-    for pass in graph.pass_ids() {
-        if graph.passes()[pass].if_undefined && is_redundant(uses, &contents, pass) {
-            found.redundant.push(pass);
+    for (pass, settings) in PassId::all().zip(graph.passes()) {
+        if settings.if_undefined && is_redundant(uses, &contents, pass) {
+            redundant[pass] = true;
             continue;
         }
         // A pass finds what was there before any of its own writes.
         for (id, used) in uses.of(pass) {
             let declared = &graph.uses()[id];
-            if !used.is_empty && !find(uses, &contents, pass, declared, used)? {
-                found.finding_nothing.push(id);
-            }
-            if used.is_empty && declared.effect != Effect::Read {
-                with_empty_writes.push(used.resource);
+            if used.is_empty {
+                if declared.effect != Effect::Read {
+                    with_empty_writes.push(used.resource);
+                }
+            } else if !find(uses, &contents, pass, declared, used)? {
+                finds_nothing[id] = true;
             }
         }
-        for (_, used) in uses.of(pass) {
-            if used.effect == Effect::Read {
-                continue;
+        for (_, used) in uses.of(pass).filter(|(_, used)| used.effect != Effect::Read) {
+            let planes = used.planes;
+            contents.update_use(uses, used, move |old| old.defined |= planes);
+            if has_pins[used.resource] {
+                contents.update_each(used.resource, uses.cells(used), move |old| {
+                    planes.set_each(&mut old.last_writers, Some(pass));
+                });
             }
-            let writer = has_pins[used.resource].then_some(pass);
-            contents.update_all(used.resource, uses.cells(used), |old| {
-                old.defined |= used.planes;
-                used.planes.set_each(&mut old.last_writers, writer);
-            });
         }
     }
 
@@ -87,7 +88,7 @@ pub(super) fn check(graph: &Graph, uses: &Uses<'_>) -> Result<Found, GraphError>
             return Err(graph.error(None, Some(id), None, Problem::ExportedUnwritten));
         }
     }
-    Ok(found)
+    Ok(Found { finds_nothing, is_redundant: redundant })
 }
 
 /// Whether all that a pass writes to existing objects is defined already. One that writes only
@@ -111,7 +112,7 @@ fn is_redundant(uses: &Uses<'_>, contents: &Cells<'_, Contents>, pass: PassId) -
 }
 
 /// Checks all that a use finds, and says whether any of it is defined.
-#[inline]
+#[inline(always)]
 fn find(
     uses: &Uses<'_>,
     contents: &Cells<'_, Contents>,
@@ -119,22 +120,36 @@ fn find(
     declared: &Use,
     used: &Resolved,
 ) -> Result<bool, GraphError> {
-    let check = |cells: CellRun, found: &Contents| {
-        let is_plainly_fine = found.closed_from.is_none()
-            && declared.pinned_before.get().is_none()
-            && (found.defined.contains(used.planes) || declared.effect == Effect::Overwrite);
-        if !is_plainly_fine {
-            check_each_plane(uses, pass, declared, used, (cells, found))?;
+    match used.value.map(|value| &contents[value]) {
+        Some(found) if is_plainly_fine(declared, used, found) => {
+            Ok(found.defined.intersects(used.planes))
         }
-        Ok(found.defined.intersects(used.planes))
-    };
-    if let Some(found) = contents.undivided(used.resource) {
-        return check(uses.cells(used)[0], found);
+        _ => find_in_each_run(uses, contents, pass, declared, used),
     }
+}
+
+#[inline]
+fn is_plainly_fine(declared: &Use, used: &Resolved, found: &Contents) -> bool {
+    found.closed_from.is_none()
+        && declared.pinned_before.get().is_none()
+        && (found.defined.contains(used.planes) || declared.effect == Effect::Overwrite)
+}
+
+#[inline(never)]
+fn find_in_each_run(
+    uses: &Uses<'_>,
+    contents: &Cells<'_, Contents>,
+    pass: PassId,
+    declared: &Use,
+    used: &Resolved,
+) -> Result<bool, GraphError> {
     let mut finds_some = false;
     for &run in uses.cells(used) {
         for (cells, found) in contents.within(used.resource, run) {
-            finds_some |= check(cells, found)?;
+            if !is_plainly_fine(declared, used, found) {
+                check_each_plane(uses, pass, declared, used, (cells, found))?;
+            }
+            finds_some |= found.defined.intersects(used.planes);
         }
     }
     Ok(finds_some)

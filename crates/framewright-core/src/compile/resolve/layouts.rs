@@ -3,30 +3,44 @@
 use std::ops::Range;
 
 use super::{Resolved, at_most};
+use crate::compile::Input;
 use crate::{
-    Aspects, Effect, Graph, GraphError, Layout, Part, PassId, Problem, Role, UseId, limits,
+    Aspects, Effect, Graph, GraphError, Layout, Part, PassId, Problem, ResourceId, Role, UseId,
+    limits,
 };
 
-pub(super) fn reconcile(graph: &Graph, uses: &mut [Resolved]) -> Result<(), GraphError> {
-    let mut last_users = vec![None; graph.resources().len()];
-    let mut sorted = Vec::new();
-    for pass in graph.pass_ids() {
-        let mut repeats = false;
-        for used in &uses[graph.uses_of(pass)] {
-            repeats |= last_users[used.resource].replace(pass) == Some(pass);
+/// Says of each pass whether it has several uses of one resource.
+pub(super) fn reconcile<'a>(
+    Input { graph, scratch, .. }: Input<'a>,
+    uses: &mut [Resolved],
+) -> Result<&'a [bool], GraphError> {
+    const NO_PASS: PassId = PassId(u32::MAX);
+    let has_repeats = scratch.filled(graph.passes().len(), false);
+    // By resource: the last pass to use it, and the last to do so twice.
+    let last_users = scratch.filled(graph.resources().len(), NO_PASS);
+    let last_repeaters = scratch.filled(graph.resources().len(), NO_PASS);
+    let mut repeated = scratch.list(8);
+    for (pass, has_repeats) in PassId::all().zip(&mut *has_repeats) {
+        let own = graph.uses_of(pass);
+        for used in &uses[own.clone()] {
+            if std::mem::replace(&mut last_users[used.resource], pass) == pass {
+                last_repeaters[used.resource] = pass;
+                *has_repeats = true;
+            }
         }
-        if !repeats {
+        if !*has_repeats {
             continue;
         }
-        sorted.clear();
-        sorted.extend(graph.use_ids(pass));
-        sorted.sort_by_key(|&id| (uses[id].resource, layers_or_bytes(&uses[id].part).start));
-        for group in sorted.chunk_by(|&a, &b| graph.uses()[a].resource == graph.uses()[b].resource)
-        {
+        repeated.clear();
+        for used in uses[own].iter().filter(|used| last_repeaters[used.resource] == pass) {
+            repeated.push((used.resource, layers_or_bytes(&used.part).start, used.id));
+        }
+        repeated.sort_unstable();
+        for group in repeated.chunk_by(|a, b| a.0 == b.0) {
             reconcile_resource(graph, pass, group, uses)?;
         }
     }
-    Ok(())
+    Ok(has_repeats)
 }
 
 fn layers_or_bytes(part: &Part) -> Range<u64> {
@@ -36,23 +50,23 @@ fn layers_or_bytes(part: &Part) -> Range<u64> {
     }
 }
 
-/// `group` holds the pass's uses of one resource, by their first layer or byte.
+/// `group` holds the pass's uses of one resource with their first layer or byte, in that order.
 fn reconcile_resource(
     graph: &Graph,
     pass: PassId,
-    group: &[UseId],
+    group: &[(ResourceId, u64, UseId)],
     uses: &mut [Resolved],
 ) -> Result<(), GraphError> {
-    let resource = Some(uses[group[0]].resource);
+    let resource = Some(group[0].0);
     at_most("uses by one pass", group.len() as u64, limits::USES_OF_ONE_RESOURCE as u64)
         .map_err(|problem| graph.error(Some(pass), resource, None, problem))?;
     // Layouts only move towards GENERAL or a feedback loop's, so this ends.
     let mut changed = true;
     while changed {
         changed = false;
-        for (position, &low) in group.iter().enumerate() {
-            for &high in &group[position + 1..] {
-                if layers_or_bytes(&uses[high].part).start >= layers_or_bytes(&uses[low].part).end {
+        for (position, &(.., low)) in group.iter().enumerate() {
+            for &(_, start, high) in &group[position + 1..] {
+                if start >= layers_or_bytes(&uses[low].part).end {
                     break;
                 }
                 let (first, second) = (low.min(high), low.max(high));

@@ -6,9 +6,9 @@
 //! **Method.** `validate` checks descriptions and states. `access` looks each use up in the access
 //! table, and `view` finds its part and format. `layouts` settles what one pass does to one
 //! subresource in several ways, and `attachments` checks that a raster pass's attachments fit
-//! together, as `scope_reads` does for feedback loops, shading rates and density maps. `contents`
-//! then walks the passes forwards, to see that each finds what it needs, and which initial
-//! contents are not needed.
+//! together, as `scope_reads` does for feedback loops, shading rates and density maps. `cover`
+//! finds each use's cells. `contents` then walks the passes forwards, to see that each finds what
+//! it needs, and which initial contents are not needed.
 //!
 //! **Invariants.** Every use has a stage, a part within its resource, and at least one run of
 //! cells. An image's use has a layout that an image can be put into. Uses of one pass that share a
@@ -17,6 +17,7 @@
 mod access;
 mod attachments;
 mod contents;
+mod cover;
 mod layouts;
 mod scope_reads;
 mod validate;
@@ -27,17 +28,20 @@ use std::ops::{Index, Range};
 #[cfg(feature = "serde")]
 pub(crate) use access::usual_layout;
 pub(super) use attachments::Target;
+use cover::{cells_of_states, find_cells, visit_cells_of_state};
 pub(super) use validate::at_most;
 
 use super::Input;
-use super::cells::{CellRun, Grids, Savings};
+use super::cells::{CellRun, Cells, Grids, ValueId};
+use super::scratch::List;
 use crate::graph::{Boundary, Planes};
 use crate::pieces::Pieces;
 use crate::{Aspects, FormatClass, Resource, ResourceId, Role, Scope, Span, Use, UseId};
-use crate::{Effect, Format, Graph, GraphError, Layout, Outside, Part, PassId};
+use crate::{Effect, Format, Graph, GraphError, Layout, Outside, Part, PassId, Problem};
 
 /// A use with all its defaults filled in.
 pub(super) struct Resolved {
+    id: UseId,
     pub resource: ResourceId,
     pub role: Role,
     /// What it really does to the contents, which may be less than was declared.
@@ -51,10 +55,10 @@ pub(super) struct Resolved {
     pub scope: Scope,
     /// Its layout in a pass that is not merged with others.
     pub layout: Layout,
-    /// Nothing has defined any of the contents that it finds.
-    pub finds_nothing: bool,
     /// The planes that it covers.
     pub planes: Planes,
+    /// The one value that holds the state of all its cells, as there is for most uses.
+    pub value: Option<ValueId>,
     /// Its cells, if they are one run, as they nearly always are.
     run: CellRun,
     /// Where [`Uses::runs`] holds its cells if they are several.
@@ -62,11 +66,20 @@ pub(super) struct Resolved {
 }
 
 impl Resolved {
-    /// The use as if it saw all of its resource.
     #[inline]
-    fn whole(declared: &Use, subject: &Subject<'_>, scope: Scope, layout: Layout) -> Self {
+    fn cells_among<'u>(&'u self, all_runs: &'u [CellRun]) -> &'u [CellRun] {
+        if self.runs.is_empty() {
+            return std::slice::from_ref(&self.run);
+        }
+        &all_runs[self.runs.start as usize..self.runs.end as usize]
+    }
+
+    /// The use as if it saw all of its resource, and with no access yet.
+    #[inline]
+    fn whole(id: UseId, declared: &Use, subject: &Subject<'_>) -> Self {
         let resource = subject.resource;
         Self {
+            id,
             resource: declared.resource,
             role: declared.role,
             effect: declared.effect,
@@ -74,11 +87,11 @@ impl Resolved {
             is_empty: !resource.is_image() && resource.size == 0,
             slices: 0..0,
             view_format: resource.format,
-            scope,
-            layout,
-            finds_nothing: false,
+            scope: Scope::NONE,
+            layout: Layout::UNDEFINED,
             planes: subject.planes,
-            run: CellRun { start: 0, end: 1 },
+            value: Some(ValueId::of_whole(declared.resource)),
+            run: CellRun { start: 0, end: subject.cells },
             runs: 0..0,
         }
     }
@@ -87,77 +100,115 @@ impl Resolved {
 /// Every declared use, resolved. It is indexed by [`UseId`].
 pub(super) struct Uses<'a> {
     graph: &'a Graph,
-    resolved: Vec<Resolved>,
-    runs: Vec<CellRun>,
-    entries: Vec<(&'a Boundary, CellRun)>,
-    exits: Vec<(&'a Boundary, CellRun)>,
-    pub grids: Grids,
+    resolved: &'a [Resolved],
+    by_pass: &'a [&'a [Resolved]],
+    runs: &'a [CellRun],
+    entries: &'a [(&'a Boundary, CellRun)],
+    exits: &'a [(&'a Boundary, CellRun)],
+    pub grids: Grids<'a>,
+    /// By pass: it has several uses of one resource.
+    pub has_repeats: &'a [bool],
     /// By pass: what a raster pass renders to.
-    pub targets: Vec<Target>,
-    /// The passes that give initial contents to what has some already, in order.
-    redundant: Vec<PassId>,
+    pub targets: &'a [Target],
+    /// By use: nothing has defined any of the contents that it finds.
+    pub finds_nothing: &'a [bool],
+    /// By pass: it gives initial contents to what has some already.
+    pub is_redundant: &'a [bool],
 }
 
 pub(super) fn resolve(input: Input<'_>) -> Result<Uses<'_>, GraphError> {
-    let graph = input.graph;
+    let Input { graph, scratch, .. } = input;
     validate::check_resources(graph)?;
-    let mut resolved = Vec::with_capacity(graph.uses().len());
-    let subjects: Vec<_> = graph.resources().iter().map(Subject::of).collect();
+    let Each { resolved, of_parts, has_pins } = resolve_each(input)?;
+    let has_repeats = layouts::reconcile(input, resolved)?;
+    let named = of_parts.iter().map(|id| id.index());
+    let pieces = Pieces::of_frame(graph, named, |index| resolved[index].part.clone());
+    let mut grids = Grids::new(scratch, graph, pieces);
+    let entries = cells_of_states(scratch, graph, &grids, &graph.structure.entries);
+    let exits = cells_of_states(scratch, graph, &grids, &graph.structure.exits);
+    let runs = find_cells(input, &mut grids, (resolved, &of_parts), [entries, exits]);
+    let resolved = &*resolved;
+    let by_pass = |pass: usize| &resolved[graph.uses_of(PassId(pass as u32))];
+    let mut uses = Uses {
+        graph,
+        resolved,
+        by_pass: scratch.tabulate(graph.passes().len(), by_pass),
+        runs,
+        entries,
+        exits,
+        grids,
+        has_repeats,
+        targets: &[],
+        finds_nothing: &[],
+        is_redundant: &[],
+    };
+    uses.targets = attachments::check(input, &uses)?;
+    let found = contents::check(input, &uses, has_pins)?;
+    uses.finds_nothing = found.finds_nothing;
+    uses.is_redundant = found.is_redundant;
+    if cfg!(debug_assertions) {
+        uses.check_invariants();
+    }
+    Ok(uses)
+}
+
+/// The uses, with all that depends on each of them alone.
+struct Each<'a> {
+    resolved: &'a mut [Resolved],
+    /// Those that name a part of their resource.
+    of_parts: List<'a, UseId>,
+    /// By resource: some use of it is pinned.
+    has_pins: &'a [bool],
+}
+
+fn resolve_each(input: Input<'_>) -> Result<Each<'_>, GraphError> {
+    let Input { graph, scratch, .. } = input;
+    let subjects = scratch.map(graph.resources(), Subject::of);
+    let resolved = scratch.tabulate(graph.uses().len(), |index| {
+        let declared = &graph.uses()[index];
+        Resolved::whole(UseId(index as u32), declared, &subjects[declared.resource])
+    });
+    let mut of_parts = scratch.list(graph.passes().len());
+    let has_pins = scratch.filled(graph.resources().len(), false);
     for (pass, settings) in PassId::all().zip(graph.passes()) {
         let keeps_outside = graph.outside_of(pass) == Some(Outside::Kept);
-        for declared in &graph.uses()[graph.uses_of(pass)] {
+        let own = graph.uses_of(pass);
+        for (declared, used) in graph.uses()[own.clone()].iter().zip(&mut resolved[own]) {
             let subject = &subjects[declared.resource];
-            let complain = |problem| {
-                let part = graph.part_of_use(declared);
-                graph.error(Some(pass), Some(declared.resource), Some(part), problem)
-            };
-            let (scope, layout) = access::scope_and_layout(input, declared, subject, settings.kind)
-                .map_err(complain)?;
-            resolved.push(Resolved::whole(declared, subject, scope, layout));
-            let used = resolved.last_mut().expect("it was just pushed");
+            let complain = |problem| complaint(graph, pass, declared, problem);
+            (used.scope, used.layout) =
+                access::scope_and_layout(input, declared, subject, settings.kind)
+                    .map_err(complain)?;
             if !view::is_whole(declared, subject) {
                 view::narrow(declared, subject, used).map_err(complain)?;
                 if used.effect == Effect::Overwrite && view::is_partial(graph, declared, used) {
                     used.effect = Effect::Update;
                 }
+                if declared.span != Span::WHOLE {
+                    of_parts.push(used.id);
+                }
+            }
+            if declared.pinned_before.get().is_some() {
+                has_pins[declared.resource] = true;
             }
             // Other passes write the pixels outside the area, or the other elements of an
             // unordered write.
             let leaves_some =
-                if declared.role.is_attachment() { keeps_outside } else { declared.unordered };
+                || if declared.role.is_attachment() { keeps_outside } else { declared.unordered };
             if used.is_empty {
                 // Writing no bytes changes no contents.
                 used.effect = Effect::Read;
-            } else if leaves_some && used.effect == Effect::Overwrite {
+            } else if used.effect == Effect::Overwrite && leaves_some() {
                 used.effect = Effect::Update;
             }
         }
     }
-    layouts::reconcile(graph, &mut resolved)?;
-    let grids = Grids::new(graph, Pieces::of_frame(graph, |index| resolved[index].part.clone()));
-    let entries = cells_of_states(graph, &grids, &graph.structure.entries);
-    let exits = cells_of_states(graph, &grids, &graph.structure.exits);
-    let mut uses = Uses {
-        graph,
-        entries,
-        exits,
-        resolved,
-        runs: Vec::new(),
-        grids,
-        targets: Vec::new(),
-        redundant: Vec::new(),
-    };
-    uses.targets = attachments::check(input, &uses)?;
-    uses.find_cells();
-    let found = contents::check(graph, &uses)?;
-    uses.redundant = found.redundant;
-    for id in found.finding_nothing {
-        uses.resolved[id].finds_nothing = true;
-    }
-    if cfg!(debug_assertions) {
-        uses.check_invariants();
-    }
-    Ok(uses)
+    Ok(Each { resolved, of_parts, has_pins })
+}
+
+#[cold]
+fn complaint(graph: &Graph, pass: PassId, declared: &Use, problem: Problem) -> GraphError {
+    graph.error(Some(pass), Some(declared.resource), Some(graph.part_of_use(declared)), problem)
 }
 
 /// A resource, with what each of its uses would otherwise look up again.
@@ -167,6 +218,7 @@ pub(crate) struct Subject<'a> {
     aspects: Aspects,
     planes: Planes,
     whole: Part,
+    cells: u64,
 }
 
 impl<'a> Subject<'a> {
@@ -179,6 +231,7 @@ impl<'a> Subject<'a> {
             aspects,
             planes: Planes::of(resource),
             whole: Part::whole(resource),
+            cells: resource.cells(),
         }
     }
 }
@@ -186,29 +239,19 @@ impl<'a> Subject<'a> {
 impl Uses<'_> {
     /// By use.
     pub fn all(&self) -> &[Resolved] {
-        &self.resolved
+        self.resolved
     }
 
     /// One pass's uses.
     #[inline]
     pub fn of(&self, pass: PassId) -> impl Iterator<Item = (UseId, &Resolved)> + Clone {
-        let range = self.graph.uses_of(pass);
-        (range.start as u32..).map(UseId).zip(&self.resolved[range])
-    }
-
-    /// Whether a pass gives initial contents to what has some already.
-    #[inline]
-    pub fn is_redundant(&self, pass: PassId) -> bool {
-        self.redundant.binary_search(&pass).is_ok()
+        self.by_pass[pass].iter().map(|used| (used.id, used))
     }
 
     /// The runs of cells that a use covers.
     #[inline]
     pub fn cells<'u>(&'u self, used: &'u Resolved) -> &'u [CellRun] {
-        if used.runs.is_empty() {
-            return std::slice::from_ref(&used.run);
-        }
-        &self.runs[used.runs.start as usize..used.runs.end as usize]
+        used.cells_among(self.runs)
     }
 
     /// The runs of cells that each entry state covers. Later states override earlier ones.
@@ -223,56 +266,13 @@ impl Uses<'_> {
 
     /// The runs of cells that one entry or exit state covers.
     pub fn cells_of_state(&self, state: &Boundary) -> Vec<CellRun> {
-        let states = std::slice::from_ref(state);
-        cells_of_states(self.graph, &self.grids, states)
-            .into_iter()
-            .map(|(_, cells)| cells)
-            .collect()
-    }
-
-    fn find_cells(&mut self) {
-        let mut divided = Vec::new();
-        for (used, declared) in self.resolved.iter_mut().zip(self.graph.uses()) {
-            used.run = self.grids[used.resource].all();
-            if declared.span == Span::WHOLE {
-                continue;
-            }
-            let runs = self.grids.runs(used.resource, &used.part);
-            if runs[0] != used.run {
-                divided.push(used.resource);
-            }
-            used.run = runs[0];
-            if runs.len() > 1 {
-                let first = self.runs.len() as u32;
-                self.runs.extend(runs);
-                used.runs = first..self.runs.len() as u32;
-            }
-        }
-        for (state, cells) in self.entries().chain(self.exits()) {
-            if cells != self.grids[state.resource].all() {
-                divided.push(state.resource);
-            }
-        }
-        let savings =
-            if self.grids.are_all_small(&divided) { Savings::default() } else { self.savings() };
-        self.grids.choose_storage(self.graph, &divided, &savings);
-    }
-
-    fn savings(&self) -> Savings {
-        let mut savings = Savings::new(self.graph);
-        for used in &self.resolved {
-            for &cells in self.cells(used) {
-                savings.add(used.resource, cells);
-            }
-        }
-        for (state, cells) in self.entries().chain(self.exits()) {
-            savings.add(state.resource, cells);
-        }
-        savings
+        let mut runs = Vec::new();
+        visit_cells_of_state(self.graph, &self.grids, state, |cells| runs.push(cells));
+        runs
     }
 
     fn check_invariants(&self) {
-        for used in &self.resolved {
+        for used in self.resolved {
             let resource = self.graph.resource(used.resource);
             assert!(!used.scope.stages.is_empty(), "a use has no stage");
             assert!(Part::whole(resource).contains(&used.part), "a part is out of bounds");
@@ -303,24 +303,13 @@ impl Index<UseId> for Uses<'_> {
     }
 }
 
-fn cells_of_states<'s>(
-    graph: &Graph,
-    grids: &Grids,
-    states: &'s [Boundary],
-) -> Vec<(&'s Boundary, CellRun)> {
-    let mut runs = Vec::with_capacity(states.len());
-    for state in states {
-        if state.span == Span::WHOLE {
-            runs.push((state, grids[state.resource].all()));
-            continue;
-        }
-        let part = state.part(graph);
-        // A state for an empty part of something larger says nothing.
-        if !part.is_empty() || part == Part::whole(graph.resource(state.resource)) {
-            for cells in grids.runs(state.resource, &part) {
-                runs.push((state, cells));
-            }
+impl<T: Copy + PartialEq> Cells<'_, T> {
+    /// Lets `change` alter the value of each of a use's cells.
+    #[inline(always)]
+    pub fn update_use(&mut self, uses: &Uses<'_>, used: &Resolved, change: impl Fn(&mut T)) {
+        match used.value {
+            Some(value) => change(&mut self[value]),
+            None => self.update_each(used.resource, uses.cells(used), change),
         }
     }
-    runs
 }

@@ -27,17 +27,19 @@ pub(super) fn check_resources(graph: &Graph) -> Result<(), GraphError> {
     for (boundaries, exits) in [(&structure.entries, false), (&structure.exits, true)] {
         for boundary in boundaries {
             let resource = graph.resource(boundary.resource);
-            let part = boundary.part(graph);
-            in_bounds(resource, &part)
-                .and_then(|()| check_state(resource, boundary, exits))
-                .map_err(|problem| {
-                    graph.error(None, Some(boundary.resource), Some(part), problem)
-                })?;
+            let complain = |problem| {
+                graph.error(None, Some(boundary.resource), Some(boundary.part(graph)), problem)
+            };
+            if boundary.span != Span::WHOLE {
+                in_bounds(resource, &boundary.part(graph)).map_err(complain)?;
+            }
+            check_state(resource, boundary, exits).map_err(complain)?;
         }
     }
     Ok(())
 }
 
+#[inline]
 pub fn at_most(what: &'static str, found: u64, limit: u64) -> Result<(), Problem> {
     if found <= limit { Ok(()) } else { Err(Problem::OverLimit { what, found, limit }) }
 }

@@ -36,8 +36,8 @@ pub(super) fn narrow(
         aspects = if is_descriptor && has_two { Aspects::DEPTH } else { subject.aspects };
     }
     let mut part = declared.subresources().within(resource, aspects);
-    if declared.span != Span::WHOLE || !declared.aspects.is_empty() {
-        in_bounds(resource, &part)?;
+    if !subject.whole.contains(&part) {
+        return Err(Problem::OutOfBounds { whole: subject.whole.clone() });
     }
     used.is_empty = part.is_empty();
     if resource.is_image() && used.is_empty {

@@ -11,13 +11,10 @@
 //! - If none fits, the declared order stands, or else the order with the smallest heap. A budget
 //!   below even that is raised to it.
 
-use std::borrow::Cow;
-
-use super::overlap::{Levels, Problem};
+use super::overlap::{Cap, Levels, Problem};
 use super::place::{Aliasing, Packing, Placer, Stretch};
 use super::{Placed, lifetimes, memory};
-use crate::compile::objects::Objects;
-use crate::compile::steps::Steps;
+use crate::compile::steps::Sequence;
 
 /// The bisection ends once the caps differ by less than one part in so many.
 const PRECISION: u64 = 32;
@@ -30,17 +27,16 @@ pub(super) struct Overlapped<'s> {
 
 pub(super) fn overlap_within<'s>(
     mut budget: u64,
-    steps: &'s Steps,
-    objects: &Objects,
-    placer: &Placer<'_>,
+    declared: Sequence<'s>,
+    placer: &Placer<'s, '_>,
 ) -> Overlapped<'s> {
-    let problem = Problem::new(steps, objects);
+    let (scratch, objects) = (placer.scratch, placer.objects);
+    let problem = Problem::new(scratch, &declared, objects);
     let place = |levels: &Levels, packing| {
-        let sequence = steps.reordered(&levels.order);
+        let sequence = declared.reordered(scratch, &levels.order);
         let stretch = Stretch::ToLevels { levels: &levels.levels, packing };
         let heap = placer.place(&sequence, Aliasing::On, stretch);
-        let placed = Placed { sequence: Cow::Owned(sequence), heap };
-        Overlapped { placed, levels: Some(levels.count()) }
+        Overlapped { placed: Placed { sequence, heap }, levels: Some(levels.count()) }
     };
     let uncapped = problem.solve(None);
     let widest = place(&uncapped, Packing::Quick);
@@ -48,9 +44,9 @@ pub(super) fn overlap_within<'s>(
         return widest;
     }
 
-    let mut plain = Placed::declared(steps, placer, Aliasing::On);
+    let mut plain = Placed::new(declared, placer, Aliasing::On);
     if plain.heap.bytes > budget {
-        plain = memory::smallest_heap(plain, steps, objects, placer);
+        plain = memory::smallest_heap(plain, placer);
         budget = budget.max(plain.heap.bytes);
         if widest.placed.heap.bytes <= budget {
             return widest;
@@ -58,12 +54,13 @@ pub(super) fn overlap_within<'s>(
     }
 
     // No cap has an effect below the declared order's peak, or above the uncapped order's.
-    let mut low = lifetimes::peak_of_sequence(&steps.sequence, objects, |_| true).max(1);
+    let mut low = lifetimes::peak_of_sequence(scratch, &declared, objects, |_| true).max(1);
     let mut high = uncapped.peak.max(low);
+    let users = problem.demand.users(scratch);
     let mut best: Option<Overlapped<'_>> = None;
     loop {
         let cap = (u128::from(low) * u128::from(high)).isqrt() as u64;
-        let levels = problem.solve(Some(cap));
+        let levels = problem.solve(Some(Cap { bytes: cap, users: &users }));
         if best.as_ref().is_some_and(|best| best.levels <= Some(levels.count())) {
             low = cap + 1;
         } else {

@@ -3,50 +3,50 @@
 use crate::ResourceId;
 use crate::compile::lists::Lists;
 use crate::compile::objects::Objects;
-use crate::compile::steps::Steps;
+use crate::compile::scratch::Scratch;
+use crate::compile::steps::Sequence;
 use crate::plan::StepId;
 
 /// The steps are numbered in declared order.
-pub(super) struct Demand {
-    /// By resource: what it takes in the heap.
-    pub bytes: Vec<i64>,
-    transients: Lists<ResourceId>,
-    users: Lists<StepId>,
+pub(super) struct Demand<'a> {
+    /// By resource: what it takes in the heap, and how many steps use it there.
+    pub bytes: &'a [i64],
+    pub user_counts: &'a [u32],
+    /// Each step with each of its transients, and where each step's start.
+    pairs: &'a [(StepId, ResourceId)],
+    starts: &'a [u32],
 }
 
-impl Demand {
-    pub fn new(steps: &Steps, objects: &Objects) -> Self {
-        let bytes: Vec<_> =
-            objects.iter().map(|object| object.heap_bytes().unwrap_or(0) as i64).collect();
-        let mut last_users = vec![None; objects.len()];
-        let mut pairs = Vec::new();
-        for (number, step) in steps.sequence.iter() {
-            for touch in steps.touches(step) {
+impl<'a> Demand<'a> {
+    pub fn new(scratch: Scratch<'a>, sequence: &Sequence, objects: &Objects) -> Self {
+        let bytes = scratch.map(objects, |object| object.heap_bytes().unwrap_or(0) as i64);
+        let user_counts = scratch.filled(objects.len(), 0);
+        let starts = scratch.filled(sequence.steps.len() + 1, 0);
+        let mut pairs = scratch.list(sequence.steps.iter().map(|step| step.touches.len()).sum());
+        for (number, step) in sequence.iter() {
+            for touch in step.touches {
+                // A step's touches of one resource are neighbours.
                 let id = touch.resource;
-                if bytes[id] > 0 && last_users[id] != Some(number) {
-                    last_users[id] = Some(number);
+                if bytes[id] > 0 && pairs.last() != Some(&(number, id)) {
                     pairs.push((number, id));
+                    user_counts[id] += 1;
                 }
             }
+            starts[number.index() + 1] = pairs.len() as u32;
         }
-        let by_step = pairs.iter().map(|&(step, id)| (step.index(), id));
-        let by_resource = pairs.iter().map(|&(step, id)| (id.index(), step));
-        Self {
-            bytes,
-            transients: Lists::grouped(steps.sequence.steps.len(), by_step),
-            users: Lists::grouped(objects.len(), by_resource),
-        }
+        Self { bytes, user_counts, pairs: pairs.into_bump_slice(), starts }
     }
 
     /// What a step uses of the heap.
     #[inline]
-    pub fn transients(&self, step: StepId) -> &[ResourceId] {
-        self.transients.get(step.index())
+    pub fn transients(&self, step: StepId) -> impl Iterator<Item = ResourceId> {
+        let own = self.starts[step] as usize..self.starts[step.index() + 1] as usize;
+        self.pairs[own].iter().map(|&(_, id)| id)
     }
 
-    /// The steps that use a transient, in declared order. Other resources have none.
-    #[inline]
-    pub fn users(&self, id: ResourceId) -> &[StepId] {
-        self.users.get(id.index())
+    /// By resource: the steps that use it, in declared order, if it lies in the heap.
+    pub fn users(&self, scratch: Scratch<'a>) -> Lists<'a, StepId> {
+        let by_resource = self.pairs.iter().map(|&(step, id)| (id.index(), step));
+        Lists::grouped(scratch, self.bytes.len(), by_resource)
     }
 }

@@ -20,14 +20,13 @@ mod overlap;
 mod pack;
 mod place;
 
-use std::borrow::Cow;
-
 pub(super) use lifetimes::{AcrossQueues, across_queues};
 pub(super) use place::Heap;
 use place::{Aliasing, Placer, Stretch};
 
 use super::Input;
 use super::objects::Objects;
+use super::scratch::Scratch;
 use super::steps::{Sequence, Steps, topological_order};
 use crate::range_map::RangeMap;
 use crate::{Budget, Life, Schedule};
@@ -39,7 +38,7 @@ const DEFAULT_ROOM_BYTES: u64 = 16 << 20;
 
 pub(super) struct Order<'s> {
     /// The steps in the order in which they run.
-    pub sequence: Cow<'s, Sequence>,
+    pub sequence: Sequence<'s>,
     /// The rest is as in [`Stats`](crate::plan::Stats).
     pub peak_live_bytes: u64,
     pub longest_chain: u32,
@@ -49,55 +48,50 @@ pub(super) struct Order<'s> {
 
 /// An order with its heap.
 struct Placed<'s> {
-    sequence: Cow<'s, Sequence>,
-    heap: Heap,
+    sequence: Sequence<'s>,
+    heap: Heap<'s>,
 }
 
 impl<'s> Placed<'s> {
-    fn declared(steps: &'s Steps, placer: &Placer<'_>, aliasing: Aliasing) -> Self {
-        let heap = placer.place(&steps.sequence, aliasing, Stretch::IfFree);
-        Self { sequence: Cow::Borrowed(&steps.sequence), heap }
+    fn new(sequence: Sequence<'s>, placer: &Placer<'s, '_>, aliasing: Aliasing) -> Self {
+        Self { sequence, heap: placer.place(&sequence, aliasing, Stretch::IfFree) }
     }
 }
 
 pub(super) fn schedule<'s>(
-    input: Input<'_>,
-    steps: &'s Steps,
+    input: Input<'s>,
+    steps: &Steps<'s>,
     objects: &Objects,
-) -> (Order<'s>, Heap) {
-    let declared = &steps.sequence;
-    let peak_live_bytes = lifetimes::peak_live_bytes(input.graph, steps, objects);
-    let longest_chain = longest_chain(declared);
-    let placer = Placer::new(input.abilities, steps, objects, peak_live_bytes);
+) -> (Order<'s>, Heap<'s>) {
+    let (scratch, declared) = (input.scratch, steps.sequence);
+    let peak_live_bytes = lifetimes::peak_live_bytes(input, steps, objects);
+    let longest_chain = longest_chain(scratch, &declared);
+    let placer = Placer::new(input, objects, peak_live_bytes);
     let aliasing = if input.options.alias { Aliasing::On } else { Aliasing::Off };
     // Turning aliasing off to bisect a glitch must not change the order too. So the searches always
     // alias, and their result is placed again.
-    let with_aliasing_as_asked = |mut placed: Placed<'s>| {
-        if aliasing == Aliasing::Off {
-            placed.heap = placer.place(&placed.sequence, aliasing, Stretch::IfFree);
-        }
-        placed
+    let with_aliasing_as_asked = |placed: Placed<'s>| match aliasing {
+        Aliasing::On => placed,
+        Aliasing::Off => Placed::new(placed.sequence, &placer, aliasing),
     };
     let mut budget_bytes = None;
     let mut budget_limited = false;
     let Placed { sequence, heap } = match input.options.schedule {
-        Schedule::Declared => Placed::declared(steps, &placer, aliasing),
+        Schedule::Declared => Placed::new(declared, &placer, aliasing),
         Schedule::Random(seed) => {
             let mut random = fastrand::Rng::with_seed(seed);
             let shuffled =
-                topological_order(declared.steps.len(), &declared.links, |_| random.u64(..));
-            let sequence = steps.reordered(&shuffled);
-            let heap = placer.place(&sequence, aliasing, Stretch::IfFree);
-            Placed { sequence: Cow::Owned(sequence), heap }
+                topological_order(declared.steps.len(), declared.links, |_| random.u64(..));
+            Placed::new(declared.reordered(scratch, &shuffled), &placer, aliasing)
         }
         Schedule::Memory => {
-            let declared = Placed::declared(steps, &placer, Aliasing::On);
-            with_aliasing_as_asked(memory::smallest_heap(declared, steps, objects, &placer))
+            let declared = Placed::new(declared, &placer, Aliasing::On);
+            with_aliasing_as_asked(memory::smallest_heap(declared, &placer))
         }
         Schedule::Overlap(budget) => {
             budget_bytes = bytes_of(budget, peak_live_bytes);
             let budget = budget_bytes.unwrap_or(u64::MAX);
-            let found = budget::overlap_within(budget, steps, objects, &placer);
+            let found = budget::overlap_within(budget, declared, &placer);
             budget_limited = found.levels.is_none_or(|levels| levels > longest_chain)
                 || found.placed.heap.bytes > budget;
             with_aliasing_as_asked(found.placed)
@@ -119,30 +113,25 @@ fn bytes_of(budget: Budget, peak_live_bytes: u64) -> Option<u64> {
 }
 
 /// Places the transients among `objects` that have memory needs, in an order that is settled.
-pub(super) fn place_again(
-    input: Input<'_>,
-    steps: &Steps,
-    objects: &Objects,
-    order: &Order<'_>,
-) -> Heap {
-    let placer = Placer::new(input.abilities, steps, objects, order.peak_live_bytes);
+pub(super) fn place_again<'s>(input: Input<'s>, objects: &Objects, order: &Order<'_>) -> Heap<'s> {
+    let placer = Placer::new(input, objects, order.peak_live_bytes);
     placer.place(&order.sequence, Aliasing::On, Stretch::IfFree)
 }
 
 /// The steps in the longest chain of hazards.
-fn longest_chain(sequence: &Sequence) -> u32 {
-    let mut depths = vec![1; sequence.steps.len()];
-    for link in &sequence.links {
+fn longest_chain(scratch: Scratch<'_>, sequence: &Sequence) -> u32 {
+    let depths = scratch.filled(sequence.steps.len(), 1);
+    for link in sequence.links {
         depths[link.to] = depths[link.to].max(depths[link.from] + u32::from(link.separates()));
     }
-    depths.into_iter().max().unwrap_or(0)
+    depths.iter().copied().max().unwrap_or(0)
 }
 
 fn check_invariants(sequence: &Sequence, objects: &Objects, heap: &Heap) {
     sequence.check_invariants();
     let mut placed = Vec::new();
     for ((object, lifetime), placement) in
-        objects.iter().zip(&sequence.lifetimes).zip(&heap.placements)
+        objects.iter().zip(sequence.lifetimes).zip(&*heap.placements)
     {
         let is_wanted = object.description.life == Life::Transient && lifetime.is_some();
         assert_eq!(placement.is_some(), is_wanted, "just the transients in use lie in the heap");

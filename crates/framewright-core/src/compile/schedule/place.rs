@@ -2,8 +2,10 @@
 
 use super::lifetimes::{self, AcrossQueues};
 use super::pack::{self, Goal, Item};
-use crate::compile::objects::Objects;
-use crate::compile::steps::{Sequence, Steps};
+use crate::compile::Input;
+use crate::compile::objects::{Object, Objects};
+use crate::compile::scratch::{List, Scratch};
+use crate::compile::steps::Sequence;
 use crate::plan::{Block, Placement};
 use crate::{Abilities, Life, ResourceId};
 
@@ -12,10 +14,10 @@ const ROUNDS: usize = 32;
 /// With several queues the bound is only a guess, so more rounds would mostly be wasted.
 const ROUNDS_ACROSS_QUEUES: usize = 4;
 
-pub struct Heap {
+pub struct Heap<'a> {
     pub blocks: Vec<Block>,
     /// By resource.
-    pub placements: Vec<Option<Placement>>,
+    pub placements: &'a mut [Option<Placement>],
     /// Of all blocks that are not lazily allocated.
     pub bytes: u64,
     pub unaliased_bytes: u64,
@@ -46,33 +48,32 @@ pub(super) enum Packing {
 }
 
 /// Transients that can lie in one kind of memory.
-struct Class {
+struct Class<'a> {
     block: Block,
-    members: Vec<ResourceId>,
+    members: List<'a, ResourceId>,
 }
 
-pub(super) struct Placer<'a> {
+pub(super) struct Placer<'a, 'o> {
+    pub scratch: Scratch<'a>,
+    pub objects: &'o Objects,
     abilities: &'a Abilities,
-    steps: &'a Steps,
-    objects: &'a Objects,
-    classes: Vec<Class>,
+    classes: List<'a, Class<'a>>,
     peak_live_bytes: u64,
+    unaliased_bytes: u64,
 }
 
-impl<'a> Placer<'a> {
-    pub fn new(
-        abilities: &'a Abilities,
-        steps: &'a Steps,
-        objects: &'a Objects,
-        peak_live_bytes: u64,
-    ) -> Self {
-        let mut classes = Vec::<Class>::new();
-        let mut dedicated = Vec::new();
+impl<'a, 'o> Placer<'a, 'o> {
+    pub fn new(input: Input<'a>, objects: &'o Objects, peak_live_bytes: u64) -> Self {
+        let Input { abilities, scratch, .. } = input;
+        let mut classes = scratch.list::<Class<'_>>(2);
+        let mut dedicated = scratch.list(0);
+        let mut unaliased_bytes = 0;
         for (id, object) in ResourceId::all().zip(objects) {
             let Some(needs) = object.needs.filter(|_| object.description.life == Life::Transient)
             else {
                 continue;
             };
+            unaliased_bytes += object.heap_bytes().unwrap_or(0);
             let lazy = object.description.traits.lazy;
             let block = Block {
                 size: 0,
@@ -84,46 +85,50 @@ impl<'a> Placer<'a> {
                 class.block.lazy == lazy && class.block.memory_types & needs.memory_types != 0
             };
             if needs.dedicated {
-                dedicated.push(Class { block, members: vec![id] });
+                let mut members = scratch.list(1);
+                members.push(id);
+                dedicated.push(Class { block, members });
             } else if let Some(class) = classes.iter_mut().find(suits) {
                 class.block.memory_types &= needs.memory_types;
                 class.members.push(id);
             } else {
-                let mut members = Vec::with_capacity(objects.len() - id.index());
+                let mut members = scratch.list(objects.len() - id.index());
                 members.push(id);
                 classes.push(Class { block, members });
             }
         }
         classes.extend(dedicated);
-        Self { abilities, steps, objects, classes, peak_live_bytes }
+        Self { scratch, objects, abilities, classes, peak_live_bytes, unaliased_bytes }
     }
 
-    pub fn place(&self, sequence: &Sequence, aliasing: Aliasing, stretch: Stretch<'_>) -> Heap {
+    pub fn place(&self, sequence: &Sequence, aliasing: Aliasing, stretch: Stretch<'_>) -> Heap<'a> {
+        let scratch = self.scratch;
         let mut heap = Heap {
             blocks: Vec::new(),
-            placements: vec![None; self.objects.len()],
+            placements: scratch.filled(self.objects.len(), None),
             bytes: 0,
-            unaliased_bytes: self.objects.iter().filter_map(|object| object.heap_bytes()).sum(),
+            unaliased_bytes: self.unaliased_bytes,
             lazy_bytes: 0,
         };
         let across_queues =
-            sequence.has_async_steps().then(|| lifetimes::across_queues(self.steps, sequence));
+            sequence.has_async_steps().then(|| lifetimes::across_queues(scratch, sequence));
         let mut segments = None;
         for class in &self.classes {
-            let items = self.items(class, sequence, aliasing, across_queues.as_deref());
-            let offsets = match (&across_queues, stretch) {
-                _ if items.len() == 1 => vec![0],
-                (Some(lifetimes), _) => self.pack_across_queues(class, &items, lifetimes),
+            let items = self.items(class, sequence, aliasing, across_queues);
+            let offsets = match (across_queues, stretch) {
+                _ if items.len() == 1 => &[0],
+                (Some(lifetimes), _) => self.pack_across_queues(class, items, lifetimes),
                 (None, Stretch::ToLevels { levels, packing }) => {
-                    self.pack_levels(&items, levels, packing)
+                    self.pack_levels(items, levels, packing)
                 }
                 (None, Stretch::IfFree) => {
-                    let segments =
-                        segments.get_or_insert_with(|| lifetimes::segments(sequence, self.objects));
-                    self.pack_tightly(&items, segments)
+                    let segments = segments.get_or_insert_with(|| {
+                        lifetimes::segments(scratch, sequence, self.objects)
+                    });
+                    self.pack_tightly(items, segments)
                 }
             };
-            self.add_blocks(&mut heap, class, &items, &offsets);
+            self.add_blocks(&mut heap, class, items, offsets);
         }
         heap
     }
@@ -134,13 +139,12 @@ impl<'a> Placer<'a> {
         sequence: &Sequence,
         aliasing: Aliasing,
         across_queues: Option<&[AcrossQueues]>,
-    ) -> Vec<Item> {
+    ) -> &'a [Item] {
         let has_images = class.members.iter().any(|&id| self.objects[id].description.is_image());
         let whole_frame = 0..sequence.steps.len() as u32;
-        let mut items = Vec::with_capacity(class.members.len());
-        for &id in &class.members {
-            let (object, needs) =
-                (&self.objects[id].description, self.objects[id].needs.unwrap_or_default());
+        let item_of = |&id: &ResourceId| {
+            let Object { description: object, needs } = &self.objects[id];
+            let needs = needs.unwrap_or_default();
             let mut item = Item {
                 size: needs.size.max(1),
                 alignment: needs.alignment.max(1),
@@ -160,16 +164,19 @@ impl<'a> Placer<'a> {
                 item.settled =
                     across_queues.map_or(item.span.end, |lifetimes| lifetimes[id].settled);
             }
-            items.push(item);
-        }
-        items
+            item
+        };
+        self.scratch.map(&class.members, item_of)
     }
 
     /// The packer counts offsets through blocks of the largest size, end to end.
     fn add_blocks(&self, heap: &mut Heap, class: &Class, items: &[Item], offsets: &[u64]) {
         let (first_block, limit) = (heap.blocks.len(), self.abilities.max_block_bytes);
         for ((&id, item), &offset) in class.members.iter().zip(items).zip(offsets) {
-            let (block, offset) = (first_block + (offset / limit) as usize, offset % limit);
+            // Dividing is slow, and nearly all heaps are one block.
+            let blocks_before = if offset < limit { 0 } else { offset / limit };
+            let block = first_block + blocks_before as usize;
+            let offset = offset - blocks_before * limit;
             if block >= heap.blocks.len() {
                 heap.blocks.resize(block + 1, class.block);
             }
@@ -182,8 +189,7 @@ impl<'a> Placer<'a> {
 
     fn peak_of(&self, items: &[Item]) -> u64 {
         let spans = items.iter().map(|item| (item.span.start..item.settled, item.size));
-        // Segments count from 0 or from 1.
-        pack::peak(spans, self.steps.sequence.steps.len() + 1)
+        pack::peak(self.scratch, spans, pack::times(items))
     }
 
     fn goal(&self, lower_bound: u64, rounds: usize) -> Goal {
@@ -195,29 +201,31 @@ impl<'a> Placer<'a> {
         }
     }
 
-    fn pack_tightly(&self, items: &[Item], segments: &[u32]) -> Vec<u64> {
+    fn pack_tightly(&self, items: &[Item], segments: &[u32]) -> &'a [u64] {
         let peak = self.peak_of(items);
-        let pack = |items: &[Item]| pack::offsets(items, |_, _| true, self.goal(peak, ROUNDS));
-        let stretched = stretched(items, segments);
-        if self.peak_of(&stretched) > peak {
+        let pack = |items: &[Item]| {
+            pack::offsets(self.scratch, items, |_, _| true, self.goal(peak, ROUNDS))
+        };
+        let stretched = stretched(self.scratch, items, segments);
+        if self.peak_of(stretched) > peak {
             return pack(items);
         }
-        let offsets = pack(&stretched);
-        if pack::top(items, &offsets) <= peak + peak / 50 {
+        let offsets = pack(stretched);
+        if pack::top(items, offsets) <= peak + peak / 50 {
             return offsets;
         }
         std::cmp::min_by_key(offsets, pack(items), |offsets| pack::top(items, offsets))
     }
 
-    fn pack_levels(&self, items: &[Item], levels: &[u32], packing: Packing) -> Vec<u64> {
-        let stretched = stretched(items, levels);
-        let peak = self.peak_of(&stretched);
+    fn pack_levels(&self, items: &[Item], levels: &[u32], packing: Packing) -> &'a [u64] {
+        let stretched = stretched(self.scratch, items, levels);
+        let peak = self.peak_of(stretched);
         let mut goal = self.goal(peak, ROUNDS);
         if let Packing::Quick = packing {
             goal.good = peak + peak / 32;
             goal.acceptable = goal.good;
         }
-        pack::offsets(&stretched, |_, _| true, goal)
+        pack::offsets(self.scratch, stretched, |_, _| true, goal)
     }
 
     fn pack_across_queues(
@@ -225,23 +233,23 @@ impl<'a> Placer<'a> {
         class: &Class,
         items: &[Item],
         lifetimes: &[AcrossQueues],
-    ) -> Vec<u64> {
+    ) -> &'a [u64] {
         // An item that has not settled may still be known to end before some others start.
-        let lifetimes: Vec<_> = class.members.iter().map(|&id| &lifetimes[id]).collect();
+        let lifetimes = self.scratch.map(&class.members, |&id| &lifetimes[id]);
         let are_apart = |early: usize, late: usize| {
             items[early].settled <= items[late].span.start
                 || lifetimes[late].start.covers(&lifetimes[early].end)
         };
         let bound = self.peak_of(items).min(self.peak_live_bytes);
-        pack::offsets(items, are_apart, self.goal(bound, ROUNDS_ACROSS_QUEUES))
+        pack::offsets(self.scratch, items, are_apart, self.goal(bound, ROUNDS_ACROSS_QUEUES))
     }
 }
 
 /// The items with their times counted in segments or levels, given each step's.
-fn stretched(items: &[Item], segments: &[u32]) -> Vec<Item> {
+fn stretched<'a>(scratch: Scratch<'a>, items: &[Item], segments: &[u32]) -> &'a [Item] {
     let stretch = |item: &Item| {
         let end = segments[item.span.end as usize - 1] + 1;
         Item { span: segments[item.span.start as usize]..end, settled: end, ..*item }
     };
-    items.iter().map(stretch).collect()
+    scratch.map(items, stretch)
 }

@@ -47,7 +47,7 @@ impl Describer<'_> {
             // A pixel read has its number whether or not an input attachment serves it.
             let input = if used.role == Role::PixelRead { inputs.next() } else { None };
             let slot = self.color_slot(rendering, used).unwrap_or(rendering.colors.len());
-            let scope = merging.scope(id, &self.uses[id]);
+            let scope = merging.in_step(id, used).scope;
             if merging.is_local(id) {
                 match used.part.aspects() {
                     Aspects::DEPTH => mapping.depth_input = input,

@@ -23,13 +23,14 @@ use super::Input;
 use super::cull::Live;
 use super::resolve::{Resolved, Target, Uses};
 use super::schedule::Order;
+use super::scratch::List;
 use super::steps::Steps;
 use crate::plan::{AttachmentPlan, Load, Rendering, Store};
 use crate::{Aspects, Effect, Graph, Layout, Life, PassId, PassKind, Rect, UseId};
 
-pub(super) struct Scopes {
+pub(super) struct Scopes<'a> {
     /// By step.
-    pub renderings: Vec<Option<Box<Rendering>>>,
+    pub renderings: List<'a, Option<Box<Rendering>>>,
     /// The barriers inside them.
     pub barriers: u32,
     /// What they move if they render to whole attachments.
@@ -46,26 +47,26 @@ pub(crate) struct Traffic {
 struct Describer<'a> {
     input: Input<'a>,
     uses: &'a Uses<'a>,
-    live: &'a Live,
-    steps: &'a Steps,
+    live: &'a Live<'a>,
+    steps: &'a Steps<'a>,
 }
 
-pub(super) fn describe_scopes(
-    input: Input<'_>,
+pub(super) fn describe_scopes<'a>(
+    input: Input<'a>,
     uses: &Uses<'_>,
     live: &Live,
     steps: &Steps,
     order: &Order<'_>,
-) -> Scopes {
+) -> Scopes<'a> {
     let describer = Describer { input, uses, live, steps };
-    let mut scopes = Scopes { renderings: Vec::new(), barriers: 0, traffic: Traffic::default() };
-    scopes.renderings.reserve(order.sequence.steps.len());
-    for step in &order.sequence.steps {
+    let renderings = input.scratch.list(order.sequence.steps.len());
+    let mut scopes = Scopes { renderings, barriers: 0, traffic: Traffic::default() };
+    for step in order.sequence.steps {
         let draws = step
             .passes
             .first()
             .is_some_and(|&pass| input.graph.passes()[pass].kind == PassKind::Raster);
-        let rendering = draws.then(|| describer.describe(&step.passes));
+        let rendering = draws.then(|| describer.describe(step.passes));
         if let Some(rendering) = &rendering {
             debug_assert!([0, step.passes.len()].contains(&rendering.mappings.len()));
             debug_assert!(rendering.colors.len() <= input.abilities.color_attachments());
@@ -90,13 +91,14 @@ impl Describer<'_> {
             depth: None,
             stencil: None,
             mappings: Vec::new(),
-            is_tiled: self.are_tiles(passes),
+            is_tiled: false,
             tile_clears: Vec::new(),
         });
+        rendering.is_tiled = passes.len() > 1 && self.are_tiles(passes);
         for &pass in passes {
             for (id, used) in self.uses.of(pass) {
                 if used.is_drawn_to() || self.steps.merging.is_local(id) {
-                    self.attach(pass, id, &mut rendering);
+                    self.attach(pass, id, used, &mut rendering);
                 }
             }
         }
@@ -109,12 +111,11 @@ impl Describer<'_> {
     }
 
     /// Adds what one use means for its attachment's ops.
-    fn attach(&self, pass: PassId, id: UseId, rendering: &mut Rendering) {
-        let used = &self.uses[id];
+    fn attach(&self, pass: PassId, id: UseId, used: &Resolved, rendering: &mut Rendering) {
         let resolve = if rendering.samples > 1 { self.uses.resolve_of(pass, id) } else { None };
         let new = AttachmentPlan {
             first_use: id,
-            load: self.load_op(id, rendering),
+            load: self.load_op(id, used, rendering),
             store: Store::None,
             resolve: None,
         };
@@ -144,8 +145,8 @@ impl Describer<'_> {
         }
     }
 
-    fn load_op(&self, id: UseId, rendering: &Rendering) -> Load {
-        let (graph, used) = (self.input.graph, &self.uses[id]);
+    fn load_op(&self, id: UseId, used: &Resolved, rendering: &Rendering) -> Load {
+        let graph = self.input.graph;
         // Poison shows which pixels a pass fails to draw only if it is loaded.
         let is_poisoned =
             self.input.options.poison && graph.resource(used.resource).life == Life::Transient;
@@ -155,7 +156,8 @@ impl Describer<'_> {
         // In a feedback loop any other op would be a write that races with the shader's reads.
         let is_in_loop = used.layout == Layout::ATTACHMENT_FEEDBACK_LOOP_OPTIMAL_EXT;
         let keeps_contents = is_in_loop
-            || ((declared.effect == Effect::Update || rendering.is_tiled) && !used.finds_nothing);
+            || ((declared.effect == Effect::Update || rendering.is_tiled)
+                && !self.uses.finds_nothing[id]);
         if declared.clears && !rendering.is_tiled {
             Load::Clear
         } else if declared.effect == Effect::Read || is_poisoned || keeps_contents {
@@ -195,11 +197,16 @@ pub(crate) fn count_traffic(
             traffic.stored += resolved;
         }
     };
-    for attachment in rendering.colors.iter().chain(&rendering.depth) {
-        let image = graph.resource(graph.uses()[attachment.first_use].resource);
+    let image_of =
+        |attachment: &AttachmentPlan| graph.resource(graph.uses()[attachment.first_use].resource);
+    for color in &rendering.colors {
+        count(color, image_of(color).format.bytes(1, 1));
+    }
+    if let Some(depth) = &rendering.depth {
+        let image = image_of(depth);
         let bytes = image.format.bytes(1, 1);
         // Stencil is one byte, and is counted by itself.
-        count(attachment, if image.planes() == 2 { (bytes - 1).min(4) } else { bytes });
+        count(depth, if image.planes() == 2 { (bytes - 1).min(4) } else { bytes });
     }
     if let Some(stencil) = &rendering.stencil {
         count(stencil, 1);

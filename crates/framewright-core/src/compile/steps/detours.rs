@@ -42,14 +42,14 @@ const PASSES_PER_GUESS: usize = 64;
 const MOST_STARTS: usize = 24;
 
 /// Moves steps off the graphics queue, where all of them start.
-pub(super) fn take(
-    input: Input<'_>,
+pub(super) fn take<'a>(
+    input: Input<'a>,
     uses: &Uses<'_>,
-    (sequence, touches): (&mut Sequence, &[Touch]),
+    sequence: &mut Sequence<'a>,
     choices: &mut [QueueChoice],
     expected: Expected,
 ) -> Forecast {
-    let search = Search::new(input, uses, (sequence, touches), choices, &expected);
+    let search = Search::new(input, uses, sequence, choices, &expected);
     let Expected { pass_ns, is_measured } = expected;
     let one_queue_ns = search.one_queue_ns;
     let passes: usize = sequence.steps.iter().map(|step| step.passes.len()).sum();
@@ -72,13 +72,15 @@ pub(super) fn take(
             choices[sequence.steps[step].passes[0]].reason = QueueReason::TooManySubmissions;
         }
     }
+    let moved = input.scratch.copy(sequence.steps);
     for &Detour { queue, ref steps, .. } in &taken {
         for &step in steps {
-            let step = &mut sequence.steps[step];
+            let step = &mut moved[step];
             step.queue = queue;
             choices[step.passes[0]] = QueueChoice { queue, reason: QueueReason::Overlaps };
         }
     }
+    sequence.steps = moved;
     let gain_ns: u64 = taken.iter().map(|detour| detour.gain_ns).sum();
     Forecast { pass_ns, is_measured, one_queue_ns, frame_ns: one_queue_ns - gain_ns }
 }
@@ -94,8 +96,7 @@ struct Detour {
 
 struct Search<'a> {
     input: Input<'a>,
-    sequence: &'a Sequence,
-    touches: &'a [Touch],
+    sequence: &'a Sequence<'a>,
     nodes: Vec<Node>,
     one_queue_ns: u64,
     least_gain_ns: u64,
@@ -105,7 +106,7 @@ impl<'a> Search<'a> {
     fn new(
         input: Input<'a>,
         uses: &Uses<'_>,
-        (sequence, touches): (&'a Sequence, &'a [Touch]),
+        sequence: &'a Sequence<'a>,
         choices: &[QueueChoice],
         Expected { pass_ns, is_measured }: &Expected,
     ) -> Self {
@@ -114,7 +115,7 @@ impl<'a> Search<'a> {
         let mut last_owner = vec![None; graph.resources().len()];
         for (number, step) in sequence.steps.iter().enumerate() {
             let mut node = Node::default();
-            for &pass in &step.passes {
+            for &pass in step.passes {
                 node.ns += pass_ns[pass];
                 node.idle_ns += pass_ns[pass] * idle_percent(graph.passes()[pass].kind) / 100;
             }
@@ -123,7 +124,7 @@ impl<'a> Search<'a> {
             {
                 node.queues = queues::open_to(input, uses, pass);
             }
-            for &Touch { resource, .. } in step.touches_among(touches) {
+            for &Touch { resource, .. } in step.touches {
                 // Two families take turns with an exclusive resource, even if both only read it.
                 if super::links::has_one_owner(input, resource) {
                     let owner = last_owner[resource].replace(number);
@@ -139,7 +140,7 @@ impl<'a> Search<'a> {
             }
             nodes.push(node);
         }
-        for link @ Link { from, to, .. } in &sequence.links {
+        for link @ Link { from, to, .. } in sequence.links {
             let node = &mut nodes[*to];
             node.follows.push(from.index());
             if link.separates() {
@@ -157,7 +158,7 @@ impl<'a> Search<'a> {
         let one_queue_ns = nodes.iter().map(|node| node.ns).sum();
         let margin_ns = if *is_measured { one_queue_ns * LEAST_GAIN_PER_MILLE / 1000 } else { 0 };
         let least_gain_ns = SUBMISSIONS_NS.max(margin_ns);
-        Self { input, sequence, touches, nodes, one_queue_ns, least_gain_ns }
+        Self { input, sequence, nodes, one_queue_ns, least_gain_ns }
     }
 
     /// The detour that gains most within these steps, if any gains enough.
@@ -267,7 +268,7 @@ impl<'a> Search<'a> {
     fn shared_resources(&self, steps: &[usize], window: &Range<usize>) -> u64 {
         let mut shared = Vec::new();
         for &step in steps {
-            for &Touch { resource, .. } in self.sequence.steps[step].touches_among(self.touches) {
+            for &Touch { resource, .. } in self.sequence.steps[step].touches {
                 let is_inside = self.sequence.lifetimes[resource].is_some_and(|life| {
                     window.contains(&life.first.index()) && window.contains(&life.last.index())
                 });

@@ -63,31 +63,34 @@ impl ExplicitOrders {
     }
 
     /// The live passes in declared order, changed as little as these orders allow.
-    pub fn sort_passes(
+    pub fn sort_passes<'a>(
         &self,
-        input: Input<'_>,
+        input: Input<'a>,
         uses: &Uses<'_>,
         live: &Live,
         queues: &[QueueChoice],
-    ) -> Result<Vec<PassId>, GraphError> {
+    ) -> Result<&'a [PassId], GraphError> {
         let graph = input.graph;
-        let mut passes = Vec::with_capacity(graph.passes().len());
-        passes.extend(graph.pass_ids().filter(|&pass| live.has(pass)));
+        let mut passes = input.scratch.list(graph.passes().len());
+        for pass in graph.pass_ids().filter(|&pass| live.has(pass)) {
+            passes.push(pass);
+        }
+        let passes = passes.into_bump_slice();
         if self.pairs.iter().all(|[first, then]| first < then) {
             return Ok(passes);
         }
         // A pass may move only as far as its resources allow, so link each as a step of its own.
         let mut steps: Vec<_> =
-            passes.iter().map(|&pass| Step::of(pass, queues[pass].queue)).collect();
+            passes.chunks(1).map(|pass| Step::of(pass, queues[pass[0]].queue)).collect();
         let toucher =
             Toucher { input, uses, merging: &Merging::default(), skipping: &Skipping::default() };
-        let (touches, _) = toucher.gather(&mut steps);
-        let links = links::find(input, uses, &steps, &touches, self).links;
-        let sorted = topological_order(steps.len(), &links, |step| step.0.into());
+        toucher.gather(&mut steps);
+        let links = links::find(input, uses, &steps, self).links;
+        let sorted = topological_order(steps.len(), links, |step| step.0.into());
         if sorted.len() == steps.len() {
-            return Ok(sorted.iter().map(|&step| passes[step]).collect());
+            return Ok(input.scratch.map(&sorted, |&step| passes[step]));
         }
-        let cycle = find_cycle(steps.len(), &links, &sorted);
+        let cycle = find_cycle(steps.len(), links, &sorted);
         let names = cycle.iter().map(|&step| graph.pass_name(passes[step]).to_owned()).collect();
         Err(graph.error(Some(passes[cycle[0]]), None, None, Problem::Cycle { passes: names }))
     }

@@ -9,7 +9,9 @@ use super::{Action, Earlier, Step, Touch};
 use crate::compile::Input;
 use crate::compile::cells::Cells;
 use crate::compile::resolve::Uses;
+use crate::compile::scratch::List;
 use crate::plan::{Hazard, StepId};
+use crate::push_made::PushMade;
 use crate::{Layout, Queue, ResourceId, index_types};
 
 /// Past this many links for one access, later accesses are put behind it in place of repeating
@@ -34,11 +36,11 @@ impl Link {
     }
 }
 
-pub(super) struct Found {
+pub(super) struct Found<'a> {
     /// Sorted by the later step.
-    pub links: Vec<Link>,
+    pub links: &'a [Link],
     /// By resource: two queues may read it at once.
-    pub is_read_at_once: Vec<bool>,
+    pub is_read_at_once: &'a [bool],
 }
 
 index_types! {
@@ -75,6 +77,14 @@ impl Cell {
     }
 }
 
+/// Whether a read becomes its cells' leader.
+#[derive(Clone, Copy, PartialEq)]
+enum Lead {
+    IfNeeded,
+    /// A read of many runs leads them all, so that they join up and the next is cheap.
+    Always,
+}
+
 struct Finder<'a> {
     input: Input<'a>,
     /// [`FAN`], or no limit.
@@ -82,10 +92,11 @@ struct Finder<'a> {
     /// The step that is being linked.
     step: StepId,
     queue: Queue,
-    reads: Vec<Read>,
+    reads: List<'a, Read>,
     /// By earlier step: the later step of its last link, and a bit for each hazard between the two.
-    last_links: Vec<(StepId, u16)>,
-    found: Found,
+    last_links: &'a mut [(StepId, u16)],
+    links: List<'a, Link>,
+    is_read_at_once: &'a mut [bool],
 }
 
 /// Whether a resource belongs to one of several queue families at a time. An object that the frame
@@ -96,18 +107,19 @@ pub(super) fn has_one_owner(input: Input<'_>, id: ResourceId) -> bool {
     resource.pre_exists() && !resource.traits.concurrent && input.abilities.has_several_families()
 }
 
-pub(super) fn find(
-    input: Input<'_>,
+pub(super) fn find<'a>(
+    input: Input<'a>,
     uses: &Uses<'_>,
     steps: &[Step],
-    touches: &[Touch],
     explicit: &ExplicitOrders,
-) -> Found {
-    let graph = input.graph;
-    let mut step_of = vec![StepId(0); graph.passes().len()];
-    for (number, step) in StepId::all().zip(steps) {
-        for &pass in &step.passes {
-            step_of[pass] = number;
+) -> Found<'a> {
+    let Input { graph, scratch, .. } = input;
+    let step_of = scratch.filled(graph.passes().len(), StepId(0));
+    if !explicit.is_empty() {
+        for (number, step) in StepId::all().zip(steps) {
+            for &pass in step.passes {
+                step_of[pass] = number;
+            }
         }
     }
     // Where an explicit order points backwards, a link too many could make a false cycle.
@@ -117,26 +129,28 @@ pub(super) fn find(
         fan: if is_final_order { FAN } else { usize::MAX },
         step: StepId(0),
         queue: Queue::Graphics,
-        reads: Vec::with_capacity(touches.len()),
-        last_links: vec![(StepId(0), 0); steps.len()],
-        found: Found {
-            links: Vec::with_capacity(touches.len()),
-            is_read_at_once: vec![false; graph.resources().len()],
-        },
+        reads: scratch.list(graph.uses().len()),
+        last_links: scratch.filled(steps.len(), (StepId(0), 0)),
+        links: scratch.list(graph.uses().len() + graph.uses().len() / 2),
+        is_read_at_once: scratch.filled(graph.resources().len(), false),
     };
     let mut cells = Cells::new(&uses.grids, Cell::new(Layout::UNDEFINED, Queue::Graphics));
     let mut last_side_effect = None;
     for (number, step) in StepId::all().zip(steps) {
         finder.step = number;
         finder.queue = step.queue;
-        for touch in step.touches_among(touches) {
-            if touch.action.writes {
-                cells.update(touch.resource, touch.cells, |_, cell| finder.write(cell, touch));
-            } else {
-                finder.read_runs(&mut cells, touch);
+        for touch in step.touches {
+            match touch.value {
+                Some(value) if touch.action.writes => finder.write(&mut cells[value], touch),
+                Some(value) => {
+                    let cell = &mut cells[value];
+                    finder.read(cell, touch, Lead::IfNeeded);
+                    cell.last_read = Some(finder.add_read(cell.last_read));
+                }
+                None => finder.touch_runs(&mut cells, touch),
             }
         }
-        for &pass in &step.passes {
+        for &pass in step.passes {
             for first in explicit.directly_before(pass) {
                 finder.link(Some(step_of[first]), Hazard::Explicit, None);
             }
@@ -147,7 +161,7 @@ pub(super) fn find(
             }
         }
     }
-    finder.found
+    Found { links: finder.links.into_bump_slice(), is_read_at_once: finder.is_read_at_once }
 }
 
 impl Finder<'_> {
@@ -161,7 +175,7 @@ impl Finder<'_> {
         self.last_links[from] = (to, known | bit);
         // A step is linked to itself only by an explicit order, which is then a cycle.
         if known & bit == 0 && (from != to || hazard == Hazard::Explicit) {
-            self.found.links.push(Link { from, to, hazard, resource });
+            self.links.push_made(|| Link { from, to, hazard, resource });
         }
     }
 
@@ -207,40 +221,38 @@ impl Finder<'_> {
         };
     }
 
-    #[inline(always)]
-    fn read_runs(&mut self, cells: &mut Cells<'_, Cell>, touch: &Touch) {
-        // A read of many runs leads them all, so that they join up and the next is cheap.
-        let leads = touch.cells.count() > self.fan as u64
+    #[inline(never)]
+    fn touch_runs(&mut self, cells: &mut Cells<'_, Cell>, touch: &Touch) {
+        if touch.action.writes {
+            return cells.update(touch.resource, touch.cells, |_, cell| self.write(cell, touch));
+        }
+        let has_many_runs = touch.cells.count() > self.fan as u64
             && cells.within(touch.resource, touch.cells).nth(self.fan).is_some();
-        // The runs that it is the first to read share one list, for the same reason.
+        let lead = if has_many_runs { Lead::Always } else { Lead::IfNeeded };
+        // The runs that it is the first to read share one list, so that they join up too.
         let alone = self.add_read(None);
-        cells.update(
-            touch.resource,
-            touch.cells,
-            #[inline(always)]
-            |_, cell| {
-                self.link(cell.leader, Hazard::Sequence, Some(touch.resource));
-                self.link(
-                    cell.writer,
-                    touch.action.hazard_after(Earlier::Write),
-                    Some(touch.resource),
-                );
-                let hazard = self.hazard_with_reads(cell, touch.resource, &touch.action);
-                let fresh = Cell::new(touch.action.layout, self.queue);
-                if hazard.is_some() || leads {
-                    self.link_reads(cell, hazard.unwrap_or(Hazard::Sequence), touch.resource);
-                    let writer = if leads { None } else { cell.writer };
-                    *cell = Cell { writer, leader: Some(self.step), ..fresh };
-                } else if cell.last_read.is_none() {
-                    *cell = Cell { writer: cell.writer, ..fresh };
-                }
-                cell.last_read = Some(if cell.last_read.is_none() {
-                    alone
-                } else {
-                    self.add_read(cell.last_read)
-                });
-            },
-        );
+        cells.update(touch.resource, touch.cells, |_, cell| {
+            self.read(cell, touch, lead);
+            let is_first = cell.last_read.is_none();
+            cell.last_read = Some(if is_first { alone } else { self.add_read(cell.last_read) });
+        });
+    }
+
+    /// Does all for a read but add it to the cell's list.
+    #[inline(always)]
+    fn read(&mut self, cell: &mut Cell, touch: &Touch, lead: Lead) {
+        let &Touch { resource, ref action, .. } = touch;
+        self.link(cell.leader, Hazard::Sequence, Some(resource));
+        self.link(cell.writer, action.hazard_after(Earlier::Write), Some(resource));
+        let hazard = self.hazard_with_reads(cell, resource, action);
+        let fresh = Cell::new(action.layout, self.queue);
+        if hazard.is_some() || lead == Lead::Always {
+            self.link_reads(cell, hazard.unwrap_or(Hazard::Sequence), resource);
+            let writer = cell.writer.filter(|_| lead == Lead::IfNeeded);
+            *cell = Cell { writer, leader: Some(self.step), ..fresh };
+        } else if cell.last_read.is_none() {
+            *cell = Cell { writer: cell.writer, ..fresh };
+        }
     }
 
     /// Why a read can't run beside the earlier reads of a cell, if it can't.
@@ -258,13 +270,14 @@ impl Finder<'_> {
         if cell.queue == self.queue {
             return None;
         }
-        self.found.is_read_at_once[id] = true;
+        self.is_read_at_once[id] = true;
         has_one_owner(self.input, id).then_some(Hazard::Ownership)
     }
 
     #[inline(always)]
     fn add_read(&mut self, earlier: Option<ReadId>) -> ReadId {
-        self.reads.push(Read { by: self.step, earlier, followed_by: None });
+        let by = self.step;
+        self.reads.push_made(|| Read { by, earlier, followed_by: None });
         ReadId(self.reads.len() as u32 - 1)
     }
 }

@@ -4,11 +4,14 @@
 //! only if it has no hazard with the scope other than on the attachments that they share, where
 //! rasterization order takes a barrier's place.
 
+use smallvec::SmallVec;
+
 use super::explicit::ExplicitOrders;
 use super::queues::QueueChoice;
 use super::{Skipping, Step};
 use crate::compile::Input;
 use crate::compile::resolve::{Resolved, Uses};
+use crate::compile::scratch::List;
 use crate::plan::{StepId, Unmerged};
 use crate::{Accesses, Aspects, Effect, ImageUsage, Layout, Life, PassId, PassKind, ResourceId};
 use crate::{Outside, Role, Scope, Use, UseId};
@@ -16,16 +19,30 @@ use crate::{Outside, Role, Scope, Use, UseId};
 /// What sharing a rendering scope changes about passes and their uses. The lists are empty unless
 /// two raster passes are neighbours.
 #[derive(Default)]
-pub struct Merging {
+pub struct Merging<'a> {
     /// By pass: why it begins a scope of its own, if the pass before it draws too.
-    unmerged: Vec<Option<Unmerged>>,
-    /// By use: the layout that its attachment has throughout a merged scope.
-    layouts: Vec<Option<Layout>>,
-    /// By use: it is a pixel read that an input attachment serves.
-    is_local: Vec<bool>,
+    unmerged: &'a mut [Option<Unmerged>],
+    /// By use, for those of the attachments of a merged scope.
+    shared: &'a mut [Option<Shared>],
 }
 
-impl Merging {
+#[derive(Clone, Copy)]
+struct Shared {
+    /// The layout that its attachment has throughout the scope.
+    layout: Layout,
+    /// It is a pixel read that an input attachment serves.
+    is_local: bool,
+}
+
+/// A use within its step.
+#[derive(Clone, Copy)]
+pub struct InStep {
+    pub scope: Scope,
+    pub layout: Layout,
+    pub is_local: bool,
+}
+
+impl Merging<'_> {
     #[inline]
     pub fn unmerged(&self, pass: PassId) -> Option<Unmerged> {
         self.unmerged.get(pass.index()).copied().flatten()
@@ -33,50 +50,44 @@ impl Merging {
 
     #[inline]
     pub fn is_local(&self, id: UseId) -> bool {
-        self.is_local.get(id.index()) == Some(&true)
+        matches!(self.shared.get(id.index()), Some(Some(Shared { is_local: true, .. })))
     }
 
-    /// A use's layout within its step.
     #[inline]
-    pub fn layout(&self, id: UseId, used: &Resolved) -> Layout {
-        self.layouts.get(id.index()).copied().flatten().unwrap_or(used.layout)
-    }
-
-    /// A use's stages and accesses within its step.
-    #[inline]
-    pub fn scope(&self, id: UseId, used: &Resolved) -> Scope {
-        let own = used.scope;
-        if self.is_local(id) {
-            Scope::new(own.stages, Accesses::INPUT_ATTACHMENT_READ)
-        } else {
-            own
-        }
+    pub fn in_step(&self, id: UseId, used: &Resolved) -> InStep {
+        let Some(&Some(Shared { layout, is_local })) = self.shared.get(id.index()) else {
+            return InStep { scope: used.scope, layout: used.layout, is_local: false };
+        };
+        let access = if is_local { Accesses::INPUT_ATTACHMENT_READ } else { used.scope.access };
+        InStep { scope: Scope::new(used.scope.stages, access), layout, is_local }
     }
 }
 
-pub(super) fn merge(
-    input: Input<'_>,
+pub(super) fn merge<'a>(
+    input: Input<'a>,
     uses: &Uses<'_>,
-    passes: &[PassId],
+    passes: &'a [PassId],
     queues: &[QueueChoice],
     explicit: &ExplicitOrders,
     skipping: &Skipping,
-) -> (Vec<Step>, Merging) {
+) -> (&'a mut [Step<'a>], Merging<'a>) {
     let draws = |pass: PassId| input.graph.passes()[pass].kind == PassKind::Raster;
     let mut merger = None;
-    let mut steps = Vec::with_capacity(passes.len());
-    for run in passes.chunk_by(|&a, &b| draws(a) && draws(b)) {
-        match *run {
-            [pass] => steps.push(Step::of(pass, queues[pass].queue)),
-            _ => merger
-                .get_or_insert_with(|| Merger::new(input, uses, explicit, skipping))
-                .merge(run, &mut steps),
+    let mut steps = input.scratch.list(passes.len());
+    let mut rest = passes;
+    while let [first, later @ ..] = rest {
+        let mut length = 1;
+        if draws(*first) && later.first().is_some_and(|&next| draws(next)) {
+            let merger = merger.get_or_insert_with(|| Merger::new(input, uses, explicit, skipping));
+            length = merger.fill_scope(StepId(steps.len() as u32), rest);
         }
+        steps.push(Step::of(&rest[..length], queues[*first].queue));
+        rest = &rest[length..];
     }
     if input.options.poison {
-        steps = with_poisonings(input, uses, steps);
+        steps = with_poisonings(input, uses, &steps);
     }
-    (steps, merger.map(|merger| merger.merging).unwrap_or_default())
+    (steps.into_bump_slice_mut(), merger.map(|merger| merger.merging).unwrap_or_default())
 }
 
 /// An attachment of the open scope.
@@ -95,23 +106,23 @@ struct OtherUse {
     read_in: Option<Layout>,
 }
 
-struct Merger<'a> {
+struct Merger<'a, 'u> {
     input: Input<'a>,
-    uses: &'a Uses<'a>,
-    explicit: &'a ExplicitOrders,
-    skipping: &'a Skipping,
-    merging: Merging,
+    uses: &'u Uses<'u>,
+    explicit: &'u ExplicitOrders,
+    skipping: &'u Skipping<'u>,
+    merging: Merging<'a>,
     /// By resource: its use by the last scope that had one.
-    other_uses: Vec<Option<OtherUse>>,
+    other_uses: &'a mut [Option<OtherUse>],
     /// By pass, once it is in a scope.
-    step_of: Vec<Option<StepId>>,
+    step_of: &'a mut [Option<StepId>],
     scope: OpenScope,
 }
 
 #[derive(Default)]
 struct OpenScope {
     step: StepId,
-    held: Vec<Held>,
+    held: SmallVec<[Held; 9]>,
     /// Some pass has pipelines for its own attachments only.
     is_rigid: bool,
     /// Some pass sees other attachments than the first does, or reads one locally.
@@ -124,18 +135,17 @@ struct OpenScope {
     resolves_into: Option<ResourceId>,
 }
 
-impl<'a> Merger<'a> {
+impl<'a, 'u> Merger<'a, 'u> {
     fn new(
         input: Input<'a>,
-        uses: &'a Uses<'a>,
-        explicit: &'a ExplicitOrders,
-        skipping: &'a Skipping,
+        uses: &'u Uses<'u>,
+        explicit: &'u ExplicitOrders,
+        skipping: &'u Skipping<'u>,
     ) -> Self {
-        let graph = input.graph;
+        let Input { graph, scratch, .. } = input;
         let merging = Merging {
-            unmerged: vec![None; graph.passes().len()],
-            layouts: vec![None; graph.uses().len()],
-            is_local: vec![false; graph.uses().len()],
+            unmerged: scratch.filled(graph.passes().len(), None),
+            shared: scratch.filled(graph.uses().len(), None),
         };
         Self {
             input,
@@ -143,37 +153,44 @@ impl<'a> Merger<'a> {
             explicit,
             skipping,
             merging,
-            other_uses: vec![None; graph.resources().len()],
-            step_of: vec![None; graph.passes().len()],
+            other_uses: scratch.filled(graph.resources().len(), None),
+            step_of: scratch.filled(graph.passes().len(), None),
             scope: OpenScope::default(),
         }
     }
 
-    /// Adds the steps for some raster passes that follow one another.
-    fn merge(&mut self, run: &[PassId], steps: &mut Vec<Step>) {
-        let mut step = self.open(run[0], steps.len());
-        for &pass in &run[1..] {
-            match self.admit(step.passes[0], pass) {
-                Ok(()) => {
-                    self.scope.is_remapped |= !self.is_identical(pass);
-                    self.scope.is_tiled = self.is_tile(pass);
-                    step.passes.push(pass);
-                    self.add(pass);
+    /// How many of these passes share the scope that the first one begins.
+    fn fill_scope(&mut self, step: StepId, passes: &[PassId]) -> usize {
+        let first = passes[0];
+        let mut length = 1;
+        while let Some(&pass) = passes.get(length)
+            && self.input.graph.passes()[pass].kind == PassKind::Raster
+        {
+            // Most neighbours differ in their settings, and then the scope need not be opened.
+            let mut admitted = self.check_settings(first, pass);
+            if admitted.is_ok() {
+                if length == 1 {
+                    self.open(first, step);
                 }
-                Err(reason) => {
-                    self.merging.unmerged[pass] = Some(reason);
-                    self.agree_on_layouts(&step);
-                    steps.push(step);
-                    step = self.open(pass, steps.len());
-                }
+                admitted = self.admit(first, pass);
             }
+            if let Err(reason) = admitted {
+                self.merging.unmerged[pass] = Some(reason);
+                break;
+            }
+            self.scope.is_remapped |= !self.is_identical(pass);
+            self.scope.is_tiled = self.is_tile(pass);
+            self.add(pass);
+            length += 1;
         }
-        self.agree_on_layouts(&step);
-        steps.push(step);
+        if length > 1 {
+            self.agree_on_layouts(&passes[..length]);
+        }
+        length
     }
 
-    fn open(&mut self, pass: PassId, number: usize) -> Step {
-        self.scope.step = StepId(number as u32);
+    fn open(&mut self, pass: PassId, step: StepId) {
+        self.scope.step = step;
         self.scope.held.clear();
         self.scope.is_rigid = false;
         self.scope.is_remapped = false;
@@ -181,7 +198,6 @@ impl<'a> Merger<'a> {
         self.scope.is_tiled = false;
         self.scope.resolves_into = None;
         self.add(pass);
-        Step::of(pass, crate::Queue::Graphics)
     }
 
     /// The place among the scope's attachments of the one that `used` sees.
@@ -190,6 +206,7 @@ impl<'a> Merger<'a> {
     }
 
     /// Whether a use is a pixel read that an input attachment can serve.
+    #[inline]
     fn can_be_local(&self, used: &Resolved) -> bool {
         if used.role != Role::PixelRead || !self.input.abilities.local_read {
             return false;
@@ -203,8 +220,8 @@ impl<'a> Merger<'a> {
                 .is_some_and(|held| held.is_written && held.aspects.contains(used.part.aspects()))
     }
 
-    /// Whether `pass` can join the scope that `first` has opened.
-    fn admit(&self, first: PassId, pass: PassId) -> Result<(), Unmerged> {
+    /// Whether two passes could share a scope, whatever they use.
+    fn check_settings(&self, first: PassId, pass: PassId) -> Result<(), Unmerged> {
         let Input { graph, options, .. } = self.input;
         let (opener, next) = (&graph.passes()[first], &graph.passes()[pass]);
         if !options.merge_passes || options.full_barriers || opener.never_merge || next.never_merge
@@ -214,9 +231,17 @@ impl<'a> Merger<'a> {
         if opener.has_unusual_scope() || next.has_unusual_scope() {
             return Err(Unmerged::UnusualScope);
         }
-        let same_target = self.uses.targets[first] == self.uses.targets[pass];
-        let area_fits = !self.is_tile(pass) || self.can_be_tile(first, pass);
-        if !area_fits || opener.multiview != next.multiview || !same_target {
+        if opener.multiview != next.multiview || self.uses.targets[first] != self.uses.targets[pass]
+        {
+            return Err(Unmerged::DifferentArea);
+        }
+        Ok(())
+    }
+
+    /// Whether `pass` can join the scope that `first` has opened.
+    fn admit(&self, first: PassId, pass: PassId) -> Result<(), Unmerged> {
+        let (opener, next) = (&self.input.graph.passes()[first], &self.input.graph.passes()[pass]);
+        if self.is_tile(pass) && !self.can_be_tile(first, pass) {
             return Err(Unmerged::DifferentArea);
         }
         if let Some(looped) = self.feedback_of(first).or(self.feedback_of(pass)) {
@@ -383,10 +408,12 @@ impl<'a> Merger<'a> {
         self.step_of[pass] = Some(self.scope.step);
         // A local read sees what earlier passes drew, so this comes before the pass's own writes.
         for (id, used) in uses.of(pass) {
-            self.merging.is_local[id] = self.can_be_local(used);
+            if self.can_be_local(used) {
+                self.merging.shared[id] = Some(Shared { layout: used.layout, is_local: true });
+            }
         }
         for (id, used) in uses.of(pass) {
-            let (writes, is_local) = (used.effect != Effect::Read, self.merging.is_local[id]);
+            let (writes, is_local) = (used.effect != Effect::Read, self.merging.is_local(id));
             if used.is_drawn_to() || is_local {
                 let place = self.holding(used).unwrap_or(self.scope.held.len());
                 if place == self.scope.held.len() {
@@ -416,19 +443,17 @@ impl<'a> Merger<'a> {
     }
 
     /// Gives all uses of each attachment the one layout that it has throughout the scope.
-    fn agree_on_layouts(&mut self, step: &Step) {
-        if step.passes.len() == 1 {
-            return;
-        }
+    fn agree_on_layouts(&mut self, passes: &[PassId]) {
         let uses = self.uses;
         for held in &self.scope.held {
             let first = &uses[held.first_use];
-            let all = step.passes.iter().flat_map(|&pass| uses.of(pass));
-            let members = all.filter(|(_, used)| used.is_same_attachment(first));
-            let all_agree = members.clone().all(|(_, used)| used.layout == first.layout);
+            let all = passes.iter().flat_map(|&pass| uses.of(pass));
+            let members: SmallVec<[_; 8]> =
+                all.filter(|(_, used)| used.is_same_attachment(first)).collect();
+            let all_agree = members.iter().all(|(_, used)| used.layout == first.layout);
             let is_only_attached = members
-                .clone()
-                .all(|(id, used)| used.role.is_attachment() || self.merging.is_local[id]);
+                .iter()
+                .all(|&(id, used)| used.role.is_attachment() || self.merging.is_local(id));
             let layout = if self.input.abilities.unified_layouts {
                 Layout::GENERAL
             } else if held.is_read_locally {
@@ -442,17 +467,22 @@ impl<'a> Merger<'a> {
                 Layout::GENERAL
             };
             for (id, _) in members {
-                self.merging.layouts[id] = Some(layout);
+                let is_local = self.merging.is_local(id);
+                self.merging.shared[id] = Some(Shared { layout, is_local });
             }
         }
     }
 }
 
 /// Puts a step that fills each transient before the first step that uses it.
-fn with_poisonings(input: Input<'_>, uses: &Uses<'_>, steps: Vec<Step>) -> Vec<Step> {
+fn with_poisonings<'a>(
+    input: Input<'a>,
+    uses: &Uses<'_>,
+    steps: &[Step<'a>],
+) -> List<'a, Step<'a>> {
     let mut is_poisoned = vec![false; input.graph.resources().len()];
-    let mut all = Vec::new();
-    for step in steps {
+    let mut all = input.scratch.list(steps.len() + is_poisoned.len());
+    for &step in steps {
         for (_, used) in step.passes.iter().flat_map(|&pass| uses.of(pass)) {
             let resource = input.graph.resource(used.resource);
             // A fill writes whole words.

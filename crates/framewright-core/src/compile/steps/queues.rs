@@ -19,7 +19,7 @@ impl QueueChoice {
 
 /// By pass. With [`Queues::Automatic`] all stay on the graphics queue for now, and those that could
 /// leave it have [`QueueReason::NothingToOverlap`] until a detour takes them.
-pub(super) fn choose(input: Input<'_>, uses: &Uses<'_>) -> Vec<QueueChoice> {
+pub(super) fn choose<'a>(input: Input<'a>, uses: &Uses<'_>) -> &'a mut [QueueChoice] {
     let choose = |pass| {
         let queue = wanted_queue(input, uses, pass);
         if queue == Queue::Graphics {
@@ -36,7 +36,7 @@ pub(super) fn choose(input: Input<'_>, uses: &Uses<'_>) -> Vec<QueueChoice> {
             QueueChoice::graphics(QueueReason::NothingToOverlap)
         }
     };
-    input.graph.pass_ids().map(choose).collect()
+    input.scratch.tabulate(input.graph.passes().len(), |pass| choose(PassId(pass as u32)))
 }
 
 /// The async queues that a detour may take a movable pass to.
@@ -53,6 +53,7 @@ pub(super) fn open_to(input: Input<'_>, uses: &Uses<'_>, pass: PassId) -> Vec<Qu
     queues
 }
 
+#[inline]
 fn wanted_queue(input: Input<'_>, uses: &Uses<'_>, id: PassId) -> Queue {
     let pass = &input.graph.passes()[id];
     // What an unmarked pass does unseen, or to images by transfer, may need the graphics queue.

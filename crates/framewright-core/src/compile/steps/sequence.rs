@@ -4,36 +4,31 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::Range;
 
-use smallvec::{SmallVec, smallvec};
-
 use super::{Link, Touch};
+use crate::compile::lists::Lists;
+use crate::compile::scratch::Scratch;
 use crate::plan::StepId;
 use crate::{PassId, Queue, ResourceId};
 
 /// Work with no barrier inside: one pass, several raster passes in one scope, or a poisoning.
-#[derive(Clone, Debug)]
-pub struct Step {
-    pub passes: SmallVec<[PassId; 4]>,
+#[derive(Clone, Copy, Debug)]
+pub struct Step<'a> {
+    pub passes: &'a [PassId],
     pub queue: Queue,
     /// The transient to poison, for a step with no passes.
     pub poisons: Option<ResourceId>,
-    /// Its place among all steps' touches, once those have been gathered.
-    pub(super) touches: Range<u32>,
+    /// What it does, once that has been gathered.
+    pub touches: &'a [Touch],
 }
 
-impl Step {
+impl<'a> Step<'a> {
     #[inline]
-    pub(super) fn of(pass: PassId, queue: Queue) -> Self {
-        Self { passes: smallvec![pass], queue, poisons: None, touches: 0..0 }
+    pub(super) fn of(passes: &'a [PassId], queue: Queue) -> Self {
+        Self { passes, queue, poisons: None, touches: &[] }
     }
 
     pub(super) fn poisoning(id: ResourceId) -> Self {
-        Self { passes: SmallVec::new(), queue: Queue::Graphics, poisons: Some(id), touches: 0..0 }
-    }
-
-    #[inline]
-    pub(super) fn touches_among<'t>(&self, all: &'t [Touch]) -> &'t [Touch] {
-        &all[self.touches.start as usize..self.touches.end as usize]
+        Self { poisons: Some(id), ..Self::of(&[], Queue::Graphics) }
     }
 }
 
@@ -58,19 +53,19 @@ impl Lifetime {
     }
 }
 
-#[derive(Clone)]
-pub struct Sequence {
-    pub steps: Vec<Step>,
+#[derive(Clone, Copy)]
+pub struct Sequence<'a> {
+    pub steps: &'a [Step<'a>],
     /// Sorted by the later step.
-    pub links: Vec<Link>,
+    pub links: &'a [Link],
     /// By resource; `None` if no step touches it.
-    pub lifetimes: Vec<Option<Lifetime>>,
+    pub lifetimes: &'a [Option<Lifetime>],
 }
 
-impl Sequence {
+impl<'a> Sequence<'a> {
     #[inline]
-    pub fn iter(&self) -> impl Iterator<Item = (StepId, &Step)> {
-        StepId::all().zip(&self.steps)
+    pub fn iter(&self) -> impl Iterator<Item = (StepId, &'a Step<'a>)> + use<'a> {
+        self.steps.iter().enumerate().map(|(number, step)| (StepId(number as u32), step))
     }
 
     pub fn has_async_steps(&self) -> bool {
@@ -81,29 +76,24 @@ impl Sequence {
         assert!(self.links.is_sorted_by_key(|link| link.to), "the links are not sorted");
         assert!(self.links.iter().all(|link| link.from < link.to), "a link points backwards");
     }
-}
 
-impl super::Steps {
-    /// The same steps, taken from [`Steps::sequence`](Self::sequence) in another order.
-    pub fn reordered(&self, order: &[StepId]) -> Sequence {
-        let mut sequence = Sequence {
-            steps: order.iter().map(|&old| self.sequence.steps[old].clone()).collect(),
-            links: self.sequence.links.clone(),
-            lifetimes: vec![None; self.sequence.lifetimes.len()],
-        };
-        let mut new_ids = vec![StepId(0); order.len()];
+    /// The same steps in another order.
+    pub fn reordered(&self, scratch: Scratch<'a>, order: &[StepId]) -> Self {
+        let steps = scratch.map(order, |&old| self.steps[old]);
+        let lifetimes = scratch.filled(self.lifetimes.len(), None);
+        let new_ids = scratch.filled(order.len(), StepId(0));
         for (new, &old) in StepId::all().zip(order) {
             new_ids[old] = new;
-            for touch in self.touches(&sequence.steps[new]) {
-                Lifetime::extend(&mut sequence.lifetimes[touch.resource], new);
+            for touch in steps[new].touches {
+                Lifetime::extend(&mut lifetimes[touch.resource], new);
             }
         }
-        for link in &mut sequence.links {
-            link.from = new_ids[link.from];
-            link.to = new_ids[link.to];
-        }
-        sequence.links.sort_by_key(|link| link.to);
-        sequence
+        let links = self.links.iter().map(|link| {
+            let (from, to) = (new_ids[link.from], new_ids[link.to]);
+            (to.index(), Link { from, to, ..*link })
+        });
+        let links = Lists::grouped(scratch, order.len(), links).items;
+        Self { steps, links, lifetimes }
     }
 }
 

@@ -3,38 +3,46 @@
 //!
 //! Each mask here has a bit for each optional resource, in declared order.
 
+use crate::compile::Input;
 use crate::compile::cells::{CellRun, Cells};
 use crate::compile::cull::Live;
 use crate::compile::resolve::Uses;
-use crate::{Effect, Graph, Life, Part, PassId, ResourceId};
+use crate::{Effect, Life, Part, PassId, ResourceId};
 
 /// Both lists are empty if nothing is optional.
 #[derive(Default)]
-pub struct Skipping {
+pub struct Skipping<'a> {
     /// By pass: the optional resources without which it is skipped.
-    dependencies: Vec<u32>,
+    dependencies: &'a [u32],
     /// All cells of what outlasts the frame, in order, with the optional resources without which
     /// they end up undefined.
-    spoils: Vec<(ResourceId, CellRun, u32)>,
+    spoils: &'a [(ResourceId, CellRun, u32)],
 }
 
-impl Skipping {
+impl Skipping<'_> {
     #[inline]
     pub fn depends_on_optional(&self, pass: PassId) -> u32 {
         self.dependencies.get(pass.index()).copied().unwrap_or(0)
     }
 
-    /// `cells`, split where they are spoiled differently, with each run's mask.
-    pub fn spoils(&self, id: ResourceId, cells: CellRun) -> impl Iterator<Item = (CellRun, u32)> {
+    /// Shows `visit` each run of `cells` that is spoiled alike, with its mask.
+    #[inline]
+    pub fn visit_spoils(
+        &self,
+        id: ResourceId,
+        cells: CellRun,
+        mut visit: impl FnMut(CellRun, u32),
+    ) {
+        if self.spoils.is_empty() {
+            return visit(cells, 0);
+        }
         let first = self.spoils.partition_point(|run| (run.0, run.1.end) <= (id, cells.start));
-        let runs =
-            self.spoils[first..].iter().take_while(move |run| run.0 == id && run.1.meets(cells));
-        let cut = move |run: CellRun| CellRun {
-            start: run.start.max(cells.start),
-            end: run.end.min(cells.end),
-        };
-        let unspoiled = self.spoils.is_empty().then_some((cells, 0));
-        runs.map(move |&(_, run, mask)| (cut(run), mask)).chain(unspoiled)
+        for &(resource, run, mask) in &self.spoils[first..] {
+            if resource != id || !run.meets(cells) {
+                break;
+            }
+            visit(CellRun { start: run.start.max(cells.start), end: run.end.min(cells.end) }, mask);
+        }
     }
 }
 
@@ -45,13 +53,18 @@ struct Cell {
     spoiled_without: u32,
 }
 
-pub(super) fn trace(graph: &Graph, uses: &Uses<'_>, live: &Live, passes: &[PassId]) -> Skipping {
+pub(super) fn trace<'a>(
+    Input { graph, scratch, .. }: Input<'a>,
+    uses: &Uses<'_>,
+    live: &Live,
+    passes: &[PassId],
+) -> Skipping<'a> {
     let is_optional = |id: ResourceId| graph.resource(id).traits.optional;
-    if !graph.resource_ids().any(is_optional) {
+    if !graph.resources().iter().any(|resource| resource.traits.optional) {
         return Skipping::default();
     }
     // By resource: the optional resources on which its present contents depend.
-    let mut taints = vec![0u32; graph.resources().len()];
+    let taints = scratch.filled(graph.resources().len(), 0u32);
     for (bit, id) in graph.resource_ids().filter(|&id| is_optional(id)).enumerate() {
         taints[id] = 1 << bit;
     }
@@ -60,7 +73,7 @@ pub(super) fn trace(graph: &Graph, uses: &Uses<'_>, live: &Live, passes: &[PassI
         cells.update(entry.resource, run, |_, cell| cell.is_intact = entry.state.valid);
     }
 
-    let mut dependencies = vec![0; graph.passes().len()];
+    let dependencies = scratch.filled(graph.passes().len(), 0);
     for &pass in passes {
         let mut depends = 0;
         for (_, used) in uses.of(pass) {
@@ -98,9 +111,9 @@ pub(super) fn trace(graph: &Graph, uses: &Uses<'_>, live: &Live, passes: &[PassI
         }
     }
 
-    let mut spoils = Vec::new();
+    let mut spoils = scratch.list(0);
     for id in graph.resource_ids().filter(|&id| graph.resource(id).life != Life::Transient) {
         spoils.extend(cells.of(id).map(|(run, cell)| (id, run, cell.spoiled_without)));
     }
-    Skipping { dependencies, spoils }
+    Skipping { dependencies, spoils: spoils.into_bump_slice() }
 }

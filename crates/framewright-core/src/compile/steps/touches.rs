@@ -3,12 +3,16 @@
 //! Depth and stencil count as one from here on: they share a layout, and writing either may rewrite
 //! the other.
 
+use smallvec::SmallVec;
+
 use super::{Lifetime, Merging, Skipping, Step};
 use crate::compile::Input;
-use crate::compile::cells::CellRun;
+use crate::compile::cells::{CellRun, ValueId};
 use crate::compile::resolve::{Resolved, Uses};
+use crate::compile::scratch::List;
 use crate::graph::Planes;
 use crate::plan::{Hazard, StepId};
+use crate::push_made::PushMade;
 use crate::range_map::RangeMap;
 use crate::{Accesses, Effect, Layout, Life, PassId, ResourceId, Role, Scope, Stages, UseId};
 
@@ -78,46 +82,83 @@ impl Action {
 pub struct Touch {
     pub resource: ResourceId,
     pub cells: CellRun,
+    /// The one value that holds the state of all those cells, if there is such a one.
+    pub value: Option<ValueId>,
     pub action: Action,
 }
 
-pub(super) struct Toucher<'a> {
+pub(super) struct Toucher<'a, 'u> {
     pub input: Input<'a>,
-    pub uses: &'a Uses<'a>,
-    pub merging: &'a Merging,
-    pub skipping: &'a Skipping,
+    pub uses: &'u Uses<'u>,
+    pub merging: &'u Merging<'u>,
+    pub skipping: &'u Skipping<'u>,
 }
 
-impl Toucher<'_> {
-    /// All steps' touches, and each resource's lifetime. Tells each step which touches are its own.
-    pub fn gather(&self, steps: &mut [Step]) -> (Vec<Touch>, Vec<Option<Lifetime>>) {
-        let graph = self.input.graph;
-        let mut touches = Vec::with_capacity(graph.uses().len());
-        let mut lifetimes = vec![None::<Lifetime>; graph.resources().len()];
-        for (number, step) in StepId::all().zip(steps) {
+impl<'a> Toucher<'a, '_> {
+    /// Gives each step its touches, and returns each resource's lifetime.
+    pub fn gather(&self, steps: &mut [Step<'a>]) -> &'a [Option<Lifetime>] {
+        let Input { graph, scratch, .. } = self.input;
+        let mut touches = scratch.list(graph.uses().len());
+        let counts = scratch.filled(steps.len(), 0);
+        for (step, count) in steps.iter().zip(&mut *counts) {
             let first = touches.len();
-            if let Some(id) = step.poisons {
-                Lifetime::extend(&mut lifetimes[id], number);
-                touches.push(self.poisoning(id));
-            }
-            let mut repeats = false;
-            for &pass in &step.passes {
-                for (id, used) in self.uses.of(pass) {
-                    let lifetime = &mut lifetimes[used.resource];
-                    repeats |= lifetime.is_some_and(|lifetime| lifetime.last == number);
-                    Lifetime::extend(lifetime, number);
-                    let action = self.action(pass, id, used);
-                    for &cells in self.uses.cells(used) {
-                        touches.push(Touch { resource: used.resource, cells, action });
+            match (step.poisons, step.passes) {
+                (Some(id), _) => touches.push(self.poisoning(id)),
+                (None, &[pass]) if !self.uses.has_repeats[pass] => {
+                    for (id, used) in self.uses.of(pass) {
+                        self.add_use(&mut touches, pass, id, used);
                     }
                 }
+                (None, passes) => self.add_combined(&mut touches, passes),
             }
-            if repeats {
-                self.combine(&mut touches, first);
-            }
-            step.touches = first as u32..touches.len() as u32;
+            *count = touches.len() - first;
         }
-        (touches, lifetimes)
+
+        let mut touches = touches.into_bump_slice();
+        let lifetimes = scratch.filled(graph.resources().len(), None);
+        for (number, (step, &count)) in steps.iter_mut().zip(&*counts).enumerate() {
+            (step.touches, touches) = touches.split_at(count);
+            for touch in step.touches {
+                Lifetime::extend(&mut lifetimes[touch.resource], StepId(number as u32));
+            }
+        }
+        lifetimes
+    }
+
+    #[inline(always)]
+    fn add_use(&self, touches: &mut List<'_, Touch>, pass: PassId, id: UseId, used: &Resolved) {
+        let (resource, value) = (used.resource, used.value);
+        let (&first, others) = self.uses.cells(used).split_first().expect("a use has cells");
+        let action = self.action(pass, id, used);
+        touches.push_made(|| Touch { resource, cells: first, value, action });
+        for &cells in others {
+            touches.push(Touch { cells, ..touches[touches.len() - 1] });
+        }
+    }
+
+    /// Adds the touches of passes that use some resource more than once, resource by resource.
+    #[inline(never)]
+    fn add_combined(&self, touches: &mut List<'_, Touch>, passes: &[PassId]) {
+        let mut sorted = SmallVec::<[_; 16]>::new();
+        for &pass in passes {
+            for (id, used) in self.uses.of(pass) {
+                sorted.push((used.resource, pass, id));
+            }
+        }
+        sorted.sort_by_key(|&(resource, ..)| resource);
+        for of_resource in sorted.chunk_by(|a, b| a.0 == b.0) {
+            let first = touches.len();
+            for &(_, pass, id) in of_resource {
+                self.add_use(touches, pass, id, &self.uses[id]);
+            }
+            if !are_plainly_apart(&touches[first..]) {
+                self.combine(touches, first);
+            }
+        }
+    }
+
+    fn touch(&self, resource: ResourceId, cells: CellRun, action: Action) -> Touch {
+        Touch { resource, cells, value: self.uses.grids.value_of(resource, cells), action }
     }
 
     #[cold]
@@ -130,14 +171,15 @@ impl Toucher<'_> {
         let scope = Scope::new(stages, Accesses::TRANSFER_WRITE);
         let action =
             Action { writes: true, defines: true, keeps: false, ..Action::read(scope, layout) };
-        Touch { resource: id, cells: self.uses.grids[id].all(), action }
+        self.touch(id, self.uses.grids[id].all(), action)
     }
 
-    #[inline]
+    #[inline(always)]
     fn action(&self, pass: PassId, id: UseId, used: &Resolved) -> Action {
         let graph = self.input.graph;
         let declared = &graph.uses()[id];
-        let mut action = Action::read(self.merging.scope(id, used), self.merging.layout(id, used));
+        let in_step = self.merging.in_step(id, used);
+        let mut action = Action::read(in_step.scope, in_step.layout);
         action.pass = Some(pass);
         action.defines = used.effect != Effect::Read;
         action.writes = declared.effect != Effect::Read;
@@ -175,30 +217,26 @@ impl Toucher<'_> {
         }
     }
 
-    /// Replaces the touches from `first` on with ones that don't overlap.
-    #[cold]
-    fn combine(&self, touches: &mut Vec<Touch>, first: usize) {
-        let same_resource = |a: &Touch, b: &Touch| a.resource == b.resource;
-        touches[first..].sort_by_key(|touch| touch.resource);
-        if touches[first..].chunk_by(same_resource).all(are_plainly_apart) {
-            return;
+    /// Replaces the touches from `first` on, which are of one resource, with ones that don't
+    /// overlap.
+    fn combine(&self, touches: &mut List<'_, Touch>, first: usize) {
+        let Touch { resource, cells, mut action, .. } = touches[first];
+        if touches[first..].iter().all(|touch| touch.cells == cells) {
+            for touch in &touches[first + 1..] {
+                self.add_to(&mut action, touch);
+            }
+            touches[first].action = action;
+            return touches.truncate(first + 1);
         }
-        for group in touches.split_off(first).chunk_by(same_resource) {
-            if are_plainly_apart(group) {
-                touches.extend_from_slice(group);
-                continue;
-            }
-            let resource = group[0].resource;
-            let mut sums = RangeMap::new(self.uses.grids[resource].all().end, None);
-            for touch in group {
-                sums.update(touch.cells.range(), |_, sum| match sum {
-                    Some(sum) => self.add_to(sum, touch),
-                    None => *sum = Some(touch.action),
-                });
-            }
-            for (cells, sum) in sums.iter() {
-                touches.extend(sum.map(|action| Touch { resource, cells: cells.into(), action }));
-            }
+        let mut sums = RangeMap::new(self.uses.grids[resource].all().end, None);
+        for touch in touches.drain(first..) {
+            sums.update(touch.cells.range(), |_, sum| match sum {
+                Some(sum) => self.add_to(sum, &touch),
+                None => *sum = Some(touch.action),
+            });
+        }
+        for (cells, sum) in sums.iter() {
+            touches.extend(sum.map(|action| self.touch(resource, cells.into(), action)));
         }
     }
 
@@ -224,6 +262,7 @@ impl Toucher<'_> {
 
 /// Whether these are one touch of a resource, or two of different cells, as when a mip is made from
 /// another.
+#[inline]
 fn are_plainly_apart(touches: &[Touch]) -> bool {
     match touches {
         [a, b] => !a.cells.meets(b.cells),

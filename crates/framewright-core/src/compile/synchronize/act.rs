@@ -28,8 +28,7 @@ impl Synchronizer<'_> {
     /// Whether one queue family at a time owns the resource.
     #[inline]
     pub(super) fn is_exclusive(&self, id: ResourceId) -> bool {
-        !self.objects[id].description.traits.concurrent
-            && self.input.abilities.has_several_families()
+        self.has_several_families && !self.objects[id].description.traits.concurrent
     }
 
     /// Drafts what the action needs, and updates the track. An action is *exclusive* if it writes,
@@ -180,9 +179,14 @@ impl Synchronizer<'_> {
         }
         // A transition for a reader on another queue is best done at home, where it holds up
         // nothing.
-        let is_only_at_home =
-            is_away && !track.is_used_off(track.home) && !self.is_exclusive(subject.id);
-        if keeps && transitions && !action.writes && is_only_at_home && forced.is_none() {
+        let is_only_at_home = || !track.is_used_off(track.home) && !self.is_exclusive(subject.id);
+        if is_away
+            && keeps
+            && transitions
+            && !action.writes
+            && is_only_at_home()
+            && forced.is_none()
+        {
             let tail = self.hand_over(subject, track, action, layouts, Hazard::LayoutChange);
             return Some(self.lanes.push([tail]));
         }

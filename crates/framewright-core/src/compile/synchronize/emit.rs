@@ -11,14 +11,19 @@ use super::implied::drop_implied;
 use super::join::Joiner;
 use super::lane::{GapId, Lane, Lanes};
 use crate::compile::Input;
-use crate::compile::counting_sort::sort_indices;
+use crate::compile::lists::Lists;
 use crate::compile::objects::Objects;
 use crate::compile::resolve::Uses;
+use crate::compile::scratch::{List, Scratch};
 use crate::plan::{Batch, Command};
+use crate::push_made::PushMade;
 use crate::{PerQueue, Queue};
 
 /// The rank of what follows all steps.
 const LAST_RANK: u32 = u32::MAX;
+
+/// The kinds of [`Call`].
+const CALLS: usize = Call::Split as usize + 1;
 
 /// A batch whose place among those of other queues is not known yet.
 struct Pending {
@@ -54,7 +59,8 @@ pub(super) fn emit(
         "a barrier lies too late"
     );
     // By queue and gap: another queue waits for the signal there.
-    let mut is_awaited = PerQueue::from_fn(|queue| vec![false; lanes[queue].gaps.len()]);
+    let mut is_awaited =
+        PerQueue::from_fn(|queue| input.scratch.filled(lanes[queue].gaps.len(), false));
     for gap in lanes.0.iter().filter(|lane| lane.last_wait.is_some()).flat_map(|lane| &lane.gaps) {
         for (queue, &awaited) in gap.waits.iter() {
             if let Some(awaited) = awaited {
@@ -68,30 +74,45 @@ pub(super) fn emit(
                 uses,
                 objects,
                 (queue, &lanes[queue]),
-                &is_awaited[queue],
+                is_awaited[queue],
                 &mut drafts,
             );
         }
     }
-    let mut sorted = in_recording_order(&lanes, &drafts);
-    drop_implied(&mut sorted);
-    program.barriers.reserve(sorted.len());
-    program.commands.reserve(lanes.0.iter().map(|lane| 2 * lane.gaps.len()).sum());
+    // One list for each call of each gap, in the order of recording.
+    let mut first_lists = PerQueue::<usize>::default();
+    let mut gaps = 0;
+    for queue in Queue::ALL {
+        first_lists[queue] = gaps * CALLS;
+        gaps += lanes[queue].gaps.len();
+    }
+    let list_of =
+        |draft: &Draft| first_lists[draft.queue] + draft.gap.index() * CALLS + draft.call as usize;
+    let by_call = drafts.iter().map(|draft| (list_of(draft), draft));
+    let mut calls = Lists::grouped(input.scratch, gaps * CALLS, by_call);
+    program.barriers.reserve(drafts.len());
+    program.commands.reserve(2 * gaps);
 
     let mut emitter = Emitter {
         joiner: Joiner { graph: input.graph, grids: &uses.grids },
         program,
-        batches: Vec::new(),
+        batches: input.scratch.list(4),
         signals: PerQueue::default(),
         queue: Queue::Graphics,
         is_open: false,
     };
-    let mut rest = &mut sorted[..];
     for queue in Queue::ALL {
-        let own = take_while(&mut rest, |draft| draft.queue == queue);
-        emitter.add_lane(queue, &lanes[queue], own, &is_awaited[queue]);
+        let (lane, first_list) = (&lanes[queue], first_lists[queue]);
+        let mut events = Vec::new();
+        if input.options.split_barriers {
+            for gap in 0..lane.gaps.len() {
+                let [split] = calls.get_each_mut(first_list + gap * CALLS + Call::Split as usize);
+                emitter.add_events(split, &mut events);
+            }
+        }
+        emitter.add_lane(queue, lane, (&mut calls, first_list), events, is_awaited[queue]);
     }
-    emitter.finish();
+    emitter.finish(input.scratch);
 }
 
 /// Turns the split barriers of one queue that are not [simple](crate::Abilities::simple_events)
@@ -124,33 +145,10 @@ fn keep_events_simple(
     }
 }
 
-/// By queue, by gap, by call, and events by the gap in which they are set.
-fn in_recording_order<'d>(lanes: &PerQueue<Lane>, drafts: &'d [Draft]) -> Vec<&'d Draft> {
-    let mut first_gaps = PerQueue::<u32>::default();
-    let mut gaps = 0;
-    for queue in Queue::ALL {
-        first_gaps[queue] = gaps;
-        gaps += lanes[queue].gaps.len() as u32;
-    }
-    let by_gap = sort_indices(
-        drafts.iter().map(|draft| first_gaps[draft.queue] + draft.gap.0),
-        gaps as usize,
-    );
-    let mut sorted: Vec<_> = by_gap.iter().map(|&index| &drafts[index as usize]).collect();
-    for in_gap in sorted.chunk_by_mut(|a, b| a.queue == b.queue && a.gap == b.gap) {
-        if in_gap.iter().any(|draft| draft.call != Call::Main) {
-            in_gap.sort_by_key(|draft| {
-                (draft.call, (draft.call == Call::Split).then_some(draft.earliest))
-            });
-        }
-    }
-    sorted
-}
-
 struct Emitter<'a> {
     joiner: Joiner<'a>,
     program: &'a mut Program,
-    batches: Vec<Pending>,
+    batches: List<'a, Pending>,
     /// By queue, in order: each gap whose signal is awaited, with the batch that ends there.
     signals: PerQueue<Vec<(GapId, usize)>>,
     queue: Queue,
@@ -163,33 +161,38 @@ impl Emitter<'_> {
     #[inline]
     fn batch(&mut self, rank: u32) -> &mut Pending {
         if !self.is_open {
-            let next = self.program.commands.len() as u32;
-            let batch = Batch { queue: self.queue, commands: next..next, ..Batch::default() };
-            self.batches.push(Pending { batch, rank, waits: PerQueue::default() });
-            self.is_open = true;
+            self.open_batch(rank);
         }
-        let last = self.batches.len() - 1;
-        &mut self.batches[last]
+        self.batches.last_mut().expect("a batch is open")
     }
 
-    #[inline]
+    #[inline(never)]
+    fn open_batch(&mut self, rank: u32) {
+        let next = self.program.commands.len() as u32;
+        let batch = Batch { queue: self.queue, commands: next..next, ..Batch::default() };
+        self.batches.push(Pending { batch, rank, waits: PerQueue::default() });
+        self.is_open = true;
+    }
+
+    #[inline(always)]
     fn add_command(&mut self, rank: u32, command: Command) {
         self.batch(rank).batch.commands.end += 1;
-        self.program.commands.push(command);
+        self.program.commands.push_made(|| command);
     }
 
     fn add_lane(
         &mut self,
         queue: Queue,
         lane: &Lane,
-        mut drafts: &mut [&Draft],
+        (calls, first_list): (&mut Lists<'_, &Draft>, usize),
+        events: Vec<Event>,
         is_awaited: &[bool],
     ) {
         self.queue = queue;
         self.is_open = false;
         let first_batch = self.batches.len();
         // Both lists are taken from their ends.
-        let mut waits = self.add_events(drafts);
+        let mut waits = events;
         let mut sets = waits.clone();
         sets.sort_by_key(|event| std::cmp::Reverse(event.set_in));
         waits.reverse();
@@ -199,7 +202,7 @@ impl Emitter<'_> {
         for gap in GapId::all().take(lane.gaps.len()) {
             let next = lane.gaps.get(gap.next().index());
             let rank = next.map_or(LAST_RANK, |next| next.rank);
-            let here = take_while(&mut drafts, |draft| draft.gap == gap);
+            let here = calls.get_each_mut(first_list + gap.index() * CALLS);
             self.add_gap(lane, gap, rank, here, is_awaited);
             while let Some(event) = waits.pop_if(|event| event.awaited_in == gap) {
                 self.program.barrier_calls += 1;
@@ -224,13 +227,11 @@ impl Emitter<'_> {
         lane: &Lane,
         gap: GapId,
         rank: u32,
-        mut drafts: &mut [&Draft],
+        [tail, early, mut main, split]: [&mut [&Draft]; CALLS],
         is_awaited: &[bool],
     ) {
-        self.program.barrier_points += u32::from(!drafts.is_empty());
-        let tail = take_while(&mut drafts, |draft| draft.call == Call::Tail);
-        let early = take_while(&mut drafts, |draft| draft.call == Call::Early);
-        let mut main = take_while(&mut drafts, |draft| draft.call == Call::Main);
+        let has_barriers = tail.len() + early.len() + main.len() + split.len() > 0;
+        self.program.barrier_points += u32::from(has_barriers);
         let waits = lane.waits_in(gap);
         let enters_heap = lane.heap_entry == Some(gap);
 
@@ -257,59 +258,49 @@ impl Emitter<'_> {
             self.batch(rank).batch.enters_heap = true;
             self.add_command(rank, Command::FlushHeap);
         }
-        for drafts in [early, main] {
-            if !drafts.is_empty() {
-                self.add_call(rank, [drafts]);
-            }
+        if !early.is_empty() {
+            self.add_call(rank, [early]);
+        }
+        if !main.is_empty() {
+            self.add_call(rank, [main]);
         }
     }
 
-    /// Adds the barriers of one event for each pair of gaps that has split barriers.
-    fn add_events(&mut self, drafts: &mut [&Draft]) -> Vec<Event> {
-        let mut events = Vec::new();
-        if drafts.iter().all(|draft| draft.call != Call::Split) {
-            return events;
+    /// Adds the split barriers that are awaited in one gap: an event for each gap that sets some.
+    fn add_events(&mut self, drafts: &mut [&Draft], events: &mut Vec<Event>) {
+        drafts.sort_by_key(|draft| draft.earliest);
+        for group in drafts.chunk_by_mut(|a, b| a.earliest == b.earliest) {
+            let (set_in, awaited_in) = (group[0].earliest, group[0].gap);
+            let start = self.program.barriers.len() as u32;
+            self.joiner.add_joined(self.program, group);
+            let barriers = start..self.program.barriers.len() as u32;
+            events.push(Event { number: self.program.events, set_in, awaited_in, barriers });
+            self.program.events += 1;
         }
-        for group in
-            drafts.chunk_by_mut(|a, b| (a.gap, a.call, a.earliest) == (b.gap, b.call, b.earliest))
-        {
-            if group[0].call == Call::Split {
-                let (set_in, awaited_in) = (group[0].earliest, group[0].gap);
-                let barriers = self.add_barriers([group]);
-                events.push(Event { number: self.program.events, set_in, awaited_in, barriers });
-                self.program.events += 1;
-            }
-        }
-        events
     }
 
     /// Adds one pipeline barrier call. Drafts are joined only within their own group.
     #[inline]
     fn add_call<const N: usize>(&mut self, rank: u32, groups: [&mut [&Draft]; N]) {
-        let barriers = self.add_barriers(groups);
-        self.program.barrier_calls += 1;
-        self.add_command(rank, Command::Barriers(barriers));
-    }
-
-    #[inline]
-    fn add_barriers<const N: usize>(&mut self, groups: [&mut [&Draft]; N]) -> Range<u32> {
         let start = self.program.barriers.len() as u32;
         for drafts in groups {
-            self.joiner.add_joined(self.program, drafts);
+            self.joiner.add_joined(self.program, drop_implied(drafts));
         }
-        start..self.program.barriers.len() as u32
+        self.program.barrier_calls += 1;
+        self.add_command(rank, Command::Barriers(start..self.program.barriers.len() as u32));
     }
 
     /// Puts the batches in the order of their first steps, in which each comes after those that it
     /// waits for.
-    fn finish(mut self) {
-        let mut order: Vec<_> = (0..self.batches.len()).collect();
+    fn finish(mut self, scratch: Scratch<'_>) {
+        let order = scratch.tabulate(self.batches.len(), |index| index);
         order.sort_by_key(|&index| self.batches[index].rank);
-        let mut positions = vec![0; order.len()];
+        let positions = scratch.filled(order.len(), 0);
         for (&index, position) in order.iter().zip(0..) {
             positions[index] = position;
         }
-        for index in order {
+        self.program.batches.reserve_exact(order.len());
+        for &index in &*order {
             let pending = &mut self.batches[index];
             let waits = PerQueue::from_fn(|queue| {
                 let (gap, signals) = (pending.waits[queue]?, &self.signals[queue]);
@@ -319,19 +310,4 @@ impl Emitter<'_> {
             self.program.batches.push(Batch { waits, ..std::mem::take(&mut pending.batch) });
         }
     }
-}
-
-/// Takes the drafts that pass `test` off the front.
-#[inline]
-fn take_while<'s, 'd>(
-    drafts: &mut &'s mut [&'d Draft],
-    test: impl Fn(&Draft) -> bool,
-) -> &'s mut [&'d Draft] {
-    let mut count = 0;
-    while count < drafts.len() && test(drafts[count]) {
-        count += 1;
-    }
-    let (front, rest) = std::mem::take(drafts).split_at_mut(count);
-    *drafts = rest;
-    front
 }

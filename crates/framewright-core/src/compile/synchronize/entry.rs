@@ -8,7 +8,7 @@ use super::{Site, Subject, Synchronizer, Tracks};
 use crate::compile::steps::{Action, Touch};
 use crate::graph::Boundary;
 use crate::plan::Hazard;
-use crate::{Accesses, Layout, Queue, ResourceId, Scope, Stages, State};
+use crate::{Accesses, Layout, Queue, QueueSet, ResourceId, Scope, Stages, State};
 
 /// `VK_QUEUE_FAMILY_FOREIGN_EXT`. It and `EXTERNAL` lie above every real family.
 const FIRST_SPECIAL_FAMILY: u32 = u32::MAX - 2;
@@ -60,8 +60,6 @@ impl<'a> Synchronizer<'a> {
         } else {
             Source::Write { gap: GapId::FIRST, opener: None }
         };
-        let readers = home.others().filter(|&other| state.also_read_on.contains(other));
-        let readers = readers.map(|other| abilities.serving(other));
         let mut track = Track {
             source,
             unflushed: access.writes(),
@@ -73,11 +71,16 @@ impl<'a> Synchronizer<'a> {
             outside_family: state.outside_family(),
             home,
             origin: home,
-            visible_on: readers.clone().filter(|&queue| queue != home).collect(),
             defined: state.valid,
             ..Track::UNUSED
         };
         track.last[home].stages = stages;
+        if state.also_read_on == QueueSet::EMPTY {
+            return track;
+        }
+        let readers = home.others().filter(|&other| state.also_read_on.contains(other));
+        let readers = readers.map(|other| abilities.serving(other));
+        track.visible_on = readers.clone().filter(|&queue| queue != home).collect();
         // A state does not say in which stages other queues read.
         for queue in readers {
             track.last[queue].stages = Stages::ALL_COMMANDS;
@@ -91,7 +94,7 @@ impl<'a> Synchronizer<'a> {
         let step = &self.sequence.steps[lifetime.first];
         let takes_all =
             |touch: &Touch| touch.resource == id && touch.cells == self.uses.grids[id].all();
-        self.steps.touches(step).iter().any(takes_all)
+        step.touches.iter().any(takes_all)
             && tracks
                 .of(id)
                 .all(|(_, track)| track.home == step.queue && track.outside_family.is_none())

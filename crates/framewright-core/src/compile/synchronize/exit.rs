@@ -7,6 +7,7 @@ use super::entry::is_real;
 use super::track::{ALL_READS, Source, Track};
 use super::{Program, Site, Subject, Synchronizer, Tracks};
 use crate::compile::cells::CellRun;
+use crate::compile::scratch::List;
 use crate::compile::steps::Action;
 use crate::moving::{Ending, add_final_states};
 use crate::plan::Hazard;
@@ -16,7 +17,7 @@ use crate::{Accesses, Layout, Life, Queue, QueueSet, ResourceId, Scope, Stages, 
 /// By cell: the state that it must be brought to, if any.
 pub(super) type Exits = RangeMap<Option<State>>;
 
-impl Synchronizer<'_> {
+impl<'a> Synchronizer<'a> {
     /// Brings everything to its exit state, and lists the states that the frame leaves.
     pub(super) fn leave(&mut self, tracks: &mut Tracks<'_>, program: &mut Program) {
         let graph = self.input.graph;
@@ -39,8 +40,9 @@ impl Synchronizer<'_> {
 
         let first_draft = self.lanes.next_draft();
         program.endings.resize(self.uses.grids.pieces.len(), Vec::new());
-        let mut endings = Vec::new();
-        for (id, exits) in leaving {
+        let mut endings = self.input.scratch.list(4);
+        program.final_states.reserve(leaving.len());
+        for &(id, ref exits) in &leaving {
             for (cells, &exit) in exits.iter() {
                 self.lanes.start_joining();
                 tracks.update(id, cells.into(), |cells, track| {
@@ -51,7 +53,8 @@ impl Synchronizer<'_> {
                     self.add_endings(&mut endings, id, cells, state);
                 });
             }
-            self.report(program, id, endings.drain(..));
+            self.report(program, id, endings.iter().cloned());
+            endings.clear();
         }
         for queue in Queue::ALL {
             self.lanes.settle(self.end_of(queue), first_draft);
@@ -59,14 +62,14 @@ impl Synchronizer<'_> {
     }
 
     /// Each resource that outlasts the frame, with the exit states that were declared.
-    fn declared_exits(&self) -> Vec<(ResourceId, Exits)> {
+    fn declared_exits(&self) -> List<'a, (ResourceId, Exits)> {
         let graph = self.input.graph;
         let mut declared: Vec<_> = self.uses.exits().collect();
         declared.sort_by_key(|(exit, _)| exit.resource);
         let mut declared = declared.into_iter().peekable();
         let mut ended: Vec<_> = self.loans.ending_members().collect();
         ended.sort_unstable();
-        let mut leaving = Vec::new();
+        let mut leaving = self.input.scratch.list(graph.resources().len());
         for id in graph.resource_ids().filter(|&id| graph.resource(id).life != Life::Transient) {
             // Its bytes are another's by now, so no barrier may name it.
             if ended.binary_search(&id).is_ok() {
@@ -94,18 +97,18 @@ impl Synchronizer<'_> {
     /// Adds how some cells end, joined with those before if they end alike.
     fn add_endings(
         &self,
-        endings: &mut Vec<(Range<u64>, Ending)>,
+        endings: &mut List<'_, (Range<u64>, Ending)>,
         id: ResourceId,
         cells: CellRun,
         state: State,
     ) {
-        for (cells, spoiled_without) in self.steps.skipping.spoils(id, cells) {
+        self.steps.skipping.visit_spoils(id, cells, |cells, spoiled_without| {
             let ending = Ending { state, spoiled_without };
             match endings.last_mut() {
                 Some((before, same)) if *same == ending => before.end = cells.end,
                 _ => endings.push((cells.range(), ending)),
             }
-        }
+        });
     }
 
     fn report(

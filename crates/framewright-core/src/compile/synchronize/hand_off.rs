@@ -20,7 +20,9 @@ use super::draft::{Call, Draft};
 use super::track::{Last, Track};
 use super::{Site, Subject, Synchronizer, Tracks};
 use crate::compile::schedule::Heap;
+use crate::compile::scratch::{List, Scratch};
 use crate::plan::{Hazard, HeapUsers, Placement, Slot};
+use crate::push_made::PushMade;
 use crate::range_map::RangeMap;
 use crate::{Layout, PerQueue, Queue, ResourceId, Scope};
 
@@ -32,8 +34,27 @@ struct Users {
     unflushed: PerQueue<Scope>,
 }
 
+impl Users {
+    /// Adds those of a track, but not its writes on the queues where they have been flushed since.
+    #[inline(always)]
+    fn add_track(&mut self, track: &Track, is_flushed: PerQueue<bool>) {
+        // Cells that a transient never used still hold their earlier users, but its first barrier
+        // followed those.
+        if track.inherited {
+            return;
+        }
+        for queue in Queue::ALL {
+            self.last[queue].add(track.last[queue]);
+        }
+        if !track.unflushed.is_empty() && !is_flushed[track.home] {
+            self.unflushed[track.home] |=
+                Scope::new(track.last[track.home].stages, track.unflushed);
+        }
+    }
+}
+
 /// One transient's stay in its bytes.
-#[derive(Clone, Default)]
+#[derive(Default)]
 struct Tenancy {
     /// Where [`Occupancy::earlier`] holds the resources that were last in its bytes; `None` until
     /// it starts.
@@ -42,33 +63,33 @@ struct Tenancy {
     predecessor: Option<ResourceId>,
     /// Where [`Occupancy::inherited`] holds their unflushed writes, if they left any.
     inherited: Option<u32>,
-    /// Where [`Occupancy::summaries`] holds its own last users, once it has ended and been asked
-    /// for them.
+    /// Where [`Occupancy::summaries`] holds its own last users, if it has several tracks, once it
+    /// has ended and been asked for them.
     summary: Option<u32>,
     /// For each queue, whether a successor's barrier has made its own last writes available.
     is_flushed: PerQueue<bool>,
 }
 
 /// Who is, and was, in the heap's bytes.
-pub(super) struct Occupancy {
+pub(super) struct Occupancy<'a> {
     /// By block: the last resource in each byte.
     occupants: Vec<RangeMap<Option<ResourceId>>>,
     /// By resource.
-    tenancies: Vec<Tenancy>,
-    earlier: Vec<ResourceId>,
-    inherited: Vec<PerQueue<Scope>>,
-    summaries: Vec<Users>,
+    tenancies: &'a mut [Tenancy],
+    earlier: List<'a, ResourceId>,
+    inherited: List<'a, PerQueue<Scope>>,
+    summaries: List<'a, Users>,
 }
 
-impl Occupancy {
-    pub fn new(heap: &Heap, slots: &[Slot]) -> Self {
+impl<'a> Occupancy<'a> {
+    pub fn new(scratch: Scratch<'a>, heap: &Heap, slots: &[Slot]) -> Self {
         let resources = heap.placements.len();
         let mut occupancy = Self {
             occupants: heap.blocks.iter().map(|block| RangeMap::new(block.size, None)).collect(),
-            tenancies: vec![Tenancy::default(); resources],
-            earlier: Vec::with_capacity(2 * resources),
-            inherited: Vec::new(),
-            summaries: Vec::with_capacity(resources),
+            tenancies: scratch.tabulate(resources, |_| Tenancy::default()),
+            earlier: scratch.list(2 * resources),
+            inherited: scratch.list(0),
+            summaries: scratch.list(0),
         };
         // A history's oldest member is in its slot already. Its entry states stand for its past.
         for slot in slots {
@@ -89,9 +110,22 @@ impl Occupancy {
     /// Adds the last users of a resource that has ended to `users`.
     #[inline(always)]
     fn add_users(&mut self, id: ResourceId, tracks: &Tracks<'_>, users: &mut Users) {
+        match tracks.undivided(id) {
+            Some(track) => users.add_track(track, self.tenancies[id].is_flushed),
+            None => self.add_summary(id, tracks, users),
+        }
+    }
+
+    /// Many transients may take over from one that has many tracks, so those are summed up once.
+    #[inline(never)]
+    fn add_summary(&mut self, id: ResourceId, tracks: &Tracks<'_>, users: &mut Users) {
         let tenancy = &mut self.tenancies[id];
         let summary = *tenancy.summary.get_or_insert_with(|| {
-            self.summaries.push(last_users_of(id, tracks));
+            let mut summary = Users::default();
+            for (_, track) in tracks.of(id) {
+                summary.add_track(track, PerQueue::default());
+            }
+            self.summaries.push(summary);
             self.summaries.len() as u32 - 1
         });
         let summary = &self.summaries[summary as usize];
@@ -120,33 +154,18 @@ impl Occupancy {
     /// Each transient with each that was last in some of its bytes, sorted.
     pub fn hand_offs(&mut self) -> Vec<[ResourceId; 2]> {
         let mut pairs = Vec::with_capacity(self.earlier.len());
-        for (id, tenancy) in ResourceId::all().zip(&self.tenancies) {
+        for (id, tenancy) in ResourceId::all().zip(&*self.tenancies) {
             let Some(Range { start, end }) = tenancy.earlier else { continue };
             let earlier = &mut self.earlier[start as usize..end as usize];
             earlier.sort_unstable();
-            pairs.extend(earlier.iter().map(|&old| [id, old]));
+            for &old in &*earlier {
+                if pairs.last() != Some(&[id, old]) {
+                    pairs.push([id, old]);
+                }
+            }
         }
-        pairs.dedup();
         pairs
     }
-}
-
-/// Sums up the tracks of a resource that has ended.
-#[inline]
-fn last_users_of(id: ResourceId, tracks: &Tracks<'_>) -> Users {
-    let mut users = Users::default();
-    // Cells that it never used still hold their earlier users, but its first barrier followed
-    // those.
-    for (_, track) in tracks.of(id).filter(|(_, track)| !track.inherited) {
-        for queue in Queue::ALL {
-            users.last[queue].add(track.last[queue]);
-        }
-        if !track.unflushed.is_empty() {
-            users.unflushed[track.home] |=
-                Scope::new(track.last[track.home].stages, track.unflushed);
-        }
-    }
-    users
 }
 
 impl Synchronizer<'_> {
@@ -160,14 +179,16 @@ impl Synchronizer<'_> {
         tracks: &mut Tracks<'_>,
     ) {
         let occupancy = &mut self.occupancy;
-        // Its first step may touch it more than once.
+        // A history's oldest member is in its bytes already.
         if occupancy.tenancies[id].earlier.is_some() {
             return;
         }
         let first = occupancy.earlier.len();
         let bytes = placement.offset..placement.offset + placement.size;
-        occupancy.occupants[placement.block as usize].update(bytes, |_, occupant| {
-            occupancy.earlier.extend(occupant.replace(id));
+        occupancy.occupants[placement.block as usize].replace(bytes, Some(id), |occupant| {
+            if let Some(old) = occupant {
+                occupancy.earlier.push(old);
+            }
         });
         let earlier = first..occupancy.earlier.len();
 
@@ -195,7 +216,7 @@ impl Synchronizer<'_> {
         }
         // The layout is UNDEFINED and nothing is unflushed, so the first use's barrier discards the
         // contents and waits for the old users' stages alone.
-        tracks.update(id, self.uses.grids[id].all(), |_, track| {
+        let start = |track: &mut Track| {
             *track = Track {
                 last: users.last,
                 home: site.queue,
@@ -203,12 +224,13 @@ impl Synchronizer<'_> {
                 inherited: true,
                 ..Track::UNUSED
             };
-        });
+        };
+        tracks.update_whole(id, start);
     }
 
     /// Completes the draft with which some cells take over heap bytes, so that it covers the writes
     /// of the old occupants too.
-    #[inline]
+    #[inline(always)]
     pub(super) fn complete_hand_off(
         &mut self,
         subject: &Subject,
@@ -234,7 +256,7 @@ impl Synchronizer<'_> {
             // it. That takes an earlier call, and its stages chain the image's barrier to it. One
             // flush serves all of the image's cells.
             let source = std::mem::take(writes);
-            self.lanes.drafts.push(Draft {
+            self.lanes.drafts.push_made(|| Draft {
                 cells: None,
                 source,
                 destination: Scope::execution(source.stages),

@@ -9,7 +9,10 @@ use super::Site;
 use super::draft::{Call, Draft, DraftId};
 use crate::compile::Input;
 use crate::compile::clock::Clock;
+use crate::compile::scratch::List;
+use crate::compile::steps::Sequence;
 use crate::plan::{Hazard, StepId};
+use crate::push_made::PushMade;
 use crate::{PassId, PerQueue, Queue, ResourceId, Stages, index_types};
 
 index_types! {
@@ -50,9 +53,8 @@ pub(super) struct Gate {
     pub stages: Stages,
 }
 
-#[derive(Default)]
-pub(super) struct Lane {
-    pub gaps: Vec<Gap>,
+pub(super) struct Lane<'a> {
+    pub gaps: List<'a, Gap>,
     pub gates: SmallVec<[Gate; 1]>,
     /// The gap that holds the heap entries.
     pub heap_entry: Option<GapId>,
@@ -64,7 +66,7 @@ pub(super) struct Lane {
     last_point: Option<GapId>,
 }
 
-impl Lane {
+impl Lane<'_> {
     pub fn gates_at(&self, gap: Option<GapId>) -> impl Iterator<Item = (ResourceId, Stages)> {
         self.gates
             .iter()
@@ -75,14 +77,14 @@ impl Lane {
     /// Whether a semaphore is awaited in this gap.
     #[inline]
     pub fn waits_in(&self, gap: GapId) -> bool {
-        self.gaps[gap].waits.0.iter().any(Option::is_some)
-            || self.gates_at(Some(gap)).next().is_some()
+        (self.last_wait.is_some() && self.gaps[gap].waits.0.iter().any(Option::is_some))
+            || self.gates.iter().any(|gate| gate.gap == Some(gap))
     }
 }
 
-pub(super) struct Lanes {
-    pub lanes: PerQueue<Lane>,
-    pub drafts: Vec<Draft>,
+pub(super) struct Lanes<'a> {
+    pub lanes: PerQueue<Lane<'a>>,
+    pub drafts: List<'a, Draft>,
     /// Drafts from here on are of the present touch, and may be joined.
     joinable_from: usize,
     steps_passed: u32,
@@ -92,15 +94,27 @@ pub(super) struct Lanes {
     splits: bool,
 }
 
-impl Lanes {
-    pub fn new(input: Input<'_>, steps: usize) -> Self {
-        let mut lanes =
-            PerQueue::from_fn(|_| Lane { gaps: vec![Gap::default()], ..Lane::default() });
-        lanes[Queue::Graphics].gaps.reserve(steps);
+impl<'a> Lanes<'a> {
+    pub fn new(input: Input<'a>, sequence: &Sequence) -> Self {
+        let lanes = PerQueue::from_fn(|queue| {
+            let mut gaps = input.scratch.list(match queue {
+                Queue::Graphics => sequence.steps.len() + 1,
+                _ => 1,
+            });
+            gaps.push(Gap::default());
+            Lane {
+                gaps,
+                gates: SmallVec::new(),
+                heap_entry: None,
+                clock: Clock::default(),
+                last_wait: None,
+                last_point: None,
+            }
+        });
         let hoists = !input.options.full_barriers;
         Self {
             lanes,
-            drafts: Vec::with_capacity(input.graph.uses().len()),
+            drafts: input.scratch.list(input.graph.uses().len()),
             joinable_from: 0,
             steps_passed: 0,
             hoists,
@@ -140,13 +154,8 @@ impl Lanes {
     ) {
         self.steps_passed += 1;
         let lane = &mut self.lanes[queue];
-        lane.gaps.push(Gap {
-            step_before,
-            rank: self.steps_passed,
-            pass_before,
-            clock: lane.clock,
-            waits: PerQueue::default(),
-        });
+        let (rank, clock, waits) = (self.steps_passed, lane.clock, PerQueue::default());
+        lane.gaps.push_made(|| Gap { step_before, rank, pass_before, clock, waits });
     }
 
     /// Whether semaphores already put `queue`'s next step behind all that `of` does before `gap`.
@@ -189,18 +198,26 @@ impl Lanes {
     /// acquire go in together, since their ranges must match. Gives the last.
     #[inline(always)]
     pub fn push<const N: usize>(&mut self, drafts: [Draft; N]) -> DraftId {
-        let joinable = &mut self.drafts[self.joinable_from..];
-        match joinable.last_chunk_mut::<N>() {
-            Some(earlier)
-                if drafts.iter().zip(&*earlier).all(|(next, earlier)| next.continues(earlier)) =>
-            {
-                for (earlier, next) in earlier.iter_mut().zip(&drafts) {
-                    earlier.absorb(next);
-                }
-            }
-            _ => self.drafts.extend(drafts),
+        for draft in drafts {
+            self.drafts.push_made(|| draft);
+        }
+        if self.drafts.len() >= self.joinable_from + 2 * N {
+            self.join_last(N);
         }
         DraftId(self.drafts.len() as u32 - 1)
+    }
+
+    /// Lets the drafts before the last `count` absorb those, if each continues its counterpart.
+    #[inline(never)]
+    fn join_last(&mut self, count: usize) {
+        let first_new = self.drafts.len() - count;
+        let (earlier, new) = self.drafts[first_new - count..].split_at_mut(count);
+        if new.iter().zip(&*earlier).all(|(next, earlier)| next.continues(earlier)) {
+            for (earlier, next) in earlier.iter_mut().zip(&*new) {
+                earlier.absorb(next);
+            }
+            self.drafts.truncate(first_new);
+        }
     }
 
     /// The gap whose signal is the first to follow both a barrier's transition and the write before
@@ -238,10 +255,12 @@ impl Lanes {
         };
 
         // Heap entries all go where the first one did, so the later ones have no say.
-        let has_say =
-            |draft: &Draft| draft.hazard != Hazard::HeapEntry || lane.heap_entry.is_none();
-        let deciding = drafts.iter().filter(|draft| is_movable(draft) && has_say(draft));
-        let first_suitable: Option<GapId> = deciding.map(|draft| draft.earliest).max();
+        let mut first_suitable: Option<GapId> = None;
+        for draft in drafts.iter().filter(|draft| is_movable(draft)) {
+            if draft.hazard != Hazard::HeapEntry || lane.heap_entry.is_none() {
+                first_suitable = Some(draft.earliest.max(first_suitable.unwrap_or(GapId::FIRST)));
+            }
+        }
         // Moving only some would hold other work back without saving the point.
         let gap = match lane.last_point {
             Some(point) if Some(point) >= first_suitable => point,

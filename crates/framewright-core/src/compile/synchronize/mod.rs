@@ -43,7 +43,7 @@ use super::lend::Loans;
 use super::objects::Objects;
 use super::resolve::Uses;
 use super::schedule::{Heap, Order};
-use super::steps::{Sequence, Step, Steps, Touch};
+use super::steps::{Action, Sequence, Step, Steps, Touch};
 use crate::moving::{Ending, OnPieces};
 use crate::plan::{Barrier, Batch, Command, FinalState, HeapUsers, StepId};
 use crate::{PerQueue, Queue, ResourceId};
@@ -90,13 +90,16 @@ struct Subject {
 struct Synchronizer<'a> {
     input: Input<'a>,
     uses: &'a Uses<'a>,
-    steps: &'a Steps,
+    steps: &'a Steps<'a>,
     objects: &'a Objects,
-    sequence: &'a Sequence,
-    heap: &'a Heap,
+    sequence: &'a Sequence<'a>,
+    heap: &'a Heap<'a>,
     loans: &'a Loans,
-    lanes: Lanes,
-    occupancy: Occupancy,
+    lanes: Lanes<'a>,
+    occupancy: Occupancy<'a>,
+    /// By resource: some step so far has touched it.
+    has_begun: &'a mut [bool],
+    has_several_families: bool,
     full_barriers: FullBarriers,
 }
 
@@ -109,7 +112,7 @@ pub(super) fn synchronize(
     heap: &Heap,
     loans: &Loans,
 ) -> Program {
-    let sequence = &*order.sequence;
+    let sequence = &order.sequence;
     let mut synchronizer = Synchronizer {
         input,
         uses,
@@ -118,8 +121,10 @@ pub(super) fn synchronize(
         sequence,
         heap,
         loans,
-        lanes: Lanes::new(input, sequence.steps.len()),
-        occupancy: Occupancy::new(heap, &loans.slots),
+        lanes: Lanes::new(input, sequence),
+        occupancy: Occupancy::new(input.scratch, heap, &loans.slots),
+        has_begun: input.scratch.filled(objects.len(), false),
+        has_several_families: input.abilities.has_several_families(),
         full_barriers: FullBarriers::new(sequence),
     };
     let mut tracks = synchronizer.enter();
@@ -131,8 +136,6 @@ pub(super) fn synchronize(
     program.heap_exit = synchronizer.occupancy.last_users(&tracks);
     lent::add_final_users(loans, &program.final_states, &mut program.heap_exit);
     program.hand_offs = synchronizer.occupancy.hand_offs();
-    // Freed now, their memory can take the barriers while it is still in the processor's caches.
-    drop(tracks);
     emit::emit(input, uses, objects, synchronizer.lanes, &mut program);
     if cfg!(debug_assertions) {
         invariants::check(&program, input, sequence);
@@ -147,17 +150,22 @@ impl Synchronizer<'_> {
         let full_barrier = self.order_explicitly(site, number, step);
         // One subject serves all touches, since copying the site for each stalls the processor.
         let mut subject = Subject { site, id: ResourceId(0), cells: CellRun { start: 0, end: 1 } };
-        for touch in self.steps.touches(step) {
-            if self.sequence.lifetimes[touch.resource]
-                .is_some_and(|lifetime| lifetime.first == number)
-            {
+        for touch in step.touches {
+            if !self.has_begun[touch.resource] {
                 self.begin(site, touch, tracks);
             }
             subject.id = touch.resource;
-            self.touch(&mut subject, touch, tracks);
+            subject.cells = touch.cells;
+            self.lanes.start_joining();
+            match touch.value {
+                Some(value) => self.act(&subject, &mut tracks[value], &touch.action),
+                None => self.act_on_runs(&subject, tracks, &touch.action),
+            }
         }
         let has_full_barrier = full_barrier.is_some();
-        self.lanes.drafts.extend(full_barrier);
+        if let Some(draft) = full_barrier {
+            self.lanes.drafts.push(draft);
+        }
         let gap = self.lanes.settle(site, first_draft);
         if has_full_barrier {
             self.full_barriers.note_placed(site.queue, gap);
@@ -168,6 +176,7 @@ impl Synchronizer<'_> {
     /// Prepares a resource's tracks for its first step.
     #[inline(never)]
     fn begin(&mut self, site: Site, touch: &Touch, tracks: &mut Tracks<'_>) {
+        self.has_begun[touch.resource] = true;
         if let Some(placement) = self.heap.placements[touch.resource] {
             self.take_over(site, touch.resource, placement, tracks);
         } else if self.objects[touch.resource].description.traits.gated {
@@ -175,27 +184,17 @@ impl Synchronizer<'_> {
         }
     }
 
-    #[inline]
-    fn touch(
-        &mut self,
-        subject: &mut Subject,
-        &Touch { resource: id, cells, ref action }: &Touch,
-        tracks: &mut Tracks<'_>,
-    ) {
-        self.lanes.start_joining();
+    /// Acts on cells that may be in several states.
+    #[inline(never)]
+    fn act_on_runs(&mut self, all: &Subject, tracks: &mut Tracks<'_>, action: &Action) {
+        let &Subject { site, id, cells } = all;
         let mut runs = 0;
-        tracks.update(
-            id,
-            cells,
-            #[inline(always)]
-            |cells, track| {
-                subject.cells = cells;
-                self.act(subject, track, action);
-                runs += 1;
-            },
-        );
+        tracks.update(id, cells, |cells, track| {
+            self.act(&Subject { site, id, cells }, track, action);
+            runs += 1;
+        });
         if runs > MANY_RUNS && tracks.within(id, cells).nth(MANY_RUNS).is_some() {
-            tracks.update(id, cells, |_, track| self.stop_widening(subject.site, track));
+            tracks.update(id, cells, |_, track| self.stop_widening(site, track));
         }
     }
 

@@ -9,6 +9,7 @@ use crate::ResourceId;
 use crate::compile::lists::Lists;
 use crate::compile::objects::Objects;
 use crate::compile::schedule::demand::Demand;
+use crate::compile::scratch::Scratch;
 use crate::compile::steps::Sequence;
 use crate::plan::StepId;
 
@@ -19,7 +20,7 @@ const FULL_WIDTH_STEPS: usize = 2048;
 /// A set is extended only by so many steps: those that became ready last.
 const CHOICES: usize = 64;
 /// A transient with more users than this counts as live throughout.
-const USERS: usize = 256;
+const USERS: u32 = 256;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Direction {
@@ -35,11 +36,13 @@ pub(super) struct Found {
 
 pub(super) struct Beam<'a> {
     objects: &'a Objects,
-    demand: &'a Demand,
+    demand: &'a Demand<'a>,
     direction: Direction,
+    /// By resource.
+    users: Lists<'a, StepId>,
     /// By step: those that the search must take before it, and those that wait for it.
-    before: Lists<StepId>,
-    after: Lists<StepId>,
+    before: Lists<'a, StepId>,
+    after: Lists<'a, StepId>,
     /// By step: a random number. Those of its steps add up to a set's key.
     keys: Vec<u64>,
 }
@@ -88,29 +91,32 @@ impl Set {
 
 impl<'a> Beam<'a> {
     pub fn new(
+        scratch: Scratch<'a>,
         sequence: &Sequence,
         objects: &'a Objects,
-        demand: &'a Demand,
+        demand: &'a Demand<'a>,
         direction: Direction,
     ) -> Self {
         let steps = sequence.steps.len();
         let mut pairs: Vec<_> = sequence.links.iter().map(|link| (link.from, link.to)).collect();
         pairs.sort_unstable();
         pairs.dedup();
-        let mut before = Lists::grouped(steps, pairs.iter().map(|&(from, to)| (to.index(), from)));
-        let mut after = Lists::grouped(steps, pairs.iter().map(|&(from, to)| (from.index(), to)));
+        let mut before =
+            Lists::grouped(scratch, steps, pairs.iter().map(|&(from, to)| (to.index(), from)));
+        let mut after =
+            Lists::grouped(scratch, steps, pairs.iter().map(|&(from, to)| (from.index(), to)));
         if direction == Direction::Backward {
             std::mem::swap(&mut before, &mut after);
         }
         let mut random = fastrand::Rng::with_seed(0);
         let keys = (0..steps).map(|_| random.u64(..)).collect();
-        Self { objects, demand, direction, before, after, keys }
+        Self { objects, demand, direction, users: demand.users(scratch), before, after, keys }
     }
 
     /// Whether the order has a say in when a resource is live.
     #[inline]
     pub fn counts(objects: &Objects, demand: &Demand, id: ResourceId) -> bool {
-        !objects[id].description.traits.never_alias && demand.users(id).len() <= USERS
+        !objects[id].description.traits.never_alias && demand.user_counts[id] <= USERS
     }
 
     /// An order whose peak is at most `cap`, if it finds one.
@@ -193,11 +199,11 @@ impl<'a> Beam<'a> {
     #[inline]
     fn bytes_taken_and_freed(&self, set: &Set, step: StepId) -> (i64, i64) {
         let (mut takes, mut frees) = (0, 0);
-        for &id in self.demand.transients(step) {
+        for id in self.demand.transients(step) {
             if !Self::counts(self.objects, self.demand, id) {
                 continue;
             }
-            let users = self.demand.users(id);
+            let users = self.users.get(id.index());
             if !users.iter().any(|&user| set.has(user)) {
                 takes += self.demand.bytes[id];
             }

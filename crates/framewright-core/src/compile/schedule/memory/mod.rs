@@ -6,31 +6,23 @@
 
 mod beam;
 
-use std::borrow::Cow;
-
 use beam::{Beam, Direction};
 
 use super::demand::Demand;
-use super::place::{Aliasing, Placer, Stretch};
+use super::place::{Aliasing, Placer};
 use super::{Placed, lifetimes};
-use crate::compile::objects::Objects;
-use crate::compile::steps::Steps;
 
 /// The most searches for one frame. Few frames take more than four.
 const SEARCHES: usize = 8;
 
 /// `declared` stands unless another order has a smaller heap.
-pub(super) fn smallest_heap<'s>(
-    declared: Placed<'s>,
-    steps: &'s Steps,
-    objects: &Objects,
-    placer: &Placer<'_>,
-) -> Placed<'s> {
-    let demand = Demand::new(steps, objects);
+pub(super) fn smallest_heap<'s>(declared: Placed<'s>, placer: &Placer<'s, '_>) -> Placed<'s> {
+    let (scratch, objects, sequence) = (placer.scratch, placer.objects, declared.sequence);
+    let demand = Demand::new(scratch, &sequence, objects);
     let beams = [Direction::Backward, Direction::Forward]
-        .map(|direction| Beam::new(&steps.sequence, objects, &demand, direction));
+        .map(|direction| Beam::new(scratch, &sequence, objects, &demand, direction));
     let counted = |id| Beam::counts(objects, &demand, id);
-    let mut peak = lifetimes::peak_of_sequence(&steps.sequence, objects, counted) as i64;
+    let mut peak = lifetimes::peak_of_sequence(scratch, &sequence, objects, counted) as i64;
     let mut best = declared;
     let mut last_failed = false;
     for beam in beams.iter().cycle().take(SEARCHES) {
@@ -44,10 +36,9 @@ pub(super) fn smallest_heap<'s>(
         };
         last_failed = false;
         peak = found.peak;
-        let sequence = steps.reordered(&found.order);
-        let heap = placer.place(&sequence, Aliasing::On, Stretch::IfFree);
-        if heap.bytes < best.heap.bytes {
-            best = Placed { sequence: Cow::Owned(sequence), heap };
+        let placed = Placed::new(sequence.reordered(scratch, &found.order), placer, Aliasing::On);
+        if placed.heap.bytes < best.heap.bytes {
+            best = placed;
         }
     }
     best

@@ -11,57 +11,59 @@ mod outlook;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+pub(super) use outlook::Cap;
 use outlook::Outlook;
 
 use super::demand::Demand;
 use crate::compile::lists::Lists;
 use crate::compile::objects::Objects;
-use crate::compile::steps::Steps;
+use crate::compile::scratch::{List, Scratch};
+use crate::compile::steps::Sequence;
 use crate::plan::StepId;
 
 /// The steps that a level may refuse before it stops looking, which bounds the work on wide frames.
 const REFUSALS_A_LEVEL: usize = 12;
 
 /// An order of the steps, level by level.
-#[derive(Default)]
-pub(super) struct Levels {
-    pub order: Vec<StepId>,
+pub(super) struct Levels<'a> {
+    pub order: List<'a, StepId>,
     /// The level of each step of the order.
-    pub levels: Vec<u32>,
+    pub levels: List<'a, u32>,
     /// The most bytes that one level uses or keeps.
     pub peak: u64,
 }
 
-impl Levels {
+impl Levels<'_> {
     pub fn count(&self) -> u32 {
         self.levels.last().map_or(0, |last| last + 1)
     }
 }
 
 /// A later step, with the levels that must part it from an earlier one: 0 or 1.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct Successor {
     step: StepId,
     distance: u32,
 }
 
-pub(super) struct Problem {
-    demand: Demand,
+pub(super) struct Problem<'a> {
+    scratch: Scratch<'a>,
+    pub demand: Demand<'a>,
     /// By step.
-    successors: Lists<Successor>,
-    predecessors: Vec<u32>,
+    successors: Lists<'a, Successor>,
+    predecessors: &'a [u32],
     /// By step: the levels that must follow it.
-    heights: Vec<u32>,
+    heights: &'a [u32],
 }
 
 /// The greatest comes first: the step with the most levels to follow, and then the earliest.
 type Rank = (u32, Reverse<StepId>);
 
-impl Problem {
-    pub fn new(steps: &Steps, objects: &Objects) -> Self {
-        let (count, links) = (steps.sequence.steps.len(), &steps.sequence.links);
-        let mut predecessors = vec![0; count];
-        let mut heights = vec![0; count];
+impl<'a> Problem<'a> {
+    pub fn new(scratch: Scratch<'a>, sequence: &Sequence, objects: &Objects) -> Self {
+        let (count, links) = (sequence.steps.len(), sequence.links);
+        let predecessors = scratch.filled(count, 0);
+        let heights = scratch.filled(count, 0);
         for link in links.iter().rev() {
             let height = heights[link.to] + u32::from(link.separates());
             heights[link.from] = height.max(heights[link.from]);
@@ -70,8 +72,9 @@ impl Problem {
         let successors = links.iter().map(|link| {
             (link.from.index(), Successor { step: link.to, distance: link.separates().into() })
         });
-        let successors = Lists::grouped(count, successors);
-        Self { demand: Demand::new(steps, objects), successors, predecessors, heights }
+        let successors = Lists::grouped(scratch, count, successors);
+        let demand = Demand::new(scratch, sequence, objects);
+        Self { scratch, demand, successors, predecessors, heights }
     }
 
     fn rank(&self, step: StepId) -> Rank {
@@ -79,7 +82,7 @@ impl Problem {
     }
 
     /// The order with the fewest levels that it finds.
-    pub fn solve(&self, cap: Option<u64>) -> Levels {
+    pub fn solve<'p>(&'p self, cap: Option<Cap<'p>>) -> Levels<'p> {
         let fewest = self.heights.iter().max().map_or(0, |height| height + 1);
         let mut best = Run::new(self, cap, 0).finish();
         for lead in [u32::MAX, 1, 2, 4, 8] {
@@ -103,63 +106,63 @@ enum Status {
 
 /// One pass of list scheduling.
 struct Run<'p> {
-    problem: &'p Problem,
+    problem: &'p Problem<'p>,
     /// A step that takes memory is *urgent*, and so may run, only when it is within so many levels
     /// of holding up the frame.
     lead: u32,
     /// The least height of an urgent step in this level.
     urgent_from: u32,
-    result: Levels,
+    result: Levels<'p>,
     level: u32,
     /// The steps that may join this level, among some that are no longer [`Status::Ready`].
     ready: BinaryHeap<Rank>,
     /// The steps that this level refused, those that became ready with it, and those that become
     /// ready with the next.
-    refused: Vec<StepId>,
-    newly_ready: Vec<StepId>,
-    released: Vec<StepId>,
+    refused: List<'p, StepId>,
+    newly_ready: List<'p, StepId>,
+    released: List<'p, StepId>,
     /// By step: the earlier steps that are not done, and the first level that the others allow.
-    waits_for: Vec<u32>,
-    earliest: Vec<u32>,
-    statuses: Vec<Status>,
+    waits_for: &'p mut [u32],
+    earliest: &'p mut [u32],
+    statuses: &'p mut [Status],
     /// By resource: how many of its users are done.
-    users_done: Vec<u32>,
+    users_done: &'p mut [u32],
     live: i64,
     live_in_level: i64,
     outlook: Option<Outlook<'p>>,
 }
 
 impl<'p> Run<'p> {
-    fn new(problem: &'p Problem, cap: Option<u64>, lead: u32) -> Self {
-        let steps = problem.heights.len();
-        let is_free = |step: &StepId| problem.predecessors[*step] == 0;
+    fn new(problem: &'p Problem<'p>, cap: Option<Cap<'p>>, lead: u32) -> Self {
+        let (scratch, steps) = (problem.scratch, problem.heights.len());
+        let mut released = scratch.list(16);
+        released.extend(StepId::all().take(steps).filter(|&step| problem.predecessors[step] == 0));
         Self {
             problem,
             lead,
             urgent_from: 0,
-            result: Levels::default(),
+            result: Levels { order: scratch.list(steps), levels: scratch.list(steps), peak: 0 },
             level: 0,
-            ready: BinaryHeap::new(),
-            refused: Vec::new(),
-            newly_ready: Vec::new(),
-            released: StepId::all().take(steps).filter(is_free).collect(),
-            waits_for: problem.predecessors.clone(),
-            earliest: vec![0; steps],
-            statuses: vec![Status::Held; steps],
-            users_done: vec![0; problem.demand.bytes.len()],
+            ready: BinaryHeap::with_capacity(16),
+            refused: scratch.list(16),
+            newly_ready: scratch.list(16),
+            released,
+            waits_for: scratch.copy(problem.predecessors),
+            earliest: scratch.filled(steps, 0),
+            statuses: scratch.filled(steps, Status::Held),
+            users_done: scratch.filled(problem.demand.bytes.len(), 0),
             live: 0,
             live_in_level: 0,
             outlook: cap.map(|cap| Outlook::new(&problem.demand, steps, cap)),
         }
     }
 
-    fn finish(mut self) -> Levels {
+    fn finish(mut self) -> Levels<'p> {
         for oldest in StepId::all().take(self.statuses.len()) {
             while self.statuses[oldest] != Status::Done {
                 let start = self.result.order.len();
                 self.fill_level(oldest);
                 self.result.order[start..].sort_unstable();
-                self.result.levels.resize(self.result.order.len(), self.level);
                 self.result.peak = self.result.peak.max(self.live_in_level as u64);
                 self.level += 1;
             }
@@ -230,6 +233,7 @@ impl<'p> Run<'p> {
         }
         self.statuses[step] = Status::Done;
         self.result.order.push(step);
+        self.result.levels.push(self.level);
         for &Successor { step: next, distance } in self.problem.successors.get(step.index()) {
             self.earliest[next] = self.earliest[next].max(self.level + distance);
             self.waits_for[next] -= 1;
@@ -248,11 +252,11 @@ impl<'p> Run<'p> {
     fn reserve(&mut self, step: StepId) -> bool {
         let demand = &self.problem.demand;
         let (mut gained, mut freed) = (0, 0);
-        for &id in demand.transients(step) {
+        for id in demand.transients(step) {
             if self.users_done[id] == 0 {
                 gained += demand.bytes[id];
             }
-            if self.users_done[id] as usize + 1 == demand.users(id).len() {
+            if self.users_done[id] + 1 == demand.user_counts[id] {
                 freed += demand.bytes[id];
             }
         }
@@ -261,11 +265,11 @@ impl<'p> Run<'p> {
         }
         if let Some(outlook) = &mut self.outlook
             && (self.live_in_level + gained > outlook.cap
-                || !outlook.take(step, &self.statuses, &self.users_done))
+                || !outlook.take(step, self.statuses, self.users_done))
         {
             return false;
         }
-        for &id in demand.transients(step) {
+        for id in demand.transients(step) {
             self.users_done[id] += 1;
         }
         self.live_in_level += gained;

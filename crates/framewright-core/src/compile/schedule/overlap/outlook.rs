@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::Status;
 use super::max_tree::MaxTree;
-use crate::ResourceId;
+use crate::compile::lists::Lists;
 use crate::compile::schedule::demand::Demand;
 use crate::plan::StepId;
 
@@ -12,8 +12,16 @@ use crate::plan::StepId;
 /// 2^58.
 const GONE: i64 = -(1 << 60);
 
+/// A limit on live bytes, with [`Demand::users`], which an order with no limit does without.
+#[derive(Clone, Copy)]
+pub struct Cap<'p> {
+    pub bytes: u64,
+    pub users: &'p Lists<'p, StepId>,
+}
+
 pub(super) struct Outlook<'p> {
-    demand: &'p Demand,
+    users: &'p Lists<'p, StepId>,
+    demand: &'p Demand<'p>,
     /// It is never below the given order's peak.
     pub cap: i64,
     /// By step that is not done: the bytes that would be live there.
@@ -26,26 +34,33 @@ pub(super) struct Outlook<'p> {
 }
 
 impl<'p> Outlook<'p> {
-    pub fn new(demand: &'p Demand, steps: usize, cap: u64) -> Self {
+    pub fn new(demand: &'p Demand<'p>, steps: usize, cap: Cap<'p>) -> Self {
         let mut profile = MaxTree::new(steps);
         let mut remaining = Vec::with_capacity(demand.bytes.len());
-        for (id, &bytes) in ResourceId::all().zip(&demand.bytes) {
-            let users = demand.users(id);
+        for (id, &bytes) in demand.bytes.iter().enumerate() {
+            let users = cap.users.get(id);
             if let (Some(first), Some(last)) = (users.first(), users.last()) {
                 profile.add(first.index()..last.index() + 1, bytes);
             }
             remaining.push(users.len());
         }
-        let cap = profile.max().max(cap as i64);
-        Self { demand, cap, profile, remaining, changes: Vec::new(), remaining_after: Vec::new() }
+        Self {
+            users: cap.users,
+            demand,
+            cap: profile.max().max(cap.bytes as i64),
+            profile,
+            remaining,
+            changes: Vec::new(),
+            remaining_after: Vec::new(),
+        }
     }
 
     /// Counts `step` as done, unless the rest would then exceed the cap.
     pub fn take(&mut self, step: StepId, statuses: &[Status], users_done: &[u32]) -> bool {
         self.changes.clear();
         self.remaining_after.clear();
-        for &id in self.demand.transients(step) {
-            let (bytes, users) = (self.demand.bytes[id], self.demand.users(id));
+        for id in self.demand.transients(step) {
+            let (bytes, users) = (self.demand.bytes[id], self.users.get(id.index()));
             // It is now live for all that is yet to run, and no longer only from its first user on.
             if users_done[id] == 0 {
                 self.changes.push((0..users[0].index(), bytes));
@@ -68,7 +83,7 @@ impl<'p> Outlook<'p> {
             }
             return false;
         }
-        for (&id, &remaining) in self.demand.transients(step).iter().zip(&self.remaining_after) {
+        for (id, &remaining) in self.demand.transients(step).zip(&self.remaining_after) {
             self.remaining[id] = remaining;
         }
         true

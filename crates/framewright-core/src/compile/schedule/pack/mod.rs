@@ -11,6 +11,8 @@ use std::ops::Range;
 
 use stack::Stacker;
 
+use crate::compile::scratch::Scratch;
+
 #[derive(Clone, Debug)]
 pub struct Item {
     pub size: u64,
@@ -60,28 +62,38 @@ const KEEN_ROUNDS: usize = 4;
 /// Two items share bytes only if the span of one has ended when the other starts, and
 /// `apart(earlier, later)`. That must hold wherever the earlier has settled by then. It is taken
 /// to be transitive.
-pub fn offsets(items: &[Item], apart: impl Fn(usize, usize) -> bool, goal: Goal) -> Vec<u64> {
-    let times = items.iter().map(|item| item.settled as usize + 1).max().unwrap_or(0);
-    let mut best = sweep::offsets(items, times, goal.block_bytes);
-    let mut best_top = top(items, &best);
+pub fn offsets<'a>(
+    scratch: Scratch<'a>,
+    items: &[Item],
+    apart: impl Fn(usize, usize) -> bool,
+    goal: Goal,
+) -> &'a [u64] {
+    let times = times(items);
+    let best = sweep::offsets(scratch, items, times, goal.block_bytes);
+    let mut best_top = top(items, best);
     if best_top <= goal.good {
         return best;
     }
-    let mut stacker = Stacker::new(items, times, apart, goal.block_bytes);
-    let mut offsets = vec![0; items.len()];
+    let mut stacker = Stacker::new(scratch, items, times, apart, goal.block_bytes);
+    let offsets = scratch.filled(items.len(), 0);
     for round in 1..=goal.rounds {
-        let Some(reached) = stacker.stack(&mut offsets) else { break };
+        let Some(reached) = stacker.stack(offsets) else { break };
         if reached < best_top {
-            best.copy_from_slice(&offsets);
+            best.copy_from_slice(offsets);
             best_top = reached;
         }
         if best_top <= if round < KEEN_ROUNDS { goal.good } else { goal.acceptable } {
             break;
         }
         // The goal may be out of reach, so aim no more than a little below the best so far.
-        stacker.favour_those_above(goal.good.max(best_top / 32 * 31), &offsets);
+        stacker.favour_those_above(goal.good.max(best_top / 32 * 31), offsets);
     }
     best
+}
+
+/// A number above every time that the items name.
+pub fn times(items: &[Item]) -> usize {
+    items.iter().map(|item| item.settled as usize + 1).max().unwrap_or(0)
 }
 
 /// The bytes that a packing takes.
@@ -89,24 +101,35 @@ pub fn top(items: &[Item], offsets: &[u64]) -> u64 {
     items.iter().zip(offsets).map(|(item, offset)| offset + item.size).max().unwrap_or(0)
 }
 
-/// The bytes in use at each time, and none after the last.
-fn live_bytes(spans: impl Iterator<Item = (Range<u32>, u64)>, times: usize) -> Vec<u64> {
-    let mut live = vec![0u64; times + 1];
+/// The bytes in use at each time, and none after the last; and the most of those.
+#[inline]
+fn live_bytes(
+    scratch: Scratch<'_>,
+    spans: impl Iterator<Item = (Range<u32>, u64)>,
+    times: usize,
+) -> (&[u64], u64) {
+    let live = scratch.filled(times + 1, 0u64);
     for (span, bytes) in spans {
         live[span.start as usize] = live[span.start as usize].wrapping_add(bytes);
         live[span.end as usize] = live[span.end as usize].wrapping_sub(bytes);
     }
     let mut bytes = 0u64;
-    for change in &mut live {
+    let mut peak = 0;
+    for change in &mut *live {
         bytes = bytes.wrapping_add(*change);
         *change = bytes;
+        peak = peak.max(bytes);
     }
-    live
+    (live, peak)
 }
 
 /// The most bytes in use at one time.
-pub fn peak(spans: impl Iterator<Item = (Range<u32>, u64)>, times: usize) -> u64 {
-    live_bytes(spans, times).into_iter().max().unwrap_or(0)
+pub fn peak(
+    scratch: Scratch<'_>,
+    spans: impl Iterator<Item = (Range<u32>, u64)>,
+    times: usize,
+) -> u64 {
+    live_bytes(scratch, spans, times).1
 }
 
 #[cfg(test)]
@@ -128,8 +151,9 @@ mod tests {
             let apart = |a: usize, b: usize| {
                 items[a].settled <= items[b].span.start || queue(a) == queue(b)
             };
-            let offsets =
-                offsets(&items, apart, Goal { good: 0, acceptable: 0, rounds: 3, block_bytes });
+            let bump = bumpalo::Bump::new();
+            let goal = Goal { good: 0, acceptable: 0, rounds: 3, block_bytes };
+            let offsets = offsets((&bump).into(), &items, apart, goal);
 
             let precedes =
                 |a: usize, b: usize| items[a].span.end <= items[b].span.start && apart(a, b);

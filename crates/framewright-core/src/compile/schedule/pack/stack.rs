@@ -8,7 +8,8 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::{Item, live_bytes};
-use crate::compile::counting_sort::sort_indices;
+use crate::compile::lists::sort_indices;
+use crate::compile::scratch::Scratch;
 use crate::limits;
 
 /// Effort is counted in items looked at, and keeps the time linear. Beyond this much, each item
@@ -72,22 +73,28 @@ pub(super) struct Stacker<'a, A> {
 }
 
 impl<'a, A: Fn(usize, usize) -> bool> Stacker<'a, A> {
-    pub fn new(items: &'a [Item], times: usize, apart: A, limit: u64) -> Self {
-        let by_end = sort_indices(items.iter().map(|item| item.span.end), times);
+    pub fn new(
+        scratch: Scratch<'_>,
+        items: &'a [Item],
+        times: usize,
+        apart: A,
+        limit: u64,
+    ) -> Self {
+        let by_end = sort_indices(scratch, items.iter().map(|item| item.span.end), times);
         // By time: how many nodes have ended, with the one for the start of time.
-        let mut ended = vec![0; times];
+        let ended = scratch.filled(times, 0);
         for item in items {
             ended[item.span.end as usize] += 1;
         }
         let mut total = 1;
-        for count in &mut ended {
+        for count in &mut *ended {
             total += *count;
             *count = total;
         }
-        let crowding = crowding(items, times);
+        let crowding = crowding(scratch, items, times);
         let mut nodes = Vec::with_capacity(items.len() + 2);
         nodes.push(Node::default());
-        for index in by_end {
+        for &index in by_end {
             let Item { size, span, .. } = &items[index as usize];
             // Of two chains that cover the same times, that with fewer and larger items leaves less
             // waste.
@@ -252,15 +259,15 @@ impl<'a, A: Fn(usize, usize) -> bool> Stacker<'a, A> {
 }
 
 /// By time: the sum so far of a weight that rises steeply as the live bytes near their peak.
-fn crowding(items: &[Item], times: usize) -> Vec<f64> {
-    let live = live_bytes(items.iter().map(|item| (item.span.clone(), item.size)), times - 1);
-    let peak = live.iter().copied().max().unwrap_or(1) as f64;
+fn crowding(scratch: Scratch<'_>, items: &[Item], times: usize) -> Vec<f64> {
+    let (live, peak) =
+        live_bytes(scratch, items.iter().map(|item| (item.span.clone(), item.size)), times - 1);
     let square = |x: f64| x * x;
     let mut sums = Vec::with_capacity(live.len());
     let mut sum = 0.0;
-    for bytes in live {
+    for &bytes in live {
         sums.push(sum);
-        sum += square(square(square(bytes as f64 / peak)));
+        sum += square(square(square(bytes as f64 / peak as f64)));
     }
     sums
 }

@@ -3,36 +3,46 @@
 use std::ops::Range;
 
 use super::Item;
-use crate::compile::counting_sort::sort_indices;
+use crate::compile::lists::sort_indices;
+use crate::compile::scratch::{List, Scratch};
 
 /// An item that fits none of the lowest so many holes goes on top, which keeps the time about
 /// linear.
 const HOLES_TRIED: usize = 256;
 
-pub(super) fn offsets(items: &[Item], times: usize, limit: u64) -> Vec<u64> {
-    let by_start = sort_indices(items.iter().map(|item| item.span.start), times);
-    let by_end = sort_indices(items.iter().map(|item| item.settled), times);
-    // By item: its bytes, with the padding before them.
-    let mut taken = vec![0..0; items.len()];
-    let mut ended = 0;
-    let mut holes = Holes(Vec::with_capacity(16));
+pub(super) fn offsets<'a>(
+    scratch: Scratch<'a>,
+    items: &[Item],
+    times: usize,
+    limit: u64,
+) -> &'a mut [u64] {
+    let by_start = sort_indices(scratch, items.iter().map(|item| item.span.start), times);
+    let mut by_end = sort_indices(scratch, items.iter().map(|item| item.settled), times);
+    // By item: its offset, and where the padding before it starts.
+    let offsets = scratch.filled(items.len(), 0);
+    let starts = scratch.filled(items.len(), 0);
+    let mut holes = Holes(scratch.list(16));
     holes.0.push(0..u64::MAX);
-    for index in by_start {
+    for &index in by_start {
         let item = &items[index as usize];
-        // The item itself has not settled, so this ends.
-        while items[by_end[ended] as usize].settled <= item.span.start {
-            holes.free(taken[by_end[ended] as usize].clone());
-            ended += 1;
+        while let [next, later @ ..] = by_end
+            && items[*next as usize].settled <= item.span.start
+        {
+            let ended = *next as usize;
+            holes.free(starts[ended]..offsets[ended] + items[ended].size);
+            by_end = later;
         }
-        taken[index as usize] = holes.take(item, limit);
+        let taken = holes.take(item, limit);
+        starts[index as usize] = taken.start;
+        offsets[index as usize] = taken.end - item.size;
     }
-    items.iter().zip(taken).map(|(item, bytes)| bytes.end - item.size).collect()
+    offsets
 }
 
 /// From the highest down, so that the lowest are cheap to remove. The first is endless.
-struct Holes(Vec<Range<u64>>);
+struct Holes<'a>(List<'a, Range<u64>>);
 
-impl Holes {
+impl Holes<'_> {
     #[inline]
     fn free(&mut self, freed: Range<u64>) {
         let holes = &mut self.0;
