@@ -118,7 +118,8 @@ impl Streams {
             )));
         }
         if len == 0 {
-            return Ok(0);
+            // Its ticket still stands for all that were given before it.
+            return Ok(self.last_request);
         }
         self.last_request += 1;
         let is_background = !entry.holds_any_of(&part) && cursor.fit(self.granularity, ring_bytes);

@@ -72,9 +72,7 @@ impl Rig<'_> {
     #[track_caller]
     fn check(&mut self, (ticket, readback): (Ticket, PersistentBuffer), expected: &[u8]) {
         self.wait(ticket);
-        let found = self.runtime.read(readback).unwrap().unwrap();
-        assert!(self.sim.is_some() || found == expected);
-        self.runtime.release(readback);
+        self.check_host_bytes(readback, expected);
     }
 }
 
@@ -397,5 +395,17 @@ fn the_ring_comes_back_once_nothing_is_streamed() {
             }
             rig.submit(&mut rig.frame()).unwrap();
         })
+    });
+}
+
+#[test]
+fn the_ticket_for_no_bytes_keeps_its_turn() {
+    on_sim(Profile::three_families(), |rig, _| {
+        let pool = rig.pool(64);
+        let vertices = rig.runtime.stream(pool, [0; 64]).unwrap();
+        let no_indices = rig.runtime.stream(pool.range(64..), []).unwrap();
+        assert!(!rig.runtime.is_ready(no_indices).unwrap());
+        rig.until_ready(no_indices);
+        assert!(rig.runtime.is_ready(vertices).unwrap());
     });
 }

@@ -134,6 +134,14 @@ impl Rig<'_> {
         }
         self.runtime.release(readback);
     }
+
+    /// For bytes that came from the host, whose writes the simulated device does not see.
+    #[track_caller]
+    pub fn check_host_bytes(&mut self, readback: PersistentBuffer, expected: &[u8]) {
+        let found = self.runtime.read(readback).unwrap().expect("the frame is complete");
+        assert!(self.sim.is_some() || found == expected);
+        self.runtime.release(readback);
+    }
 }
 
 /// Adds a copy of a square RGBA image to the host.
