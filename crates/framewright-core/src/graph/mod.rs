@@ -597,7 +597,8 @@ impl Graph {
     }
 
     /// The part that a use names.
-    pub(crate) fn part_of_use(&self, declared: &Use) -> Part {
+    #[doc(hidden)]
+    pub fn part_of_use(&self, declared: &Use) -> Part {
         declared.subresources().within(self.resource(declared.resource), declared.aspects)
     }
 

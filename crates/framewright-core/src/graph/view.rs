@@ -5,8 +5,8 @@ use std::ops::{Range, RangeBounds};
 
 use bytemuck::NoUninit;
 
-use super::{Extent, Handle, Image, Resource, Role, Span, Use, ViewKind};
-use crate::{Format, FormatClass, Plane, ViewFormat};
+use super::{Extent, Graph, Handle, Image, Resource, Role, Span, Use, ViewKind};
+use crate::{Effect, Format, FormatClass, Outside, PassId, Plane, ViewFormat};
 
 /// What one channel of a [swizzled](Image::swizzled) view shows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -214,10 +214,38 @@ impl Use {
         is_block_view(self.view_format.get(), image.format)
     }
 
+    /// Whether it leaves texels or bytes to other passes: those outside its pass's render area, or
+    /// the other elements of an unordered write.
+    #[inline]
+    pub(crate) fn leaves_some(&self, pass_keeps_outside: bool) -> bool {
+        if self.role.is_attachment() { pass_keeps_outside } else { self.unordered }
+    }
+
     /// The subresources that it touches.
     #[inline]
     pub(crate) fn subresources(&self) -> Span {
         self.span.subresources(self.view_kind)
+    }
+}
+
+impl Graph {
+    /// Whether a use sees only some of its subresources' texels: not the other slices, the other
+    /// planes, or those around its rectangle.
+    pub(crate) fn is_partial(&self, declared: &Use) -> bool {
+        let image = self.resource(declared.resource);
+        let depth = || image.extent.mip(self.part_of_use(declared).mips_and_layers().0.start).depth;
+        declared.slices_of(image).is_some_and(|slices| slices != (0..depth()))
+            || declared.components().plane().is_some()
+            || self.area_of_use(declared).is_some_and(|(_, outside)| outside == Outside::Kept)
+    }
+
+    /// Whether a use by `pass` writes all of its part, and keeps nothing of what was there.
+    #[doc(hidden)]
+    pub fn overwrites(&self, pass: PassId, declared: &Use) -> bool {
+        let keeps_outside = self.outside_of(pass) == Some(Outside::Kept);
+        declared.effect == Effect::Overwrite
+            && !self.is_partial(declared)
+            && !declared.leaves_some(keeps_outside)
     }
 }
 

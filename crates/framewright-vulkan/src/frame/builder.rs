@@ -187,6 +187,9 @@ impl<'f, 'a, C, E> PassBuilder<'f, 'a, C, E> {
     /// The pass gives persistent resources or imports their initial contents. It is culled unless
     /// some of what it writes to them is undefined, as at first and after a resize or a
     /// [reset](Frame::reset). Passes that only feed it are culled with it.
+    ///
+    /// What it only updates, such as a tile or a rectangle, is judged as it was at the start of the
+    /// frame, so several such passes can fill one image together.
     pub fn if_undefined(mut self) -> Self {
         let pass = self.handle().id;
         self.frame.declaration.initializers.push(pass);

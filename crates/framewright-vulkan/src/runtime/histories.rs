@@ -45,18 +45,22 @@ impl Runtime {
         let (graph, streamed) = (&declaration.graph, &declaration.streamed);
         let part_written = |index: usize| {
             let used = &graph.uses()[index];
-            let part = used.span().within(graph.resource(used.resource), Default::default());
-            (used.effect() != Effect::Read).then_some((used.resource, part))
+            (used.effect() != Effect::Read).then(|| (used.resource, graph.part_of_use(used)))
         };
-        for (id, part) in graph.uses_of(pass).filter_map(part_written) {
+        for index in graph.uses_of(pass) {
+            let Some((id, part)) = part_written(index) else { continue };
             let Ok(found) = streamed.binary_search_by_key(&id, |streamed| streamed.0) else {
                 continue;
             };
             let Ok(entry) = self.resources.persistents.get(streamed[found].1) else { continue };
             let mut earlier_writes = (0..graph.uses_of(pass).start).filter_map(part_written);
-            if entry.tracked.is_streamed_without(graph.resource(id), &part)
-                && !earlier_writes.any(|(other, written)| other == id && written.contains(&part))
-            {
+            if !entry.tracked.is_streamed_without(graph.resource(id), &part) {
+                continue;
+            }
+            // As in the compiler, an update goes by the start of the frame.
+            let is_needless = graph.overwrites(pass, &graph.uses()[index])
+                && earlier_writes.any(|(other, written)| other == id && written.contains(&part));
+            if !is_needless {
                 return true;
             }
         }

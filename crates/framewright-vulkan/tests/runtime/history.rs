@@ -1,6 +1,7 @@
 //! Histories: their depth, their age, resets, initial contents and culling.
 
 use crate::rig::*;
+use crate::tiles::{numbers, paint, picture};
 
 const TRANSFERS: vk::BufferUsageFlags = vk::BufferUsageFlags::from_raw(
     vk::BufferUsageFlags::TRANSFER_SRC.as_raw() | vk::BufferUsageFlags::TRANSFER_DST.as_raw(),
@@ -258,6 +259,43 @@ fn each_part_of_a_streamed_pool_is_initialized_once() {
         assert_eq!(visit(rig, 20, 3, 3, &[]), framewright_core::Life::Streamed);
         visit(rig, 0, 4, 4, &[pool]);
         visit(rig, 20, 5, 5, &[]);
+    });
+}
+
+#[test]
+fn each_tile_rectangle_and_update_of_one_mip_gives_its_initial_contents() {
+    everywhere(|rig| {
+        use vk::ImageUsageFlags as Usage;
+        let usage = Usage::COLOR_ATTACHMENT | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
+        let atlases = rig.runtime.create_image(numbers().layers(32).usage(usage));
+        let tiles = [0, 8, 16].map(|x| Rect { origin: [x, 0], size: [2, 2] });
+        let visit = |rig: &mut Rig<'_>, layer: u32, first: u32, expected: u32| {
+            let mut frame = rig.frame();
+            let atlas = frame.persistent_image("atlases", atlases).layer(2 * layer);
+            let areas = tiles.map(|tile| frame.area(tile, Outside::Kept));
+            frame.raster("zero").if_undefined().color(atlas.clear(0.0));
+            frame.raster("tile").if_undefined().within(areas[0]).color(atlas.clear(first as f32));
+            let texels = frame.upload("texels", &(first + 1).to_ne_bytes().repeat(4));
+            frame
+                .transfer("glyph")
+                .if_undefined()
+                .copy_buffer_to_image_rect(texels, atlas, areas[1]);
+            frame.raster("draw").if_undefined().color(atlas).run(move |pass, _| {
+                paint(pass.device(), pass.cmd(), tiles[2], first + 2);
+                Ok(())
+            });
+            let readback = read_back(&mut frame, atlas, 32);
+            let ticket = rig.submit(&mut frame).unwrap();
+            let readback = rig.runtime.take_buffer(&frame, readback).unwrap();
+            rig.wait(ticket);
+            rig.check_host_bytes(readback, &picture(tiles.into_iter().zip(expected..)));
+            frame.graph().resource(atlas.id()).life
+        };
+        for layer in 0..15 {
+            visit(rig, layer, 1, 1);
+            visit(rig, layer / 2, 5, 1);
+        }
+        assert_eq!(visit(rig, 15, 9, 9), framewright_core::Life::Streamed);
     });
 }
 

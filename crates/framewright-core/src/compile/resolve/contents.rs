@@ -9,6 +9,7 @@ use crate::{Aspects, Effect, Graph, GraphError, Life, Part, PassId, Problem, Use
 #[derive(Clone, Copy, PartialEq)]
 struct Contents {
     defined: Planes,
+    defined_at_start: Planes,
     /// By plane. It is kept only for resources with a pinned use, so that the runs of others join
     /// up.
     last_writers: [Option<PassId>; 2],
@@ -31,12 +32,20 @@ pub(super) fn check<'a>(
 ) -> Result<Found<'a>, GraphError> {
     let Input { graph, scratch, .. } = input;
     let grids = &uses.grids;
-    let nothing = Contents { defined: Planes::empty(), last_writers: [None; 2], closed_from: None };
+    let nothing = Contents {
+        defined: Planes::empty(),
+        defined_at_start: Planes::empty(),
+        last_writers: [None; 2],
+        closed_from: None,
+    };
     let mut contents = Cells::new(grids, nothing);
     for (entry, cells) in uses.entries() {
         let defined =
             if entry.state.valid { grids[entry.resource].planes } else { Planes::empty() };
-        contents.update(entry.resource, cells, |_, old| old.defined = defined);
+        contents.update(entry.resource, cells, |_, old| {
+            old.defined = defined;
+            old.defined_at_start = defined;
+        });
     }
     for (exit, cells) in uses.exits() {
         if let Some(pass) = exit.closed_from.get() {
@@ -93,6 +102,9 @@ pub(super) fn check<'a>(
 
 /// Whether all that a pass writes to existing objects is defined already. One that writes only
 /// transients, as to a mip that a small window lacks, is culled or not like any other.
+///
+/// An update goes by the start of the frame. Tiles, slices and rectangles share a subresource, so
+/// the first of them would otherwise seem to have done the work of the rest.
 #[cold]
 fn is_redundant(uses: &Uses<'_>, contents: &Cells<'_, Contents>, pass: PassId) -> bool {
     let graph = uses.graph;
@@ -104,7 +116,11 @@ fn is_redundant(uses: &Uses<'_>, contents: &Cells<'_, Contents>, pass: PassId) -
         has_target = true;
         let planes = used.part.planes(uses.grids[used.resource].planes);
         let mut runs = uses.cells(used).iter().flat_map(|&run| contents.within(used.resource, run));
-        if used.effect != Effect::Read && runs.any(|(_, found)| !found.defined.contains(planes)) {
+        let defined = |found: &Contents| match used.effect {
+            Effect::Update => found.defined_at_start,
+            _ => found.defined,
+        };
+        if used.effect != Effect::Read && runs.any(|(_, found)| !defined(found).contains(planes)) {
             return false;
         }
     }

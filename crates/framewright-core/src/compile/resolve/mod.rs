@@ -181,7 +181,7 @@ fn resolve_each(input: Input<'_>) -> Result<Each<'_>, GraphError> {
                     .map_err(complain)?;
             if !view::is_whole(declared, subject) {
                 view::narrow(declared, subject, used).map_err(complain)?;
-                if used.effect == Effect::Overwrite && view::is_partial(graph, declared, used) {
+                if used.effect == Effect::Overwrite && graph.is_partial(declared) {
                     used.effect = Effect::Update;
                 }
                 if declared.span != Span::WHOLE {
@@ -191,14 +191,10 @@ fn resolve_each(input: Input<'_>) -> Result<Each<'_>, GraphError> {
             if declared.pinned_before.get().is_some() {
                 has_pins[declared.resource] = true;
             }
-            // Other passes write the pixels outside the area, or the other elements of an
-            // unordered write.
-            let leaves_some =
-                || if declared.role.is_attachment() { keeps_outside } else { declared.unordered };
             if used.is_empty {
                 // Writing no bytes changes no contents.
                 used.effect = Effect::Read;
-            } else if used.effect == Effect::Overwrite && leaves_some() {
+            } else if used.effect == Effect::Overwrite && declared.leaves_some(keeps_outside) {
                 used.effect = Effect::Update;
             }
         }

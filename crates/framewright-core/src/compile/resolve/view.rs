@@ -4,8 +4,8 @@ use super::validate::{at_most, check_format, in_bounds};
 use super::{Resolved, Subject};
 use crate::graph::{Binding, Planes};
 use crate::{
-    Aspects, Channel, Components, Effect, Format, Graph, Outside, PackedViewFormat, Part, Problem,
-    Resource, Role, Shape, Span, Use, ViewFormat, ViewKind,
+    Aspects, Channel, Components, Effect, Format, PackedViewFormat, Part, Problem, Resource, Role,
+    Shape, Span, Use, ViewFormat, ViewKind,
 };
 
 /// Whether a use sees all of its resource just as it is. Most do.
@@ -75,16 +75,6 @@ pub(super) fn narrow(
     used.planes = part.planes(subject.planes);
     used.part = part;
     Ok(())
-}
-
-/// Whether a write leaves some of its subresources' texels alone: other slices, other planes, or
-/// those around its rectangle.
-pub(super) fn is_partial(graph: &Graph, declared: &Use, used: &Resolved) -> bool {
-    let depth =
-        || graph.resource(used.resource).extent.mip(used.part.mips_and_layers().0.start).depth;
-    (!used.slices.is_empty() && used.slices != (0..depth()))
-        || declared.components().plane().is_some()
-        || graph.area_of_use(declared).is_some_and(|(_, outside)| outside == Outside::Kept)
 }
 
 /// Gives the format of the plane, or else the image's.
