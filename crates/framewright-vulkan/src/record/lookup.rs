@@ -292,10 +292,11 @@ impl<'l> Lookup<'l> {
         }
     }
 
-    pub fn fill(&self, upload: Buffer) -> Result<UploadBytes<'l>> {
+    pub fn fill(&self, upload: Buffer, share: Option<usize>) -> Result<UploadBytes<'l>> {
         let slice = self.buffer(upload)?;
         let start = slice.offset - self.bound.objects[upload.id().index()].offset;
-        let lent = self.bound.mappings.lend(upload.id(), start..start + slice.size, self.pass);
+        let bytes = start..start + slice.size;
+        let lent = self.bound.mappings.lend(upload.id(), bytes, self.pass, share);
         lent.map_err(|why| self.error(&upload.into(), Problem::BadState { why }))
     }
 }

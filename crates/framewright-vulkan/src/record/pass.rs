@@ -136,13 +136,14 @@ impl<'p> Pass<'p> {
     }
 
     /// The bytes of an upload, or of a range of one, to write in place. All passes of the frame see
-    /// what is written, even earlier ones.
+    /// what is written, even earlier ones. The [shares](Pass::share) of a split pass may fill one
+    /// upload at the same time, each within a range of its own.
     ///
     /// # Errors
-    /// If it is no upload, no use of the pass covers it, another pass fills the same upload, or
-    /// this one still holds bytes of it.
+    /// If it is no upload, no use of the pass covers it, another pass fills the same upload,
+    /// another share fills among these bytes, or this one still holds bytes of it.
     pub fn fill(&self, upload: Buffer) -> Result<UploadBytes<'_>> {
-        self.lookup().fill(upload)
+        self.lookup().fill(upload, (self.share.count > 1).then_some(self.share.index))
     }
 
     /// Whether anything has written what the pass finds there. For the previous image of a history

@@ -63,7 +63,7 @@ impl<'p, 'a, C, E: From<Error>> Prepared<'p, 'a, C, E> {
     /// # Errors
     /// If it is no upload, no live pass declares it, or bytes of it are still held.
     pub fn fill(&self, upload: Buffer) -> Result<UploadBytes<'_>> {
-        self.lookup().fill(upload)
+        self.lookup().fill(upload, None)
     }
 
     /// The pipelines that live passes named, each with the attachments that it must be built for.
@@ -88,7 +88,9 @@ impl<'p, 'a, C, E: From<Error>> Prepared<'p, 'a, C, E> {
         C: Sync,
         E: Send,
     {
-        Self { workers: Some(Workers::new(jobs.clamp(1, 256), run_all)), ..self }
+        let jobs = jobs.clamp(1, 256);
+        self.runtime.plans.cache.current_mut().mappings.share_among(self.frame.graph(), jobs);
+        Self { workers: Some(Workers::new(jobs, run_all)), ..self }
     }
 
     /// Records the frame, submits it to the queues, and presents.

@@ -159,3 +159,32 @@ fn a_pass_executes_the_engines_own_secondaries() {
         unsafe { device.destroy_command_pool(pool, None) };
     });
 }
+
+#[test]
+fn shares_fill_one_upload_at_the_same_time_if_their_ranges_lie_apart() {
+    everywhere(|rig| {
+        for overlap in [0, 1] {
+            let all_are_filling = &std::sync::Barrier::new(4);
+            let mut frame = rig.frame();
+            let (image, draws) = (frame.image("image", numbers()), frame.blank_upload("draws", 9));
+            let heavy = frame.raster("heavy").color(image.clear(0.0)).read(draws).side_effects();
+            heavy.run_split(move |pass, _| {
+                let own = pass.share().of(8);
+                let bytes = pass.fill(draws.range(own.start as u64..own.end as u64 + overlap));
+                all_are_filling.wait();
+                bytes?.fill(1 + pass.share().index as u8);
+                Ok(())
+            });
+            let readback = frame.readback("readback", 9);
+            frame.transfer("read back").copy_buffer(draws, readback);
+            let submitted = submit_with(rig, &mut frame, 4);
+            if overlap > 0 {
+                assert!(submitted.unwrap_err().to_string().contains("one range of its own"));
+                continue;
+            }
+            let bytes = rig.runtime.take_buffer(&frame, readback).unwrap();
+            rig.wait(submitted.unwrap());
+            rig.check_host_bytes(bytes, &[1, 1, 2, 2, 3, 3, 4, 4, 0]);
+        }
+    });
+}
