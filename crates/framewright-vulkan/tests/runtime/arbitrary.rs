@@ -25,27 +25,27 @@ const COMMON: [vk::Format; 12] = [
 ];
 
 /// Draws values that are mostly sensible, since a frame with any mistake tests nothing else.
-struct Dice {
-    rng: Rng,
+pub struct Dice {
+    pub rng: Rng,
     /// How likely each value is to be odd, in percent.
-    oddness: u32,
+    pub oddness: u32,
 }
 
 impl Dice {
-    fn percent(&mut self, chance: u32) -> bool {
+    pub fn percent(&mut self, chance: u32) -> bool {
         self.rng.u32(..100) < chance
     }
 
-    fn odd(&mut self) -> bool {
+    pub fn odd(&mut self) -> bool {
         self.percent(self.oddness)
     }
 
-    fn pick<T: Copy>(&mut self, values: &[T]) -> T {
+    pub fn pick<T: Copy>(&mut self, values: &[T]) -> T {
         values[self.rng.usize(..values.len())]
     }
 
     /// Two that usually differ.
-    fn pair<T: Copy>(&mut self, values: &[T]) -> [T; 2] {
+    pub fn pair<T: Copy>(&mut self, values: &[T]) -> [T; 2] {
         let first = self.rng.usize(..values.len());
         [values[first], values[(first + usize::from(!self.odd())) % values.len()]]
     }
@@ -81,7 +81,7 @@ impl Dice {
         }
     }
 
-    fn image(&mut self) -> ImageDesc {
+    pub fn image(&mut self) -> ImageDesc {
         let (format, width) = (self.format(), self.side());
         let height = if self.odd() { self.side() } else { width };
         let kind = self.rng.u32(..10);
@@ -110,7 +110,7 @@ impl Dice {
         desc
     }
 
-    fn buffer(&mut self) -> BufferDesc {
+    pub fn buffer(&mut self) -> BufferDesc {
         let size = if self.odd() {
             self.pick(&[0, 1, 6, 1 << 40, u64::MAX])
         } else {
@@ -120,7 +120,7 @@ impl Dice {
         BufferDesc::new(size).usage(BufferUsage::from_bits_retain(usage).to_vk())
     }
 
-    fn part(&mut self, mut image: Image, graph: &framewright_core::Graph) -> Image {
+    pub fn part(&mut self, mut image: Image, graph: &framewright_core::Graph) -> Image {
         let own = *graph.resource(image.id());
         if self.percent(if own.mips > 1 { 80 } else { 0 }) || self.odd() {
             image = image.mip(self.rng.u32(..2));
@@ -144,7 +144,7 @@ impl Dice {
         image.maybe_undefined()
     }
 
-    fn range(&mut self, buffer: Buffer) -> Buffer {
+    pub fn range(&mut self, buffer: Buffer) -> Buffer {
         let start = self.pick(&[0, 0, 0, 1, 2, 4, 16]);
         let part = if self.percent(30) {
             buffer.range(start..start + self.pick(&[0, 3, 64, 128]))
@@ -190,7 +190,7 @@ impl Dice {
         state
     }
 
-    fn clear_value(&mut self) -> ClearValue {
+    pub fn clear_value(&mut self) -> ClearValue {
         ClearValue([
             if self.odd() { self.pick(&[-1.0, 7.0, f64::NAN]) } else { 0.5 },
             1.0,
@@ -199,6 +199,8 @@ impl Dice {
         ])
     }
 }
+
+pub type AddPass = fn(&mut Dice, &mut Frame<'_>, &[Image], &[Buffer]);
 
 /// Adds one pass, or a chain of mips.
 fn add_pass(dice: &mut Dice, frame: &mut Frame<'_>, images: &[Image], buffers: &[Buffer]) {
@@ -274,7 +276,12 @@ fn is_expected(finding: &Finding) -> bool {
 }
 
 /// Runs three frames that share two persistent resources, and says how many of them were accepted.
-fn run_seed(rig: &mut Rig<'_>, seed: u64, take_messages: &dyn Fn() -> Vec<String>) -> u64 {
+fn run_seed(
+    rig: &mut Rig<'_>,
+    seed: u64,
+    add_pass: AddPass,
+    take_messages: &dyn Fn() -> Vec<String>,
+) -> u64 {
     let mut rng = Rng::with_seed(seed);
     let dice = &mut Dice { oddness: [1, 3, 8][rng.usize(..3)], rng };
     let transfers = vk::ImageUsageFlags::TRANSFER_SRC | vk::ImageUsageFlags::TRANSFER_DST;
@@ -339,21 +346,32 @@ fn run_seed(rig: &mut Rig<'_>, seed: u64, take_messages: &dyn Fn() -> Vec<String
     accepted
 }
 
-fn run_seeds(rig: &mut Rig<'_>, take_messages: &dyn Fn() -> Vec<String>) {
+/// The usual number of them, unless the environment says otherwise.
+pub fn seeds(usual: u64) -> std::ops::Range<u64> {
     let number =
         |name| std::env::var(name).ok().map(|text: String| text.parse::<u64>().expect("a number"));
     let (first, count) = match (number("FRAMEWRIGHT_SEED"), number("FRAMEWRIGHT_SEEDS")) {
         (first, Some(count)) => (first.unwrap_or(0), count),
         (Some(seed), None) => (seed, 1),
-        (None, None) => (0, 5000),
+        (None, None) => (0, usual),
     };
-    let accepted: u64 = (first..first + count).map(|seed| run_seed(rig, seed, take_messages)).sum();
+    first..first + count
+}
+
+pub fn run_seeds(
+    rig: &mut Rig<'_>,
+    add_pass: AddPass,
+    usual: u64,
+    take_messages: &dyn Fn() -> Vec<String>,
+) {
+    let count = seeds(usual).count() as u64;
+    let accepted: u64 = seeds(usual).map(|seed| run_seed(rig, seed, add_pass, take_messages)).sum();
     println!("{accepted} of {} frames were accepted", 3 * count);
     assert!(count < 100 || accepted > count / 2, "too few frames got as far as the device");
 }
 
-#[test]
-fn an_arbitrary_frame_is_refused_or_valid_on_the_driver() {
+/// Gives a test the driver, and a way to take the layer's messages as it goes.
+pub fn with_messages(test: impl FnOnce(&mut Rig<'_>, &dyn Fn() -> Vec<String>)) {
     let made =
         Context::new(ContextDesc { validation: true, ..Default::default() }, Settings::default());
     let mut context = made.expect("this test needs Vulkan; run it under scripts/with-vulkan");
@@ -364,16 +382,26 @@ fn an_arbitrary_frame_is_refused_or_valid_on_the_driver() {
         desc: &desc,
         sim: None,
     };
-    run_seeds(&mut rig, &|| messages.take());
+    test(&mut rig, &|| messages.take());
     drop(context);
     assert_eq!(messages.take(), Vec::<String>::new());
 }
 
-/// The driver may have one queue, and so none of the other two's limits.
-#[test]
-fn an_arbitrary_frame_is_refused_or_valid_on_three_queues() {
+/// Likewise a simulated device. The driver may have one queue, and so none of the other two's
+/// limits.
+pub fn with_violations(test: impl FnOnce(&mut Rig<'_>, &dyn Fn() -> Vec<String>)) {
     on_sim(Profile::coarse_transfers(), |rig, sim| {
         sim.stop_logging();
-        run_seeds(rig, &|| sim.violations().iter().map(ToString::to_string).collect());
+        test(rig, &|| sim.violations().iter().map(ToString::to_string).collect());
     });
+}
+
+#[test]
+fn an_arbitrary_frame_is_refused_or_valid_on_the_driver() {
+    with_messages(|rig, messages| run_seeds(rig, add_pass, 5000, messages));
+}
+
+#[test]
+fn an_arbitrary_frame_is_refused_or_valid_on_three_queues() {
+    with_violations(|rig, violations| run_seeds(rig, add_pass, 5000, violations));
 }

@@ -145,3 +145,29 @@ fn layer_1_4_341_blames_an_events_transition_for_a_read_that_a_full_barrier_has_
         assert!(with_event.concat().contains("WRITE_AFTER_READ"), "{with_event:?}");
     }
 }
+
+/// The layer gives each image a made-up address range, and sizes that by texels instead of whole
+/// blocks. So the second block of an image that is lower than a block lies in the next image's.
+/// Both frames have the same barriers, and the first image is only read.
+#[test]
+fn layer_1_4_341_misplaces_the_blocks_of_an_image_that_is_lower_than_a_block() {
+    let desc = ContextDesc { validation: true, ..Default::default() };
+    let mut context = Context::new(desc, Settings::default()).unwrap();
+    let [(whole_barriers, whole_messages), (low_barriers, low_messages)] = [4, 2].map(|height| {
+        let mut frame: Frame = context.runtime.frame();
+        let desc = ImageDesc::new_2d(vk::Format::BC3_UNORM_BLOCK, Extent::new(8, height));
+        let [source, target] = ["source", "target"].map(|name| frame.image(name, desc));
+        let [from, to] =
+            [4, 0].map(|x| frame.area(Rect { origin: [x, 0], size: [4, height] }, Outside::Kept));
+        let copy = frame.transfer("copy").side_effects();
+        copy.copy_image_rect(source.maybe_undefined(), from, target, to);
+        let ticket = context.runtime.submit(&mut frame, &mut context.allocator, &mut ()).unwrap();
+        context.runtime.wait(ticket, std::time::Duration::MAX).unwrap();
+        (frame.plan().unwrap().barriers.clone(), context.messages().take().concat())
+    });
+    assert_eq!(whole_barriers, low_barriers);
+    assert_eq!(whole_messages, "");
+    if context.layer_version() == Some([1, 4, 341]) {
+        assert!(low_messages.contains("SYNC-HAZARD-READ-AFTER-WRITE"), "{low_messages}");
+    }
+}

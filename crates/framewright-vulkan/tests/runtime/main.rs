@@ -3,6 +3,7 @@
 mod advice;
 mod allocators;
 mod arbitrary;
+mod arbitrary_views;
 mod change;
 mod conditions;
 #[path = "../../../framewright-sim/tests/runtime/device.rs"]
@@ -39,3 +40,4 @@ mod transfers;
 mod uploads;
 mod versions;
 mod views;
+mod whole_engine;
