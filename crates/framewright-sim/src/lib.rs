@@ -33,6 +33,7 @@
 //!
 //! - The access scopes of an image or buffer barrier cover that resource only, not its aliases.
 //! - The barriers of one call do not chain.
+//! - An image's writes lie in all its bytes, and an alias that takes only some hides none of them.
 //! - A layout transition follows a semaphore wait only if its source stages chain with it.
 //! - Both halves of an ownership transfer are writes that only `ALL_COMMANDS` reaches.
 //! - A load, store or resolve that writes depth or stencil is a hazard on both.

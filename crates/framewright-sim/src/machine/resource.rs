@@ -38,12 +38,15 @@ impl Cell {
         self.owner = (!concurrent).then_some(family);
     }
 
-    /// The effect of a write through another resource ("Memory Aliasing").
-    pub fn clobber(&mut self) {
+    /// The effect of a write through another resource ("Memory Aliasing"). Unless that covers all
+    /// the cell's bytes, whoever takes the rest must still see the cell's own writes.
+    pub fn clobber(&mut self, covers_its_bytes: bool) {
         self.content = Content::Undefined(Loss::Aliased);
         self.layout = vk::ImageLayout::UNDEFINED;
         self.owner = None;
-        self.history.supersede();
+        if covers_its_bytes {
+            self.history.supersede();
+        }
     }
 }
 

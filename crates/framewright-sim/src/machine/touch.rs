@@ -77,7 +77,9 @@ impl Neighbours<'_> {
                 alias.cells.runs(cells.clone()).find_map(|(_, cell)| search(cell, *alias_id))
             });
             if writes {
-                alias.cells.values_mut(cells).for_each(Cell::clobber);
+                let (new, old) = (resource.bytes_of(&spans[0].1), alias.bytes_of(&cells));
+                let covers = new.start <= old.start && old.end <= new.end;
+                alias.cells.values_mut(cells).for_each(|cell| cell.clobber(covers));
             }
         }
         found

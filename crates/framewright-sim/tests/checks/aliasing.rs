@@ -93,6 +93,18 @@ check!(hand_offs_are_transitive, single_queue, WriteAfterRead, |rig, right| {
         .submit();
 });
 
+check!(each_heir_of_an_image_must_see_its_writes, single_queue, WriteAfterWrite, |rig, right| {
+    let memory = rig.memory(0);
+    let old = rig.image_in(color_info(), memory, 0);
+    let [first, second] = [0, 512].map(|at| rig.buffer_in(buffer_info().size(512), memory, at));
+    let fill = (S::CLEAR, A::TRANSFER_WRITE);
+    let cmd = rig.begin(0).produce(old, NOTHING, 1).barrier(WRITE, WRITE);
+    cmd.access(Access::new(Target::Buffer(first, 0, 512), WRITE.0, WRITE.1))
+        .barrier(WRITE, pick(right, fill, (S::CLEAR, A::NONE)))
+        .access(Access::new(Target::Buffer(second, 0, 512), fill.0, fill.1))
+        .submit();
+});
+
 check!(buffers_and_images_alias_by_page, tiler, WriteAfterWrite, |rig, right| {
     let memory = rig.memory(0);
     let buffer = rig.buffer_in(buffer_info(), memory, 0);

@@ -6,7 +6,7 @@ use framewright_vulkan::{Stages as S, *};
 
 use crate::dice::Dice;
 use crate::script::*;
-use crate::views::{BLOCKS, Views};
+use crate::views::BLOCKS;
 use crate::ways::{Form, STARTS, Start, Way, states_for};
 
 /// What the attachments of a pass have in common.
@@ -20,12 +20,11 @@ struct Canvas {
 pub struct Author<'d> {
     pub dice: &'d mut Dice,
     pub script: Script,
-    views: Views,
 }
 
-pub fn compose(dice: &mut Dice, roster: &Roster, outsider: Option<u32>, views: Views) -> Script {
+pub fn compose(dice: &mut Dice, roster: &Roster, outsider: Option<u32>) -> Script {
     let passes = dice.pick(&[2, 4, 6, 8, 12, 20]);
-    let mut author = Author { dice, script: Script::default(), views };
+    let mut author = Author { dice, script: Script::default() };
     author.lasting_items(roster);
     (0..author.dice.0.usize(1..=passes)).for_each(|_| author.pass());
     author.exits(outsider);
@@ -158,9 +157,9 @@ impl Author<'_> {
         if kind == Raster {
             self.attachments(continued);
         }
-        match (self.views, kind) {
-            (Views::Special, Raster) => self.open_scope(),
-            (Views::Special, Compute) => self.write_for_views(),
+        match kind {
+            Raster => self.open_scope(),
+            Compute => self.write_for_views(),
             _ => {}
         }
         for _ in 0..self.dice.0.u32(..3) + if kind == Raster { 0 } else { 2 } {

@@ -17,11 +17,11 @@ use crate::imports::{COPIED_TO, Handover};
 use crate::oracle::{self, Contents};
 use crate::properties::{Scene, Tally, number_from_env};
 use crate::script::{COLOR, Item, Origin, Script, Shape, Use};
-use crate::views::Views;
 use crate::ways::{Form, Start, Way};
 use crate::world::{Run, World};
 
 const CAUGHT: &str = "caught";
+const OVERLAP: &str = "overlap: caught once other barriers are gone";
 const UNEXPLAINED: &str = "unexplained";
 
 fn region_of(point: &SyncPoint) -> Option<&Region> {
@@ -110,13 +110,15 @@ impl Trial<'_> {
         self.sim.try_mutations(&mutations) != without_the_mutant
     }
 
+    fn is_elsewhere(&self, other: &SyncPoint) -> bool {
+        !region_of(other).zip(region_of(self.point)).is_some_and(|(a, b)| overlap(a, b))
+    }
+
     /// Whether the barrier is needed in itself, and others happen to do its work too.
     fn overlaps(&self, mutation: Mutation) -> bool {
         let is_wait = |other: &SyncPoint| other.barrier().is_none();
         let is_global = |other: &SyncPoint| !is_wait(other) && region_of(other).is_none();
-        let is_elsewhere = |other: &SyncPoint| {
-            !region_of(other).zip(region_of(self.point)).is_some_and(|(a, b)| overlap(a, b))
-        };
+        let is_elsewhere = |other: &SyncPoint| self.is_elsewhere(other);
         let within = |places| {
             move |other: &SyncPoint| {
                 is_elsewhere(other) && other.index.abs_diff(self.point.index) <= places
@@ -126,6 +128,17 @@ impl Trial<'_> {
         let sets: [&dyn Fn(&SyncPoint) -> bool; 6] =
             [&is_global, &is_wait, &within(3), &within(12), &stays, &is_elsewhere];
         sets.into_iter().any(|covers| self.is_caught_without(mutation, covers))
+    }
+
+    /// The same, with ever more of just the points before it gone. The simulator reports one hazard
+    /// for each access, so with too many gone, one with an older write hides the mutant's own.
+    fn overlaps_with_those_before(&self, mutation: Mutation) -> bool {
+        (self.points[0].index..self.point.index).rev().any(|first| {
+            let gone = first..self.point.index;
+            let covers =
+                |other: &SyncPoint| gone.contains(&other.index) && self.is_elsewhere(other);
+            self.is_caught_without(mutation, &covers)
+        })
     }
 
     /// The rules that need no second experiment.
@@ -178,17 +191,24 @@ impl Trial<'_> {
         if self.is_caught(mutation) {
             return CAUGHT;
         }
-        let by_experiment =
-            || self.overlaps(mutation).then_some("overlap: caught once other barriers are gone");
+        let by_experiment = || self.overlaps(mutation).then_some(OVERLAP);
+        // This takes long, and is of use only where the earlier access is in the same frame.
+        let by_search = || {
+            (!self.follows_earlier_frames
+                && self.planned.is_some()
+                && self.overlaps_with_those_before(mutation))
+            .then_some(OVERLAP)
+        };
         let by_entry = self
             .follows_earlier_frames
             .then_some("margin: a plan knows earlier frames by their final states alone");
         if self.passes_on_heap_bytes() {
             // No rule covers for these, since the validation layer can't see aliasing either.
-            return self.idle_part(mutation).or_else(by_experiment).unwrap_or(UNEXPLAINED);
+            let verdict = self.idle_part(mutation).or_else(by_experiment).or_else(by_search);
+            return verdict.unwrap_or(UNEXPLAINED);
         }
         let by_rule = self.idle_part(mutation).or_else(|| self.rule(mutation));
-        by_rule.or_else(by_experiment).or(by_entry).unwrap_or(UNEXPLAINED)
+        by_rule.or_else(by_experiment).or(by_entry).or_else(by_search).unwrap_or(UNEXPLAINED)
     }
 
     /// Whether it is a hand-off, a heap entry, or the flush before either.
@@ -383,7 +403,9 @@ impl Retrial {
                 && planned == self.planned.as_ref()
                 && point.family == self.family
             {
-                return trial.is_caught(self.mutation) || trial.overlaps(self.mutation);
+                return trial.is_caught(self.mutation)
+                    || trial.overlaps(self.mutation)
+                    || trial.overlaps_with_those_before(self.mutation);
             }
         }
         false
@@ -488,9 +510,6 @@ fn mutants_of_random_frames_are_caught_or_explained() {
     {
         let mut scene = Scene::new(seed);
         scene.world.dumps = only.is_some();
-        // With special views, a few mutants of plain hand-offs and buffer barriers survive that no
-        // rule or experiment here explains yet.
-        scene.views = Views::Plain;
         let (mut script, options) = (
             scene.script(),
             Options { full_barriers: false, poison: false, ..scene.dice.options() },

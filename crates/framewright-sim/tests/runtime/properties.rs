@@ -20,7 +20,6 @@ use crate::perform::FAILURE;
 use crate::residents::Assets;
 use crate::rig::profiles;
 use crate::script::{Origin, Roster, Script, Use};
-use crate::views::Views;
 use crate::world::{KeptFrame, Outcome, Run, WayIn, World};
 
 pub fn number_from_env(name: &str) -> Option<u64> {
@@ -112,7 +111,6 @@ impl Tally {
 pub struct Scene {
     pub dice: Dice,
     pub world: World,
-    pub views: Views,
     /// Most frames are audited.
     audits: bool,
 }
@@ -133,12 +131,7 @@ impl Scene {
     fn with_roster(seed: u64, roster: fn(&mut Dice) -> Roster) -> Self {
         let (mut dice, mut profiles) = (Dice(Rng::with_seed(seed)), profiles());
         let profile = profiles.swap_remove((seed % profiles.len() as u64) as usize);
-        Self {
-            world: World::new(profile, roster(&mut dice)),
-            dice,
-            audits: false,
-            views: Views::Special,
-        }
+        Self { world: World::new(profile, roster(&mut dice)), dice, audits: false }
     }
 
     fn outsider(&self) -> Option<u32> {
@@ -147,7 +140,7 @@ impl Scene {
 
     pub fn script(&mut self) -> Script {
         let outsider = self.outsider();
-        compose(&mut self.dice, &self.world.roster, outsider, self.views)
+        compose(&mut self.dice, &self.world.roster, outsider)
     }
 
     fn script_of_modules(&mut self) -> Script {

@@ -8,13 +8,6 @@ use crate::author::Author;
 use crate::script::*;
 use crate::ways::{Form, STARTS, Way};
 
-/// Whether a script gets what this file adds.
-#[derive(Clone, Copy)]
-pub enum Views {
-    Plain,
-    Special,
-}
-
 const RATES: vk::Format = vk::Format::R8_UINT;
 const DENSITIES: vk::Format = vk::Format::R8G8_UNORM;
 /// Only this file's uses can serve such an image.
