@@ -227,12 +227,12 @@ impl Trial<'_> {
         let acquires = barrier.changes_family() && barrier.dst_family == self.point.family;
         let follows_reads = barrier.src_access.is_empty() && !moves(barrier);
         match mutation {
-            Mutation::ClearSrcStages if acquires => Some("margin: the source stages of an acquire"),
+            Mutation::ClearSrcStages if acquires => Some("idle: the source stages of an acquire"),
             Mutation::DiscardContents if !barrier.changes_layout() => {
-                Some("margin: a layout that stays is not discarded")
+                Some("idle: a layout that stays is not discarded")
             }
             Mutation::ClearDstAccess | Mutation::ShrinkRange if follows_reads => {
-                Some("margin: accesses and ranges after reads alone")
+                Some("idle: accesses and ranges after reads alone")
             }
             _ => None,
         }

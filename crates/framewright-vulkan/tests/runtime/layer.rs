@@ -146,9 +146,8 @@ fn layer_1_4_341_blames_an_events_transition_for_a_read_that_a_full_barrier_has_
     }
 }
 
-/// The layer gives each image a made-up address range, and sizes that by texels instead of whole
-/// blocks. So the second block of an image that is lower than a block lies in the next image's.
-/// Both frames have the same barriers, and the first image is only read.
+/// The two frames have the same barriers, and both only read their source. Yet where that is lower
+/// than a block, the layer blames the read of its second block on the target's barrier.
 #[test]
 fn layer_1_4_341_misplaces_the_blocks_of_an_image_that_is_lower_than_a_block() {
     let desc = ContextDesc { validation: true, ..Default::default() };
