@@ -38,7 +38,7 @@ fn aliasing_saves_memory_and_changes_no_pixel() {
 #[test]
 fn no_other_plan_changes_a_pixel() {
     for options in [
-        "--schedule overlap --queues auto --split-barriers",
+        "--schedule overlap --queues auto --split-barriers --lend-history",
         "--schedule random --seed 7 --poison",
         "--full-barriers --no-cull --no-merge",
     ] {

@@ -187,6 +187,15 @@ fn a_history_lends_only_what_no_frame_can_miss() {
 }
 
 #[test]
+fn a_read_of_what_was_lent_says_so() {
+    let mut frame = frame(&["A' A > out"]);
+    resource(&mut frame, "A")["enters"] = json!([]);
+    let graph = FrameFile::parse(&frame.to_string()).unwrap().graph().unwrap();
+    let error = compile(&graph, &lending(), &mut NominalDevice::default()).unwrap_err();
+    assert!(error.to_string().contains("in which its history lent its bytes"), "{error}");
+}
+
+#[test]
 fn only_so_many_histories_lend() {
     let passes: Vec<_> = (0..=limits::LENDING_HISTORIES).map(|n| format!("A{n}' > A{n}")).collect();
     let (_, plan) = compiled(&frame(&Vec::from_iter(passes.iter().map(String::as_str))));

@@ -1,6 +1,6 @@
 //! The frame's existing objects, and the states in which each graph leaves them for the next.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result};
 use framewright_core::*;
@@ -8,6 +8,7 @@ use framewright_vulkan::gpu_allocator::MemoryLocation;
 use framewright_vulkan::{BufferDesc, ExternalBuffer, ExternalImage, ImageDesc, ToVulkan};
 
 use super::generate::Generator;
+use super::histories::Paired;
 use super::objects::{Object, Objects};
 
 pub type Declared<'a> = framewright_vulkan::Frame<'a, Generator, anyhow::Error>;
@@ -56,41 +57,49 @@ pub fn select(graph: &Graph, id: ResourceId, part: &Part, aspects: Aspects) -> H
     selected.unwrap_or(graph.handle(id))
 }
 
+pub fn describe_image(resource: &Resource) -> ImageDesc {
+    let format = resource.format.to_vk();
+    let desc = match resource.shape {
+        Shape::Image1d => ImageDesc::new_1d(format, resource.extent.width),
+        Shape::Image3d => ImageDesc::new_3d(format, resource.extent),
+        _ => ImageDesc::new_2d(format, resource.extent),
+    };
+    let desc = desc.mips(resource.mips).layers(resource.layers).samples(resource.samples);
+    let desc = desc.usage(resource.image_usage.to_vk()).flags(resource.image_flags.to_vk());
+    if resource.traits.concurrent { desc.concurrent() } else { desc }
+}
+
+pub fn describe_buffer(resource: &Resource) -> BufferDesc {
+    let desc = BufferDesc::new(resource.size).usage(resource.buffer_usage.to_vk());
+    if resource.traits.concurrent { desc.concurrent() } else { desc }
+}
+
 /// `object` was created from `resource`, has memory, and outlasts the frames that it is given to.
 fn wrap(object: Object, resource: &Resource) -> External {
-    let (format, concurrent) = (resource.format.to_vk(), resource.traits.concurrent);
     match object {
         Object::Image(image) => {
-            let desc = match resource.shape {
-                Shape::Image1d => ImageDesc::new_1d(format, resource.extent.width),
-                Shape::Image3d => ImageDesc::new_3d(format, resource.extent),
-                _ => ImageDesc::new_2d(format, resource.extent),
-            };
-            let desc = desc.mips(resource.mips).layers(resource.layers).samples(resource.samples);
-            let desc = desc.usage(resource.image_usage.to_vk()).flags(resource.image_flags.to_vk());
             // SAFETY: as stated.
-            External::Image(unsafe {
-                ExternalImage::new(image, if concurrent { desc.concurrent() } else { desc })
-            })
+            External::Image(unsafe { ExternalImage::new(image, describe_image(resource)) })
         }
         Object::Buffer(buffer) => {
-            let desc = BufferDesc::new(resource.size).usage(resource.buffer_usage.to_vk());
             // SAFETY: as stated.
-            External::Buffer(unsafe {
-                ExternalBuffer::new(buffer, if concurrent { desc.concurrent() } else { desc })
-            })
+            External::Buffer(unsafe { ExternalBuffer::new(buffer, describe_buffer(resource)) })
         }
     }
 }
 
-/// Makes the existing objects of `graph`. Those that are `overlapped` share their memory.
+/// Makes the existing objects of `graph`, apart from the members of `histories`. Those that are
+/// `overlapped` share their memory.
 pub fn create_imports(
     graph: &Graph,
     objects: &mut Objects,
+    histories: &[Paired],
     overlapped: &[ResourceId],
 ) -> Result<Imports> {
     let (mut imports, mut sharing) = (Imports::new(), Vec::new());
-    for id in graph.resource_ids().filter(|&id| graph.resource(id).pre_exists()) {
+    let members: BTreeSet<_> = histories.iter().flat_map(|paired| &paired.members).collect();
+    let is_import = |id: &ResourceId| graph.resource(*id).pre_exists() && !members.contains(id);
+    for id in graph.resource_ids().filter(is_import) {
         let creating = || format!("can't create {:?}", graph.resource_name(id));
         let object = objects.create(graph.resource(id)).with_context(creating)?;
         if overlapped.contains(&id) {

@@ -4,6 +4,7 @@ mod adapt;
 mod contents;
 mod device;
 mod generate;
+mod histories;
 mod imports;
 mod ledger;
 mod notes;
@@ -120,7 +121,13 @@ fn replay(context: &mut Context, frame: Planned, arguments: &Arguments) -> Resul
         poison: false,
     };
     let mut generator = Generator::new(context, run::draws_between_readings(&frame, &contents))?;
-    let mut run = Run { context, generator: &mut generator, frame: &frame, contents: &contents };
+    let mut run = Run {
+        context,
+        generator: &mut generator,
+        frame: &frame,
+        contents: &contents,
+        histories: Vec::new(),
+    };
     let reference = run.frames("reference run", arguments.frames, serial, of_reference)?;
     let outcome = run.frames("run under test", arguments.frames, tested, of_tested)?;
     print(&outcome)?;

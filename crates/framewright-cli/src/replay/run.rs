@@ -9,6 +9,7 @@ use framewright_vulkan::{Persistent, PersistentBuffer, Ticket};
 
 use super::contents::{Contents, starts_valid};
 use super::generate::{Cue, Generator};
+use super::histories::Paired;
 use super::imports::{Declared, External, Imports, create_imports, select};
 use super::ledger::{Checksums, Reading, Subject, add_checksum};
 use super::objects::Objects;
@@ -48,6 +49,17 @@ pub struct Run<'r> {
     pub generator: &'r mut Generator,
     pub frame: &'r Planned,
     pub contents: &'r Contents,
+    /// Those of the present run.
+    pub histories: Vec<Paired>,
+}
+
+fn fill(graph: &mut Declared<'_>, id: ResourceId) {
+    let whole = graph.graph().handle(id);
+    let pass = match graph.graph().resource(id).is_image() {
+        true => graph.transfer("fill an import").uses(whole, Access::TRANSFER_WRITE),
+        false => graph.compute("fill an import").uses(whole, Access::STORAGE_WRITE),
+    };
+    pass.run(|pass, generator| generator.record(pass, Cue::default()));
 }
 
 impl<'r> Run<'r> {
@@ -59,7 +71,10 @@ impl<'r> Run<'r> {
         sabotage: Sabotage,
     ) -> Result<Outcome> {
         let mut objects = Objects::new(self.context.desc())?;
-        let mut imports = create_imports(&self.frame.graph, &mut objects, &sabotage.overlapped)?;
+        let (Planned { graph, plan, .. }, runtime) = (self.frame, &mut self.context.runtime);
+        self.histories = Paired::create(runtime, graph, plan);
+        let mut imports =
+            create_imports(graph, &mut objects, &self.histories, &sabotage.overlapped)?;
         self.fill_imports(&mut imports).context("while filling the imports")?;
         let (mut outcome, mut progress, mut unfinished) =
             (Outcome::default(), Progress::new(), Vec::new());
@@ -88,6 +103,9 @@ impl<'r> Run<'r> {
                     .drain(..)
                     .try_for_each(|readback| self.read_on_host(readback, &mut outcome.checksums))?;
             }
+        }
+        for history in self.histories.drain(..) {
+            self.context.runtime.release(history.handle());
         }
         Ok(outcome)
     }
@@ -122,6 +140,7 @@ impl<'r> Run<'r> {
                 _ => {}
             }
         }
+        self.histories.iter().for_each(|history| history.rebind(&mut declared));
         for id in graph.pass_ids() {
             let reading = Some(Reading { frame: number, subject: Subject::Pass(id) });
             let cue = Cue { reading, treatments, tampered: tampered == Some(id) };
@@ -139,15 +158,15 @@ impl<'r> Run<'r> {
         for (&id, import) in
             imports.iter_mut().filter(|(id, _)| starts_valid(&file.resources[id.index()]))
         {
-            let (name, resource) = (graph.resource_name(id), graph.resource(id));
-            let own = import.bring_into(&mut filling, name);
-            let whole = filling.graph().handle(own);
-            let pass = match resource.is_image() {
-                true => filling.transfer("fill an import").uses(whole, Access::TRANSFER_WRITE),
-                false => filling.compute("fill an import").uses(whole, Access::STORAGE_WRITE),
-            };
-            pass.run(|pass, generator| generator.record(pass, Cue::default()));
+            let own = import.bring_into(&mut filling, graph.resource_name(id));
+            fill(&mut filling, own);
             brought.push((own, import));
+        }
+        for history in &self.histories {
+            for (place, &id) in history.members.iter().enumerate() {
+                let own = history.bring_into(&mut filling, graph.resource_name(id), place);
+                fill(&mut filling, own);
+            }
         }
         self.submit(&mut filling, Options::default())?;
         brought.into_iter().for_each(|(own, import)| import.follow(&filling, own));
@@ -185,8 +204,14 @@ impl<'r> Run<'r> {
         for parts in self.contents.results.chunk_by(|a, b| a.0 == b.0) {
             let (id, name) = (parts[0].0, graph.resource_name(parts[0].0));
             let reading = Reading { frame: number, subject: Subject::Result(id) };
+            let member = self.histories.iter().find_map(|history| {
+                Some((history, history.members.iter().position(|&member| member == id)?))
+            });
             let own = if let Some(import) = imports.get(&id) {
                 import.bring_into(&mut reader, name)
+            } else if let Some((history, place)) = member {
+                let Some(place) = history.place_after_frame(place) else { continue };
+                history.bring_into(&mut reader, name, place)
             } else if let Some(image) = graph.as_image(id) {
                 let taken = runtime.take_image(declared, image)?;
                 exports.push(taken.into());

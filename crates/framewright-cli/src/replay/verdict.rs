@@ -16,6 +16,8 @@ pub struct Outcome {
     frames: u32,
     live_passes: usize,
     stats: Stats,
+    /// The transients in the bytes of histories.
+    tenants: usize,
     /// The batches that each queue was given, with its family.
     batches: BTreeMap<(Queue, u32), u64>,
 }
@@ -24,6 +26,7 @@ impl Outcome {
     pub fn count(&mut self, plan: &Plan) {
         (self.frames, self.live_passes, self.stats) =
             (self.frames + 1, plan.order().count(), plan.stats);
+        self.tenants = plan.slots.iter().map(|slot| slot.tenants.len()).sum();
         for (queue, family) in
             plan.abilities.families.iter().filter_map(|(queue, family)| Some((queue, (*family)?)))
         {
@@ -39,6 +42,10 @@ impl Display for Outcome {
             self;
         writeln!(f, "Frames: {frames}, with {live_passes} live passes")?;
         writeln!(f, "Heap: {heap_bytes} bytes, for {unaliased_bytes} bytes of transients")?;
+        if self.stats.history_bytes > 0 {
+            let (bytes, borrowers) = (self.stats.history_bytes, self.tenants);
+            writeln!(f, "History: {bytes} bytes, in which {borrowers} transients lie too")?;
+        }
         let batches = self
             .batches
             .iter()

@@ -80,6 +80,13 @@ fn forward_post() {
 }
 
 #[test]
+fn histories_lend_their_bytes() {
+    let flags = "--scale 1/16 --frames 5 --queues async --lend-history";
+    let printed = passes(path("../../frames/deferred_async"), flags);
+    assert!(printed.contains("History: ") && !printed.contains(" 0 transients"), "{printed}");
+}
+
+#[test]
 fn streaming_msaa() {
     example_passes("streaming_msaa", 12);
 }

@@ -96,7 +96,7 @@ impl fmt::Debug for Compiler {
 }
 
 fn run_phases(input: Input<'_>, device: &mut impl Device) -> Result<Plan, GraphError> {
-    let uses = resolve::resolve(input)?;
+    let uses = resolve::resolve(input).map_err(|error| lend::explain(input, error))?;
     let live = cull::cull(input, &uses);
     let expected = (input.options.queues == Queues::Automatic)
         .then(|| Expected::new(input, &live, device.pass_times()));

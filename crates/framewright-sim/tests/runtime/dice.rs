@@ -113,7 +113,7 @@ impl Dice {
             queues: self.pick(&[Queues::Single, Queues::Marked, Queues::Marked, Queues::Automatic]),
             merge_passes: self.percent(90),
             split_barriers: self.percent(30),
-            lend_history: false,
+            lend_history: seed % 4 != 0,
             alias: self.percent(90),
             cull: self.percent(85),
             full_barriers: self.percent(5),

@@ -8,6 +8,7 @@ mod files;
 mod imports;
 mod kinds;
 mod known_faults;
+mod lending;
 mod modules;
 mod mutants;
 mod oracle;

@@ -21,16 +21,46 @@ impl Dice {
     pub fn add_modules(&mut self, script: &mut Script, roster: &Roster) {
         script.has_viewports = self.percent(30);
         script.history_is_cullable = self.percent(40);
-        for index in 0..script.items.len() {
-            let origin = &mut script.items[index].origin;
-            if *origin == Origin::Previous && roster.history_frames > 1 && self.percent(60) {
-                *origin = Origin::Older(self.0.usize(2..=roster.history_frames as usize));
+        for item in script.items.iter_mut().filter(|item| item.origin == Origin::Previous) {
+            if roster.history_frames > 1 && self.percent(60) {
+                item.origin = Origin::Older(self.0.usize(2..=roster.history_frames as usize));
             }
+        }
+        if self.percent(40) {
+            self.add_temporal_effect(script, roster);
+        }
+        for index in 0..script.items.len() {
+            let origin = script.items[index].origin;
             let lasts =
                 matches!(origin, Origin::Persistent(_) | Origin::Previous | Origin::Older(_));
             if lasts && self.percent(25) {
                 self.add_initializer(script, index);
             }
+        }
+    }
+
+    /// Adds a pass that overwrites the current member before any other uses it, so that the history
+    /// can lend its bytes.
+    fn add_temporal_effect(&mut self, script: &mut Script, roster: &Roster) {
+        let oldest = match roster.history_frames {
+            1 => Origin::Previous,
+            frames => Origin::Older(frames as usize),
+        };
+        let [oldest, current] = [oldest, Origin::Current].map(|origin| {
+            let known = script.items.iter().position(|item| item.origin == origin);
+            known.unwrap_or_else(|| script.add(&format!("{origin:?}"), roster.history, origin))
+        });
+        let last = script.steps.len();
+        let at = self.0.usize(..=script.uses_of(current).next().map_or(last, |(step, _)| step));
+        let mut uses = vec![(current, Access::TRANSFER_WRITE), (oldest, Access::TRANSFER_READ)];
+        let screen = script.items.iter().position(|item| item.origin == Origin::Screen(0));
+        uses.extend(screen.filter(|_| self.percent(40)).map(|it| (it, Access::TRANSFER_UPDATE)));
+        let uses =
+            uses.iter().map(|&(item, access)| (item, Way::named(access, PassKind::Transfer)));
+        script.pass("temporal", PassKind::Transfer, &Vec::from_iter(uses)).queue = self.queue();
+        script.steps[at..].rotate_right(1);
+        for step in script.orders.as_flattened_mut().iter_mut().filter(|step| **step >= at) {
+            *step += 1;
         }
     }
 

@@ -90,6 +90,12 @@ impl Past {
         }
     }
 
+    /// For a frame that has lent the bytes of what is now the current member.
+    pub fn lose_current(&mut self) {
+        self.members[0] =
+            Member { contents: Contents::blank(&self.roster.history), written_in: None };
+    }
+
     /// For a frame that has written the current member.
     pub fn move_on(&mut self, now: u64) {
         self.members[0].written_in = Some(now);

@@ -71,6 +71,9 @@ impl Tally {
         self.add("frames without their swapchain image", *skipped);
         self.add("frames that share a display frame", run.continues);
         self.add("frames declared on another thread", run.is_sent);
+        self.add("frames whose history lent its bytes", !plan.slots.is_empty());
+        self.add("frames that lent, without their image", !plan.slots.is_empty() && *skipped);
+        self.add("tenants of a history", plan.slots.iter().flat_map(|slot| &slot.tenants).count());
         self.add("frames with a reset", run.resets.is_some());
         self.add("frames whose history was culled", *history_culled);
         self.add(

@@ -369,6 +369,9 @@ impl World {
                 reclaims_on: run.reclaims_on,
             };
             self.follow_up(&ended, contents, &signals);
+            if !outcome.plan.slots.is_empty() {
+                self.past.lose_current();
+            }
             self.rig.sim.assert_clean();
         }
         let writes_history = |(index, item): (usize, &Item)| {

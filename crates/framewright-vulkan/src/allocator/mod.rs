@@ -58,8 +58,8 @@ pub struct Request<'r> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Occupant {
-    /// Any transients, at offsets from zero. Such a request is always
-    /// [`dedicated`](Request::dedicated).
+    /// Any transients, and members of histories that lend their bytes, at offsets from zero. Such a
+    /// request is always [`dedicated`](Request::dedicated).
     Heap,
     /// An image with optimal tiling.
     Image(vk::Image),

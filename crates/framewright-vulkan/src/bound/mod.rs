@@ -32,7 +32,7 @@ use views::Views;
 
 use crate::error::Result;
 use crate::idle::Tick;
-use crate::memory::{BlockClaims, ObjectId, Objects};
+use crate::memory::{BlockClaims, ObjectId, Objects, SlotId};
 use crate::pipeline::RenderingLayout;
 use crate::unique::unique;
 
@@ -75,6 +75,8 @@ pub(crate) struct BoundPlan {
     pub ages: Vec<(ResourceId, Option<u64>)>,
     /// The heap blocks that its transients are bound in; `None` until they all are.
     pub claims: Option<BlockClaims>,
+    /// In the present execution: the memory behind each of the plan's slots.
+    pub slots: Vec<SlotId>,
     /// By resource.
     pub objects: Vec<Bound>,
     pub views: Views,
@@ -116,6 +118,7 @@ impl BoundPlan {
             finding_nothing: Vec::new(),
             ages: Vec::new(),
             claims: None,
+            slots: Vec::new(),
             objects: vec![Bound::default(); plan.resources.len()],
             views: Views::new(graph, &plan),
             mappings: Mappings::default(),

@@ -270,17 +270,35 @@ impl Declaration {
         if let Some(id) = self.find_persistent(key) {
             return id;
         }
-        let resource = Resource { life: Life::Tracked, ..desc.resolve(self.viewports.reference()) };
+        let resource = self.describe_persistent(desc);
         let id = self.edit().add(name, resource).id();
+        self.bind(id, Binding::Persistent(key));
+        self.note_persistent(id, key, desc);
+        id
+    }
+
+    /// Puts a persistent resource that is not in the frame yet in the place of an import.
+    pub fn bring_in_as(&mut self, id: ResourceId, key: Key, desc: &ImageDesc) {
+        *self.edit().resource_mut(id) = self.describe_persistent(desc);
+        self.edit().forget_entries(|entered| entered == id);
+        self.rebind(id, Binding::Persistent(key));
+        self.note_persistent(id, key, desc);
+    }
+
+    #[inline]
+    fn describe_persistent(&self, desc: &ImageDesc) -> Resource {
+        Resource { life: Life::Tracked, ..desc.resolve(self.viewports.reference()) }
+    }
+
+    #[inline]
+    fn note_persistent(&mut self, id: ResourceId, key: Key, desc: &ImageDesc) {
         if desc.is_relative() {
             self.viewports.add_relative(id, *desc);
         }
-        self.bind(id, Binding::Persistent(key));
         if self.brought_in.len() <= key.index() {
             self.brought_in.resize(key.index() + 1, id);
         }
         self.brought_in[key.index()] = id;
-        id
     }
 
     /// Binds the resource that was declared last.

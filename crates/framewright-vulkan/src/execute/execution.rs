@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use ash::vk;
-use framewright_core::PerQueue;
 use framewright_core::plan::HeapUsers;
+use framewright_core::{PerQueue, Plan, Queue};
 
 use super::DisplayFrame;
 use super::submits::Submits;
@@ -64,4 +64,24 @@ pub(crate) struct Frontier {
     pub heap_users: PerQueue<HeapUsers>,
     /// The values that follow those users; `None` for users in the engine's command buffer.
     pub heap_values: PerQueue<Option<u64>>,
+}
+
+impl Frontier {
+    /// Takes in the heap's users in the execution that `values` now end with.
+    #[inline]
+    pub fn follow_heap(&mut self, plan: &Plan, signals_on_graphics: bool) {
+        // A frame whose only blocks are slots that start with a member waits for no earlier user.
+        if plan.slots.is_empty() || plan.batches.iter().any(|batch| batch.enters_heap) {
+            self.heap_users = plan.heap_exit;
+        } else {
+            for (users, more) in self.heap_users.0.iter_mut().zip(plan.heap_exit.0) {
+                users.stages |= more.stages;
+                users.unflushed |= more.unflushed;
+            }
+        }
+        // Only the graphics queue runs the engine's command buffers, which signal nothing.
+        self.heap_values = PerQueue::from_fn(|queue| {
+            (queue != Queue::Graphics || signals_on_graphics).then_some(self.values[queue])
+        });
+    }
 }

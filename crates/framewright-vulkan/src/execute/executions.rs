@@ -115,10 +115,7 @@ impl Executions {
         frontier.values = values;
         frontier.display = display;
         if !plan.blocks.is_empty() {
-            frontier.heap_users = plan.heap_exit;
-            frontier.heap_values = PerQueue::from_fn(|queue| {
-                (!execution.in_engines_commands).then_some(values[queue])
-            });
+            frontier.follow_heap(plan, execution.values[Queue::Graphics] > 0);
         }
         self.active.push_back(execution);
         let last = self.active.len() - 1;

@@ -58,6 +58,39 @@ impl<C, E> Frame<'_, C, E> {
         H::of(self.graph(), id).allowing_undefined()
     }
 
+    /// Puts a history in the place of some imports of a [ready graph](crate::Runtime::frame_from):
+    /// its current member in that of the first, and ever older ones in those of the rest. The frame
+    /// must not have the history yet.
+    pub fn rebind_history<H: HistoryKind + Into<Handle>>(
+        &mut self,
+        imports: &[H],
+        history: History<H>,
+    ) {
+        let keys = history.ring.keys();
+        let is_new = keys.iter().all(|&key| self.declaration.find_persistent(key).is_none());
+        for (place, &import) in imports.iter().enumerate() {
+            let Some(id) = self.own_import(import.into()) else { return };
+            let why = if !is_new {
+                "its history is in the frame already; share those handles"
+            } else if place >= keys.len() {
+                "its history does not keep that frame; give the history enough `frames`"
+            } else if self.graph().resource(id).traits.gated {
+                "it waits for a semaphore, which a member of a history can't"
+            } else {
+                if place == 0 {
+                    self.declaration.histories.push(history.ring);
+                }
+                self.declaration.bring_in_as(id, keys[place], &history.member.0);
+                continue;
+            };
+            return self.declaration.edit().misused(
+                None,
+                Some(id),
+                Problem::BadDescription { why },
+            );
+        }
+    }
+
     /// Says that a persistent resource or a history is kept only for the sake of this frame's other
     /// results. If no pass that leads to one of those uses it, the passes that write it are culled,
     /// and it stays as it was. A history then grows [old](crate::Pass::age).

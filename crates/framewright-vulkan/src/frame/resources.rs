@@ -87,7 +87,7 @@ impl<C, E> Frame<'_, C, E> {
         self.declaration.rebind(id, Binding::External(external));
     }
 
-    fn own_import(&mut self, handle: Handle) -> Option<ResourceId> {
+    pub(super) fn own_import(&mut self, handle: Handle) -> Option<ResourceId> {
         let id = self.declaration.graph.own(&handle, None)?;
         let resource = self.graph().resource(id);
         if resource.life == Life::Imported && !resource.traits.optional {

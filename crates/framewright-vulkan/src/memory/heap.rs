@@ -26,6 +26,12 @@ const BLOCK_NAME: &str = "Framewright heap";
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct BlockId(u64);
 
+impl BlockId {
+    pub(super) fn new() -> Self {
+        Self(unique())
+    }
+}
+
 struct SharedBlock {
     id: BlockId,
     allocation: Allocation,
@@ -43,7 +49,7 @@ pub(crate) enum Claim {
     Dedicated(ObjectId),
 }
 
-/// By block of a plan.
+/// By block of a plan, without its slots.
 pub(crate) type BlockClaims = SmallVec<[Claim; 2]>;
 
 /// A shared block that is yet to be allocated.
@@ -116,9 +122,9 @@ impl Heap {
     /// Notes that `plan` runs now, and says whether all that it claimed is still there.
     #[inline]
     pub fn renew(&mut self, objects: &mut Objects, plan: &Plan, claims: &BlockClaims) -> bool {
-        debug_assert_eq!(claims.len(), plan.blocks.len());
+        debug_assert_eq!(claims.len(), plan.heap_blocks().len());
         let (now, tick) = (objects.now, objects.tick);
-        for (wanted, &claim) in plan.blocks.iter().zip(claims) {
+        for (wanted, &claim) in plan.heap_blocks().iter().zip(claims) {
             match claim {
                 Claim::Shared(id) => {
                     let Some(block) = self.blocks.iter_mut().find(|block| block.id == id) else {
@@ -148,14 +154,17 @@ impl Heap {
         plan: &Plan,
         budget: Option<u64>,
     ) -> Result<BlockClaims> {
-        let needed =
-            plan.blocks.iter().map(|block| self.backed(block.size, block.memory_types)).sum();
+        let needed = plan
+            .heap_blocks()
+            .iter()
+            .map(|block| self.backed(block.size, block.memory_types))
+            .sum();
         let budget = budget.unwrap_or(u64::MAX);
         let mut spare = budget.checked_sub(needed).ok_or(Error::OverBudget { needed, budget })?;
         self.reserved.size = self.reserved.size.min(budget);
 
         let mut choices = self.choose_dedicated(objects, graph, plan);
-        for (index, wanted) in plan.blocks.iter().enumerate() {
+        for (index, wanted) in plan.heap_blocks().iter().enumerate() {
             if !wanted.dedicated {
                 choices[index] = Some(self.choose_shared(objects, wanted, &choices, &mut spare));
             }
@@ -164,7 +173,7 @@ impl Heap {
         objects.collect_again(source);
 
         let mut claims = BlockClaims::new();
-        for (index, wanted) in plan.blocks.iter().enumerate() {
+        for (index, wanted) in plan.heap_blocks().iter().enumerate() {
             let choice = choices[index].expect("each block is shared, or has a resource");
             let mut claim = self.obtain(objects, source, graph, plan, wanted, choice);
             if claim.as_ref().is_err_and(Error::is_out_of_memory)
@@ -187,8 +196,8 @@ impl Heap {
         graph: &Graph,
         plan: &Plan,
     ) -> SmallVec<[Option<Choice>; 2]> {
-        let mut choices = smallvec![None; plan.blocks.len()];
-        if !plan.blocks.iter().any(|block| block.dedicated) {
+        let mut choices = smallvec![None; plan.heap_blocks().len()];
+        if !plan.heap_blocks().iter().any(|block| block.dedicated) {
             return choices;
         }
         let mut existing = self.dedicated.by_description(objects);
@@ -368,7 +377,7 @@ impl Heap {
         );
         objects.created += 1;
         self.blocks.push(SharedBlock {
-            id: BlockId(unique()),
+            id: BlockId::new(),
             allocation,
             memory_type,
             first_used: objects.now,
@@ -399,7 +408,7 @@ impl Heap {
         Ok(())
     }
 
-    /// The object for a resource of a plan that has made these claims, if it is a transient.
+    /// The object for a resource of a plan that has made these claims, if it lies in the heap.
     pub fn object_for(
         &mut self,
         objects: &mut Objects,
@@ -409,7 +418,8 @@ impl Heap {
     ) -> Result<Option<ObjectId>> {
         let resource = &plan.resources[id.index()];
         let Some(placement) = resource.placement else { return Ok(None) };
-        match claims[placement.block as usize] {
+        let Some(&claim) = claims.get(placement.block as usize) else { return Ok(None) };
+        match claim {
             Claim::Dedicated(object) => Ok(Some(object)),
             Claim::Shared(id) => {
                 let block = self

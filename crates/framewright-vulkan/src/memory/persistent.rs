@@ -2,15 +2,18 @@
 
 use std::cell::Cell;
 use std::hash::{Hash, Hasher};
+use std::sync::Arc;
 
 use framewright_core::tracked::Tracked;
 use framewright_core::{Life, Resource};
 
 use super::objects::{ObjectId, Objects};
 use super::slab::{Slab, SlabKey};
+use super::slots::Slots;
 use super::spares::Spares;
 use crate::desc::ImageDesc;
 use crate::error::{Error, Result};
+use crate::gpu::Gpu;
 use crate::history::Ring;
 use crate::idle::trim_list;
 
@@ -89,6 +92,8 @@ pub(crate) struct Entry {
     pub is_reset: bool,
     /// For a member of a history: the count of the display frame in which it was written.
     pub written_in: Option<u64>,
+    /// It is a member of a history that has lent its bytes, and so may be left with no object.
+    pub is_lender: bool,
 }
 
 impl Entry {
@@ -111,11 +116,12 @@ impl Entry {
     }
 }
 
-#[derive(Default)]
 pub(crate) struct Persistents {
     entries: Slab<Entry>,
     /// The last frame's exports.
     exports: Vec<Key>,
+    /// Where the members of histories that lend lie.
+    pub slots: Slots,
 }
 
 fn released() -> Error {
@@ -123,6 +129,10 @@ fn released() -> Error {
 }
 
 impl Persistents {
+    pub fn new(gpu: Arc<Gpu>) -> Self {
+        Self { entries: Slab::default(), exports: Vec::new(), slots: Slots::new(gpu) }
+    }
+
     pub fn add(&mut self, desc: ImageDesc, object: Option<ObjectId>) -> Key {
         Key(self.entries.insert(Entry {
             desc,
@@ -134,6 +144,7 @@ impl Persistents {
             is_blank: false,
             is_reset: false,
             written_in: None,
+            is_lender: false,
         }))
     }
 
@@ -197,13 +208,29 @@ impl Persistents {
         self.remove(objects, spares, key);
     }
 
+    /// Gives up an object that no resource has any more, and that any recorded frame may be using.
+    pub fn retire(&mut self, objects: &mut Objects, id: ObjectId, exposure: Exposure) {
+        if objects[id].slot.is_some() {
+            self.slots.vacate(objects, id, objects.now.previous());
+        } else {
+            objects.retire_persistent(id, exposure);
+        }
+    }
+
+    /// Forgets all resources. Their objects are the caller's to retire, apart from those in slots.
+    pub fn clear(&mut self, objects: &mut Objects) {
+        self.slots.retire_all(objects);
+        self.entries = Slab::default();
+        self.exports = Vec::new();
+    }
+
     fn remove(&mut self, objects: &mut Objects, spares: &mut Spares, key: Key) {
         let Some(Entry { object, incoming, exposure, .. }) = self.entries.remove(key.0) else {
             return;
         };
         let exposure = exposure.get();
         if let Some(id) = incoming {
-            objects.retire_persistent(id, exposure);
+            self.retire(objects, id, exposure);
         }
         match object {
             // The next frame is likely to export the same again.
@@ -212,7 +239,7 @@ impl Persistents {
             {
                 spares.give_back(objects, id)
             }
-            Some(id) => objects.retire_persistent(id, exposure),
+            Some(id) => self.retire(objects, id, exposure),
             None => {}
         }
     }

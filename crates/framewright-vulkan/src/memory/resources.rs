@@ -29,17 +29,24 @@ impl Resources {
         Self {
             objects: Objects::new(gpu.clone()),
             heap: Heap::new(gpu.clone()),
-            persistents: Persistents::default(),
+            persistents: Persistents::new(gpu.clone()),
             spares: Spares::default(),
         }
     }
 
-    /// Takes back what earlier frames have left, and destroys what the GPU is done with.
+    /// Takes back what earlier frames have left, and destroys what the GPU is done with. The
+    /// recordings from `first_open` on may yet be abandoned.
     #[inline]
-    pub fn start_frame(&mut self, source: &mut dyn MemorySource, completed: Progress) {
+    pub fn start_frame(
+        &mut self,
+        source: &mut dyn MemorySource,
+        completed: Progress,
+        first_open: Serial,
+    ) {
         debug_assert!(completed.all < self.objects.now);
         self.persistents.release_unclaimed(&mut self.objects, &mut self.spares);
         self.spares.start_frame(&mut self.objects);
+        self.persistents.slots.start_frame(&mut self.objects, first_open);
         self.objects.collect(source, completed);
     }
 
@@ -75,7 +82,8 @@ impl Resources {
     }
 
     /// Gives up what has been idle since `cutoff`. The cached plans must have marked their objects.
-    pub fn evict_before(&mut self, cutoff: Tick) {
+    pub fn evict_before(&mut self, cutoff: Tick, first_open: Serial) {
+        self.persistents.slots.evict_before(&mut self.objects, cutoff, first_open);
         self.heap.evict_before(&mut self.objects, cutoff);
         self.spares.evict_before(&mut self.objects, cutoff);
         self.objects.evict_before(cutoff);
@@ -85,9 +93,9 @@ impl Resources {
     /// The queues must be idle, or the device lost.
     pub fn destroy(&mut self, source: &mut dyn MemorySource) {
         self.heap.retire_all(&mut self.objects);
+        self.persistents.clear(&mut self.objects);
         self.objects.retire_all();
         self.objects.collect(source, Progress::DONE);
-        self.persistents = Persistents::default();
         self.spares = Spares::default();
         debug_assert_eq!(self.objects.len(), 0);
     }

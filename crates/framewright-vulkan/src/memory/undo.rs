@@ -5,7 +5,9 @@ use framewright_core::{ResourceId, UseId};
 
 use super::objects::{ObjectId, Objects};
 use super::persistent::{Exposure, Key, Persistents};
+use super::slots::{SlotId, Tenure};
 use crate::history::Ring;
+use crate::ticket::Serial;
 
 /// A persistent resource as it was before the recording.
 struct Before {
@@ -25,10 +27,21 @@ struct Rotation {
     written_in: Option<u64>,
 }
 
+/// A member of a history that lends, as it was before the recording took or changed its object.
+struct Moved {
+    key: Key,
+    object: Option<ObjectId>,
+    /// The object has memory of its own, and so goes if the recording is committed.
+    is_alone: bool,
+    written_in: Option<u64>,
+}
+
 #[derive(Default)]
 pub(crate) struct Undo {
     before: Vec<Before>,
     journal: Journal,
+    moved: Vec<Moved>,
+    tenures: Vec<(SlotId, Tenure)>,
     rotations: Vec<Rotation>,
 }
 
@@ -36,6 +49,8 @@ impl Undo {
     pub fn clear(&mut self) {
         self.before.clear();
         self.journal.clear();
+        self.moved.clear();
+        self.tenures.clear();
         self.rotations.clear();
     }
 
@@ -68,6 +83,42 @@ impl Undo {
         true
     }
 
+    /// Takes its object and its contents from a member whose bytes the recording has lent.
+    pub fn move_out(&mut self, persistents: &mut Persistents, objects: &mut Objects, key: Key) {
+        let Ok(entry) = persistents.get_mut(key) else { return };
+        let (object, written_in) = (entry.object.take(), entry.written_in.take());
+        let vacated = object.and_then(|id| persistents.slots.vacate(objects, id, objects.now));
+        self.moved.push(Moved { key, object, is_alone: vacated.is_none(), written_in });
+        self.tenures.extend(vacated);
+    }
+
+    /// Notes that the recording, which has this serial, counts a slot's users among the heap's.
+    /// That matters only if no member stays in it.
+    pub fn put_behind_heap(&mut self, persistents: &mut Persistents, slot: SlotId, now: Serial) {
+        let slots = &mut persistents.slots;
+        if slots.tenure(slot).member.is_none() {
+            let tenure = Tenure { member: None, last_used: now, is_behind_heap: true };
+            self.tenures.push((slot, slots.set_tenure(slot, tenure)));
+        }
+    }
+
+    /// Gives a member that has moved out an object in such a slot.
+    pub fn move_in(
+        &mut self,
+        persistents: &mut Persistents,
+        objects: &Objects,
+        key: Key,
+        object: ObjectId,
+    ) {
+        let (Ok(entry), Some(slot)) = (persistents.get_mut(key), objects[object].slot) else {
+            return;
+        };
+        entry.object = Some(object);
+        let slots = &mut persistents.slots;
+        let old = slots.set_tenure(slot, Tenure { member: Some(object), ..slots.tenure(slot) });
+        debug_assert!(old.member.is_none(), "two members are in one slot");
+    }
+
     /// Moves each member of a history one place back, and the oldest to the front. `now` is the
     /// count of the display frame. This comes after all that is left.
     pub fn rotate(&mut self, persistents: &mut Persistents, ring: &Ring, now: u64) {
@@ -80,11 +131,15 @@ impl Undo {
     }
 
     /// Gives up the objects that the recording replaced.
-    pub fn commit(&self, objects: &mut Objects) {
+    pub fn commit(&self, persistents: &mut Persistents, objects: &mut Objects) {
         for before in &self.before {
             if let Some(Some(old)) = before.replaced {
-                objects.retire_persistent(old, before.exposure);
+                persistents.retire(objects, old, before.exposure);
             }
+        }
+        for old in self.moved.iter().filter(|moved| moved.is_alone).filter_map(|moved| moved.object)
+        {
+            objects.retire(old);
         }
     }
 
@@ -97,6 +152,17 @@ impl Undo {
             }
             if let Ok(entry) = persistents.get_mut(current) {
                 entry.written_in = written_in;
+            }
+        }
+        for (slot, tenure) in self.tenures.drain(..).rev() {
+            persistents.slots.set_tenure(slot, tenure);
+        }
+        for Moved { key, object, written_in, .. } in self.moved.drain(..) {
+            if let Ok(entry) = persistents.get_mut(key) {
+                entry.object = object;
+                entry.written_in = written_in;
+            } else if let Some(released) = object {
+                persistents.retire(objects, released, Exposure::Hidden);
             }
         }
         for before in self.before.drain(..) {
@@ -113,7 +179,7 @@ impl Undo {
                 Err(_) => before.replaced.flatten(),
             };
             if let Some(id) = unwanted {
-                objects.retire_persistent(id, before.exposure);
+                persistents.retire(objects, id, before.exposure);
             }
         }
     }

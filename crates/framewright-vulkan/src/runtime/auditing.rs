@@ -56,7 +56,8 @@ impl Runtime {
         for (_, binding) in &declaration.bindings {
             if let Binding::Persistent(key) = *binding {
                 let entry = self.resources.persistents.get_mut(key)?;
-                if entry.object.is_none() && entry.incoming.is_none() {
+                // The members of a history that lends must stay alike.
+                if entry.object.is_none() && entry.incoming.is_none() && !entry.is_lender {
                     allow_copies(&gpu, &mut entry.desc.resource);
                 }
             }

@@ -74,6 +74,11 @@ impl Runtime {
                 }
                 Binding::External(external) => self.resources.objects.import(external),
                 Binding::Persistent(key) => {
+                    if self.resources.persistents.get(*key)?.is_lender
+                        && self.does_without_object(*key, id)?
+                    {
+                        continue;
+                    }
                     let entry = self.resources.persistents.get(*key)?;
                     if entry.is_reset {
                         // The plan's entry states are not those that are tracked.
@@ -180,13 +185,19 @@ impl Runtime {
         let unused = entry
             .incoming
             .take_if(|&mut id| own.is_some() || self.resources.objects[id].resource != resource);
+        let (incoming, exposure, is_lender) =
+            (entry.incoming, entry.exposure_of_incoming(), entry.is_lender);
         if let Some(unused) = unused {
-            self.resources.objects.retire_persistent(unused, entry.exposure_of_incoming());
+            self.resources.persistents.retire(&mut self.resources.objects, unused, exposure);
         }
-        if let Some(object) = own.or(entry.incoming) {
+        if let Some(object) = own.or(incoming) {
             return Ok(object);
         }
-        let object = self.idle_object(source, name, &resource)?;
+        let in_slot = if is_lender { self.object_in_slot(source, &resource)? } else { None };
+        let object = match in_slot {
+            Some(object) => object,
+            None => self.idle_object(source, name, &resource)?,
+        };
         Ok(*self.resources.persistents.get_mut(key)?.incoming.insert(object))
     }
 
@@ -210,12 +221,13 @@ impl Runtime {
                 name(id);
             }
         } else {
-            // The transients still have their names, but the rest may have other objects in each
-            // frame.
+            // The transients in the heap still have their names, but the rest may have other
+            // objects in each frame.
             for &(id, _) in &declaration.bindings {
                 name(id);
             }
-            for &id in &current.exports {
+            let tenants = current.plan.slots.iter().flat_map(|slot| &slot.tenants);
+            for &id in current.exports.iter().chain(tenants) {
                 name(id);
             }
         }

@@ -2,7 +2,7 @@
 
 use framewright_core::{BufferUsage, Extent, Graph, Life, Problem, Resource, ResourceId, Traits};
 
-use super::Runtime;
+use super::{Runtime, lending};
 use crate::config::Features;
 use crate::declaration::{Binding, Declaration};
 use crate::desc::ImageDesc;
@@ -89,6 +89,7 @@ impl Runtime {
             }
         }
         graph.fit_to_short_chains();
+        lending::declare_pairs(declaration);
         Ok(())
     }
 

@@ -33,6 +33,9 @@ pub struct Counters {
     pub cached_plans: usize,
     /// The heap's bytes now, as passed to `vkAllocateMemory`, without lazily allocated memory.
     pub heap_bytes: u64,
+    /// The bytes now of the slots in which histories [lend](crate::Options::lend_history) theirs.
+    /// They come on top of the heap.
+    pub slot_bytes: u64,
     /// The staging ring's bytes now; 0 while there is none.
     pub staging_bytes: u64,
     /// Bytes that have been [handed over](Runtime::stream), and wait for room in that ring.
@@ -100,6 +103,7 @@ impl Runtime {
             live_objects: self.resources.objects.len(),
             cached_plans: self.plans.cache.len(),
             heap_bytes: self.resources.heap.bytes(),
+            slot_bytes: self.resources.persistents.slots.bytes(),
             staging_bytes: self.streams.staging_bytes(),
             waiting_bytes: self.streams.waiting_bytes,
             ordered_updates: self.streams.ordered_updates,

@@ -9,6 +9,7 @@ mod device;
 mod histories;
 mod identities;
 mod instruments;
+mod lending;
 mod persistent;
 mod plans;
 mod prepare;
@@ -221,7 +222,6 @@ impl Runtime {
             frame.declaration.bind(id, Binding::Unbound);
         }
         *frame.declaration.edit() = graph;
-        frame.declaration.edit().forget_pairs();
         frame
     }
 

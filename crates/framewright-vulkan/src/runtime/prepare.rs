@@ -8,6 +8,7 @@ use crate::declaration::Declaration;
 use crate::error::{Error, Result};
 use crate::execute::DisplayFrame;
 use crate::frame::Frame;
+use crate::ticket::Serial;
 
 impl Runtime {
     /// Finds or compiles the frame's plan, and gives each resource its object and views. If
@@ -92,16 +93,30 @@ impl Runtime {
         let display = self.display_frame_of(declaration);
         self.executions.throttle(display, self.settings.frames_in_flight)?;
         self.evict_if_due();
-        self.resources.start_frame(source, self.executions.completed);
+        self.resources.start_frame(source, self.executions.completed, self.first_open_serial());
 
         self.bind_transients(&declaration.graph, source)?;
+        let lends = !self.plans.cache.current().plan.slots.is_empty();
+        if lends {
+            self.mark_lenders(declaration)?;
+        }
         self.bind_existing(declaration, source)?;
+        if lends {
+            self.bind_slots(declaration, source)?;
+        }
         self.note_ages(declaration);
         self.bind_exports(declaration, source)?;
         if self.labels() != Labels::Off {
             self.name_objects(declaration);
         }
         Ok(())
+    }
+
+    /// That of the first recording that may yet be abandoned, or else that of the next.
+    #[inline]
+    fn first_open_serial(&self) -> Serial {
+        let first = self.executions.active.get(self.executions.first_open());
+        first.map_or(self.resources.objects.now, |execution| execution.serial)
     }
 
     #[inline]
@@ -121,7 +136,7 @@ impl Runtime {
         // The plans go first, since those that stay keep their objects in the heap.
         self.plans.evict_before(cutoff, &mut self.resources.objects);
         self.streams.evict_before(&mut self.resources.objects, cutoff);
-        self.resources.evict_before(cutoff);
+        self.resources.evict_before(cutoff, self.first_open_serial());
         self.executions.evict_before(cutoff);
         if self.recycler.evict_before(cutoff, now) {
             self.plans.identities = Identities::default();

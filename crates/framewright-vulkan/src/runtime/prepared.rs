@@ -41,7 +41,8 @@ impl<'p, 'a, C, E: From<Error>> Prepared<'p, 'a, C, E> {
     }
 
     /// The view and layout with which some live pass uses `image`. A transient's view stays the
-    /// same while its plan is cached and the heap keeps its size.
+    /// same while its plan is cached and the heap keeps its size, unless it lies in the bytes of a
+    /// history that [lends](Options::lend_history) them.
     ///
     /// # Errors
     /// If no live pass declares such a view, or it is of a swapchain, whose image is not acquired

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use framewright_core::tracked::Run;
 use framewright_core::{Life, PerQueue};
 
-use super::{Runtime, histories};
+use super::{Runtime, histories, lending};
 use crate::declaration::{Binding, Declaration};
 use crate::error::{Error, Result};
 use crate::execute::{Batch, Destination, Encoder, Execution, Phase};
@@ -101,6 +101,10 @@ impl Runtime {
                     !changed && missing == 0 && graph.resource(id).life != Life::Streamed;
             }
         }
+        if !plan.slots.is_empty() {
+            let resources = (&mut self.resources.persistents, &mut self.resources.objects);
+            lending::hand_on(undo, resources, declaration, current);
+        }
         for ring in &declaration.histories {
             if histories::is_written(ring, declaration, current) {
                 undo.rotate(&mut self.resources.persistents, ring, display.count);
@@ -172,7 +176,8 @@ impl Runtime {
     }
 
     fn mark_committed(&mut self, position: usize, batches_sent: usize) {
-        self.executions.commit(position, batches_sent).undo.commit(&mut self.resources.objects);
+        let undo = &self.executions.commit(position, batches_sent).undo;
+        undo.commit(&mut self.resources.persistents, &mut self.resources.objects);
     }
 
     /// Submits the batches of the only open execution itself.
@@ -215,6 +220,7 @@ impl Runtime {
             last.undo.revert(&mut self.resources.persistents, &mut self.resources.objects);
             self.executions.abandon_last();
         }
+        self.resources.persistents.slots.rewind(serial);
     }
 
     /// Says that the engine's command buffer with this frame, and those with earlier ones, are

@@ -45,11 +45,11 @@ pub fn live_bytes() -> u64 {
 
 #[test]
 fn an_unchanged_frame_hits_the_cache_allocates_nothing_and_creates_nothing() {
-    for (profile, labels) in Profile::all()
-        .into_iter()
-        .zip([Labels::Off, Labels::Passes, Labels::Barriers].into_iter().cycle())
-    {
+    let labels = [Labels::Off, Labels::Passes, Labels::Barriers].into_iter().cycle();
+    let lending = [false, true].into_iter().cycle();
+    for ((profile, labels), lends) in Profile::all().into_iter().zip(labels).zip(lending) {
         on_this_sim(&Sim::null(profile), |rig, sim| {
+            rig.runtime.settings.options.lend_history = lends;
             (rig.runtime.settings.labels, rig.runtime.settings.timestamps) =
                 (labels, labels != Labels::Off);
             // SAFETY: the surface lasts as long as the simulated device.

@@ -159,6 +159,37 @@ fn a_game_with_resizes_and_toggles_stays_flat() {
     }
 }
 
+#[test]
+fn histories_that_lend_and_come_and_go_while_the_window_is_dragged_stay_flat() {
+    stays_flat(|rig, _| {
+        rig.runtime.settings.options.lend_history = true;
+        let full = ImageDesc::new_2d(RGBA, Size::Relative(1.0));
+        let member = full.usage(vk::ImageUsageFlags::STORAGE | vk::ImageUsageFlags::SAMPLED);
+        let mut histories = [(); 3].map(|()| rig.runtime.create_history(member));
+        Box::new(move |rig, number| {
+            if number % 25 == 0 {
+                let new = rig.runtime.create_history(member);
+                rig.runtime.release(std::mem::replace(&mut histories[0], new));
+            }
+            let mut frame = rig.frame();
+            frame.set_reference_extent(Extent::new(64 + number % STRETCH / 2, 64));
+            let mut scene = frame.image("scene", full);
+            frame.compute("scene").write(scene);
+            for &history in &histories[..2 + number as usize / 5 % 2] {
+                let effect = frame.history(["previous", "current"], history);
+                frame.compute("effect").sample(scene).sample(effect.previous).write(effect.current);
+                scene = effect.current;
+            }
+            if number % 10 == 3 {
+                let recording = rig.record(&mut frame).unwrap();
+                rig.runtime.abandon(recording);
+            } else {
+                rig.submit(&mut frame).unwrap();
+            }
+        })
+    });
+}
+
 /// A frame in which every kind of object has a size that no other frame of its stretch has.
 fn ever_new<'a>(rig: &Rig<'_>, number: u32, stored: PersistentImage) -> Frame<'a> {
     // The second dimension never repeats, and changes the bytes too little to matter.

@@ -24,7 +24,15 @@ type Numbers = HashMap<String, usize>;
 pub fn to_device(frame: Planned, device: &DeviceDesc, scale: Scale) -> Result<(Planned, Notes)> {
     let (mut file, mut notes) = (frame.file.clone(), Notes::default());
     file.options = frame.plan.options;
-    file.resources.iter_mut().for_each(|resource| resource.previous_of = None);
+    if !file.options.lend_history {
+        for resource in file.resources.iter_mut().filter(|member| member.previous_of.is_some()) {
+            resource.previous_of = None;
+            notes.add(
+                "the members of histories are imports, which don't take turns",
+                &resource.name,
+            );
+        }
+    }
     file.abilities = NominalDevice::default().abilities;
     let numbers: Numbers =
         file.resources.iter().map(|resource| resource.name.clone()).zip(0..).collect();

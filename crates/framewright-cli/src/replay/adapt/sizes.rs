@@ -57,6 +57,12 @@ pub fn fit(
     Ok(())
 }
 
+/// The members of histories that follow one another, which must stay alike.
+fn pairs(file: &FrameFile, numbers: &Numbers) -> Vec<[usize; 2]> {
+    let members = file.resources.iter().enumerate();
+    members.filter_map(|(own, it)| Some([own, numbers[it.previous_of.as_ref()?]])).collect()
+}
+
 /// An image shrinks only as far as its mips allow, and no further than those that must match it.
 fn shrink_images(file: &mut FrameFile, numbers: &Numbers, Scale(wanted): Scale) {
     let most =
@@ -73,7 +79,8 @@ fn shrink_images(file: &mut FrameFile, numbers: &Numbers, Scale(wanted): Scale) 
     let group = |pass: &FilePass| {
         pass.uses.iter().filter(matched).map(|used| numbers[&used.resource]).collect()
     };
-    let groups: Vec<Vec<usize>> = file.passes.iter().map(group).collect();
+    let mut groups: Vec<Vec<usize>> = file.passes.iter().map(group).collect();
+    groups.extend(pairs(file, numbers).into_iter().map(Vec::from));
     let mut changed = true;
     while std::mem::take(&mut changed) {
         for group in &groups {
@@ -121,6 +128,13 @@ fn resize_buffers(file: &mut FrameFile, numbers: &Numbers, Scale(halvings): Scal
             *range = [moved[&range[0]], moved[&(range[0] + range[1])] - moved[&range[0]]];
         }
         *new_size = Some(moved[&size]);
+    }
+    // The members of a history have different ranges, so some have grown more than others.
+    let (pairs, resources) = (pairs(file, numbers), &mut file.resources);
+    while let Some(&[a, b]) = pairs.iter().find(|&&[a, b]| resources[a].size != resources[b].size) {
+        let larger = resources[a].size.max(resources[b].size);
+        resources[a].size = larger;
+        resources[b].size = larger;
     }
 }
 

@@ -27,8 +27,9 @@ use super::objects::{Object, Objects};
 use super::resolve::Uses;
 use super::schedule::{self, AcrossQueues, Heap, Order};
 use super::steps::{Sequence, Steps};
+use crate::graph::Pair;
 use crate::plan::{Block, HistoryPlan, Lending, Placement, Slot};
-use crate::{Device, GraphError, MemoryNeeds, ResourceId};
+use crate::{Device, GraphError, MemoryNeeds, Problem, ResourceId};
 
 /// The most histories that hand their slots on in one cycle, in the order in which that is tried.
 const CYCLE_LENGTHS: [usize; 4] = [1, 3, 7, usize::MAX];
@@ -123,7 +124,9 @@ pub(super) fn lend<'a>(
     for &id in histories.iter().flatten() {
         // If the device can't make it, whoever creates it says so.
         let Object { description, needs } = &mut objects[id];
-        *needs = device.memory_needs(id, description).ok();
+        if !description.image_usage.is_empty() || !description.buffer_usage.is_empty() {
+            *needs = device.memory_needs(id, description).ok();
+        }
         let bytes = needs.map_or(description.nominal_bytes(), |needs| needs.size);
         loans.history_bytes = loans.history_bytes.saturating_add(bytes);
     }
@@ -155,6 +158,24 @@ pub(super) fn lend<'a>(
     loans.history_bytes = loans.history_bytes - in_slots + bytes_of(&layout.slots);
     loans.slots = layout.slots.into_iter().map(|room| add_slot(heap, room)).collect();
     Ok(loans)
+}
+
+/// Adds the likely cause to an error about the contents of a history's current member.
+#[cold]
+pub(super) fn explain(Input { graph, options, .. }: Input<'_>, error: GraphError) -> GraphError {
+    let is_its_subject = |pair: &Pair| {
+        error.resource() == Some(graph.resource_name(pair.of))
+            && graph.newer_than(pair.of).is_none()
+    };
+    let is_lent = options.lend_history && graph.structure.pairs.iter().any(is_its_subject);
+    if !is_lent || *error.problem() != Problem::UndefinedContents {
+        return error;
+    }
+    let why = "its contents are undefined here, as they are after each frame in which its history \
+               lent its bytes; overwrite it first, read an older member, or describe the history \
+               with `never_alias`";
+    let problem = Problem::BadHistory { why: why.into() };
+    GraphError::new(error.pass(), error.resource(), error.part().cloned(), problem)
 }
 
 /// `heap_bytes` is the heap's size with no tenants, and `repack` gives the heap without some.

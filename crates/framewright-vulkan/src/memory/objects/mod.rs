@@ -14,6 +14,7 @@ pub(crate) use garbage::{OldSwapchain, Progress};
 
 use super::notices::{Notice, Notices};
 use super::slab::{Slab, SlabKey};
+use super::slots::SlotId;
 use super::supply::{Allocation, Supply};
 use super::views::{self, ViewKey, Views};
 use crate::HashMap;
@@ -49,6 +50,8 @@ pub(crate) struct Object {
     /// When a frame last asked for it. Persistent resources don't age, so theirs means nothing.
     pub last_wanted: Tick,
     allocation: Option<Allocation>,
+    /// For a member of a history that lends: the slot that it lies in, and that owns it.
+    pub slot: Option<SlotId>,
     /// For a page of uploads, how many bytes from the start may not be zero.
     dirty_bytes: u64,
     owner: Owner,
@@ -183,6 +186,7 @@ impl Objects {
             last_used: self.now,
             last_wanted: self.tick,
             allocation: None,
+            slot: None,
             dirty_bytes: resource.size,
             owner,
             views: Views::default(),
