@@ -7,7 +7,7 @@ use std::collections::HashMap;
 
 use rspirv::binary::Assemble;
 use rspirv::dr::{Builder, Instruction, Operand};
-use rspirv::spirv::{BuiltIn, Decoration, Dim, ExecutionModel, Op, StorageClass};
+use rspirv::spirv::{BuiltIn, Capability, Decoration, Dim, ExecutionModel, Op, StorageClass};
 
 use super::module::{Module, id_at, malformed};
 use crate::error::{Checked, require};
@@ -49,8 +49,39 @@ pub(crate) fn adapt_pixel_reads(code: &[u32], reads: &[PixelRead]) -> Checked<Ve
     }
     if !sampled.is_empty() {
         fetch_at_fragment(&mut builder, &module, &sampled)?;
+        drop_unused_input_attachments(builder.module_mut());
     }
     Ok(builder.module().assemble())
+}
+
+/// Removes all trace of input attachments, if no code reads one. Without local reads, a shader must
+/// not even have the capability (VkGraphicsPipelineCreateInfo-renderPass-06061).
+fn drop_unused_input_attachments(module: &mut rspirv::dr::Module) {
+    let mentions = |instruction: &Instruction, ids: &[u32]| {
+        let operands = instruction.operands.iter().filter_map(Operand::id_ref_any);
+        operands.chain(instruction.result_type).any(|id| ids.contains(&id))
+    };
+    // Their image types, and all that is made from those. Each follows what it is made from.
+    let mut ids = Vec::new();
+    for global in &module.types_global_values {
+        if global.operands.contains(&Operand::Dim(Dim::DimSubpassData)) || mentions(global, &ids) {
+            ids.extend(global.result_id);
+        }
+    }
+    let mut code = module.functions.iter().flat_map(|function| function.all_inst_iter());
+    if code.any(|instruction| mentions(instruction, &ids)) {
+        return;
+    }
+    module
+        .types_global_values
+        .retain(|global| !global.result_id.is_some_and(|id| ids.contains(&id)));
+    module.debug_names.retain(|name| !mentions(name, &ids));
+    module.annotations.retain(|annotation| !mentions(annotation, &ids));
+    for entry in &mut module.entry_points {
+        entry.operands.retain(|operand| !operand.id_ref_any().is_some_and(|id| ids.contains(&id)));
+    }
+    let capability = [Operand::Capability(Capability::InputAttachment)];
+    module.capabilities.retain(|declared| declared.operands != capability);
 }
 
 /// The sampled 2D image with the same texels as an input attachment.
