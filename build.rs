@@ -52,8 +52,11 @@ fn stage_of(path: &Path) -> Option<ShaderStage> {
 fn compile(path: &Path, stage: ShaderStage) -> Result<Vec<u8>, Box<dyn Error>> {
     let compiler = Compiler::acquire().ok_or("glslang did not start")?;
     let source = ShaderSource::from(fs::read_to_string(path)?.replacen('\n', AFTER_VERSION, 1));
-    let target =
-        Target::Vulkan { version: VulkanVersion::Vulkan1_2, spirv_version: SpirvVersion::SPIRV1_5 };
+    // Every Vulkan 1.1 device takes SPIR-V 1.3. Later stages need 1.4, as their extensions do.
+    let is_classic =
+        matches!(stage, ShaderStage::Vertex | ShaderStage::Fragment | ShaderStage::Compute);
+    let spirv_version = if is_classic { SpirvVersion::SPIRV1_3 } else { SpirvVersion::SPIRV1_4 };
+    let target = Target::Vulkan { version: VulkanVersion::Vulkan1_1, spirv_version };
     let (options, mut includes) =
         (CompilerOptions { target, ..CompilerOptions::default() }, Includes);
     let input = ShaderInput::new(

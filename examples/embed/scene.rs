@@ -34,17 +34,16 @@ impl Scene {
         let no_vertices = Default::default();
         let triangles = vk::PipelineInputAssemblyStateCreateInfo::default()
             .topology(vk::PrimitiveTopology::TRIANGLE_LIST);
-        let counted_later = Default::default();
+        let one_viewport =
+            vk::PipelineViewportStateCreateInfo::default().viewport_count(1).scissor_count(1);
         let filled = vk::PipelineRasterizationStateCreateInfo::default().line_width(1.0);
         let one_sample = vk::PipelineMultisampleStateCreateInfo::default()
             .rasterization_samples(vk::SampleCountFlags::TYPE_1);
         let opaque = [vk::PipelineColorBlendAttachmentState::default()
             .color_write_mask(vk::ColorComponentFlags::RGBA)];
         let opaque = vk::PipelineColorBlendStateCreateInfo::default().attachments(&opaque);
-        let any_size = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(&[
-            vk::DynamicState::VIEWPORT_WITH_COUNT,
-            vk::DynamicState::SCISSOR_WITH_COUNT,
-        ]);
+        let any_size = vk::PipelineDynamicStateCreateInfo::default()
+            .dynamic_states(&[vk::DynamicState::VIEWPORT, vk::DynamicState::SCISSOR]);
         let mut attachments =
             vk::PipelineRenderingCreateInfo::default().color_attachment_formats(&[FORMAT]);
         let info = vk::GraphicsPipelineCreateInfo::default()
@@ -53,7 +52,7 @@ impl Scene {
             .stages(&stages)
             .vertex_input_state(&no_vertices)
             .input_assembly_state(&triangles)
-            .viewport_state(&counted_later)
+            .viewport_state(&one_viewport)
             .rasterization_state(&filled)
             .multisample_state(&one_sample)
             .color_blend_state(&opaque)
@@ -93,11 +92,12 @@ impl Scene {
         unsafe {
             device.cmd_begin_rendering(cmd, &rendering);
             device.cmd_bind_pipeline(cmd, vk::PipelineBindPoint::GRAPHICS, self.pipeline);
-            device.cmd_set_viewport_with_count(
+            device.cmd_set_viewport(
                 cmd,
+                0,
                 &[vk::Viewport { width, height, ..Default::default() }],
             );
-            device.cmd_set_scissor_with_count(cmd, &[size.into()]);
+            device.cmd_set_scissor(cmd, 0, &[size.into()]);
             device.cmd_push_constants(
                 cmd,
                 self.layout,

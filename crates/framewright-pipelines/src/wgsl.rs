@@ -1,5 +1,6 @@
 //! WGSL to SPIR-V, through naga.
 
+use naga::ShaderStage;
 use naga::back::spv;
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 
@@ -21,7 +22,12 @@ pub fn wgsl(source: &str) -> Result<Vec<u8>, ProgramError> {
         naga::back::pipeline_constants::process_overrides(&module, &info, None, &no_overrides)
             .map_err(|error| invalid(error.to_string()))?;
 
-    let mut options = spv::Options { lang_version: (1, 5), ..spv::Options::default() };
+    // Every Vulkan 1.1 device takes SPIR-V 1.3. Later stages need 1.4, as their extensions do.
+    let is_classic = |entry: &naga::EntryPoint| {
+        matches!(entry.stage, ShaderStage::Vertex | ShaderStage::Fragment | ShaderStage::Compute)
+    };
+    let lang_version = if module.entry_points.iter().all(is_classic) { (1, 3) } else { (1, 4) };
+    let mut options = spv::Options { lang_version, ..spv::Options::default() };
     // Passes bind by name, which naga otherwise keeps only in its debug builds.
     options.flags |= spv::WriterFlags::DEBUG;
     let words = spv::write_vec(&module, &info, &options, None);

@@ -264,7 +264,7 @@ impl Program {
 fn compile(source: &str, stage: ShaderStage) -> Result<Vec<u32>> {
     let compiler = Compiler::acquire().context("glslang did not start")?;
     let target =
-        Target::Vulkan { version: VulkanVersion::Vulkan1_2, spirv_version: SpirvVersion::SPIRV1_5 };
+        Target::Vulkan { version: VulkanVersion::Vulkan1_1, spirv_version: SpirvVersion::SPIRV1_3 };
     let (source, options) =
         (ShaderSource::from(source), CompilerOptions { target, ..CompilerOptions::default() });
     let input = ShaderInput::new::<(&str, Option<&str>)>(&source, stage, &options, None, None)?;
