@@ -53,6 +53,8 @@ fn redraw(app: &mut App) -> Outcome {
         .bind("repeating", Sampler::NEAREST.edge(Edge::Repeat))
         .vertices(corners)
         .draw(0..3, 0..1);
+    // Wayland then sends no redraw while the window is hidden, when presenting would block.
+    window.pre_present_notify();
     context.runtime.submit(&mut frame, &mut context.allocator, &mut ())?;
     window.request_redraw();
     Ok(())

@@ -113,6 +113,7 @@ impl Swapchain {
         &mut self,
         context: &mut Context,
         renderer: &mut Renderer,
+        window: &Window,
         seconds: f32,
     ) -> Result<()> {
         let acquired = self.semaphores[renderer.wait_for_turn(context)?];
@@ -143,6 +144,7 @@ impl Swapchain {
         // to present.
         let presented = unsafe {
             renderer.draw(context, seconds, &target, |_| {})?;
+            window.pre_present_notify();
             self.api.queue_present(context.desc().graphics.handle, &present)
         };
         let suboptimal = self.unless_out_of_date(presented)?;

@@ -3,13 +3,12 @@
 use std::time::Instant;
 
 use anyhow::Result;
-use framewright_samples::Flags;
+use framewright_samples::{Flags, Turn, Visibility};
 use framewright_vulkan::bootstrap::Context;
 use winit::application::ApplicationHandler;
 use winit::dpi::PhysicalSize;
 use winit::event::WindowEvent;
 use winit::event_loop::{ActiveEventLoop, EventLoop};
-use winit::keyboard::NamedKey;
 use winit::window::{Window, WindowId};
 
 use crate::renderer::Renderer;
@@ -20,6 +19,7 @@ struct Viewer<'v> {
     renderer: &'v mut Renderer,
     flags: &'v Flags,
     open: Option<(Swapchain, Window)>,
+    visibility: Visibility,
     began: Instant,
     frames_wanted: u64,
     outcome: Result<()>,
@@ -37,6 +37,7 @@ pub fn run(
         renderer,
         flags,
         open: None,
+        visibility: Visibility::default(),
         began: Instant::now(),
         frames_wanted,
         outcome: Ok(()),
@@ -64,10 +65,31 @@ impl Viewer<'_> {
         }
         if !swapchain.stale {
             self.renderer.bloom.sums_up = self.renderer.frames_drawn + 1 == self.frames_wanted;
-            swapchain.draw(self.context, self.renderer, self.began.elapsed().as_secs_f32())?;
-            window.request_redraw();
+            let seconds = self.began.elapsed().as_secs_f32();
+            swapchain.draw(self.context, self.renderer, window, seconds)?;
+            self.visibility.request_redraw(window, !swapchain.stale);
         }
         Ok(())
+    }
+
+    fn take(&mut self, event_loop: &ActiveEventLoop, turn: Turn) {
+        match turn {
+            Turn::Draw => {
+                let drawn = self.draw();
+                if self.visibility.is_closing()
+                    || drawn.is_err()
+                    || self.renderer.frames_drawn == self.frames_wanted
+                {
+                    self.end(event_loop, drawn);
+                }
+            }
+            // This renderer draws only to present, so a run that has an end stops here.
+            Turn::Hidden if self.frames_wanted != u64::MAX => {
+                println!("visibility   hidden");
+                self.end(event_loop, Ok(()));
+            }
+            Turn::Hidden | Turn::Wait => {}
+        }
     }
 
     fn close(&mut self) -> Result<()> {
@@ -97,22 +119,19 @@ impl ApplicationHandler for Viewer<'_> {
     }
 
     fn window_event(&mut self, event_loop: &ActiveEventLoop, _: WindowId, event: WindowEvent) {
-        let closes = match &event {
-            WindowEvent::KeyboardInput { event, .. } => event.logical_key == NamedKey::Escape,
-            event => *event == WindowEvent::CloseRequested,
-        };
-        if let (WindowEvent::Resized(_), Some((swapchain, window))) = (&event, &mut self.open) {
-            swapchain.stale = true;
-            window.request_redraw();
-        }
-        if closes {
+        let Some((swapchain, window)) = &mut self.open else { return };
+        swapchain.stale |= matches!(event, WindowEvent::Resized(_));
+        let turn = self.visibility.on_event(window, &event);
+        if self.visibility.is_closing() {
             self.frames_wanted = self.renderer.frames_drawn + 1;
         }
-        if closes || event == WindowEvent::RedrawRequested {
-            let drawn = self.draw();
-            if closes || drawn.is_err() || self.renderer.frames_drawn == self.frames_wanted {
-                self.end(event_loop, drawn);
-            }
+        self.take(event_loop, turn);
+    }
+
+    fn about_to_wait(&mut self, event_loop: &ActiveEventLoop) {
+        if self.open.is_some() {
+            let turn = self.visibility.before_waiting(event_loop);
+            self.take(event_loop, turn);
         }
     }
 

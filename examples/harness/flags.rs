@@ -138,7 +138,8 @@ impl Flags {
         };
         let context = Context::new(desc, self.settings()?)
             .context("can't start Vulkan; scripts/with-vulkan provides it")?;
-        println!("device       {}", context.capabilities().name);
+        let has = context.capabilities();
+        println!("device       {}, Vulkan 1.{}", has.name, vk::api_version_minor(has.api_version));
         Ok(context)
     }
 

@@ -51,6 +51,7 @@ pub struct Harness {
     target: Target,
     capture: Option<Capture>,
     size: Extent,
+    is_hidden: bool,
     /// The size and the live passes of the frame before.
     last_shown: Option<(Extent, usize)>,
     frames_drawn: u64,
@@ -92,6 +93,7 @@ impl Harness {
             capture: flags.inspect.capture.as_deref().map(Capture::new).transpose()?,
             pipelines: Pipelines::new(&mut context)?,
             size: flags.size,
+            is_hidden: false,
             last_shown: None,
             frames_drawn: 0,
             frames_wanted: if window.is_some() {
@@ -178,11 +180,18 @@ impl Harness {
         submit: impl FnOnce(Prepared<'_, 'a, (), anyhow::Error>) -> Result<Ticket>,
     ) -> Result<Ticket> {
         let is_last = self.is_last_frame();
+        ensure!(
+            !(is_last && self.is_hidden && self.flags.inspect.snapshot.is_some()),
+            "the window is hidden, so its last frame draws nothing to take a snapshot of"
+        );
         let Context { runtime, allocator, .. } = &mut self.context;
         self.capture.iter_mut().filter(|_| is_last).for_each(Capture::begin);
 
         let prepared = runtime.prepare(frame, allocator)?;
         let (size, passes) = (self.size, prepared.plan().order().count());
+        if let Some(window) = self.window.as_ref().filter(|_| !self.is_hidden) {
+            window.pre_present_notify();
+        }
         let ticket = submit(prepared)?;
         if self.window.is_some() && self.last_shown.replace((size, passes)) != Some((size, passes))
         {
@@ -210,9 +219,31 @@ impl Harness {
         Ok(ticket)
     }
 
-    /// Says whether there is anything to draw on.
+    /// Pauses the swapchain while the window is hidden.
+    pub(crate) fn set_hidden(&mut self, is_hidden: bool) -> Result<()> {
+        if let Target::Window(swapchain) = self.target
+            && self.is_hidden != is_hidden
+        {
+            self.is_hidden = is_hidden;
+            self.context.runtime.pause_swapchain(swapchain, is_hidden)?;
+            println!("visibility   {}", if is_hidden { "hidden" } else { "shown" });
+        }
+        Ok(())
+    }
+
+    /// How many frames have reached the window.
+    pub(crate) fn presented(&self) -> Result<u64> {
+        Ok(match self.target {
+            Target::Window(swapchain) => self.context.runtime.swapchain_info(swapchain)?.presented,
+            Target::Picture(_) => 0,
+        })
+    }
+
+    /// Says whether there is a frame to draw. A hidden window's frames keep the size that it had.
     pub(crate) fn begin_frame(&mut self) -> Result<bool> {
-        if let (Target::Window(swapchain), Some(window)) = (self.target, &self.window) {
+        if let (Target::Window(swapchain), Some(window)) = (self.target, &self.window)
+            && !self.is_hidden
+        {
             let (runtime, PhysicalSize { width, height }) =
                 (&mut self.context.runtime, window.inner_size());
             runtime

@@ -4,6 +4,7 @@
 //! A sample calls [`run`] with a function that sets it up. For each frame it then gets the
 //! [`Harness`], and calls [`Harness::frame`] and [`Harness::submit`].
 
+#[cfg_attr(target_vendor = "apple", path = "no_capture.rs")]
 mod capture;
 mod flags;
 mod harness;
@@ -13,6 +14,7 @@ mod picture;
 mod sample;
 mod shader;
 mod table;
+mod visibility;
 mod window;
 
 use anyhow::Result;
@@ -25,6 +27,7 @@ use sample::Running;
 pub use sample::Sample;
 pub use shader::create_module;
 pub use table::TextureTable;
+pub use visibility::{Turn, Visibility};
 pub use window::{connect, pressed_key};
 
 /// Runs a sample as the command line says. `set_up` gets the sample's own flags, and
@@ -62,4 +65,6 @@ pub fn run<A: Args, S: Sample>(
 #[doc = include_str!("../../docs/history.md")]
 #[doc = include_str!("../../docs/pipelines.md")]
 #[doc = include_str!("../../docs/audit.md")]
+#[doc = include_str!("../../docs/platforms.md")]
+#[doc = include_str!("../../docs/wgpu.md")]
 struct Manual;

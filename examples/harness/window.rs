@@ -5,13 +5,12 @@ use std::rc::Rc;
 use anyhow::{Context, Result};
 use winit::application::ApplicationHandler;
 use winit::dpi::PhysicalSize;
-use winit::event::{ElementState, KeyEvent, WindowEvent};
-use winit::event_loop::{ActiveEventLoop, EventLoop};
-use winit::keyboard::{Key, NamedKey};
+use winit::event::{ElementState, WindowEvent};
+use winit::event_loop::{ActiveEventLoop, ControlFlow, EventLoop};
 use winit::window::{Window, WindowId};
 
 use crate::sample::Running;
-use crate::{Flags, Harness, Sample};
+use crate::{Flags, Harness, Sample, Turn, Visibility};
 
 /// The display's event loop, if the flags allow a window and there is a display.
 pub fn connect(flags: &Flags) -> Option<EventLoop<()>> {
@@ -43,8 +42,13 @@ pub(crate) fn run<S: Sample>(
     flags: Flags,
     set_up: impl FnOnce(&mut Harness) -> Result<S>,
 ) -> Result<()> {
-    let mut application =
-        Application { name, waiting: Some((flags, set_up)), running: None, outcome: Ok(()) };
+    let mut application = Application {
+        name,
+        waiting: Some((flags, set_up)),
+        running: None,
+        visibility: Visibility::default(),
+        outcome: Ok(()),
+    };
     event_loop.run_app(&mut application)?;
     application.outcome
 }
@@ -54,6 +58,7 @@ struct Application<S, F> {
     /// Until there can be a window.
     waiting: Option<(Flags, F)>,
     running: Option<Running<S>>,
+    visibility: Visibility,
     outcome: Result<()>,
 }
 
@@ -71,34 +76,47 @@ impl<S: Sample, F: FnOnce(&mut Harness) -> Result<S>> Application<S, F> {
     }
 
     /// Says whether to go on.
-    fn handle(&mut self, event: &WindowEvent) -> Result<bool> {
+    fn handle(&mut self, event_loop: &ActiveEventLoop, event: &WindowEvent) -> Result<bool> {
         let Some(running) = &mut self.running else { return Ok(false) };
         let window = running.harness.window().context("the harness has no window")?;
         running.sample.window_event(window, event);
-        match event {
-            WindowEvent::CloseRequested
-            | WindowEvent::KeyboardInput {
-                event: KeyEvent { logical_key: Key::Named(NamedKey::Escape), .. },
-                ..
-            } => {
-                running.harness.make_next_frame_last();
-                running.draw()?;
-                return Ok(false);
-            }
-            // A minimized window asks for no more frames, and this wakes it up.
-            WindowEvent::Resized(_) | WindowEvent::Occluded(false) => window.request_redraw(),
-            WindowEvent::RedrawRequested => {
-                let visible = running.draw()?;
-                running
-                    .harness
-                    .window()
-                    .filter(|_| visible)
-                    .into_iter()
-                    .for_each(Window::request_redraw);
-            }
-            _ => {}
+        let turn = self.visibility.on_event(window, event);
+        if self.visibility.is_closing() {
+            running.harness.make_next_frame_last();
         }
-        Ok(!running.harness.is_done())
+        self.take(event_loop, turn)
+    }
+
+    /// Says whether to go on.
+    fn take(&mut self, event_loop: &ActiveEventLoop, turn: Turn) -> Result<bool> {
+        let Some(running) = &mut self.running else { return Ok(false) };
+        match turn {
+            Turn::Wait => return Ok(true),
+            Turn::Draw => {
+                running.harness.set_hidden(false)?;
+                let presented_before = running.harness.presented()?;
+                if running.draw()? {
+                    let has_presented = running.harness.presented()? > presented_before;
+                    let window = running.harness.window().context("the harness has no window")?;
+                    self.visibility.request_redraw(window, has_presented);
+                }
+            }
+            Turn::Hidden => {
+                running.harness.set_hidden(true)?;
+                // A run that has an end goes on to it, with the window's passes skipped.
+                if self.visibility.is_closing() || running.harness.flags.frames.is_some() {
+                    running.draw()?;
+                    event_loop.set_control_flow(ControlFlow::Poll);
+                }
+            }
+        }
+        Ok(!self.visibility.is_closing() && !running.harness.is_done())
+    }
+
+    fn end_unless(&mut self, event_loop: &ActiveEventLoop, goes_on: Result<bool>) {
+        if !matches!(goes_on, Ok(true)) {
+            self.end(event_loop, goes_on.map(drop));
+        }
     }
 
     fn end(&mut self, event_loop: &ActiveEventLoop, drawn: Result<()>) {
@@ -119,9 +137,15 @@ impl<S: Sample, F: FnOnce(&mut Harness) -> Result<S>> ApplicationHandler for App
     }
 
     fn window_event(&mut self, event_loop: &ActiveEventLoop, _: WindowId, event: WindowEvent) {
-        match self.handle(&event) {
-            Ok(true) => {}
-            ended => self.end(event_loop, ended.map(drop)),
+        let goes_on = self.handle(event_loop, &event);
+        self.end_unless(event_loop, goes_on);
+    }
+
+    fn about_to_wait(&mut self, event_loop: &ActiveEventLoop) {
+        if self.running.is_some() {
+            let turn = self.visibility.before_waiting(event_loop);
+            let goes_on = self.take(event_loop, turn);
+            self.end_unless(event_loop, goes_on);
         }
     }
 

@@ -7,6 +7,8 @@ mod first_programs;
 mod harness;
 mod renderdoc;
 mod techniques;
+mod versions;
+mod wayland;
 mod window;
 
 use std::collections::HashSet;
@@ -31,6 +33,7 @@ impl Launch {
             .join(sample);
         let (mut command, folder) = (Command::new(program), TempDir::new().unwrap());
         command.args(arguments.split_whitespace()).current_dir(&folder).env_remove("DISPLAY");
+        command.env_remove("WAYLAND_DISPLAY").env_remove("WAYLAND_SOCKET");
         Self { command, folder }
     }
 

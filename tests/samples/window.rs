@@ -11,13 +11,13 @@ use crate::*;
 pub const PATIENCE: Duration = Duration::from_secs(120);
 
 /// A process that ends with the test.
-struct Process {
-    child: Child,
+pub struct Process {
+    pub child: Child,
     lines: Receiver<String>,
 }
 
 impl Process {
-    fn start(command: &mut Command) -> Self {
+    pub fn start(command: &mut Command) -> Self {
         let mut child = command
             .stdout(Stdio::piped())
             .spawn()
@@ -30,7 +30,7 @@ impl Process {
     }
 
     /// Waits for a line that holds `text`.
-    fn line_with(&self, text: &str) -> String {
+    pub fn line_with(&self, text: &str) -> String {
         let mut lines = std::iter::from_fn(|| self.lines.recv_timeout(PATIENCE).ok());
         lines
             .find(|line| line.contains(text))

@@ -195,6 +195,12 @@ impl Sim {
         self.require(|device| device.surfaces.get_mut(surface).map(edit));
     }
 
+    /// Takes a window away. A swapchain that is still on it is a violation.
+    pub fn destroy_surface(&self, surface: vk::SurfaceKHR) {
+        let _ =
+            self.simulation.call("vkDestroySurfaceKHR", |device| device.destroy_surface(surface));
+    }
+
     /// Fails the fallible call with this index: with `error` if it can return that, or else with
     /// the first error that it can. A lost device or surface stays lost.
     pub fn fail_call(&self, index: usize, error: vk::Result) {

@@ -63,6 +63,8 @@ mod viewports;
 
 #[cfg(feature = "gpu-allocator")]
 pub use gpu_allocator;
+#[cfg(feature = "vk-mem")]
+pub use vk_mem;
 pub use {ash, framewright_core};
 
 pub use audit::{AuditReport, Fault, Finding, Place, Unwatched};

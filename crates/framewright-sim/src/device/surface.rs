@@ -16,6 +16,9 @@ pub struct Surface {
     pub extent: vk::Extent2D,
     /// Reports a current extent of `0xFFFFFFFF`, and accepts swapchains of any size.
     pub application_chooses_extent: bool,
+    /// How the display is turned, on a surface that works as Android's do: it takes any transform
+    /// and any size, and a swapchain with another transform is suboptimal.
+    pub transform: Option<vk::SurfaceTransformFlagsKHR>,
     /// `minImageCount`.
     pub min_image_count: u32,
     /// `maxImageCount`; zero for no limit.
@@ -35,6 +38,8 @@ pub struct Surface {
     pub suboptimal: bool,
     /// They succeed as suboptimal with any swapchain, as on a rotated display.
     pub always_suboptimal: bool,
+    /// A present would block until the window is shown, as on Wayland, and so is a violation.
+    pub hidden: bool,
     /// Every call on it fails as lost.
     pub lost: bool,
 }
@@ -51,6 +56,7 @@ impl Surface {
         Self {
             extent,
             application_chooses_extent: false,
+            transform: None,
             min_image_count: 2,
             max_image_count: 8,
             usage: Usage::COLOR_ATTACHMENT
@@ -65,12 +71,21 @@ impl Surface {
             out_of_date: false,
             suboptimal: false,
             always_suboptimal: false,
+            hidden: false,
             lost: false,
         }
     }
 
     pub(crate) fn accepts(&self, extent: vk::Extent2D) -> bool {
-        self.application_chooses_extent || extent == self.extent
+        self.application_chooses_extent || self.transform.is_some() || extent == self.extent
+    }
+
+    pub(crate) fn transforms(&self) -> vk::SurfaceTransformFlagsKHR {
+        match self.transform {
+            // The four turns.
+            Some(_) => vk::SurfaceTransformFlagsKHR::from_raw(0b1111),
+            None => vk::SurfaceTransformFlagsKHR::IDENTITY,
+        }
     }
 }
 
@@ -89,6 +104,12 @@ impl Device {
             matches!(injected, Err(Failure::Code(vk::Result::ERROR_OUT_OF_DATE_KHR)));
         injected?;
         if surface.lost { Err(vk::Result::ERROR_SURFACE_LOST_KHR.into()) } else { Ok(surface) }
+    }
+
+    pub fn destroy_surface(&mut self, surface: vk::SurfaceKHR) -> Outcome {
+        let is_free = self.swapchains.0.values().all(|swapchain| swapchain.surface != surface);
+        ensure!(is_free, Swapchain, "the surface still has a swapchain");
+        self.surfaces.take(surface).map(drop)
     }
 
     pub fn get_surface_support(
@@ -113,22 +134,19 @@ impl Device {
     ) -> Outcome {
         let surface =
             self.fallible_on(surface, "vkGetPhysicalDeviceSurfaceCapabilitiesKHR", SURFACE_QUERY)?;
-        let extent_or = |size| {
-            if surface.application_chooses_extent {
-                vk::Extent2D { width: size, height: size }
-            } else {
-                surface.extent
-            }
+        let extent_or = |size, is_free| {
+            if is_free { vk::Extent2D { width: size, height: size } } else { surface.extent }
         };
+        let takes_any_size = surface.application_chooses_extent || surface.transform.is_some();
         out.set(vk::SurfaceCapabilitiesKHR {
             min_image_count: surface.min_image_count,
             max_image_count: surface.max_image_count,
-            current_extent: extent_or(u32::MAX),
-            min_image_extent: extent_or(1),
-            max_image_extent: extent_or(MAX_EXTENT),
+            current_extent: extent_or(u32::MAX, surface.application_chooses_extent),
+            min_image_extent: extent_or(1, takes_any_size),
+            max_image_extent: extent_or(MAX_EXTENT, takes_any_size),
             max_image_array_layers: 1,
-            supported_transforms: vk::SurfaceTransformFlagsKHR::IDENTITY,
-            current_transform: vk::SurfaceTransformFlagsKHR::IDENTITY,
+            supported_transforms: surface.transforms(),
+            current_transform: surface.transform.unwrap_or(vk::SurfaceTransformFlagsKHR::IDENTITY),
             supported_composite_alpha: vk::CompositeAlphaFlagsKHR::OPAQUE,
             supported_usage_flags: surface.usage,
         })

@@ -19,6 +19,7 @@ struct Slot {
 pub struct Swapchain {
     pub surface: vk::SurfaceKHR,
     extent: vk::Extent2D,
+    transform: vk::SurfaceTransformFlagsKHR,
     slots: Vec<Slot>,
     next: usize,
     retired: bool,
@@ -69,9 +70,15 @@ impl Device {
             "the surface does not support {usage:?} with {format:?}"
         );
         let plain = info.image_array_layers == 1
-            && info.pre_transform == vk::SurfaceTransformFlagsKHR::IDENTITY
+            && info.pre_transform.as_raw().is_power_of_two()
+            && surface.transforms().contains(info.pre_transform)
             && info.composite_alpha == vk::CompositeAlphaFlagsKHR::OPAQUE;
-        ensure!(plain, Swapchain, "the surface supports only one layer, IDENTITY and OPAQUE");
+        ensure!(
+            plain,
+            Swapchain,
+            "the surface supports only one layer, {:?} and OPAQUE",
+            surface.transforms()
+        );
         Ok(())
     }
 
@@ -120,6 +127,7 @@ impl Device {
             Swapchain {
                 surface: info.surface,
                 extent: info.image_extent,
+                transform: info.pre_transform,
                 slots,
                 next: 0,
                 retired: false,
@@ -154,12 +162,13 @@ impl Device {
 
     /// `SUCCESS` or `SUBOPTIMAL` if the swapchain still suits its surface.
     fn swapchain_status(&mut self, handle: vk::SwapchainKHR, call: &'static str) -> Outcome<Code> {
-        let Swapchain { surface, extent, .. } = *self.swapchains.get(handle)?;
+        let Swapchain { surface, extent, transform, .. } = *self.swapchains.get(handle)?;
         let surface = self.fallible_on(surface, call, PRESENTATION)?;
         if surface.out_of_date || !surface.accepts(extent) {
             return Err(Code::ERROR_OUT_OF_DATE_KHR.into());
         }
-        Ok(if surface.suboptimal || surface.always_suboptimal {
+        let is_turned = surface.transform.is_some_and(|current| current != transform);
+        Ok(if is_turned || surface.suboptimal || surface.always_suboptimal {
             Code::SUBOPTIMAL_KHR
         } else {
             Code::SUCCESS
@@ -281,6 +290,8 @@ impl Device {
                 violation!(Swapchain, "only presents to one swapchain are simulated").into()
             );
         };
+        let surface = self.surfaces.get(self.swapchains.get(swapchain)?.surface)?;
+        ensure!(!surface.hidden, Deadlock, "a present to a hidden window");
         // A present that the surface rejects still waits, and gives the image back.
         let status = match self.swapchain_status(swapchain, "vkQueuePresentKHR") {
             Ok(code)

@@ -22,4 +22,5 @@ mod script;
 mod stage;
 mod views;
 mod ways;
+mod windows;
 mod world;

@@ -232,6 +232,7 @@ impl Scene {
             world.rig.runtime.settings.options = dice.options();
         }
         world.rig.runtime.settings.audit = self.audits && dice.percent(80);
+        crate::windows::change(world, &mut dice.0, tally);
         let run = Run {
             way_in: match dice.percent(4) {
                 true => WayIn::Abandon,

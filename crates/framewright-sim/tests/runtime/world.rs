@@ -16,6 +16,7 @@ use crate::perform::{Declared, ORDER_BYTES, ScriptFrame, Turn};
 use crate::rig::{Moment, Object, Rig, call};
 use crate::script::{Item, Origin, Piece, Roster, SCREEN, SIDE, Script, Shape, Use};
 use crate::ways::Form;
+use crate::windows::Windows;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum WayIn {
@@ -101,6 +102,7 @@ pub struct World {
     display_frames: u64,
     pub surfaces: [vk::SurfaceKHR; 2],
     pub swapchains: [Swapchain; 2],
+    pub windows: Windows,
     hidden: (vk::Buffer, u64),
     readbacks: Vec<(Ticket, PersistentBuffer, Shape, Contents)>,
     /// The last frame in a command buffer of the engine's, until it is reported finished.
@@ -168,6 +170,7 @@ impl World {
                 )
                 .unwrap(),
             surfaces,
+            windows: Windows::default(),
             swapchains: surfaces
                 .map(|surface| call!(rig.runtime.create_swapchain(surface, desc.clone())).unwrap()),
             hidden: (
@@ -296,7 +299,7 @@ impl World {
                 self.contents_of(item.origin).cloned().unwrap_or_else(fresh)
             })
             .collect();
-        let mut may_skip = run.out_of_date.is_some();
+        let mut may_skip = run.out_of_date.is_some() || self.windows.any_is_away();
         for surface in self.surfaces {
             self.rig.sim.edit_surface(surface, |surface| may_skip |= surface.out_of_date);
         }

@@ -1,10 +1,13 @@
 //! How the runtime gets device memory from the engine's allocator.
 //!
-//! With the default feature `gpu-allocator`, that crate's `Allocator` is a [`MemorySource`], and an
-//! engine that uses it needs nothing from here.
+//! With the default feature `gpu-allocator`, that crate's `Allocator` is a [`MemorySource`], and so
+//! is vk-mem's with the feature `vk-mem`. An engine that uses either needs nothing from here.
 
 #[cfg(feature = "gpu-allocator")]
 mod gpu_allocator;
+mod plain;
+#[cfg(feature = "vk-mem")]
+mod vk_mem;
 
 use std::any::Any;
 use std::marker::PhantomData;
@@ -12,6 +15,7 @@ use std::ops::DerefMut;
 use std::ptr::NonNull;
 
 use ash::vk;
+pub use plain::PlainAllocator;
 
 /// An allocator. The runtime asks it for a few large heap blocks, and for the memory of persistent
 /// resources, exports, uploads and readbacks. An unchanged frame asks for nothing.
@@ -77,6 +81,16 @@ pub enum HostAccess {
     Readback,
 }
 
+impl HostAccess {
+    /// The property that makes a coherent memory type the better choice.
+    pub fn preferred_memory(self) -> vk::MemoryPropertyFlags {
+        match self {
+            Self::Upload => vk::MemoryPropertyFlags::DEVICE_LOCAL,
+            Self::Readback => vk::MemoryPropertyFlags::HOST_CACHED,
+        }
+    }
+}
+
 /// A range of device memory, of the size that was requested.
 #[derive(Debug)]
 pub struct Memory {
@@ -107,13 +121,23 @@ pub enum AllocationError {
     Other(Box<dyn std::error::Error + Send + Sync>),
 }
 
+impl From<vk::Result> for AllocationError {
+    fn from(result: vk::Result) -> Self {
+        match result {
+            vk::Result::ERROR_OUT_OF_DEVICE_MEMORY => Self::OutOfMemory,
+            other => Self::Other(Box::new(other)),
+        }
+    }
+}
+
 /// A [`MemorySource`], or any pointer or lock guard that leads to one. There is no need to
 /// implement it.
 ///
 /// `Via` is inferred. It only keeps the implementations for sources and for pointers apart.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a `MemorySource`, nor a pointer to one",
-    note = "gpu-allocator's `Allocator` is one with the Cargo feature `gpu-allocator`"
+    note = "gpu-allocator's `Allocator` is one with the Cargo feature `gpu-allocator`, and \
+            vk-mem's with `vk-mem`"
 )]
 pub trait AsMemorySource<Via> {
     /// The source.

@@ -1,4 +1,4 @@
-//! A context's memory.
+//! A context's memory, from gpu-allocator.
 
 use std::mem::ManuallyDrop;
 use std::ops::{Deref, DerefMut};
@@ -8,7 +8,7 @@ use ash::vk;
 use gpu_allocator::vulkan::{
     Allocation, AllocationCreateDesc, AllocationScheme, Allocator, AllocatorCreateDesc,
 };
-use gpu_allocator::{AllocatorReport, MemoryLocation};
+use gpu_allocator::{AllocationSizes, AllocatorReport, MemoryLocation};
 
 use crate::config::DeviceDesc;
 use crate::error::{Error, Result};
@@ -46,7 +46,10 @@ impl ContextAllocator {
             physical_device: desc.physical_device,
             debug_settings: Default::default(),
             buffer_device_address: desc.features.buffer_device_address,
-            allocation_sizes: Default::default(),
+            // Blocks start small, and double up to gpu-allocator's usual sizes.
+            allocation_sizes: AllocationSizes::new(16 << 20, 4 << 20)
+                .with_max_device_memblock_size(256 << 20)
+                .with_max_host_memblock_size(64 << 20),
         };
         let (mut public, private) = (Allocator::new(&desc)?, Allocator::new(&desc)?);
         let name = format!("Framewright context {}", unique());

@@ -122,6 +122,16 @@ impl Instance {
                 .to_vec(),
             None => Vec::new(),
         };
+        for &name in &extensions {
+            // SAFETY: these are ash's own static names.
+            let name = unsafe { CStr::from_ptr(name) };
+            if !offers(&offered, name) {
+                return Err(Error::Unsupported(format!(
+                    "no Vulkan driver has {}, which windows on this display need",
+                    name.to_string_lossy()
+                )));
+            }
+        }
         extensions.extend(debug_utils.then_some(ash::ext::debug_utils::NAME.as_ptr()));
 
         let (listed, unlisted) = (SETTINGS.each_ref().map(setting), [setting(&UNLISTED_SETTING)]);

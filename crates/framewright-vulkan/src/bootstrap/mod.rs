@@ -1,25 +1,32 @@
 //! An instance, a device and an allocator, for samples, tests and programs that have none yet. An
 //! engine with a device of its own needs none of this.
 
+#[cfg(feature = "gpu-allocator")]
 mod allocator;
 mod choose;
 mod desc;
 mod device;
 mod instance;
+#[cfg(not(feature = "gpu-allocator"))]
+mod plain_allocator;
+mod windows;
 
 use std::mem::ManuallyDrop;
 
 use ash::vk;
 use raw_window_handle::{HasDisplayHandle, HasWindowHandle};
 
+#[cfg(feature = "gpu-allocator")]
 pub use allocator::ContextAllocator;
 pub use desc::ContextDesc;
 pub use device::Capabilities;
 use instance::Instance;
 pub use instance::Messages;
+#[cfg(not(feature = "gpu-allocator"))]
+pub use plain_allocator::ContextAllocator;
 
 use crate::config::{DeviceDesc, Settings};
-use crate::error::{Called, Error, Result};
+use crate::error::{Error, Result};
 use crate::runtime::Runtime;
 use crate::swapchain::{Swapchain, SwapchainDesc};
 
@@ -38,7 +45,7 @@ pub struct Context {
     allocator_address: usize,
     desc: DeviceDesc,
     capabilities: Capabilities,
-    surfaces: Vec<vk::SurfaceKHR>,
+    surfaces: Vec<(Swapchain, vk::SurfaceKHR)>,
     instance: ManuallyDrop<Instance>,
     /// The window that it keeps alive. Where the device is leaked, so is this.
     window: ManuallyDrop<Option<Box<dyn Send + Sync>>>,
@@ -122,35 +129,6 @@ impl Context {
     pub fn layer_version(&self) -> Option<[u32; 3]> {
         self.instance.layer_version
     }
-
-    /// Makes a surface and a swapchain for a window on [`ContextDesc::display`].
-    ///
-    /// # Errors
-    /// If the device can't present to it.
-    ///
-    /// # Safety
-    /// The window outlives the context.
-    pub unsafe fn create_swapchain(
-        &mut self,
-        window: &(impl HasDisplayHandle + HasWindowHandle),
-        desc: SwapchainDesc,
-    ) -> Result<Swapchain> {
-        let handles = window
-            .display_handle()
-            .and_then(|display| Ok((display.as_raw(), window.window_handle()?.as_raw())));
-        let (display, window) = handles
-            .map_err(|error| Error::Unsupported(format!("the window has no handle: {error}")))?;
-        if !self.desc.features.swapchain {
-            return Err(Error::Misuse("a context can present only if it was given a display"));
-        }
-        // SAFETY: the instance has the display's extensions, and the caller keeps the window alive.
-        let surface = unsafe {
-            ash_window::create_surface(&self.desc.entry, &self.desc.instance, display, window, None)
-        };
-        self.surfaces.push(surface.called("vkCreateSurfaceKHR")?);
-        // SAFETY: the surface is new, and is destroyed after the runtime.
-        unsafe { self.runtime.create_swapchain(self.surfaces[self.surfaces.len() - 1], desc) }
-    }
 }
 
 impl Drop for Context {
@@ -181,7 +159,7 @@ impl Drop for Context {
         unsafe {
             self.allocator.destroy();
             self.desc.device.destroy_device(None);
-            for &surface in &self.surfaces {
+            for &(_, surface) in &self.surfaces {
                 surfaces.destroy_surface(surface, None);
             }
             ManuallyDrop::drop(&mut self.instance);

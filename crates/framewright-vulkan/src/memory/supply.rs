@@ -5,10 +5,16 @@ use std::sync::{Arc, Mutex, PoisonError};
 use crate::allocator::{Memory, MemorySource, Request};
 use crate::error::{Error, Result};
 
+/// An allocator reserves a block of 32 or 64 MiB for its first mapped bytes. So the first few small
+/// mapped buffers ask for memory of their own, and only a program with many of them gets a block.
+const SMALL_MAPPED_BYTES: u64 = 1 << 20;
+const FEW_SMALL_MAPPED: usize = 32;
+
 /// Memory that the runtime holds.
 pub(crate) struct Allocation {
     pub memory: Memory,
     pub size: u64,
+    is_small_mapped: bool,
 }
 
 impl Allocation {
@@ -33,6 +39,8 @@ pub(crate) struct PrivateSource {
 #[derive(Default)]
 pub(crate) struct Supply {
     pub private: Option<PrivateSource>,
+    /// How many small mapped allocations there are, of either kind.
+    small_mapped: usize,
 }
 
 impl Supply {
@@ -61,20 +69,27 @@ impl Supply {
     }
 
     pub fn allocate(
-        &self,
+        &mut self,
         given: &mut dyn MemorySource,
         request: &Request<'_>,
     ) -> Result<Allocation> {
         let size = request.requirements.size;
-        match self.with(given, |source| source.allocate_memory(request)) {
-            Ok(memory) => Ok(Allocation { memory, size }),
+        let is_small_mapped = request.host_access.is_some() && size <= SMALL_MAPPED_BYTES;
+        let is_one_of_few = is_small_mapped && self.small_mapped < FEW_SMALL_MAPPED;
+        let request = Request { dedicated: request.dedicated || is_one_of_few, ..*request };
+        match self.with(given, |source| source.allocate_memory(&request)) {
+            Ok(memory) => {
+                self.small_mapped += usize::from(is_small_mapped);
+                Ok(Allocation { memory, size, is_small_mapped })
+            }
             Err(cause) => Err(Error::Allocation { name: request.name.into(), bytes: size, cause }),
         }
     }
 
     /// # Safety
     /// The device no longer uses it.
-    pub unsafe fn free(&self, given: &mut dyn MemorySource, allocation: Allocation) {
+    pub unsafe fn free(&mut self, given: &mut dyn MemorySource, allocation: Allocation) {
+        self.small_mapped -= usize::from(allocation.is_small_mapped);
         // SAFETY: the caller says so, and by `Runtime::new`'s contract every call is given the same
         // source.
         self.with(given, |source| unsafe { source.free_memory(allocation.memory) });

@@ -86,8 +86,8 @@ impl Runtime {
     /// for as long as any [`PlanRequest`](crate::PlanRequest) or
     /// [`PipelineStore`](crate::PipelineStore) lives. The device has `synchronization2`,
     /// `dynamicRendering` and `timelineSemaphore` enabled. No other thread uses the queues during a
-    /// call that submits or presents. Every call is given the same allocator, which is of this
-    /// device and outlives [`Runtime::destroy`].
+    /// call that submits or presents. Every call is given the same allocator, which is made for
+    /// this device's version and features, and outlives [`Runtime::destroy`].
     ///
     /// Vulkan does not tell what a device has enabled, so the runtime refuses only what the
     /// physical device lacks. Each extension and feature that a frame calls for is enabled: those

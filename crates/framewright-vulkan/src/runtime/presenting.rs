@@ -17,18 +17,16 @@ impl Runtime {
     ///
     /// # Safety
     /// `surface` is of the runtime's instance, has no other swapchain, and lives until
-    /// [`Runtime::destroy_swapchain`] or [`Runtime::destroy`].
+    /// [`Runtime::release_surface`], [`Runtime::destroy_swapchain`] or [`Runtime::destroy`].
     pub unsafe fn create_swapchain(
         &mut self,
         surface: vk::SurfaceKHR,
         desc: SwapchainDesc,
     ) -> Result<Swapchain> {
         self.apply_settings()?;
+        let mut chain = Chain::new(desc);
         // SAFETY: the caller's contract is the same.
-        let mut chain = unsafe { Chain::new(&self.device.gpu, surface, desc) }?;
-        chain
-            .refresh(&self.device.gpu, &mut self.resources.objects)
-            .inspect_err(|_| chain.retire(&mut self.resources.objects))?;
+        unsafe { chain.attach(&self.device.gpu, &mut self.resources.objects, surface) }?;
         let id = chain.id;
         self.executions.swapchains.chains.push(chain);
         Ok(id)
@@ -52,8 +50,24 @@ impl Runtime {
         Ok(())
     }
 
+    /// Pauses a swapchain, or lets it go on. Frames that are recorded meanwhile acquire and present
+    /// nothing, and skip the passes that depend on its image.
+    ///
+    /// Pause it while its window is hidden: on Wayland, a FIFO present to such a window may block
+    /// until it is shown again, and Vulkan has no timeout for that.
+    ///
+    /// # Errors
+    /// If the swapchain has been destroyed.
+    pub fn pause_swapchain(&mut self, swapchain: Swapchain, paused: bool) -> Result<()> {
+        let chain = self.executions.swapchains.get(swapchain)?;
+        chain.paused = paused;
+        chain.promised &= !paused;
+        Ok(())
+    }
+
     /// The size that the swapchain's image will have in the next frame, after recreating it if that
-    /// is due. Gives `None` while the window is minimized.
+    /// is due. Gives `None` while the window is minimized, or the swapchain is paused or has no
+    /// surface.
     ///
     /// # Errors
     /// If the surface is lost, or recreating fails.
@@ -71,11 +85,13 @@ impl Runtime {
         Ok(self.executions.swapchains.chains[self.executions.swapchains.position(swapchain)?].info)
     }
 
-    /// Waits for the queues to be idle, and destroys a swapchain, so that its surface can go.
+    /// Waits for the queues to be idle, and lets go of a swapchain's surface, so that this can be
+    /// destroyed. It is for a surface that is lost, or whose window the system takes away. Until
+    /// [`Runtime::attach_surface`], frames treat the swapchain as minimized.
     ///
     /// # Errors
     /// If a recording is neither committed nor abandoned, or waiting fails.
-    pub fn destroy_swapchain<Via>(
+    pub fn release_surface<Via>(
         &mut self,
         swapchain: Swapchain,
         allocator: &mut (impl AsMemorySource<Via> + ?Sized),
@@ -84,8 +100,41 @@ impl Runtime {
         self.executions.require_none_pending()?;
         let source = self.source(allocator)?;
         self.executions.drain()?;
-        self.executions.swapchains.remove(position, &mut self.resources.objects);
+        self.executions.swapchains.release_surface(position, &mut self.resources.objects);
         self.resources.objects.collect_swapchains(source);
+        Ok(())
+    }
+
+    /// Gives a surface to a swapchain whose own was [released](Runtime::release_surface). Its
+    /// handle, its description and the frames that name it stay good. The format may change.
+    ///
+    /// # Errors
+    /// If it has a surface. Or as for [`Runtime::create_swapchain`], and then it still has none.
+    ///
+    /// # Safety
+    /// As for [`Runtime::create_swapchain`].
+    pub unsafe fn attach_surface(
+        &mut self,
+        swapchain: Swapchain,
+        surface: vk::SurfaceKHR,
+    ) -> Result<()> {
+        self.apply_settings()?;
+        let chain = self.executions.swapchains.get(swapchain)?;
+        // SAFETY: the caller's contract is the same.
+        unsafe { chain.attach(&self.device.gpu, &mut self.resources.objects, surface) }
+    }
+
+    /// Waits for the queues to be idle, and destroys a swapchain, so that its surface can go.
+    ///
+    /// # Errors
+    /// As for [`Runtime::release_surface`].
+    pub fn destroy_swapchain<Via>(
+        &mut self,
+        swapchain: Swapchain,
+        allocator: &mut (impl AsMemorySource<Via> + ?Sized),
+    ) -> Result<()> {
+        self.release_surface(swapchain, allocator)?;
+        self.executions.swapchains.chains.retain(|chain| chain.id != swapchain);
         Ok(())
     }
 }

@@ -30,7 +30,8 @@ pub(crate) struct Acquired {
 
 pub(crate) struct Chain {
     pub id: Swapchain,
-    surface: vk::SurfaceKHR,
+    /// `None` after it has been released, until another is attached.
+    surface: Option<vk::SurfaceKHR>,
     pub desc: SwapchainDesc,
     pub info: SwapchainInfo,
     /// The description of its images, as they last were.
@@ -54,28 +55,19 @@ pub(crate) struct Chain {
     used: bool,
     lost: bool,
     timed_out: bool,
+    /// The engine wants nothing acquired or presented.
+    pub paused: bool,
     /// The engine has been told the extent for the coming frame, so it must not change.
     pub promised: bool,
 }
 
 impl Chain {
-    /// # Safety
-    /// As for [`crate::Runtime::create_swapchain`].
-    pub unsafe fn new(gpu: &Gpu, surface: vk::SurfaceKHR, desc: SwapchainDesc) -> Result<Self> {
-        let family = gpu.abilities.family(Queue::Graphics);
-        // SAFETY: the caller vouches for the surface.
-        let presents = unsafe {
-            apis(gpu)?.0.get_physical_device_surface_support(gpu.physical_device, family, surface)
-        };
-        if !presents.called("vkGetPhysicalDeviceSurfaceSupportKHR")? {
-            return Err(Error::Unsupported(
-                "the graphics queue can't present to this surface".into(),
-            ));
-        }
+    /// One with no surface yet.
+    pub fn new(desc: SwapchainDesc) -> Self {
         let traits = Traits { gated: true, optional: true, ..Traits::default() };
-        Ok(Self {
+        Self {
             id: Swapchain(unique()),
-            surface,
+            surface: None,
             desc,
             info: SwapchainInfo::default(),
             resource: Resource {
@@ -95,12 +87,57 @@ impl Chain {
             used: false,
             lost: false,
             timed_out: false,
+            paused: false,
             promised: false,
-        })
+        }
+    }
+
+    /// Takes a surface, and makes the swapchain if the window has a size. After an error it has
+    /// neither.
+    ///
+    /// # Safety
+    /// As for [`crate::Runtime::create_swapchain`].
+    pub unsafe fn attach(
+        &mut self,
+        gpu: &Gpu,
+        objects: &mut Objects,
+        surface: vk::SurfaceKHR,
+    ) -> Result<()> {
+        if self.surface.is_some() {
+            return Err(Error::Misuse("the swapchain has a surface; call `release_surface` first"));
+        }
+        let family = gpu.abilities.family(Queue::Graphics);
+        // SAFETY: the caller vouches for the surface.
+        let presents = unsafe {
+            apis(gpu)?.0.get_physical_device_surface_support(gpu.physical_device, family, surface)
+        };
+        if !presents.called("vkGetPhysicalDeviceSurfaceSupportKHR")? {
+            return Err(Error::Unsupported(
+                "the graphics queue can't present to this surface".into(),
+            ));
+        }
+        self.surface = Some(surface);
+        self.reconfigured = false;
+        self.recreate(gpu, objects, surface).inspect_err(|_| self.release(objects))
+    }
+
+    /// Lets go of the surface, and of all that came from it.
+    pub(super) fn release(&mut self, objects: &mut Objects) {
+        self.retire(objects);
+        self.held.clear();
+        self.surface = None;
+        self.outstanding = 0;
+        self.stale = true;
+        self.stays_suboptimal = false;
+        self.lost = false;
+        self.timed_out = false;
+        self.promised = false;
+        self.info.images = 0;
     }
 
     /// Recreates the swapchain if that is due, and says whether it can give images.
     pub fn refresh(&mut self, gpu: &Gpu, objects: &mut Objects) -> Result<bool> {
+        let Some(surface) = self.surface.filter(|_| !self.paused) else { return Ok(false) };
         if self.lost {
             return Err(Error::Vulkan {
                 call: "presenting",
@@ -110,7 +147,7 @@ impl Chain {
         self.stale |= std::mem::take(&mut self.reconfigured);
         // An image that is still out goes back by being presented, which settles its semaphores.
         if self.stale && self.outstanding == 0 {
-            let recreated = self.recreate(gpu, objects);
+            let recreated = self.recreate(gpu, objects, surface);
             self.lost = recreated.as_ref().is_err_and(|error| {
                 error.vulkan_result() == Some(vk::Result::ERROR_SURFACE_LOST_KHR)
             });
@@ -123,13 +160,19 @@ impl Chain {
         self.lost
     }
 
-    fn recreate(&mut self, gpu: &Gpu, objects: &mut Objects) -> Result<()> {
-        let can = surface::capabilities(gpu, self.surface)?;
-        let info = surface::choose(gpu, self.surface, &can, &self.desc)?;
+    fn recreate(
+        &mut self,
+        gpu: &Gpu,
+        objects: &mut Objects,
+        surface: vk::SurfaceKHR,
+    ) -> Result<()> {
+        let can = surface::capabilities(gpu, surface)?;
+        let info = surface::choose(gpu, surface, &can, &self.desc)?;
         // Frames are compiled with these even while the window has no size.
         self.info.format =
             vk::SurfaceFormatKHR { format: info.image_format, color_space: info.image_color_space };
         self.info.present_mode = info.present_mode;
+        self.info.transform = info.pre_transform;
         self.resource.format = Format::from_vk(info.image_format);
         self.resource.image_usage = ImageUsage::from_vk(info.image_usage);
         if info.image_extent.width == 0 || info.image_extent.height == 0 {
@@ -180,7 +223,7 @@ impl Chain {
 
     /// Gives up the images. The swapchain itself goes when work queued behind its last present is
     /// complete.
-    pub fn retire(&mut self, objects: &mut Objects) {
+    fn retire(&mut self, objects: &mut Objects) {
         if self.handle == vk::SwapchainKHR::null() {
             return;
         }
@@ -196,12 +239,15 @@ impl Chain {
         }
     }
 
-    /// Gives no image if the swapchain is out of date, minimized or lost.
+    /// Gives no image if the swapchain is paused, out of date, minimized or lost.
     pub fn acquire(
         &mut self,
         gpu: &Gpu,
         spare: &mut Vec<vk::Semaphore>,
     ) -> Result<Option<Acquired>> {
+        if self.paused {
+            return Ok(None);
+        }
         if !self.held.is_empty() || self.stale || self.lost {
             return Ok(self.held.pop());
         }
@@ -269,8 +315,8 @@ impl Chain {
         if !self.stays_suboptimal {
             self.stays_suboptimal = true;
             self.stale = true;
-        } else {
-            let now = surface::capabilities(gpu, self.surface);
+        } else if let Some(surface) = self.surface {
+            let now = surface::capabilities(gpu, surface);
             self.stale |= !now.is_ok_and(|now| SurfaceShape::of(&now) == self.made_for);
         }
     }

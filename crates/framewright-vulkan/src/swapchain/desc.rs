@@ -21,6 +21,10 @@ pub struct SwapchainDesc {
     pub images: u32,
     /// The images' usage.
     pub usage: vk::ImageUsageFlags,
+    /// The engine draws turned as the display is, by [`SwapchainInfo::rotation`], which spares
+    /// Android's compositor a pass. The images keep the display's natural orientation, so their
+    /// width and height are swapped against the window's after a quarter turn.
+    pub pre_rotate: bool,
 }
 
 impl SwapchainDesc {
@@ -36,6 +40,7 @@ impl SwapchainDesc {
             present_mode: vk::PresentModeKHR::FIFO,
             images: 3,
             usage: vk::ImageUsageFlags::COLOR_ATTACHMENT,
+            pre_rotate: false,
         }
     }
 }
@@ -48,10 +53,32 @@ pub struct SwapchainInfo {
     pub format: vk::SurfaceFormatKHR,
     /// The present mode.
     pub present_mode: vk::PresentModeKHR,
+    /// How the engine must turn what it draws. Without [`SwapchainDesc::pre_rotate`] it is the
+    /// identity, wherever the surface allows that.
+    pub transform: vk::SurfaceTransformFlagsKHR,
     /// The number of images; 0 until the window has had a size.
     pub images: u32,
     /// The number of frames presented.
     pub presented: u64,
     /// The number of frames that wanted an image and got none.
     pub skipped: u64,
+}
+
+impl SwapchainInfo {
+    /// [`transform`](Self::transform) as the columns of a matrix, by which to multiply the x and y
+    /// of Vulkan's clip space.
+    pub fn rotation(&self) -> [[f32; 2]; 2] {
+        use vk::SurfaceTransformFlagsKHR as Transform;
+        // Turns are clockwise, and y points down. A mirror comes before the turn.
+        match self.transform {
+            Transform::ROTATE_90 => [[0.0, 1.0], [-1.0, 0.0]],
+            Transform::ROTATE_180 => [[-1.0, 0.0], [0.0, -1.0]],
+            Transform::ROTATE_270 => [[0.0, -1.0], [1.0, 0.0]],
+            Transform::HORIZONTAL_MIRROR => [[-1.0, 0.0], [0.0, 1.0]],
+            Transform::HORIZONTAL_MIRROR_ROTATE_90 => [[0.0, -1.0], [-1.0, 0.0]],
+            Transform::HORIZONTAL_MIRROR_ROTATE_180 => [[1.0, 0.0], [0.0, -1.0]],
+            Transform::HORIZONTAL_MIRROR_ROTATE_270 => [[0.0, 1.0], [1.0, 0.0]],
+            _ => [[1.0, 0.0], [0.0, 1.0]],
+        }
+    }
 }

@@ -70,17 +70,18 @@ impl Swapchains {
     }
 
     /// The queues must be idle, or the device lost. Only then are images still held.
-    pub fn remove(&mut self, position: usize, objects: &mut Objects) {
-        let mut chain = self.chains.remove(position);
+    pub fn release_surface(&mut self, position: usize, objects: &mut Objects) {
+        let chain = &mut self.chains[position];
         self.settled.extend(chain.held.iter().map(|image| image.ready));
-        chain.retire(objects);
+        chain.release(objects);
     }
 
     /// Likewise.
     pub fn destroy(&mut self, gpu: &Gpu, objects: &mut Objects) {
-        while !self.chains.is_empty() {
-            self.remove(self.chains.len() - 1, objects);
+        for position in 0..self.chains.len() {
+            self.release_surface(position, objects);
         }
+        self.chains.clear();
         for semaphore in self.spare_semaphores.drain(..).chain(self.settled.drain(..)) {
             // SAFETY: nothing is pending on it.
             unsafe { gpu.device.destroy_semaphore(semaphore, None) };

@@ -1,6 +1,6 @@
 //! Settling on what a surface can do.
 
-use ash::vk;
+use ash::vk::{self, SurfaceTransformFlagsKHR as Transform};
 
 use super::{SwapchainDesc, apis};
 use crate::convert::ToVulkan;
@@ -14,7 +14,7 @@ const SIZED_BY_SWAPCHAIN: u32 = u32::MAX;
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) struct SurfaceShape {
     extent: vk::Extent2D,
-    transform: vk::SurfaceTransformFlagsKHR,
+    transform: Transform,
 }
 
 impl SurfaceShape {
@@ -66,17 +66,20 @@ pub(super) fn choose(
     }
     // Opaque is the lowest bit, and so is preferred; the same goes for no transform.
     let lowest = |bits: u32| bits & bits.wrapping_neg();
+    let transform = if desc.pre_rotate {
+        can.current_transform
+    } else {
+        Transform::from_raw(lowest(can.supported_transforms.as_raw()))
+    };
     Ok(vk::SwapchainCreateInfoKHR::default()
         .surface(surface)
         .min_image_count(images)
         .image_format(format.format)
         .image_color_space(format.color_space)
-        .image_extent(choose_extent(can, desc))
+        .image_extent(turned(choose_extent(can, desc), transform, can))
         .image_array_layers(1)
         .image_usage(desc.usage)
-        .pre_transform(vk::SurfaceTransformFlagsKHR::from_raw(lowest(
-            can.supported_transforms.as_raw(),
-        )))
+        .pre_transform(transform)
         .composite_alpha(vk::CompositeAlphaFlagsKHR::from_raw(lowest(
             can.supported_composite_alpha.as_raw(),
         )))
@@ -96,6 +99,24 @@ fn choose_extent(can: &vk::SurfaceCapabilitiesKHR, desc: &SwapchainDesc) -> vk::
         width: desc.extent.width.max(least.width).min(most.width),
         height: desc.extent.height.max(least.height).min(most.height),
     }
+}
+
+/// The extent of images that fill a window after `transform`. Android reports the window as the user
+/// sees it. A surface whose limits rule out the swap has reported the images' own extent.
+fn turned(
+    window: vk::Extent2D,
+    transform: Transform,
+    can: &vk::SurfaceCapabilitiesKHR,
+) -> vk::Extent2D {
+    let quarter_turns = Transform::ROTATE_90
+        | Transform::ROTATE_270
+        | Transform::HORIZONTAL_MIRROR_ROTATE_90
+        | Transform::HORIZONTAL_MIRROR_ROTATE_270;
+    let swapped = vk::Extent2D { width: window.height, height: window.width };
+    let (least, most) = (can.min_image_extent, can.max_image_extent);
+    let fits = (least.width..=most.width).contains(&swapped.width)
+        && (least.height..=most.height).contains(&swapped.height);
+    if transform.intersects(quarter_turns) && fits { swapped } else { window }
 }
 
 /// The first wanted format that can have the usage (VkSwapchainCreateInfoKHR-imageFormat-01778).

@@ -2,63 +2,16 @@
 
 use std::cell::RefCell;
 use std::mem::ManuallyDrop;
-use std::ptr::NonNull;
 use std::sync::Mutex;
 
-use framewright_vulkan::allocator::{AllocationError, Memory, MemorySource, Occupant, Request};
+use framewright_vulkan::allocator::{MemorySource, PlainAllocator};
 use framewright_vulkan::bootstrap::Context;
 use framewright_vulkan::gpu_allocator::MemoryLocation;
 use framewright_vulkan::gpu_allocator::vulkan::{
-    AllocationCreateDesc, AllocationScheme, Allocator,
+    AllocationCreateDesc, AllocationScheme, Allocator, AllocatorCreateDesc,
 };
 
 use crate::rig::*;
-
-/// Calls `vkAllocateMemory` for each request.
-struct PlainSource(ash::Device);
-
-// SAFETY: each request gets memory of its own, in a type that it allows. For the host, those are
-// coherent.
-unsafe impl MemorySource for PlainSource {
-    fn allocate_memory(&mut self, request: &Request<'_>) -> Result<Memory, AllocationError> {
-        let failure = |result| match result {
-            vk::Result::ERROR_OUT_OF_DEVICE_MEMORY => AllocationError::OutOfMemory,
-            other => AllocationError::Other(Box::new(other)),
-        };
-        let mut addresses =
-            vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
-        let mut owner = match request.occupant {
-            Occupant::Image(image) => vk::MemoryDedicatedAllocateInfo::default().image(image),
-            Occupant::Buffer(buffer) => vk::MemoryDedicatedAllocateInfo::default().buffer(buffer),
-            _ => vk::MemoryDedicatedAllocateInfo::default(),
-        };
-        let info = vk::MemoryAllocateInfo::default()
-            .allocation_size(request.requirements.size)
-            .memory_type_index(request.requirements.memory_type_bits.trailing_zeros())
-            .push_next(&mut addresses)
-            .push_next(&mut owner);
-        // SAFETY: the request is for this device.
-        let handle = unsafe { self.0.allocate_memory(&info, None) }.map_err(failure)?;
-        let mut memory = Memory { handle, offset: 0, mapped: None, receipt: Box::new(()) };
-        if request.host_access.is_some() {
-            // SAFETY: the memory is new and host-visible.
-            let mapped = unsafe {
-                self.0.map_memory(handle, 0, vk::WHOLE_SIZE, vk::MemoryMapFlags::empty())
-            };
-            // SAFETY: nothing uses the memory yet.
-            let mapped = mapped
-                .inspect_err(|_| unsafe { self.0.free_memory(handle, None) })
-                .map_err(failure)?;
-            memory.mapped = NonNull::new(mapped.cast());
-        }
-        Ok(memory)
-    }
-
-    unsafe fn free_memory(&mut self, memory: Memory) {
-        // SAFETY: the caller's contract is the same.
-        unsafe { self.0.free_memory(memory.handle, None) };
-    }
-}
 
 /// Takes bytes through an upload, the heap and a readback.
 fn round_trip<'a>(runtime: &Runtime) -> (Frame<'a>, Buffer) {
@@ -85,9 +38,11 @@ fn result_of(
 }
 
 #[test]
-fn a_source_in_plain_ash_serves_every_kind_of_memory() {
+fn the_plain_allocator_serves_every_kind_of_memory() {
     everywhere(|rig| {
-        let source: &mut dyn MemorySource = &mut PlainSource(rig.desc.device.clone());
+        // SAFETY: the device outlives it.
+        let mut plain = unsafe { PlainAllocator::new(rig.desc) };
+        let source: &mut dyn MemorySource = &mut plain;
         // SAFETY: the device outlives the runtime.
         let mut runtime = unsafe { Runtime::new(rig.desc, Settings::default()) }.unwrap();
         let (mut frame, readback) = round_trip(&runtime);
@@ -98,7 +53,60 @@ fn a_source_in_plain_ash_serves_every_kind_of_memory() {
             [if rig.sim.is_some() { 0 } else { 7 }; 256]
         );
         runtime.destroy(source).unwrap();
+        assert_eq!(plain.capacity(), 0);
     });
+}
+
+/// Keeps a readback of four bytes.
+fn read_a_word(runtime: &mut Runtime, source: &mut dyn MemorySource) -> Result<PersistentBuffer> {
+    let mut frame: Frame = runtime.frame();
+    let (upload, readback) = (frame.upload("upload", &[7; 4]), frame.readback("readback", 4));
+    frame.transfer("copy").copy_buffer(upload, readback);
+    runtime.submit(&mut frame, source, &mut ())?;
+    runtime.take_buffer(&frame, readback)
+}
+
+#[test]
+fn the_plain_allocator_stops_at_the_devices_count_of_allocations() {
+    on_sim(Profile { max_memory_allocation_count: 8, ..Profile::single_queue() }, |rig, _| {
+        // SAFETY: the device outlives it.
+        let mut plain = unsafe { PlainAllocator::new(rig.desc) };
+        let error = (0..9).find_map(|_| read_a_word(rig.runtime, &mut plain).err()).unwrap();
+        assert!(error.to_string().contains("allows 8 allocations"), "{error}");
+        rig.runtime.destroy(&mut plain).unwrap();
+    });
+}
+
+#[test]
+fn a_small_readback_reserves_no_block_and_many_share_one() {
+    on_sim(Profile::single_queue(), |rig, sim| {
+        // With gpu-allocator's own block sizes, as most engines have it.
+        *rig.allocator = Allocator::new(&AllocatorCreateDesc {
+            instance: rig.desc.instance.clone(),
+            device: rig.desc.device.clone(),
+            physical_device: rig.desc.physical_device,
+            debug_settings: Default::default(),
+            buffer_device_address: true,
+            allocation_sizes: Default::default(),
+        })
+        .unwrap();
+        for _ in 0..100 {
+            let readback = read_a_word(rig.runtime, rig.allocator).unwrap();
+            rig.runtime.release(readback);
+        }
+        let reserved = rig.allocator.capacity();
+        assert!(reserved < 1 << 20, "{reserved} bytes");
+
+        for _ in 0..200 {
+            read_a_word(rig.runtime, rig.allocator).unwrap();
+        }
+        assert!(sim.stats().live_objects[&vk::ObjectType::DEVICE_MEMORY] < 40);
+    });
+
+    let mut gpu = Context::new(Default::default(), Settings::default()).unwrap();
+    read_a_word(&mut gpu.runtime, &mut *gpu.allocator).unwrap();
+    println!("a context holds {} bytes", gpu.allocator.capacity());
+    assert!(gpu.allocator.capacity() < 1 << 20);
 }
 
 #[test]

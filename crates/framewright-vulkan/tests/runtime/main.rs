@@ -34,6 +34,7 @@ mod soak;
 mod special_views;
 mod splitting;
 mod streaming;
+mod surfaces;
 mod threads;
 mod tiles;
 mod transfers;

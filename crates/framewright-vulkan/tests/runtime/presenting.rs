@@ -14,14 +14,14 @@ pub fn open_window(rig: &mut Rig<'_>, sim: &Sim) -> (vk::SurfaceKHR, Swapchain) 
     )
 }
 
-fn clear_window(rig: &mut Rig<'_>, window: Swapchain) {
+pub fn clear_window(rig: &mut Rig<'_>, window: Swapchain) {
     let mut frame = rig.frame();
     let screen = frame.present_to("screen", window);
     frame.raster("clear").color(screen.clear(RED));
     rig.submit(&mut frame).unwrap();
 }
 
-fn presented(rig: &Rig<'_>, window: Swapchain) -> u64 {
+pub fn presented(rig: &Rig<'_>, window: Swapchain) -> u64 {
     rig.runtime.swapchain_info(window).unwrap().presented
 }
 
