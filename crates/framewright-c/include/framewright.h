@@ -792,6 +792,9 @@ typedef struct {
     uint32_t images;
     // The images' usage. 0 is that of a colour attachment.
     VkImageUsageFlags usage;
+    // The engine draws turned as the display is, by `FwSwapchainInfo::rotation`. The images then
+    // keep the display's natural width and height.
+    VkBool32 pre_rotate;
 } FwSwapchainDesc;
 
 // A swapchain that the runtime recreates whenever it goes out of date.
@@ -814,6 +817,10 @@ typedef struct {
     uint64_t skipped;
     // The number of images; 0 until the window has had a size.
     uint32_t images;
+    // How the engine must turn what it draws: one bit.
+    VkSurfaceTransformFlagsKHR transform;
+    // The same as the columns of a matrix, by which to multiply the x and y of clip space.
+    float rotation[2][2];
 } FwSwapchainInfo;
 
 // The main queue, which also presents.
@@ -1677,7 +1684,8 @@ FwResult fw_is_complete(FwRuntime runtime, FwTicket ticket, bool *is_complete);
 // Waits until they are, and tells whether that was within the timeout.
 FwResult fw_wait(FwRuntime runtime, FwTicket ticket, uint64_t timeout_ns, bool *is_complete);
 
-// Makes a swapchain. The surface has no other, and lives until this one is destroyed.
+// Makes a swapchain. The surface has no other, and lives until it is released or the swapchain is
+// destroyed.
 FwResult fw_create_swapchain(FwRuntime runtime,
                              VkSurfaceKHR surface,
                              const FwSwapchainDesc *desc,
@@ -1685,6 +1693,17 @@ FwResult fw_create_swapchain(FwRuntime runtime,
 
 // Waits for the queues to be idle, and destroys a swapchain.
 FwResult fw_destroy_swapchain(FwRuntime runtime, FwSwapchain swapchain);
+
+// Pauses a swapchain, or lets it go on. Meanwhile frames skip the passes that depend on its image.
+// Pause it while its window is hidden: on Wayland, presenting to that may block.
+FwResult fw_pause_swapchain(FwRuntime runtime, FwSwapchain swapchain, bool paused);
+
+// Waits for the queues to be idle, and lets go of a swapchain's surface, so that this can be
+// destroyed. Until it has another, frames treat the swapchain as minimized.
+FwResult fw_release_surface(FwRuntime runtime, FwSwapchain swapchain);
+
+// Gives a surface to a swapchain whose own was released. It is held as by `fw_create_swapchain`.
+FwResult fw_attach_surface(FwRuntime runtime, FwSwapchain swapchain, VkSurfaceKHR surface);
 
 // Replaces a swapchain's whole description.
 FwResult fw_configure_swapchain(FwRuntime runtime,
@@ -1695,7 +1714,7 @@ FwResult fw_configure_swapchain(FwRuntime runtime,
 FwResult fw_resize_swapchain(FwRuntime runtime, FwSwapchain swapchain, VkExtent2D extent);
 
 // The size that the swapchain's image will have in the next frame. It is zero while the window is
-// minimized.
+// minimized, or the swapchain is paused or has no surface.
 FwResult fw_swapchain_extent(FwRuntime runtime, FwSwapchain swapchain, VkExtent2D *extent);
 
 // Tells a swapchain's format and the like.

@@ -659,7 +659,10 @@ public:
     using Owner::Owner;
 
     void resize(VkExtent2D size) { check(fw_resize_swapchain(runtime_, handle_, size)); }
-    // The size in the next frame, which is zero while the window is minimized.
+    void pause(bool paused) { check(fw_pause_swapchain(runtime_, handle_, paused)); }
+    void release_surface() { check(fw_release_surface(runtime_, handle_)); }
+    void attach_surface(VkSurfaceKHR next) { check(fw_attach_surface(runtime_, handle_, next)); }
+    // The size in the next frame, which is zero while there is nothing to draw on.
     VkExtent2D extent() { return detail::get<VkExtent2D>(fw_swapchain_extent, runtime_, handle_); }
     FwSwapchainInfo info() const {
         return detail::get_sized<FwSwapchainInfo>(fw_swapchain_info, runtime_, handle_);

@@ -5,7 +5,6 @@ use std::ptr::NonNull;
 
 use framewright_vulkan::DeviceDesc;
 use framewright_vulkan::allocator::*;
-use framewright_vulkan::ash::{self, vk};
 
 use crate::arguments::{growable, read, required};
 use crate::result::{Result as CResult, c_string};
@@ -91,14 +90,7 @@ pub(crate) unsafe fn memory_source(
 ) -> CResult<Box<dyn MemorySource>> {
     if allocator.is_null() {
         // SAFETY: the caller says so.
-        let limits =
-            unsafe { device.instance.get_physical_device_properties(device.physical_device) }
-                .limits;
-        return Ok(Box::new(Plain {
-            device: device.device.clone(),
-            has_addresses: device.features.buffer_device_address,
-            allocations_left: limits.max_memory_allocation_count,
-        }));
+        return Ok(Box::new(unsafe { PlainAllocator::new(device) }));
     }
     // SAFETY: the caller says so.
     let allocator = unsafe { read(allocator) }?;
@@ -107,13 +99,6 @@ pub(crate) unsafe fn memory_source(
         free: required(allocator.free_memory, "free_memory")?,
         user: allocator.user,
     }))
-}
-
-fn allocation_error(result: VkResult) -> AllocationError {
-    match result {
-        VkResult::ERROR_OUT_OF_DEVICE_MEMORY => AllocationError::OutOfMemory,
-        other => AllocationError::Other(format!("{other:?}").into()),
-    }
 }
 
 fn objects_of(request: &Request<'_>) -> (VkImage, VkBuffer) {
@@ -158,7 +143,7 @@ unsafe impl MemorySource for Callbacks {
             ..Default::default()
         };
         let mut given = FwMemory::default();
-        (self.allocate)(&asked, &mut given, self.user).result().map_err(allocation_error)?;
+        (self.allocate)(&asked, &mut given, self.user).result().map_err(AllocationError::from)?;
 
         let why = if given.memory == VkDeviceMemory::null() {
             "allocate_memory succeeded, but gave no memory"
@@ -184,56 +169,5 @@ unsafe impl MemorySource for Callbacks {
         if let Some(Receipt(given)) = memory.receipt.downcast_ref() {
             (self.free)(given, self.user);
         }
-    }
-}
-
-/// Calls `vkAllocateMemory` for each request.
-struct Plain {
-    device: ash::Device,
-    has_addresses: bool,
-    allocations_left: u32,
-}
-
-// SAFETY: each request gets memory of its own, in a type that it allows. For the host, those are
-// coherent.
-unsafe impl MemorySource for Plain {
-    fn allocate_memory(&mut self, request: &Request<'_>) -> Result<Memory, AllocationError> {
-        if self.allocations_left == 0 {
-            let why = "maxMemoryAllocationCount is reached; give the runtime an allocator";
-            return Err(AllocationError::Other(why.into()));
-        }
-        let (image, buffer) = objects_of(request);
-        let mut owner = vk::MemoryDedicatedAllocateInfo::default().image(image).buffer(buffer);
-        let mut addresses =
-            vk::MemoryAllocateFlagsInfo::default().flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
-        let mut info = vk::MemoryAllocateInfo::default()
-            .allocation_size(request.requirements.size)
-            .memory_type_index(request.requirements.memory_type_bits.trailing_zeros());
-        if request.dedicated {
-            info = info.push_next(&mut owner);
-        }
-        if self.has_addresses {
-            info = info.push_next(&mut addresses);
-        }
-        // SAFETY: the request is for this device.
-        let handle =
-            unsafe { self.device.allocate_memory(&info, None) }.map_err(allocation_error)?;
-        let mut memory = Memory { handle, offset: 0, mapped: None, receipt: Box::new(()) };
-        if request.host_access.is_some() {
-            // SAFETY: the memory is new and host-visible, and nothing uses it yet.
-            let mapped = unsafe {
-                let mapped = self.device.map_memory(handle, 0, vk::WHOLE_SIZE, Default::default());
-                mapped.inspect_err(|_| self.device.free_memory(handle, None))
-            };
-            memory.mapped = NonNull::new(mapped.map_err(allocation_error)?.cast());
-        }
-        self.allocations_left -= 1;
-        Ok(memory)
-    }
-
-    unsafe fn free_memory(&mut self, memory: Memory) {
-        // SAFETY: the caller's contract is the same.
-        unsafe { self.device.free_memory(memory.handle, None) };
-        self.allocations_left += 1;
     }
 }

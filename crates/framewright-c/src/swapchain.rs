@@ -40,6 +40,9 @@ pub struct FwSwapchainDesc {
     pub images: u32,
     /// The images' usage. 0 is that of a colour attachment.
     pub usage: VkImageUsageFlags,
+    /// The engine draws turned as the display is, by `FwSwapchainInfo::rotation`. The images then
+    /// keep the display's natural width and height.
+    pub pre_rotate: VkBool32,
 }
 
 /// What a swapchain is like.
@@ -58,6 +61,10 @@ pub struct FwSwapchainInfo {
     pub skipped: u64,
     /// The number of images; 0 until the window has had a size.
     pub images: u32,
+    /// How the engine must turn what it draws: one bit.
+    pub transform: VkSurfaceTransformFlagsKHR,
+    /// The same as the columns of a matrix, by which to multiply the x and y of clip space.
+    pub rotation: [[f32; 2]; 2],
 }
 
 growable!(FwSwapchainDesc, FwSwapchainInfo);
@@ -84,10 +91,12 @@ unsafe fn swapchain_desc(given: *const FwSwapchainDesc) -> Result<SwapchainDesc>
     if !given.usage.is_empty() {
         desc.usage = given.usage;
     }
+    desc.pre_rotate = given.pre_rotate != 0;
     Ok(desc)
 }
 
-/// Makes a swapchain. The surface has no other, and lives until this one is destroyed.
+/// Makes a swapchain. The surface has no other, and lives until it is released or the swapchain is
+/// destroyed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn fw_create_swapchain(
     runtime: FwRuntime,
@@ -108,6 +117,39 @@ pub unsafe extern "C" fn fw_create_swapchain(
 pub extern "C" fn fw_destroy_swapchain(runtime: FwRuntime, swapchain: FwSwapchain) -> FwResult {
     runtime.call(|engine| {
         Ok(engine.runtime.destroy_swapchain(swapchain.get()?, &mut engine.memory)?)
+    })
+}
+
+/// Pauses a swapchain, or lets it go on. Meanwhile frames skip the passes that depend on its image.
+/// Pause it while its window is hidden: on Wayland, presenting to that may block.
+#[unsafe(no_mangle)]
+pub extern "C" fn fw_pause_swapchain(
+    runtime: FwRuntime,
+    swapchain: FwSwapchain,
+    paused: bool,
+) -> FwResult {
+    runtime.call(|engine| Ok(engine.runtime.pause_swapchain(swapchain.get()?, paused)?))
+}
+
+/// Waits for the queues to be idle, and lets go of a swapchain's surface, so that this can be
+/// destroyed. Until it has another, frames treat the swapchain as minimized.
+#[unsafe(no_mangle)]
+pub extern "C" fn fw_release_surface(runtime: FwRuntime, swapchain: FwSwapchain) -> FwResult {
+    runtime
+        .call(|engine| Ok(engine.runtime.release_surface(swapchain.get()?, &mut engine.memory)?))
+}
+
+/// Gives a surface to a swapchain whose own was released. It is held as by `fw_create_swapchain`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn fw_attach_surface(
+    runtime: FwRuntime,
+    swapchain: FwSwapchain,
+    surface: VkSurfaceKHR,
+) -> FwResult {
+    runtime.call(|engine| {
+        let surface = object(surface, "surface")?;
+        // SAFETY: the header's rules, and the comment above.
+        Ok(unsafe { engine.runtime.attach_surface(swapchain.get()?, surface) }?)
     })
 }
 
@@ -139,7 +181,7 @@ pub extern "C" fn fw_resize_swapchain(
 }
 
 /// The size that the swapchain's image will have in the next frame. It is zero while the window is
-/// minimized.
+/// minimized, or the swapchain is paused or has no surface.
 #[unsafe(no_mangle)]
 pub extern "C" fn fw_swapchain_extent(
     runtime: FwRuntime,
@@ -169,6 +211,8 @@ pub unsafe extern "C" fn fw_swapchain_info(
             presented: found.presented,
             skipped: found.skipped,
             images: found.images,
+            transform: found.transform,
+            rotation: found.rotation(),
             ..Default::default()
         };
         // SAFETY: the header's rules.

@@ -245,7 +245,7 @@ fn a_window_is_resized_minimized_and_destroyed() {
     let sim = Sim::new(Profile::three_families());
     let (runtime, surface) = (runtime_on(&sim), sim.create_surface(64, 64));
     let extent = vk::Extent2D { width: 64, height: 64 };
-    let desc = FwSwapchainDesc { extent, ..Default::default() };
+    let desc = FwSwapchainDesc { extent, pre_rotate: 1, ..Default::default() };
     let window = get(|out| unsafe { fw_create_swapchain(runtime, surface, &desc, out) });
     for side in [64, 32, 0, 48] {
         let extent = vk::Extent2D { width: side, height: side };
@@ -260,6 +260,20 @@ fn a_window_is_resized_minimized_and_destroyed() {
     let mut info = FwSwapchainInfo::default();
     ok(unsafe { fw_swapchain_info(runtime, window, &mut info) });
     assert_eq!((info.presented, info.skipped), (3, 1));
+
+    let next_extent = || get(|out| fw_swapchain_extent(runtime, window, out));
+    ok(fw_pause_swapchain(runtime, window, true));
+    assert_eq!(next_extent(), vk::Extent2D::default());
+    ok(fw_pause_swapchain(runtime, window, false));
+    ok(fw_release_surface(runtime, window));
+    sim.destroy_surface(surface);
+    let (turned, turn) = (sim.create_surface(90, 40), vk::SurfaceTransformFlagsKHR::ROTATE_90);
+    sim.edit_surface(turned, |surface| surface.transform = Some(turn));
+    ok(unsafe { fw_attach_surface(runtime, window, turned) });
+    assert_eq!(next_extent(), vk::Extent2D { width: 40, height: 90 });
+    ok(unsafe { fw_swapchain_info(runtime, window, &mut info) });
+    assert_eq!((info.transform, info.rotation), (turn, [[0.0, 1.0], [-1.0, 0.0]]));
+
     ok(fw_destroy_swapchain(runtime, window));
     assert_eq!(fw_destroy_swapchain(runtime, window), FW_ERROR_MISUSE);
     ok(fw_destroy_runtime(runtime));
