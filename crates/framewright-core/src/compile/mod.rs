@@ -57,7 +57,7 @@ pub fn compile(
     Compiler::default().compile(graph, options, device)
 }
 
-/// Compiles one frame after another in the same working memory, of which it keeps at most 16 MiB.
+/// Compiles one frame after another in the same working memory, of which it keeps at most 64 MiB.
 /// No frame has any effect on the next one's plan, and a clone starts with no memory.
 #[derive(Default)]
 pub struct Compiler {

@@ -9,8 +9,12 @@ use bumpalo::Bump;
 
 use crate::Graph;
 
-/// The most bytes that stay from one compile to the next: enough for some 5,000 passes.
-const MOST_KEPT: usize = 16 << 20;
+/// The most bytes that stay from one compile to the next: enough for some 20,000 passes.
+const MOST_KEPT: usize = 64 << 20;
+
+/// What a frame usually takes for each of its uses, resources and passes.
+const USUAL_BYTES_AN_ITEM: usize = 512;
+const PAGE: usize = 4096;
 
 /// A list in the arena that can grow.
 pub type List<'a, T> = bumpalo::collections::Vec<'a, T>;
@@ -28,7 +32,8 @@ impl Arena {
         let bump = self.bump.get_mut().unwrap_or_else(PoisonError::into_inner);
         bump.reset();
         let items = graph.uses().len() + graph.resources().len() + graph.passes().len();
-        let usual_bytes = MOST_KEPT.min(4096 + 512 * items);
+        // The arena rounds its size up, which must not take it past the limit.
+        let usual_bytes = (PAGE + USUAL_BYTES_AN_ITEM * items).min(MOST_KEPT - 2 * PAGE);
         if bump.chunk_capacity() < usual_bytes {
             *bump = Bump::with_capacity(usual_bytes);
         }

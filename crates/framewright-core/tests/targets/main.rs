@@ -284,6 +284,14 @@ fn overlap_with_no_budget_reaches_the_longest_chain() {
 }
 
 #[test]
+fn the_order_for_memory_is_below_the_declared_peak() {
+    let options = one_queue(Schedule::Memory);
+    let figures = Figures::measure("Order for memory", options, &mut NominalDevice::default());
+    assert!(figures.engine.iter().all(|stats| heap_ratio(stats) <= 1.01));
+    assert!(figures.percent(|stats| heap_ratio(stats) <= 0.9) >= 50.0);
+}
+
+#[test]
 fn a_smaller_budget_never_gives_a_larger_heap() {
     let mut random = fastrand::Rng::with_seed(1);
     for seed in 0..60 {

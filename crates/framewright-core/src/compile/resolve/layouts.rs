@@ -22,7 +22,7 @@ pub(super) fn reconcile<'a>(
     let mut repeated = scratch.list(8);
     for (pass, has_repeats) in PassId::all().zip(&mut *has_repeats) {
         let own = graph.uses_of(pass);
-        for used in &uses[own.clone()] {
+        for used in &graph.uses()[own.clone()] {
             if std::mem::replace(&mut last_users[used.resource], pass) == pass {
                 last_repeaters[used.resource] = pass;
                 *has_repeats = true;

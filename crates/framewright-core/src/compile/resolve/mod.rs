@@ -36,6 +36,7 @@ use super::cells::{CellRun, Cells, Grids, ValueId};
 use super::scratch::List;
 use crate::graph::{Boundary, Planes};
 use crate::pieces::Pieces;
+use crate::push_made::PushMade;
 use crate::{Aspects, FormatClass, Resource, ResourceId, Role, Scope, Span, Use, UseId};
 use crate::{Effect, Format, Graph, GraphError, Layout, Outside, Part, PassId, Problem};
 
@@ -59,8 +60,8 @@ pub(super) struct Resolved {
     pub planes: Planes,
     /// The one value that holds the state of all its cells, as there is for most uses.
     pub value: Option<ValueId>,
-    /// Its cells, if they are one run, as they nearly always are.
-    run: CellRun,
+    /// Its first run of cells, which is nearly always its only one.
+    pub run: CellRun,
     /// Where [`Uses::runs`] holds its cells if they are several.
     runs: Range<u32>,
 }
@@ -74,9 +75,15 @@ impl Resolved {
         &all_runs[self.runs.start as usize..self.runs.end as usize]
     }
 
-    /// The use as if it saw all of its resource, and with no access yet.
-    #[inline]
-    fn whole(id: UseId, declared: &Use, subject: &Subject<'_>) -> Self {
+    /// The use as if it saw all of its resource.
+    #[inline(always)]
+    fn whole(
+        id: UseId,
+        declared: &Use,
+        subject: &Subject<'_>,
+        scope: Scope,
+        layout: Layout,
+    ) -> Self {
         let resource = subject.resource;
         Self {
             id,
@@ -87,8 +94,8 @@ impl Resolved {
             is_empty: !resource.is_image() && resource.size == 0,
             slices: 0..0,
             view_format: resource.format,
-            scope: Scope::NONE,
-            layout: Layout::UNDEFINED,
+            scope,
+            layout,
             planes: subject.planes,
             value: Some(ValueId::of_whole(declared.resource)),
             run: CellRun { start: 0, end: subject.cells },
@@ -164,28 +171,26 @@ struct Each<'a> {
 fn resolve_each(input: Input<'_>) -> Result<Each<'_>, GraphError> {
     let Input { graph, scratch, .. } = input;
     let subjects = scratch.map(graph.resources(), Subject::of);
-    let resolved = scratch.tabulate(graph.uses().len(), |index| {
-        let declared = &graph.uses()[index];
-        Resolved::whole(UseId(index as u32), declared, &subjects[declared.resource])
-    });
+    let mut resolved = scratch.list(graph.uses().len());
     let mut of_parts = scratch.list(graph.passes().len());
     let has_pins = scratch.filled(graph.resources().len(), false);
     for (pass, settings) in PassId::all().zip(graph.passes()) {
         let keeps_outside = graph.outside_of(pass) == Some(Outside::Kept);
-        let own = graph.uses_of(pass);
-        for (declared, used) in graph.uses()[own.clone()].iter().zip(&mut resolved[own]) {
+        for declared in &graph.uses()[graph.uses_of(pass)] {
             let subject = &subjects[declared.resource];
             let complain = |problem| complaint(graph, pass, declared, problem);
-            (used.scope, used.layout) =
-                access::scope_and_layout(input, declared, subject, settings.kind)
-                    .map_err(complain)?;
+            let (scope, layout) = access::scope_and_layout(input, declared, subject, settings.kind)
+                .map_err(complain)?;
+            let id = UseId(resolved.len() as u32);
+            resolved.push_made(|| Resolved::whole(id, declared, subject, scope, layout));
+            let used = resolved.last_mut().expect("it was just pushed");
             if !view::is_whole(declared, subject) {
                 view::narrow(declared, subject, used).map_err(complain)?;
                 if used.effect == Effect::Overwrite && graph.is_partial(declared) {
                     used.effect = Effect::Update;
                 }
                 if declared.span != Span::WHOLE {
-                    of_parts.push(used.id);
+                    of_parts.push(id);
                 }
             }
             if declared.pinned_before.get().is_some() {
@@ -199,7 +204,7 @@ fn resolve_each(input: Input<'_>) -> Result<Each<'_>, GraphError> {
             }
         }
     }
-    Ok(Each { resolved, of_parts, has_pins })
+    Ok(Each { resolved: resolved.into_bump_slice_mut(), of_parts, has_pins })
 }
 
 #[cold]

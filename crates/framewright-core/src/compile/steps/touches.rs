@@ -100,7 +100,8 @@ impl<'a> Toucher<'a, '_> {
         let Input { graph, scratch, .. } = self.input;
         let mut touches = scratch.list(graph.uses().len());
         let counts = scratch.filled(steps.len(), 0);
-        for (step, count) in steps.iter().zip(&mut *counts) {
+        let lifetimes = scratch.filled(graph.resources().len(), None);
+        for (number, step) in StepId::all().zip(&*steps) {
             let first = touches.len();
             match (step.poisons, step.passes) {
                 (Some(id), _) => touches.push(self.poisoning(id)),
@@ -111,28 +112,37 @@ impl<'a> Toucher<'a, '_> {
                 }
                 (None, passes) => self.add_combined(&mut touches, passes),
             }
-            *count = touches.len() - first;
-        }
-
-        let mut touches = touches.into_bump_slice();
-        let lifetimes = scratch.filled(graph.resources().len(), None);
-        for (number, (step, &count)) in steps.iter_mut().zip(&*counts).enumerate() {
-            (step.touches, touches) = touches.split_at(count);
-            for touch in step.touches {
-                Lifetime::extend(&mut lifetimes[touch.resource], StepId(number as u32));
+            for touch in &touches[first..] {
+                Lifetime::extend(&mut lifetimes[touch.resource], number);
             }
+            counts[number] = touches.len() - first;
+        }
+        let mut touches = touches.into_bump_slice();
+        for (step, &count) in steps.iter_mut().zip(&*counts) {
+            (step.touches, touches) = touches.split_at(count);
         }
         lifetimes
     }
 
     #[inline(always)]
     fn add_use(&self, touches: &mut List<'_, Touch>, pass: PassId, id: UseId, used: &Resolved) {
-        let (resource, value) = (used.resource, used.value);
-        let (&first, others) = self.uses.cells(used).split_first().expect("a use has cells");
-        let action = self.action(pass, id, used);
-        touches.push_made(|| Touch { resource, cells: first, value, action });
-        for &cells in others {
-            touches.push(Touch { cells, ..touches[touches.len() - 1] });
+        let declared = &self.input.graph.uses()[id];
+        let in_step = self.merging.in_step(id, used);
+        // Most uses are reads, which need no more than this.
+        touches.push_made(|| Touch {
+            resource: used.resource,
+            cells: used.run,
+            value: used.value,
+            action: Action { pass: Some(pass), ..Action::read(in_step.scope, in_step.layout) },
+        });
+        let first = touches.len() - 1;
+        if declared.effect != Effect::Read || used.role == Role::Raw || used.is_drawn_to() {
+            self.complete(&mut touches[first].action, pass, id, used);
+        }
+        if used.value.is_none() {
+            for &cells in &self.uses.cells(used)[1..] {
+                touches.push(Touch { cells, ..touches[first] });
+            }
         }
     }
 
@@ -174,13 +184,11 @@ impl<'a> Toucher<'a, '_> {
         self.touch(id, self.uses.grids[id].all(), action)
     }
 
+    /// Turns the action of a plain read into that of any other use.
     #[inline(always)]
-    fn action(&self, pass: PassId, id: UseId, used: &Resolved) -> Action {
+    fn complete(&self, action: &mut Action, pass: PassId, id: UseId, used: &Resolved) {
         let graph = self.input.graph;
         let declared = &graph.uses()[id];
-        let in_step = self.merging.in_step(id, used);
-        let mut action = Action::read(in_step.scope, in_step.layout);
-        action.pass = Some(pass);
         action.defines = used.effect != Effect::Read;
         action.writes = declared.effect != Effect::Read;
         // Load and store ops may rewrite a whole attachment, so those writes always take turns.
@@ -203,7 +211,6 @@ impl<'a> Toucher<'a, '_> {
             action.scope |=
                 Scope::new(Stages::COLOR_ATTACHMENT_OUTPUT, Accesses::COLOR_ATTACHMENT_READ);
         }
-        action
     }
 
     /// Whether contents must survive into a pass although it overwrites them: poison must, and so

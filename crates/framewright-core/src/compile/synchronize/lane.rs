@@ -114,7 +114,7 @@ impl<'a> Lanes<'a> {
         let hoists = !input.options.full_barriers;
         Self {
             lanes,
-            drafts: input.scratch.list(input.graph.uses().len()),
+            drafts: input.scratch.list(input.graph.uses().len() + input.graph.resources().len()),
             joinable_from: 0,
             steps_passed: 0,
             hoists,

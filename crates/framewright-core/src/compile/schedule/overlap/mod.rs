@@ -8,7 +8,6 @@
 mod max_tree;
 mod outlook;
 
-use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 pub(super) use outlook::Cap;
@@ -56,8 +55,16 @@ pub(super) struct Problem<'a> {
     heights: &'a [u32],
 }
 
-/// The greatest comes first: the step with the most levels to follow, and then the earliest.
-type Rank = (u32, Reverse<StepId>);
+/// The greatest comes first: the step with the most levels to follow, and then the earliest. One
+/// number compares faster than two.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Rank(u64);
+
+impl Rank {
+    fn step(self) -> StepId {
+        StepId(!self.0 as u32)
+    }
+}
 
 impl<'a> Problem<'a> {
     pub fn new(scratch: Scratch<'a>, sequence: &Sequence, objects: &Objects) -> Self {
@@ -78,7 +85,7 @@ impl<'a> Problem<'a> {
     }
 
     fn rank(&self, step: StepId) -> Rank {
-        (self.heights[step], Reverse(step))
+        Rank(u64::from(self.heights[step]) << 32 | u64::from(!step.0))
     }
 
     /// The order with the fewest levels that it finds.
@@ -175,7 +182,7 @@ impl<'p> Run<'p> {
         let start = self.result.order.len();
         self.open_level();
         while self.refused.len() < REFUSALS_A_LEVEL
-            && let Some((_, Reverse(step))) = self.ready.pop()
+            && let Some(step) = self.ready.pop().map(Rank::step)
         {
             if self.statuses[step] == Status::Ready {
                 self.offer(step);
@@ -205,9 +212,9 @@ impl<'p> Run<'p> {
             self.newly_ready.push(step);
         }
         self.live_in_level = self.live;
-        while let Some(&(height, Reverse(step))) = self.ready.peek() {
+        while let Some(step) = self.ready.peek().map(|rank| rank.step()) {
             if self.statuses[step] == Status::Ready {
-                self.urgent_from = height.saturating_sub(self.lead);
+                self.urgent_from = self.problem.heights[step].saturating_sub(self.lead);
                 break;
             }
             self.ready.pop();
@@ -226,11 +233,17 @@ impl<'p> Run<'p> {
         self.problem.heights[step] >= self.urgent_from
     }
 
+    #[inline]
     fn offer(&mut self, step: StepId) {
-        if !self.reserve(step) {
+        if self.reserve(step) {
+            self.take(step);
+        } else {
             self.statuses[step] = Status::Held;
-            return self.refused.push(step);
+            self.refused.push(step);
         }
+    }
+
+    fn take(&mut self, step: StepId) {
         self.statuses[step] = Status::Done;
         self.result.order.push(step);
         self.result.levels.push(self.level);
@@ -253,11 +266,12 @@ impl<'p> Run<'p> {
         let demand = &self.problem.demand;
         let (mut gained, mut freed) = (0, 0);
         for id in demand.transients(step) {
-            if self.users_done[id] == 0 {
-                gained += demand.bytes[id];
+            let (bytes, users_done) = (demand.bytes[id], self.users_done[id]);
+            if users_done == 0 {
+                gained += bytes;
             }
-            if self.users_done[id] + 1 == demand.user_counts[id] {
-                freed += demand.bytes[id];
+            if users_done + 1 == demand.user_counts[id] {
+                freed += bytes;
             }
         }
         if gained > freed && !self.is_urgent(step) {
