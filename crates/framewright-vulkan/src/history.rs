@@ -154,7 +154,7 @@ pub(crate) struct Ring {
 
 impl Ring {
     pub fn of_one(key: Key) -> Self {
-        Self { keys: [key; _], len: 1, max_age: u64::MAX }
+        Self { keys: [key; MAX_FRAMES + 1], len: 1, max_age: u64::MAX }
     }
 
     /// The current one first, and then ever older ones.
