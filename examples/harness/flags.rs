@@ -49,6 +49,12 @@ pub struct Flags {
     /// Run without the validation layer, to measure speed
     #[arg(long)]
     no_validation: bool,
+    /// Record every pass in every frame
+    #[arg(long)]
+    no_reuse: bool,
+    /// Wait for the GPU before each frame, and print the median CPU time of a frame
+    #[arg(long)]
+    pub(crate) cpu_time: bool,
     /// Run slowly, and check that each pass does to the data what it declares
     #[arg(long)]
     audit: bool,
@@ -79,7 +85,10 @@ impl Flags {
         let is_unserved =
             |flag: &Arg| unserved.get_arguments().any(|other| other.get_id() == flag.get_id());
         let hide = |flag: Arg| {
-            if is_unserved(&flag) || flag.get_id() == "pipeline_cache" {
+            if is_unserved(&flag)
+                || flag.get_id() == "pipeline_cache"
+                || flag.get_id() == "cpu_time"
+            {
                 flag.hide(true)
             } else {
                 flag
@@ -91,9 +100,10 @@ impl Flags {
             || inspect.needs_timestamps()
             || inspect.saves_anything()
             || flags.pipeline_cache.is_some()
+            || flags.cpu_time
         {
             let why = "this sample runs without the harness, so it has no flags for \
-                       looking into a frame or for a pipeline cache";
+                       looking into a frame, for timing it or for a pipeline cache";
             Command::new(name).error(ErrorKind::UnknownArgument, why).exit();
         }
         flags
@@ -153,6 +163,7 @@ impl Flags {
             labels: if self.inspect.capture.is_some() { Labels::Barriers } else { Labels::Passes },
             timestamps: self.inspect.needs_timestamps(),
             audit: self.audit,
+            reuse_threshold: Settings::default().reuse_threshold.filter(|_| !self.no_reuse),
             ..Settings::default()
         })
     }

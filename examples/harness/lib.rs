@@ -67,4 +67,5 @@ pub fn run<A: Args, S: Sample>(
 #[doc = include_str!("../../docs/audit.md")]
 #[doc = include_str!("../../docs/platforms.md")]
 #[doc = include_str!("../../docs/wgpu.md")]
+#[doc = include_str!("../../docs/reuse.md")]
 struct Manual;

@@ -40,6 +40,8 @@ pub fn print_summary(graph: &Graph, plan: &Plan, runtime: &Runtime) {
         "runtime      graphs run {frames}, plans compiled {cache_misses}, \
          objects made {objects_created}, {allocated} allocated"
     );
+    let Counters { passes_reused, kept_command_buffers, .. } = runtime.counters();
+    println!("reuse        passes {passes_reused}, command buffers {kept_command_buffers}");
 }
 
 /// Prints what the audit has found, if it is on. Call it once the device is idle.

@@ -1,6 +1,6 @@
 //! What a sample is, and its life from the first frame to the last.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use winit::event::WindowEvent;
@@ -32,6 +32,8 @@ impl<F: FnMut(&mut Harness) -> Result<()>> Sample for F {
 pub(crate) struct Running<S> {
     pub sample: S,
     pub harness: Harness,
+    /// By frame, if they are asked for.
+    cpu_times: Vec<Duration>,
 }
 
 impl<S: Sample> Running<S> {
@@ -54,14 +56,21 @@ impl<S: Sample> Running<S> {
                  the file was {origin:?}"
             );
         }
-        Ok(Self { sample, harness })
+        Ok(Self { sample, harness, cpu_times: Vec::new() })
     }
 
     /// Draws a frame, and says whether there was anything to draw on.
     pub fn draw(&mut self) -> Result<bool> {
         let visible = self.harness.begin_frame()?;
         if visible {
+            let is_timed = self.harness.flags.cpu_time;
+            if is_timed {
+                // Otherwise the time would take in the wait for the frames in flight.
+                self.harness.wait_idle()?;
+            }
+            let began = Instant::now();
             self.sample.draw(&mut self.harness)?;
+            self.cpu_times.extend(is_timed.then(|| began.elapsed()));
             self.harness.end_frame();
         }
         Ok(visible)
@@ -76,7 +85,11 @@ impl<S: Sample> Running<S> {
 
     /// Destroys everything, and then looks at the validation layer's messages.
     pub fn end(self, drawn: Result<()>) -> Result<()> {
-        let Self { mut sample, mut harness } = self;
+        let Self { mut sample, mut harness, mut cpu_times } = self;
+        cpu_times.sort_unstable();
+        if let Some(median) = cpu_times.get(cpu_times.len() / 2) {
+            println!("CPU time     {:.1} µs a frame", median.as_secs_f64() * 1e6);
+        }
         let (messages, validated) = (harness.context.messages(), harness.flags.validation());
         let finished = drawn.and_then(|()| harness.finish());
         let destroyed = harness.wait_idle().and_then(|()| sample.destroy(&mut harness));

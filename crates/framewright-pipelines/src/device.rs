@@ -1,6 +1,7 @@
 //! The engine's device, as all programs share it, and its life beside the runtime.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::{Mutex, PoisonError, RwLock};
 
 use framewright_vulkan::ash::{self, ext, khr, vk};
@@ -60,6 +61,7 @@ pub(crate) struct Device {
     recording: AtomicU64,
     attempt: AtomicU64,
     complete: AtomicU64,
+    revision: AtomicU64,
 }
 
 pub(crate) struct MeshShading {
@@ -131,6 +133,7 @@ impl Device {
             recording: AtomicU64::new(0),
             attempt: AtomicU64::new(0),
             complete: AtomicU64::new(0),
+            revision: AtomicU64::new(0),
         }
     }
 
@@ -182,6 +185,12 @@ impl Device {
         objects.retire(owner, self.recording.load(Relaxed));
     }
 
+    /// Voids all commands that the runtime has kept. A frame that is kept runs a replaced shader
+    /// although its scripts stay the same.
+    pub fn revise(&self) {
+        self.revision.fetch_add(1, Release);
+    }
+
     /// It holds still while a frame is recorded.
     pub fn progress(&self) -> Progress {
         Progress {
@@ -203,6 +212,10 @@ impl Companion for Device {
             // SAFETY: only the runtime calls this, and the frames that used them are complete.
             unsafe { objects::destroy(&self.api, unused) };
         }
+    }
+
+    fn revision(&self) -> u64 {
+        self.revision.load(Acquire)
     }
 
     fn destroy(&self) {

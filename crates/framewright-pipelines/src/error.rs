@@ -40,11 +40,18 @@ impl From<ProgramError> for Error {
 /// The outcome of a check: on failure, the words that follow the program's name in an error.
 pub(crate) type Checked<T = ()> = Result<T, String>;
 
+/// Being cold, it keeps the wording of errors out of the way of the checks that pass.
+#[cold]
+#[inline(never)]
+pub(crate) fn worded(why: std::fmt::Arguments<'_>) -> String {
+    why.to_string()
+}
+
 /// Fails a check with a formatted message, unless the condition holds.
 macro_rules! require {
     ($condition:expr, $($why:tt)+) => {
         if !$condition {
-            return Err(format!($($why)+));
+            return Err($crate::error::worded(format_args!($($why)+)));
         }
     };
 }

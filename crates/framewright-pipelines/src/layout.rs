@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 use std::sync::Mutex;
 
-use framewright_vulkan::Error;
 use framewright_vulkan::ash::vk;
+use framewright_vulkan::{Error, KeptCommands};
 
 use crate::cache::lock;
 use crate::device::{Device, Progress};
@@ -173,7 +173,8 @@ fn descriptor_type(kind: Kind) -> vk::DescriptorType {
     }
 }
 
-/// Sets of one layout. Each is written anew for every use, once its last frame is complete.
+/// Sets of one layout. Each is written anew for every use, once the commands that had it are done
+/// with.
 pub(crate) struct Pool {
     layout: vk::DescriptorSetLayout,
     sizes: Vec<vk::DescriptorPoolSize>,
@@ -185,6 +186,8 @@ struct Sets {
     free: Vec<vk::DescriptorSet>,
     /// Oldest first, each with the recording that took it.
     busy: VecDeque<(Progress, vk::DescriptorSet)>,
+    /// Each with the commands that hold it, which later frames may run again.
+    kept: Vec<(KeptCommands, vk::DescriptorSet)>,
 }
 
 impl Pool {
@@ -196,10 +199,16 @@ impl Pool {
         Self { layout, sizes: bindings.iter().map(size).collect(), sets: Mutex::default() }
     }
 
-    /// A set for the frame that is being recorded. `owner` gets any new Vulkan pool.
-    pub fn take(&self, device: &Device, owner: u64) -> Result<vk::DescriptorSet, Error> {
+    /// A set for the frame that is being recorded, or for as long as `commands` are kept. `owner`
+    /// gets any new Vulkan pool.
+    pub fn take(
+        &self,
+        device: &Device,
+        owner: u64,
+        commands: Option<&KeptCommands>,
+    ) -> Result<vk::DescriptorSet, Error> {
         let now = device.progress();
-        let Sets { free, busy } = &mut *lock(&self.sets);
+        let Sets { free, busy, kept } = &mut *lock(&self.sets);
         while let Some(&(taken, set)) = busy.front()
             && taken.recording <= now.complete
         {
@@ -215,14 +224,21 @@ impl Pool {
             busy.pop_back();
         }
         if free.is_empty() {
-            let count = (busy.len() as u32).clamp(FIRST_POOL_SETS, LARGEST_POOL_SETS);
+            free.extend(kept.extract_if(.., |(holder, _)| holder.are_gone()).map(|(_, set)| set));
+        }
+        if free.is_empty() {
+            let count =
+                ((busy.len() + kept.len()) as u32).clamp(FIRST_POOL_SETS, LARGEST_POOL_SETS);
             *free = device.create(owner, |made| self.allocate(device, count, made))?;
             // Either list may come to hold every set, and must not grow in an unchanged frame.
-            free.reserve(busy.len());
-            busy.reserve(free.len());
+            busy.reserve(free.len() + kept.len());
+            free.reserve(busy.len() + kept.len());
         }
         let set = free.pop().expect("a pool has at least one set");
-        busy.push_back((now, set));
+        match commands {
+            Some(commands) => kept.push((commands.clone(), set)),
+            None => busy.push_back((now, set)),
+        }
         Ok(set)
     }
 

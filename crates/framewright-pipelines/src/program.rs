@@ -13,7 +13,6 @@ use crate::device::Device;
 use crate::error::{Checked, ProgramError, require};
 use crate::interface::{Interface, Varying};
 use crate::layout;
-use crate::pass::Script;
 use crate::pipeline::Pipeline;
 use crate::spirv::{self, PixelRead, Stage};
 use crate::vertices;
@@ -23,7 +22,18 @@ use crate::vertices;
 /// Its clones are the same program. It may be dropped at any time: its pipelines are destroyed
 /// once the GPU is done with them, or with the runtime.
 #[derive(Clone)]
-pub struct Program(pub(crate) Arc<Shared>);
+pub struct Program {
+    pub(crate) shared: Arc<Shared>,
+    /// With the current version. It is not in `shared`, which it holds.
+    lease: Arc<Mutex<Arc<Lease>>>,
+}
+
+/// A program with the version for which a pass declares its uses. The two are held as one, since
+/// each count of references that a pass changes costs as much as a binding does.
+pub(crate) struct Lease {
+    pub shared: Arc<Shared>,
+    pub version: Arc<Version>,
+}
 
 pub(crate) struct Shared {
     pub name: String,
@@ -33,14 +43,7 @@ pub(crate) struct Shared {
     pub bound_unused: Vec<AtomicBool>,
     /// That of the current version, to compare without the lock.
     pub generation: AtomicU64,
-    pub state: Mutex<State>,
-}
-
-pub(crate) struct State {
-    pub current: Arc<Version>,
-    /// The memory of passes that are gone.
-    #[expect(clippy::vec_box, reason = "they move to and from callbacks")]
-    pub spare_scripts: Vec<Box<Script>>,
+    current: Mutex<Arc<Version>>,
 }
 
 /// A program's shaders until they are replaced. Passes keep it alive.
@@ -68,19 +71,28 @@ impl Program {
             let version = Version::new(device, name, shaders, desc, Ok);
             let version = version.map_err(|why| ProgramError::invalid(name, why))?;
             version.warm()?;
-            Ok(Self(Arc::new(Shared {
+            let version = Arc::new(version);
+            let shared = Arc::new(Shared {
                 name: name.into(),
                 original: version.interface.clone(),
                 bound_unused: version.interface.slots.iter().map(|_| false.into()).collect(),
                 generation: version.generation.into(),
-                state: Mutex::new(State { current: Arc::new(version), spare_scripts: Vec::new() }),
-            })))
+                current: Mutex::new(version.clone()),
+            });
+            let lease = Arc::new(Lease { shared: shared.clone(), version });
+            Ok(Self { shared, lease: Arc::new(Mutex::new(lease)) })
         })
     }
 
+    #[inline]
+    pub(crate) fn lease(&self) -> Arc<Lease> {
+        lock(&self.lease).clone()
+    }
+
     /// Its name, which its passes, its errors and the pipeline store go by.
+    #[inline]
     pub fn name(&self) -> &str {
-        &self.0.name
+        &self.shared.name
     }
 
     /// Puts other shaders in place of all the program's, and builds every pipeline that it had.
@@ -97,8 +109,8 @@ impl Program {
     /// # Safety
     /// As for [`Pipelines::load`](crate::Pipelines::load).
     pub unsafe fn replace(&self, shaders: &[&[u8]]) -> Result<(), ProgramError> {
-        let Shared { name, original, bound_unused, generation, state } = &*self.0;
-        let old = self.0.current();
+        let Shared { name, original, bound_unused, generation, current } = &*self.shared;
+        let old = self.shared.current();
         let new = old.device.while_alive(|| {
             let is_bound = |slot: usize| bound_unused[slot].load(Relaxed);
             let fit = |interface: Interface| interface.fitted_to(original, is_bound);
@@ -113,9 +125,15 @@ impl Program {
             }
             Ok::<_, ProgramError>(new)
         })?;
-        let mut state = lock(state);
+        let new = Arc::new(new);
+        let mut lease = lock(&self.lease);
         generation.store(new.generation, Relaxed);
-        state.current = Arc::new(new);
+        let replaced = std::mem::replace(&mut *lock(current), new.clone());
+        *lease = Arc::new(Lease { shared: self.shared.clone(), version: new });
+        // A frame that sees the new revision must see the new version, and one that does not must
+        // have begun before the old version's objects are retired.
+        old.device.revise();
+        drop(replaced);
         Ok(())
     }
 
@@ -127,7 +145,7 @@ impl Program {
     /// # Safety
     /// The device can render to such attachments, as it can to any that a pass has had.
     pub unsafe fn warm(&self, rendering: &RenderingLayout) -> Result<(), ProgramError> {
-        let version = self.0.current();
+        let version = self.shared.current();
         if version.interface.is_compute() {
             return Err(ProgramError::invalid(self.name(), "it does not draw".into()));
         }
@@ -145,7 +163,7 @@ impl fmt::Debug for Program {
 
 impl Shared {
     pub fn current(&self) -> Arc<Version> {
-        lock(&self.state).current.clone()
+        lock(&self.current).clone()
     }
 }
 

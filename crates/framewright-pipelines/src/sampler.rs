@@ -6,35 +6,40 @@ use framewright_vulkan::ash::vk;
 use crate::device::Device;
 use crate::error::called;
 use crate::objects::Object;
+use crate::pass::stored;
 
 /// The owner of all samplers. No program has this number.
 const OWNER: u64 = 0;
 
-/// How to sample an image. Its Vulkan object is made when a pass first needs it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[must_use]
-pub struct Sampler {
-    pub(crate) is_linear: bool,
-    blends_mips: bool,
-    edge: Edge,
-    pub(crate) compare: Option<vk::CompareOp>,
-    anisotropy: u8,
+stored! {
+    /// How to sample an image. Its Vulkan object is made when a pass first needs it.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+    #[must_use]
+    pub struct Sampler {
+        pub(crate) is_linear: bool,
+        blends_mips: bool,
+        edge: Edge,
+        pub(crate) compare: Option<vk::CompareOp>,
+        anisotropy: u8,
+    }
 }
 
-/// What a sampler finds beyond the edge of an image.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Edge {
-    /// The nearest texel.
-    Clamp,
-    /// The image again.
-    Repeat,
-    /// The image again, mirrored.
-    Mirror,
-    /// Zero in every channel. It is not for images of integers.
-    Transparent,
-    /// One in every channel. It is not for images of integers.
-    White,
+stored! {
+    /// What a sampler finds beyond the edge of an image.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+    #[non_exhaustive]
+    pub enum Edge {
+        /// The nearest texel.
+        Clamp,
+        /// The image again.
+        Repeat,
+        /// The image again, mirrored.
+        Mirror,
+        /// Zero in every channel. It is not for images of integers.
+        Transparent,
+        /// One in every channel. It is not for images of integers.
+        White,
+    }
 }
 
 impl Sampler {

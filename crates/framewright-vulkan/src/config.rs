@@ -102,6 +102,10 @@ pub struct Settings {
     /// [`Runtime::audit_report`](crate::Runtime::audit_report). Frames then run one at a time and
     /// on one queue, with no aliasing and no merged passes.
     pub audit: bool,
+    /// The commands of passes that do not change are kept for later frames, where neighbouring
+    /// ones have at least this many draws, dispatches and transfers among them. Each such run costs
+    /// the GPU a few microseconds. `None` records every pass in every frame. Default 8.
+    pub reuse_threshold: Option<u32>,
 }
 
 impl Default for Settings {
@@ -117,6 +121,7 @@ impl Default for Settings {
             timestamps: false,
             notices: false,
             audit: false,
+            reuse_threshold: Some(8),
         }
     }
 }

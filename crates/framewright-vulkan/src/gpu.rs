@@ -37,6 +37,8 @@ pub(crate) struct Gpu {
     /// It has the commands of Vulkan 1.3 that the runtime needs, on an older version too.
     pub device: ash::Device,
     pub has_maintenance4: bool,
+    /// A validation layer is loaded.
+    pub is_validated: bool,
     pub features: Features,
     pub support: Support,
     pub abilities: Abilities,
@@ -71,6 +73,25 @@ pub(crate) fn image_type(shape: Shape) -> vk::ImageType {
         Shape::Image3d => vk::ImageType::TYPE_3D,
         Shape::Image2d | Shape::Buffer => vk::ImageType::TYPE_2D,
     }
+}
+
+/// # Safety
+/// The handles of `desc` are valid.
+unsafe fn is_validated(DeviceDesc { entry, instance, physical_device, .. }: &DeviceDesc) -> bool {
+    // The layer brings this extension along, whatever the version of Vulkan.
+    let name = c"vkGetPhysicalDeviceToolPropertiesEXT";
+    let mut tools = [vk::PhysicalDeviceToolProperties::default(); 16];
+    let mut count = tools.len() as u32;
+    // SAFETY: that name has this signature, and there is room for so many tools.
+    unsafe {
+        let Some(found) = entry.get_instance_proc_addr(instance.handle(), name.as_ptr()) else {
+            return false;
+        };
+        let list: vk::PFN_vkGetPhysicalDeviceToolProperties = std::mem::transmute(found);
+        // Those that it does not fill in have no purpose.
+        let _ = list(*physical_device, &mut count, tools.as_mut_ptr());
+    }
+    tools.iter().any(|tool| tool.purposes.contains(vk::ToolPurposeFlags::VALIDATION))
 }
 
 impl Gpu {
@@ -159,6 +180,8 @@ impl Gpu {
             physical_device: *physical_device,
             device: commands.device(),
             has_maintenance4,
+            // SAFETY: the caller vouches for the handles.
+            is_validated: unsafe { is_validated(desc) },
             features: *features,
             support,
             abilities,

@@ -93,7 +93,8 @@ impl Graph {
 
     /// For a transfer of a rectangle: that, and what becomes of the texels outside it.
     #[inline]
-    pub(crate) fn area_of_use(&self, declared: &Use) -> Option<(Rect, Outside)> {
+    #[doc(hidden)]
+    pub fn area_of_use(&self, declared: &Use) -> Option<(Rect, Outside)> {
         declared.area_index().map(|index| (self.areas[index], self.structure.outsides[index]))
     }
 

@@ -1,5 +1,6 @@
 //! Handles: small values that name a pass, or a part of a resource, within one frame.
 
+use std::hash::{Hash, Hasher};
 use std::ops::RangeBounds;
 
 use bytemuck::NoUninit;
@@ -69,7 +70,7 @@ pub enum ViewKind {
 }
 
 /// A part of an image or of a buffer, and the way to see it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, NoUninit)]
 #[repr(C)]
 pub struct Handle {
     pub(crate) span: Span,
@@ -103,17 +104,27 @@ impl Handle {
     }
 }
 
+/// It leaves out which frame the handle is of, so that it can be part of a pass's key.
+impl Hash for Handle {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write(bytemuck::bytes_of(&Self { frame: 0, ..*self }));
+    }
+}
+
 /// An image, or some of its subresources. It means whatever they hold when a pass uses it.
 ///
 /// Narrowing counts from the handle that it is applied to, as with slices:
 /// `image.mips(2..5).mip(0)` is the image's mip 2. A handle that is narrowed past its end is an
 /// error where it is used.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, NoUninit)]
+#[repr(transparent)]
 pub struct Image(pub(crate) Handle);
 
 /// A buffer, or some of its bytes. It means whatever they hold when a pass uses it, and is narrowed
 /// as an [`Image`] is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, NoUninit)]
+#[repr(transparent)]
 pub struct Buffer(pub(crate) Handle);
 
 macro_rules! typed_handles {

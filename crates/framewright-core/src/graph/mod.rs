@@ -430,6 +430,7 @@ impl Graph {
     }
 
     /// The passes, by [`PassId`].
+    #[inline]
     pub fn passes(&self) -> &[Pass] {
         &self.structure.passes
     }
@@ -509,6 +510,14 @@ impl Graph {
     /// A handle to all of a resource.
     pub fn handle(&self, id: ResourceId) -> Handle {
         Handle::whole(self.frame, id)
+    }
+
+    /// Takes this frame's number out of a handle, so that it compares equal to its like from other
+    /// frames; or puts the number back in. A foreign handle stays foreign.
+    #[inline]
+    #[doc(hidden)]
+    pub fn toggle_frame(&self, handle: &mut Handle) {
+        handle.frame ^= self.frame;
     }
 
     /// A handle to all of a resource, if it is an image.

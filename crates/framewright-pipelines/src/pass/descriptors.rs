@@ -5,11 +5,12 @@
 use std::slice;
 
 use framewright_vulkan::ash::vk;
-use framewright_vulkan::{BufferSlice, Error, View};
+use framewright_vulkan::{BufferSlice, DataReader, Error, View};
 use smallvec::SmallVec;
 
 use super::record::Player;
 use super::script::Value;
+use super::stored::Stored;
 use crate::error::{Checked, require};
 use crate::interface::{ImageType, Kind, Numeric, Slot};
 use crate::layout::Set;
@@ -32,23 +33,25 @@ struct Write {
 }
 
 impl Player<'_> {
-    /// `table` gives each slot's first value.
     #[inline]
-    pub(super) fn write_set(&self, set: &Set, table: &[Option<u32>]) -> Result<(), Error> {
+    pub(super) fn write_set(&self, set: &Set) -> Result<(), Error> {
         let version = self.version;
         let pooled = match &set.pool {
-            Some(pool) => Some(pool.take(&version.device, version.generation)?),
+            Some(pool) => Some(pool.take(&version.device, version.generation, self.pass.kept())?),
             None => None,
         };
         let mut batch = SmallVec::<[Write; BATCH]>::new();
         for &(position, kind) in &set.slots {
             let slot = &version.interface.slots[position];
-            for (element, &value) in (0..).zip(self.values_of(position, table)) {
+            let mut elements = self.elements_of(position);
+            for element in 0..slot.count {
+                // SAFETY: the slot was given this many, also if the shader has been replaced.
+                let value = unsafe { Value::read(&mut elements) };
                 if batch.len() == BATCH {
                     self.send(set.number, pooled, &batch);
                     batch.clear();
                 }
-                let descriptor = self.describe(slot, value, table)?;
+                let descriptor = self.describe(slot, value)?;
                 batch.push(Write { binding: slot.place.binding, element, kind, descriptor });
             }
         }
@@ -60,10 +63,11 @@ impl Player<'_> {
     }
 
     #[inline]
-    fn values_of(&self, position: usize, table: &[Option<u32>]) -> &[Value] {
-        let first = table[position].expect("work is declared only with every used slot bound");
-        let count = self.version.interface.slots[position].count;
-        &self.script.commands.values[first as usize..][..count as usize]
+    fn elements_of(&self, position: usize) -> DataReader<'_> {
+        let first = self.table[position].expect("work is declared only with every used slot bound");
+        let mut elements = self.script;
+        elements.bytes(first.get());
+        elements
     }
 
     /// Writes into `pooled`, or pushes.
@@ -105,18 +109,13 @@ impl Player<'_> {
         }
     }
 
-    #[inline]
-    fn describe(
-        &self,
-        slot: &Slot,
-        value: Value,
-        table: &[Option<u32>],
-    ) -> Result<Descriptor, Error> {
+    #[inline(always)]
+    fn describe(&self, slot: &Slot, value: Value) -> Result<Descriptor, Error> {
         let device = &self.version.device;
         let reject = |why| self.reject(format!("binding {slot} {why}"));
         Ok(match value {
-            Value::Image(image, sampler) => {
-                let view = self.pass.view_of(self.script.image(image))?;
+            Value::Image { image, sampler } => {
+                let view = self.pass.view_of(image)?;
                 check_view(slot, &view).map_err(reject)?;
                 let mut descriptor = view.descriptor;
                 if let Some(sampler) = sampler {
@@ -124,18 +123,18 @@ impl Player<'_> {
                     descriptor.sampler = sampler.handle(device)?;
                 }
                 if !slot.samplers.is_empty() {
-                    self.check_separate_samplers(slot, &view, table).map_err(reject)?;
+                    self.check_separate_samplers(slot, &view).map_err(reject)?;
                 }
                 Descriptor::Image(descriptor)
             }
-            Value::Sampler(sampler) => Descriptor::Image(
+            Value::Sampler { sampler } => Descriptor::Image(
                 vk::DescriptorImageInfo::default().sampler(sampler.handle(device)?),
             ),
-            Value::Buffer(buffer) => {
-                let slice = self.pass.buffer(self.script.buffer(buffer))?;
+            Value::Buffer { buffer } => {
+                let slice = self.pass.buffer(buffer)?;
                 Descriptor::Buffer(describe_buffer(slot, slice, &device.limits).map_err(reject)?)
             }
-            Value::Structure(handle) => Descriptor::Structure(handle),
+            Value::Structure { handle } => Descriptor::Structure(handle),
         })
     }
 
@@ -162,12 +161,14 @@ impl Player<'_> {
         Ok(())
     }
 
-    fn check_separate_samplers(&self, image: &Slot, view: &View, table: &[Option<u32>]) -> Checked {
+    fn check_separate_samplers(&self, image: &Slot, view: &View) -> Checked {
         for (position, slot) in self.version.interface.slots.iter().enumerate() {
             // Which element of an array of samplers meets the image is up to the shader.
             if slot.is_used()
                 && image.samplers.contains(&slot.place)
-                && let [Value::Sampler(sampler)] = *self.values_of(position, table)
+                && slot.count == 1
+                // SAFETY: a slot that is used has been given its element.
+                && let Value::Sampler { sampler } = unsafe { Value::read(&mut self.elements_of(position)) }
             {
                 self.check_sampler(sampler, view)?;
             }

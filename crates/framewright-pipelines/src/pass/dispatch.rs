@@ -53,8 +53,8 @@ impl<C, E: From<Error>> Dispatch<'_, '_, C, E> {
     pub fn over(&mut self, threads: impl Into<Threads>) -> &mut Self {
         self.step(|parts| {
             let work = match threads.into() {
-                Threads::Texels(image) => Work::Over(parts.script.add_image(image)),
-                Threads::Count(count) => Work::Threads(count),
+                Threads::Texels(image) => Work::Over { image },
+                Threads::Count(threads) => Work::Threads { threads },
             };
             parts.add_work(work)
         })
@@ -68,15 +68,14 @@ impl<C, E: From<Error>> Dispatch<'_, '_, C, E> {
     /// Dispatches this many workgroups.
     #[inline]
     pub fn groups(&mut self, groups: [u32; 3]) -> &mut Self {
-        self.step(|parts| parts.add_work(Work::Groups(groups)))
+        self.step(|parts| parts.add_work(Work::Groups { groups }))
     }
 
     /// Dispatches as many workgroups as the three words at the start of `arguments` say.
     pub fn indirect(&mut self, arguments: Buffer) -> &mut Self {
         self.step(|parts| {
             parts.builder.reborrow().indirect(arguments);
-            let arguments = parts.script.add_buffer(arguments);
-            parts.add_work(Work::DispatchIndirect(arguments))
+            parts.add_work(Work::DispatchIndirect { arguments })
         })
     }
 }

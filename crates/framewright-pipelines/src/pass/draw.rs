@@ -5,8 +5,9 @@ use std::ops::Range;
 use framewright_vulkan::ash::vk;
 use framewright_vulkan::{AreaHandle, Attachment, Buffer, Error, Image, ResolveMode};
 
+use super::Draw;
+use super::parts::Parts;
 use super::script::{Command, DrawKind, IndirectDraws, Work};
-use super::{Draw, Parts};
 use crate::error::{Checked, require};
 use crate::program::Version;
 use crate::vertices::MOST_VERTEX_BUFFERS;
@@ -186,8 +187,8 @@ impl<C, E: From<Error>> Draw<'_, '_, C, E> {
     /// Sets the stencil reference of both faces, in place of those in the program's description.
     pub fn stencil_reference(&mut self, reference: u32) -> &mut Self {
         self.step(|parts| {
-            require!(parts.script.version().desc.stencil.is_some(), "it has no stencil test");
-            parts.script.commands.list.push(Command::StencilReference(reference));
+            require!(parts.version().desc.stencil.is_some(), "it has no stencil test");
+            parts.add(Command::StencilReference { reference });
             Ok(())
         })
     }
@@ -200,26 +201,24 @@ impl<C, E: From<Error>> Draw<'_, '_, C, E> {
 
     /// Binds any of the program's vertex buffers, which count from 0.
     pub fn vertex_buffer(&mut self, number: u32, buffer: Buffer) -> &mut Self {
-        self.step(|Parts { builder, script, given }| {
-            let count = script.version().desc.vertex_buffers.len().min(MOST_VERTEX_BUFFERS);
+        self.step(|parts| {
+            let count = parts.version().desc.vertex_buffers.len().min(MOST_VERTEX_BUFFERS);
             require!((number as usize) < count, "it has no vertex buffer {number}");
-            builder.reborrow().vertices(buffer);
-            given.vertex_buffers |= 1 << number;
-            let buffer = script.add_buffer(buffer);
-            script.commands.list.push(Command::VertexBuffer { number, buffer });
+            parts.builder.reborrow().vertices(buffer);
+            parts.given.vertex_buffers |= 1 << number;
+            parts.add(Command::VertexBuffer { number, buffer });
             Ok(())
         })
     }
 
     /// Binds an index buffer, of `UINT16` or `UINT32`.
     pub fn indices(&mut self, buffer: Buffer, kind: vk::IndexType) -> &mut Self {
-        self.step(|Parts { builder, script, given }| {
+        self.step(|parts| {
             let is_known = matches!(kind, vk::IndexType::UINT16 | vk::IndexType::UINT32);
             require!(is_known, "its indices must be UINT16 or UINT32, and are {kind:?}");
-            builder.reborrow().indices(buffer);
-            given.has_indices = true;
-            let buffer = script.add_buffer(buffer);
-            script.commands.list.push(Command::IndexBuffer { buffer, kind });
+            parts.builder.reborrow().indices(buffer);
+            parts.given.has_indices = true;
+            parts.add(Command::IndexBuffer { buffer, kind });
             Ok(())
         })
     }
@@ -244,7 +243,7 @@ impl<C, E: From<Error>> Draw<'_, '_, C, E> {
 
     /// Launches workgroups of the task shader, or of the mesh shader if there is none.
     pub fn draw_meshes(&mut self, groups: [u32; 3]) -> &mut Self {
-        self.step(|parts| parts.add_draw(DrawKind::Meshes, Work::DrawMeshes(groups)))
+        self.step(|parts| parts.add_draw(DrawKind::Meshes, Work::DrawMeshes { groups }))
     }
 
     /// Draws from `VkDrawIndirectCommand`s.
@@ -264,9 +263,9 @@ impl<C, E: From<Error>> Draw<'_, '_, C, E> {
 }
 
 impl<C, E> Parts<'_, '_, C, E> {
-    #[inline]
+    #[inline(always)]
     fn add_draw(&mut self, kind: DrawKind, work: Work) -> Checked {
-        let Version { interface, desc, .. } = self.script.version();
+        let Version { interface, desc, .. } = self.version();
         if interface.stages.contains(vk::ShaderStageFlags::MESH_EXT) {
             require!(kind == DrawKind::Meshes, "it has a mesh shader; use `draw_meshes`");
         } else {
@@ -286,7 +285,7 @@ impl<C, E> Parts<'_, '_, C, E> {
 
     fn add_indirect(&mut self, kind: DrawKind, indirect: Indirect) -> Checked {
         let Indirect { commands, draws, stride, count } = indirect;
-        let device = &self.script.version().device;
+        let device = &self.version().device;
         let least = kind.command_bytes();
         let stride = stride.unwrap_or(least);
         require!(
@@ -304,13 +303,11 @@ impl<C, E> Parts<'_, '_, C, E> {
         let most = device.limits.max_draw_indirect_count;
         require!(draws <= most, "it has {draws} indirect draws, and the device allows {most}");
 
-        let mut declare = |buffer| {
-            self.builder.reborrow().indirect(buffer);
-            self.script.add_buffer(buffer)
-        };
-        let commands = declare(commands);
-        let count = count.map(declare);
-        let work = Work::DrawIndirect(IndirectDraws { kind, commands, count, draws, stride });
-        self.add_draw(kind, work)
+        self.builder.reborrow().indirect(commands);
+        if let Some(count) = count {
+            self.builder.reborrow().indirect(count);
+        }
+        let draws = IndirectDraws { kind, commands, count, draws, stride };
+        self.add_draw(kind, Work::DrawIndirect { draws })
     }
 }

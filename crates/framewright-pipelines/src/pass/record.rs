@@ -1,16 +1,18 @@
 //! Playing a script into a pass's command buffer.
 
+use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use framewright_vulkan::ash::vk;
-use framewright_vulkan::{Error, Pass};
+use framewright_vulkan::{DataReader, Error, Pass};
+use smallvec::SmallVec;
 
-use super::script::{Command, Lent, Script};
+use super::script::{Command, Commands, lease_of};
 use super::work::Geometry;
 use crate::error::ProgramError;
 use crate::layout::Layout;
-use crate::program::{Program, Shared, Version};
+use crate::program::{Lease, Program, Version};
 
 /// What raw commands need to know of the pipeline that is bound.
 #[derive(Clone, Copy, Debug, Default)]
@@ -25,24 +27,30 @@ pub struct Bound {
 /// Records the commands of one program of a pass, whose pipeline is bound.
 pub(super) struct Player<'p> {
     pub pass: &'p Pass<'p>,
-    pub script: &'p Script,
+    /// From its start.
+    pub script: DataReader<'p>,
+    /// By slot, up to the last that is bound: where in the script its elements start.
+    pub table: &'p mut SmallVec<[Option<NonZeroUsize>; 64]>,
     pub version: &'p Version,
     pub layout: &'p Layout,
     pub point: vk::PipelineBindPoint,
 }
 
-pub(super) fn play(script: &Lent, pass: &Pass<'_>) -> Result<Bound, Error> {
-    let script = script.get().expect("a callback's script is not taken");
-    let mut commands = &script.commands.list[..];
+pub(super) fn play(pass: &Pass<'_>) -> Result<Bound, Error> {
+    let script = pass.data();
+    let mut commands = Commands::new(script);
+    // It names the first program.
+    commands.next();
     let mut geometry = Geometry::default();
     let mut bound = Bound::default();
     pass.set_viewport_and_scissor();
-    for (program, declared) in &script.programs {
-        let replacement = replacement(program, declared);
-        let version = replacement.as_ref().unwrap_or(declared);
+    for lease in script.held().iter().map(lease_of) {
+        let replacement = replacement(lease);
+        let version = replacement.as_ref().unwrap_or(&lease.version);
         let layout = bind_pipeline(pass, version)?;
-        let player = Player { pass, script, version, layout, point: version.bind_point() };
-        commands = player.play(&commands[1..], &mut geometry)?;
+        let (table, point) = (&mut SmallVec::new(), version.bind_point());
+        let mut player = Player { pass, script, table, version, layout, point };
+        commands = player.play(commands, &mut geometry)?;
         bound = Bound::new(version, layout);
     }
     Ok(bound)
@@ -50,11 +58,11 @@ pub(super) fn play(script: &Lent, pass: &Pass<'_>) -> Result<Bound, Error> {
 
 /// The program's present version, if it is a newer one that needs no more than was declared.
 #[inline]
-fn replacement(program: &Shared, declared: &Version) -> Option<Arc<Version>> {
-    if program.generation.load(Relaxed) == declared.generation {
+fn replacement(Lease { shared, version: declared }: &Lease) -> Option<Arc<Version>> {
+    if shared.generation.load(Relaxed) == declared.generation {
         return None;
     }
-    Some(program.current()).filter(|current| current.interface.is_served_by(&declared.interface))
+    Some(shared.current()).filter(|current| current.interface.is_served_by(&declared.interface))
 }
 
 impl Program {
@@ -67,7 +75,7 @@ impl Program {
     /// # Safety
     /// The pass runs on a queue that can run the program.
     pub unsafe fn bind_in(&self, pass: &Pass<'_>) -> Result<Bound, Error> {
-        let version = self.0.current();
+        let version = self.shared.current();
         if let Some(slot) = version.interface.slots.iter().find(|slot| slot.is_used()) {
             let why = "is in no set of the engine's; declare the pass with `dispatch` or `draw`";
             return Err(pass.reject(format!("shader {:?}: binding {slot} {why}", self.name())));
@@ -116,30 +124,37 @@ impl Player<'_> {
         self.pass.reject(format!("shader {:?}: {why}", self.version.name))
     }
 
-    /// Records up to the next program, and gives the commands from there on.
+    /// Records up to the next program, and gives the commands behind the one that names that.
     #[inline]
     fn play<'c>(
-        &self,
-        commands: &'c [Command],
+        &mut self,
+        mut commands: Commands<'c>,
         geometry: &mut Geometry,
-    ) -> Result<&'c [Command], Error> {
-        for (position, command) in commands.iter().enumerate() {
-            match *command {
-                Command::Program { .. } => return Ok(&commands[position..]),
-                Command::Descriptors { table, sets } => {
-                    for set in &self.layout.sets {
-                        if sets & (1 << set.number) != 0 {
-                            self.write_set(set, &self.script.commands.tables[table..])?;
-                        }
+    ) -> Result<Commands<'c>, Error> {
+        // The constants that say whether something is defined, each with its offset.
+        let mut flags = SmallVec::<[(u32, u32); 32]>::new();
+        while let Some((command, mut behind)) = commands.next() {
+            match command {
+                Command::Program { .. } => break,
+                Command::Bind { slot, .. } => {
+                    while self.table.len() <= slot as usize {
+                        self.table.push(None);
+                    }
+                    self.table[slot as usize] = NonZeroUsize::new(self.script.len() - behind.len());
+                }
+                Command::Descriptors { sets } => self.write_sets(sets)?,
+                Command::EngineSet { number, set } => self.bind_set(number, set),
+                Command::Constants { bytes } => {
+                    self.push_constants(0, behind.bytes(bytes as usize));
+                    for &(offset, flag) in &flags {
+                        self.push_constants(offset, &flag.to_ne_bytes());
                     }
                 }
-                Command::EngineSet { number, set } => self.bind_set(number, set),
-                Command::Constants(ref bytes) => {
-                    self.push_constants(0, &self.script.commands.bytes[bytes.clone()]);
-                }
                 Command::Defined { offset, tested } => {
-                    let is_defined = self.pass.is_defined(self.script.tested[tested])?;
-                    self.push_constants(offset, &u32::from(is_defined).to_ne_bytes());
+                    let flag = u32::from(self.pass.is_defined(tested)?);
+                    flags.retain(|earlier| earlier.0 != offset);
+                    flags.push((offset, flag));
+                    self.push_constants(offset, &flag.to_ne_bytes());
                 }
                 Command::VertexBuffer { number, buffer } => {
                     self.bind_vertices(number, buffer, geometry)?;
@@ -147,17 +162,27 @@ impl Player<'_> {
                 Command::IndexBuffer { buffer, kind } => {
                     self.bind_indices(buffer, kind, geometry)?
                 }
-                Command::StencilReference(reference) => {
-                    set_stencil_reference(
-                        self.pass,
-                        vk::StencilFaceFlags::FRONT_AND_BACK,
-                        reference,
-                    );
+                Command::StencilReference { reference } => {
+                    let faces = vk::StencilFaceFlags::FRONT_AND_BACK;
+                    set_stencil_reference(self.pass, faces, reference);
                 }
-                Command::Work(ref work) => self.work(work, geometry)?,
+                Command::Work { sets, work } => {
+                    self.write_sets(sets)?;
+                    self.work(&work, geometry)?;
+                }
             }
         }
-        Ok(&[])
+        Ok(commands)
+    }
+
+    #[inline]
+    fn write_sets(&self, sets: u32) -> Result<(), Error> {
+        for set in &self.layout.sets {
+            if sets & (1 << set.number) != 0 {
+                self.write_set(set)?;
+            }
+        }
+        Ok(())
     }
 
     #[inline]
@@ -179,7 +204,7 @@ impl Player<'_> {
     #[inline]
     fn push_constants(&self, offset: u32, bytes: &[u8]) {
         let stages = self.version.interface.constants.stages;
-        if !stages.is_empty() {
+        if !stages.is_empty() && !bytes.is_empty() {
             let (device, cmd) = (self.pass.device(), self.pass.cmd());
             // SAFETY: the bytes are whole words within the layout's one range, which has these
             // stages.

@@ -1,103 +1,86 @@
-//! All that a pass records, as plain data.
+//! All that a pass records, as plain data in its frame.
+//!
+//! The callback plays these bytes back, and the runtime compares the same bytes with earlier frames
+//! to tell whether it has those commands already. So playing must depend on nothing else, apart
+//! from the `Pass` and from replaced shaders, which change the device's revision.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use framewright_vulkan::ash::vk;
-use framewright_vulkan::{Buffer, Handle, Image};
+use framewright_vulkan::{Buffer, DataReader, Handle, Held, Image};
 
-use crate::cache::lock;
-use crate::program::{Program, Shared, Version};
+use super::stored::{Stored, stored};
+use crate::program::Lease;
 use crate::sampler::Sampler;
 
-/// A position in [`Script::images`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct ImageRef(usize);
-
-/// A position in [`Script::buffers`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct BufferRef(usize);
-
-/// What one descriptor holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Value {
-    /// With a sampler just where the binding is a combined one.
-    Image(ImageRef, Option<Sampler>),
-    Buffer(BufferRef),
-    Sampler(Sampler),
-    Structure(vk::AccelerationStructureKHR),
+stored! {
+    /// What one descriptor holds.
+    #[derive(Clone, Copy, Debug)]
+    pub(super) enum Value {
+        /// With a sampler just where the binding is a combined one.
+        Image { image: Image, sampler: Option<Sampler> },
+        Buffer { buffer: Buffer },
+        Sampler { sampler: Sampler },
+        Structure { handle: vk::AccelerationStructureKHR },
+    }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Command {
-    /// Binds the next of [`Script::programs`].
-    Program {
-        generation: u64,
-    },
-    /// Writes the sets whose bits are on. From `table` on, [`Commands::tables`] has an entry for
-    /// each slot of the program.
-    Descriptors {
-        table: usize,
-        sets: u32,
-    },
-    EngineSet {
-        number: u32,
-        set: vk::DescriptorSet,
-    },
-    /// Pushes some of [`Commands::bytes`].
-    Constants(Range<usize>),
-    /// Pushes whether one of [`Script::tested`] is defined.
-    Defined {
-        offset: u32,
-        tested: usize,
-    },
-    VertexBuffer {
-        number: u32,
-        buffer: BufferRef,
-    },
-    IndexBuffer {
-        buffer: BufferRef,
-        kind: vk::IndexType,
-    },
-    StencilReference(u32),
-    Work(Work),
+stored! {
+    #[derive(Clone, Debug)]
+    pub(super) enum Command {
+        /// Binds the next of the programs that the pass holds.
+        Program { generation: u64 },
+        /// Gives a slot so many elements. They follow it, each as a [`Value`].
+        Bind { slot: u32, count: u32 },
+        /// Writes the sets whose bits are on.
+        Descriptors { sets: u32 },
+        EngineSet { number: u32, set: vk::DescriptorSet },
+        /// Pushes so many bytes, which follow it.
+        Constants { bytes: u32 },
+        /// Pushes whether a resource is defined, now and after the program's later constants.
+        Defined { offset: u32, tested: Handle },
+        VertexBuffer { number: u32, buffer: Buffer },
+        IndexBuffer { buffer: Buffer, kind: vk::IndexType },
+        StencilReference { reference: u32 },
+        /// Writes some sets, likewise, and then dispatches or draws.
+        Work { sets: u32, work: Work },
+    }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Work {
-    Groups([u32; 3]),
-    /// Invocations. A replaced shader may have another size of workgroup.
-    Threads([u32; 3]),
-    /// An invocation for each texel.
-    Over(ImageRef),
-    DispatchIndirect(BufferRef),
-    Draw {
-        vertices: Range<u32>,
-        instances: Range<u32>,
-    },
-    DrawIndexed {
-        indices: Range<u32>,
-        vertex_offset: i32,
-        instances: Range<u32>,
-    },
-    DrawMeshes([u32; 3]),
-    DrawIndirect(IndirectDraws),
+stored! {
+    #[derive(Clone, Debug)]
+    pub(super) enum Work {
+        Groups { groups: [u32; 3] },
+        /// Invocations. A replaced shader may have another size of workgroup.
+        Threads { threads: [u32; 3] },
+        /// An invocation for each texel.
+        Over { image: Image },
+        DispatchIndirect { arguments: Buffer },
+        Draw { vertices: Range<u32>, instances: Range<u32> },
+        DrawIndexed { indices: Range<u32>, vertex_offset: i32, instances: Range<u32> },
+        DrawMeshes { groups: [u32; 3] },
+        DrawIndirect { draws: IndirectDraws },
+    }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct IndirectDraws {
-    pub kind: DrawKind,
-    pub commands: BufferRef,
-    pub count: Option<BufferRef>,
-    pub draws: u32,
-    pub stride: u32,
+stored! {
+    #[derive(Clone, Copy, Debug)]
+    pub(super) struct IndirectDraws {
+        pub kind: DrawKind,
+        pub commands: Buffer,
+        pub count: Option<Buffer>,
+        pub draws: u32,
+        pub stride: u32,
+    }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum DrawKind {
-    Vertices,
-    Indexed,
-    Meshes,
+stored! {
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub(super) enum DrawKind {
+        Vertices,
+        Indexed,
+        Meshes,
+    }
 }
 
 impl DrawKind {
@@ -111,121 +94,42 @@ impl DrawKind {
     }
 }
 
-/// It holds no handle, since those differ from frame to frame. So two passes record the same if
-/// these are equal, their programs have not been replaced, and their handles lead to the same
-/// views and ranges.
-#[derive(Debug, Default, PartialEq, Eq, Hash)]
-pub(super) struct Commands {
-    pub list: Vec<Command>,
-    /// The elements of an array lie side by side.
-    pub values: Vec<Value>,
-    /// The position of a slot's first value, if it is bound.
-    pub tables: Vec<Option<u32>>,
-    pub bytes: Vec<u8>,
-}
+/// A place in a script at which a command starts.
+#[derive(Clone, Copy)]
+pub(super) struct Commands<'s>(DataReader<'s>);
 
-/// A pass's commands, and what they refer to. It is recycled, so that declaring allocates nothing.
-#[derive(Default)]
-pub(crate) struct Script {
-    pub(super) commands: Commands,
-    /// Each with the version for which its uses were declared.
-    pub(super) programs: Vec<(Arc<Shared>, Arc<Version>)>,
-    pub(super) tested: Vec<Handle>,
-    images: Vec<Image>,
-    buffers: Vec<Buffer>,
-    /// While declaring: the table for the next work.
-    pub(super) bound: Vec<Option<u32>>,
-    /// While declaring: the [`Command::Defined`] to repeat after each [`Command::Constants`].
-    pub(super) flags: Vec<Command>,
-    /// While declaring: the slots with discarded contents that no work has run with yet.
-    pub(super) discarded: Vec<usize>,
-}
-
-impl Script {
+impl<'s> Commands<'s> {
+    /// `script` is all that this crate has written for a pass that has not been rejected.
     #[inline]
-    pub(super) fn add_image(&mut self, image: Image) -> ImageRef {
-        self.images.push(image);
-        ImageRef(self.images.len() - 1)
+    pub fn new(script: DataReader<'s>) -> Self {
+        Self(script)
     }
 
-    #[inline]
-    pub(super) fn add_buffer(&mut self, buffer: Buffer) -> BufferRef {
-        self.buffers.push(buffer);
-        BufferRef(self.buffers.len() - 1)
-    }
-
-    #[inline]
-    pub(super) fn image(&self, image: ImageRef) -> Image {
-        self.images[image.0]
-    }
-
-    #[inline]
-    pub(super) fn buffer(&self, buffer: BufferRef) -> Buffer {
-        self.buffers[buffer.0]
-    }
-
-    /// Makes `version` the one that the commands which follow are for.
-    #[inline]
-    pub(super) fn begin_program(&mut self, program: &Program, version: Arc<Version>) {
-        self.commands.list.push(Command::Program { generation: version.generation });
-        self.bound.clear();
-        self.bound.resize(version.interface.slots.len(), None);
-        self.flags.clear();
-        self.discarded.clear();
-        self.programs.push((program.0.clone(), version));
-    }
-
-    fn clear(&mut self) {
-        let Commands { list, values, tables, bytes } = &mut self.commands;
-        list.clear();
-        values.clear();
-        tables.clear();
-        bytes.clear();
-        self.programs.clear();
-        self.tested.clear();
-        self.images.clear();
-        self.buffers.clear();
-    }
-}
-
-/// A script that goes back to its first program when it is dropped.
-pub(super) struct Lent(Option<Box<Script>>);
-
-impl Lent {
-    #[inline]
-    pub fn new(program: &Program) -> Self {
-        let mut state = lock(&program.0.state);
-        let mut script = state.spare_scripts.pop().unwrap_or_default();
-        let version = state.current.clone();
-        drop(state);
-        script.begin_program(program, version);
-        Self(Some(script))
-    }
-
-    /// Moves the script out, unless that has been done.
-    #[inline]
-    pub fn take(&mut self) -> Option<Self> {
-        self.0.take().map(|script| Self(Some(script)))
-    }
-
-    #[inline]
-    pub fn get(&self) -> Option<&Script> {
-        self.0.as_deref()
-    }
-
-    #[inline]
-    pub fn get_mut(&mut self) -> Option<&mut Script> {
-        self.0.as_deref_mut()
-    }
-}
-
-impl Drop for Lent {
-    #[inline]
-    fn drop(&mut self) {
-        if let Some(mut script) = self.0.take() {
-            let (program, _) = script.programs.swap_remove(0);
-            script.clear();
-            lock(&program.state).spare_scripts.push(script);
+    /// The next command, and a reader that starts with any elements or bytes that follow it.
+    #[inline(always)]
+    pub fn next(&mut self) -> Option<(Command, DataReader<'s>)> {
+        if self.0.is_empty() {
+            return None;
         }
+        // SAFETY: a command starts here, and all that belongs to it is passed over below.
+        let command = unsafe { Command::read(&mut self.0) };
+        let behind = self.0;
+        match command {
+            Command::Bind { count, .. } => {
+                for _ in 0..count {
+                    // SAFETY: a pass that fails to give all the elements is rejected.
+                    unsafe { Value::read(&mut self.0) };
+                }
+            }
+            Command::Constants { bytes } => _ = self.0.bytes(bytes as usize),
+            _ => {}
+        }
+        Some((command, behind))
     }
+}
+
+/// One of the programs that a pass holds.
+#[inline]
+pub(super) fn lease_of(held: &Held) -> &Lease {
+    held.downcast_ref().expect("a pass holds nothing but its programs")
 }

@@ -2,21 +2,19 @@
 
 use framewright_vulkan::{Access, Handle, PassBuilder};
 
-use super::script::{Script, Value};
+use super::script::Value;
 use crate::binding::{Binding, Contents, Target};
 use crate::error::{Checked, require};
 use crate::interface::{Kind, Slot};
 use crate::sampler::Sampler;
 
-/// Declares one element of the slot at `position`, and gives what its descriptor will hold.
-#[inline]
+/// Declares one element of a slot, and gives what its descriptor will hold.
+#[inline(always)]
 pub(super) fn declare<C, E>(
     pass: PassBuilder<'_, '_, C, E>,
-    script: &mut Script,
-    position: usize,
+    slot: &Slot,
     binding: Binding,
 ) -> Checked<Value> {
-    let slot = script.slot(position);
     let stages = slot.pipeline_stages();
     match binding.contents {
         Contents::Kept => {}
@@ -29,35 +27,37 @@ pub(super) fn declare<C, E>(
     let sampling = if binding.is_feedback { Access::FEEDBACK } else { Access::SAMPLED };
 
     Ok(match (slot.kind, binding.target) {
-        (Kind::Sampler, Target::Sampler(sampler)) => Value::Sampler(fitting(sampler, slot)?),
+        (Kind::Sampler, Target::Sampler(sampler)) => {
+            Value::Sampler { sampler: fitting(sampler, slot)? }
+        }
         (Kind::Sampled(_), Target::Image(image, None)) => {
             pass.uses(image, sampling.at(stages));
-            Value::Image(script.add_image(image), None)
+            Value::Image { image, sampler: None }
         }
         (Kind::Combined(_), Target::Image(image, sampler)) => {
             let sampler = fitting(sampler.unwrap_or(Sampler::NEAREST), slot)?;
             pass.uses(image, sampling.at(stages));
-            Value::Image(script.add_image(image), Some(sampler))
+            Value::Image { image, sampler: Some(sampler) }
         }
         // It is declared with the first draw, in the order of the shader's input attachments.
         (Kind::PixelRead { .. }, Target::Image(image, None)) => {
-            Value::Image(script.add_image(image), None)
+            Value::Image { image, sampler: None }
         }
         (Kind::StorageImage(_), Target::Image(image, None)) => {
             declare_storage(pass, slot, &binding, [image, image.maybe_undefined()]);
-            Value::Image(script.add_image(image), None)
+            Value::Image { image, sampler: None }
         }
         (Kind::Storage { .. }, Target::Buffer(buffer)) => {
             declare_storage(pass, slot, &binding, [buffer, buffer.maybe_undefined()]);
-            Value::Buffer(script.add_buffer(buffer))
+            Value::Buffer { buffer }
         }
         (Kind::Uniform { .. }, Target::Buffer(buffer)) => {
             pass.uses(buffer, Access::UNIFORM.at(stages));
-            Value::Buffer(script.add_buffer(buffer))
+            Value::Buffer { buffer }
         }
         (Kind::Structure, Target::Structure(buffer, structure)) => {
             pass.uses(buffer, Access::STRUCTURE_READ.at(stages));
-            Value::Structure(structure)
+            Value::Structure { handle: structure }
         }
         (kind, target) => {
             return Err(format!("is {}, but was given {}", kind.words(), target.words()));

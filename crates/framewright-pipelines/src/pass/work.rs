@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use framewright_vulkan::ash::vk;
-use framewright_vulkan::{BufferSlice, Error, ImageSlice};
+use framewright_vulkan::{Buffer, BufferSlice, Error, ImageSlice};
 
 use super::record::Player;
-use super::script::{BufferRef, DrawKind, IndirectDraws, Work};
+use super::script::{DrawKind, IndirectDraws, Work};
 use crate::device::{GroupLimits, MeshShading};
 use crate::vertices::MOST_VERTEX_BUFFERS;
 
@@ -22,11 +22,11 @@ impl Player<'_> {
     fn slice(
         &self,
         what: &str,
-        buffer: BufferRef,
+        buffer: Buffer,
         alignment: u64,
         bytes: u64,
     ) -> Result<BufferSlice, Error> {
-        let mut slice = self.pass.buffer(self.script.buffer(buffer))?;
+        let mut slice = self.pass.buffer(buffer)?;
         if !slice.offset.is_multiple_of(alignment) {
             return Err(self.reject(format!("its {what} must start at a multiple of {alignment}")));
         }
@@ -44,7 +44,7 @@ impl Player<'_> {
     pub(super) fn bind_vertices(
         &self,
         number: u32,
-        buffer: BufferRef,
+        buffer: Buffer,
         geometry: &mut Geometry,
     ) -> Result<(), Error> {
         let BufferSlice { handle, offset, size, .. } = self.slice("vertices", buffer, 4, 0)?;
@@ -57,7 +57,7 @@ impl Player<'_> {
 
     pub(super) fn bind_indices(
         &self,
-        buffer: BufferRef,
+        buffer: Buffer,
         kind: vk::IndexType,
         geometry: &mut Geometry,
     ) -> Result<(), Error> {
@@ -75,16 +75,15 @@ impl Player<'_> {
     pub(super) fn work(&self, work: &Work, geometry: &Geometry) -> Result<(), Error> {
         let (device, cmd) = (self.pass.device(), self.pass.cmd());
         match *work {
-            Work::Groups(groups) => self.dispatch(groups)?,
-            Work::Threads(threads) => self.cover(threads)?,
-            Work::Over(image) => {
-                let image = self.script.image(image);
+            Work::Groups { groups } => self.dispatch(groups)?,
+            Work::Threads { threads } => self.cover(threads)?,
+            Work::Over { image } => {
                 let ImageSlice { extent, range, .. } = self.pass.image(image)?;
                 let resource = self.pass.graph().resource(image.id());
                 let extent = framewright_vulkan::Handle::from(image).seen_extent(resource, extent);
                 self.cover([extent.width, extent.height, extent.depth * range.layer_count])?;
             }
-            Work::DispatchIndirect(arguments) => {
+            Work::DispatchIndirect { arguments } => {
                 let bytes = size_of::<vk::DispatchIndirectCommand>() as u64;
                 let slice = self.slice("indirect arguments", arguments, 4, bytes)?;
                 // SAFETY: the range holds a command, for which the program's loader vouched.
@@ -103,7 +102,7 @@ impl Player<'_> {
                     self.draw_indexed(indices, vertex_offset, instances, geometry)?;
                 }
             }
-            Work::DrawMeshes(groups) => {
+            Work::DrawMeshes { groups } => {
                 let mesh = self.mesh_shading();
                 let stages = self.version.interface.stages;
                 let has_task = stages.contains(vk::ShaderStageFlags::TASK_EXT);
@@ -114,7 +113,7 @@ impl Player<'_> {
                 // SAFETY: the counts are within the device's limits.
                 unsafe { mesh.api.cmd_draw_mesh_tasks(cmd, groups[0], groups[1], groups[2]) };
             }
-            Work::DrawIndirect(draws) => self.draw_indirect(draws)?,
+            Work::DrawIndirect { draws } => self.draw_indirect(draws)?,
         }
         Ok(())
     }

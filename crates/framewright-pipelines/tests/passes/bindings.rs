@@ -321,9 +321,13 @@ fn the_engines_set_is_bound_beside_ours() {
         let info =
             [runtime.prepare(&mut frame, allocator).unwrap().buffer(entry).unwrap().descriptor()];
         let write = vk::WriteDescriptorSet::default().dst_set(set).descriptor_type(kind);
-        // SAFETY: nothing uses the set yet.
-        unsafe { device.update_descriptor_sets(&[write.buffer_info(&info)], &[]) };
-        assert_eq!(rig.words(&mut frame, out), [42]);
+        // Writing the set would make any commands invalid that had been kept with it.
+        rig.context.runtime.settings.reuse_threshold = Some(1);
+        for _ in 0..8 {
+            // SAFETY: no frame in flight uses the set.
+            unsafe { device.update_descriptor_sets(&[write.buffer_info(&info)], &[]) };
+            assert_eq!(rig.words(&mut frame, out), [42]);
+        }
         // SAFETY: the frame is complete.
         unsafe {
             device.destroy_descriptor_pool(pool, None);

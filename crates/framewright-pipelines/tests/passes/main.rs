@@ -13,6 +13,7 @@ mod mistakes;
 mod rays;
 mod reflection;
 mod replacing;
+mod reuse;
 mod rig;
 mod simulated;
 mod steady;

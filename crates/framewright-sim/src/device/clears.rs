@@ -39,7 +39,7 @@ impl Device {
         clear: AttachmentClear,
     ) -> Outcome {
         cmd.log(|| Command::ClearAttachment(clear));
-        if cmd.is_secondary {
+        if cmd.inherited.is_some() {
             return Ok(());
         }
         let scope = cmd.rendering.as_mut();

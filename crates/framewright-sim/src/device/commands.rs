@@ -10,7 +10,7 @@ use super::rendering::Scope;
 use super::secondaries::Inherited;
 use super::{Device, Failure, Outcome};
 use crate::machine::Op;
-use crate::pointers::{Allocator, In, Out, text};
+use crate::pointers::{Allocator, In, Out, slice, text};
 use crate::{Command, Region};
 
 pub struct Pool {
@@ -44,8 +44,10 @@ pub struct CommandBuffer {
     pub log: Option<Vec<Command>>,
     pub rendering: Option<Scope>,
     pub is_secondary: bool,
-    /// The scope that a secondary continues, once it is begun.
+    /// The scope that a secondary continues, if it is begun for one.
     pub inherited: Option<Inherited>,
+    /// The primary that a secondary was last recorded into.
+    pub executed_by: vk::CommandBuffer,
     labels: Vec<String>,
 }
 
@@ -78,14 +80,14 @@ impl CommandBuffer {
 
     pub fn require_outside_rendering(&self) -> Outcome {
         ensure!(
-            self.rendering.is_none() && !self.is_secondary,
+            self.rendering.is_none() && self.inherited.is_none(),
             Rendering,
             "not allowed inside a rendering scope"
         );
         Ok(())
     }
 
-    fn relabel(&mut self) {
+    pub fn relabel(&mut self) {
         self.ops.push(Op::Label((!self.labels.is_empty()).then(|| self.labels.join("/").into())));
     }
 }
@@ -225,6 +227,30 @@ impl Device {
         Ok(())
     }
 
+    pub unsafe fn free_command_buffers(
+        &mut self,
+        pool: vk::CommandPool,
+        count: u32,
+        buffers: *const vk::CommandBuffer,
+    ) -> Outcome {
+        // SAFETY: the array has `count` items.
+        for &buffer in unsafe { slice(buffers, count) } {
+            let is_its_own = self.command_buffers.get(buffer)?.pool == pool;
+            ensure!(is_its_own, CommandBuffer, "{} is of another pool", self.name(buffer));
+            self.pools.get_mut(pool)?.buffers.retain(|&other| other != buffer);
+            self.free_command_buffer(buffer)?;
+        }
+        Ok(())
+    }
+
+    pub fn trim_command_pool(
+        &mut self,
+        pool: vk::CommandPool,
+        _: vk::CommandPoolTrimFlags,
+    ) -> Outcome {
+        self.pools.get(pool).map(drop)
+    }
+
     fn free_command_buffer(&mut self, buffer: vk::CommandBuffer) -> Outcome {
         self.destroy(buffer)?;
         self.command_buffers.take(buffer).map(drop)
@@ -264,7 +290,9 @@ impl Device {
             (State::Recording, info.flags, self.log.is_some().then(Vec::new));
         if cmd.is_secondary && !self.null {
             // SAFETY: a secondary's begin info has valid inheritance info.
-            cmd.inherited = Some(unsafe { Inherited::read(&info) }?);
+            cmd.inherited = unsafe { Inherited::read(&info) }?;
+        }
+        if cmd.inherited.is_some() {
             cmd.log = Some(Vec::new());
         }
         Ok(())

@@ -1,7 +1,8 @@
-//! Secondary command buffers that continue a rendering scope.
+//! Secondary command buffers.
 //!
-//! A secondary does not know its attachments, so it only logs its commands. They are checked and
-//! take effect when a primary executes it.
+//! One that continues a rendering scope does not know its attachments, so it only logs its
+//! commands. They are checked and take effect when a primary executes it. Any other is recorded as
+//! a primary is, and lends that its operations.
 
 use ash::vk::{self, CommandBufferUsageFlags as Usage, Handle, RenderingFlags};
 
@@ -24,29 +25,31 @@ pub struct Inherited {
 }
 
 impl Inherited {
+    /// `None` for a secondary that continues no scope.
+    ///
     /// # Safety
     /// The pointers of `info` are null or valid.
-    pub unsafe fn read(info: &vk::CommandBufferBeginInfo) -> Outcome<Self> {
-        ensure!(
-            info.flags.contains(Usage::RENDER_PASS_CONTINUE),
-            CommandBuffer,
-            "only secondaries that continue rendering are simulated"
-        );
+    pub unsafe fn read(info: &vk::CommandBufferBeginInfo) -> Outcome<Option<Self>> {
         // SAFETY: promised by the caller.
+        let inheritance = unsafe { one(info.p_inheritance_info) }?;
+        if !info.flags.contains(Usage::RENDER_PASS_CONTINUE) {
+            return Ok(None);
+        }
+        // SAFETY: likewise.
         let found: Option<&vk::CommandBufferInheritanceRenderingInfo> =
-            unsafe { find_in(one(info.p_inheritance_info)?.p_next) };
+            unsafe { find_in(inheritance.p_next) };
         let found = found.ok_or_else(|| violation!(Rendering, "it inherits no rendering"))?;
         // SAFETY: the array has its stated length.
         let colors =
             unsafe { slice(found.p_color_attachment_formats, found.color_attachment_count) };
-        Ok(Self {
+        Ok(Some(Self {
             flags: found.flags & !FOR_SECONDARIES,
             view_mask: found.view_mask,
             colors: colors.to_vec(),
             depth: found.depth_attachment_format,
             stencil: found.stencil_attachment_format,
             samples: found.rasterization_samples.as_raw(),
-        })
+        }))
     }
 }
 
@@ -79,9 +82,9 @@ impl Device {
 
     fn execute(&self, cmd: &mut CommandBuffer, handle: vk::CommandBuffer) -> Outcome {
         let (secondary, name) = (self.command_buffers.get(handle)?, || self.name(handle));
-        let (Some(inherited), State::Executable) = (&secondary.inherited, secondary.state) else {
-            return Err(violation!(CommandBuffer, "{} is no executable secondary", name()).into());
-        };
+        let is_ready = secondary.is_secondary && secondary.state == State::Executable;
+        ensure!(is_ready, CommandBuffer, "{} is no executable secondary", name());
+        ensure!(!cmd.is_secondary, CommandBuffer, "{} is executed by a secondary", name());
         ensure!(secondary.family == cmd.family, CommandBuffer, "{} is of another family", name());
         let is_taken = self.is_in_use(handle.as_raw()) || cmd.used.contains(&handle.as_raw());
         ensure!(
@@ -90,6 +93,9 @@ impl Device {
             "{} is executed twice at once",
             name()
         );
+        let Some(inherited) = &secondary.inherited else {
+            return self.execute_outside_rendering(cmd, handle, secondary);
+        };
         let Some(scope) = cmd.rendering.as_ref().filter(|_| cmd.awaits_secondaries()) else {
             return Err(violation!(Rendering, "no scope for secondaries is open").into());
         };
@@ -115,6 +121,43 @@ impl Device {
         Ok(())
     }
 
+    fn execute_outside_rendering(
+        &self,
+        cmd: &mut CommandBuffer,
+        handle: vk::CommandBuffer,
+        secondary: &CommandBuffer,
+    ) -> Outcome {
+        cmd.require_outside_rendering()?;
+        if let Some(&dead) = secondary.used.iter().find(|&&id| !self.objects.is_live(id)) {
+            let (name, dead) = (self.name(handle), self.objects.name(dead));
+            return Err(violation!(InvalidHandle, "{name} refers to {dead}").into());
+        }
+        cmd.used.push(handle.as_raw());
+        cmd.used.extend_from_slice(&secondary.used);
+        cmd.ops.extend(secondary.recorded.iter().flat_map(|ops| ops.iter().cloned()));
+        cmd.relabel();
+        cmd.query_ops.extend_from_slice(&secondary.query_ops);
+        cmd.log(|| Command::Execute(handle));
+        for command in secondary.log.iter().flatten() {
+            cmd.log(|| command.clone());
+        }
+        Ok(())
+    }
+
+    /// Without simultaneous use, a secondary is in one primary only, and the last becomes invalid.
+    fn hand_over(&mut self, handle: vk::CommandBuffer, primary: vk::CommandBuffer) -> Outcome {
+        let secondary = self.command_buffers.get_mut(handle)?;
+        let last = std::mem::replace(&mut secondary.executed_by, primary);
+        if last != primary
+            && !secondary.usage.contains(Usage::SIMULTANEOUS_USE)
+            && let Some(last) = self.command_buffers.0.get_mut(&last.as_raw())
+            && last.used.contains(&handle.as_raw())
+        {
+            last.state = State::Invalid;
+        }
+        Ok(())
+    }
+
     pub unsafe fn cmd_execute_commands(
         &mut self,
         handle: vk::CommandBuffer,
@@ -129,6 +172,7 @@ impl Device {
                 device.execute(cmd, secondary)?;
             }
             Ok(())
-        })
+        })?;
+        secondaries.iter().try_for_each(|&secondary| self.hand_over(secondary, handle))
     }
 }

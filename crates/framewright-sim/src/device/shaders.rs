@@ -248,7 +248,7 @@ impl Device {
     }
 
     pub(super) fn perform_accesses(&self, cmd: &mut CommandBuffer, accesses: &[Access]) -> Outcome {
-        if !cmd.is_secondary {
+        if cmd.inherited.is_none() {
             let touches = accesses
                 .iter()
                 .map(|access| self.shader_access(cmd, access))

@@ -181,6 +181,10 @@ table! {
             cache: PipelineCache, allocator: Allocator
         );
         vkDestroyQueryPool => destroy_query_pool(pool: QueryPool, allocator: Allocator);
+        vkFreeCommandBuffers => free_command_buffers(
+            pool: CommandPool, count: u32, buffers: *const CommandBuffer
+        );
+        vkTrimCommandPool => trim_command_pool(pool: CommandPool, flags: CommandPoolTrimFlags);
         vkDestroySemaphore => destroy_semaphore(semaphore: Semaphore, allocator: Allocator);
         vkDestroySwapchainKHR => destroy_swapchain(swapchain: SwapchainKHR, allocator: Allocator);
         vkFreeMemory => free_memory(memory: DeviceMemory, allocator: Allocator);

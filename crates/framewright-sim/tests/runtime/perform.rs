@@ -9,6 +9,7 @@ use framewright_vulkan::framewright_core::PassKind;
 use framewright_vulkan::*;
 
 use crate::oracle::{Promise, tag};
+use crate::reuse::Repeat;
 use crate::rig::Object;
 use crate::script::{Origin, Piece, Script, Shape, TILES, Use};
 use crate::views;
@@ -98,6 +99,7 @@ pub struct Turn<'s> {
     pub ages: Vec<Option<Option<u64>>>,
     /// The frame is declared on another thread, and is not kept.
     pub is_sent: bool,
+    pub repeat: Option<Repeat>,
     pub ran: Vec<AtomicBool>,
     /// Each window's image, once a pass has been given it.
     pub screens: [OnceLock<vk::Image>; 2],
@@ -112,7 +114,7 @@ impl<'s> Turn<'s> {
         self.ran[step].load(Relaxed)
     }
 
-    fn handle(&self, used: &Use, promise: &Promise) -> Declared {
+    pub fn handle(&self, used: &Use, promise: &Promise) -> Declared {
         let shape = &self.script.items[used.item].shape;
         let mut handle = self.handles[used.item].narrowed(shape, &used.piece);
         if let Declared::Image(image) = &mut handle {
@@ -123,8 +125,10 @@ impl<'s> Turn<'s> {
 
     /// Declares the passes, the orders and the exit states.
     pub fn declare(&self, frame: &mut ScriptFrame<'s>) {
-        let tiles = TILES.map(|origin| frame.area(Rect { origin, size: [4, 4] }, Outside::Kept));
-        let scaled = frame.area(Extent::new(4, 4), Outside::Dead);
+        let variation = self.repeat.map_or(0, |repeat| repeat.variation);
+        let (size, color) = ([4 - variation / 2, 4], 0.5 + (variation % 2) as f32 / 4.0);
+        let tiles = TILES.map(|origin| frame.area(Rect { origin, size }, Outside::Kept));
+        let scaled = frame.area(Rect { origin: [0, 0], size }, Outside::Dead);
         let mut passes = Vec::new();
         for (number, step) in self.script.steps.iter().enumerate() {
             let mut pass = match step.kind {
@@ -140,7 +144,7 @@ impl<'s> Turn<'s> {
                 let shape = &self.script.items[used.item].shape;
                 let attached = || views::attached(handle.image(), shape, number);
                 let attachment = |clears| match used.way.effect {
-                    _ if clears => attached().clear(0.5),
+                    _ if clears => attached().clear(color),
                     Effect::Overwrite => attached().discard(),
                     _ => attached().into(),
                 };
@@ -174,6 +178,10 @@ impl<'s> Turn<'s> {
                 pass = unsafe {
                     pass.rendering_flags(vk::RenderingFlags::ENABLE_LEGACY_DITHERING_EXT)
                 };
+            }
+            if let Some(key) = self.key(number) {
+                // SAFETY: the key holds all that the callback does not learn from its `Pass`.
+                pass = unsafe { pass.keyed(key) };
             }
             if step.split && step.kind == PassKind::Raster {
                 passes.push(pass.run_split(move |pass, turn| {
@@ -211,6 +219,9 @@ impl<'s> Turn<'s> {
             return Err(Error::Misuse(FAILURE));
         }
         assert!(!self.ran[number].swap(true, Relaxed), "{} is recorded twice", pass.name());
+        if self.repeat.is_some() {
+            self.record_answers(pass, number);
+        }
         let (mut first, mut last) = (self.hidden_touches(number), Vec::new());
         let mut own_barriers = Vec::new();
         let mut uses: Vec<_> =
@@ -311,7 +322,7 @@ impl<'s> Turn<'s> {
     }
 
     /// The accesses that only the explicit orders protect, and the reads of resident resources.
-    fn hidden_touches(&self, number: usize) -> Vec<Touch> {
+    pub fn hidden_touches(&self, number: usize) -> Vec<Touch> {
         let storage = [Accesses::SHADER_STORAGE_WRITE, Accesses::SHADER_STORAGE_READ];
         let (stages, accesses) = match self.script.steps[number].kind {
             PassKind::Raster => (Stages::FRAGMENT_SHADER, storage),

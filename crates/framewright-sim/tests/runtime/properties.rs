@@ -123,7 +123,7 @@ impl Scene {
         Self::with_roster(seed, Dice::roster)
     }
 
-    fn with_deeper_history(seed: u64) -> Self {
+    pub fn with_deeper_history(seed: u64) -> Self {
         Self::with_roster(seed, |dice| {
             let mut roster = dice.roster();
             dice.deepen_history(&mut roster);
@@ -146,7 +146,7 @@ impl Scene {
         compose(&mut self.dice, &self.world.roster, outsider)
     }
 
-    fn script_of_modules(&mut self) -> Script {
+    pub fn script_of_modules(&mut self) -> Script {
         let mut script = self.script();
         self.dice.add_modules(&mut script, &self.world.roster);
         script
@@ -250,7 +250,20 @@ impl Scene {
             ]))
             .filter(|_| dice.percent(6)),
             is_sent: dice.percent(3),
+            repeat: None,
         };
+        self.attempt(script, run, kept, tally);
+    }
+
+    /// Runs a frame, which may fail only in the ways that `run` allows for.
+    pub fn attempt<'s>(
+        &mut self,
+        script: &'s Script,
+        run: Run,
+        kept: &mut Option<KeptFrame<'s>>,
+        tally: &mut Tally,
+    ) {
+        let (dice, world) = (&mut self.dice, &mut self.world);
         let heap_before = world.rig.runtime.counters().heap_bytes;
         match world.run_kept(script, run, kept) {
             Ok(outcome) => tally.add_frame(run, &outcome),

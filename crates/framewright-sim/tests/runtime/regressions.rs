@@ -133,6 +133,7 @@ const NO_IMAGE: Run = Run {
     continues: false,
     resets: None,
     is_sent: false,
+    repeat: None,
     way_in: crate::world::WayIn::Submit,
     jobs: 0,
     fails: None,

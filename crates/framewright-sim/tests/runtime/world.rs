@@ -13,6 +13,7 @@ use crate::modules::{check_description, declare_in_viewport};
 use crate::oracle::{self, Contents, expect};
 use crate::past::Past;
 use crate::perform::{Declared, ORDER_BYTES, ScriptFrame, Turn};
+use crate::reuse::Repeat;
 use crate::rig::{Moment, Object, Rig, call};
 use crate::script::{Item, Origin, Piece, Roster, SCREEN, SIDE, Script, Shape, Use};
 use crate::ways::Form;
@@ -47,6 +48,7 @@ pub struct Run {
     pub resets: Option<Origin>,
     /// Its passes are declared on another thread.
     pub is_sent: bool,
+    pub repeat: Option<Repeat>,
 }
 
 /// What became of a frame.
@@ -76,6 +78,7 @@ pub struct KeptFrame<'s> {
     frame: ScriptFrame<'s>,
     handles: Vec<Declared>,
     waivers: Vec<bool>,
+    keys: (Vec<Option<String>>, Option<u32>),
     exports_taken: u64,
 }
 
@@ -281,7 +284,7 @@ impl World {
         run: Run,
         kept: &mut Option<KeptFrame<'s>>,
     ) -> Result<Outcome> {
-        self.frames += 1;
+        self.frames = run.repeat.map_or(self.frames + 1, |repeat| repeat.number);
         let now = self.display_frames + u64::from(!run.continues || self.display_frames == 0);
         let reset = run.resets.map(|origin| self.reset(origin));
         if script.items.iter().any(|item| item.origin.place_in_history().is_some()) {
@@ -315,6 +318,7 @@ impl World {
             fails: run.fails,
             ages: script.items.iter().map(|item| self.past.age(item.origin, now)).collect(),
             is_sent: run.is_sent,
+            repeat: run.repeat,
             ran: script.steps.iter().map(|_| false.into()).collect(),
             screens: Default::default(),
         };
@@ -323,6 +327,9 @@ impl World {
         let waivers: Vec<_> =
             turn.promises.iter().flatten().map(|promise| promise.maybe_undefined).collect();
         let has_imports = script.items.iter().any(|item| matches!(item.origin, Origin::Import(_)));
+        let keys = (0..script.steps.len()).map(|step| turn.key(step)).collect();
+        let keys = (keys, run.repeat.map(|repeat| repeat.variation));
+        kept.take_if(|kept| kept.keys != keys);
         kept.take_if(|kept| {
             has_imports || kept.waivers != waivers || kept.exports_taken != self.exports_taken
         });
@@ -341,6 +348,7 @@ impl World {
                 frame,
                 handles: turn.handles.clone(),
                 waivers,
+                keys,
                 exports_taken: self.exports_taken,
             }
         });
@@ -523,6 +531,7 @@ impl World {
             self.swapchains.map(|swapchain| runtime.swapchain_info(swapchain).unwrap().skipped)
         };
         let (skipped_before, hits_before) = (skips(runtime), runtime.counters().cache_hits);
+        let reused_before = runtime.counters().passes_reused;
         let first_point = sim.sync_points().len();
         let mut prepared = runtime.prepare(frame, allocator)?;
         let plan = prepared.plan().clone();
@@ -555,7 +564,10 @@ impl World {
         let way_in = if cmd.is_some() && !plain { WayIn::Submit } else { run.way_in };
         let ticket = match (way_in, cmd) {
             (WayIn::Into, Some(cmd)) => {
-                let recording = call!(prepared.record_into(cmd, turn))?;
+                let recording = match run.repeat {
+                    Some(_) => call!(prepared.record_into_reusing(cmd, turn))?,
+                    None => call!(prepared.record_into(cmd, turn))?,
+                };
                 let done = self.rig.moment();
                 self.rig.send(graphics, cmd, &[], &[done]);
                 let ticket = self.rig.runtime.commit(recording)?;
@@ -576,6 +588,12 @@ impl World {
             }
             _ => Some(prepared.submit(turn)?),
         };
+        if run.repeat.is_some() {
+            let now = skips(&self.rig.runtime);
+            let replayed =
+                turn.note_replayed(&plan, [0, 1].map(|it| now[it] != skipped_before[it]));
+            assert_eq!(replayed, self.rig.runtime.counters().passes_reused - reused_before);
+        }
         let from_cache = self.rig.runtime.counters().cache_hits > hits_before;
         // An audited plan has other options, and more usage than the frame declares.
         if from_cache && !self.rig.runtime.settings.audit {

@@ -47,6 +47,10 @@ impl PlanCache {
             .rposition(|entry| entry.bound.id == id && entry.bound.plan.options == *options)
     }
 
+    pub fn contains(&self, id: PlanId) -> bool {
+        self.entries.iter().any(|entry| entry.bound.id == id)
+    }
+
     /// The least recently used plan that can be moved to `graph`.
     pub fn find_movable(&self, graph: &Graph, options: &Options) -> Option<(usize, Move)> {
         for (index, entry) in self.entries.iter().enumerate() {

@@ -68,6 +68,8 @@ pub(crate) struct BoundPlan {
     pub is_new: bool,
     /// It was compiled and not moved, and no frame has been recorded with it yet.
     pub is_compiled: bool,
+    /// A frame that could [reuse](crate::reuse) commands has been recorded with it, under this id.
+    pub has_run: bool,
     /// In the present execution: the uses of streamed resources that find no contents, in order.
     pub finding_nothing: Vec<UseId>,
     /// In the present execution: the members of histories, in order, each with its
@@ -115,6 +117,7 @@ impl BoundPlan {
             last_used: now,
             is_new: true,
             is_compiled: true,
+            has_run: false,
             finding_nothing: Vec::new(),
             ages: Vec::new(),
             claims: None,
@@ -139,6 +142,7 @@ impl BoundPlan {
     fn follow_move(&mut self, graph: &Graph) {
         // Frames that knew it by its id have other parts.
         self.id = PlanId::new();
+        self.has_run = false;
         self.uses = OnceLock::new();
         self.texts = Texts::default();
         self.barriers = Barriers::new(&self.plan);

@@ -11,6 +11,8 @@ use crate::declaration::Declaration;
 pub(crate) struct Texts {
     /// The names that they were worded with.
     names: Names,
+    /// How often those have changed.
+    pub renamings: u64,
     pub passes: CTexts,
     pub barriers: CTexts,
 }
@@ -21,6 +23,7 @@ impl Texts {
         let graph = &declaration.graph;
         let renamed = self.names != *graph.names();
         if renamed {
+            self.renamings += 1;
             self.names.clone_from(graph.names());
             self.passes.clear();
             self.barriers.clear();

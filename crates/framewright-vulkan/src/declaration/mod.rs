@@ -23,6 +23,7 @@ use crate::desc::{External, ImageDesc};
 use crate::history::{MAX_FRAMES, Ring};
 use crate::memory::Key;
 use crate::name_list::{NameId, NameList};
+use crate::pass_data::PassData;
 use crate::pipeline::PipelineRequest;
 use crate::scope_extensions::ScopeExtensions;
 use crate::swapchain::Swapchain;
@@ -134,6 +135,7 @@ pub(crate) struct Declaration {
     /// From each of these passes on, passes are in this group.
     pub group_changes: Vec<(PassId, Option<usize>)>,
     pub scope_extensions: ScopeExtensions,
+    pub pass_data: PassData,
     pub pipelines: Vec<(PassId, NameId)>,
     /// The source and the target of each ready-made copy to a buffer.
     pub copies_to_buffers: Vec<[UseId; 2]>,
@@ -181,6 +183,7 @@ impl Declaration {
         self.group_changes.clear();
         self.pipelines.clear();
         self.scope_extensions.clear();
+        self.pass_data.clear();
         self.copies_to_buffers.clear();
         self.outcome.exports.clear();
         self.snapshot = None;

@@ -10,11 +10,13 @@ use super::jobs::{Round, Workers, share_out, split_passes};
 use crate::audit::Script;
 use crate::bound::BoundPlan;
 use crate::config::Labels;
+use crate::declaration::Declaration;
 use crate::error::{Error, Result};
-use crate::frame::Frame;
+use crate::frame::{Callbacks, Frame};
 use crate::gpu::Gpu;
 use crate::memory::Objects;
-use crate::record::{PassHook, Recorder, Segment, Worker};
+use crate::record::{PassHook, Recorder, Scratch, Segment, Worker};
+use crate::reuse::{Chooser, Present, Surroundings};
 
 /// Roughly what a command, a pass or a resource takes in an execution.
 const BYTES_AN_ITEM: usize = 64;
@@ -24,7 +26,7 @@ pub(crate) enum Destination<'w, 'a, C, E> {
     /// Command buffers of the runtime's, in batches.
     Batches(Option<Workers<'w, 'a, C, E>>),
     /// The engine's command buffer.
-    Engine(vk::CommandBuffer),
+    Engine { cmd: vk::CommandBuffer, takes_secondaries: bool },
 }
 
 /// The parts of the runtime that recording needs.
@@ -37,6 +39,9 @@ pub(crate) struct Encoder<'e> {
     pub timestamps: bool,
     pub hook: Option<&'e PassHook>,
     pub audit: Option<&'e Script>,
+    /// `None` if all commands are to be recorded.
+    pub chooser: Option<Chooser<'e>>,
+    pub companions_revision: u64,
 }
 
 impl Encoder<'_> {
@@ -50,7 +55,8 @@ impl Encoder<'_> {
         context: &mut C,
     ) -> Result<PerQueue<u64>, E> {
         let _span = tracing::debug_span!("framewright::record").entered();
-        let Self { gpu, bound, objects, executions, labels, timestamps, hook, audit } = self;
+        let Self { gpu, bound, objects, executions, labels, timestamps, hook, audit, .. } = self;
+        let mut chooser = self.chooser;
         let Executions { spare, frontier, reached, timelines, swapchains, pass_names, .. } =
             executions;
         if spare.is_empty() {
@@ -61,7 +67,7 @@ impl Encoder<'_> {
         let scratch = &mut next.scratch;
         debug_assert!(next.images.is_empty() && next.awaited.is_empty());
         next.submits.clear();
-        next.in_engines_commands = matches!(destination, Destination::Engine(_));
+        next.in_engines_commands = matches!(destination, Destination::Engine { .. });
         declaration.outcome.missing = 0;
         bound.barriers.follow(&frontier.heap_users);
         let items =
@@ -78,21 +84,44 @@ impl Encoder<'_> {
             )?;
         }
 
+        let surroundings = Surroundings {
+            heap_users: frontier.heap_users,
+            labels,
+            names: bound.texts.renamings,
+            query_pool: scratch.timestamps.pool_id(),
+            companions: self.companions_revision,
+        };
+        let mut choose_runs = |batch,
+                               declaration: &Declaration,
+                               callbacks: &Callbacks<'a, C, E>,
+                               bound: &BoundPlan,
+                               scratch: &mut Scratch| {
+            let Some(chooser) = &mut chooser else { return Ok(()) };
+            let has_callback = &|pass| callbacks.has_one(pass);
+            let present = Present { declaration, bound, surroundings, has_callback };
+            chooser.choose(batch, &present, scratch)
+        };
+
         let workers = match destination {
             Destination::Batches(workers) => workers,
-            Destination::Engine(cmd) => {
-                let recorder = Recorder { gpu, declaration, bound, scratch, labels, hook, audit };
-                for batch in &bound.plan.batches {
-                    let (queue, commands) = (batch.queue, batch.commands.clone());
-                    let segment = Segment {
-                        batch: 0,
-                        queue,
-                        commands,
+            Destination::Engine { cmd, .. } => {
+                for (batch, number) in bound.plan.batches.iter().zip(0..) {
+                    scratch.segments.push(Segment {
+                        batch: number,
+                        queue: batch.queue,
+                        commands: batch.commands.clone(),
                         worker: Worker::CALLER,
                         cmd,
                         own_buffer: false,
-                    };
-                    recorder.record(&segment, |pass| callbacks.call(pass, context))?;
+                    });
+                    choose_runs(number as usize, declaration, callbacks, bound, scratch)?;
+                }
+                let recorder = Recorder { gpu, declaration, bound, scratch, labels, hook, audit };
+                for segment in &scratch.segments {
+                    recorder.record(segment, |pass| callbacks.call(pass, context))?;
+                }
+                if let Some(chooser) = chooser {
+                    chooser.finish();
                 }
                 return Ok(frontier.values);
             }
@@ -107,22 +136,28 @@ impl Encoder<'_> {
         let mut acquirer = Acquirer::new(swapchains, objects, &mut next.images);
         // Workers record batches in any order, so they need every image first.
         if let Some(workers) = &workers {
-            split_passes(gpu, &declaration.graph, &bound.plan, callbacks, workers.count, scratch)?;
             for batch in 0..bound.plan.batches.len() {
                 acquirer.acquire_for(batch, gpu, bound, declaration)?;
             }
+            for batch in 0..bound.plan.batches.len() {
+                choose_runs(batch, declaration, callbacks, bound, scratch)?;
+            }
+            split_passes(gpu, &declaration.graph, &bound.plan, callbacks, workers.count, scratch)?;
             if !scratch.split_passes.is_empty() {
                 let recorder = Recorder { gpu, declaration, bound, scratch, labels, hook, audit };
                 workers.record(Round::Shares, &recorder, callbacks, context)?;
             }
         }
-        let mut segments =
-            scratch.segments.iter().filter(|segment| segment.worker == Worker::CALLER).peekable();
         for batch in 0..bound.plan.batches.len() {
-            acquirer.acquire_for(batch, gpu, bound, declaration)?;
+            if workers.is_none() {
+                acquirer.acquire_for(batch, gpu, bound, declaration)?;
+                choose_runs(batch, declaration, callbacks, bound, scratch)?;
+            }
             let recorder = Recorder { gpu, declaration, bound, scratch, labels, hook, audit };
-            while let Some(segment) = segments.next_if(|segment| segment.batch as usize == batch) {
-                recorder.record(segment, |pass| callbacks.call(pass, context))?;
+            for segment in &scratch.segments[scratch.segments_of(batch)] {
+                if segment.worker == Worker::CALLER {
+                    recorder.record(segment, |pass| callbacks.call(pass, context))?;
+                }
             }
         }
         if let Some(workers) = workers {
@@ -134,6 +169,9 @@ impl Encoder<'_> {
             )?;
         }
         acquirer.finish();
+        if let Some(chooser) = chooser {
+            chooser.finish();
+        }
 
         let mut timelines = Timelines { semaphores: timelines, values: frontier.values, reached };
         batches::form(next, &bound.plan, declaration, frontier, &mut timelines);

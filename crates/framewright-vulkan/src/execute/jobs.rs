@@ -101,7 +101,8 @@ fn record_round<C: Sync, E: From<Error> + Send>(
     outcomes.into_iter().flatten().collect()
 }
 
-/// Gives each split pass that draws a share for each job. With one job it is recorded inline.
+/// Gives each split pass that draws a share for each job. With one job, or in a run that is kept,
+/// it is recorded inline.
 pub(super) fn split_passes<C, E>(
     gpu: &Gpu,
     graph: &Graph,
@@ -113,7 +114,9 @@ pub(super) fn split_passes<C, E>(
     if jobs < 2 {
         return Ok(());
     }
-    for step in &plan.steps {
+    for (command, index) in plan.commands.iter().zip(0..) {
+        let Command::Step(step) = *command else { continue };
+        let step = &plan.steps[step];
         let Some(rendering) = &step.rendering else { continue };
         let pass = step.passes[0];
         if graph.passes()[pass.index()].contents != Contents::Split || callbacks.is_exclusive(pass)
@@ -121,7 +124,7 @@ pub(super) fn split_passes<C, E>(
             continue;
         }
         let area = step.area(graph).unwrap_or(rendering.extent.into());
-        if !area.is_empty() {
+        if !area.is_empty() && scratch.replays_among(index..index + 1).is_empty() {
             scratch.split(gpu, pass, area, jobs)?;
         }
     }

@@ -241,13 +241,24 @@ impl<'f, 'a, C, E> PassBuilder<'f, 'a, C, E> {
         self.frame.declaration.edit().last_pass().handle()
     }
 
+    /// A pass can be given a second callback through [`reborrow`](Self::reborrow). Whoever vouched
+    /// for the first has not seen that.
+    #[inline]
+    fn handle_for_callback(&mut self) -> PassHandle {
+        let handle = self.handle();
+        if self.frame.callbacks.has_one(handle.id) {
+            self.frame.declaration.pass_data.withdraw(handle.id);
+        }
+        handle
+    }
+
     /// Sets what the pass records, on the thread that submits the frame.
     #[inline]
     pub fn run(
         mut self,
         callback: impl FnMut(&Pass<'_>, &mut C) -> Result<(), E> + 'a,
     ) -> PassHandle {
-        let handle = self.handle();
+        let handle = self.handle_for_callback();
         self.frame.callbacks.add(handle.id, callback);
         handle
     }
@@ -262,7 +273,7 @@ impl<'f, 'a, C, E> PassBuilder<'f, 'a, C, E> {
     where
         E: From<Error>,
     {
-        let (handle, mut callback) = (self.handle(), Some(callback));
+        let (handle, mut callback) = (self.handle_for_callback(), Some(callback));
         self.frame.callbacks.add_sendable(handle.id, move |pass, context| match callback.take() {
             Some(callback) => callback(pass, context),
             None => {
@@ -281,7 +292,7 @@ impl<'f, 'a, C, E> PassBuilder<'f, 'a, C, E> {
         mut self,
         callback: impl Fn(&Pass<'_>, &C) -> Result<(), E> + Send + Sync + 'a,
     ) -> PassHandle {
-        let handle = self.handle();
+        let handle = self.handle_for_callback();
         self.frame.callbacks.add_shared(handle.id, callback);
         handle
     }

@@ -124,7 +124,7 @@ impl<'a, C, E> Callbacks<'a, C, E> {
         pass: PassId,
         closure: impl FnMut(&Pass<'_>, &mut C) -> Result<(), E> + 'a,
     ) {
-        if let None | Some(Slot::Empty) = self.slots.get(pass.index()) {
+        if !self.has_one(pass) {
             return self.add(pass, closure);
         }
         self.any_to_drop = true;
@@ -154,6 +154,11 @@ impl<'a, C, E> Callbacks<'a, C, E> {
     /// Unless there is such a pass, all the closures are `Send`.
     pub(super) fn first_tied_to_its_thread(&self) -> Option<PassId> {
         self.tied_to_its_thread
+    }
+
+    #[inline]
+    pub fn has_one(&self, pass: PassId) -> bool {
+        !matches!(self.slots.get(pass.index()), None | Some(Slot::Empty))
     }
 
     /// Whether the pass must be recorded on the calling thread.

@@ -3,6 +3,7 @@
 mod builder;
 mod callbacks;
 mod descriptions;
+mod keys;
 mod modules;
 mod open_scopes;
 mod persistent;
@@ -45,6 +46,7 @@ impl<C, E> Drop for Frame<'_, C, E> {
         // SAFETY: the field is not touched again.
         let mut declaration = unsafe { ManuallyDrop::take(&mut self.declaration) };
         declaration.blackboard.clear();
+        declaration.pass_data.drop_held();
         // If the runtime has enough spare ones, or is gone, the memory is freed.
         let _ = self.recycler.try_send((declaration, self.callbacks.take_arena()));
     }
@@ -89,7 +91,7 @@ impl<'a, C, E> Frame<'a, C, E> {
         PassBuilder::new(self, name, PassKind::Foreign)
     }
 
-    /// Sets or replaces the callback of a pass.
+    /// Sets or replaces the callback of a pass. Any [key](PassBuilder::keyed) that it had is void.
     pub fn set_callback(
         &mut self,
         pass: PassHandle,
@@ -97,6 +99,7 @@ impl<'a, C, E> Frame<'a, C, E> {
     ) {
         if let Some(id) = self.declaration.graph.own_pass(pass) {
             self.callbacks.set(id, callback);
+            self.declaration.pass_data.withdraw(id);
             self.declaration.has_replaced_callbacks = true;
         }
     }

@@ -1,5 +1,7 @@
 //! Passes that clear, copy and blit.
 
+use std::hash::Hash;
+
 use ash::vk;
 use framewright_core::*;
 
@@ -20,11 +22,14 @@ const BLIT_TO: Access = Access::TRANSFER_WRITE.at(Stages::BLIT);
 ///
 /// Copies move bits, so the formats of their handles' views make no difference.
 impl<C, E: From<Error>> PassBuilder<'_, '_, C, E> {
+    /// `key` holds all that `record` does, apart from areas, which are in the pass's uses.
+    #[track_caller]
     fn finish(
         self,
+        key: impl Hash,
         record: impl Fn(&Pass<'_>) -> Result<()> + Send + Sync + 'static,
     ) -> PassHandle {
-        self.run_anywhere(move |pass, _| Ok(record(pass)?))
+        self.with_key(key, 1).run_anywhere(move |pass, _| Ok(record(pass)?))
     }
 
     /// Clears an image, as the handle sees it: in its own format, or [with or without](Image::srgb)
@@ -35,20 +40,23 @@ impl<C, E: From<Error>> PassBuilder<'_, '_, C, E> {
         }
         let value = value.into();
         self.uses(image, Access::TRANSFER_WRITE.at(Stages::CLEAR))
-            .finish(move |pass| record::clear_image(pass, image, value))
+            .finish((image, value.0.map(f64::to_bits)), move |pass| {
+                record::clear_image(pass, image, value)
+            })
     }
 
     /// Fills a buffer with a 32-bit word. A range of it starts and ends at multiples of 4 bytes, or
     /// ends with a buffer that the runtime made.
     pub fn fill_buffer(self, buffer: Buffer, word: u32) -> PassHandle {
-        self.uses(buffer, FILL).finish(move |pass| record::fill_buffer(pass, buffer, word))
+        self.uses(buffer, FILL)
+            .finish((buffer, word), move |pass| record::fill_buffer(pass, buffer, word))
     }
 
     /// Copies as many bytes as both have, from the start of `source` to the start of `target`. The
     /// rest of `target` keeps its contents.
     pub fn copy_buffer(self, source: Buffer, target: Buffer) -> PassHandle {
         self.copies_to_buffer(source.into(), target)
-            .finish(move |pass| record::copy_buffer(pass, source, target))
+            .finish((source, target), move |pass| record::copy_buffer(pass, source, target))
     }
 
     /// Copies mips to others of the same size. A compressed block matches a texel of as many bytes,
@@ -60,7 +68,7 @@ impl<C, E: From<Error>> PassBuilder<'_, '_, C, E> {
         self.whole_mips()
             .uses(source, COPY_FROM)
             .uses(target, COPY_TO)
-            .finish(move |pass| record::copy_image(pass, source, target))
+            .finish((source, target), move |pass| record::copy_image(pass, source, target))
     }
 
     /// Fills mips from tightly packed texels, the largest mip first and each with all its layers or
@@ -71,7 +79,9 @@ impl<C, E: From<Error>> PassBuilder<'_, '_, C, E> {
             return self.handle();
         }
         let pass = self.on_queue_for_offset(source).uses(source, COPY_FROM).uses(target, COPY_TO);
-        pass.finish(move |pass| record::copy_buffer_to_image(pass, source, target, None))
+        pass.finish((source, target), move |pass| {
+            record::copy_buffer_to_image(pass, source, target, None)
+        })
     }
 
     /// Copies mips to the start of `target`, packed in the same way. The rest keeps its
@@ -82,7 +92,9 @@ impl<C, E: From<Error>> PassBuilder<'_, '_, C, E> {
         }
         let pass =
             self.on_queue_for_offset(target).whole_mips().copies_to_buffer(source.into(), target);
-        pass.finish(move |pass| record::copy_image_to_buffer(pass, source, target, None))
+        pass.finish((source, target), move |pass| {
+            record::copy_image_to_buffer(pass, source, target, None)
+        })
     }
 
     /// Copies a rectangle of one mip to one of the same size, in all the layers or slices that the
@@ -103,7 +115,9 @@ impl<C, E: From<Error>> PassBuilder<'_, '_, C, E> {
         self.with(|pass| {
             pass.transfers_within(source, COPY_FROM, from).transfers_within(target, COPY_TO, to);
         })
-        .finish(move |pass| record::copy_image_rect(pass, (source, from), (target, to)))
+        .finish((source, target), move |pass| {
+            record::copy_image_rect(pass, (source, from), (target, to))
+        })
     }
 
     /// Fills a [rectangle](Self::copy_image_rect) of one mip from its tightly packed texels.
@@ -119,7 +133,9 @@ impl<C, E: From<Error>> PassBuilder<'_, '_, C, E> {
         self.on_queue_for_offset(source)
             .uses(source, COPY_FROM)
             .with(|pass| _ = pass.transfers_within(target, COPY_TO, to))
-            .finish(move |pass| record::copy_buffer_to_image(pass, source, target, Some(to)))
+            .finish((source, target), move |pass| {
+                record::copy_buffer_to_image(pass, source, target, Some(to))
+            })
     }
 
     /// Copies a [rectangle](Self::copy_image_rect) of one mip, tightly packed, to the start of
@@ -136,7 +152,9 @@ impl<C, E: From<Error>> PassBuilder<'_, '_, C, E> {
         self.on_queue_for_offset(target)
             .with(|pass| _ = pass.transfers_within(source, COPY_FROM, from))
             .uses(target.maybe_undefined(), Access::TRANSFER_UPDATE.at(Stages::COPY))
-            .finish(move |pass| record::copy_image_to_buffer(pass, source, target, Some(from)))
+            .finish((source, target), move |pass| {
+                record::copy_image_to_buffer(pass, source, target, Some(from))
+            })
     }
 
     /// Scales one mip onto another, converting between the images' own formats. A view in another
@@ -147,7 +165,9 @@ impl<C, E: From<Error>> PassBuilder<'_, '_, C, E> {
         }
         self.uses(source, BLIT_FROM)
             .uses(target, BLIT_TO)
-            .finish(move |pass| record::blit(pass, source, target, filter))
+            .finish((source, target, filter), move |pass| {
+                record::blit(pass, source, target, filter)
+            })
     }
 
     fn copies_to_buffer(self, source: Handle, target: Buffer) -> Self {
@@ -193,7 +213,7 @@ impl<C, E: From<Error>> Frame<'_, C, E> {
         for level in 1..mips.min(u32::BITS + 1) {
             let (source, target) = (image.mip(level - 1), image.mip(level));
             let pass = self.transfer(name).uses(source, BLIT_FROM).uses(target, BLIT_TO);
-            pass.finish(move |pass| record::blit_mip(pass, source, target));
+            pass.finish((source, target), move |pass| record::blit_mip(pass, source, target));
             self.declaration.edit().last_pass().extend_name(format_args!(" {level}"));
         }
     }

@@ -44,6 +44,7 @@ impl Recycler {
         let bytes = items * BYTES_AN_ITEM
             + declaration.uploads.len()
             + declaration.names.bytes()
+            + declaration.pass_data.bytes()
             + arena.take_used();
         self.largest.set(self.largest.get().max(bytes));
         declaration.clear();

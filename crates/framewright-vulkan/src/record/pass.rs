@@ -4,11 +4,13 @@ use ash::vk;
 use framewright_core::*;
 
 use super::lookup::{BufferSlice, ImageSlice, Lookup, View};
+use super::replay::KeptCommands;
 use super::share::Share;
 use crate::bound::{BoundPlan, UploadBytes};
 use crate::convert::ToVulkan;
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
+use crate::pass_data::{DataReader, PassData};
 use crate::pipeline::RenderingLayout;
 use crate::ticket::RuntimeId;
 
@@ -20,7 +22,9 @@ pub struct Pass<'p> {
     pub(super) gpu: &'p Gpu,
     pub(super) graph: &'p Graph,
     pub(super) bound: &'p BoundPlan,
+    pub(super) data: &'p PassData,
     pub(super) cmd: vk::CommandBuffer,
+    pub(super) kept: Option<&'p KeptCommands>,
     pub(super) id: PassId,
     pub(super) area: Rect,
     pub(super) share: Share,
@@ -37,7 +41,8 @@ pub enum PassEvent {
     After,
 }
 
-/// Called around every pass, on the thread that records it.
+/// Called around every pass, on the thread that records it. While there is one, no commands are
+/// [kept](crate::Settings::reuse_threshold).
 pub type PassHook = Box<dyn Fn(PassEvent, &Pass<'_>) + Send + Sync>;
 
 impl<'p> Pass<'p> {
@@ -45,6 +50,20 @@ impl<'p> Pass<'p> {
     #[inline]
     pub fn cmd(&self) -> vk::CommandBuffer {
         self.cmd
+    }
+
+    /// Whether later frames may run what is recorded now, as they may for a pass with a
+    /// [key](crate::PassBuilder::keyed). What only these commands use, such as a descriptor set
+    /// that is written for them, must then stay as it is until they are gone.
+    #[inline]
+    pub fn kept(&self) -> Option<&'p KeptCommands> {
+        self.kept
+    }
+
+    /// The [data](crate::PassBuilder::data) that the pass was declared with.
+    #[inline]
+    pub fn data(&self) -> DataReader<'p> {
+        self.data.reader(self.graph, self.id)
     }
 
     /// The device, as [`Runtime::device`](crate::Runtime::device) gives it.
@@ -141,8 +160,14 @@ impl<'p> Pass<'p> {
     ///
     /// # Errors
     /// If it is no upload, no use of the pass covers it, another pass fills the same upload,
-    /// another share fills among these bytes, or this one still holds bytes of it.
+    /// another share fills among these bytes, or this one still holds bytes of it. Also if the pass
+    /// has a [key](crate::PassBuilder::keyed).
     pub fn fill(&self, upload: Buffer) -> Result<UploadBytes<'_>> {
+        if self.data.work_of(self.id).is_some() {
+            let why = "the pass has a key, so its callback is not called in every frame; fill the \
+                       upload with `Prepared::fill`";
+            return Err(self.error(&upload.into(), Problem::BadState { why }));
+        }
         self.lookup().fill(upload, (self.share.count > 1).then_some(self.share.index))
     }
 

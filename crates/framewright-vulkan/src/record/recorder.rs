@@ -1,5 +1,7 @@
 //! Records a run of a plan's commands into one command buffer.
 
+use std::ops::Range;
+
 use ash::vk::{self, Handle as _};
 use framewright_core::plan::PassMapping;
 use framewright_core::{Extent, PassId, Queue, ResourceId, Scope};
@@ -7,6 +9,7 @@ use framewright_core::{Extent, PassId, Queue, ResourceId, Scope};
 use super::clear::poison;
 use super::labels::Labeller;
 use super::pass::{Pass, PassEvent, PassHook};
+use super::replay::KeptCommands;
 use super::scratch::{Scratch, Segment};
 use super::share::Share;
 use crate::audit::Script;
@@ -26,6 +29,14 @@ pub(crate) struct Recorder<'r> {
     pub labels: Labels,
     pub hook: Option<&'r PassHook>,
     pub audit: Option<&'r Script>,
+}
+
+/// The command buffer that commands go into.
+#[derive(Clone, Copy)]
+pub(super) struct Target<'t> {
+    pub cmd: vk::CommandBuffer,
+    pub queue: Queue,
+    pub kept: Option<&'t KeptCommands>,
 }
 
 /// Whether a timestamp may be written at some point.
@@ -52,7 +63,7 @@ impl Recorder<'_> {
     pub fn record<E: From<Error>>(
         &self,
         segment: &Segment,
-        call: impl FnMut(&Pass<'_>) -> Result<(), E>,
+        mut call: impl FnMut(&Pass<'_>) -> Result<(), E>,
     ) -> Result<(), E> {
         let (device, cmd) = (&self.gpu.device, segment.cmd);
         if segment.own_buffer {
@@ -68,22 +79,47 @@ impl Recorder<'_> {
                 );
             }
         }
-        let ops = &self.bound.ops[segment.commands.start as usize..segment.commands.end as usize];
-        let watched =
-            self.labels != Labels::Off || self.hook.is_some() || self.scratch.timestamps.is_on();
-        if watched || self.audit.is_some() || self.missing() != 0 {
-            self.run::<true, E>(segment, ops, call)?;
-        } else {
-            self.run::<false, E>(segment, ops, call)?;
+        let target = Target { cmd, queue: segment.queue, kept: None };
+        let mut next = segment.commands.start;
+        let replays = self.scratch.replays_among(segment.commands.clone());
+        if self.gpu.is_validated && !replays.is_empty() {
+            self.follow_earlier_submissions(cmd);
         }
+        for replay in replays {
+            self.record_commands(target, next..replay.commands.start, &mut call)?;
+            self.replay(cmd, segment.queue, replay, &mut call)?;
+            next = replay.commands.end;
+        }
+        self.record_commands(target, next..segment.commands.end, &mut call)?;
         if !self.scratch.events.is_empty() {
-            self.reset_events(cmd, ops);
+            self.reset_events(cmd, self.ops(segment.commands.clone()));
         }
         if segment.own_buffer {
             // SAFETY: it is recording, and all that was begun in it has been ended.
             unsafe { device.end_command_buffer(cmd) }.called("vkEndCommandBuffer")?;
         }
         Ok(())
+    }
+
+    #[inline]
+    pub(super) fn record_commands<E>(
+        &self,
+        target: Target<'_>,
+        commands: Range<u32>,
+        call: impl FnMut(&Pass<'_>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let watched =
+            self.labels != Labels::Off || self.hook.is_some() || self.scratch.timestamps.is_on();
+        if watched || self.audit.is_some() || self.missing() != 0 {
+            self.run::<true, E>(target, self.ops(commands), call)
+        } else {
+            self.run::<false, E>(target, self.ops(commands), call)
+        }
+    }
+
+    #[inline]
+    fn ops(&self, commands: Range<u32>) -> &[Op] {
+        &self.bound.ops[commands.start as usize..commands.end as usize]
     }
 
     /// The host resets events too, but synchronization validation misses that, and would take an
@@ -109,14 +145,14 @@ impl Recorder<'_> {
     #[inline(never)]
     fn run<const EXTRAS: bool, E>(
         &self,
-        &Segment { cmd, queue, .. }: &Segment,
+        Target { cmd, queue, kept }: Target<'_>,
         ops: &[Op],
         mut call: impl FnMut(&Pass<'_>) -> Result<(), E>,
     ) -> Result<(), E> {
         let (gpu, bound, graph) = (self.gpu, self.bound, &self.declaration.graph);
         let no_area = Extent::default().into();
-        let mut pass =
-            Pass { gpu, graph, bound, cmd, id: PassId(0), area: no_area, share: Share::WHOLE };
+        let (data, id, share) = (&self.declaration.pass_data, PassId(0), Share::WHOLE);
+        let mut pass = Pass { gpu, graph, bound, data, cmd, kept, id, area: no_area, share };
         let labeller = &mut match &gpu.debug {
             Some(api) if EXTRAS && self.labels != Labels::Off => {
                 Some(Labeller::new(api, cmd, self.declaration, bound, self.labels))

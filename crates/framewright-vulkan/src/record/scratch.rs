@@ -5,6 +5,7 @@ use std::ops::Range;
 use ash::vk::{self, CommandBufferLevel as Level};
 use framewright_core::{PassId, PerQueue, Plan, Queue, Rect};
 
+use super::replay::Replay;
 use super::timestamps::Timestamps;
 use crate::error::{Called, Result};
 use crate::gpu::Gpu;
@@ -82,6 +83,8 @@ pub(crate) struct Scratch {
     /// By worker.
     pools: Vec<PerQueue<Pool>>,
     pub segments: Vec<Segment>,
+    /// The runs that come from kept command buffers, in the order of their commands.
+    pub replays: Vec<Replay>,
     /// For secondary command buffers, by the index of their share.
     share_pools: Vec<Pool>,
     /// The passes that this execution splits, in declared order, with their render areas.
@@ -102,6 +105,7 @@ impl Scratch {
     /// Gets ready for `plan`. Whatever used this before must be complete.
     pub fn reset(&mut self, gpu: &Gpu, plan: &Plan, now: Tick) -> Result<()> {
         self.segments.clear();
+        self.replays.clear();
         self.split_passes.clear();
         self.shares.clear();
         let trims = self.trimmed.is_none();
@@ -153,6 +157,21 @@ impl Scratch {
         let cmd = pool.next(gpu, queue, worker, Level::PRIMARY, &mut self.created)?;
         self.segments.push(Segment { batch, queue, commands, worker, cmd, own_buffer: true });
         Ok(())
+    }
+
+    /// The places of one batch's segments.
+    #[inline]
+    pub fn segments_of(&self, batch: usize) -> Range<usize> {
+        let before = |batch| self.segments.partition_point(|it| (it.batch as usize) < batch);
+        before(batch)..before(batch + 1)
+    }
+
+    /// The replays that hold any of these commands.
+    #[inline]
+    pub fn replays_among(&self, commands: Range<u32>) -> &[Replay] {
+        let earlier = self.replays.partition_point(|replay| replay.commands.end <= commands.start);
+        let later = &self.replays[earlier..];
+        &later[..later.partition_point(|replay| replay.commands.start < commands.end)]
     }
 
     /// Gives a pass a secondary command buffer for each job. All passes have the same number of

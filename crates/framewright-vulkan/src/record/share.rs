@@ -47,7 +47,8 @@ impl Recorder<'_> {
             let buffers = self.scratch.shares_of(id);
             let share = Share { index, count: buffers.len() };
             let cmd = buffers[index];
-            let pass = Pass { gpu, graph, bound, cmd, id, area, share };
+            let data = &self.declaration.pass_data;
+            let pass = Pass { gpu, graph, bound, data, cmd, kept: None, id, area, share };
             self.begin_share(&pass)?;
             call(&pass)?;
             // SAFETY: it is recording, and the callback has ended what it began.

@@ -11,6 +11,7 @@ use crate::HashMap;
 use crate::error::{Called, Result};
 use crate::gpu::Gpu;
 use crate::idle::{Tick, trim_map};
+use crate::unique::unique;
 
 /// The names of timed passes, shared so that a steady frame allocates none.
 #[derive(Default)]
@@ -45,6 +46,8 @@ struct Query {
 #[derive(Default)]
 pub(crate) struct Timestamps {
     pool: vk::QueryPool,
+    /// Tells the pool from all others, which its handle does not.
+    pool_id: u64,
     capacity: u32,
     /// `None` if the execution is not timed. Pass `n` has queries `2n` and `2n + 1`.
     plan: Option<Arc<Plan>>,
@@ -75,6 +78,7 @@ impl Timestamps {
             self.pool =
                 unsafe { gpu.device.create_query_pool(&info, None) }.called("vkCreateQueryPool")?;
             gpu.name(self.pool, format_args!("Framewright timestamps"));
+            self.pool_id = unique();
             self.capacity = info.query_count;
         }
         // SAFETY: the engine enabled `hostQueryReset`, and no pending work uses the pool.
@@ -94,6 +98,11 @@ impl Timestamps {
     #[inline]
     pub fn is_on(&self) -> bool {
         self.plan.is_some()
+    }
+
+    /// The number of the pool that this execution writes to, if it is timed.
+    pub fn pool_id(&self) -> Option<u64> {
+        self.is_on().then_some(self.pool_id)
     }
 
     /// The execution is timed, and `cmd` is recording, not inside multiview rendering.

@@ -13,30 +13,44 @@ pub trait Companion: Send + Sync {
     /// done with on the GPU. Frames count from 1. If recording fails, the next has the same number.
     fn before_recording(&self, frame: u64, complete: u64);
 
+    /// A number that changes, to one that it has not been, whenever its passes would record other
+    /// commands for the same [data](crate::PassBuilder::data). All commands that are kept are then
+    /// recorded anew. It is asked for after each call of `before_recording`.
+    fn revision(&self) -> u64 {
+        0
+    }
+
     /// No frame uses its objects any more, and none will. This is the last call, and the device is
     /// still alive.
     fn destroy(&self);
 }
 
 #[derive(Default)]
-pub(super) struct Companions(Vec<Attached>);
+pub(super) struct Companions {
+    attached: Vec<Attached>,
+    /// Counts the changes of their revisions.
+    pub revision: u64,
+}
 
 struct Attached {
     companion: Arc<dyn Companion>,
     /// The last frame at whose start something else held it too.
     last_shared: u64,
+    revision: u64,
 }
 
 impl Companions {
     #[inline]
     pub fn before_recording(&mut self, frame: u64, complete: u64) {
-        self.0.retain_mut(|Attached { companion, last_shared }| {
+        self.attached.retain_mut(|Attached { companion, last_shared, revision }| {
             if Arc::get_mut(companion).is_none() {
                 *last_shared = frame;
             }
             let is_needed = *last_shared > complete;
             if is_needed {
                 companion.before_recording(frame, complete);
+                let before = std::mem::replace(revision, companion.revision());
+                self.revision += u64::from(*revision != before);
             } else {
                 companion.destroy();
             }
@@ -45,7 +59,7 @@ impl Companions {
     }
 
     pub fn destroy(&mut self) {
-        for attached in self.0.drain(..) {
+        for attached in self.attached.drain(..) {
             attached.companion.destroy();
         }
     }
@@ -62,7 +76,8 @@ impl Runtime {
         make: impl FnOnce(RuntimeId) -> Arc<T>,
     ) -> Result<Arc<T>> {
         let companion = make(self.device.live()?.runtime);
-        self.companions.0.push(Attached { companion: companion.clone(), last_shared: 0 });
+        let attached = Attached { companion: companion.clone(), last_shared: 0, revision: 0 };
+        self.companions.attached.push(attached);
         Ok(companion)
     }
 

@@ -20,8 +20,11 @@ pub struct Counters {
     pub cache_hits: u64,
     /// Frames that had to be compiled.
     pub cache_misses: u64,
-    /// Barriers recorded.
+    /// Barriers in those frames.
     pub barriers: u64,
+    /// Passes that were not recorded, because their commands had been
+    /// [kept](crate::Settings::reuse_threshold).
+    pub passes_reused: u64,
     /// Images, buffers, views, heap blocks, swapchains, command buffers, pools and events made.
     pub objects_created: u64,
     /// Pipelines that newly compiled plans named, and that were not [marked
@@ -31,6 +34,8 @@ pub struct Counters {
     pub live_objects: usize,
     /// Plans in the cache now.
     pub cached_plans: usize,
+    /// Command buffers that are kept now, with those that wait for the GPU before they are freed.
+    pub kept_command_buffers: usize,
     /// The heap's bytes now, as passed to `vkAllocateMemory`, without lazily allocated memory.
     pub heap_bytes: u64,
     /// The bytes now of the slots in which histories [lend](crate::Options::lend_history) theirs.
@@ -99,7 +104,11 @@ impl Runtime {
     /// Running totals, and the present size of things.
     pub fn counters(&self) -> Counters {
         Counters {
-            objects_created: self.resources.objects.created + self.executions.created,
+            objects_created: self.resources.objects.created
+                + self.executions.created
+                + self.reuse.created(),
+            passes_reused: self.reuse.passes_reused,
+            kept_command_buffers: self.reuse.command_buffers(),
             live_objects: self.resources.objects.len(),
             cached_plans: self.plans.cache.len(),
             heap_bytes: self.resources.heap.bytes(),

@@ -17,6 +17,7 @@ mod prepared;
 mod presenting;
 mod recording;
 mod residents;
+mod reusing;
 mod uploads;
 
 use std::sync::Arc;
@@ -46,6 +47,7 @@ use crate::gpu::Gpu;
 use crate::idle::Tick;
 use crate::image_extensions::{ImageChain, ImageExtension};
 use crate::memory::Resources;
+use crate::reuse::Reuse;
 use crate::streaming::Streams;
 use crate::support::Support;
 use crate::ticket::{Serial, Ticket};
@@ -64,6 +66,7 @@ pub struct Runtime {
     pub(crate) resources: Resources,
     streams: Streams,
     executions: Executions,
+    reuse: Reuse,
     companions: Companions,
     instruments: Instruments,
     auditor: Auditor,
@@ -140,6 +143,7 @@ impl Runtime {
             streams: Streams::new(gpu.clone()),
             executions: Executions::new(gpu.clone())?,
             device: DeviceHold::new(gpu),
+            reuse: Reuse::default(),
             companions: Companions::default(),
             instruments: Instruments::default(),
             auditor: Auditor::default(),
@@ -334,6 +338,7 @@ impl Runtime {
         }
         self.abandon_pending();
         self.executions.drain()?;
+        self.reuse.destroy(&self.device.gpu);
         self.companions.destroy();
         self.streams.destroy();
         self.executions.destroy(&mut self.resources.objects);

@@ -138,6 +138,7 @@ impl Runtime {
         self.streams.evict_before(&mut self.resources.objects, cutoff);
         self.resources.evict_before(cutoff, self.first_open_serial());
         self.executions.evict_before(cutoff);
+        self.reuse.evict_before(&self.device.gpu, cutoff, self.serials());
         if self.recycler.evict_before(cutoff, now) {
             self.plans.identities = Identities::default();
         }

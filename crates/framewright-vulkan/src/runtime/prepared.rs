@@ -138,6 +138,31 @@ impl<'p, 'a, C, E: From<Error>> Prepared<'p, 'a, C, E> {
         cmd: vk::CommandBuffer,
         context: &mut C,
     ) -> Result<Recording, E> {
+        self.record_for_engine(Destination::Engine { cmd, takes_secondaries: false }, context)
+    }
+
+    /// As [`record_into`](Self::record_into), where the commands of passes that do not change may
+    /// be [kept](crate::Settings::reuse_threshold), and executed as secondary command buffers.
+    ///
+    /// # Errors
+    /// As for `record_into`.
+    ///
+    /// # Safety
+    /// As for `record_into`. Besides, `cmd` has no query and no conditional rendering active, and
+    /// the engine's later commands count on no state that was set before.
+    pub unsafe fn record_into_reusing(
+        self,
+        cmd: vk::CommandBuffer,
+        context: &mut C,
+    ) -> Result<Recording, E> {
+        self.record_for_engine(Destination::Engine { cmd, takes_secondaries: true }, context)
+    }
+
+    fn record_for_engine(
+        self,
+        destination: Destination<'_, 'a, C, E>,
+        context: &mut C,
+    ) -> Result<Recording, E> {
         let (plan, declaration) = (self.plan(), &self.frame.declaration);
         let is_async = |pass: PassId| plan.passes[pass.index()].queue != Queue::Graphics;
         let is_used = |id: ResourceId| plan.resources[id.index()].steps.is_some();
@@ -160,7 +185,7 @@ impl<'p, 'a, C, E: From<Error>> Prepared<'p, 'a, C, E> {
             "an async queue is still using the heap, and a command buffer can't wait for it; wait \
              for that frame first"
         } else {
-            let position = self.runtime.record(self.frame, Destination::Engine(cmd), context)?;
+            let position = self.runtime.record(self.frame, destination, context)?;
             return Ok(self.runtime.hand_out(position));
         };
         Err(Error::Misuse(why).into())

@@ -41,8 +41,20 @@ impl Runtime {
             self.resources.objects.now.number(),
             self.executions.completed.all.number(),
         );
+        let (serials, labels) = (self.serials(), self.labels());
+        self.reuse.tidy(&self.device.gpu, serials);
+        let threshold = match destination {
+            Destination::Engine { takes_secondaries: false, .. } => None,
+            _ => self.reuse_threshold(&frame.declaration),
+        };
+        let chooser = threshold.map(|threshold| {
+            let now = (serials, self.resources.objects.tick);
+            self.reuse.begin(&self.device.gpu, &self.plans.cache, now, threshold)
+        });
         let encoder = Encoder {
-            labels: self.labels(),
+            chooser,
+            companions_revision: self.companions.revision,
+            labels,
             timestamps: self.settings.timestamps,
             hook: self.instruments.hook.as_ref(),
             audit: self.auditor.script_for(self.resources.objects.now),
