@@ -14,14 +14,15 @@ macro_rules! push_made_for {
             fn push_made(&mut self, make: impl FnOnce() -> T) {
                 #[cold]
                 #[inline(never)]
-                fn grow_and_push<T>(list: &mut $list, item: T) {
-                    list.push(item);
+                fn grow<T>(list: &mut $list) {
+                    list.reserve(1);
                 }
                 if self.len() == self.capacity() {
-                    grow_and_push(self, make());
-                } else {
-                    self.push(make());
+                    grow(self);
                 }
+                // This tells the optimizer that the push can't call anything.
+                assert!(self.len() != self.capacity());
+                self.push(make());
             }
         }
     )*};

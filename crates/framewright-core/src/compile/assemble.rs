@@ -9,10 +9,11 @@ use super::objects::Objects;
 use super::resolve::{Resolved, Uses};
 use super::schedule::{Heap, Order};
 use super::scopes::Scopes;
-use super::steps::{self, Steps};
+use super::steps::Steps;
 use super::synchronize::Program;
 use crate::moving::Template;
 use crate::plan::{PassPlan, Plan, ResourcePlan, Stats, Step, UsePlan};
+use crate::push_made::PushMade;
 use crate::{PassId, ResourceId, UseId};
 
 pub(super) struct Findings<'a> {
@@ -53,19 +54,27 @@ impl Plan {
                 local: in_step.is_local,
             }
         };
-        let resource = |id: ResourceId| ResourcePlan {
-            object: objects[id].description,
-            steps: order.sequence.lifetimes[id].map(|lifetime| lifetime.numbers()),
-            needs: objects[id].needs,
-            placement: heap.placements[id],
-        };
-        let mut renderings = scopes.renderings;
-        let step = |(step, rendering): (&steps::Step, &mut Option<_>)| Step {
-            passes: SmallVec::from_slice(step.passes),
-            queue: step.queue,
-            rendering: rendering.take(),
-            poisons: step.poisons,
-        };
+        let mut resources = Vec::with_capacity(objects.len());
+        for (id, object) in ResourceId::all().zip(objects) {
+            let steps = order.sequence.lifetimes[id].map(|lifetime| lifetime.numbers());
+            let placement = &heap.placements[id];
+            resources.push_made(|| ResourcePlan {
+                object: object.description,
+                steps,
+                needs: object.needs,
+                placement: *placement,
+            });
+        }
+        let mut plan_steps = Vec::with_capacity(order.sequence.steps.len());
+        for (step, rendering) in order.sequence.steps.iter().zip(scopes.renderings) {
+            let (queue, poisons) = (step.queue, step.poisons);
+            plan_steps.push_made(|| Step { passes: SmallVec::new(), queue, rendering, poisons });
+        }
+        for (own, step) in plan_steps.iter_mut().zip(order.sequence.steps) {
+            for &pass in step.passes {
+                own.passes.push(pass);
+            }
+        }
         let stats = Stats {
             heap_bytes: heap.bytes,
             history_bytes: loans.history_bytes,
@@ -86,8 +95,8 @@ impl Plan {
             abilities: *input.abilities,
             passes: graph.pass_ids().map(pass).collect(),
             uses: uses.all().iter().zip(live.needed_by).enumerate().map(use_plan).collect(),
-            resources: graph.resource_ids().map(resource).collect(),
-            steps: order.sequence.steps.iter().zip(&mut renderings).map(step).collect(),
+            resources,
+            steps: plan_steps,
             blocks: heap.blocks,
             histories: loans.histories,
             slots: loans.slots,

@@ -20,7 +20,7 @@ use crate::{Accesses, BufferUsage, Device, Format, Graph, GraphError, ImageFlags
 use crate::{Layout, Life, MemoryNeeds, PassId, Problem, Resource, ResourceId, Role};
 use crate::{ViewFormats, limits};
 
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 pub(super) struct Object {
     /// With its inferred usage, flags and sharing.
     pub description: Resource,
@@ -47,8 +47,12 @@ pub(super) fn describe_objects<'a>(
     device: &mut impl Device,
 ) -> Result<&'a mut Objects, GraphError> {
     let graph = input.graph;
-    let declared = |&description: &Resource| Object { description, needs: None };
-    let objects = input.scratch.map(graph.resources(), declared);
+    // Filling first is faster than putting each object together, which goes over the stack.
+    let blank = Object { description: Resource::buffer(0), needs: None };
+    let objects = input.scratch.filled(graph.resources().len(), blank);
+    for (object, declared) in objects.iter_mut().zip(graph.resources()) {
+        object.description = *declared;
+    }
     add_usage(graph, uses, steps, objects)?;
 
     let is_confined = find_confined(input, uses, steps);

@@ -21,7 +21,9 @@ impl Usage {
         let resource = graph.resource(declared.resource);
         let mut usage = Self::default();
         if let Some(raw) = graph.raw_access(declared) {
-            usage = Self::of_raw(resource, raw);
+            let of_raw = Self::of_raw(resource, raw);
+            usage.image = of_raw.image;
+            usage.buffer = of_raw.buffer;
         } else if let Some(row) = declared.role.row(declared.effect) {
             if !resource.is_image() {
                 usage.buffer = row.buffers.unwrap_or_default();
@@ -77,20 +79,25 @@ impl Usage {
             self.add_to(object);
             return Ok(());
         }
-        let has_all = object.image_usage.contains(self.image)
-            && object.image_flags.contains(self.flags)
-            && object.buffer_usage.contains(self.buffer);
-        if has_all { Ok(()) } else { Err(self.lacked_by(object)) }
+        let missing = Self {
+            image: self.image - object.image_usage,
+            flags: self.flags - object.image_flags,
+            buffer: self.buffer - object.buffer_usage,
+        };
+        if missing.image.is_empty() && missing.flags.is_empty() && missing.buffer.is_empty() {
+            return Ok(());
+        }
+        Err(missing.name_some())
     }
 
     #[cold]
-    fn lacked_by(self, object: &Resource) -> String {
-        if !object.image_usage.contains(self.image) {
-            format!("{} usage", self.image - object.image_usage)
-        } else if !object.image_flags.contains(self.flags) {
-            format!("the {} flag", self.flags - object.image_flags)
+    fn name_some(self) -> String {
+        if !self.image.is_empty() {
+            format!("{} usage", self.image)
+        } else if !self.flags.is_empty() {
+            format!("the {} flag", self.flags)
         } else {
-            format!("{} usage", self.buffer - object.buffer_usage)
+            format!("{} usage", self.buffer)
         }
     }
 }

@@ -223,7 +223,7 @@ pub(crate) struct Subject<'a> {
 }
 
 impl<'a> Subject<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn of(resource: &'a Resource) -> Self {
         let aspects = resource.aspects();
         Self {

@@ -125,7 +125,7 @@ impl Synchronizer<'_> {
             after: self.lanes.pass_before(subject.site.queue, earliest),
             ..Draft::new(subject, source, action, [action.layout; 2], Hazard::ReadAfterWrite)
         };
-        Source::Barrier(self.lanes.push([draft]))
+        Source::Barrier(self.lanes.push(draft))
     }
 
     /// After a read at `site`, gives up widening the barrier before it, so that cells which differ
@@ -188,7 +188,7 @@ impl Synchronizer<'_> {
             && forced.is_none()
         {
             let tail = self.hand_over(subject, track, action, layouts, Hazard::LayoutChange);
-            return Some(self.lanes.push([tail]));
+            return Some(self.lanes.push(tail));
         }
 
         let precedent = self.wait_for_other_queues(subject.site, track);
@@ -221,7 +221,7 @@ impl Synchronizer<'_> {
         if track.inherited {
             self.complete_hand_off(subject, &precedent, &mut draft);
         }
-        Some(self.lanes.push([draft]))
+        Some(self.lanes.push(draft))
     }
 
     /// Waits for the last accesses on other queues, and gives what is left for a barrier.
@@ -314,7 +314,7 @@ impl Synchronizer<'_> {
             is_chained: true,
             ..Draft::new(subject, source, action, layouts, Hazard::Ownership)
         };
-        self.lanes.push([release, acquire])
+        self.lanes.push_transfer(release, acquire)
     }
 
     /// Sets the state that an exclusive action leaves. `barrier` is the one that it waited on.

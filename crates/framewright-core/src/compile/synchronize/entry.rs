@@ -205,7 +205,7 @@ impl<'a> Synchronizer<'a> {
             acquire.call = Call::Early;
             acquire.destination = chain;
         }
-        let acquire = self.lanes.push([acquire]);
+        let acquire = self.lanes.push(acquire);
         let no_step = Site { after: site.before, ..site };
         self.leave_state(no_step, track, &Action::read(chain, track.layout), Some(acquire));
         Some(acquire)

@@ -281,7 +281,7 @@ impl<'a> Synchronizer<'a> {
             after: self.lanes.pass_before(track.home, last.gap),
             ..Draft::new(subject, source, &nothing, [track.layout; 2], Hazard::Ownership)
         };
-        self.lanes.push([release]);
+        self.lanes.push(release);
     }
 
     /// The state that a later frame can take as its entry state, for cells that are left as they

@@ -194,15 +194,21 @@ impl<'a> Lanes<'a> {
         self.joinable_from = self.drafts.len();
     }
 
-    /// Adds drafts for some cells, or extends those of the cells just before. A release and its
-    /// acquire go in together, since their ranges must match. Gives the last.
+    /// Adds a draft for some cells, or extends that of the cells just before.
     #[inline(always)]
-    pub fn push<const N: usize>(&mut self, drafts: [Draft; N]) -> DraftId {
-        for draft in drafts {
-            self.drafts.push_made(|| draft);
+    pub fn push(&mut self, draft: Draft) -> DraftId {
+        self.drafts.push_made(|| draft);
+        if self.drafts.len() >= self.joinable_from + 2 {
+            self.join_last(1);
         }
-        if self.drafts.len() >= self.joinable_from + 2 * N {
-            self.join_last(N);
+        DraftId(self.drafts.len() as u32 - 1)
+    }
+
+    /// The same for a release and its acquire, whose ranges must match. Gives the acquire.
+    pub fn push_transfer(&mut self, release: Draft, acquire: Draft) -> DraftId {
+        self.drafts.extend([release, acquire]);
+        if self.drafts.len() >= self.joinable_from + 4 {
+            self.join_last(2);
         }
         DraftId(self.drafts.len() as u32 - 1)
     }
