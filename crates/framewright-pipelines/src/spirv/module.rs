@@ -66,6 +66,8 @@ fn parsable(code: &[u32]) -> Checked<(Vec<u32>, bool)> {
     const EXTENDED_FORWARD: u32 = Op::ExtInstWithForwardRefsKHR as u32;
     const SPECIALIZED: u32 = Op::SpecConstantOp as u32;
     const SHUFFLE: u32 = Op::VectorShuffle as u32;
+    const GROUP: u32 = Op::DecorationGroup as u32;
+    const UNTYPED: u32 = Op::UntypedVariableKHR as u32;
 
     let (header, mut rest) = code.split_at(HEADER_WORDS);
     let mut kept = header.to_vec();
@@ -88,6 +90,13 @@ fn parsable(code: &[u32]) -> Checked<(Vec<u32>, bool)> {
                 kept.extend([3 << 16 | Op::Undef as u32, ty, id]);
                 is_faithful = false;
             }
+            // These would hide a binding, or what is said of one, and leave an access undeclared.
+            (GROUP, _) => {
+                return Err(
+                    "it has decoration groups; run `spirv-opt --flatten-decorations`".into()
+                );
+            }
+            (UNTYPED, _) => return Err("it has untyped variables; compile it without them".into()),
             _ => kept.extend(words),
         }
     }

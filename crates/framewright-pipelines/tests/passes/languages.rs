@@ -145,3 +145,20 @@ fn code_that_is_cut_short_anywhere_is_an_error() {
         assert_eq!(rig.pipelines.counters().live_objects, 0);
     });
 }
+
+#[test]
+fn what_would_hide_a_binding_is_refused() {
+    const HEADER: [u32; 5] = [0x0723_0203, 0x0001_0300, 0, 9, 0];
+    const DECORATION_GROUP: [u32; 2] = [2 << 16 | 73, 1];
+    const UNTYPED_STORAGE_VARIABLE: [u32; 4] = [4 << 16 | 4418, 1, 2, 12];
+    pushed_and_pooled(|rig| {
+        for (instruction, part) in
+            [(&DECORATION_GROUP[..], "decoration groups"), (&UNTYPED_STORAGE_VARIABLE, "untyped")]
+        {
+            let words = HEADER.iter().chain(instruction);
+            let code: Vec<u8> = words.flat_map(|word| word.to_le_bytes()).collect();
+            let error = rig.try_load(&[&code], &Default::default()).unwrap_err();
+            assert_says(error, &[part]);
+        }
+    });
+}
