@@ -2,8 +2,8 @@
 // statement a pass. docs/cpp.md is the manual. MIT OR Apache-2.0.
 //
 // Each class converts to its C handle, so any function of framewright.h can be called on it.
-// Declaring does not throw: submitting reports the first mistake. Other failures throw fw::Error,
-// or print their message and abort if exceptions are off.
+// Submitting reports the first mistake in what was declared. Failures throw fw::Error, or print
+// their message and abort if exceptions are off.
 
 #ifndef FRAMEWRIGHT_HPP
 #define FRAMEWRIGHT_HPP
@@ -12,6 +12,7 @@
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <exception>
 #include <new>
 #include <optional>
@@ -31,22 +32,35 @@
 namespace fw {
 
 struct Error : std::runtime_error {
-    explicit Error(FwResult failure)
-        : std::runtime_error(fw_last_error()), code(failure), vk_result(fw_last_vk_result()) {}
+    Error(FwResult failure, const std::string &message, VkResult cause = VK_SUCCESS)
+        : std::runtime_error(message), code(failure), vk_result(cause) {}
 
     FwResult code;
     VkResult vk_result;
 };
 
-// Throws the failure of a function of framewright.h.
-inline void check(FwResult result) {
-    if (result == FW_OK) return;
+namespace detail {
+
+[[noreturn]] inline void fail(const Error &error) {
 #if FW_HAS_EXCEPTIONS
-    throw Error(result);
+    throw error;
 #else
-    std::fprintf(stderr, "Framewright: %s\n", fw_last_error());
+    std::fprintf(stderr, "Framewright: %s\n", error.what());
     std::abort();
 #endif
+}
+
+// A destructor can't throw, so it prints its failure. That a handle is gone already is none.
+inline void check_end(FwResult result) {
+    if (result == FW_OK || result == FW_ERROR_HANDLE) return;
+    std::fprintf(stderr, "Framewright: a destructor failed: %s\n", fw_last_error());
+}
+
+}  // namespace detail
+
+// Throws the failure of a function of framewright.h.
+inline void check(FwResult result) {
+    if (result != FW_OK) detail::fail(Error(result, fw_last_error(), fw_last_vk_result()));
 }
 
 // A structure with its `struct_size`, and zeros.
@@ -78,10 +92,10 @@ public:
 #endif
     }
 
-    // Throws that exception, or else the failure.
-    void check(FwResult result) {
+    bool is_set() const { return is_set_; }
+
+    void rethrow() {
         if (is_set_) std::rethrow_exception(take());
-        fw::check(result);
     }
 
     std::exception_ptr take() {
@@ -97,6 +111,8 @@ private:
             body();
             return FW_OK;
         } else {
+            static_assert(!std::is_same_v<decltype(body()), bool>,
+                          "false would mean FW_OK; return nothing or an FwResult");
             return body();
         }
     }
@@ -110,7 +126,8 @@ private:
     std::exception_ptr exception_;
 };
 
-// Calls `call(function, user)`, where `function` hands its other arguments to `visitor`.
+// Calls `call(function, user)`, where `function` hands its other arguments to `visitor` until that
+// throws.
 template <class... Arguments, class Visitor, class Call>
 void visit(Visitor &&visitor, Call &&call) {
     struct Context {
@@ -119,9 +136,11 @@ void visit(Visitor &&visitor, Call &&call) {
     } context{visitor, {}};
     void (*function)(Arguments..., void *) = [](Arguments... arguments, void *user) {
         auto &own = *static_cast<Context *>(user);
-        own.caught.run([&] { own.visitor(arguments...); });
+        if (!own.caught.is_set()) own.caught.run([&] { own.visitor(arguments...); });
     };
-    context.caught.check(call(function, &context));
+    const FwResult result = call(function, &context);
+    context.caught.rethrow();
+    check(result);
 }
 
 // Owns a handle of a runtime. It does no harm if it outlives the runtime.
@@ -133,13 +152,13 @@ public:
     Owner(Owner &&other) noexcept { *this = std::move(other); }
     Owner &operator=(Owner &&other) noexcept {
         const FwRuntime runtime = std::exchange(other.runtime_, {});
-        if (runtime_.id != 0) End(runtime_, handle_);
+        if (runtime_.id != 0) check_end(End(runtime_, handle_));
         runtime_ = runtime;
         handle_ = std::exchange(other.handle_, {});
         return *this;
     }
     ~Owner() {
-        if (runtime_.id != 0) End(runtime_, handle_);
+        if (runtime_.id != 0) check_end(End(runtime_, handle_));
     }
     operator const Handle &() const { return handle_; }
 
@@ -307,7 +326,17 @@ struct Pass : FwPass {
     }
 };
 
+class PassBuilder;
+
 namespace detail {
+
+// What a frame shares with its builders and lambdas. It lies in the frame's memory, so it stays
+// where it is when the Frame moves.
+struct Shared {
+    Caught caught;
+    // The first of a list of the builders whose passes are not declared yet.
+    PassBuilder *open = nullptr;
+};
 
 template <class T>
 T *allocate(FwFrame frame, size_t count = 1) {
@@ -322,7 +351,8 @@ struct Held {
 
     static FwResult call(FwPass pass, VkCommandBuffer cmd, void *user) noexcept {
         auto &held = *static_cast<Held *>(user);
-        return held.caught->run([&] { return held.record(Pass{pass, cmd}); });
+        Pass lent{pass, cmd};
+        return held.caught->run([&] { return held.record(lent); });
     }
     static void destroy(void *user) noexcept { static_cast<Held *>(user)->~Held(); }
     static void erase(void *user) noexcept { delete static_cast<Held *>(user); }
@@ -331,7 +361,7 @@ struct Held {
 }  // namespace detail
 
 // A pass that is open for its uses. It is declared by `run`, by a ready-made transfer, or else when
-// the builder is destroyed. Its name must live until then.
+// the builder is destroyed. That gives it its place among the passes, and it takes no more.
 class PassBuilder {
 public:
     PassBuilder(const PassBuilder &) = delete;
@@ -339,7 +369,7 @@ public:
     ~PassBuilder() { handle(); }
 
     PassBuilder &add(const FwUse &use) {
-        if (desc_.use_count == capacity_) grow();
+        if (desc().use_count == capacity_) grow();
         uses_[desc_.use_count++] = use;
         return *this;
     }
@@ -378,31 +408,35 @@ public:
     }
 
     PassBuilder &with_flags(FwPassFlags flags) {
-        desc_.flags |= flags;
+        desc().flags |= flags;
         return *this;
     }
     PassBuilder &side_effects() { return with_flags(FW_PASS_SIDE_EFFECTS); }
     PassBuilder &if_undefined() { return with_flags(FW_PASS_IF_UNDEFINED); }
     PassBuilder &on(FwQueue queue) {
-        desc_.queue = queue;
+        desc().queue = queue;
         return *this;
     }
     PassBuilder &within(const FwArea &area) {
-        desc_.area = area;
+        desc().area = area;
         return *this;
     }
     // For the fields that have no method here.
-    FwPassDesc &desc() { return desc_; }
+    FwPassDesc &desc() {
+        if (shared_ == nullptr) refuse("has been declared already, or its frame is gone");
+        return desc_;
+    }
 
     // `record(const Pass &)` gives nothing or an FwResult, and may throw. It is moved into the
     // frame.
     template <class Record>
     FwPassHandle run(Record &&record) {
         using Held = detail::Held<std::decay_t<Record>>;
+        FwCallback &callback = desc().callback;
         void *memory = detail::allocate<Held>(frame_);
-        Held *held = new (memory) Held{std::forward<Record>(record), caught_};
+        Held *held = new (memory) Held{std::forward<Record>(record), &shared_->caught};
         const bool is_trivial = std::is_trivially_destructible_v<Held>;
-        desc_.callback = {Held::call, held, is_trivial ? nullptr : Held::destroy};
+        callback = {Held::call, held, is_trivial ? nullptr : Held::destroy};
         return handle();
     }
     template <class Record>
@@ -432,7 +466,8 @@ public:
 
     // Declares the pass now, unless that has been done.
     FwPassHandle handle() {
-        if (!std::exchange(is_declared_, true)) {
+        if (shared_ != nullptr) {
+            close();
             desc_.uses = uses_;
             fw_add_pass(frame_, &desc_, &handle_);
         }
@@ -441,11 +476,27 @@ public:
 
 private:
     friend class Frame;
+    friend class Runtime;
 
-    PassBuilder(FwFrame frame, detail::Caught *caught, const char *name, FwPassKind kind)
-        : frame_(frame), caught_(caught) {
-        desc_.name = name;
+    PassBuilder(FwFrame frame, detail::Shared *shared, const char *name, FwPassKind kind)
+        : frame_(frame), shared_(shared) {
         desc_.kind = kind;
+        // The caller's text may be a temporary, which a builder in a variable outlives.
+        if (name != nullptr) {
+            const size_t size = std::strlen(name) + 1;
+            char *copy = size <= sizeof name_ ? name_ : detail::allocate<char>(frame_, size);
+            desc_.name = static_cast<const char *>(std::memcpy(copy, name, size));
+        }
+        if (shared_ != nullptr) next_open_ = std::exchange(shared_->open, this);
+    }
+    void close() {
+        PassBuilder **link = &std::exchange(shared_, nullptr)->open;
+        while (*link != this) link = &(*link)->next_open_;
+        *link = next_open_;
+    }
+    [[noreturn]] void refuse(const char *why) const {
+        const std::string name = desc_.name ? desc_.name : "";
+        detail::fail(Error(FW_ERROR_MISUSE, "pass \"" + name + "\" " + why));
     }
     template <class T>
     const T *keep(const T &value) {
@@ -455,7 +506,7 @@ private:
         return add({it.image, access, it.flags, 0, it.clear ? keep(*it.clear) : nullptr, nullptr});
     }
     FwPassHandle finish(const FwTransfer &transfer) {
-        desc_.transfer = &transfer;
+        desc().transfer = &transfer;
         return handle();
     }
     void grow() {
@@ -467,10 +518,12 @@ private:
 
     static constexpr uint32_t FEW = 16;
     FwFrame frame_;
-    detail::Caught *caught_;
+    // Null once the builder is closed.
+    detail::Shared *shared_;
+    PassBuilder *next_open_ = nullptr;
     FwPassDesc desc_ = sized<FwPassDesc>();
     FwPassHandle handle_{};
-    bool is_declared_ = false;
+    char name_[64];
     uint32_t capacity_ = FEW;
     FwUse *uses_ = few_;
     FwUse few_[FEW];
@@ -480,26 +533,27 @@ class Frame {
 public:
     explicit Frame(FwRuntime runtime)
         : handle_(detail::get<FwFrame>(fw_create_frame, runtime)),
-          caught_(new (detail::allocate<detail::Caught>(handle_)) detail::Caught) {}
+          shared_(new (detail::allocate<detail::Shared>(handle_)) detail::Shared) {}
     Frame(Frame &&other) noexcept
         : handle_(std::exchange(other.handle_, {})),
-          caught_(std::exchange(other.caught_, nullptr)) {}
+          shared_(std::exchange(other.shared_, nullptr)) {}
     Frame &operator=(Frame other) noexcept {
         std::swap(handle_, other.handle_);
-        std::swap(caught_, other.caught_);
+        std::swap(shared_, other.shared_);
         return *this;
     }
     ~Frame() {
-        if (caught_ == nullptr) return;
-        caught_->~Caught();
-        fw_destroy_frame(handle_);
+        if (shared_ == nullptr) return;
+        while (shared_->open != nullptr) shared_->open->close();
+        shared_->~Shared();
+        detail::check_end(fw_destroy_frame(handle_));
     }
     operator FwFrame() const { return handle_; }
 
     PassBuilder raster(const char *name) { return pass(name, FW_PASS_RASTER); }
     PassBuilder compute(const char *name) { return pass(name, FW_PASS_COMPUTE); }
     PassBuilder transfer(const char *name) { return pass(name, FW_PASS_TRANSFER); }
-    PassBuilder pass(const char *name, FwPassKind kind) { return {handle_, caught_, name, kind}; }
+    PassBuilder pass(const char *name, FwPassKind kind) { return {handle_, shared_, name, kind}; }
 
     Image image(const char *name, const FwImageDesc &desc) {
         return add(fw_add_image, name, &desc);
@@ -555,7 +609,7 @@ public:
     template <class Record>
     void set_callback(const FwPassHandle &declared, Record &&record) {
         using Held = detail::Held<std::decay_t<Record>>;
-        Held *held = new Held{std::forward<Record>(record), caught_};
+        Held *held = new Held{std::forward<Record>(record), shared_ ? &shared_->caught : nullptr};
         fw_set_callback(handle_, declared, {Held::call, held, Held::erase});
     }
 
@@ -570,43 +624,54 @@ private:
     }
 
     FwFrame handle_;
-    detail::Caught *caught_;
+    detail::Shared *shared_;
 };
 
-// How to record a frame. It only refers to the lambdas, so build it in the call that takes it.
+// How to record a frame. It only refers to the lambdas. So build it in the call that takes it, or
+// keep both it and them in variables; anything else does not compile.
 class SubmitOptions : public FwSubmitOptions {
 public:
     SubmitOptions() : FwSubmitOptions(sized<FwSubmitOptions>()) {}
+    SubmitOptions(const SubmitOptions &) = delete;
+    SubmitOptions &operator=(const SubmitOptions &) = delete;
 
     // `run_all(count, job)` has workers call `job(index)` for each index below `count`, and returns
     // when they are done. It must not throw, since jobs may still be running.
     template <class RunAll>
-    SubmitOptions &in_parallel(uint32_t jobs, const RunAll &run_all) {
+    SubmitOptions &in_parallel(uint32_t jobs, RunAll &run_all) & {
         job_count = jobs;
-        jobs_user = const_cast<RunAll *>(&run_all);
+        jobs_user = const_cast<std::remove_const_t<RunAll> *>(&run_all);
         run_jobs = [](FwJob job, void *all, uint32_t count, void *user) noexcept {
-            (*static_cast<const RunAll *>(user))(count, [=](uint32_t index) { job(all, index); });
+            (*static_cast<RunAll *>(user))(count, [=](uint32_t index) { job(all, index); });
         };
         return *this;
+    }
+    template <class RunAll>
+    SubmitOptions &&in_parallel(uint32_t jobs, RunAll &&run_all) && {
+        return std::move(in_parallel(jobs, run_all));
     }
 
     // `prepared(FwPrepared)` is called before any pass is recorded, and may throw.
     template <class Prepared>
-    SubmitOptions &when_prepared(const Prepared &prepared) {
-        lambda_ = &prepared;
+    SubmitOptions &when_prepared(Prepared &prepared) & {
+        lambda_ = const_cast<std::remove_const_t<Prepared> *>(&prepared);
+        prepared_user = this;
         on_prepared = [](FwPrepared frame, void *user) noexcept {
             const auto &own = *static_cast<const SubmitOptions *>(user);
-            const auto &lambda = *static_cast<const Prepared *>(own.lambda_);
-            return own.caught_->run([&] { return lambda(frame); });
+            return own.caught_.run([&] { return (*static_cast<Prepared *>(own.lambda_))(frame); });
         };
         return *this;
+    }
+    template <class Prepared>
+    SubmitOptions &&when_prepared(Prepared &&prepared) && {
+        return std::move(when_prepared(prepared));
     }
 
 private:
     friend class Runtime;
 
-    const void *lambda_ = nullptr;
-    detail::Caught *caught_ = nullptr;
+    void *lambda_ = nullptr;
+    mutable detail::Caught caught_;
 };
 
 // It is abandoned unless it is committed.
@@ -614,7 +679,8 @@ class Recording : public detail::Owner<FwRecording, fw_abandon> {
 public:
     using Owner::Owner;
 
-    // Calls `visitor(VkQueue, const VkSubmitInfo2 *)` for each batch, in order.
+    // Calls `visitor(VkQueue, const VkSubmitInfo2 *)` for each batch, in order. If it throws once
+    // some are submitted, call fw_commit_first.
     template <class Visitor>
     void batches(Visitor &&visitor) const {
         detail::visit<VkQueue, const VkSubmitInfo2 *>(visitor, [&](auto function, void *user) {
@@ -622,6 +688,9 @@ public:
         });
     }
     FwTicket commit() {
+        if (runtime_.id == 0) {
+            detail::fail(Error(FW_ERROR_HANDLE, "the recording is null, or was committed"));
+        }
         return detail::get<FwTicket>(fw_commit, std::exchange(runtime_, {}), handle_);
     }
 };
@@ -638,13 +707,20 @@ class Resident : public detail::Owner<FwResident, fw_release_resident> {
 public:
     using Owner::Owner;
 
-    // Takes a container of bytes or texels, and keeps it until they are staged.
+    // Takes a container of bytes or texels, and keeps it until they are staged. Those of a span or
+    // another view are copied, since keeping the view would not keep them.
     template <class Container>
     FwStreamTicket stream(Container items, const FwResidentPart *part = nullptr) {
-        auto *kept = new Container(std::move(items));
-        const FwRelease release = [](void *user) { delete static_cast<Container *>(user); };
-        return detail::get<FwStreamTicket>(fw_stream, runtime_, handle_, part, kept->data(),
-                                           kept->size() * sizeof(*kept->data()), release, kept);
+        const size_t size = items.size() * sizeof(*items.data());
+        if constexpr (std::is_trivially_destructible_v<Container>) {
+            return detail::get<FwStreamTicket>(fw_stream, runtime_, handle_, part, items.data(),
+                                               size, nullptr, nullptr);
+        } else {
+            auto *kept = new Container(std::move(items));
+            const FwRelease release = [](void *user) { delete static_cast<Container *>(user); };
+            return detail::get<FwStreamTicket>(fw_stream, runtime_, handle_, part, kept->data(),
+                                               size, release, kept);
+        }
     }
     VkDescriptorImageInfo descriptor(const FwResidentPart *part = nullptr) const {
         return detail::get<VkDescriptorImageInfo>(fw_resident_descriptor, runtime_, handle_, part);
@@ -688,26 +764,28 @@ public:
         return *this;
     }
     ~Runtime() {
-        if (handle_.id != 0) fw_destroy_runtime(handle_);
+        if (handle_.id != 0) detail::check_end(fw_destroy_runtime(handle_));
     }
     operator FwRuntime() const { return handle_; }
 
     Frame frame() const { return Frame(handle_); }
 
     // The three ways in. Each throws what a callback threw.
-    FwTicket submit(Frame &frame, SubmitOptions options = {}) {
+    FwTicket submit(Frame &frame, const SubmitOptions &options = {}) {
         FwTicket ticket;
-        finish(frame, fw_submit(handle_, frame, start(frame, options), &ticket));
+        record(frame, options, [&] { return fw_submit(handle_, frame, &options, &ticket); });
         return ticket;
     }
-    Recording record_batches(Frame &frame, SubmitOptions options = {}) {
+    Recording record_batches(Frame &frame, const SubmitOptions &options = {}) {
         FwRecording recording;
-        finish(frame, fw_record_batches(handle_, frame, start(frame, options), &recording));
+        record(frame, options,
+               [&] { return fw_record_batches(handle_, frame, &options, &recording); });
         return {handle_, recording};
     }
-    Recording record_into(Frame &frame, VkCommandBuffer cmd, SubmitOptions options = {}) {
+    Recording record_into(Frame &frame, VkCommandBuffer cmd, const SubmitOptions &options = {}) {
         FwRecording recording;
-        finish(frame, fw_record_into(handle_, frame, cmd, start(frame, options), &recording));
+        record(frame, options,
+               [&] { return fw_record_into(handle_, frame, cmd, &options, &recording); });
         return {handle_, recording};
     }
     void finished(const FwTicket &ticket) { check(fw_finished(handle_, ticket)); }
@@ -775,14 +853,19 @@ public:
     }
 
 private:
-    static const FwSubmitOptions *start(Frame &frame, SubmitOptions &options) {
-        if (frame.caught_ != nullptr) frame.caught_->take();
-        options.caught_ = frame.caught_;
-        if (options.lambda_ != nullptr) options.prepared_user = &options;
-        return &options;
-    }
-    static void finish(Frame &frame, FwResult result) {
-        if (frame.caught_ != nullptr) frame.caught_->check(result);
+    template <class Way>
+    static void record(Frame &frame, const SubmitOptions &options, Way way) {
+        // The library refuses a frame that was moved from.
+        if (frame.shared_ == nullptr) return check(way());
+        if (const PassBuilder *open = frame.shared_->open) {
+            open->refuse("is still open; call its `run` or `handle` before submitting");
+        }
+        // A call through framewright.h may have left these.
+        frame.shared_->caught.take();
+        options.caught_.take();
+        const FwResult result = way();
+        options.caught_.rethrow();
+        frame.shared_->caught.rethrow();
         check(result);
     }
     Persistent create(const FwPersistentDesc &desc) {

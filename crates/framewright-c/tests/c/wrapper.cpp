@@ -4,6 +4,7 @@
 
 #include <array>
 #include <memory>
+#include <string_view>
 #include <thread>
 #include <vector>
 
@@ -103,6 +104,7 @@ void owners_end_what_they_own(fw::Runtime &runtime) {
             EXPECT(vkQueueSubmit2(queue, 1, batch, VK_NULL_HANDLE) == VK_SUCCESS);
         });
         EXPECT(runtime.wait(recording.commit()) && shared.use_count() == 2);
+        EXPECT(strstr(thrown_by<fw::Error>([&] { recording.commit(); }).what(), "was committed"));
     }
     EXPECT(*shared == 2 && shared.use_count() == 1);
 
@@ -117,6 +119,61 @@ void owners_end_what_they_own(fw::Runtime &runtime) {
     EXPECT(mesh.buffer().size == 4);
 }
 
+template <class Body>
+void expect_misuse(Body body, const char *text) {
+    const auto error = thrown_by<fw::Error>(body);
+    EXPECT(error.code == FW_ERROR_MISUSE && strstr(error.what(), text));
+}
+
+void a_builder_in_a_variable_loses_nothing(fw::Runtime &runtime) {
+    fw::Frame frame = runtime.frame();
+    const fw::Image image = frame.image("image", SMALL);
+    fw::PassBuilder clear = frame.raster(std::string(20, 'a').c_str());
+    fw::PassBuilder read = frame.compute(std::string(200, 'b').c_str());
+    clear.color(image.clear(1));
+    clear.handle();
+    expect_misuse([&] { runtime.submit(frame); }, "bbb\" is still open");
+
+    read.sample(image).side_effects().run([](auto &) {});
+    expect_misuse([&] { read.write(image); }, "declared already");
+    expect_misuse([&] { read.run([](auto &) {}); }, "declared already");
+    runtime.submit(frame);
+    EXPECT(runtime.dump(frame).find('"' + std::string(20, 'a') + '"') != std::string::npos);
+
+    fw::PassBuilder orphan = frame.compute("orphan");
+    frame = runtime.frame();
+    expect_misuse([&] { orphan.side_effects(); }, "its frame is gone");
+}
+
+// Options in a variable can't be made to refer to a lambda that is gone.
+static_assert(!std::is_move_constructible_v<fw::SubmitOptions>);
+
+void options_serve_the_c_functions_too(fw::Runtime &runtime) {
+    const auto refuse = [](FwPrepared) { throw std::logic_error("not now"); };
+    fw::SubmitOptions options;
+    options.when_prepared(refuse);
+    FAILS(fw_submit(runtime, runtime.frame(), &options, nullptr), FW_ERROR_CALLBACK, "not now");
+}
+
+void a_streamed_view_need_not_outlive_the_call(fw::Runtime &runtime) {
+    const fw::BufferDesc vertices(64, VK_BUFFER_USAGE_VERTEX_BUFFER_BIT);
+    fw::Resident mesh = runtime.resident("mesh", vertices);
+    const FwStreamTicket ticket = mesh.stream(std::string_view(std::string(64, 'x')));
+    EXPECT(runtime.wait_until_ready(ticket));
+}
+
+// Otherwise a batch would be submitted after the one that it waits for had failed.
+void a_visitor_that_throws_is_not_called_again() {
+    int calls = 0;
+    const auto twice = [](auto function, void *user) {
+        function(user);
+        function(user);
+        return FW_OK;
+    };
+    EXPECT(thrown_by<int>([&] { fw::detail::visit<>([&] { throw ++calls; }, twice); }) == 1);
+    EXPECT(calls == 1);
+}
+
 }  // namespace
 
 int main() {
@@ -126,6 +183,10 @@ int main() {
         passes_are_single_statements(runtime);
         exceptions_come_out_of_submit(runtime);
         owners_end_what_they_own(runtime);
+        a_builder_in_a_variable_loses_nothing(runtime);
+        options_serve_the_c_functions_too(runtime);
+        a_streamed_view_need_not_outlive_the_call(runtime);
+        a_visitor_that_throws_is_not_called_again();
     }
     rig_end();
 }
