@@ -1340,7 +1340,8 @@ FwResult fw_prepared_fill(FwPrepared prepared, FwResource upload, FwBytes *bytes
 // Declares a pass. `handle` may be null.
 FwResult fw_add_pass(FwFrame frame, const FwPassDesc *desc, FwPassHandle *handle);
 
-// Adds a pass for each mip from 1 to below `mips`, which blits it from the one before.
+// Adds a pass for each mip from 1 to below `mips`, which blits it from the one before. `mips`
+// may be `VK_REMAINING_MIP_LEVELS`.
 FwResult fw_add_mip_chain(FwFrame frame, const char *name, FwResource image, uint32_t mips);
 
 // Puts a full barrier between two passes that depend on each other in a way that no resource

@@ -337,7 +337,8 @@ pub unsafe extern "C" fn fw_add_pass(
     result
 }
 
-/// Adds a pass for each mip from 1 to below `mips`, which blits it from the one before.
+/// Adds a pass for each mip from 1 to below `mips`, which blits it from the one before. `mips`
+/// may be `VK_REMAINING_MIP_LEVELS`.
 #[unsafe(no_mangle)]
 pub extern "C" fn fw_add_mip_chain(
     frame: FwFrame,
@@ -346,7 +347,9 @@ pub extern "C" fn fw_add_mip_chain(
     mips: u32,
 ) -> FwResult {
     frame.declare(|frame| {
-        frame.mip_chain(name.get("name")?, image.image()?, mips);
+        let image = image.image()?;
+        let mips = if mips == vk::REMAINING_MIP_LEVELS { frame.mips(image) } else { mips };
+        frame.mip_chain(name.get("name")?, image, mips);
         Ok(())
     })
 }

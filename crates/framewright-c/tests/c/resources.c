@@ -31,7 +31,7 @@ static void mips_and_layers_are_narrowed(void) {
     const FwResource top = fw_mips(array, 0, 1);
     OK(TRANSFER(frame, "red", FW_TRANSFER_CLEAR, .target = fw_layers(top, 0, 1), .clear = red));
     OK(TRANSFER(frame, "green", FW_TRANSFER_CLEAR, .target = fw_layers(top, 1, 1), .clear = green));
-    OK(fw_add_mip_chain(frame, "shrink", array, 4));
+    OK(fw_add_mip_chain(frame, "shrink", array, VK_REMAINING_MIP_LEVELS));
     const FwResource last = fw_mips(fw_mips(array, 1, VK_REMAINING_MIP_LEVELS), 2, 1);
     EXPECT(run_for_word(frame, fw_layers(last, 1, 1)) == GREEN);
 }
