@@ -42,7 +42,8 @@ fn link_and_run(mut compiler: Command, folder: &Path) {
 fn the_c_header_does_all_that_it_says() {
     let folder = tempfile::tempdir().unwrap();
     let mut cc = compiler("cc", "-std=c99", folder.path());
-    cc.args(["rig.c", "main.c", "resources.c", "recording.c", "mistakes.c"].map(source));
+    cc.args(["rig.c", "main.c"].map(source));
+    cc.args(["resources.c", "recording.c", "mistakes.c", "versions.c"].map(source));
     link_and_run(cc, folder.path());
 }
 

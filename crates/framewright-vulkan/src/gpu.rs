@@ -37,6 +37,8 @@ pub(crate) struct Gpu {
     /// It has the commands of Vulkan 1.3 that the runtime needs, on an older version too.
     pub device: ash::Device,
     pub has_maintenance4: bool,
+    /// Whether images may be created with a list of their views' formats.
+    has_format_lists: bool,
     /// A validation layer is loaded.
     pub is_validated: bool,
     pub features: Features,
@@ -124,7 +126,7 @@ impl Gpu {
             .push_next(&mut maintenance3)
             .push_next(&mut multiview)
             .push_next(&mut resolves);
-        if has_maintenance4 {
+        if has_maintenance4 || support.version >= vk::API_VERSION_1_3 {
             more = more.push_next(&mut maintenance4);
         }
         // SAFETY: as above. Dynamic rendering brings depth resolves, and the rest is Vulkan 1.1.
@@ -180,6 +182,8 @@ impl Gpu {
             physical_device: *physical_device,
             device: commands.device(),
             has_maintenance4,
+            has_format_lists: support.format_lists
+                || commands.surely_has(support.version, vk::API_VERSION_1_2),
             // SAFETY: the caller vouches for the handles.
             is_validated: unsafe { is_validated(desc) },
             features: *features,
@@ -270,7 +274,7 @@ impl Gpu {
         let formats: SmallVec<[_; 4]> =
             resource.view_formats.formats(resource.format).map(ToVulkan::to_vk).collect();
         let mut list = vk::ImageFormatListCreateInfo::default().view_formats(&formats);
-        if !formats.is_empty() && self.support.format_lists {
+        if !formats.is_empty() && self.has_format_lists {
             info = info.push_next(&mut list);
         }
         call(&info)

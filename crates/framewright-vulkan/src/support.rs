@@ -18,7 +18,7 @@ pub(crate) struct Support {
     extensions: Vec<String>,
     /// A feature that the runtime needs, and that is known to be off.
     pub lacks_required: Option<&'static str>,
-    /// Whether images may be created with a list of their views' formats.
+    /// Whether `VK_KHR_image_format_list` is known to be enabled.
     pub format_lists: bool,
     pub portability: Portability,
     pub stages: Stages,
@@ -139,7 +139,7 @@ impl Support {
         support.lacks_required = missing_required_feature(chain);
         // The runtime gives lists of its own accord, so an extension that is merely offered
         // won't do.
-        support.format_lists |= support.provides(&["VK_KHR_image_format_list"]);
+        support.format_lists = support.provides(&["VK_KHR_image_format_list"]);
         support
     }
 
@@ -231,7 +231,7 @@ impl Support {
         Self {
             version,
             lacks_required: None,
-            format_lists: version >= vk::API_VERSION_1_2,
+            format_lists: false,
             portability,
             stages,
             scopes,

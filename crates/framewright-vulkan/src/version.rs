@@ -47,6 +47,7 @@ const VERSIONS: [(u32, &str); 3] = [
     (vk::API_VERSION_1_1, "vkGetImageMemoryRequirements2"),
 ];
 
+#[cfg(feature = "bootstrap")]
 pub(crate) fn without_patch(version: u32) -> u32 {
     vk::make_api_version(0, vk::api_version_major(version), vk::api_version_minor(version), 0)
 }
@@ -101,9 +102,21 @@ impl<'d> Commands<'d> {
         ))
     }
 
+    fn has_extension(&self, required: &Required) -> bool {
+        self.named(&format!("{}KHR", required.command)).is_some()
+    }
+
+    /// Whether the runtime may use, of its own accord, what the version `wanted` brought. A driver
+    /// may give commands beyond the instance's version, which must not be called. So `version` is
+    /// not trusted where the engine has enabled all the extensions that an older one needs.
+    pub fn surely_has(&self, version: u32, wanted: u32) -> bool {
+        let mut needed_below = REQUIRED.iter().filter(|required| required.core_in >= wanted);
+        version >= wanted && !needed_below.all(|required| self.has_extension(required))
+    }
+
     /// Whether memory requirements can be had with no object, as `VK_KHR_maintenance4` allows.
     pub fn has_maintenance4(&self, version: u32) -> bool {
-        version >= vk::API_VERSION_1_3
+        self.surely_has(version, vk::API_VERSION_1_3)
             || self.named("vkGetDeviceImageMemoryRequirementsKHR").is_some()
     }
 
@@ -146,9 +159,7 @@ impl<'d> Commands<'d> {
     /// The device, with its extensions' commands under the names that Vulkan 1.2 and 1.3 gave them.
     pub fn device(&self) -> ash::Device {
         let device = &self.0.device;
-        let by_extension =
-            |required: &Required| self.named(&format!("{}KHR", required.command)).is_some();
-        if !REQUIRED.iter().any(by_extension) {
+        if !REQUIRED.iter().any(|required| self.has_extension(required)) {
             return device.clone();
         }
         ash::Device::from_parts_1_3(

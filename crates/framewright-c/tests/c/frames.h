@@ -31,5 +31,6 @@ void count_call(void *counter);
 void test_resources(void);
 void test_recording(void);
 void test_mistakes(void);
+void test_versions(void);
 
 #endif

@@ -53,7 +53,7 @@ uint32_t run_for_word(FwFrame frame, FwResource source) {
 void count_call(void *counter) { ++*(int *)counter; }
 
 int main(void) {
-    void (*const tests[])(void) = {test_resources, test_recording, test_mistakes};
+    void (*const tests[])(void) = {test_resources, test_recording, test_mistakes, test_versions};
     rig_start();
     for (size_t i = 0; i < sizeof tests / sizeof *tests; i++) {
         OK(fw_create_runtime(&rig, &runtime));
