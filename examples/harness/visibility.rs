@@ -1,7 +1,7 @@
 //! Telling when a window can be presented to without blocking.
 //!
-//! Wayland does not say that a window is hidden. It only stops asking for frames, and a FIFO present
-//! then blocks until the window is back. After `Window::pre_present_notify`, winit holds
+//! Wayland does not say that a window is hidden. It only stops asking for frames, and a FIFO
+//! present then blocks until the window is back. After `Window::pre_present_notify`, winit holds
 //! `RedrawRequested` back until the compositor asks. So a sample presents only on that event, and
 //! takes its window for hidden when the event is long overdue.
 

@@ -60,7 +60,10 @@ macro_rules! source_by_reference {
     ($($holder:ty),*) => {$(
         // SAFETY: as for the reference that it passes all calls to.
         unsafe impl MemorySource for $holder {
-            fn allocate_memory(&mut self, request: &Request<'_>) -> Result<Memory, AllocationError> {
+            fn allocate_memory(
+                &mut self,
+                request: &Request<'_>,
+            ) -> Result<Memory, AllocationError> {
                 let mut shared: &Allocator = self;
                 MemorySource::allocate_memory(&mut shared, request)
             }

@@ -101,8 +101,8 @@ fn choose_extent(can: &vk::SurfaceCapabilitiesKHR, desc: &SwapchainDesc) -> vk::
     }
 }
 
-/// The extent of images that fill a window after `transform`. Android reports the window as the user
-/// sees it. A surface whose limits rule out the swap has reported the images' own extent.
+/// The extent of images that fill a window after `transform`. Android reports the window as the
+/// user sees it. A surface whose limits rule out the swap has reported the images' own extent.
 fn turned(
     window: vk::Extent2D,
     transform: Transform,
