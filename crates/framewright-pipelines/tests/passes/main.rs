@@ -14,6 +14,7 @@ mod rays;
 mod reflection;
 mod replacing;
 mod reuse;
+mod reuse_lending;
 mod rig;
 mod simulated;
 mod steady;
