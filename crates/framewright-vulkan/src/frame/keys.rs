@@ -12,15 +12,17 @@ impl<C, E> PassBuilder<'_, '_, C, E> {
     /// Lets the runtime use the pass's commands again, and not call its callback, while `key` stays
     /// the same. All that the key's `Hash` writes is compared in full.
     ///
-    /// The runtime itself watches all that [`Pass`](crate::Pass) tells the callback: views, buffers
-    /// and their ranges, sizes, the render area, what is defined, and ages. The key is for the
-    /// rest, such as pipelines, descriptor sets, push constants and counts. The pass is taken to be
+    /// The runtime itself watches what [`Pass`](crate::Pass) tells the callback about its
+    /// resources: views, buffers and their ranges, sizes, the render area, what is defined, and
+    /// ages. The key is for the rest, such as pipelines, descriptor sets, push constants, counts,
+    /// and anything that goes by [`Pass::name`](crate::Pass::name) or is looked up in
+    /// [`Pass::graph`](crate::Pass::graph). The pass is taken to be
     /// [worth keeping](crate::Settings::reuse_threshold) by itself, unless it says how much
     /// [work](Self::work) it has.
     ///
     /// # Safety
-    /// Any two callbacks that are given equal keys at this place in the source, and are told the
-    /// same by their `Pass`, record the same commands, and later frames may run them again.
+    /// Any two callbacks that are given equal keys at this place in the source, and agree in all
+    /// that is watched, record the same commands, and later frames may run them again.
     ///
     /// The key also changes whenever something other than the frame's resources makes those
     /// commands invalid: when an object that they name is destroyed, even if its successor has the
