@@ -131,9 +131,23 @@ VkExtent2D size_of(GLFWwindow *window) {
     return {static_cast<uint32_t>(width), static_cast<uint32_t>(height)};
 }
 
+// On Wayland, a FIFO present blocks while the window is hidden, and GLFW can't tell when to pause.
+// A mailbox never blocks, and every Wayland surface has one.
+VkPresentModeKHR present_mode() {
+    uint32_t count = 0;
+    const char **extensions = glfwGetRequiredInstanceExtensions(&count);
+    for (uint32_t i = 0; i < count; i++) {
+        const std::string_view name = extensions[i];
+        if (name == "VK_KHR_wayland_surface") return VK_PRESENT_MODE_MAILBOX_KHR;
+    }
+    return VK_PRESENT_MODE_FIFO_KHR;
+}
+
 void run_in_window(const Flags &flags, const Device &device, fw::Runtime &runtime,
                    GLFWwindow *window) {
+    const VkPresentModeKHR mode = present_mode();
     auto desc = fw::sized<FwSwapchainDesc>();
+    desc.present_mode = &mode;
     desc.extent = size_of(window);
     fw::Swapchain swapchain = runtime.swapchain(device.surface, desc);
     Renderer renderer(device, runtime, swapchain.info().format.format);
