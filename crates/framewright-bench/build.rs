@@ -1,4 +1,4 @@
-//! Compiles the compute shader, with and without its source image, and the shaders for draws.
+//! Compiles the compute shader, with and without its source image, and the other shaders.
 
 use std::error::Error;
 use std::path::Path;
@@ -13,6 +13,9 @@ fn main() -> Result<(), Box<dyn Error>> {
         ("work.comp", ShaderStage::Compute, Some("HAS_SOURCE"), "next.spv"),
         ("draw.vert", ShaderStage::Vertex, None, "vertex.spv"),
         ("draw.frag", ShaderStage::Fragment, None, "fragment.spv"),
+        ("idle.glsl", ShaderStage::Compute, Some("COMPUTE"), "idle_compute.spv"),
+        ("idle.glsl", ShaderStage::Vertex, Some("VERTEX"), "idle_vertex.spv"),
+        ("idle.glsl", ShaderStage::Fragment, None, "idle_fragment.spv"),
     ] {
         let source = std::fs::read_to_string(Path::new("shaders").join(source))?;
         let mut options = naga::front::glsl::Options::from(stage);

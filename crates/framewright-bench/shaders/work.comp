@@ -6,6 +6,7 @@ layout(binding = 0, rgba8) writeonly uniform image2D target;
 #ifdef HAS_SOURCE
 layout(binding = 1) uniform texture2D source;
 #endif
+// The upper half of the word is ignored, so that it can change without changing the work.
 layout(push_constant) uniform Work { uint rounds; } work;
 
 void main() {
@@ -15,7 +16,7 @@ void main() {
 #else
     vec4 value = vec4(at.xyyx % ivec4(61)) / 61.0;
 #endif
-    for (uint i = 0; i < work.rounds; i++) {
+    for (uint i = 0; i < (work.rounds & 0xffffu); i++) {
         value = 3.9 * value * (1.0 - value);
     }
     imageStore(target, at, value);

@@ -1,6 +1,6 @@
 //! The device, and a runtime on it.
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, ensure};
 use framewright_pipelines::{Enabled, Pipelines, Program};
 use framewright_sim::{Profile, Sim};
 use framewright_vulkan::bootstrap::{Context, ContextDesc};
@@ -36,6 +36,12 @@ impl Gpu {
         sim.set_lag(Some(0));
         let desc = simulated::desc_of(&sim);
         Self { name: "no driver".into(), desc, context: None, _simulation: Some(sim) }
+    }
+
+    pub fn require_push_descriptors(&self) -> Result<()> {
+        let has_them = self.context.as_ref().is_some_and(|it| it.capabilities().push_descriptor);
+        ensure!(has_them, "passes with real work need a driver with VK_KHR_push_descriptor");
+        Ok(())
     }
 
     pub fn allocator(&self) -> Result<Allocator> {

@@ -9,6 +9,8 @@ mod sections;
 mod table;
 mod workload;
 
+use std::path::PathBuf;
+
 use anyhow::{Result, ensure};
 use clap::{Parser, ValueEnum};
 
@@ -20,6 +22,8 @@ enum Section {
     Frames,
     /// CPU time of passes from shaders, beside the same commands in ash.
     Shaders,
+    /// CPU and GPU time of frames with real commands, of which few or none change.
+    Reuse,
     /// The compiler alone.
     Compile,
     /// Transient memory, with the driver's sizes.
@@ -49,6 +53,9 @@ struct Args {
     /// The seed of the random frames; a new one by default.
     #[arg(long)]
     seed: Option<u64>,
+    /// A frame file to run besides the usual frames. It may be given several times.
+    #[arg(long = "file", value_name = "FILE.json")]
+    files: Vec<PathBuf>,
     /// Only the frames whose names hold this text.
     #[arg(long, default_value = "")]
     frame: String,
@@ -56,7 +63,7 @@ struct Args {
     #[arg(long, default_value = "")]
     case: String,
     /// Rounds of arithmetic a texel, in the passes that are timed on the GPU.
-    #[arg(long, default_value_t = 100)]
+    #[arg(long, default_value_t = 100, value_parser = clap::value_parser!(u32).range(..65_536))]
     rounds: u32,
     /// Use a simulated device that ignores commands, so that a profile shows no driver.
     #[arg(long, conflicts_with = "validate")]
@@ -71,11 +78,14 @@ struct Bench {
     gpu: Gpu,
     args: Args,
     seed: u64,
+    /// Those of `--file`.
+    extra: Vec<workload::Workload>,
 }
 
 impl Bench {
-    /// Those of `workloads` that were asked for.
+    /// Those of `workloads` and of the extra ones that were asked for.
     fn chosen(&self, mut workloads: Vec<workload::Workload>) -> Vec<workload::Workload> {
+        workloads.extend_from_slice(&self.extra);
         workloads.retain(|workload| workload.name.contains(&self.args.frame));
         workloads
     }
@@ -83,8 +93,11 @@ impl Bench {
 
 fn main() -> Result<()> {
     let args = Args::parse();
+    let extra = args.files.iter().map(|path| workload::Workload::read(path));
+    let extra = extra.collect::<Result<_>>()?;
     let gpu = if args.no_driver { Gpu::simulated() } else { Gpu::real(args.validate)? };
-    let bench = Bench { gpu, seed: args.seed.unwrap_or_else(|| fastrand::u64(..1_000_000)), args };
+    let bench =
+        Bench { gpu, extra, seed: args.seed.unwrap_or_else(|| fastrand::u64(..1_000_000)), args };
     println!("{}; seed {}; medians of {} samples", bench.gpu.name, bench.seed, bench.args.samples);
     let sections = if bench.args.sections.is_empty() {
         Section::value_variants()
@@ -95,6 +108,7 @@ fn main() -> Result<()> {
         match section {
             Section::Frames => sections::frames::run(&bench),
             Section::Shaders => sections::shaders::run(&bench),
+            Section::Reuse => sections::reuse::run(&bench),
             Section::Compile => sections::compile::run(&bench),
             Section::Memory => sections::memory::run(&bench),
             Section::Parallel => sections::parallel::run(&bench),

@@ -41,9 +41,9 @@ pub struct Cost {
     pub objects: Option<f64>,
 }
 
-/// Frames that each contender runs before any is timed: two for each of the structures that take
-/// turns in the cache.
-const WARM_UP: usize = 8;
+/// Frames that each contender runs before any is timed: four for each of the structures that take
+/// turns in the cache, after which its commands are kept.
+pub const WARM_UP: usize = 16;
 /// A turn is one frame to warm the processor's caches, and then at most this many timed ones.
 const TURN: usize = 10;
 

@@ -1,6 +1,8 @@
 //! Frames as plain lists, which every contender declares in its own way.
 
-use anyhow::Result;
+use std::path::Path;
+
+use anyhow::{Context as _, Result};
 use framewright_vulkan::framewright_core::file::FrameFile;
 use framewright_vulkan::framewright_core::*;
 
@@ -104,6 +106,20 @@ impl Workload {
         Self::of(format!("synthetic {passes}"), &graph)
     }
 
+    /// Each pass writes an image as storage, and samples that of the pass before.
+    pub fn chain(passes: usize, extent: Extent) -> Result<Self> {
+        let (mut graph, mut source) = (Graph::new(), None);
+        for number in 1..=passes {
+            let target = graph.image("link", Resource { extent, ..rgba(1) });
+            let mut pass = graph.pass("work", PassKind::Compute);
+            pass.uses(target, Access::STORAGE_WRITE).settings().side_effects = number == passes;
+            if let Some(source) = source.replace(target) {
+                pass.uses(source, Access::SAMPLED);
+            }
+        }
+        Self::of(format!("chain {passes}"), &graph)
+    }
+
     /// A random frame of about `passes` live passes, with images of up to `side` texels across.
     pub fn random(seed: u64, passes: usize, side: u32) -> Result<Self> {
         let of_length = |length| {
@@ -146,11 +162,18 @@ impl Workload {
             include_str!("../../../frames/deferred_async.json"),
             include_str!("../../../frames/forward_post.json"),
         ];
-        let read = |text| {
-            let file = FrameFile::parse(text)?;
-            Self::of(file.name.clone(), &file.graph()?)
-        };
-        texts.into_iter().map(read).collect()
+        texts.into_iter().map(Self::parse).collect()
+    }
+
+    fn parse(text: &str) -> Result<Self> {
+        let file = FrameFile::parse(text)?;
+        Self::of(file.name.clone(), &file.graph()?)
+    }
+
+    /// The frame in a file.
+    pub fn read(path: &Path) -> Result<Self> {
+        let read = || Self::parse(&std::fs::read_to_string(path)?);
+        read().with_context(|| format!("reading {}", path.display()))
     }
 
     /// The synthetic frames, the shipped ones, and random ones.

@@ -5,19 +5,22 @@
 use anyhow::{Result, bail};
 use ash::vk;
 use framewright_vulkan::framewright_core::plan::{Barrier, Command, Hazard};
-use framewright_vulkan::framewright_core::{self, Graph, UseId};
+use framewright_vulkan::framewright_core::{self, Graph, PassId, UseId};
 use framewright_vulkan::{Options, Part, Plan, Queue, ToVulkan};
 
+use super::Content;
 use super::framewright::first_plans;
 use crate::gpu::Gpu;
 use crate::measure::{Contender, finish};
-use crate::raw::{Commands, Fence, Objects, Scope, Timeline, Views, subresources};
+use crate::raw::{Bodies, Commands, Descriptor, Done, Objects, Scope, Views, subresources};
 use crate::workload::{Workload, one_queue};
 
 enum Call {
     /// It points into the script's arrays.
     Barrier(vk::DependencyInfo<'static>),
-    Render(Box<Scope>),
+    /// With its passes.
+    Render(Box<Scope>, Vec<usize>),
+    Pass(usize),
 }
 
 /// The calls of one frame.
@@ -65,16 +68,19 @@ impl Script {
                     }));
                 }
                 Command::Step(step) => {
-                    let Some(rendering) = &plan.steps[*step].rendering else { continue };
+                    let passes = plan.steps[*step].passes.iter().map(|pass| pass.index());
+                    let Some(rendering) = &plan.steps[*step].rendering else {
+                        script.calls.extend(passes.map(Call::Pass));
+                        continue;
+                    };
                     let find = |id: UseId| {
                         (
                             objects.image(graph.uses()[id.index()].resource.index()),
                             plan.uses[id.index()].layout.to_vk(),
                         )
                     };
-                    script
-                        .calls
-                        .push(Call::Render(Box::new(Scope::new(planned, rendering, views, find)?)));
+                    let scope = Scope::new(planned, rendering, views, find)?;
+                    script.calls.push(Call::Render(Box::new(scope), passes.collect()));
                 }
                 // Each object has its bytes to itself, so its own first barrier can flush them.
                 Command::FlushHeap => {}
@@ -120,24 +126,28 @@ impl Script {
 pub struct ByHand<'g> {
     gpu: &'g Gpu,
     script: Script,
+    content: Content<'g>,
+    /// With each pass's descriptors, unless the passes are empty.
+    bodies: Option<(Bodies, Vec<Vec<Descriptor>>)>,
     views: Views,
     objects: Objects<'g>,
     commands: Commands<'g>,
     done: Done<'g>,
 }
 
-/// How the host learns that a frame is complete. Drivers differ in which is cheaper.
-pub enum Done<'g> {
-    Fence(Fence<'g>),
-    Timeline(Timeline<'g>),
-}
-
 impl<'g> ByHand<'g> {
-    pub fn new(gpu: &'g Gpu, workload: &Workload, done: Done<'g>) -> Result<Self> {
+    pub fn new(
+        gpu: &'g Gpu,
+        workload: &Workload,
+        done: Done<'g>,
+        content: Content<'g>,
+    ) -> Result<Self> {
         let plans = first_plans(gpu, workload, Options { alias: false, ..one_queue() })?;
         let mut by_hand = Self {
             gpu,
             script: Script::default(),
+            content,
+            bodies: None,
             views: Views::new(&gpu.desc.device),
             objects: Objects::new(
                 gpu,
@@ -151,7 +161,36 @@ impl<'g> ByHand<'g> {
             by_hand.submit()?;
             finish(&mut by_hand)?;
         }
+        if let Content::Nothing = content {
+            by_hand.script.calls.retain(|call| !matches!(call, Call::Pass(_)));
+            return Ok(by_hand);
+        }
+        let (graph, plan) = &plans[2];
+        let bodies = Bodies::new(&gpu.desc.instance, &gpu.desc.device, workload)?;
+        let descriptors = bodies.describe_all(workload, &mut by_hand.views, |pass, slot| {
+            let index = graph.uses_of(PassId(pass as u32)).start + slot.position;
+            (by_hand.objects.raw(slot.used.resource), plan.uses[index].layout.to_vk())
+        })?;
+        by_hand.bodies = Some((bodies, descriptors));
         Ok(by_hand)
+    }
+
+    /// # Safety
+    /// `cmd` has come to this pass in the script.
+    #[inline]
+    unsafe fn record_pass(&self, cmd: vk::CommandBuffer, pass: usize) {
+        let Some((bodies, descriptors)) = &self.bodies else { return };
+        let image = |slot: usize| match descriptors[pass].get(slot) {
+            Some(&Descriptor::Image(info)) => Some(info),
+            _ => None,
+        };
+        if let (Content::Kernel(kernel, extent, rounds), Some(target)) = (self.content, image(0)) {
+            // SAFETY: the script's barriers have readied both images.
+            unsafe { kernel.dispatch(cmd, (target, image(1)), extent, rounds) };
+        } else {
+            // SAFETY: the script begins rendering around a pass that draws.
+            unsafe { bodies.record(cmd, pass, &descriptors[pass], 0) };
+        }
     }
 }
 
@@ -164,7 +203,15 @@ impl Contender for ByHand<'_> {
                     // SAFETY: the script's arrays and objects are alive.
                     Call::Barrier(info) => unsafe { device.cmd_pipeline_barrier2(cmd, info) },
                     // SAFETY: the script's barriers have readied the attachments.
-                    Call::Render(scope) => unsafe { scope.record(device, cmd) },
+                    Call::Render(scope, passes) => unsafe {
+                        scope.record(device, cmd, || {
+                            for &pass in passes {
+                                self.record_pass(cmd, pass);
+                            }
+                        })
+                    },
+                    // SAFETY: it is the next pass.
+                    &Call::Pass(pass) => unsafe { self.record_pass(cmd, pass) },
                 }
             }
         })?];

@@ -1,14 +1,14 @@
 //! A workload through Framewright.
 
 use anyhow::Result;
-use framewright_vulkan::framewright_core::{Graph, PassKind, Resource, Role, Shape};
+use framewright_vulkan::framewright_core::{Graph, PassKind, Resource, ResourceId, Role, Shape};
 use framewright_vulkan::*;
 
 use crate::gpu::{Engine, Gpu, unlabelled};
 use crate::measure::Contender;
 use crate::workload::{WorkPass, WorkResource, WorkUse, Workload};
 
-type Builder<'f> = PassBuilder<'f, 'static, (), Error>;
+type Builder<'f, 'a> = PassBuilder<'f, 'a, (), Error>;
 
 enum Source {
     Image(ImageDesc),
@@ -18,12 +18,20 @@ enum Source {
 }
 
 #[derive(Clone, Copy)]
-enum Declared {
+pub enum Declared {
     Image(Image),
     Buffer(Buffer),
 }
 
 impl Declared {
+    /// The handle of a use, in a graph that a [`Declarer`] has declared.
+    #[inline]
+    pub fn of(graph: &Graph, used: &WorkUse) -> Self {
+        let id = ResourceId(used.resource as u32);
+        let whole = graph.as_image(id).map(Self::Image).or(graph.as_buffer(id).map(Self::Buffer));
+        whole.expect("it is an image or a buffer").part(used.part.as_deref())
+    }
+
     fn part(self, part: Option<&Part>) -> Self {
         match (self, part) {
             (Self::Image(image), Some(Part::Texels { aspects, mips, layers })) => {
@@ -103,7 +111,7 @@ impl Declarer {
         }
     }
 
-    fn resources(&mut self, runtime: &Runtime) -> Frame<'static> {
+    fn resources<'a>(&mut self, runtime: &Runtime) -> Frame<'a> {
         let mut frame = runtime.frame();
         self.handles.clear();
         for source in &self.sources {
@@ -140,8 +148,17 @@ impl Declarer {
 
     /// The workload's frame, with its resources and passes under the same numbers.
     pub fn frame(&mut self, runtime: &Runtime) -> Frame<'static> {
+        self.frame_with(runtime, |_, pass| _ = pass.run(|_, _| Ok(())))
+    }
+
+    /// The same, where `finish` gives each pass its callback.
+    pub fn frame_with<'a>(
+        &mut self,
+        runtime: &Runtime,
+        finish: impl Fn(usize, Builder<'_, 'a>),
+    ) -> Frame<'a> {
         let mut frame = self.resources(runtime);
-        for work in &self.workload.passes {
+        for (number, work) in self.workload.passes.iter().enumerate() {
             let mut pass = match work.kind {
                 PassKind::Raster => frame.raster("pass"),
                 PassKind::Transfer => frame.transfer("pass"),
@@ -156,17 +173,17 @@ impl Declarer {
             if work.side_effects {
                 pass = pass.side_effects();
             }
-            pass.run(|_, _| Ok(()));
+            finish(number, pass);
         }
         frame
     }
 
-    fn add_part_or_attachment<'f>(
+    fn add_part_or_attachment<'f, 'a>(
         &self,
-        pass: Builder<'f>,
+        pass: Builder<'f, 'a>,
         work: &WorkPass,
         used: &WorkUse,
-    ) -> Builder<'f> {
+    ) -> Builder<'f, 'a> {
         let declared = |used: &WorkUse| self.handles[used.resource].part(used.part.as_deref());
         let attachment = |image: Image| match used.effect {
             _ if used.clears => image.clear(0.0),

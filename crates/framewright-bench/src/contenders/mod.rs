@@ -6,3 +6,18 @@ pub mod framewright;
 pub mod vk_graph;
 #[cfg(feature = "peers")]
 pub mod vulkano;
+
+use framewright_vulkan::Extent;
+
+use crate::raw::Kernel;
+
+/// What a contender's passes record.
+#[derive(Clone, Copy)]
+pub enum Content<'c> {
+    Nothing,
+    /// Those of [`Bodies`](crate::raw::Bodies).
+    Commands,
+    /// The kernel, over so many texels and with so many rounds. Only the hand-written frame takes
+    /// this, for a [chain](crate::workload::Workload::chain).
+    Kernel(&'c Kernel<'c>, Extent, u32),
+}

@@ -1,12 +1,13 @@
 //! A workload through vk-graph, which declares each frame anew.
 //!
 //! Its images and buffers are made once, and its accesses are worked out ahead of time. It begins
-//! rendering only for a pipeline, so its raster passes get their barriers and are spared the rest.
+//! rendering only for a pipeline, so its raster passes bind all that they would draw with, and are
+//! spared their rendering scopes and their draws.
 
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result, bail};
-use ash::vk;
+use ash::vk::{self, Handle as _};
 use framewright_vulkan::framewright_core::{Resource, Role};
 use framewright_vulkan::{Effect, Part, Stages, ToVulkan};
 use vk_graph::Graph;
@@ -15,13 +16,15 @@ use vk_graph::driver::device::Device;
 use vk_graph::driver::fence::Fence;
 use vk_graph::driver::image::{Image, ImageInfo, SampleCount};
 use vk_graph::driver::instance::{Instance, InstanceInfo};
+use vk_graph::driver::physical_device::PhysicalDevice;
 use vk_graph::driver::sync::AccessType;
 use vk_graph::node::{BufferNode, ImageNode};
 use vk_graph::pool::hash::HashPool;
 
+use super::Content;
 use crate::gpu::Gpu;
 use crate::measure::Contender;
-use crate::raw::{Objects, subresources};
+use crate::raw::{Bodies, Descriptor, Objects, Views, subresources};
 use crate::workload::{WorkUse, Workload};
 
 enum Object {
@@ -46,6 +49,9 @@ pub struct VkGraph {
     fence: Option<Fence>,
     /// By pass.
     touches: Vec<Vec<Touch>>,
+    /// With each pass's descriptors, unless the passes are empty.
+    bodies: Option<Arc<(Bodies, Vec<Vec<Descriptor>>)>>,
+    _views: Views,
     objects: Vec<Object>,
     nodes: Vec<Node>,
     pool: HashPool,
@@ -53,11 +59,32 @@ pub struct VkGraph {
 }
 
 impl VkGraph {
-    pub fn new(gpu: &Gpu, workload: &Workload) -> Result<Self> {
+    pub fn new(gpu: &Gpu, workload: &Workload, content: Content<'_>) -> Result<Self> {
         let instance = Instance::create(InstanceInfo::default())?;
         let mut devices = Instance::physical_devices(&instance)?.into_iter();
         let physical = devices.find(|device| device.properties_v1_0.device_name == gpu.name);
-        let device = Device::try_from_physical_device(physical.context("vk-graph lacks the GPU")?)?;
+        let physical = physical.context("vk-graph lacks the GPU")?;
+        let has_bodies = !matches!(content, Content::Nothing);
+        let device = if has_bodies {
+            device_for_bodies(physical)?
+        } else {
+            Device::try_from_physical_device(physical)?
+        };
+        let objects = workload.resources.iter().map(|resource| create(&device, &resource.object));
+        let objects = objects.collect::<Result<Vec<_>>>()?;
+        let (mut views, mut bodies) = (Views::new(&device), None);
+        if has_bodies {
+            let made = Bodies::new(&instance, &device, workload)?;
+            let descriptors = made.describe_all(workload, &mut views, |_, slot| {
+                let raw = match &objects[slot.used.resource] {
+                    Object::Image(image) => image.handle.as_raw(),
+                    Object::Buffer(buffer) => buffer.handle.as_raw(),
+                };
+                // No shader uses the descriptor, so its layout need not be the image's.
+                (raw, vk::ImageLayout::GENERAL)
+            })?;
+            bodies = Some(Arc::new((made, descriptors)));
+        }
         Ok(Self {
             fence: None,
             touches: workload
@@ -65,11 +92,9 @@ impl VkGraph {
                 .iter()
                 .map(|pass| touches(&pass.uses))
                 .collect::<Result<_>>()?,
-            objects: workload
-                .resources
-                .iter()
-                .map(|resource| create(&device, &resource.object))
-                .collect::<Result<_>>()?,
+            bodies,
+            _views: views,
+            objects,
             nodes: Vec::with_capacity(workload.resources.len()),
             pool: HashPool::new(&device),
             family: gpu.desc.graphics.family,
@@ -85,7 +110,7 @@ impl Contender for VkGraph {
             Object::Image(image) => Node::Image(graph.bind_resource(image)),
             Object::Buffer(buffer) => Node::Buffer(graph.bind_resource(buffer)),
         }));
-        for touches in &self.touches {
+        for (pass, touches) in self.touches.iter().enumerate() {
             let mut command = graph.begin_cmd();
             for &Touch { resource, range, access } in touches {
                 match (self.nodes[resource], range) {
@@ -96,7 +121,21 @@ impl Contender for VkGraph {
                     (Node::Buffer(buffer), _) => command.set_resource_access(buffer, access),
                 }
             }
-            command.record_cmd_mut(|_| {});
+            let Some(shared) = self.bodies.clone() else {
+                command.record_cmd_mut(|_| {});
+                continue;
+            };
+            command.record_cmd_mut(move |cmd| {
+                let (bodies, descriptors) = &*shared;
+                // SAFETY: the command buffer is recording outside any rendering, and nothing draws.
+                unsafe {
+                    if bodies.draws(pass) {
+                        bodies.bind(cmd.handle, pass, &descriptors[pass], 0);
+                    } else {
+                        bodies.record(cmd.handle, pass, &descriptors[pass], 0);
+                    }
+                }
+            });
         }
         self.fence = Some(graph.finalize().queue_submit(&mut self.pool, self.family, 0)?);
         Ok(())
@@ -106,6 +145,24 @@ impl Contender for VkGraph {
         let complete = self.fence.as_ref().map_or(Ok(true), Fence::status)?;
         self.fence.take_if(|_| complete);
         Ok(complete)
+    }
+}
+
+/// vk-graph's usual device, with what [`Bodies`] needs besides.
+fn device_for_bodies(physical: PhysicalDevice) -> Result<Device> {
+    // SAFETY: the lists are vk-graph's, with one more extension and feature that the GPU has.
+    unsafe {
+        let device = physical.create_ash_device(|info| {
+            let count = info.enabled_extension_count as usize;
+            let mut names =
+                std::slice::from_raw_parts(info.pp_enabled_extension_names, count).to_vec();
+            names.push(ash::khr::push_descriptor::NAME.as_ptr());
+            let mut rendering =
+                vk::PhysicalDeviceDynamicRenderingFeatures::default().dynamic_rendering(true);
+            let info = info.enabled_extension_names(&names).push_next(&mut rendering);
+            physical.instance.create_device(physical.handle, &info, None)
+        })?;
+        Ok(Device::try_from_ash(device, physical)?)
     }
 }
 

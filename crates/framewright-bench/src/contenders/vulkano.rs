@@ -8,11 +8,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, anyhow, bail};
-use ash::vk;
+use ash::vk::{self, Handle as _};
 use framewright_vulkan::framewright_core::{Resource, Role, UseId};
 use framewright_vulkan::{Effect, Options, Stages};
 use vulkano::buffer::{Buffer, BufferCreateInfo};
-use vulkano::device::{Device, DeviceCreateInfo, DeviceFeatures, Queue, QueueCreateInfo};
+use vulkano::device::{
+    Device, DeviceCreateInfo, DeviceExtensions, DeviceFeatures, Queue, QueueCreateInfo,
+};
 use vulkano::image::{Image, ImageCreateInfo};
 use vulkano::instance::Instance;
 use vulkano::memory::allocator::DeviceLayout;
@@ -22,10 +24,11 @@ use vulkano_taskgraph::graph::{CompileInfo, ExecutableTaskGraph, NodeId, Resourc
 use vulkano_taskgraph::resource::{AccessTypes, Flight, ImageLayoutType, Resources};
 use vulkano_taskgraph::{Id, QueueFamilyType, Task, TaskContext, TaskResult};
 
+use super::Content;
 use super::framewright::first_plans;
 use crate::gpu::Gpu;
 use crate::measure::Contender;
-use crate::raw::{Objects, Scope, Views};
+use crate::raw::{Bodies, Descriptor, Objects, Scope, Views};
 use crate::workload::{WorkUse, Workload, one_queue};
 
 #[derive(Clone, Copy)]
@@ -39,6 +42,8 @@ struct World {
     device: ash::Device,
     /// By pass.
     scopes: Vec<Option<Scope>>,
+    /// With each pass's descriptors, unless the passes are empty.
+    bodies: Option<(Bodies, Vec<Vec<Descriptor>>)>,
 }
 
 struct PassTask(usize);
@@ -52,9 +57,16 @@ impl Task for PassTask {
         _: &mut TaskContext<'_>,
         world: &World,
     ) -> TaskResult {
-        if let Some(scope) = &world.scopes[self.0] {
+        let body = || {
+            if let Some((bodies, descriptors)) = &world.bodies {
+                // SAFETY: rendering has begun if the pass draws.
+                unsafe { bodies.record(cmd.handle(), self.0, &descriptors[self.0], 0) };
+            }
+        };
+        match &world.scopes[self.0] {
             // SAFETY: the task has declared its attachments.
-            unsafe { scope.record(&world.device, cmd.handle()) };
+            Some(scope) => unsafe { scope.record(&world.device, cmd.handle(), body) },
+            None => body(),
         }
         Ok(())
     }
@@ -90,8 +102,14 @@ pub struct Vulkano {
 }
 
 impl Vulkano {
-    pub fn new(gpu: &Gpu, workload: &Workload, declares_anew: bool) -> Result<Self> {
-        let queue = open_queue(gpu)?;
+    pub fn new(
+        gpu: &Gpu,
+        workload: &Workload,
+        declares_anew: bool,
+        content: Content<'_>,
+    ) -> Result<Self> {
+        let has_bodies = !matches!(content, Content::Nothing);
+        let queue = open_queue(gpu, has_bodies)?;
         let resources = Resources::new(queue.device(), &Default::default());
         let [_, _, planned] =
             first_plans(gpu, workload, Options { merge_passes: false, ..one_queue() })?;
@@ -105,10 +123,10 @@ impl Vulkano {
             workload.passes.iter().map(|pass| touches(&pass.uses)).collect::<Result<Vec<_>>>()?;
 
         // SAFETY: the handles are vulkano's, and these tables go before its device does.
-        let device = unsafe {
+        let (device, instance) = unsafe {
             let instance =
                 ash::Instance::load(gpu.desc.entry.static_fn(), queue.device().instance().handle());
-            ash::Device::load(instance.fp_v1_0(), queue.device().handle())
+            (ash::Device::load(instance.fp_v1_0(), queue.device().handle()), instance)
         };
         let mut views = Views::new(&device);
         let mut scopes = Vec::new();
@@ -132,6 +150,26 @@ impl Vulkano {
                 .map(|rendering| Scope::new(&planned, rendering, &mut views, find));
             scopes.push(scope.transpose()?);
         }
+        let mut bodies = None;
+        if has_bodies {
+            let made = Bodies::new(&instance, &device, workload)?;
+            let descriptors =
+                made.describe_all(workload, &mut views, |pass, slot| {
+                    match objects[slot.used.resource] {
+                        Object::Image(id) => (
+                            resources.image(id).map_or(0, |state| state.image().handle().as_raw()),
+                            touches[pass][slot.position].layout(),
+                        ),
+                        Object::Buffer(id) => (
+                            resources
+                                .buffer(id)
+                                .map_or(0, |state| state.buffer().handle().as_raw()),
+                            vk::ImageLayout::UNDEFINED,
+                        ),
+                    }
+                })?;
+            bodies = Some((made, descriptors));
+        }
         Ok(Self {
             declares_anew,
             executable: None,
@@ -139,7 +177,7 @@ impl Vulkano {
             nodes: Vec::with_capacity(touches.len()),
             touches,
             objects,
-            world: World { device, scopes },
+            world: World { device, scopes, bodies },
             _views: views,
             flight: resources.create_flight(1)?,
             resources,
@@ -196,7 +234,7 @@ impl Contender for Vulkano {
 }
 
 /// A device of vulkano's own, on the same GPU.
-fn open_queue(gpu: &Gpu) -> Result<Arc<Queue>> {
+fn open_queue(gpu: &Gpu, khr_push_descriptor: bool) -> Result<Arc<Queue>> {
     let instance = Instance::new(VulkanLibrary::new()?, Default::default())?;
     let mut devices = instance.enumerate_physical_devices()?;
     let physical = devices
@@ -207,6 +245,7 @@ fn open_queue(gpu: &Gpu) -> Result<Arc<Queue>> {
             queue_family_index: gpu.desc.graphics.family,
             ..Default::default()
         }],
+        enabled_extensions: DeviceExtensions { khr_push_descriptor, ..DeviceExtensions::empty() },
         enabled_features: DeviceFeatures {
             synchronization2: true,
             dynamic_rendering: true,

@@ -53,6 +53,12 @@ impl Drop for Commands<'_> {
     }
 }
 
+/// How the host learns that a frame is complete. Drivers differ in which is cheaper.
+pub enum Done<'g> {
+    Fence(Fence<'g>),
+    Timeline(Timeline<'g>),
+}
+
 /// No pending work may use it when it is dropped.
 pub struct Fence<'g> {
     device: &'g ash::Device,

@@ -1,9 +1,10 @@
 //! The compute shader that gives passes real work.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use ash::vk;
 use framewright_vulkan::Extent;
 
+use super::idle::{create_compute, create_layouts};
 use crate::gpu::Gpu;
 
 /// Without and with a source.
@@ -32,53 +33,12 @@ impl<'g> Kernel<'g> {
     pub const FORMAT: vk::Format = vk::Format::R8G8B8A8_UNORM;
 
     pub fn new(gpu: &'g Gpu) -> Result<Self> {
-        let has_push =
-            gpu.context.as_ref().is_some_and(|context| context.capabilities().push_descriptor);
-        ensure!(has_push, "passes with real work need a driver with VK_KHR_push_descriptor");
+        gpu.require_push_descriptors()?;
         let device = &gpu.desc.device;
-        let bindings = [0, 1].map(|binding| {
-            vk::DescriptorSetLayoutBinding::default()
-                .binding(binding)
-                .descriptor_type(BINDINGS[binding as usize])
-                .descriptor_count(1)
-                .stage_flags(COMPUTE)
-        });
-        let set = vk::DescriptorSetLayoutCreateInfo::default()
-            .flags(vk::DescriptorSetLayoutCreateFlags::PUSH_DESCRIPTOR_KHR)
-            .bindings(&bindings);
-        let constants = [vk::PushConstantRange { stage_flags: COMPUTE, offset: 0, size: 4 }];
-        // SAFETY: the layout is the shader's, and the extension is enabled.
-        unsafe {
-            let sets = [device.create_descriptor_set_layout(&set, None)?];
-            let info = vk::PipelineLayoutCreateInfo::default()
-                .set_layouts(&sets)
-                .push_constant_ranges(&constants);
-            let layout = device.create_pipeline_layout(&info, None)?;
-            let pipeline = |code: &[u8]| -> Result<vk::Pipeline> {
-                let words = ash::util::read_spv(&mut std::io::Cursor::new(code))?;
-                let module = device.create_shader_module(
-                    &vk::ShaderModuleCreateInfo::default().code(&words),
-                    None,
-                )?;
-                let stage = vk::PipelineShaderStageCreateInfo::default()
-                    .stage(COMPUTE)
-                    .module(module)
-                    .name(c"main");
-                let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(layout);
-                let made =
-                    device.create_compute_pipelines(vk::PipelineCache::null(), &[info], None);
-                device.destroy_shader_module(module, None);
-                Ok(made.map_err(|(_, error)| error)?[0])
-            };
-            let push = ash::khr::push_descriptor::Device::new(&gpu.desc.instance, device);
-            Ok(Self {
-                device,
-                push,
-                set_layout: sets[0],
-                layout,
-                pipelines: [pipeline(CODE[0])?, pipeline(CODE[1])?],
-            })
-        }
+        let (set_layout, layout) = create_layouts(device, &BINDINGS, COMPUTE)?;
+        let [first, next] = CODE.map(|code| create_compute(device, layout, code));
+        let push = ash::khr::push_descriptor::Device::new(&gpu.desc.instance, device);
+        Ok(Self { device, push, set_layout, layout, pipelines: [first?, next?] })
     }
 
     /// Fills `extent` of the first image, from the second if there is one, with `rounds` of

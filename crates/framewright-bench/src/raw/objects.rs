@@ -40,6 +40,10 @@ impl<'g> Objects<'g> {
         Ok(objects)
     }
 
+    pub fn raw(&self, index: usize) -> u64 {
+        self.handles[index].0
+    }
+
     pub fn image(&self, index: usize) -> vk::Image {
         vk::Image::from_raw(self.handles[index].0)
     }
@@ -126,7 +130,7 @@ impl Drop for Objects<'_> {
     }
 }
 
-/// Two-dimensional views. Dropping them waits for the device, which must still be there.
+/// Dropping them waits for the device, which must still be there.
 pub struct Views {
     device: ash::Device,
     views: Vec<vk::ImageView>,
@@ -144,13 +148,36 @@ impl Views {
         object: &Resource,
         part: &Part,
     ) -> Result<vk::ImageView> {
-        let range = subresources(part).aspect_mask(object.aspects().to_vk());
+        self.create(image, object, subresources(part).aspect_mask(object.aspects().to_vk()))
+    }
+
+    /// The same, where a depth-stencil image shows one aspect.
+    pub fn add_for_shader(
+        &mut self,
+        image: vk::Image,
+        object: &Resource,
+        part: &Part,
+    ) -> Result<vk::ImageView> {
+        let mut range = subresources(part);
+        if range.aspect_mask.contains(vk::ImageAspectFlags::DEPTH) {
+            range.aspect_mask = vk::ImageAspectFlags::DEPTH;
+        }
+        self.create(image, object, range)
+    }
+
+    fn create(
+        &mut self,
+        image: vk::Image,
+        object: &Resource,
+        range: vk::ImageSubresourceRange,
+    ) -> Result<vk::ImageView> {
         let info = vk::ImageViewCreateInfo::default()
             .image(image)
-            .view_type(if range.layer_count > 1 {
-                vk::ImageViewType::TYPE_2D_ARRAY
-            } else {
-                vk::ImageViewType::TYPE_2D
+            .view_type(match (object.shape, range.layer_count) {
+                (Shape::Image3d, _) => vk::ImageViewType::TYPE_3D,
+                (Shape::Image1d, _) => vk::ImageViewType::TYPE_1D_ARRAY,
+                (_, 1) => vk::ImageViewType::TYPE_2D,
+                _ => vk::ImageViewType::TYPE_2D_ARRAY,
             })
             .format(object.format.to_vk())
             .subresource_range(range);

@@ -62,12 +62,17 @@ impl Scope {
         Ok(Self { area, layers: rendering.layers, colors, depth, stencil })
     }
 
-    /// Begins and ends it.
+    /// Begins it, records what is `inside`, and ends it.
     ///
     /// # Safety
     /// `cmd` is recording outside any rendering, and the attachments are ready.
     #[inline]
-    pub unsafe fn record(&self, device: &ash::Device, cmd: vk::CommandBuffer) {
+    pub unsafe fn record(
+        &self,
+        device: &ash::Device,
+        cmd: vk::CommandBuffer,
+        inside: impl FnOnce(),
+    ) {
         let pointer = |attachment: &Option<Attachment>| {
             attachment.as_ref().map_or(std::ptr::null(), std::ptr::from_ref)
         };
@@ -82,6 +87,7 @@ impl Scope {
         // SAFETY: by the contract.
         unsafe {
             device.cmd_begin_rendering(cmd, &info);
+            inside();
             device.cmd_end_rendering(cmd);
         }
     }

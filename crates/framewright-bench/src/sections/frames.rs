@@ -1,16 +1,18 @@
-//! CPU time from declaring a frame to the return of its submit, for each contender.
+//! CPU time from declaring a frame to the return of its submit, for each contender. The passes
+//! are empty, so that all of it is overhead and barriers.
 
 use anyhow::Result;
 use framewright_vulkan::{Options, Settings};
 
 use crate::Bench;
-use crate::contenders::by_hand::{ByHand, Done};
+use crate::contenders::Content;
+use crate::contenders::by_hand::ByHand;
 use crate::contenders::framewright::{Between, Framewright, first_plans};
 #[cfg(feature = "peers")]
 use crate::contenders::{vk_graph::VkGraph, vulkano::Vulkano};
 use crate::gpu::{Gpu, unlabelled};
 use crate::measure::{Contender, Cost, in_turns, median};
-use crate::raw::{Fence, Timeline};
+use crate::raw::{Done, Fence, Timeline};
 use crate::table::{NONE, Table, figure, judged};
 use crate::workload::{Workload, one_queue};
 
@@ -50,10 +52,15 @@ fn contender<'g>(
         Framewright::new(gpu, settings, between, std::slice::from_ref(workload))
     };
     Ok(Some(match way {
-        Way::WithFence => Box::new(ByHand::new(gpu, workload, Done::Fence(Fence::new(gpu)?))?),
-        Way::WithTimeline => {
-            Box::new(ByHand::new(gpu, workload, Done::Timeline(Timeline::new(gpu)?))?)
+        Way::WithFence => {
+            Box::new(ByHand::new(gpu, workload, Done::Fence(Fence::new(gpu)?), Content::Nothing)?)
         }
+        Way::WithTimeline => Box::new(ByHand::new(
+            gpu,
+            workload,
+            Done::Timeline(Timeline::new(gpu)?),
+            Content::Nothing,
+        )?),
         Way::KeptUnaliased => {
             Box::new(ours(unlabelled(Options { alias: false, ..one_queue() }), Between::Keep)?)
         }
@@ -62,10 +69,12 @@ fn contender<'g>(
         Way::Compiled => Box::new(ours(Settings { cached_plans: 0, ..usual }, Between::Declare)?),
         #[cfg(feature = "peers")]
         Way::VulkanoKept | Way::VulkanoDeclared if gpu.context.is_some() => {
-            Box::new(Vulkano::new(gpu, workload, way == Way::VulkanoDeclared)?)
+            Box::new(Vulkano::new(gpu, workload, way == Way::VulkanoDeclared, Content::Nothing)?)
         }
         #[cfg(feature = "peers")]
-        Way::VkGraph if gpu.context.is_some() => Box::new(VkGraph::new(gpu, workload)?),
+        Way::VkGraph if gpu.context.is_some() => {
+            Box::new(VkGraph::new(gpu, workload, Content::Nothing)?)
+        }
         _ => return Ok(None),
     }))
 }

@@ -6,6 +6,7 @@ pub mod frames;
 pub mod gpu_time;
 pub mod memory;
 pub mod parallel;
+pub mod reuse;
 pub mod shaders;
 pub mod split;
 pub mod streaming;

@@ -6,20 +6,24 @@ use framewright_pipelines::{Enabled, Program, ShaderPasses};
 use framewright_vulkan::*;
 
 use super::frames::ratio;
+use super::reuse::Changing;
 use crate::Bench;
+use crate::contenders::Content;
+use crate::contenders::by_hand::ByHand;
 use crate::gpu::{Engine, unlabelled};
-use crate::measure::{Contender, in_turns};
-use crate::raw::Kernel;
+use crate::measure::{Contender, Cost, in_turns};
+use crate::raw::{Done, Kernel, Timeline};
 use crate::table::{Table, figure, judged};
+use crate::workload::Workload;
 
 const EXTENT: Extent = Extent::new(64, 64);
 const ROUNDS: u32 = 1;
 
 enum Way<'w> {
     /// The runtime's own passes, with callbacks in ash.
-    Ash(&'w Kernel<'w>),
+    Callbacks(&'w Kernel<'w>),
     /// Without and with a source.
-    Programs([Program; 2]),
+    Programs([Program; 2], Changing),
 }
 
 /// It is declared anew for each frame.
@@ -27,17 +31,19 @@ struct Chain<'c> {
     engine: Engine<'c>,
     way: Way<'c>,
     passes: usize,
+    frames: u32,
 }
 
 impl Contender for Chain<'_> {
     fn submit(&mut self) -> Result<()> {
+        self.frames += 1;
         let mut frame: Frame = self.engine.runtime.frame();
         let mut source = None;
-        for number in 1..=self.passes {
+        for number in 0..self.passes {
             let target = frame.image("link", ImageDesc::new_2d(Kernel::FORMAT, EXTENT));
-            let is_last = number == self.passes;
+            let is_last = number + 1 == self.passes;
             match self.way {
-                Way::Ash(kernel) => {
+                Way::Callbacks(kernel) => {
                     let mut pass = frame.compute("work").write(target);
                     if let Some(source) = source {
                         pass = pass.sample(source);
@@ -47,19 +53,13 @@ impl Contender for Chain<'_> {
                     }
                     pass.run(move |pass, _| {
                         let source = source.map(|source| pass.descriptor(source)).transpose()?;
+                        let images = (pass.descriptor(target)?, source);
                         // SAFETY: the pass has declared both images.
-                        unsafe {
-                            kernel.dispatch(
-                                pass.cmd(),
-                                (pass.descriptor(target)?, source),
-                                EXTENT,
-                                ROUNDS,
-                            )
-                        };
+                        unsafe { kernel.dispatch(pass.cmd(), images, EXTENT, ROUNDS) };
                         Ok(())
                     });
                 }
-                Way::Programs(ref programs) => {
+                Way::Programs(ref programs, changing) => {
                     let mut pass = frame.dispatch(&programs[usize::from(source.is_some())]);
                     if let Some(source) = source {
                         pass.bind("source", source);
@@ -67,7 +67,11 @@ impl Contender for Chain<'_> {
                     if is_last {
                         pass.side_effects();
                     }
-                    pass.bind("target", target.discard()).constants(&ROUNDS).over(target);
+                    // The shader ignores the upper half of the word.
+                    let noise =
+                        if changing.includes(number, self.passes) { self.frames } else { 0 };
+                    let constant = ROUNDS | noise << 16;
+                    pass.bind("target", target.discard()).constants(&constant).over(target);
                 }
             }
             source = Some(target);
@@ -80,28 +84,64 @@ impl Contender for Chain<'_> {
     }
 }
 
+/// Each with its name, whether it pushes its descriptors, and what changes if it reuses commands.
+fn cases() -> Vec<(&'static str, bool, Option<Changing>)> {
+    let mut cases = vec![("no reuse", true, None), ("no reuse, pooled", false, None)];
+    cases.extend(Changing::EACH.map(|(changing, name)| (name, true, Some(changing))));
+    cases
+}
+
 pub fn run(bench: &Bench) -> Result<()> {
-    let kernel = Kernel::new(&bench.gpu)?;
-    let heads = ["Passes", "ash", "Pushed", "Pooled", "Pushed / ash (≤ 1.1)", "Allocations"];
-    let mut table = Table::new("Passes from shaders, declared anew, CPU µs a frame", heads);
+    let (gpu, kernel) = (&bench.gpu, Kernel::new(&bench.gpu)?);
+    let heads =
+        ["Passes", "ash", "callbacks"].into_iter().chain(cases().into_iter().map(|it| it.0));
+    let mut times = Table::new("Passes from shaders, declared anew, CPU µs a frame", heads);
+    let mut ratios = Table::new(
+        "Their ratios",
+        [
+            "Passes",
+            "No reuse / callbacks (≤ 1.1)",
+            "No reuse / ash",
+            "ash / nothing changes (≥ 4)",
+            "ash / a tenth, together (≥ 2)",
+            "ash / a tenth, spread (≥ 2)",
+            "All change / no reuse",
+            "Allocations",
+        ],
+    );
     for passes in [64, 256, 1024] {
-        let mut contenders: Vec<Box<dyn Contender>> = Vec::new();
-        for push_descriptor in [None, Some(true), Some(false)] {
-            let mut engine = Engine::new(&bench.gpu, unlabelled(Options::default()))?;
-            let way = match push_descriptor {
-                None => Way::Ash(&kernel),
-                Some(push_descriptor) => Way::Programs(
-                    engine.load_kernel(Enabled { push_descriptor, ..Enabled::default() })?,
-                ),
-            };
-            contenders.push(Box::new(Chain { engine, way, passes }));
+        let workload = Workload::chain(passes, EXTENT)?;
+        if !workload.name.contains(&bench.args.frame) {
+            continue;
+        }
+        let done = Done::Timeline(Timeline::new(gpu)?);
+        let by_hand = ByHand::new(gpu, &workload, done, Content::Kernel(&kernel, EXTENT, ROUNDS))?;
+        let usual = unlabelled(Options::default());
+        let (engine, way) = (Engine::new(gpu, usual)?, Way::Callbacks(&kernel));
+        let mut contenders: Vec<Box<dyn Contender>> =
+            vec![Box::new(by_hand), Box::new(Chain { engine, way, passes, frames: 0 })];
+        for (_, push_descriptor, changing) in cases() {
+            let reuse_threshold = changing.and(usual.reuse_threshold);
+            let mut engine = Engine::new(gpu, Settings { reuse_threshold, ..usual })?;
+            let programs = engine.load_kernel(Enabled { push_descriptor, ..Enabled::default() })?;
+            let way = Way::Programs(programs, changing.unwrap_or(Changing::Nothing));
+            contenders.push(Box::new(Chain { engine, way, passes, frames: 0 }));
         }
         let costs = in_turns(&mut contenders, bench.args.samples)?;
-        let share = ratio(&costs[1].turns, &costs[0].turns);
-        let times = costs.iter().map(|cost| figure(cost.micros));
-        let allocations = figure(costs[1].allocations + costs[2].allocations);
-        table.row(&passes.to_string(), times.chain([judged(share, share <= 1.1), allocations]));
+        times.row(&passes.to_string(), costs.iter().map(|cost| figure(cost.micros)));
+
+        let [ash, callbacks, no_reuse, _, reusing @ ..] = &costs[..] else { unreachable!() };
+        let over = |above: &Cost, below: &Cost| ratio(&above.turns, &below.turns);
+        let share = over(no_reuse, callbacks);
+        let mut cells = vec![judged(share, share <= 1.1), format!("{:.2}", over(no_reuse, ash))];
+        for ((changing, _), cost) in Changing::EACH.into_iter().zip(&reusing[..3]) {
+            cells.push(judged(over(ash, cost), over(ash, cost) >= changing.target()));
+        }
+        cells.push(format!("{:.2}", over(&reusing[3], no_reuse)));
+        cells.push(figure(costs[2..].iter().map(|cost| cost.allocations).sum()));
+        ratios.row(&passes.to_string(), cells);
     }
-    table.print();
+    times.print();
+    ratios.print();
     Ok(())
 }

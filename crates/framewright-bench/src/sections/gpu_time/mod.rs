@@ -9,25 +9,25 @@ use anyhow::Result;
 use framewright_vulkan::*;
 
 use crate::Bench;
-use crate::measure::median;
+use crate::measure::{WARM_UP, median};
 use crate::raw::Kernel;
 use crate::table::{Table, figure};
 use by_hand::Levelled;
 use chains::{Chains, Shape};
-use stopwatch::Stopwatch;
+pub use stopwatch::Stopwatch;
 
 const SIZES: [Extent; 3] = [Extent::new(240, 136), Extent::new(480, 272), Extent::new(1920, 1080)];
 
 /// A frame whose GPU time can be taken.
-trait Timed {
+pub trait Timed {
     /// Runs it, and gives its microseconds.
     fn run(&mut self, stopwatch: &mut Stopwatch) -> Result<f64>;
 }
 
 /// The median times of frames that run in turn.
-fn in_turns(bench: &Bench, frames: &mut [&mut dyn Timed]) -> Result<Vec<f64>> {
+pub fn in_turns(bench: &Bench, frames: &mut [&mut dyn Timed]) -> Result<Vec<f64>> {
     let (mut stopwatch, samples) = (Stopwatch::new(&bench.gpu)?, bench.args.samples as usize);
-    let (warm_up, mut times) = (samples / 10 + 1, vec![Vec::new(); frames.len()]);
+    let (warm_up, mut times) = (samples / 10 + WARM_UP, vec![Vec::new(); frames.len()]);
     for _ in 0..warm_up + samples {
         for (frame, times) in frames.iter_mut().zip(&mut times) {
             times.push(frame.run(&mut stopwatch)?);
