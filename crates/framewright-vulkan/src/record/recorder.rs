@@ -102,22 +102,6 @@ impl Recorder<'_> {
     }
 
     #[inline]
-    pub(super) fn record_commands<E>(
-        &self,
-        target: Target<'_>,
-        commands: Range<u32>,
-        call: impl FnMut(&Pass<'_>) -> Result<(), E>,
-    ) -> Result<(), E> {
-        let watched =
-            self.labels != Labels::Off || self.hook.is_some() || self.scratch.timestamps.is_on();
-        if watched || self.audit.is_some() || self.missing() != 0 {
-            self.run::<true, E>(target, self.ops(commands), call)
-        } else {
-            self.run::<false, E>(target, self.ops(commands), call)
-        }
-    }
-
-    #[inline]
     fn ops(&self, commands: Range<u32>) -> &[Op] {
         &self.bound.ops[commands.start as usize..commands.end as usize]
     }
@@ -140,13 +124,10 @@ impl Recorder<'_> {
         }
     }
 
-    /// `EXTRAS` is for labels, the hook, timestamps, the audit and skipped passes. Without it, the
-    /// loop does not look for them.
-    #[inline(never)]
-    fn run<const EXTRAS: bool, E>(
+    pub(super) fn record_commands<E>(
         &self,
         Target { cmd, queue, kept }: Target<'_>,
-        ops: &[Op],
+        commands: Range<u32>,
         mut call: impl FnMut(&Pass<'_>) -> Result<(), E>,
     ) -> Result<(), E> {
         let (gpu, bound, graph) = (self.gpu, self.bound, &self.declaration.graph);
@@ -154,35 +135,35 @@ impl Recorder<'_> {
         let (data, id, share) = (&self.declaration.pass_data, PassId(0), Share::WHOLE);
         let mut pass = Pass { gpu, graph, bound, data, cmd, kept, id, area: no_area, share };
         let labeller = &mut match &gpu.debug {
-            Some(api) if EXTRAS && self.labels != Labels::Off => {
+            Some(api) if self.labels != Labels::Off => {
                 Some(Labeller::new(api, cmd, self.declaration, bound, self.labels))
             }
             _ => None,
         };
-        for &op in ops {
-            if EXTRAS && let Some(labeller) = labeller {
+        for &op in self.ops(commands) {
+            if let Some(labeller) = labeller {
                 labeller.explain(queue, op);
             }
-            if EXTRAS && let Some(audit) = self.audit {
+            if let Some(audit) = self.audit {
                 audit.record_before(self, cmd, op);
             }
             match op {
                 Op::Barriers(dependency) => {
                     // SAFETY: the command buffer is recording outside any rendering, and every
                     // object named is bound.
-                    self.depend::<EXTRAS>(dependency, |info| unsafe {
+                    self.depend(dependency, |info| unsafe {
                         gpu.device.cmd_pipeline_barrier2(cmd, info)
                     });
                 }
-                Op::Pass(id) if EXTRAS && self.skips(id) => self.stand_in_for(cmd, &[id]),
+                Op::Pass(id) if self.skips(id) => self.stand_in_for(cmd, &[id]),
                 Op::Pass(id) => {
                     pass.id = id;
-                    self.begin_pass::<EXTRAS>(&pass, labeller, Timing::Allowed);
+                    self.begin_pass(&pass, labeller, Timing::Allowed);
                     call(&pass)?;
-                    self.end_pass::<EXTRAS>(&pass, labeller, Timing::Allowed);
+                    self.end_pass(&pass, labeller, Timing::Allowed);
                 }
                 Op::Scope(id) => {
-                    self.render::<EXTRAS, E>(bound.scopes.get(id), &mut pass, labeller, &mut call)?;
+                    self.render(bound.scopes.get(id), &mut pass, labeller, &mut call)?;
                     pass.area = no_area;
                 }
                 Op::SetEvent(event, dependency) => self.set_event(cmd, event, dependency),
@@ -193,7 +174,7 @@ impl Recorder<'_> {
                     poison(&gpu.device, cmd, bound.objects[id.index()].raw, graph.resource(id))
                 },
             }
-            if EXTRAS && let Some(audit) = self.audit {
+            if let Some(audit) = self.audit {
                 audit.record_after(self, cmd, op);
             }
         }
@@ -201,7 +182,7 @@ impl Recorder<'_> {
     }
 
     #[inline(always)]
-    fn render<const EXTRAS: bool, E>(
+    fn render<E>(
         &self,
         scope: &bound::Scope,
         pass: &mut Pass<'_>,
@@ -210,7 +191,7 @@ impl Recorder<'_> {
     ) -> Result<(), E> {
         let (device, cmd) = (&self.gpu.device, pass.cmd);
         let (passes, mappings) = scope.passes(&self.bound.plan);
-        if EXTRAS && self.skips(passes[0]) {
+        if self.skips(passes[0]) {
             self.stand_in_for(cmd, passes);
             return Ok(());
         }
@@ -223,7 +204,7 @@ impl Recorder<'_> {
         }
         pass.id = passes[0];
         pass.area = scope.area;
-        self.begin_pass::<EXTRAS>(pass, labeller, Timing::Allowed);
+        self.begin_pass(pass, labeller, Timing::Allowed);
         // SAFETY: the scope's barriers are in place, and its attachments are checked against each
         // other and the area.
         unsafe { device.cmd_begin_rendering(cmd, &self.bound.scopes.info(scope)) };
@@ -232,9 +213,9 @@ impl Recorder<'_> {
             if position > 0 {
                 // Inside multiview rendering, a timestamp would take a query for each view.
                 let timing = if scope.view_mask == 0 { Timing::Allowed } else { Timing::Forbidden };
-                self.end_pass::<EXTRAS>(pass, labeller, timing);
+                self.end_pass(pass, labeller, timing);
                 pass.id = id;
-                self.begin_pass::<EXTRAS>(pass, labeller, timing);
+                self.begin_pass(pass, labeller, timing);
             }
             if let Some(mapping) = mappings.get(position) {
                 self.remap(scope, pass, mapping, labeller);
@@ -242,7 +223,7 @@ impl Recorder<'_> {
             call(pass)?;
         }
         drop(inside);
-        self.end_pass::<EXTRAS>(pass, labeller, Timing::Allowed);
+        self.end_pass(pass, labeller, Timing::Allowed);
         Ok(())
     }
 
@@ -283,12 +264,8 @@ impl Recorder<'_> {
     }
 
     #[inline(always)]
-    fn depend<const EXTRAS: bool>(
-        &self,
-        dependency: Dependency,
-        record: impl FnOnce(&vk::DependencyInfo),
-    ) {
-        if EXTRAS && self.missing() != 0 {
+    fn depend(&self, dependency: Dependency, record: impl FnOnce(&vk::DependencyInfo)) {
+        if self.missing() != 0 {
             self.bound.barriers.without(
                 &self.bound.plan,
                 dependency,
@@ -303,16 +280,14 @@ impl Recorder<'_> {
     fn set_event(&self, cmd: vk::CommandBuffer, event: u32, dependency: Dependency) {
         let event = self.scratch.events[event as usize];
         // SAFETY: as for a pipeline barrier, and the event has been reset.
-        self.depend::<true>(dependency, |info| unsafe {
-            self.gpu.device.cmd_set_event2(cmd, event, info)
-        });
+        self.depend(dependency, |info| unsafe { self.gpu.device.cmd_set_event2(cmd, event, info) });
     }
 
     fn wait_for_event(&self, cmd: vk::CommandBuffer, event: u32, dependency: Dependency) {
         let events = [self.scratch.events[event as usize]];
         // SAFETY: as for a pipeline barrier, and the event was set earlier on this queue with the
         // same barriers.
-        self.depend::<true>(dependency, |info| unsafe {
+        self.depend(dependency, |info| unsafe {
             self.gpu.device.cmd_wait_events2(cmd, &events, &[*info])
         });
     }
@@ -376,15 +351,12 @@ impl Recorder<'_> {
 
     /// The timestamp comes last, so that it measures neither the label nor the hook.
     #[inline]
-    pub(super) fn begin_pass<const EXTRAS: bool>(
+    pub(super) fn begin_pass(
         &self,
         pass: &Pass<'_>,
         labeller: &mut Option<Labeller<'_>>,
         timing: Timing,
     ) {
-        if !EXTRAS {
-            return;
-        }
         if let Some(labeller) = labeller {
             labeller.begin_pass(pass.id);
         }
@@ -395,15 +367,12 @@ impl Recorder<'_> {
     }
 
     #[inline]
-    pub(super) fn end_pass<const EXTRAS: bool>(
+    pub(super) fn end_pass(
         &self,
         pass: &Pass<'_>,
         labeller: &mut Option<Labeller<'_>>,
         timing: Timing,
     ) {
-        if !EXTRAS {
-            return;
-        }
         self.write_timestamp(pass, PassEvent::After, timing);
         if let Some(hook) = self.hook {
             hook(PassEvent::After, pass);

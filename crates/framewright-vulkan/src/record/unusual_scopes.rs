@@ -41,7 +41,7 @@ impl Recorder<'_> {
         let (passes, _) = scope.passes(&self.bound.plan);
         pass.id = passes[0];
         pass.area = scope.area;
-        self.begin_pass::<true>(pass, labeller, Timing::Allowed);
+        self.begin_pass(pass, labeller, Timing::Allowed);
         let shares = self.scratch.shares_of(pass.id);
         let mut info = self.bound.scopes.info(scope);
         if !shares.is_empty() {
@@ -58,7 +58,7 @@ impl Recorder<'_> {
             unsafe { device.cmd_execute_commands(cmd, shares) };
         }
         drop(inside);
-        self.end_pass::<true>(pass, labeller, Timing::Allowed);
+        self.end_pass(pass, labeller, Timing::Allowed);
         Ok(())
     }
 
@@ -84,15 +84,11 @@ impl Recorder<'_> {
             };
             let is_first = inside.is_none();
             if !is_first {
-                self.end_pass::<true>(pass, labeller, timing_inside);
+                self.end_pass(pass, labeller, timing_inside);
             }
             pass.id = id;
             pass.area = area;
-            self.begin_pass::<true>(
-                pass,
-                labeller,
-                if is_first { Timing::Allowed } else { timing_inside },
-            );
+            self.begin_pass(pass, labeller, if is_first { Timing::Allowed } else { timing_inside });
             if is_first {
                 // SAFETY: the scope's barriers are in place, and its attachments are checked
                 // against each other and every tile.
@@ -103,7 +99,7 @@ impl Recorder<'_> {
             call(pass)?;
         }
         drop(inside);
-        self.end_pass::<true>(pass, labeller, Timing::Allowed);
+        self.end_pass(pass, labeller, Timing::Allowed);
         Ok(())
     }
 
