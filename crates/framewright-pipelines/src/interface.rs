@@ -118,6 +118,8 @@ pub(crate) struct Slot {
     /// Empty in stripped code.
     pub names: Vec<String>,
     pub place: Place,
+    /// Its place in the program as that was loaded, by which passes name it.
+    pub first_place: Place,
     /// The number of descriptors, or 0 for an array of open length.
     pub count: u32,
     pub kind: Kind,
@@ -397,6 +399,7 @@ impl Interface {
                 "the replacement gives binding {new} another type or a larger size"
             );
             new.add_names(&old.names);
+            new.first_place = old.first_place;
             self.slots.push(new);
         }
         if let Some(new) = left.iter().find(|new| new.is_used()) {

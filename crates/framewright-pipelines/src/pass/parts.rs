@@ -101,7 +101,7 @@ pub(super) fn script_of<'b, C, E>(builder: &'b mut PassBuilder<'_, '_, C, E>) ->
 pub(super) fn find_slot(interface: &Interface, name: BindingName<'_>) -> Checked<usize> {
     let is_meant = |slot: &Slot| match name {
         BindingName::Name(name) => slot.names.iter().any(|own| own == name),
-        BindingName::Number { set, binding } => slot.place == Place { set, binding },
+        BindingName::Number { set, binding } => slot.first_place == Place { set, binding },
     };
     interface.slots.iter().position(is_meant).ok_or_else(|| no_such_slot(interface, name))
 }

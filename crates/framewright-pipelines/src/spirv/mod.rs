@@ -147,6 +147,7 @@ fn slot(
     let mut slot = Slot {
         names: module.names_of_binding(id, element),
         place: module.place_of(id),
+        first_place: module.place_of(id),
         count,
         kind: module.kind_of(id, class, element)?,
         stages: vk::ShaderStageFlags::empty(),

@@ -165,3 +165,26 @@ fn a_replacement_may_not_need_constants_or_sets_that_passes_could_leave_out() {
         unsafe { device.destroy_descriptor_set_layout(layout.unwrap(), None) };
     });
 }
+
+#[test]
+fn passes_that_bind_by_number_follow_bindings_that_swap_places() {
+    let difference = |a: u32, b: u32| {
+        comp(&format!(
+            "layout(binding = {a}) readonly buffer A {{ uint a; }};
+            layout(binding = {b}) readonly buffer B {{ uint b; }};
+            layout(binding = 2) writeonly buffer Result {{ uint result; }};
+            void main() {{ result = a - b; }}"
+        ))
+    };
+    pushed_and_pooled(|rig| {
+        let program = rig.load(&[&difference(0, 1)]);
+        replace(&program, &[&difference(1, 0)]).unwrap();
+        let mut frame = rig.frame();
+        let [a, b] = [9u32, 2].map(|word| frame.upload("word", &word.to_ne_bytes()));
+        let result = frame.readback("result", 4);
+        let mut pass = frame.dispatch(&program);
+        pass.bind((0, 0), a).bind((0, 1), b).bind((0, 2), result.discard()).over(1);
+        drop(pass);
+        assert_eq!(rig.words(&mut frame, result), [7]);
+    });
+}
