@@ -24,6 +24,8 @@ enum Section {
     Shaders,
     /// CPU and GPU time of frames with real commands, of which few or none change.
     Reuse,
+    /// CPU time through the C interface, beside the same frame from Rust.
+    C,
     /// The compiler alone.
     Compile,
     /// Transient memory, with the driver's sizes.
@@ -109,6 +111,7 @@ fn main() -> Result<()> {
             Section::Frames => sections::frames::run(&bench),
             Section::Shaders => sections::shaders::run(&bench),
             Section::Reuse => sections::reuse::run(&bench),
+            Section::C => sections::from_c::run(&bench),
             Section::Compile => sections::compile::run(&bench),
             Section::Memory => sections::memory::run(&bench),
             Section::Parallel => sections::parallel::run(&bench),

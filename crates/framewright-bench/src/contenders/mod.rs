@@ -2,6 +2,7 @@
 
 pub mod by_hand;
 pub mod framewright;
+pub mod through_c;
 #[cfg(feature = "peers")]
 pub mod vk_graph;
 #[cfg(feature = "peers")]

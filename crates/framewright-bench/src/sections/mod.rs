@@ -3,6 +3,7 @@
 pub mod changes;
 pub mod compile;
 pub mod frames;
+pub mod from_c;
 pub mod gpu_time;
 pub mod memory;
 pub mod parallel;
