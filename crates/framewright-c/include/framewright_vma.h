@@ -33,6 +33,9 @@ static inline VkResult fw_vma_allocate(const FwMemoryRequest *request, FwMemory 
         create.flags |= VMA_ALLOCATION_CREATE_MAPPED_BIT;
         create.requiredFlags =
             VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
+        create.preferredFlags = request->flags & FW_MEMORY_UPLOAD
+                                    ? VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT
+                                    : VK_MEMORY_PROPERTY_HOST_CACHED_BIT;
     }
 
     // Only these two name the object that memory is dedicated to. They ask Vulkan for its

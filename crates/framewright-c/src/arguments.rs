@@ -17,19 +17,30 @@ impl From<&'static CStr> for Text {
 }
 
 impl Text {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn get(&self, what: &str) -> Result<&str> {
         if self.0.is_null() {
             return Err(null(what));
         }
-        // SAFETY: it is from C under the header's rules, or else is static.
-        let text = unsafe { CStr::from_ptr(self.0) };
-        if text.to_bytes().is_ascii() {
-            // SAFETY: ASCII is UTF-8, and for a short name is much quicker to check.
-            return Ok(unsafe { str::from_utf8_unchecked(text.to_bytes()) });
+        // Most names are short ASCII, for which one loop is quicker than `strlen` and a check.
+        let mut length = 0;
+        // SAFETY: it is from C under the header's rules or else is static, so it ends with a zero.
+        // ASCII is UTF-8.
+        unsafe {
+            while self.0.add(length).cast::<i8>().read() > 0 {
+                length += 1;
+            }
+            if self.0.add(length).read() != 0 {
+                return beyond_ascii(CStr::from_ptr(self.0), what);
+            }
+            Ok(str::from_utf8_unchecked(std::slice::from_raw_parts(self.0.cast(), length)))
         }
-        text.to_str().map_err(|_| Failure::argument(format_args!("{what} {text:?} is not UTF-8")))
     }
+}
+
+#[cold]
+fn beyond_ascii<'t>(text: &'t CStr, what: &str) -> Result<&'t str> {
+    text.to_str().map_err(|_| Failure::argument(format_args!("{what} {text:?} is not UTF-8")))
 }
 
 #[cold]
@@ -147,27 +158,34 @@ unsafe fn checked_size<T: Growable>(pointer: *const T) -> Result<usize> {
     Ok(size)
 }
 
-/// Reads a structure. The fields that the caller does not have are zero.
+/// The caller's own structure, or a copy in `spare` of one that is of another version. The fields
+/// that the caller does not have are zero.
 ///
 /// # Safety
-/// `pointer` is null, or points to as many bytes as its `struct_size` says.
-#[inline]
-pub(crate) unsafe fn read<T: Growable>(pointer: *const T) -> Result<T> {
+/// `pointer` is null, or points to as many bytes as its `struct_size` says, while it is borrowed.
+#[inline(always)]
+pub(crate) unsafe fn borrow<T: Growable>(
+    pointer: *const T,
+    spare: &mut MaybeUninit<T>,
+) -> Result<&T> {
     // SAFETY: the caller says so, and the size comes first.
     unsafe {
         if !pointer.is_null() && pointer.cast::<u32>().read() as usize == size_of::<T>() {
-            Ok(pointer.read())
+            Ok(&*pointer)
         } else {
-            read_other_version(pointer)
+            copy_other_version(pointer, spare)
         }
     }
 }
 
 /// # Safety
-/// As for [`read`].
+/// As for [`borrow`].
 #[cold]
-unsafe fn read_other_version<T: Growable>(pointer: *const T) -> Result<T> {
-    let mut value = MaybeUninit::<T>::zeroed();
+unsafe fn copy_other_version<T: Growable>(
+    pointer: *const T,
+    copy: &mut MaybeUninit<T>,
+) -> Result<&T> {
+    *copy = MaybeUninit::zeroed();
     // SAFETY: there are `size` bytes, and any bits are valid in a `T`.
     unsafe {
         let size = checked_size(pointer)?;
@@ -176,9 +194,20 @@ unsafe fn read_other_version<T: Growable>(pointer: *const T) -> Result<T> {
             let why = format!("{} sets a field that is newer than this library", T::NAME);
             return Err(Failure::new(FW_ERROR_UNSUPPORTED, why));
         }
-        bytes.copy_to_nonoverlapping(value.as_mut_ptr().cast(), known);
-        Ok(value.assume_init())
+        bytes.copy_to_nonoverlapping(copy.as_mut_ptr().cast(), known);
+        Ok(copy.assume_init_ref())
     }
+}
+
+/// A copy of a structure.
+///
+/// # Safety
+/// As for [`borrow`].
+#[inline]
+pub(crate) unsafe fn read<T: Growable>(pointer: *const T) -> Result<T> {
+    let mut spare = MaybeUninit::uninit();
+    // SAFETY: the caller's contract is the same.
+    unsafe { borrow(pointer, &mut spare) }.copied()
 }
 
 /// As [`read`], where null stands for all defaults.

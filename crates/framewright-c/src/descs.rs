@@ -1,9 +1,11 @@
 //! Descriptions of images, buffers and states.
 
+use std::mem::MaybeUninit;
+
 use framewright_vulkan::ash::vk;
 use framewright_vulkan::*;
 
-use crate::arguments::{Flags, growable, list, read};
+use crate::arguments::{Flags, borrow, growable, list, read};
 use crate::result::{Failure, Result};
 use crate::vulkan::*;
 
@@ -139,33 +141,67 @@ impl FwImageDesc {
             _ => Err(Failure::argument("a 1D or 3D image needs a fixed extent of that shape")),
         }
     }
+
+    /// Whether it has just a format and a fixed size in two dimensions, as most do.
+    #[inline(always)]
+    fn is_plain(&self) -> bool {
+        let counts = self.extent.depth | self.mips | self.layers | self.samples;
+        let sizes = self.scale.to_bits() | self.reference_mip;
+        let switches = self.usage.as_raw() | self.create_flags.as_raw() | self.flags;
+        counts <= 1 && sizes | switches | self.view_format_count == 0
+    }
+
+    /// # Safety
+    /// The header's rules hold for the description.
+    #[inline(never)]
+    unsafe fn in_full(&self) -> Result<ImageDesc> {
+        let flags = Flags::new(self.flags, FW_RESOURCE_3D, "FwResourceFlags")?;
+        let mut image = self.shaped(flags)?.layers(self.layers.max(1)).samples(self.samples.max(1));
+        image = image.usage(self.usage).flags(self.create_flags);
+        image = match self.mips {
+            vk::REMAINING_MIP_LEVELS => image.full_mips(),
+            mips => image.mips(mips.max(1)),
+        };
+        if self.view_format_count != 0 {
+            let count = self.view_format_count as usize;
+            // SAFETY: the caller says so.
+            image = image.view_formats(unsafe { list(self.view_formats, count, "view_formats") }?);
+        }
+        if flags.has(FW_RESOURCE_CONCURRENT) {
+            image = image.concurrent();
+        }
+        if flags.has(FW_RESOURCE_NEVER_ALIAS) {
+            image = image.never_alias();
+        }
+        Ok(image)
+    }
+}
+
+/// Hands the description to `take`, which can then build a plain one right in its place.
+///
+/// # Safety
+/// The header's rules hold for `desc`.
+#[inline(always)]
+pub(crate) unsafe fn with_image_desc<T>(
+    desc: *const FwImageDesc,
+    take: impl FnOnce(ImageDesc) -> T,
+) -> Result<T> {
+    let mut spare = MaybeUninit::uninit();
+    // SAFETY: the caller says so.
+    let desc = unsafe { borrow(desc, &mut spare) }?;
+    if desc.is_plain() {
+        let extent = Extent::new(desc.extent.width, desc.extent.height);
+        return Ok(take(ImageDesc::new_2d(desc.format, extent)));
+    }
+    // SAFETY: likewise.
+    unsafe { desc.in_full() }.map(take)
 }
 
 /// # Safety
 /// The header's rules hold for `desc`.
-#[inline(always)]
 pub(crate) unsafe fn image_desc(desc: *const FwImageDesc) -> Result<ImageDesc> {
-    // SAFETY: the caller says so.
-    let desc = unsafe { read(desc) }?;
-    let flags = Flags::new(desc.flags, FW_RESOURCE_3D, "FwResourceFlags")?;
-    let mut image = desc.shaped(flags)?.layers(desc.layers.max(1)).samples(desc.samples.max(1));
-    image = image.usage(desc.usage).flags(desc.create_flags);
-    image = match desc.mips {
-        vk::REMAINING_MIP_LEVELS => image.full_mips(),
-        mips => image.mips(mips.max(1)),
-    };
-    if desc.view_format_count != 0 {
-        let count = desc.view_format_count as usize;
-        // SAFETY: the caller says so.
-        image = image.view_formats(unsafe { list(desc.view_formats, count, "view_formats") }?);
-    }
-    if flags.has(FW_RESOURCE_CONCURRENT) {
-        image = image.concurrent();
-    }
-    if flags.has(FW_RESOURCE_NEVER_ALIAS) {
-        image = image.never_alias();
-    }
-    Ok(image)
+    // SAFETY: the caller's contract is the same.
+    unsafe { with_image_desc(desc, |desc| desc) }
 }
 
 /// # Safety

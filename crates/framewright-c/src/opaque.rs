@@ -14,7 +14,7 @@ macro_rules! opaque {
         impl Default for $handle {
             #[inline]
             fn default() -> Self {
-                Self { tag: 0, opaque: std::mem::MaybeUninit::zeroed() }
+                Self { tag: 0, opaque: std::mem::MaybeUninit::uninit() }
             }
         }
 
@@ -30,11 +30,16 @@ macro_rules! opaque {
 
             #[inline]
             pub(crate) fn get(&self) -> $crate::result::Result<$value> {
+                self.in_place().copied()
+            }
+
+            #[inline]
+            pub(crate) fn in_place(&self) -> $crate::result::Result<&$value> {
                 if self.tag != u64::from_le_bytes(*$tag) {
                     return Err($crate::opaque::not_a_handle($noun, self.tag));
                 }
                 // SAFETY: only `new` sets the tag, and C does not change a handle's fields.
-                Ok(unsafe { self.opaque.as_ptr().cast::<$value>().read() })
+                Ok(unsafe { &*self.opaque.as_ptr().cast::<$value>() })
             }
         }
     };

@@ -6,7 +6,7 @@ use std::mem::MaybeUninit;
 use framewright_vulkan::ash::vk;
 use framewright_vulkan::{ClearValue, Pass, PassBuilder, PassHandle};
 
-use crate::arguments::{Flags, Text, growable, list, offer, read, required};
+use crate::arguments::{Flags, Text, borrow, growable, list, read, required};
 use crate::callback::{FwCallback, FwPass, Owned, User};
 use crate::descs::{FW_QUEUE_GRAPHICS, FwQueue, queue};
 use crate::frame::{Frame, FwArea, FwFrame};
@@ -321,20 +321,20 @@ pub unsafe extern "C" fn fw_add_pass(
     desc: *const FwPassDesc,
     handle: Option<&mut FwPassHandle>,
 ) -> FwResult {
+    let (mut unwanted, mut spare) = (FwPassHandle::default(), MaybeUninit::uninit());
+    let handle = handle.or(Some(&mut unwanted));
     // SAFETY: the header's rules.
-    let desc = unsafe { read(desc) };
-    let owned = desc.as_ref().map(|desc| desc.callback.owned()).ok();
-    let mut declared = FwPassHandle::default();
-    let result = frame.declare(|frame| {
-        let desc = desc.as_ref().map_err(Failure::clone)?;
-        let (name, owned) = (desc.name.get("a pass's name")?, required(owned, "desc")?);
+    let desc = match unsafe { borrow(desc, &mut spare) } {
+        Ok(desc) => desc,
+        Err(failure) => return frame.give(handle, |_| Err(failure)),
+    };
+    let owned = desc.callback.owned();
+    frame.give(handle, |frame| {
+        let name = desc.name.get("a pass's name")?;
         // SAFETY: the header's rules.
         let pass = unsafe { desc.declare(frame, name, owned) };
-        declared = FwPassHandle::new(pass.map_err(|failure| failure.of("pass", name))?);
-        Ok(())
-    });
-    offer(handle, declared);
-    result
+        pass.map(FwPassHandle::new).map_err(|failure| failure.of("pass", name))
+    })
 }
 
 /// Adds a pass for each mip from 1 to below `mips`, which blits it from the one before. `mips`

@@ -46,24 +46,34 @@ impl From<Buffer> for FwResource {
     }
 }
 
-impl FwResource {
+impl From<&Resource> for Handle {
     #[inline]
-    pub(crate) fn handle(&self) -> Result<Handle> {
-        Ok(match self.get()? {
+    fn from(resource: &Resource) -> Self {
+        match *resource {
             Resource::Image(image) => image.into(),
             Resource::Buffer(buffer) => buffer.into(),
-        })
+        }
+    }
+}
+
+impl FwResource {
+    /// It stays in place, since a `Result<Handle>` is copied in overlapping pieces, which stalls.
+    #[inline]
+    pub(crate) fn handle(&self) -> Result<impl Into<Handle>> {
+        self.in_place()
     }
 
     #[inline]
     pub(crate) fn image(&self) -> Result<Image> {
-        let Resource::Image(image) = self.get()? else { return Err(wrong_kind("an image")) };
+        let &Resource::Image(image) = self.in_place()? else { return Err(wrong_kind("an image")) };
         Ok(image)
     }
 
     #[inline]
     pub(crate) fn buffer(&self) -> Result<Buffer> {
-        let Resource::Buffer(buffer) = self.get()? else { return Err(wrong_kind("a buffer")) };
+        let &Resource::Buffer(buffer) = self.in_place()? else {
+            return Err(wrong_kind("a buffer"));
+        };
         Ok(buffer)
     }
 

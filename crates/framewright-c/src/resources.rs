@@ -7,7 +7,9 @@ use framewright_vulkan::ash::vk;
 use framewright_vulkan::{ExternalBuffer, ExternalImage, Part, ToVulkan};
 
 use crate::arguments::{Text, growable, list, output, required, write};
-use crate::descs::{FwBufferDesc, FwImageDesc, FwState, buffer_desc, image_desc, state};
+use crate::descs::{
+    FwBufferDesc, FwImageDesc, FwState, buffer_desc, image_desc, state, with_image_desc,
+};
 use crate::frame::{Frame, FwFrame};
 use crate::opaque::opaque;
 use crate::resource::{FwResource, Resource};
@@ -81,9 +83,24 @@ impl FwFrame {
         out: Option<&mut FwResource>,
         body: impl FnOnce(&mut Frame, &str) -> Result<FwResource>,
     ) -> FwResult {
-        self.give(out, |frame| {
-            let name = name.get("a resource's name")?;
-            body(frame, name).map_err(|failure| failure.of("resource", name))
+        self.add_in_place(name, out, |frame, name, out| {
+            *out = body(frame, name)?;
+            Ok(())
+        })
+    }
+
+    /// Likewise, for the most common calls, in which copying the handle out would take a while.
+    #[inline(always)]
+    fn add_in_place(
+        self,
+        name: Text,
+        out: Option<&mut FwResource>,
+        body: impl FnOnce(&mut Frame, &str, &mut FwResource) -> Result<()>,
+    ) -> FwResult {
+        let out = output(out);
+        self.declare(|frame| {
+            let (out, name) = (out?, name.get("a resource's name")?);
+            body(frame, name, out).map_err(|failure| failure.of("resource", name))
         })
     }
 }
@@ -97,7 +114,13 @@ pub unsafe extern "C" fn fw_add_image(
     image: Option<&mut FwResource>,
 ) -> FwResult {
     // SAFETY: the header's rules.
-    frame.add(name, image, |frame, name| Ok(frame.image(name, unsafe { image_desc(desc) }?).into()))
+    frame.add_in_place(name, image, |frame, name, image| unsafe {
+        with_image_desc(
+            desc,
+            #[inline(always)]
+            |desc| *image = frame.image(name, desc).into(),
+        )
+    })
 }
 
 /// Declares a transient buffer.
@@ -108,9 +131,10 @@ pub unsafe extern "C" fn fw_add_buffer(
     desc: *const FwBufferDesc,
     buffer: Option<&mut FwResource>,
 ) -> FwResult {
-    frame.add(name, buffer, |frame, name| {
+    frame.add_in_place(name, buffer, |frame, name, buffer| {
         // SAFETY: the header's rules.
-        Ok(frame.buffer(name, unsafe { buffer_desc(desc) }?).into())
+        *buffer = frame.buffer(name, unsafe { buffer_desc(desc) }?).into();
+        Ok(())
     })
 }
 
@@ -350,7 +374,7 @@ pub extern "C" fn fw_structure_holds(
 
 /// Rust answers questions about another frame's handle with nothing, and C is owed an error.
 fn require_own(frame: &Frame, resource: &FwResource) -> Result<()> {
-    if frame.graph().resource_of(&resource.handle()?).is_none() {
+    if frame.graph().resource_of(&resource.handle()?.into()).is_none() {
         let why = "the resource is of another frame, or is narrowed past its end";
         return Err(Failure::new(FW_ERROR_HANDLE, why));
     }

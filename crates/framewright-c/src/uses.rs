@@ -4,8 +4,9 @@ use framewright_vulkan::{Access, Attachment, ClearValue, Effect, ResolveMode, St
 
 use crate::arguments::{Flags, growable, read, required};
 use crate::descs::{FwState, state};
+use crate::opaque::wrong_kind;
 use crate::pass::Builder;
-use crate::resource::FwResource;
+use crate::resource::{FwResource, Resource};
 use crate::result::{Failure, Result};
 use crate::vulkan::*;
 
@@ -175,8 +176,7 @@ impl FwUse {
                     pass.uses(self.resource.handle()?, access.at(Stages::from_vk(self.stages)));
                 }
                 (Some(&access), _) => self.add_with_flags(pass, access)?,
-                (None, FW_ACCESS_COLOR) => _ = pass.color(self.attachment()?),
-                (None, FW_ACCESS_DEPTH) => _ = pass.depth(self.attachment()?),
+                (None, FW_ACCESS_COLOR | FW_ACCESS_DEPTH) => self.attach(pass)?,
                 (None, _) => self.add_unusual(pass, before)?,
             }
         }
@@ -185,18 +185,29 @@ impl FwUse {
 
     /// # Safety
     /// As for [`FwUse::add_to`].
-    #[inline]
-    unsafe fn attachment(&self) -> Result<Attachment> {
-        let image = self.resource.image()?;
+    #[inline(always)]
+    unsafe fn attach(&self, pass: Builder<'_>) -> Result<()> {
+        let Resource::Image(image) = self.resource.in_place()? else {
+            return Err(wrong_kind("an image"));
+        };
         // SAFETY: the caller says so.
-        match (unsafe { self.clear.as_ref() }, self.flags, self.stages.is_empty()) {
-            (None, 0, true) => Ok(image.into()),
-            (None, FW_USE_DISCARD, true) => Ok(image.discard()),
-            (Some(clear), 0, true) => Ok(image.clear(ClearValue(clear.values))),
-            _ => Err(Failure::argument(
-                "an attachment takes a clear value or FW_USE_DISCARD, and no stages or other flags",
-            )),
+        let attachment = match (unsafe { self.clear.as_ref() }, self.flags, self.stages.is_empty())
+        {
+            (None, 0, true) => Attachment::from(*image),
+            (None, FW_USE_DISCARD, true) => image.discard(),
+            (Some(clear), 0, true) => image.clear(ClearValue(clear.values)),
+            _ => {
+                let why = "an attachment takes a clear value or FW_USE_DISCARD, and no stages or \
+                           other flags";
+                return Err(Failure::argument(why));
+            }
+        };
+        if self.access == FW_ACCESS_COLOR {
+            pass.color(attachment);
+        } else {
+            pass.depth(attachment);
         }
+        Ok(())
     }
 
     /// # Safety

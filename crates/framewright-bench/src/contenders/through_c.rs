@@ -1,4 +1,5 @@
-//! A workload through the C interface, with the calls and the structures that a C engine would make.
+//! A workload through the C interface, with the calls and the structures that a C engine would
+//! make.
 
 use std::ffi::{CStr, c_void};
 use std::ptr::null;

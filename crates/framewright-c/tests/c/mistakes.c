@@ -65,6 +65,7 @@ static void the_first_failed_declaration_fails_the_frame(void) {
     void *memory;
     FAILS(fw_add_readback(frame, NULL, 4, &(FwResource){0}), FW_ERROR_ARGUMENT, "name is null");
     FAILS(fw_add_readback(frame, "\xff", 4, &(FwResource){0}), FW_ERROR_ARGUMENT, "not UTF-8");
+    OK(fw_add_readback(frame, "r\xc3\xa9sultat", 4, &(FwResource){0}));
     FAILS(fw_add_readback(frame, "r", 4, NULL), FW_ERROR_ARGUMENT, "the output is null");
     FAILS(fw_add_pass(frame, NULL, NULL), FW_ERROR_ARGUMENT, "FwPassDesc is null");
     FAILS(PASS(frame, 99, .name = "p"), FW_ERROR_ARGUMENT, "99 is no FwPassKind");
