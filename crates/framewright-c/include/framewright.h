@@ -172,6 +172,10 @@ typedef struct {
     uint64_t waiting_bytes;
     // Calls of `fw_stream` whose copies took the graphics queue.
     uint64_t ordered_updates;
+    // Passes whose kept commands ran in place of a recording.
+    uint64_t passes_reused;
+    // Command buffers that are kept now.
+    uint64_t kept_command_buffers;
 } FwCounters;
 
 // A view or a buffer has come, or has gone and the GPU is done with it.
@@ -429,6 +433,15 @@ typedef struct {
     void *rendering_next;
     // More flags for its `VkRenderingInfo`, likewise.
     VkRenderingFlags rendering_flags;
+    // With a key: how many draws, dispatches and transfers it records. With 0 it is heavy enough
+    // to be kept by itself.
+    uint32_t work;
+    // Bytes that are copied, or null. With them you vouch that `record` records the same commands
+    // whenever they and the pass's resources are the same, so that later frames may run those
+    // commands again and not call it. docs/reuse.md says what a key must cover.
+    const void *key;
+    // The bytes of `key`.
+    size_t key_size;
 } FwPassDesc;
 
 // A declared pass of one frame.
@@ -665,6 +678,8 @@ typedef struct {
     uint64_t overlap_budget;
     // For `FW_SCHEDULE_RANDOM`.
     uint64_t seed;
+    // The draws, dispatches and transfers from which unchanged passes keep their commands. 0 is 8.
+    uint32_t reuse_threshold;
 } FwSettings;
 
 // Your device, which stays yours and outlives the runtime. It has `synchronization2`,
@@ -1076,6 +1091,9 @@ typedef struct {
 
 // Lets transients lie in the bytes of a history's members while those are dead.
 #define FW_SETTING_LEND_HISTORY (1 << 10)
+
+// Records every pass in every frame, and keeps no commands.
+#define FW_SETTING_NO_REUSE (1 << 11)
 
 // As declared.
 #define FW_SCHEDULE_DECLARED 0
@@ -1656,6 +1674,14 @@ FwResult fw_record_into(FwRuntime runtime,
                         VkCommandBuffer cmd,
                         const FwSubmitOptions *options,
                         FwRecording *recording);
+
+// As `fw_record_into`, where unchanged passes may run as kept secondary command buffers. `cmd` has
+// no query and no conditional rendering active, and your later commands count on no earlier state.
+FwResult fw_record_into_reusing(FwRuntime runtime,
+                                FwFrame frame,
+                                VkCommandBuffer cmd,
+                                const FwSubmitOptions *options,
+                                FwRecording *recording);
 
 // Tells a recording's batches, in the order in which to submit them. What they point to is valid
 // until the runtime next records, commits or abandons.

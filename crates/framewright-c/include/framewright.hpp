@@ -421,6 +421,16 @@ public:
         desc().area = area;
         return *this;
     }
+    // Vouches that the lambda records the same commands for the same bytes of `key`, so that later
+    // frames may run those again and not call it. `work` counts its draws and dispatches.
+    template <class Key>
+    PassBuilder &keyed(const Key &key, uint32_t work = 0) {
+        static_assert(std::is_trivially_copyable_v<Key>, "a key is compared by its bytes");
+        desc_.key = keep(key);
+        desc_.key_size = sizeof key;
+        desc_.work = work;
+        return *this;
+    }
     // For the fields that have no method here.
     FwPassDesc &desc() {
         if (shared_ == nullptr) refuse("has been declared already, or its frame is gone");

@@ -135,6 +135,10 @@ pub struct FwCounters {
     pub waiting_bytes: u64,
     /// Calls of `fw_stream` whose copies took the graphics queue.
     pub ordered_updates: u64,
+    /// Passes whose kept commands ran in place of a recording.
+    pub passes_reused: u64,
+    /// Command buffers that are kept now.
+    pub kept_command_buffers: u64,
 }
 
 growable!(FwFinding, FwTiming, FwNotice, FwCounters);
@@ -313,6 +317,8 @@ pub unsafe extern "C" fn fw_counters(runtime: FwRuntime, counters: *mut FwCounte
             staging_bytes: found.staging_bytes,
             waiting_bytes: found.waiting_bytes,
             ordered_updates: found.ordered_updates,
+            passes_reused: found.passes_reused,
+            kept_command_buffers: found.kept_command_buffers as u64,
             ..Default::default()
         };
         // SAFETY: the header's rules.

@@ -132,6 +132,15 @@ pub struct FwPassDesc {
     pub rendering_next: *mut c_void,
     /// More flags for its `VkRenderingInfo`, likewise.
     pub rendering_flags: VkRenderingFlags,
+    /// With a key: how many draws, dispatches and transfers it records. With 0 it is heavy enough
+    /// to be kept by itself.
+    pub work: u32,
+    /// Bytes that are copied, or null. With them you vouch that `record` records the same commands
+    /// whenever they and the pass's resources are the same, so that later frames may run those
+    /// commands again and not call it. docs/reuse.md says what a key must cover.
+    pub key: *const c_void,
+    /// The bytes of `key`.
+    pub key_size: usize,
 }
 
 growable!(FwTransfer, FwPassDesc);
@@ -244,6 +253,21 @@ impl FwPassDesc {
 
     /// # Safety
     /// As for [`FwPassDesc::declare`].
+    unsafe fn apply_key(&self, pass: Builder<'_>) -> Result<()> {
+        // In Rust the place in the source tells two passes apart, and here the function does.
+        let record = required(self.callback.record, "the callback of a pass with a key")?;
+        // SAFETY: the caller says so, and the header has the engine vouch for the key.
+        let pass = unsafe {
+            pass.keyed((record as usize, list(self.key.cast::<u8>(), self.key_size, "key")?))
+        };
+        if self.work != 0 {
+            pass.work(self.work);
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    /// As for [`FwPassDesc::declare`].
     #[inline(always)]
     unsafe fn apply_options(&self, mut pass: Builder<'_>, flags: Flags) -> Result<()> {
         if self.flags != 0 {
@@ -252,6 +276,10 @@ impl FwPassDesc {
         }
         if self.queue != FW_QUEUE_GRAPHICS {
             pass = pass.on(queue(self.queue)?);
+        }
+        if !self.key.is_null() {
+            // SAFETY: the caller's contract is the same.
+            unsafe { self.apply_key(pass.reborrow()) }?;
         }
         if let Some(area) = self.area.unless_null()? {
             pass = pass.within(area);

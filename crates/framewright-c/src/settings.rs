@@ -29,6 +29,8 @@ pub const FW_SETTING_POISON: FwSettingFlags = 1 << 8;
 pub const FW_SETTING_NO_PLAN_CACHE: FwSettingFlags = 1 << 9;
 /// Lets transients lie in the bytes of a history's members while those are dead.
 pub const FW_SETTING_LEND_HISTORY: FwSettingFlags = 1 << 10;
+/// Records every pass in every frame, and keeps no commands.
+pub const FW_SETTING_NO_REUSE: FwSettingFlags = 1 << 11;
 
 /// The order in which passes run.
 pub type FwSchedule = u32;
@@ -88,6 +90,8 @@ pub struct FwSettings {
     pub overlap_budget: u64,
     /// For `FW_SCHEDULE_RANDOM`.
     pub seed: u64,
+    /// The draws, dispatches and transfers from which unchanged passes keep their commands. 0 is 8.
+    pub reuse_threshold: u32,
 }
 
 growable!(FwSettings);
@@ -103,7 +107,7 @@ fn set_unless_zero<T: Default + PartialEq>(setting: &mut T, given: T) {
 pub(crate) unsafe fn settings(given: *const FwSettings) -> Result<Settings> {
     // SAFETY: the caller says so.
     let given = unsafe { read_or_default(given) }?;
-    let flags = Flags::new(given.flags, FW_SETTING_LEND_HISTORY, "FwSettingFlags")?;
+    let flags = Flags::new(given.flags, FW_SETTING_NO_REUSE, "FwSettingFlags")?;
     let mut settings = Settings {
         heap_budget: (given.heap_budget != 0).then_some(given.heap_budget),
         timestamps: flags.has(FW_SETTING_TIMESTAMPS),
@@ -123,6 +127,11 @@ pub(crate) unsafe fn settings(given: *const FwSettings) -> Result<Settings> {
     set_unless_zero(&mut settings.staging_bytes, given.staging_bytes);
     if flags.has(FW_SETTING_NO_PLAN_CACHE) {
         settings.cached_plans = 0;
+    }
+    if flags.has(FW_SETTING_NO_REUSE) {
+        settings.reuse_threshold = None;
+    } else if given.reuse_threshold != 0 {
+        settings.reuse_threshold = Some(given.reuse_threshold);
     }
 
     let options = &mut settings.options;

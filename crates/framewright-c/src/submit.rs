@@ -237,6 +237,25 @@ pub unsafe extern "C" fn fw_record_into(
     })
 }
 
+/// As `fw_record_into`, where unchanged passes may run as kept secondary command buffers. `cmd` has
+/// no query and no conditional rendering active, and your later commands count on no earlier state.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn fw_record_into_reusing(
+    runtime: FwRuntime,
+    frame: FwFrame,
+    cmd: VkCommandBuffer,
+    options: *const FwSubmitOptions,
+    recording: Option<&mut FwRecording>,
+) -> FwResult {
+    runtime.give(recording, |engine| {
+        let cmd = object(cmd, "cmd")?;
+        // SAFETY: the header's rules, and the comment above.
+        let recording =
+            unsafe { engine.record(frame, options, |it| it.record_into_reusing(cmd, &mut ())) }?;
+        Ok(engine.recordings.add(recording))
+    })
+}
+
 /// Tells a recording's batches, in the order in which to submit them. What they point to is valid
 /// until the runtime next records, commits or abandons.
 #[unsafe(no_mangle)]

@@ -39,12 +39,14 @@ static void the_engine_submits(void) {
     FAILS(fw_commit(runtime, recording, NULL), FW_ERROR_HANDLE, "committed or abandoned");
     EXPECT(batches == 2 && word_of(frame, readback, ticket, 0) == 5);
 
-    const VkCommandBuffer cmd = rig_begin_commands();
-    OK(fw_record_into(runtime, frame, cmd, NULL, &recording));
-    rig_run_commands(cmd);
-    OK(fw_commit(runtime, recording, &ticket));
-    OK(fw_finished(runtime, ticket));
-    EXPECT(word_of(frame, readback, ticket, 0) == 5);
+    for (int i = 0; i < 2; i++) {
+        const VkCommandBuffer cmd = rig_begin_commands();
+        OK((i ? fw_record_into_reusing : fw_record_into)(runtime, frame, cmd, NULL, &recording));
+        rig_run_commands(cmd);
+        OK(fw_commit(runtime, recording, &ticket));
+        OK(fw_finished(runtime, ticket));
+        EXPECT(word_of(frame, readback, ticket, 0) == 5);
+    }
     OK(fw_destroy_frame(frame));
 }
 

@@ -174,6 +174,29 @@ void a_visitor_that_throws_is_not_called_again() {
     EXPECT(calls == 1);
 }
 
+void keyed_passes_are_not_recorded_again(fw::Runtime &runtime) {
+    int calls = 0;
+    const auto fills_with = [&](uint32_t word) {
+        fw::Frame frame = runtime.frame();
+        const fw::Buffer buffer = frame.buffer("word", fw::BufferDesc(4));
+        frame.transfer("fill").copy_to(buffer).keyed(word).run([&](const fw::Pass &pass) {
+            const FwBufferSlice slice = pass.buffer(buffer);
+            vkCmdFillBuffer(pass.cmd, slice.buffer, slice.offset, 4, word);
+            calls++;
+        });
+        return first_word(runtime, frame, buffer) == word;
+    };
+    for (int i = 0; i < 20; i++) EXPECT(fills_with(1));
+    EXPECT(calls < 12 && runtime.counters().passes_reused > 0 && fills_with(2));
+
+    auto settings = fw::sized<FwSettings>();
+    settings.flags = FW_SETTING_NO_REUSE;
+    runtime.set_settings(settings);
+    calls = 0;
+    for (int i = 0; i < 10; i++) EXPECT(fills_with(2));
+    EXPECT(calls == 10);
+}
+
 }  // namespace
 
 int main() {
@@ -187,6 +210,7 @@ int main() {
         options_serve_the_c_functions_too(runtime);
         a_streamed_view_need_not_outlive_the_call(runtime);
         a_visitor_that_throws_is_not_called_again();
+        keyed_passes_are_not_recorded_again(runtime);
     }
     rig_end();
 }
