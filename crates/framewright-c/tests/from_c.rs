@@ -29,6 +29,8 @@ fn link_and_run(mut compiler: Command, folder: &Path) {
     let test = std::env::current_exe().unwrap();
     let libraries = test.parent().unwrap().display();
     compiler.args(SANITIZERS).args([format!("-L{libraries}"), format!("-Wl,-rpath,{libraries}")]);
+    // The path then comes before cargo's `LD_LIBRARY_PATH`, which may hold an older build.
+    compiler.arg("-Wl,--disable-new-dtags");
     run(compiler.args(["-lframewright_c", "-pthread", "-ldl", "-o", "program"]));
     // lavapipe's LLVM leaks a little for each shader.
     std::fs::write(folder.join("leaks.txt"), "leak:libLLVM\n").unwrap();
