@@ -426,7 +426,7 @@ public:
     template <class Key>
     PassBuilder &keyed(const Key &key, uint32_t work = 0) {
         static_assert(std::is_trivially_copyable_v<Key>, "a key is compared by its bytes");
-        desc_.key = keep(key);
+        desc().key = keep(key);
         desc_.key_size = sizeof key;
         desc_.work = work;
         return *this;
