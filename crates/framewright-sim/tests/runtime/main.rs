@@ -23,6 +23,7 @@ mod rig;
 mod script;
 mod stage;
 mod views;
+mod watched;
 mod ways;
 mod windows;
 mod world;
