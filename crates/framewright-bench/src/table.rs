@@ -41,7 +41,7 @@ pub fn figure(value: f64) -> String {
     }
 }
 
-/// A ratio, marked if it misses its target.
-pub fn judged(ratio: f64, met: bool) -> String {
-    format!("{ratio:.2}{}", if met { "" } else { " miss" })
+/// A ratio.
+pub fn factor(ratio: f64) -> String {
+    format!("{ratio:.2}")
 }

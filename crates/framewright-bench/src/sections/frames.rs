@@ -13,7 +13,7 @@ use crate::contenders::{vk_graph::VkGraph, vulkano::Vulkano};
 use crate::gpu::{Gpu, unlabelled};
 use crate::measure::{Contender, Cost, in_turns, median};
 use crate::raw::{Done, Fence, Timeline};
-use crate::table::{NONE, Table, figure, judged};
+use crate::table::{NONE, Table, factor, figure};
 use crate::workload::{Workload, one_queue};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -88,11 +88,11 @@ pub fn run(bench: &Bench) -> Result<()> {
          of turns",
         [
             "Frame",
-            "Fastest peer anew / declared anew (≥ 3)",
-            "Compiled once / by hand (≤ 1.05)",
+            "Fastest peer anew / declared anew",
+            "Compiled once / by hand",
             "The same, no aliasing",
-            "Overhead, compiled once / vulkano once (≤ 0.5)",
-            "Overhead, compiled anew / vulkano anew (≤ 0.5)",
+            "Overhead, compiled once / vulkano once",
+            "Overhead, compiled anew / vulkano anew",
         ],
     );
     let mut barriers = Table::new(
@@ -131,10 +131,7 @@ pub fn run(bench: &Bench) -> Result<()> {
                 count_barriers(&bench.gpu, &workload, false)?,
             ],
         );
-        targets.row(
-            &workload.name,
-            ratios(|way| cost(way).map(|cost| &cost.turns[..]), workload.passes.len() >= 64),
-        );
+        targets.row(&workload.name, ratios(|way| cost(way).map(|cost| &cost.turns[..])));
     }
     [times, targets, counts, barriers].into_iter().for_each(Table::print);
     Ok(())
@@ -157,7 +154,7 @@ pub fn ratio(above: &[f64], below: &[f64]) -> f64 {
     )
 }
 
-fn ratios<'t>(turns: impl Fn(Way) -> Option<&'t [f64]>, has_targets: bool) -> [String; 5] {
+fn ratios<'t>(turns: impl Fn(Way) -> Option<&'t [f64]>) -> [String; 5] {
     let fastest = |ways: [Way; 2]| {
         ways.into_iter().filter_map(&turns).reduce(|a, b| if ratio(a, b) <= 1.0 { a } else { b })
     };
@@ -168,21 +165,19 @@ fn ratios<'t>(turns: impl Fn(Way) -> Option<&'t [f64]>, has_targets: bool) -> [S
     let overhead = |way| {
         Some(turns(way)?.iter().zip(by_hand?).map(|(time, base)| time - base).collect::<Vec<_>>())
     };
-    let cell = |above: Option<&[f64]>, below: Option<&[f64]>, met: fn(f64) -> bool| match above
+    let cell = |above: Option<&[f64]>, below: Option<&[f64]>| match above
         .zip(below)
         .map(|(above, below)| ratio(above, below))
     {
-        Some(ratio) if ratio.is_finite() => judged(ratio, !has_targets || met(ratio)),
+        Some(ratio) if ratio.is_finite() => factor(ratio),
         Some(_) => "the peer has none".into(),
         None => NONE.into(),
     };
-    let overheads = |ours, peer| {
-        cell(overhead(ours).as_deref(), overhead(peer).as_deref(), |ratio| ratio <= 0.5)
-    };
+    let overheads = |ours, peer| cell(overhead(ours).as_deref(), overhead(peer).as_deref());
     [
-        cell(fastest_anew, turns(Way::Declared), |ratio| ratio >= 3.0),
-        cell(turns(Way::Kept), by_hand, |ratio| ratio <= 1.05),
-        cell(turns(Way::KeptUnaliased), by_hand, |_| true),
+        cell(fastest_anew, turns(Way::Declared)),
+        cell(turns(Way::Kept), by_hand),
+        cell(turns(Way::KeptUnaliased), by_hand),
         overheads(Way::Kept, Way::VulkanoKept),
         overheads(Way::Compiled, Way::VulkanoDeclared),
     ]

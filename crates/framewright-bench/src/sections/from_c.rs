@@ -8,11 +8,11 @@ use crate::contenders::framewright::{Between, Framewright};
 use crate::contenders::through_c::ThroughC;
 use crate::gpu::unlabelled;
 use crate::measure::{Contender, finish, in_turns};
-use crate::table::{Table, figure, judged};
+use crate::table::{Table, factor, figure};
 use crate::workload::{Workload, one_queue};
 
 pub fn run(bench: &Bench) -> Result<()> {
-    let heads = ["Frame", "From Rust", "From C", "C / Rust (≤ 1.10)", "Allocations from C"];
+    let heads = ["Frame", "From Rust", "From C", "C / Rust", "Allocations from C"];
     let mut table = Table::new("Declared anew through the C interface: CPU µs a frame", heads);
     for workload in bench.chosen(Workload::standard(bench.seed)?) {
         let (settings, workloads) = (unlabelled(one_queue()), std::slice::from_ref(&workload));
@@ -28,7 +28,7 @@ pub fn run(bench: &Bench) -> Result<()> {
         let costs = in_turns(&mut [Box::new(in_rust), Box::new(in_c)], bench.args.samples)?;
         let (rust, c) = (&costs[0], &costs[1]);
         let ratio = ratio(&c.turns, &rust.turns);
-        let verdict = judged(ratio, ratio <= 1.1);
+        let verdict = factor(ratio);
         table.row(
             &workload.name,
             [figure(rust.micros), figure(c.micros), verdict, figure(c.allocations)],

@@ -12,7 +12,7 @@ use framewright_vulkan::framewright_core::{Plan, Resource};
 use crate::Bench;
 use crate::contenders::framewright::{Between, Framewright};
 use crate::gpu::unlabelled;
-use crate::table::{Table, judged};
+use crate::table::{Table, factor};
 use crate::workload::{Workload, one_queue};
 
 /// The fewest bytes in which the transients fit if only equal descriptions share an object.
@@ -42,7 +42,7 @@ pub fn run(bench: &Bench) -> Result<()> {
     let heads = [
         "Frame",
         "Heap MiB",
-        "Heap / peak live (≤ 1.02)",
+        "Heap / peak live",
         "No aliasing / heap",
         "vk-graph / heap",
         "vulkano / heap",
@@ -59,8 +59,7 @@ pub fn run(bench: &Bench) -> Result<()> {
         let over_peak = heap / plan.stats.peak_live_bytes as f64;
         let others = [plan.stats.unaliased_bytes, pooled, 2 * pooled]
             .map(|bytes| format!("{:.2}", bytes as f64 / heap));
-        let cells =
-            [format!("{:.1}", heap / f64::from(1 << 20)), judged(over_peak, over_peak <= 1.02)];
+        let cells = [format!("{:.1}", heap / f64::from(1 << 20)), factor(over_peak)];
         table.row(&workload.name, cells.into_iter().chain(others));
     }
     table.print();

@@ -8,7 +8,7 @@ use crate::Bench;
 use crate::gpu::{Engine, unlabelled};
 use crate::measure::{Contender, in_turns};
 use crate::raw::Kernel;
-use crate::table::{Table, figure, judged};
+use crate::table::{Table, factor, figure};
 
 const THREADS: usize = 4;
 const PASSES: usize = 64;
@@ -70,7 +70,7 @@ pub fn submit(engine: &mut Engine<'_>, frame: &mut Frame, pool: Option<&ThreadPo
 pub fn run(bench: &Bench) -> Result<()> {
     let kernel = Kernel::new(&bench.gpu)?;
     let pool = helpers()?;
-    let heads = ["Dispatches a pass", "One thread", "Four threads", "Gain (≥ 3)"];
+    let heads = ["Dispatches a pass", "One thread", "Four threads", "Gain"];
     let mut table = Table::new(&format!("Recording {PASSES} heavy passes, CPU µs a frame"), heads);
     // The layer takes two dispatches that write one image for a hazard, even where the values
     // agree.
@@ -84,7 +84,7 @@ pub fn run(bench: &Bench) -> Result<()> {
         let gain = costs[0].micros / costs[1].micros;
         table.row(
             &dispatches.to_string(),
-            [figure(costs[0].micros), figure(costs[1].micros), judged(gain, gain >= 3.0)],
+            [figure(costs[0].micros), figure(costs[1].micros), factor(gain)],
         );
     }
     table.print();

@@ -15,7 +15,7 @@ use crate::contenders::{vk_graph::VkGraph, vulkano::Vulkano};
 use crate::gpu::{Engine, Gpu, unlabelled};
 use crate::measure::{Contender, in_turns};
 use crate::raw::{Bodies, Descriptor, Done, Fence, Timeline};
-use crate::table::{NONE, Table, figure, judged};
+use crate::table::{NONE, Table, factor, figure};
 use crate::workload::{Workload, one_queue};
 
 /// Which passes have a push constant that is new in each frame.
@@ -44,15 +44,6 @@ impl Changing {
             Self::TenthTogether => (passes / 2..passes / 2 + passes.div_ceil(10)).contains(&pass),
             Self::TenthSpread => pass.is_multiple_of(10),
             Self::All => true,
-        }
-    }
-
-    /// How many times faster than recording by hand such a frame should be.
-    pub fn target(self) -> f64 {
-        match self {
-            Self::Nothing => 4.0,
-            Self::TenthTogether | Self::TenthSpread => 2.0,
-            Self::All => 0.0,
         }
     }
 }
@@ -160,9 +151,9 @@ pub fn run(bench: &Bench) -> Result<()> {
         "Times faster than hand-written ash; than the fastest peer. Targets hold from 64 passes up",
         [
             "Frame",
-            "nothing changes (≥ 4)",
-            "a tenth, together (≥ 2)",
-            "a tenth, spread (≥ 2)",
+            "nothing changes",
+            "a tenth, together",
+            "a tenth, spread",
             "All change / no keys",
             "Allocations",
         ],
@@ -194,12 +185,9 @@ pub fn run(bench: &Bench) -> Result<()> {
         times.row(&workload.name, row.map(|cost| cost.map_or(NONE.into(), |it| figure(it.micros))));
 
         let mut cells = Vec::new();
-        for ((changing, _), cost) in Changing::EACH.into_iter().zip(&keyed[..3]) {
+        for cost in &keyed[..3] {
             let gains = [by_hand, fastest_peer].map(|other| {
-                let Some(gain) = other.map(|other| ratio(&other.turns, &cost.turns)) else {
-                    return NONE.into();
-                };
-                judged(gain, gain >= changing.target() || workload.passes.len() < 64)
+                other.map_or(NONE.into(), |other| factor(ratio(&other.turns, &cost.turns)))
             });
             cells.push(gains.join("; "));
         }

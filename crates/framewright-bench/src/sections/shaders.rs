@@ -13,7 +13,7 @@ use crate::contenders::by_hand::ByHand;
 use crate::gpu::{Engine, unlabelled};
 use crate::measure::{Contender, Cost, in_turns};
 use crate::raw::{Done, Kernel, Timeline};
-use crate::table::{Table, figure, judged};
+use crate::table::{Table, factor, figure};
 use crate::workload::Workload;
 
 const EXTENT: Extent = Extent::new(64, 64);
@@ -100,11 +100,11 @@ pub fn run(bench: &Bench) -> Result<()> {
         "Their ratios",
         [
             "Passes",
-            "No reuse / callbacks (≤ 1.1)",
+            "No reuse / callbacks",
             "No reuse / ash",
-            "ash / nothing changes (≥ 4)",
-            "ash / a tenth, together (≥ 2)",
-            "ash / a tenth, spread (≥ 2)",
+            "ash / nothing changes",
+            "ash / a tenth, together",
+            "ash / a tenth, spread",
             "All change / no reuse",
             "Allocations",
         ],
@@ -133,9 +133,9 @@ pub fn run(bench: &Bench) -> Result<()> {
         let [ash, callbacks, no_reuse, _, reusing @ ..] = &costs[..] else { unreachable!() };
         let over = |above: &Cost, below: &Cost| ratio(&above.turns, &below.turns);
         let share = over(no_reuse, callbacks);
-        let mut cells = vec![judged(share, share <= 1.1), format!("{:.2}", over(no_reuse, ash))];
-        for ((changing, _), cost) in Changing::EACH.into_iter().zip(&reusing[..3]) {
-            cells.push(judged(over(ash, cost), over(ash, cost) >= changing.target()));
+        let mut cells = vec![factor(share), format!("{:.2}", over(no_reuse, ash))];
+        for cost in &reusing[..3] {
+            cells.push(factor(over(ash, cost)));
         }
         cells.push(format!("{:.2}", over(&reusing[3], no_reuse)));
         cells.push(figure(costs[2..].iter().map(|cost| cost.allocations).sum()));

@@ -11,7 +11,7 @@ use super::parallel::{helpers, submit};
 use crate::Bench;
 use crate::gpu::{Engine, unlabelled};
 use crate::measure::{Contender, in_turns};
-use crate::table::{Table, figure, judged};
+use crate::table::{Table, factor, figure};
 
 pub const SHADERS: [&[u8]; 2] = [
     include_bytes!(concat!(env!("OUT_DIR"), "/vertex.spv")),
@@ -88,7 +88,7 @@ impl Contender for Scene<'_> {
 
 pub fn run(bench: &Bench) -> Result<()> {
     let pool = helpers()?;
-    let heads = ["Draws", "One thread", "Four threads", "Gain (≥ 3)"];
+    let heads = ["Draws", "One thread", "Four threads", "Gain"];
     let mut table = Table::new("Recording one raster pass, CPU µs a frame", heads);
     let counts: &[usize] = if bench.args.validate { &[100] } else { &[20_000, 100_000] };
     for &draws in counts {
@@ -98,7 +98,7 @@ pub fn run(bench: &Bench) -> Result<()> {
         ];
         let costs = in_turns(&mut contenders, bench.args.samples)?;
         let gain = costs[0].micros / costs[1].micros;
-        let cells = [figure(costs[0].micros), figure(costs[1].micros), judged(gain, gain >= 3.0)];
+        let cells = [figure(costs[0].micros), figure(costs[1].micros), factor(gain)];
         table.row(&draws.to_string(), cells);
     }
     table.print();

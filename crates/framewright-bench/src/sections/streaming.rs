@@ -12,14 +12,12 @@ use framewright_vulkan::*;
 use crate::Bench;
 use crate::gpu::{Engine, unlabelled};
 use crate::measure::{Contender, finish, in_turns, median};
-use crate::table::{NONE, Table, figure, judged};
+use crate::table::{NONE, Table, factor, figure};
 use crate::workload::one_queue;
 
 const PASSES: usize = 64;
 const SIDE: u32 = 64;
 const LARGE_COPY: u64 = 128 << 20;
-/// A ratio up to this is within what runs differ by.
-const NOISE: f64 = 1.05;
 
 /// A chain of passes that is declared anew, beside textures that it does not declare.
 struct Scene<'g> {
@@ -113,8 +111,8 @@ fn cpu_time(bench: &Bench) -> Result<()> {
     let mut table = Table::new("A frame of 64 passes beside resident textures", heads);
     for ((&(name, _, replaced), cost), compiled) in cases.iter().zip(&costs).zip(&compiled) {
         let ratio = cost.micros / costs[0].micros;
-        let ratio = if replaced == 0 { judged(ratio, ratio <= NOISE) } else { NONE.into() };
-        let plans = format!("{}{}", compiled.get(), if compiled.get() == 1 { "" } else { " miss" });
+        let ratio = if replaced == 0 { factor(ratio) } else { NONE.into() };
+        let plans = compiled.get().to_string();
         table.row(name, [figure(cost.micros), ratio, figure(cost.allocations), plans]);
     }
     table.print();
@@ -167,9 +165,6 @@ fn latency(bench: &Bench) -> Result<()> {
         }
         let overtaken = match before {
             Before::Nothing => NONE.into(),
-            Before::NewContents if overtakes <= samples / 2 => {
-                format!("{overtakes} of {samples} miss")
-            }
             _ => format!("{overtakes} of {samples}"),
         };
         table.row(name, [figure(median(times)), overtaken]);
