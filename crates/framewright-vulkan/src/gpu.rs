@@ -1,5 +1,6 @@
 //! The engine's device, with the facts and entry points that the runtime needs.
 
+use ash::ext::tooling_info;
 use ash::khr::dynamic_rendering_local_read as local_read;
 use ash::vk::{self, Handle};
 use framewright_core::{Abilities, Extent, Life, PerQueue, Queue, Resource, Shape, Stages};
@@ -77,23 +78,36 @@ pub(crate) fn image_type(shape: Shape) -> vk::ImageType {
     }
 }
 
+/// False if the device can't be asked.
+///
 /// # Safety
 /// The handles of `desc` are valid.
-unsafe fn is_validated(DeviceDesc { entry, instance, physical_device, .. }: &DeviceDesc) -> bool {
-    // The layer brings this extension along, whatever the version of Vulkan.
-    let name = c"vkGetPhysicalDeviceToolPropertiesEXT";
+unsafe fn is_validated(desc: &DeviceDesc, version: u32) -> Result<bool> {
+    let DeviceDesc { entry, instance, physical_device, .. } = desc;
+    let name = if version >= vk::API_VERSION_1_3 {
+        c"vkGetPhysicalDeviceToolProperties"
+    } else {
+        // A loader gives the command even without the extension, and some drivers then crash.
+        // SAFETY: by the contract.
+        let offered = unsafe { instance.enumerate_device_extension_properties(*physical_device) };
+        let offered = offered.called("vkEnumerateDeviceExtensionProperties")?;
+        if !offered.iter().any(|it| it.extension_name_as_c_str() == Ok(tooling_info::NAME)) {
+            return Ok(false);
+        }
+        c"vkGetPhysicalDeviceToolPropertiesEXT"
+    };
     let mut tools = [vk::PhysicalDeviceToolProperties::default(); 16];
     let mut count = tools.len() as u32;
-    // SAFETY: that name has this signature, and there is room for so many tools.
+    // SAFETY: the device has the command, with this signature, and there is room for so many.
     unsafe {
         let Some(found) = entry.get_instance_proc_addr(instance.handle(), name.as_ptr()) else {
-            return false;
+            return Ok(false);
         };
         let list: vk::PFN_vkGetPhysicalDeviceToolProperties = std::mem::transmute(found);
         // Those that it does not fill in have no purpose.
         let _ = list(*physical_device, &mut count, tools.as_mut_ptr());
     }
-    tools.iter().any(|tool| tool.purposes.contains(vk::ToolPurposeFlags::VALIDATION))
+    Ok(tools.iter().any(|tool| tool.purposes.contains(vk::ToolPurposeFlags::VALIDATION)))
 }
 
 impl Gpu {
@@ -185,7 +199,7 @@ impl Gpu {
             has_format_lists: support.format_lists
                 || commands.surely_has(support.version, vk::API_VERSION_1_2),
             // SAFETY: the caller vouches for the handles.
-            is_validated: unsafe { is_validated(desc) },
+            is_validated: unsafe { is_validated(desc, support.version) }?,
             features: *features,
             support,
             abilities,

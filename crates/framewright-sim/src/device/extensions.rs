@@ -42,6 +42,29 @@ impl Device {
         unsafe { enumerate(&named.collect::<Vec<_>>(), count, out) }
     }
 
+    pub fn get_tool_properties(
+        &mut self,
+        count: &mut u32,
+        _out: *mut vk::PhysicalDeviceToolProperties,
+    ) -> Outcome {
+        ensure!(
+            self.profile.api_version >= vk::API_VERSION_1_3,
+            InvalidParameter,
+            "it needs Vulkan 1.3"
+        );
+        *count = 0;
+        Ok(())
+    }
+
+    /// A loader gives this command whether or not the device has its extension.
+    pub fn get_tool_properties_by_extension(
+        &mut self,
+        _count: &mut u32,
+        _out: *mut vk::PhysicalDeviceToolProperties,
+    ) -> Outcome {
+        Err(violation!(InvalidParameter, "the device does not offer VK_EXT_tooling_info").into())
+    }
+
     /// # Safety
     /// The chain is valid and writable.
     pub(super) unsafe fn offer_optional_features(&self, out: &mut vk::PhysicalDeviceFeatures2) {

@@ -125,6 +125,12 @@ table! {
             format: Format, kind: ImageType, tiling: ImageTiling, usage: ImageUsageFlags,
             flags: ImageCreateFlags, out: Out<ImageFormatProperties>
         );
+        vkGetPhysicalDeviceToolProperties => get_tool_properties(
+            count: &mut u32, out: *mut PhysicalDeviceToolProperties
+        );
+        vkGetPhysicalDeviceToolPropertiesEXT => get_tool_properties_by_extension(
+            count: &mut u32, out: *mut PhysicalDeviceToolProperties
+        );
         vkGetPipelineCacheData => get_pipeline_cache_data(
             cache: PipelineCache, size: &mut usize, out: *mut u8
         );
