@@ -84,13 +84,6 @@ pub fn run(bench: &Bench) -> Result<()> {
         "Copying the plan",
     ];
     let mut table = Table::new("Compiling alone, µs", heads);
-    for workload in Workload::shipped()? {
-        let name = workload.name.clone();
-        if name.contains(&bench.args.frame) {
-            let times = times(bench, workload, bench.args.samples)?;
-            table.row(&name, cells(&times, None, None));
-        }
-    }
     for (family, is_random) in [("synthetic", false), ("random", true)] {
         let mut smaller = None;
         // The packer's work differs much between random frames, so each size takes the median of

@@ -29,6 +29,7 @@ enum Way {
     VkGraph,
 }
 
+const PEERS: [Way; 3] = [Way::VulkanoKept, Way::VulkanoDeclared, Way::VkGraph];
 const WAYS: [(Way, &str); 9] = [
     (Way::WithFence, "ash, fence"),
     (Way::WithTimeline, "ash, timeline"),
@@ -83,9 +84,8 @@ pub fn run(bench: &Bench) -> Result<()> {
     let heads = || ["Frame", "Passes"].into_iter().chain(WAYS.map(|way| way.1));
     let mut times = Table::new("CPU µs a frame", heads());
     let mut counts = Table::new("Rust allocations / Vulkan objects made, a frame", heads());
-    let mut targets = Table::new(
-        "Against the targets, which hold from 64 passes up: medians of the ratios in each round \
-         of turns",
+    let mut compared = Table::new(
+        "Medians of the ratios in each round of turns",
         [
             "Frame",
             "Fastest peer anew / declared anew",
@@ -101,10 +101,18 @@ pub fn run(bench: &Bench) -> Result<()> {
     );
     for workload in bench.chosen(Workload::standard(bench.seed)?) {
         let (mut ways, mut contenders) = (Vec::new(), Vec::new());
-        for (way, _) in WAYS.into_iter().filter(|way| way.1.contains(&bench.args.case)) {
-            if let Some(contender) = contender(&bench.gpu, &workload, way)? {
-                ways.push(way);
-                contenders.push(contender);
+        for (way, name) in WAYS.into_iter().filter(|way| way.1.contains(&bench.args.case)) {
+            match contender(&bench.gpu, &workload, way) {
+                Ok(Some(contender)) => {
+                    ways.push(way);
+                    contenders.push(contender);
+                }
+                Ok(None) => {}
+                // A frame from a file may need an extension that a peer's device lacks.
+                Err(error) if PEERS.contains(&way) => {
+                    println!("{name} can't run {}: {error}", workload.name);
+                }
+                Err(error) => return Err(error),
             }
         }
         let costs = in_turns(&mut contenders, bench.args.samples)?;
@@ -131,9 +139,9 @@ pub fn run(bench: &Bench) -> Result<()> {
                 count_barriers(&bench.gpu, &workload, false)?,
             ],
         );
-        targets.row(&workload.name, ratios(|way| cost(way).map(|cost| &cost.turns[..])));
+        compared.row(&workload.name, ratios(|way| cost(way).map(|cost| &cost.turns[..])));
     }
-    [times, targets, counts, barriers].into_iter().for_each(Table::print);
+    [times, compared, counts, barriers].into_iter().for_each(Table::print);
     Ok(())
 }
 

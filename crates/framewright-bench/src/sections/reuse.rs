@@ -148,7 +148,7 @@ pub fn run(bench: &Bench) -> Result<()> {
     let heads = ["Frame", "ash"].into_iter().chain(PEERS).chain(["no keys"]).chain(cases);
     let mut times = Table::new("Passes with real commands, CPU µs a frame", heads);
     let mut gains = Table::new(
-        "Times faster than hand-written ash; than the fastest peer. Targets hold from 64 passes up",
+        "Times faster than hand-written ash; than the fastest peer",
         [
             "Frame",
             "nothing changes",
