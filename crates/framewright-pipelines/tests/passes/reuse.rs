@@ -88,7 +88,8 @@ fn results_follow_every_change() {
     pushed_and_pooled(|rig| {
         let (program, total) = (rig.load(&[&adding(1)]), create_total(rig));
         // How the inputs go with the frame's number, and the passes that are then reused.
-        let phases: [(fn(u32) -> Inputs, usize); 5] = [
+        type Phase = (fn(u32) -> Inputs, usize);
+        let phases: [Phase; 5] = [
             (|_| PLAIN, PASSES + 2),
             (|number| Inputs { step: number, ..PLAIN }, PASSES + 2),
             (|number| Inputs { middle: 2 + number, ..PLAIN }, PASSES + 1),
