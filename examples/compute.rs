@@ -1,5 +1,5 @@
-//! A compute shader paints an image, which is saved as `compute.png`. To use it in a new crate:
-//! `cargo add framewright-vulkan framewright-pipelines png -F framewright-pipelines/wgsl`
+//! A compute shader paints an image, which is saved as `compute.png`. A new crate can run it
+//! with `png`, `framewright-vulkan`, and `framewright-pipelines` with its feature `wgsl`.
 
 use framewright_pipelines::*;
 use framewright_vulkan::{ash::vk::Format, bootstrap::Context, *};

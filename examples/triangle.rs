@@ -1,5 +1,5 @@
-//! A textured triangle in a window that can be resized. To use it in a new crate:
-//! `cargo add framewright-vulkan framewright-pipelines winit@0.30 -F framewright-pipelines/wgsl`
+//! A textured triangle in a window that can be resized. A new crate can run it with `winit` 0.30,
+//! `framewright-vulkan`, and `framewright-pipelines` with its feature `wgsl`.
 
 use std::sync::Arc;
 
