@@ -58,7 +58,8 @@ pub(crate) fn version_text(version: u32) -> String {
 }
 
 /// Finds a device's commands. Vulkan can't be asked what an instance and a device were created
-/// with, but `vkGetDeviceProcAddr` gives only the commands of that version and those extensions.
+/// with, but `vkGetDeviceProcAddr` gives only the commands of those extensions, and on most drivers
+/// only those of that version.
 pub(crate) struct Commands<'d>(&'d DeviceDesc);
 
 impl<'d> Commands<'d> {
@@ -74,7 +75,7 @@ impl<'d> Commands<'d> {
         unsafe { self.0.instance.get_device_proc_addr(self.0.device.handle(), name.as_ptr()) }
     }
 
-    /// An extension's form comes first: it is there only if it is enabled, while older drivers also
+    /// An extension's form comes first: it is there only if it is enabled, while some drivers also
     /// give the commands of versions that the instance did not ask for.
     fn in_any_form(&self, name: &str) -> vk::PFN_vkVoidFunction {
         let stem = name.strip_suffix("KHR").unwrap_or(name);

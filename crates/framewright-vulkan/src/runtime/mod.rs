@@ -82,7 +82,9 @@ impl Runtime {
     /// [`Error::Unsupported`] if the instance or the device is older than Vulkan 1.1, if it lacks
     /// `VK_KHR_synchronization2`, `VK_KHR_dynamic_rendering` or `VK_KHR_timeline_semaphore` in a
     /// version that has not taken them in, if it lacks the commands of something in
-    /// `desc.features`, or if a queue can't do its work. A Vulkan call may also fail.
+    /// `desc.features`, or if a queue can't do its work. A Vulkan call may also fail. Some drivers
+    /// hide an instance's version, and on those only [`Runtime::with_create_info`] is sure to
+    /// refuse one that lacks the extensions.
     ///
     /// # Safety
     /// All that `desc` holds is valid and as described, and stays so until [`Runtime::destroy`] and

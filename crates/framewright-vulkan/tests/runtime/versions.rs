@@ -95,10 +95,11 @@ fn what_a_device_lacks_is_refused_when_the_runtime_is_made() {
 fn an_older_instance_on_a_new_driver_is_refused_without_the_extensions() {
     // SAFETY: this loads the system's Vulkan loader.
     let entry = unsafe { ash::Entry::load() }.expect("run this test under scripts/with-vulkan");
-    for (version, expected) in [
-        (vk::API_VERSION_1_0, "needs Vulkan 1.1"),
+    for (version, later_command, expected) in [
+        (vk::API_VERSION_1_0, c"vkGetImageMemoryRequirements2", "needs Vulkan 1.1"),
         (
             vk::API_VERSION_1_2,
+            c"vkQueueSubmit2",
             "1.2, where Framewright needs VK_KHR_synchronization2 and VK_KHR_dyn",
         ),
     ] {
@@ -121,8 +122,16 @@ fn an_older_instance_on_a_new_driver_is_refused_without_the_extensions() {
                 physical_device,
                 device,
             };
-            let why = refusal_of(&desc);
-            assert!(why.contains(expected), "{why}");
+            let why = refusal(Runtime::with_create_info(&desc, &info, Settings::default()));
+            // NVIDIA's driver gives the commands of every version, so only `info` tells.
+            let command =
+                desc.instance.get_device_proc_addr(desc.device.handle(), later_command.as_ptr());
+            if command.is_some() {
+                assert!(why.contains("without the `synchronization2` feature"), "{why}");
+            } else {
+                assert!(why.contains(expected), "{why}");
+                assert_eq!(refusal_of(&desc), why);
+            }
             desc.device.destroy_device(None);
             desc.instance.destroy_instance(None);
         }
