@@ -2,8 +2,8 @@
 
 use super::handle::Start;
 use super::*;
-use crate::Latest;
 use crate::push_made::PushMade;
+use crate::{Latest, Queue};
 
 impl Graph {
     /// Declares a resource of either kind.
