@@ -88,3 +88,15 @@ pub fn median(mut values: Vec<f64>) -> f64 {
     values.sort_by(f64::total_cmp);
     values[values.len() / 2]
 }
+
+/// The median of the rounds' ratios. A machine's speed drifts, and turns of one round see nearly
+/// the same.
+pub fn ratio(above: &[f64], below: &[f64]) -> f64 {
+    median(
+        above
+            .iter()
+            .zip(below)
+            .map(|(above, &below)| if below > 0.0 { above / below } else { f64::INFINITY })
+            .collect(),
+    )
+}

@@ -11,7 +11,7 @@ use crate::contenders::framewright::{Between, Framewright, first_plans};
 #[cfg(feature = "peers")]
 use crate::contenders::{vk_graph::VkGraph, vulkano::Vulkano};
 use crate::gpu::{Gpu, unlabelled};
-use crate::measure::{Contender, Cost, in_turns, median};
+use crate::measure::{Contender, Cost, in_turns, ratio};
 use crate::raw::{Done, Fence, Timeline};
 use crate::table::{NONE, Table, factor, figure};
 use crate::workload::{Workload, one_queue};
@@ -148,18 +148,6 @@ pub fn run(bench: &Bench) -> Result<()> {
 fn count_barriers(gpu: &Gpu, workload: &Workload, alias: bool) -> Result<String> {
     let [.., (_, plan)] = first_plans(gpu, workload, Options { alias, ..one_queue() })?;
     Ok(format!("{} / {}", plan.stats.barrier_calls, plan.stats.barriers))
-}
-
-/// The median of the rounds' ratios. A machine's speed drifts, and turns of one round see nearly
-/// the same.
-pub fn ratio(above: &[f64], below: &[f64]) -> f64 {
-    median(
-        above
-            .iter()
-            .zip(below)
-            .map(|(above, &below)| if below > 0.0 { above / below } else { f64::INFINITY })
-            .collect(),
-    )
 }
 
 fn ratios<'t>(turns: impl Fn(Way) -> Option<&'t [f64]>) -> [String; 5] {

@@ -2,12 +2,11 @@
 
 use anyhow::{Result, ensure};
 
-use super::frames::ratio;
 use crate::Bench;
 use crate::contenders::framewright::{Between, Framewright};
 use crate::contenders::through_c::ThroughC;
 use crate::gpu::unlabelled;
-use crate::measure::{Contender, finish, in_turns};
+use crate::measure::{Contender, finish, in_turns, ratio};
 use crate::table::{Table, factor, figure};
 use crate::workload::{Workload, one_queue};
 

@@ -6,7 +6,7 @@ use rayon_core::{ThreadPool, ThreadPoolBuilder};
 
 use crate::Bench;
 use crate::gpu::{Engine, unlabelled};
-use crate::measure::{Contender, in_turns};
+use crate::measure::{Contender, in_turns, ratio};
 use crate::raw::Kernel;
 use crate::table::{Table, factor, figure};
 
@@ -81,7 +81,7 @@ pub fn run(bench: &Bench) -> Result<()> {
             Ok(Box::new(Heavy { engine, kernel: &kernel, dispatches, pool }))
         };
         let costs = in_turns(&mut [contender(None)?, contender(Some(&pool))?], bench.args.samples)?;
-        let gain = costs[0].micros / costs[1].micros;
+        let gain = ratio(&costs[0].turns, &costs[1].turns);
         table.row(
             &dispatches.to_string(),
             [figure(costs[0].micros), figure(costs[1].micros), factor(gain)],

@@ -4,7 +4,6 @@ use anyhow::Result;
 use framewright_vulkan::*;
 use smallvec::SmallVec;
 
-use super::frames::ratio;
 use super::gpu_time::{self, Stopwatch, Timed};
 use crate::Bench;
 use crate::contenders::Content;
@@ -13,7 +12,7 @@ use crate::contenders::framewright::{Declared, Declarer};
 #[cfg(feature = "peers")]
 use crate::contenders::{vk_graph::VkGraph, vulkano::Vulkano};
 use crate::gpu::{Engine, Gpu, unlabelled};
-use crate::measure::{Contender, in_turns};
+use crate::measure::{Contender, in_turns, ratio};
 use crate::raw::{Bodies, Descriptor, Done, Fence, Timeline};
 use crate::table::{NONE, Table, factor, figure};
 use crate::workload::{Workload, one_queue};

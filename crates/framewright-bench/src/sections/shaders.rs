@@ -5,13 +5,12 @@ use anyhow::Result;
 use framewright_pipelines::{Enabled, Program, ShaderPasses};
 use framewright_vulkan::*;
 
-use super::frames::ratio;
 use super::reuse::Changing;
 use crate::Bench;
 use crate::contenders::Content;
 use crate::contenders::by_hand::ByHand;
 use crate::gpu::{Engine, unlabelled};
-use crate::measure::{Contender, Cost, in_turns};
+use crate::measure::{Contender, Cost, in_turns, ratio};
 use crate::raw::{Done, Kernel, Timeline};
 use crate::table::{Table, factor, figure};
 use crate::workload::Workload;

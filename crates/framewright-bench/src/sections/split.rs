@@ -10,7 +10,7 @@ use rayon_core::ThreadPool;
 use super::parallel::{helpers, submit};
 use crate::Bench;
 use crate::gpu::{Engine, unlabelled};
-use crate::measure::{Contender, in_turns};
+use crate::measure::{Contender, in_turns, ratio};
 use crate::table::{Table, factor, figure};
 
 pub const SHADERS: [&[u8]; 2] = [
@@ -97,7 +97,7 @@ pub fn run(bench: &Bench) -> Result<()> {
             Box::new(Scene::new(bench, draws, Some(&pool))?),
         ];
         let costs = in_turns(&mut contenders, bench.args.samples)?;
-        let gain = costs[0].micros / costs[1].micros;
+        let gain = ratio(&costs[0].turns, &costs[1].turns);
         let cells = [figure(costs[0].micros), figure(costs[1].micros), factor(gain)];
         table.row(&draws.to_string(), cells);
     }

@@ -11,7 +11,7 @@ use framewright_vulkan::*;
 
 use crate::Bench;
 use crate::gpu::{Engine, unlabelled};
-use crate::measure::{Contender, finish, in_turns, median};
+use crate::measure::{Contender, finish, in_turns, median, ratio};
 use crate::table::{NONE, Table, factor, figure};
 use crate::workload::one_queue;
 
@@ -110,7 +110,7 @@ fn cpu_time(bench: &Bench) -> Result<()> {
     let heads = ["Resident textures", "CPU µs", "to none", "Rust allocations", "Plans compiled"];
     let mut table = Table::new("A frame of 64 passes beside resident textures", heads);
     for ((&(name, _, replaced), cost), compiled) in cases.iter().zip(&costs).zip(&compiled) {
-        let ratio = cost.micros / costs[0].micros;
+        let ratio = ratio(&cost.turns, &costs[0].turns);
         let ratio = if replaced == 0 { factor(ratio) } else { NONE.into() };
         let plans = compiled.get().to_string();
         table.row(name, [figure(cost.micros), ratio, figure(cost.allocations), plans]);

@@ -8,7 +8,7 @@ use framewright_vulkan::*;
 use super::{SIZES, Stopwatch, Timed, in_turns, name};
 use crate::Bench;
 use crate::gpu::{Engine, unlabelled};
-use crate::measure::{self, Contender};
+use crate::measure::{self, Contender, ratio};
 use crate::raw::Kernel;
 use crate::sections::split::SHADERS;
 use crate::table::{Table, figure};
@@ -198,6 +198,6 @@ fn compare(bench: &Bench, shape: Shape, extent: Extent) -> Result<Vec<String>> {
     ];
     let [one, automatic] = frames.get_disjoint_mut([single, measured])?;
     let cpu = measure::in_turns(&mut [Box::new(one), Box::new(automatic)], bench.args.samples)?;
-    cells.push(format!("{:.2}", cpu[1].micros / cpu[0].micros));
+    cells.push(format!("{:.2}", ratio(&cpu[1].turns, &cpu[0].turns)));
     Ok(cells)
 }
