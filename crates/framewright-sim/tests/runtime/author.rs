@@ -153,6 +153,7 @@ impl Author<'_> {
         (step.adaptable, step.never_merge) = (dice.percent(75), dice.percent(5));
         step.tile = dice.0.usize(..TILES.len());
         step.split = dice.percent(8);
+        step.secondaries = dice.percent(4);
         step.extended = dice.percent(3);
         if kind == Raster {
             self.attachments(continued);

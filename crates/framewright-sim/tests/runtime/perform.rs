@@ -10,13 +10,16 @@ use framewright_vulkan::*;
 
 use crate::oracle::{Promise, tag};
 use crate::reuse::Repeat;
-use crate::rig::Object;
+use crate::rig::{Object, call};
 use crate::script::{Origin, Piece, Script, Shape, TILES, Use};
 use crate::views;
 use crate::ways::Form;
 
 /// The bytes of the undeclared buffer that each explicit order takes.
 pub const ORDER_BYTES: u64 = 4;
+
+/// The rendering flag of a pass that is extended.
+const OWN_FLAG: vk::RenderingFlags = vk::RenderingFlags::ENABLE_LEGACY_DITHERING_EXT;
 
 /// A handle of either kind.
 #[derive(Clone, Copy)]
@@ -87,6 +90,8 @@ pub struct Turn<'s> {
     /// By item.
     pub handles: Vec<Declared>,
     pub promises: Vec<Vec<Promise>>,
+    /// For the engine's own secondary command buffers.
+    pub pool: vk::CommandPool,
     /// The undeclared buffer, and the first of this frame's bytes in it.
     pub hidden: (vk::Buffer, u64),
     /// The parts of resident resources that every pass reads, undeclared.
@@ -175,13 +180,21 @@ impl<'s> Turn<'s> {
             pass = if step.if_undefined { pass.if_undefined() } else { pass };
             if step.extended && step.kind == PassKind::Raster {
                 // SAFETY: the simulator accepts any flag.
-                pass = unsafe {
-                    pass.rendering_flags(vk::RenderingFlags::ENABLE_LEGACY_DITHERING_EXT)
-                };
+                pass = unsafe { pass.rendering_flags(OWN_FLAG) };
             }
             if let Some(key) = self.key(number) {
                 // SAFETY: the key holds all that the callback does not learn from its `Pass`.
                 pass = unsafe { pass.keyed(key) };
+            }
+            if step.secondaries && step.kind == PassKind::Raster {
+                // SAFETY: the callback only executes a secondary that inherits the scope.
+                let pass = unsafe { pass.secondaries() };
+                passes.push(if self.is_sent {
+                    pass.run_once(move |pass, turn| turn.perform_in_secondary(pass, number))
+                } else {
+                    pass.run(move |pass, turn| turn.perform_in_secondary(pass, number))
+                });
+                continue;
             }
             if step.split && step.kind == PassKind::Raster {
                 passes.push(pass.run_split(move |pass, turn| {
@@ -215,12 +228,38 @@ impl<'s> Turn<'s> {
     }
 
     fn perform(&self, pass: &Pass<'_>, number: usize) -> Result<()> {
+        self.perform_in(pass.cmd(), pass, number)
+    }
+
+    fn perform_in_secondary(&self, pass: &Pass<'_>, number: usize) -> Result<()> {
+        let device = self.sim.device();
+        let info = vk::CommandBufferAllocateInfo::default()
+            .command_pool(self.pool)
+            .level(vk::CommandBufferLevel::SECONDARY)
+            .command_buffer_count(1);
+        let cmd = call!(device.allocate_command_buffers(&info)).unwrap()[0];
+        let mut rendering = pass.rendering()?.inheritance_info();
+        if self.script.steps[number].extended {
+            rendering.flags = OWN_FLAG;
+        }
+        let inheritance = vk::CommandBufferInheritanceInfo::default().push_next(&mut rendering);
+        let info = vk::CommandBufferBeginInfo::default()
+            .flags(vk::CommandBufferUsageFlags::RENDER_PASS_CONTINUE)
+            .inheritance_info(&inheritance);
+        call!(device.begin_command_buffer(cmd, &info)).unwrap();
+        self.perform_in(cmd, pass, number)?;
+        call!(device.end_command_buffer(cmd)).unwrap();
+        call!(device.cmd_execute_commands(pass.cmd(), &[cmd]));
+        Ok(())
+    }
+
+    fn perform_in(&self, cmd: vk::CommandBuffer, pass: &Pass<'_>, number: usize) -> Result<()> {
         if self.fails == Some(number) {
             return Err(Error::Misuse(FAILURE));
         }
         assert!(!self.ran[number].swap(true, Relaxed), "{} is recorded twice", pass.name());
         if self.repeat.is_some() {
-            self.record_answers(pass, number);
+            self.record_answers(cmd, pass, number);
         }
         let (mut first, mut last) = (self.hidden_touches(number), Vec::new());
         let mut own_barriers = Vec::new();
@@ -285,12 +324,12 @@ impl<'s> Turn<'s> {
             }
             own_barriers.extend(changes.map(|states| (object, shape, &used.piece, states)));
         }
-        self.sim.access_all(pass.cmd(), &first);
+        self.sim.access_all(cmd, &first);
         if !own_barriers.is_empty() {
             for (object, shape, piece, states) in own_barriers {
-                object.barrier(&self.sim, pass.cmd(), shape, piece, states);
+                object.barrier(&self.sim, cmd, shape, piece, states);
             }
-            self.sim.access_all(pass.cmd(), &last);
+            self.sim.access_all(cmd, &last);
         }
         Ok(())
     }

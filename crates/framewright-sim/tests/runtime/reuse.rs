@@ -44,7 +44,7 @@ impl Turn<'_> {
     }
 
     /// Records what the pass is told besides its objects, so that a stale answer shows.
-    pub fn record_answers(&self, pass: &Pass<'_>, step: usize) {
+    pub fn record_answers(&self, cmd: vk::CommandBuffer, pass: &Pass<'_>, step: usize) {
         let mut text = format!("{:?}", pass.area());
         for (used, promise) in self.script.steps[step].uses.iter().zip(&self.promises[step]) {
             let handle = self.handle(used, promise);
@@ -53,7 +53,7 @@ impl Turn<'_> {
         let text = CString::new(text).unwrap();
         let label = vk::DebugUtilsLabelEXT::default().label_name(&text);
         let api = ash::ext::debug_utils::Device::new(self.sim.instance(), self.sim.device());
-        call!(api.cmd_insert_debug_utils_label(pass.cmd(), &label));
+        call!(api.cmd_insert_debug_utils_label(cmd, &label));
     }
 
     /// Counts as run the passes that should have, and whose callbacks were not called. Gives their

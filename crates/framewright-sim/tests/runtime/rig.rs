@@ -136,6 +136,10 @@ impl Rig {
         self.queues[role as usize]
     }
 
+    pub fn graphics_pool(&self) -> vk::CommandPool {
+        self.pools[self.queue(Queue::Graphics).family as usize]
+    }
+
     /// Makes an image or a buffer of the engine's, with every usage that its shape allows.
     pub fn create(&mut self, shape: &Shape) -> Object {
         let device = self.sim.device();

@@ -276,6 +276,8 @@ pub struct Step {
     pub portable: bool,
     /// Whether the workers record it in shares, if it draws.
     pub split: bool,
+    /// Whether the engine records it in a secondary command buffer of its own, if it draws.
+    pub secondaries: bool,
     /// Whether it begins rendering with a flag of the engine's, if it draws.
     pub extended: bool,
 }
@@ -316,6 +318,7 @@ impl Script {
             portable: false,
             tile: 0,
             split: false,
+            secondaries: false,
             extended: false,
         });
         self.steps.last_mut().unwrap()

@@ -312,6 +312,7 @@ impl World {
             number: self.frames,
             handles: Vec::new(),
             promises: oracle::run(script, self.frames, &mut contents),
+            pool: self.rig.graphics_pool(),
             hidden: self.hidden,
             resident: self.resident.clone(),
             may_skip,
