@@ -164,12 +164,12 @@ impl Player<'_> {
     fn check_separate_samplers(&self, image: &Slot, view: &View) -> Checked {
         for (position, slot) in self.version.interface.slots.iter().enumerate() {
             // Which element of an array of samplers meets the image is up to the shader.
-            if slot.is_used()
-                && image.samplers.contains(&slot.place)
-                && slot.count == 1
-                // SAFETY: a slot that is used has been given its element.
-                && let Value::Sampler { sampler } = unsafe { Value::read(&mut self.elements_of(position)) }
-            {
+            if !slot.is_used() || !image.samplers.contains(&slot.place) || slot.count != 1 {
+                continue;
+            }
+            // SAFETY: a slot that is used has been given its element.
+            let value = unsafe { Value::read(&mut self.elements_of(position)) };
+            if let Value::Sampler { sampler } = value {
                 self.check_sampler(sampler, view)?;
             }
         }

@@ -32,7 +32,7 @@ use crate::range_map::RangeMap;
 use crate::{Budget, Life, Schedule};
 
 /// What the default budget adds to the declared order's peak: a share of it, and no less than some
-/// bytes. Barrier points cost the most where passes are small, and there a share is next to nothing.
+/// bytes. Barrier points cost the most where passes are small, and there a share is tiny.
 const DEFAULT_ROOM_PERCENT: u64 = 35;
 const DEFAULT_ROOM_BYTES: u64 = 16 << 20;
 
