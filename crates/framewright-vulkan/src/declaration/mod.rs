@@ -26,7 +26,7 @@ use crate::name_list::{NameId, NameList};
 use crate::pass_data::PassData;
 use crate::pipeline::PipelineRequest;
 use crate::scope_extensions::ScopeExtensions;
-use crate::swapchain::Swapchain;
+use crate::swapchain::{Chain, Swapchain};
 use crate::viewports::Viewports;
 
 /// Where the object of a resource that exists before the frame comes from.
@@ -65,11 +65,18 @@ pub(crate) struct SemaphoreUse {
     pub value: u64,
 }
 
-/// A swapchain as it was when the frame was started.
+/// A swapchain as it was when the frame was started, or last ran.
 pub(crate) struct Window {
     pub id: Swapchain,
     pub extent: Extent,
     pub format: Format,
+}
+
+impl Window {
+    #[inline]
+    pub fn of(chain: &Chain) -> Self {
+        Self { id: chain.id, extent: chain.resource.extent, format: chain.resource.format }
+    }
 }
 
 pub(crate) struct Group {
@@ -318,6 +325,21 @@ impl Declaration {
 
     pub fn binding(&self, id: ResourceId) -> Option<&Binding> {
         self.bindings.binary_search_by_key(&id, |bound| bound.0).ok().map(|at| &self.bindings[at].1)
+    }
+
+    /// The size that the frame is told for one of its swapchains, by the bit of that.
+    pub fn window_extent(&self, bit: usize) -> Extent {
+        let (id, swapchain) = self.swapchains[bit];
+        let window = self.windows.iter().find(|window| window.id == swapchain);
+        window.map_or(self.graph.resource(id).extent, |window| window.extent)
+    }
+
+    /// Has a frame that is kept be told a swapchain's present size from now on.
+    pub fn follow_window(&mut self, chain: &Chain) {
+        match self.windows.iter_mut().find(|window| window.id == chain.id) {
+            Some(window) => *window = Window::of(chain),
+            None => self.windows.push(Window::of(chain)),
+        }
     }
 
     /// The pipelines that the live passes of `bound`, its plan, named.

@@ -13,17 +13,20 @@ use crate::convert::ToVulkan;
 impl<C, E> Frame<'_, C, E> {
     /// The size of the handle's first mip, as the handle [sees it](Handle::seen_extent).
     ///
-    /// A swapchain's image has the size that it had when the frame was started. If the frame has
-    /// asked for that and the window is resized before it is recorded, the window is skipped once.
+    /// A swapchain's image has the size that it had when the frame was started, or last ran. If the
+    /// frame has asked for that and the window is resized before it is recorded, the window is
+    /// skipped once.
     pub fn extent(&self, image: Image) -> Extent {
         let Some((resource, part)) = self.described(image.into()) else { return Extent::default() };
+        let mut whole = resource.extent;
         let mut windows = self.declaration.swapchains.iter().take(limits::OPTIONAL_RESOURCES);
         if let Some(bit) = windows.position(|window| window.0 == image.id()) {
             self.declaration.windows_measured.fetch_or(1 << bit, Ordering::Relaxed);
+            whole = self.declaration.window_extent(bit);
         }
         let mip = match part.mips_and_layers().0.start {
-            0 => resource.extent,
-            first_mip => resource.extent.mip(first_mip),
+            0 => whole,
+            first_mip => whole.mip(first_mip),
         };
         Handle::from(image).seen_extent(resource, mip)
     }

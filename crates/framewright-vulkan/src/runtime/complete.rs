@@ -37,7 +37,8 @@ impl Runtime {
         {
             declaration.graph.forget_plan();
         }
-        for (bit, &(id, swapchain)) in declaration.swapchains.iter().enumerate() {
+        for bit in 0..declaration.swapchains.len() {
+            let (id, swapchain) = declaration.swapchains[bit];
             let chain = self.executions.swapchains.get(swapchain)?;
             let has_images = chain.promised
                 || match chain.refresh(&self.device.gpu, &mut self.resources.objects) {
@@ -49,10 +50,15 @@ impl Runtime {
             let measured = *declaration.windows_measured.get_mut();
             if measured.unbounded_shr(bit as u32) & 1 != 0 {
                 // Other sizes follow from this one. If it is out of date, the window is skipped.
-                resource.extent = declaration.graph.resource(id).extent;
-            } else if !has_images && let Some(extent) = extent_beside(&declaration.graph, id) {
-                // Its passes are skipped, and must not fail for the size that the window once had.
-                resource.extent = extent;
+                resource.extent = declaration.window_extent(bit);
+            } else {
+                declaration.follow_window(chain);
+                if !has_images {
+                    // Its passes are skipped, and must not fail for the size that it once had.
+                    let graph = &declaration.graph;
+                    resource.extent = extent_beside(graph, id)
+                        .unwrap_or_else(|| grown_to_areas(graph, id, resource.extent));
+                }
             }
             declaration.graph.set_resource(id, resource);
         }
@@ -163,6 +169,20 @@ fn extent_beside(graph: &Graph, image: ResourceId) -> Option<Extent> {
         }
     }
     common
+}
+
+/// The least size from `extent` up that holds the areas of all passes that attach an image.
+#[cold]
+fn grown_to_areas(graph: &Graph, image: ResourceId, mut extent: Extent) -> Extent {
+    for pass in graph.pass_ids() {
+        let Some(area) = graph.area_of(pass).filter(|area| !area.is_empty()) else { continue };
+        let uses = &graph.uses()[graph.uses_of(pass)];
+        if uses.iter().any(|used| used.resource == image && used.role.is_attachment()) {
+            extent.width = extent.width.max(area.origin[0].saturating_add(area.size[0]));
+            extent.height = extent.height.max(area.origin[1].saturating_add(area.size[1]));
+        }
+    }
+    extent
 }
 
 /// Checks that an image of relative size has a size, and notes the mips that it is too small for.

@@ -185,8 +185,7 @@ impl Runtime {
     pub fn frame<'a, C, E>(&self) -> Frame<'a, C, E> {
         let mut frame = Frame::new(&self.recycler);
         for chain in &self.executions.swapchains.chains {
-            let (extent, format) = (chain.resource.extent, chain.resource.format);
-            frame.declaration.windows.push(Window { id: chain.id, extent, format });
+            frame.declaration.windows.push(Window::of(chain));
         }
         frame
     }

@@ -66,8 +66,20 @@ impl Runtime {
         let values = encoder.record(frame, destination, context)?;
         self.advance(&frame.declaration, values);
         frame.declaration.display_frame = None;
-        *frame.declaration.windows_measured.get_mut() = 0;
+        self.end_promises(&mut frame.declaration);
         Ok(self.executions.active.len() - 1)
+    }
+
+    /// The sizes that were told for a frame's windows hold only until it has been recorded.
+    #[inline]
+    fn end_promises(&mut self, declaration: &mut Declaration) {
+        *declaration.windows_measured.get_mut() = 0;
+        for bit in 0..declaration.swapchains.len() {
+            if let Ok(chain) = self.executions.swapchains.get(declaration.swapchains[bit].1) {
+                chain.promised = false;
+                declaration.follow_window(chain);
+            }
+        }
     }
 
     /// Leaves an execution that has just been recorded for the engine to submit.
@@ -120,11 +132,6 @@ impl Runtime {
         for ring in &declaration.histories {
             if histories::is_written(ring, declaration, current) {
                 undo.rotate(&mut self.resources.persistents, ring, display.count);
-            }
-        }
-        for &(_, swapchain) in &declaration.swapchains {
-            if let Ok(chain) = self.executions.swapchains.get(swapchain) {
-                chain.promised = false;
             }
         }
         self.instruments.counters.frames += 1;

@@ -155,6 +155,30 @@ fn a_window_that_is_resized_after_a_frame_took_its_size_is_skipped_once() {
 }
 
 #[test]
+fn a_kept_frame_that_asks_for_its_windows_size_follows_a_resize() {
+    on_sim(Profile::single_queue(), |rig, sim| {
+        let (surface, window) = window_of(rig, sim, 32);
+        let mut frame = rig.frame();
+        let (screen, side) =
+            (frame.present_to("screen", window), frame.image("side", relative(1.0)));
+        frame.raster("draw").color(screen.clear(RED)).color(side.clear(RED));
+        for (width, skipped) in [(32, 0), (64, 1), (16, 2)] {
+            let size = Extent::new(width, width);
+            sim.edit_surface(surface, |surface| {
+                surface.extent = vk::Extent2D { width, height: width }
+            });
+            rig.runtime.configure_swapchain(window, |desc| desc.extent = size).unwrap();
+            for _ in 0..3 {
+                frame.set_reference_extent(frame.extent(screen));
+                rig.submit(&mut frame).unwrap();
+            }
+            assert_eq!(frame.extent(screen), size);
+            assert_eq!(rig.runtime.swapchain_info(window).unwrap().skipped, skipped);
+        }
+    });
+}
+
+#[test]
 fn a_callback_consumes_its_draw_list_once() {
     on_sim(Profile::single_queue(), |rig, _| {
         let mut frame: Frame<Vec<String>> = rig.runtime.frame();

@@ -42,6 +42,29 @@ fn a_paused_window_is_left_alone_while_the_others_go_on() {
 }
 
 #[test]
+fn the_areas_of_a_window_that_is_away_need_not_fit_the_size_that_it_had() {
+    on_sim(Profile::single_queue(), |rig, sim| {
+        let (_, window) = open_window(rig, sim);
+        let split_screen = |rig: &mut Rig<'_>| {
+            let mut frame = rig.frame();
+            let screen = frame.present_to("screen", window);
+            for x in [0, 100] {
+                let half = frame.area(Rect { origin: [x, 0], size: [100, 80] }, Outside::Kept);
+                frame.raster("camera").within(half).color(screen.clear(RED));
+            }
+            rig.submit(&mut frame)
+        };
+        assert!(split_screen(rig).unwrap_err().to_string().contains("reaches outside"));
+        rig.runtime.pause_swapchain(window, true).unwrap();
+        split_screen(rig).unwrap();
+        rig.runtime.pause_swapchain(window, false).unwrap();
+        rig.runtime.release_surface(window, rig.allocator).unwrap();
+        split_screen(rig).unwrap();
+        assert_eq!(presented(rig, window), 0);
+    });
+}
+
+#[test]
 fn pre_rotation_follows_the_display_and_keeps_its_natural_extent() {
     on_sim(Profile::tiler(), |rig, sim| {
         let (surface, window) = open_window(rig, sim);
