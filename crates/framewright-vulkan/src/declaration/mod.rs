@@ -257,6 +257,8 @@ impl Declaration {
     /// Only now is it known which members of each history the frame brings in.
     fn declare_cullable(&mut self) {
         self.graph.edit().forget_cullable();
+        // A frame that is kept may be told the same each time.
+        self.latest.keep(&mut self.cullable, |ring| ring.keys()[0]);
         for ring in &self.cullable {
             let members = ring.keys().iter().filter_map(|&key| self.find_persistent(key));
             let members: SmallVec<[_; MAX_FRAMES + 1]> =

@@ -17,7 +17,7 @@ use crate::gpu::Gpu;
 use crate::history::Ring;
 use crate::idle::trim_list;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Key(SlabKey);
 
 impl Key {

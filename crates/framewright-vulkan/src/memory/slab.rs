@@ -8,7 +8,7 @@ use crate::idle::is_oversized;
 use crate::unique::unique;
 
 /// It finds nothing in another slab, nor once its value is removed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct SlabKey {
     stamp: NonZeroU64,
     index: usize,

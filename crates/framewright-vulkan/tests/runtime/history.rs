@@ -318,3 +318,19 @@ fn a_cullable_effect_runs_only_while_it_is_read_and_ages_meanwhile() {
         assert_eq!(found, [None, Some(1), Some(3), Some(1)]);
     });
 }
+
+#[test]
+fn a_kept_frame_may_say_again_and_again_that_a_history_is_cullable() {
+    on_sim(Profile::single_queue(), |rig, _| {
+        let history = rig.runtime.create_history(rgba(4).usage(vk::ImageUsageFlags::STORAGE));
+        let mut frame = rig.frame();
+        let images = frame.history(["previous", "current"], history);
+        frame.compute("effect").read(images.previous).write(images.current);
+        for _ in 0..5 {
+            frame.cullable(history);
+            rig.submit(&mut frame).unwrap();
+        }
+        // The first frame finds the members in no state.
+        assert_eq!(rig.runtime.counters().cache_misses, 2);
+    });
+}
