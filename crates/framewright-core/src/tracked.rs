@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 use crate::plan::Plan;
 use crate::range_map::RangeMap;
 use crate::{
-    Accesses, Effect, Graph, GraphError, Layout, Life, Part, Problem, Resource, ResourceId,
+    Accesses, Aspects, Effect, Graph, GraphError, Layout, Life, Part, Problem, Resource, ResourceId,
 };
 use crate::{Scope, Span, State, UseId};
 
@@ -36,6 +36,36 @@ pub struct Tracked {
     /// `None` unless it is streamed.
     written: Option<Written>,
     changes: u8,
+}
+
+/// What a frame's passes have written of one resource, up to some point: the aspects of each cell
+/// that has been written at all.
+#[derive(Debug)]
+pub struct FreshContents(RangeMap<Option<Aspects>>);
+
+impl FreshContents {
+    /// With nothing written.
+    pub fn new(resource: &Resource) -> Self {
+        Self(RangeMap::new(resource.cells(), None))
+    }
+
+    /// Adds a write.
+    pub fn add(&mut self, resource: &Resource, part: &Part) {
+        if has_cells(resource, part) {
+            for cells in part.cell_runs(resource.layers) {
+                self.0.update(cells, |_, old| *old.get_or_insert_default() |= part.aspects());
+            }
+        }
+    }
+
+    fn covers(&self, cells: Range<u64>, aspects: Aspects) -> bool {
+        self.0.within(cells).all(|(_, found)| found.is_some_and(|found| found.contains(aspects)))
+    }
+}
+
+/// For a part that has not been checked yet, and may be empty or out of bounds.
+fn has_cells(resource: &Resource, part: &Part) -> bool {
+    !part.is_empty() && Part::whole(resource).contains(part)
 }
 
 /// One execution of a plan.
@@ -89,15 +119,19 @@ impl Tracked {
         if self.written.is_some() { Life::Streamed } else { Life::Tracked }
     }
 
-    /// Whether it is streamed, and some of a part has no contents.
-    pub fn is_streamed_without(&self, resource: &Resource, part: &Part) -> bool {
-        let Some(written) = &self.written else { return false };
-        // The part has not been checked yet.
-        if part.is_empty() || !Part::whole(resource).contains(part) {
+    /// Whether it is streamed, and some of a part has no contents, even with those of `fresh`.
+    pub fn is_streamed_without(
+        &self,
+        resource: &Resource,
+        part: &Part,
+        fresh: Option<&FreshContents>,
+    ) -> bool {
+        let Some(written) = self.written.as_ref().filter(|_| has_cells(resource, part)) else {
             return false;
-        }
+        };
+        let is_fresh = |cells| fresh.is_some_and(|fresh| fresh.covers(cells, part.aspects()));
         let mut runs = part.cell_runs(resource.layers).flat_map(|cells| written.within(cells));
-        runs.any(|(_, &has_contents)| !has_contents)
+        runs.any(|(cells, &has_contents)| !has_contents && !is_fresh(cells))
     }
 
     /// Does for a streamed resource what compiling does for others: refuses a use that needs

@@ -1,12 +1,39 @@
 //! Resetting and initializing persistent resources, and how old the members of histories are.
 
-use framewright_core::{Effect, PassId};
+use framewright_core::tracked::FreshContents;
+use framewright_core::{Effect, Graph, Life, PassId, ResourceId};
 
 use super::Runtime;
+use crate::HashMap;
 use crate::bound::BoundPlan;
 use crate::declaration::Declaration;
 use crate::history::Ring;
 use crate::memory::Entry;
+
+/// What a frame writes to its streamed resources. It is gathered only as far as it is asked for.
+#[derive(Default)]
+struct EarlierWrites {
+    by_resource: HashMap<ResourceId, FreshContents>,
+    /// The first use that has not been looked at.
+    next: usize,
+}
+
+impl EarlierWrites {
+    /// Passes must be asked about in their order.
+    fn before(&mut self, graph: &Graph, pass: PassId, id: ResourceId) -> Option<&FreshContents> {
+        let end = graph.uses_of(pass).start;
+        for used in &graph.uses()[self.next..end] {
+            let resource = graph.resource(used.resource);
+            if used.effect() != Effect::Read && resource.life == Life::Streamed {
+                let fresh = self.by_resource.entry(used.resource);
+                let fresh = fresh.or_insert_with(|| FreshContents::new(resource));
+                fresh.add(resource, &graph.part_of_use(used));
+            }
+        }
+        self.next = end;
+        self.by_resource.get(&id)
+    }
+}
 
 impl Runtime {
     /// Resets what the frame asks to have reset, and those of its histories that have grown too
@@ -32,35 +59,39 @@ impl Runtime {
     /// To a plan, all of a streamed resource has contents. So a pass that initializes a part which
     /// has none is made an ordinary one, for this execution.
     pub(super) fn decide_streamed_initializers(&self, declaration: &mut Declaration) {
+        let mut earlier = EarlierWrites::default();
         for index in 0..declaration.initializers.len() {
             let pass = declaration.initializers[index];
-            let is_left_to_plan = !self.writes_undefined_streamed_part(declaration, pass);
+            let is_left_to_plan =
+                !self.writes_undefined_streamed_part(declaration, pass, &mut earlier);
             if declaration.graph.passes()[pass].if_undefined != is_left_to_plan {
                 declaration.edit().set_if_undefined(pass, is_left_to_plan);
             }
         }
     }
 
-    fn writes_undefined_streamed_part(&self, declaration: &Declaration, pass: PassId) -> bool {
+    fn writes_undefined_streamed_part(
+        &self,
+        declaration: &Declaration,
+        pass: PassId,
+        earlier: &mut EarlierWrites,
+    ) -> bool {
         let (graph, streamed) = (&declaration.graph, &declaration.streamed);
-        let part_written = |index: usize| {
-            let used = &graph.uses()[index];
-            (used.effect() != Effect::Read).then(|| (used.resource, graph.part_of_use(used)))
-        };
-        for index in graph.uses_of(pass) {
-            let Some((id, part)) = part_written(index) else { continue };
+        let uses = &graph.uses()[graph.uses_of(pass)];
+        for used in uses.iter().filter(|used| used.effect() != Effect::Read) {
+            let id = used.resource;
             let Ok(found) = streamed.binary_search_by_key(&id, |streamed| streamed.0) else {
                 continue;
             };
             let Ok(entry) = self.resources.persistents.get(streamed[found].1) else { continue };
-            let mut earlier_writes = (0..graph.uses_of(pass).start).filter_map(part_written);
-            if !entry.tracked.is_streamed_without(graph.resource(id), &part) {
+            let part = graph.part_of_use(used);
+            let is_lacking =
+                |fresh| entry.tracked.is_streamed_without(graph.resource(id), &part, fresh);
+            if !is_lacking(None) {
                 continue;
             }
             // As in the compiler, an update goes by the start of the frame.
-            let is_needless = graph.overwrites(pass, &graph.uses()[index])
-                && earlier_writes.any(|(other, written)| other == id && written.contains(&part));
-            if !is_needless {
+            if !graph.overwrites(pass, used) || is_lacking(earlier.before(graph, pass, id)) {
                 return true;
             }
         }

@@ -263,6 +263,55 @@ fn each_part_of_a_streamed_pool_is_initialized_once() {
 }
 
 #[test]
+fn initial_contents_do_not_replace_what_was_written_in_pieces() {
+    on_driver(|rig| {
+        let pool = rig.runtime.create_buffer(BufferDesc::new(256).usage(TRANSFERS));
+        let mut life = None;
+        for slot in 0..16 {
+            let part_of = |frame: &mut Frame<'_>| {
+                frame.persistent_buffer("pool", pool).range(slot * 16..slot * 16 + 12)
+            };
+            let mut earlier = rig.frame();
+            let part = part_of(&mut earlier);
+            earlier.transfer("first").fill_buffer(part.range(..4), 0x0101_0101);
+            rig.submit(&mut earlier).unwrap();
+
+            let mut frame = rig.frame();
+            let part = part_of(&mut frame);
+            frame.transfer("second").fill_buffer(part.range(4..8), 0x0101_0101);
+            frame.transfer("third").fill_buffer(part.range(8..), 0x0101_0101);
+            frame.transfer("seed").if_undefined().fill_buffer(part, 0);
+            let readback = frame.readback("readback", 12);
+            frame.transfer("read").copy_buffer(part, readback);
+            rig.expect_bytes(&mut frame, readback, &[1]);
+            life = Some(frame.graph().resource(part.id()).life);
+        }
+        assert_eq!(life, Some(framewright_core::Life::Streamed));
+    });
+}
+
+#[test]
+fn depth_and_stencil_of_a_streamed_array_each_get_their_initial_contents() {
+    on_sim(Profile::single_queue(), |rig, _| {
+        let desc = ImageDesc::new_2d(vk::Format::D32_SFLOAT_S8_UINT, Extent::new(4, 4));
+        let array =
+            rig.runtime.create_image(desc.layers(16).usage(vk::ImageUsageFlags::TRANSFER_DST));
+        let mut life = None;
+        for layer in 0..8 {
+            let mut frame = rig.frame();
+            let image = frame.persistent_image("array", array).layer(2 * layer);
+            for aspect in [Aspects::DEPTH, Aspects::STENCIL, Aspects::DEPTH] {
+                frame.transfer("seed").if_undefined().clear_image(image.aspects(aspect), 0.0);
+            }
+            rig.submit(&mut frame).unwrap();
+            assert!(frame.plan().unwrap().live().map(|pass| pass.index()).eq([0, 1]));
+            life = Some(frame.graph().resource(image.id()).life);
+        }
+        assert_eq!(life, Some(framewright_core::Life::Streamed));
+    });
+}
+
+#[test]
 fn each_tile_rectangle_and_update_of_one_mip_gives_its_initial_contents() {
     everywhere(|rig| {
         use vk::ImageUsageFlags as Usage;
