@@ -194,6 +194,71 @@ fn persistent_resources(bench: &mut Bench<'_>) {
     bench.each("release", |runtime, index| runtime.release(histories[index]));
 }
 
+fn viewports(bench: &mut Bench<'_>) {
+    let mut frame = bench.runtime.frame();
+    let relative = ImageDesc::new_2d(vk::Format::R8G8B8A8_UNORM, Size::Relative(1.0));
+    let viewports = bench.each("viewport", |_, _| frame.viewport("view", Extent::new(4, 4)));
+    bench.each("in_viewport, publish", |_, index| {
+        frame.in_viewport(viewports[index], |frame| {
+            let image = frame.image("image", relative);
+            frame.transfer("clear").side_effects().clear_image(image, [0.0; 4]);
+            frame.publish(image);
+        })
+    });
+    bench.each("set_reference_extent", |_, index| {
+        frame.in_viewport(viewports[index], |frame| frame.set_reference_extent(Extent::new(2, 2)))
+    });
+    bench.submit(&mut frame);
+}
+
+fn tiles(bench: &mut Bench<'_>) {
+    let mut frame = bench.runtime.frame();
+    let atlas = ImageDesc::new_2d(vk::Format::D32_SFLOAT, Extent::new(256, 256));
+    let atlas = frame.image("atlas", atlas);
+    bench.each("within, keyed", |_, index| {
+        let origin = [index as u32 % 256, index as u32 / 256];
+        let tile = frame.area(Rect { origin, size: [1, 1] }, Outside::Kept);
+        let pass = frame.raster("tile").within(tile).depth(atlas.clear(0.0)).side_effects();
+        // SAFETY: the callback records nothing.
+        unsafe { pass.keyed(index) }.run(|_, _| Ok(()))
+    });
+    bench.submit(&mut frame);
+    bench.submit(&mut frame);
+}
+
+fn initial_contents(bench: &mut Bench<'_>) {
+    let desc = BufferDesc::new(64 * bench.count as u64).usage(vk::BufferUsageFlags::TRANSFER_DST);
+    let pool = bench.runtime.create_buffer(desc);
+    // Frames that write other ranges each time make it a streamed resource.
+    for offset in [0, 8, 16, 24, 32] {
+        let mut frame = bench.runtime.frame();
+        let pool = frame.persistent_buffer("pool", pool);
+        bench.each("if_undefined", |_, index| {
+            let range = pool.range(64 * index as u64 + offset..).range(..4);
+            frame.transfer("fill").if_undefined().fill_buffer(range, 1)
+        });
+        bench.submit(&mut frame);
+    }
+}
+
+fn resident_resources(bench: &mut Bench<'_>) {
+    let (desc, mut images) = (small_image().usage(vk::ImageUsageFlags::SAMPLED), Vec::new());
+    let Bench { runtime, allocator, count, times } = bench;
+    timed(times, "create_resident_image", || {
+        images.resize_with(*count, || runtime.create_resident_image(allocator, "", desc).unwrap())
+    });
+    bench.each("resident_view", |runtime, index| runtime.resident_view(images[index]).unwrap());
+    for _ in 0..2 {
+        let tickets =
+            bench.each("stream", |runtime, index| runtime.stream(images[index], [0; 64]).unwrap());
+        timed(bench.times, "wait_until_ready", || {
+            bench.runtime.wait_until_ready(&mut bench.allocator, tickets[0], Duration::MAX).unwrap()
+        });
+    }
+    bench.each("discard", |runtime, index| runtime.discard(images[index]).unwrap());
+    bench.each("release_resident", |runtime, index| runtime.release_resident(images[index]));
+}
+
 fn ranges_of_one_buffer(bench: &mut Bench<'_>) {
     let desc = BufferDesc::new(8 * bench.count as u64).usage(vk::BufferUsageFlags::TRANSFER_DST);
     let (pool, mut frame) = (bench.runtime.create_buffer(desc), bench.runtime.frame());
@@ -333,13 +398,17 @@ fn measure(case: fn(&mut Bench<'_>), count: usize) -> Vec<(String, Duration)> {
 
 fn main() {
     type Case = fn(&mut Bench<'_>);
-    let cases: [(&str, Case); 10] = [
+    let cases: [(&str, Case); 14] = [
         ("compute passes", compute_passes),
         ("raster passes", raster_passes),
         ("missing mips", missing_mips),
         ("uploads and readbacks", uploads_and_readbacks),
         ("exports", exports),
         ("persistent resources", persistent_resources),
+        ("viewports", viewports),
+        ("tiles", tiles),
+        ("initial contents", initial_contents),
+        ("resident resources", resident_resources),
         ("ranges of one buffer", ranges_of_one_buffer),
         ("imports", imports),
         ("one pass with everything", one_pass_with_everything),

@@ -31,6 +31,8 @@ struct Declared {
     parent: Option<ViewportId>,
     /// Tells its handle from those of other frames.
     stamp: u64,
+    /// The place of the last image that follows it.
+    last_image: Option<usize>,
 }
 
 /// An image whose size follows a viewport's reference extent.
@@ -38,6 +40,8 @@ pub(crate) struct RelativeImage {
     pub id: ResourceId,
     pub desc: ImageDesc,
     viewport: ViewportId,
+    /// The place of the one before it that follows the same viewport.
+    earlier: Option<usize>,
 }
 
 pub(crate) struct Viewports {
@@ -59,7 +63,7 @@ impl Viewports {
     #[inline]
     pub fn clear(&mut self) {
         self.declared.truncate(1);
-        self.declared[0].reference = Extent::default();
+        self.declared[0] = Declared::default();
         self.current = ViewportId::FRAME;
         self.relative.clear();
     }
@@ -75,6 +79,7 @@ impl Viewports {
             reference,
             parent: Some(self.current),
             stamp,
+            last_image: None,
         });
         Viewport { id, stamp }
     }
@@ -98,7 +103,9 @@ impl Viewports {
 
     /// Has an image follow the current viewport.
     pub fn add_relative(&mut self, id: ResourceId, desc: ImageDesc) {
-        self.relative.push(RelativeImage { id, desc, viewport: self.current });
+        let last = &mut self.declared[self.current.0 as usize].last_image;
+        let earlier = last.replace(self.relative.len());
+        self.relative.push(RelativeImage { id, desc, viewport: self.current, earlier });
     }
 
     /// The images that follow a viewport, each with its reference extent.
@@ -109,7 +116,10 @@ impl Viewports {
     /// Resizes the current viewport and its images.
     pub fn resize(&mut self, reference: Extent, graph: &mut Graph) {
         self.declared[self.current.0 as usize].reference = reference;
-        for image in self.relative.iter().filter(|image| image.viewport == self.current) {
+        let mut next = self.get(self.current).last_image;
+        while let Some(place) = next {
+            let image = &self.relative[place];
+            next = image.earlier;
             let resized = image.desc.resolve(reference);
             let resource = graph.resource_mut(image.id);
             resource.extent = resized.extent;
