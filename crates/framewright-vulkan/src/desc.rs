@@ -47,11 +47,12 @@ pub struct ImageDesc {
 }
 
 impl ImageDesc {
-    /// A two-dimensional image with one mip, layer and sample.
+    /// A two-dimensional image with one mip, layer and sample. A side of zero, as a minimized
+    /// window has, counts as one.
     #[inline]
     pub fn new_2d(format: vk::Format, size: impl Into<Size>) -> Self {
         let size = size.into();
-        let extent = if let Size::Fixed(extent) = size { extent } else { Extent::new(0, 0) };
+        let extent = if let Size::Fixed(extent) = size { extent.mip(0) } else { Extent::new(0, 0) };
         Self {
             resource: Resource {
                 shape: Shape::Image2d,
@@ -92,7 +93,8 @@ impl ImageDesc {
         self.mips(if self.is_relative() { FULL_CHAIN } else { self.resource.extent.full_mips() })
     }
 
-    /// With this many array layers.
+    /// With this many array layers. A transient may have none, for an empty list. It is then like
+    /// an empty range of layers, which a shader may be given to read.
     pub fn layers(self, layers: u32) -> Self {
         self.with(|resource| resource.layers = layers)
     }
@@ -144,6 +146,12 @@ impl ImageDesc {
     /// In bytes that nothing else in the frame uses.
     pub fn never_alias(self) -> Self {
         self.with(|resource| resource.traits.never_alias = true)
+    }
+
+    /// The smallest array that has the views that this one may be asked for.
+    pub(crate) fn with_fewest_layers(self) -> Self {
+        let holds_cubes = self.resource.image_flags.contains(ImageFlags::CUBE_COMPATIBLE);
+        self.layers(if holds_cubes { 6 } else { 1 })
     }
 
     pub(crate) fn of(resource: Resource) -> Self {

@@ -18,11 +18,19 @@ impl<C, E> Frame<'_, C, E> {
     /// Declares a transient image: it lives in the heap, from its first use to its last.
     #[inline]
     pub fn image(&mut self, name: &str, desc: ImageDesc) -> Image {
-        if desc.is_relative() {
+        if desc.resource.layers == 0 {
+            self.empty_array(name, &desc)
+        } else if desc.is_relative() {
             self.relative_image(name, &desc)
         } else {
             self.declaration.edit().image(name, desc.resource)
         }
+    }
+
+    /// Vulkan has no image without layers, so this gives none of the layers of one that has some.
+    #[cold]
+    fn empty_array(&mut self, name: &str, desc: &ImageDesc) -> Image {
+        self.image(name, desc.with_fewest_layers()).layers(..0)
     }
 
     fn relative_image(&mut self, name: &str, desc: &ImageDesc) -> Image {

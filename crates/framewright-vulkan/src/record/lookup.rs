@@ -24,7 +24,7 @@ pub struct ImageSlice {
     pub extent: Extent,
     /// Samples a texel.
     pub samples: u32,
-    /// The part.
+    /// The part. An empty one has no layers.
     pub range: vk::ImageSubresourceRange,
 }
 
@@ -272,7 +272,12 @@ impl<'l> Lookup<'l> {
         let (index, part) = self.covering(&handle)?;
         let (raw, resource) =
             (self.bound.objects[handle.id().index()].raw, self.graph.resource(handle.id()));
-        Ok(ImageSlice::new(raw, resource, &part, self.bound.plan.uses[index].layout))
+        let mut slice = ImageSlice::new(raw, resource, &part, self.bound.plan.uses[index].layout);
+        // The plan has a stand-in for an empty part, but no work must be sized by that.
+        if handle.span() != Span::WHOLE && self.graph.part_of(&handle).is_empty() {
+            slice.range.layer_count = 0;
+        }
+        Ok(slice)
     }
 
     #[inline]

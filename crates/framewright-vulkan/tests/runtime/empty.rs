@@ -68,6 +68,35 @@ fn transfers_of_no_layers_and_no_bytes_change_nothing() {
 }
 
 #[test]
+fn an_array_for_an_empty_list_is_read_like_any_other() {
+    everywhere(|rig| {
+        let cubes = rgba(4).flags(vk::ImageCreateFlags::CUBE_COMPATIBLE);
+        for (desc, kind) in [(rgba(4), ViewKind::Array), (cubes, ViewKind::Cube)] {
+            let mut frame = rig.frame();
+            let shadows = frame.image("shadows", desc.layers(0)).viewed_as(kind);
+            assert_eq!(frame.layers(shadows), 0);
+            frame.transfer("clear").clear_image(shadows, RED);
+            let light = frame.compute("light").sample(shadows).side_effects();
+            light.run(move |pass, _| pass.view(shadows).map(drop));
+            rig.submit(&mut frame).unwrap();
+        }
+    });
+}
+
+#[test]
+fn an_image_of_a_fixed_size_with_no_texels_gets_one() {
+    on_driver(|rig| {
+        for size in [Extent::default(), Extent::new(0, 0), Extent::new(1, 0)] {
+            let mut frame = rig.frame();
+            let image = frame.image("image", ImageDesc::new_2d(RGBA, size).full_mips());
+            frame.raster("clear").color(image.clear(GREEN));
+            let out = read_back(&mut frame, image, 1);
+            rig.expect_bytes(&mut frame, out, &[0, 255, 0, 255]);
+        }
+    });
+}
+
+#[test]
 fn a_kept_frames_list_comes_and_goes() {
     on_driver(|rig| {
         let mut frame = rig.frame();

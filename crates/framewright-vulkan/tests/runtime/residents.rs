@@ -274,7 +274,7 @@ fn mistakes_name_the_resource_and_a_mend() {
         let side = Extent::new(8, 8);
         for (desc, words) in [
             (rgba(8), "\"bad\": its description must give its usage"),
-            (rgba(0).usage(READ), "width"),
+            (rgba(8).layers(0).usage(READ), "layers"),
             (rgba(8).mips(9).usage(READ), "more mips"),
             (rgba(1 << 17).usage(READ), "the most is"),
             (rgba(8).samples(4).usage(READ), "one sample"),
