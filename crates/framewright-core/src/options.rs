@@ -91,7 +91,7 @@ pub mod limits {
     pub const RESOURCES: usize = 262_144;
     /// Uses in a frame.
     pub const USES: usize = 2_097_152;
-    /// Uses of one resource by one pass.
+    /// Uses by one pass that share a byte or a layer of one resource.
     pub const USES_OF_ONE_RESOURCE: usize = 4_096;
     /// Colour attachments of a pass.
     pub const COLOR_ATTACHMENTS: usize = 8;

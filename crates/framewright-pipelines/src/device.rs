@@ -2,17 +2,21 @@
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::{Mutex, PoisonError, RwLock};
+use std::sync::{Mutex, PoisonError, RwLock, Weak};
 
 use framewright_vulkan::ash::{self, ext, khr, vk};
 use framewright_vulkan::{Companion, DeviceDesc, Error, PipelineStore, RuntimeId};
 
 use crate::cache::{Cache, lock};
 use crate::objects::{self, Object, Objects};
+use crate::pool::Pool;
 use crate::sampler::Sampler;
 
 /// The formats of Vulkan 1.0 have the numbers below this.
 const CORE_FORMATS: i32 = vk::Format::ASTC_12X12_SRGB_BLOCK.as_raw() + 1;
+
+/// The recordings from one trim of the pools to the next.
+const TRIM_INTERVAL: u64 = 256;
 
 /// The optional things that the engine enabled, and that passes may use.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -51,6 +55,8 @@ pub(crate) struct Device {
     pub samplers: Cache<(Sampler, vk::Sampler)>,
     pub store: Mutex<Option<PipelineStore>>,
     pub objects: Mutex<Objects>,
+    /// Those of all programs, to trim.
+    pub pools: Mutex<Vec<Weak<Pool>>>,
     pub built_ahead: AtomicU64,
     pub built_in_frames: AtomicU64,
     instance: ash::Instance,
@@ -124,6 +130,7 @@ impl Device {
             samplers: Cache::default(),
             store: Mutex::default(),
             objects: Mutex::default(),
+            pools: Mutex::default(),
             built_ahead: AtomicU64::new(0),
             built_in_frames: AtomicU64::new(0),
             instance: instance.clone(),
@@ -185,6 +192,21 @@ impl Device {
         objects.retire(owner, self.recording.load(Relaxed));
     }
 
+    /// Has one of an owner's descriptor pools destroyed, likewise.
+    pub fn retire_pool(&self, owner: u64, pool: vk::DescriptorPool) {
+        let mut objects = lock(&self.objects);
+        objects.retire_one(owner, Object::Pool(pool), self.recording.load(Relaxed));
+    }
+
+    #[cold]
+    fn trim_pools(&self) {
+        let mut pools = lock(&self.pools);
+        pools.retain(|pool| pool.strong_count() > 0);
+        for pool in pools.iter().filter_map(Weak::upgrade) {
+            pool.trim(self);
+        }
+    }
+
     /// Voids all commands that the runtime has kept. A frame that is kept runs a replaced shader
     /// although its scripts stay the same.
     pub fn revise(&self) {
@@ -206,11 +228,15 @@ impl Companion for Device {
         // The lock orders these stores with `retire` on other threads.
         let mut objects = lock(&self.objects);
         self.recording.store(frame, Relaxed);
-        self.attempt.fetch_add(1, Relaxed);
+        let attempt = self.attempt.fetch_add(1, Relaxed) + 1;
         self.complete.store(complete, Relaxed);
         while let Some(unused) = objects.take_unused(complete) {
             // SAFETY: only the runtime calls this, and the frames that used them are complete.
             unsafe { objects::destroy(&self.api, unused) };
+        }
+        drop(objects);
+        if attempt.is_multiple_of(TRIM_INTERVAL) {
+            self.trim_pools();
         }
     }
 

@@ -1,20 +1,15 @@
-//! A pipeline's layout, and the descriptor sets that are not pushed.
+//! A pipeline's layout.
 
-use std::collections::VecDeque;
-use std::sync::Mutex;
+use std::sync::Arc;
 
+use framewright_vulkan::Error;
 use framewright_vulkan::ash::vk;
-use framewright_vulkan::{Error, KeptCommands};
 
-use crate::cache::lock;
-use crate::device::{Device, Progress};
 use crate::error::{Checked, called, require};
 use crate::interface::{Interface, Kind};
 use crate::objects::Object;
+use crate::pool::Pool;
 use crate::program::Version;
-
-const FIRST_POOL_SETS: u32 = 8;
-const LARGEST_POOL_SETS: u32 = 1024;
 
 pub(crate) struct Layout {
     pub handle: vk::PipelineLayout,
@@ -27,7 +22,7 @@ pub(crate) struct Set {
     /// The position of each slot in the interface, and its type in this layout.
     pub slots: Vec<(usize, vk::DescriptorType)>,
     /// `None` for the set that is pushed.
-    pub pool: Option<Pool>,
+    pub pool: Option<Arc<Pool>>,
 }
 
 impl Layout {
@@ -78,7 +73,8 @@ impl Layout {
             made.push(Object::SetLayout(layout));
             set_layouts.push(layout);
             if !slots.is_empty() {
-                let pool = (!is_pushed).then(|| Pool::new(layout, &bindings));
+                let pool =
+                    (!is_pushed).then(|| Pool::new(device, version.generation, layout, &bindings));
                 sets.push(Set { number, slots, pool });
             }
         }
@@ -170,98 +166,5 @@ fn descriptor_type(kind: Kind) -> vk::DescriptorType {
         Kind::Storage { .. } => Type::STORAGE_BUFFER,
         Kind::Structure => Type::ACCELERATION_STRUCTURE_KHR,
         Kind::Other(_) => unreachable!("a program that uses one is not loaded"),
-    }
-}
-
-/// Sets of one layout. Each is written anew for every use, once the commands that had it are done
-/// with.
-pub(crate) struct Pool {
-    layout: vk::DescriptorSetLayout,
-    sizes: Vec<vk::DescriptorPoolSize>,
-    sets: Mutex<Sets>,
-}
-
-#[derive(Default)]
-struct Sets {
-    free: Vec<vk::DescriptorSet>,
-    /// Oldest first, each with the recording that took it.
-    busy: VecDeque<(Progress, vk::DescriptorSet)>,
-    /// Each with the commands that hold it, which later frames may run again.
-    kept: Vec<(KeptCommands, vk::DescriptorSet)>,
-}
-
-impl Pool {
-    fn new(layout: vk::DescriptorSetLayout, bindings: &[vk::DescriptorSetLayoutBinding]) -> Self {
-        let size = |binding: &vk::DescriptorSetLayoutBinding| vk::DescriptorPoolSize {
-            ty: binding.descriptor_type,
-            descriptor_count: binding.descriptor_count,
-        };
-        Self { layout, sizes: bindings.iter().map(size).collect(), sets: Mutex::default() }
-    }
-
-    /// A set for the frame that is being recorded, or for as long as `commands` are kept. `owner`
-    /// gets any new Vulkan pool.
-    pub fn take(
-        &self,
-        device: &Device,
-        owner: u64,
-        commands: Option<&KeptCommands>,
-    ) -> Result<vk::DescriptorSet, Error> {
-        let now = device.progress();
-        let Sets { free, busy, kept } = &mut *lock(&self.sets);
-        while let Some(&(taken, set)) = busy.front()
-            && taken.recording <= now.complete
-        {
-            free.push(set);
-            busy.pop_front();
-        }
-        // A recording that failed was never submitted, and the next one has its number.
-        while let Some(&(taken, set)) = busy.back()
-            && taken.recording == now.recording
-            && taken.attempt != now.attempt
-        {
-            free.push(set);
-            busy.pop_back();
-        }
-        if free.is_empty() {
-            free.extend(kept.extract_if(.., |(holder, _)| holder.are_gone()).map(|(_, set)| set));
-        }
-        if free.is_empty() {
-            let count =
-                ((busy.len() + kept.len()) as u32).clamp(FIRST_POOL_SETS, LARGEST_POOL_SETS);
-            *free = device.create(owner, |made| self.allocate(device, count, made))?;
-            // Either list may come to hold every set, and must not grow in an unchanged frame.
-            busy.reserve(free.len() + kept.len());
-            free.reserve(busy.len() + kept.len());
-        }
-        let set = free.pop().expect("a pool has at least one set");
-        match commands {
-            Some(commands) => kept.push((commands.clone(), set)),
-            None => busy.push_back((now, set)),
-        }
-        Ok(set)
-    }
-
-    #[cold]
-    fn allocate(
-        &self,
-        device: &Device,
-        count: u32,
-        made: &mut Vec<Object>,
-    ) -> Result<Vec<vk::DescriptorSet>, Error> {
-        let mut sizes = self.sizes.clone();
-        for size in &mut sizes {
-            size.descriptor_count = size.descriptor_count.saturating_mul(count);
-        }
-        let info = vk::DescriptorPoolCreateInfo::default().max_sets(count).pool_sizes(&sizes);
-        // SAFETY: the device is alive during a frame.
-        let pool = unsafe { device.api.create_descriptor_pool(&info, None) };
-        let pool = called("vkCreateDescriptorPool", pool)?;
-        made.push(Object::Pool(pool));
-        let layouts = vec![self.layout; count as usize];
-        let info =
-            vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool).set_layouts(&layouts);
-        // SAFETY: the pool is new, and has room for just these sets.
-        called("vkAllocateDescriptorSets", unsafe { device.api.allocate_descriptor_sets(&info) })
     }
 }

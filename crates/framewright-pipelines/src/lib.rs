@@ -31,6 +31,7 @@ mod objects;
 mod pass;
 mod pipeline;
 mod pipelines;
+mod pool;
 mod program;
 mod sampler;
 mod spirv;

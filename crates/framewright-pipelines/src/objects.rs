@@ -8,7 +8,7 @@ use std::collections::{HashMap, VecDeque};
 
 use framewright_vulkan::ash::{self, vk};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Object {
     Pipeline(vk::Pipeline),
     PipelineLayout(vk::PipelineLayout),
@@ -51,6 +51,14 @@ impl Objects {
     pub fn retire(&mut self, owner: u64, last_frame: u64) {
         if let Some(objects) = self.by_owner.remove(&owner) {
             self.retired.push_back((last_frame, objects));
+        }
+    }
+
+    /// Does nothing if the owner has been retired, and the object with it.
+    pub fn retire_one(&mut self, owner: u64, object: Object, last_frame: u64) {
+        if let Some(objects) = self.by_owner.get_mut(&owner) {
+            objects.retain(|&other| other != object);
+            self.retired.push_back((last_frame, vec![object]));
         }
     }
 

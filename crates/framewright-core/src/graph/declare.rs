@@ -112,6 +112,12 @@ impl Graph {
         self.structure.cullable.clear();
     }
 
+    /// Takes back the use that [`PassDeclaration::uses`] has just added.
+    #[doc(hidden)]
+    pub fn forget_last_use(&mut self) {
+        self.structure.uses.pop();
+    }
+
     /// Changes [`Pass::if_undefined`].
     #[doc(hidden)]
     pub fn set_if_undefined(&mut self, pass: PassId, if_undefined: bool) {

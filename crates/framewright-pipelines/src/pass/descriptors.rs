@@ -37,7 +37,7 @@ impl Player<'_> {
     pub(super) fn write_set(&self, set: &Set) -> Result<(), Error> {
         let version = self.version;
         let pooled = match &set.pool {
-            Some(pool) => Some(pool.take(&version.device, version.generation, self.pass.kept())?),
+            Some(pool) => Some(pool.take(&version.device, self.pass.kept())?),
             None => None,
         };
         let mut batch = SmallVec::<[Write; BATCH]>::new();

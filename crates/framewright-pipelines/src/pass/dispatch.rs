@@ -1,6 +1,6 @@
 //! Declaring dispatches.
 
-use framewright_vulkan::{AreaHandle, Buffer, Error, Extent, Image};
+use framewright_vulkan::{Access, AreaHandle, Buffer, Error, Extent, Image};
 
 use super::Dispatch;
 use super::script::Work;
@@ -74,7 +74,7 @@ impl<C, E: From<Error>> Dispatch<'_, '_, C, E> {
     /// Dispatches as many workgroups as the three words at the start of `arguments` say.
     pub fn indirect(&mut self, arguments: Buffer) -> &mut Self {
         self.step(|parts| {
-            parts.builder.reborrow().indirect(arguments);
+            parts.uses(arguments, Access::INDIRECT);
             parts.add_work(Work::DispatchIndirect { arguments })
         })
     }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use framewright_vulkan::ash::vk;
-use framewright_vulkan::{AreaHandle, Attachment, Buffer, Error, Image, ResolveMode};
+use framewright_vulkan::{Access, AreaHandle, Attachment, Buffer, Error, Image, ResolveMode};
 
 use super::Draw;
 use super::parts::Parts;
@@ -204,7 +204,7 @@ impl<C, E: From<Error>> Draw<'_, '_, C, E> {
         self.step(|parts| {
             let count = parts.version().desc.vertex_buffers.len().min(MOST_VERTEX_BUFFERS);
             require!((number as usize) < count, "it has no vertex buffer {number}");
-            parts.builder.reborrow().vertices(buffer);
+            parts.uses(buffer, Access::VERTEX);
             parts.given.vertex_buffers |= 1 << number;
             parts.add(Command::VertexBuffer { number, buffer });
             Ok(())
@@ -216,7 +216,7 @@ impl<C, E: From<Error>> Draw<'_, '_, C, E> {
         self.step(|parts| {
             let is_known = matches!(kind, vk::IndexType::UINT16 | vk::IndexType::UINT32);
             require!(is_known, "its indices must be UINT16 or UINT32, and are {kind:?}");
-            parts.builder.reborrow().indices(buffer);
+            parts.uses(buffer, Access::INDEX);
             parts.given.has_indices = true;
             parts.add(Command::IndexBuffer { buffer, kind });
             Ok(())
@@ -303,9 +303,9 @@ impl<C, E> Parts<'_, '_, C, E> {
         let most = device.limits.max_draw_indirect_count;
         require!(draws <= most, "it has {draws} indirect draws, and the device allows {most}");
 
-        self.builder.reborrow().indirect(commands);
+        self.uses(commands, Access::INDIRECT);
         if let Some(count) = count {
-            self.builder.reborrow().indirect(count);
+            self.uses(count, Access::INDIRECT);
         }
         let draws = IndirectDraws { kind, commands, count, draws, stride };
         self.add_draw(kind, Work::DrawIndirect { draws })

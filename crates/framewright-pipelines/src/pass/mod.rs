@@ -342,10 +342,11 @@ impl<C, E: From<Error>, K> Drop for ShaderPass<'_, '_, C, E, K> {
         if self.lease.is_none() {
             return;
         }
-        // A raster pass with an empty list of draws still clears and resolves.
-        let needs_work = self.attachments.as_ref().is_none_or(|attachments| attachments.discards());
-        if needs_work && self.given.work == 0 {
-            self.step(|_| Err("the pass runs nothing; end it with a dispatch or a draw".into()));
+        // A list of work may be empty, unless something would then be left undefined.
+        let discards = self.attachments.as_ref().is_some_and(|attachments| attachments.discards());
+        if discards && self.given.work == 0 {
+            let why = "the pass runs nothing; end it with a draw, or clear what it discards";
+            self.step(|_| Err(why.into()));
         }
         if !self.end() {
             return;

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use framewright_vulkan::{DataWriter, Handle, PassBuilder};
+use framewright_vulkan::{Access, DataWriter, Handle, PassBuilder};
 
 use super::script::{Command, Commands, Value, Work};
 use super::stored::Stored;
@@ -126,6 +126,16 @@ impl<'p, C, E> Parts<'p, '_, C, E> {
         );
     }
 
+    /// Declares a use. After its first work, a pass is likely to be given the same again.
+    #[inline(always)]
+    pub fn uses(&mut self, handle: impl Into<Handle>, access: Access) {
+        if self.given.work == 0 {
+            self.builder.reborrow().uses(handle, access);
+        } else {
+            self.builder.reborrow().uses_once(handle, access);
+        }
+    }
+
     #[cold]
     pub fn reject(&mut self, why: &str) {
         let why = format!("shader {:?}: {why}", self.version().name);
@@ -165,7 +175,7 @@ impl<'p, C, E> Parts<'p, '_, C, E> {
             if binding.contents == Contents::Discarded {
                 self.given.program.discarded.insert(position);
             }
-            let value = uses::declare(self.builder.reborrow(), slot, binding)?;
+            let value = uses::declare(self, slot, binding)?;
             self.add(value);
             given += 1;
         }

@@ -1,7 +1,8 @@
 //! From what a shader does with a binding to the use that its pass declares.
 
-use framewright_vulkan::{Access, Handle, PassBuilder};
+use framewright_vulkan::{Access, Handle};
 
+use super::parts::Parts;
 use super::script::Value;
 use crate::binding::{Binding, Contents, Target};
 use crate::error::{Checked, require};
@@ -11,7 +12,7 @@ use crate::sampler::Sampler;
 /// Declares one element of a slot, and gives what its descriptor will hold.
 #[inline(always)]
 pub(super) fn declare<C, E>(
-    pass: PassBuilder<'_, '_, C, E>,
+    pass: &mut Parts<'_, '_, C, E>,
     slot: &Slot,
     binding: Binding,
 ) -> Checked<Value> {
@@ -67,7 +68,7 @@ pub(super) fn declare<C, E>(
 
 #[inline]
 fn declare_storage<C, E, H: Into<Handle>>(
-    pass: PassBuilder<'_, '_, C, E>,
+    pass: &mut Parts<'_, '_, C, E>,
     slot: &Slot,
     binding: &Binding,
     [defined, maybe_undefined]: [H; 2],

@@ -9,6 +9,7 @@ mod device;
 mod drawing;
 mod languages;
 mod lifetimes;
+mod lists;
 mod mistakes;
 mod rays;
 mod reflection;

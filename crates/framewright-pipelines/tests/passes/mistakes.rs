@@ -157,7 +157,10 @@ fn what_is_missing_is_reported_without_the_pass_running() {
                 "\"words\" is not bound",
             ),
             (|frame, fill, words| _ = frame.dispatch(fill).bind("words", words).over(1), "not set"),
-            (|frame, fill, words| _ = frame.dispatch(fill).bind("words", words), "runs nothing"),
+            (
+                |frame, fill, words| _ = frame.dispatch(fill).bind("words", words.discard()),
+                "no work writes it",
+            ),
             (|frame, fill, _| _ = frame.draw(fill).draw(0..3, 0..1), "`frame.dispatch`"),
             (
                 |frame, fill, words| {

@@ -2,6 +2,7 @@
 
 mod places;
 mod planned_graph;
+mod repeats;
 
 use std::ops::Range;
 use std::sync::atomic::AtomicU32;
@@ -17,6 +18,7 @@ use crate::blackboard::Blackboard;
 use crate::ticket::RuntimeId;
 use places::Places;
 use planned_graph::PlannedGraph;
+use repeats::Repeats;
 
 use crate::bound::BoundPlan;
 use crate::desc::{External, ImageDesc};
@@ -137,6 +139,7 @@ pub(crate) struct Declaration {
     /// States or orders have been given that may override earlier ones.
     pub has_overrides: bool,
     latest: Latest,
+    repeats: Repeats,
     pub names: NameList,
     pub groups: Vec<Group>,
     /// From each of these passes on, passes are in this group.
@@ -184,6 +187,7 @@ impl Declaration {
         self.structures.clear();
         self.slots.clear();
         self.has_overrides = false;
+        self.repeats.clear();
         self.described_by = None;
         self.names.clear();
         self.groups.clear();
@@ -207,6 +211,16 @@ impl Declaration {
     #[inline]
     pub fn add_use(&mut self, handle: Handle, access: Access) {
         add_use(self.graph.edit(), &mut self.structures, handle, access);
+    }
+
+    /// Likewise, unless the pass has that very use.
+    pub fn add_use_once(&mut self, handle: Handle, access: Access) {
+        let graph = self.graph.edit();
+        let index = graph.uses().len();
+        graph.last_pass().uses(handle, access);
+        if self.repeats.keep_if_new(graph, index) && access.role() == Role::Structure {
+            use_held_structures(graph, &mut self.structures, handle.id(), access);
+        }
     }
 
     /// Adds a use to the last pass for all that lies in some bindless slots.

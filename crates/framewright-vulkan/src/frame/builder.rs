@@ -49,6 +49,13 @@ impl<'f, 'a, C, E> PassBuilder<'f, 'a, C, E> {
         self
     }
 
+    /// Adds a use unless the pass has that very one. This is for a loop over draws that share
+    /// resources, whose plan then does not depend on how often each comes up.
+    pub fn uses_once(self, handle: impl Into<Handle>, access: Access) -> Self {
+        self.frame.declaration.add_use_once(handle.into(), access);
+        self
+    }
+
     named_accesses! {
         /// Samples an image.
         sample(image: Image) = SAMPLED;

@@ -58,8 +58,11 @@ fn reconcile_resource(
     uses: &mut [Resolved],
 ) -> Result<(), GraphError> {
     let resource = Some(group[0].0);
-    at_most("uses by one pass", group.len() as u64, limits::USES_OF_ONE_RESOURCE as u64)
-        .map_err(|problem| graph.error(Some(pass), resource, None, problem))?;
+    if group.len() > limits::USES_OF_ONE_RESOURCE {
+        let (found, limit) = (deepest_overlap(group, uses), limits::USES_OF_ONE_RESOURCE);
+        at_most("uses of one byte or layer by one pass", found as u64, limit as u64)
+            .map_err(|problem| graph.error(Some(pass), resource, None, problem))?;
+    }
     // Layouts only move towards GENERAL or a feedback loop's, so this ends.
     let mut changed = true;
     while changed {
@@ -91,6 +94,20 @@ fn reconcile_resource(
         }
     }
     Ok(())
+}
+
+/// The most uses of such a group that share a layer or a byte. Only those are compared in pairs.
+#[cold]
+fn deepest_overlap(group: &[(ResourceId, u64, UseId)], uses: &[Resolved]) -> usize {
+    let end_of = |&(.., id): &(_, _, UseId)| layers_or_bytes(&uses[id].part).end;
+    let mut ends: Vec<_> = group.iter().map(end_of).collect();
+    ends.sort_unstable();
+    let mut deepest = 0;
+    for (&(_, start, _), begun) in group.iter().zip(1usize..) {
+        let ended = ends.partition_point(|&end| end <= start);
+        deepest = deepest.max(begun.saturating_sub(ended));
+    }
+    deepest
 }
 
 /// The layout in which two uses that meet can both be made, unless they conflict.
