@@ -64,6 +64,12 @@ impl Use {
         self.span
     }
 
+    /// Whether it was declared as `maybe_undefined`.
+    #[doc(hidden)]
+    pub fn allows_undefined(&self) -> bool {
+        self.maybe_undefined
+    }
+
     /// What it is declared to do to the contents.
     pub fn effect(&self) -> Effect {
         self.effect

@@ -73,21 +73,22 @@ fn declare_storage<C, E, H: Into<Handle>>(
     binding: &Binding,
     [defined, maybe_undefined]: [H; 2],
 ) {
-    let (handle, mut access) = if !slot.writes {
-        (defined, Access::STORAGE_READ)
+    let fitted = |access: Access| {
+        if binding.is_unordered { access.unordered() } else { access }.at(slot.pipeline_stages())
+    };
+    let access = if !slot.writes {
+        Access::STORAGE_READ
     } else if binding.contents == Contents::Kept {
         // `writeonly` does not say that every texel is written.
-        (defined, Access::STORAGE_READ_WRITE)
-    } else if slot.reads {
-        // It reads back what it writes, so the barrier before it must cover reads too.
-        (maybe_undefined, Access::STORAGE_READ_WRITE)
+        Access::STORAGE_READ_WRITE
     } else {
-        (defined, Access::STORAGE_WRITE)
+        Access::STORAGE_WRITE
     };
-    if binding.is_unordered {
-        access = access.unordered();
+    pass.uses(defined, fitted(access));
+    if binding.contents == Contents::Discarded && slot.reads {
+        // It reads back what it writes, so the barrier before it must cover reads too.
+        pass.uses(maybe_undefined, fitted(Access::STORAGE_READ_WRITE));
     }
-    pass.uses(handle, access.at(slot.pipeline_stages()));
 }
 
 /// A sampler must compare just where the shader's instructions do.

@@ -97,6 +97,32 @@ fn a_dispatch_that_rounds_down_leaves_the_edges() {
 }
 
 #[test]
+fn a_discarded_binding_is_checked_although_the_shader_reads_it_back() {
+    audited(|rig| {
+        let source = "layout(local_size_x = 8, local_size_y = 8) in;
+            layout(binding = 0, r32ui) uniform uimage2D image;
+            void main() {
+                ivec2 at = ivec2(gl_GlobalInvocationID.xy);
+                if (any(greaterThanEqual(at, imageSize(image)))) return;
+                imageStore(image, at, uvec4(1));
+                imageStore(image, at, imageLoad(image, at) + 1);
+            }";
+        let program = load(rig, "paint", &[&comp(source)], &ProgramDesc::default());
+        let mut paint = |binding: fn(Image) -> Binding, groups| {
+            let mut frame = rig.frame();
+            let image = frame.image("ao", ImageDesc::new_2d(Format::R32_UINT, SIZE));
+            frame.dispatch(&program).bind("image", binding(image)).groups(groups);
+            read_later(&mut frame, image);
+            report(rig, &mut frame, 1)
+        };
+        assert_clean(paint(|image| image.discard().into(), [3, 2, 1]));
+        assert_clean(paint(|image| image.maybe_undefined().into(), [2, 2, 1]));
+        let found = paint(|image| image.discard().into(), [2, 2, 1]);
+        assert_finds(&found, ["paint", "ao"], read_by("reader"), texels(0, 0, [16..21, 0..13], 65));
+    });
+}
+
+#[test]
 fn a_forgotten_callback_leaves_all_of_any_format() {
     audited(|rig| {
         let size = Extent::new(22, 14);

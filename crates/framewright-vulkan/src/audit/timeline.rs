@@ -174,7 +174,7 @@ impl<'p> Events<'p> {
                         layout = filled.layout;
                         let left = self.graph.state_left_by(&self.graph.uses()[used.index()]);
                         left_in = left.map(|(_, layout)| layout).or(left_in);
-                        if filled.part.contains(&cell.part) {
+                        if filled.part.contains(&cell.part) && !self.reads_back(used, declared) {
                             declared = declared.and(self.declared_by(used, cell));
                         }
                     }
@@ -186,6 +186,15 @@ impl<'p> Events<'p> {
             is_discarded &= !matches!(declared, Declared::Write(_));
         }
         stays
+    }
+
+    /// Whether a use only goes on with the full write that its pass has declared before it: it is
+    /// an update that needs nothing of the earlier contents.
+    fn reads_back(&self, used: UseId, so_far: Declared) -> bool {
+        let declared = &self.graph.uses()[used.index()];
+        matches!(so_far, Declared::Write(Write { is_full: true, .. }))
+            && (declared.role, declared.effect()) == (Role::Storage, Effect::Update)
+            && declared.allows_undefined()
     }
 
     fn declared_by(&self, used: UseId, cell: &Cell) -> Declared {
