@@ -5,6 +5,8 @@ mod audit;
 mod deferred;
 mod first_programs;
 mod harness;
+#[cfg(target_os = "linux")]
+mod new_windows;
 mod renderdoc;
 mod techniques;
 mod versions;

@@ -46,6 +46,14 @@ impl Drop for Process {
     }
 }
 
+/// Gives an X server that keeps its screen in `folder`, and the name of its display.
+pub fn start_server(folder: &TempDir) -> (Process, String) {
+    let arguments = "-displayfd 1 -terminate -screen 0 800x600x24 -fbdir".split(' ');
+    let server = Process::start(Command::new("Xvfb").args(arguments).arg(folder.path()));
+    let display = format!(":{}", server.line_with(""));
+    (server, display)
+}
+
 /// A sample that runs in a window.
 pub struct Windowed {
     sample: Process,
@@ -60,9 +68,7 @@ impl Windowed {
     }
 
     pub fn launch(Launch { mut command, folder }: Launch) -> Self {
-        let arguments = "-displayfd 1 -terminate -screen 0 800x600x24 -fbdir".split(' ');
-        let server = Process::start(Command::new("Xvfb").args(arguments).arg(folder.path()));
-        let display = format!(":{}", server.line_with(""));
+        let (server, display) = start_server(&folder);
         let sample =
             Process::start(command.env("DISPLAY", &display).env("WINIT_X11_SCALE_FACTOR", "1"));
         Self { sample, server, display, folder }
