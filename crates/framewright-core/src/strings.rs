@@ -58,8 +58,14 @@ impl Strings {
     #[inline]
     pub(crate) fn prefix_next(&mut self, prefix: &str) {
         if !prefix.is_empty() {
-            self.text.push_str(prefix);
+            self.push_prefix(prefix);
         }
+    }
+
+    /// This is not inlined, which keeps each declaration outside a group short.
+    #[inline(never)]
+    fn push_prefix(&mut self, prefix: &str) {
+        self.text.push_str(prefix);
     }
 
     pub(crate) fn extend_last(&mut self, suffix: fmt::Arguments) {

@@ -183,11 +183,20 @@ macro_rules! access_table {
             pub const $constant: Self = Self::new(Role::$role, Effect::$effect);
         )?)*)*}
 
-        /// By role: the role, its binding, and its row for each effect that it can have.
-        static TABLE: &[(Role, Binding, [Option<Row>; 3])] = &[$({
+        impl Role {
+            #[inline]
+            pub(crate) fn binding(self) -> Binding {
+                match self {
+                    $(Self::$role => Binding::$binding,)*
+                }
+            }
+        }
+
+        /// By role: the role, and its row for each effect that it can have.
+        static TABLE: &[(Role, [Option<Row>; 3])] = &[$({
             let mut rows = [None; 3];
             $(rows[Effect::$effect as usize] = Some($row);)*
-            (Role::$role, Binding::$binding, rows)
+            (Role::$role, rows)
         },)*];
     };
 }
@@ -205,20 +214,15 @@ impl Role {
         matches!(self, Self::ShadingRate | Self::DensityMap)
     }
 
-    #[inline]
-    pub(crate) fn binding(self) -> Binding {
-        TABLE[self as usize].1
-    }
-
     /// `None` if the role can't have this effect.
     #[inline]
     pub(crate) fn row(self, effect: Effect) -> Option<&'static Row> {
-        TABLE[self as usize].2[effect as usize].as_ref()
+        TABLE[self as usize].1[effect as usize].as_ref()
     }
 
     /// What an access is called. An effect that has no row takes the word of one that has.
     pub(crate) fn word(self, effect: Effect) -> &'static str {
-        let any = || TABLE[self as usize].2.iter().flatten().next();
+        let any = || TABLE[self as usize].1.iter().flatten().next();
         self.row(effect).or_else(any).expect("every role has a row").word
     }
 

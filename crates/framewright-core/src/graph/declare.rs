@@ -7,7 +7,7 @@ use crate::{Latest, Queue};
 
 impl Graph {
     /// Declares a resource of either kind.
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, name: &str, resource: Resource) -> Handle {
         let id = ResourceId(self.structure.resources.len() as u32);
         self.structure.resources.push_made(|| resource);
@@ -238,9 +238,14 @@ impl Graph {
     pub fn own(&mut self, handle: &Handle, pass: Option<PassId>) -> Option<ResourceId> {
         let resource = self.resource_of(handle);
         if resource.is_none() {
-            self.keep_mistake(self.bad_handle(handle, pass));
+            self.keep_bad_handle(*handle, pass);
         }
         resource
+    }
+
+    #[cold]
+    fn keep_bad_handle(&mut self, handle: Handle, pass: Option<PassId>) {
+        self.keep_mistake(self.bad_handle(&handle, pass));
     }
 
     /// The pass that `handle` names. One from another frame is recorded as a mistake.
@@ -296,47 +301,56 @@ impl PassDeclaration<'_> {
         self.graph.names.passes.extend_last(suffix);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(
         &mut self,
         handle: Handle,
         access: Access,
         finish: impl FnOnce(&mut Use),
     ) -> &mut Self {
-        let pass = self.handle().id;
-        if let Some(resource) = self.graph.own(&handle, Some(pass)) {
-            if handle.components != Components::PLAIN && !access.role.has_components() {
-                let why = "a swizzle is only for sampling, and a plane for sampling or storage; \
-                           use the plain handle here";
-                self.graph.misused(Some(pass), Some(resource), Problem::BadView { why });
-                return self;
-            }
-            self.graph.structure.uses.push_made(|| {
-                let mut declared = Use {
-                    span: handle.span,
-                    stages: access.stages,
-                    resource,
-                    pinned_before: handle.pinned_before,
-                    link: handle.components.0,
-                    view_format: handle.view_format,
-                    role: access.role,
-                    effect: access.effect,
-                    aspects: handle.aspects,
-                    view_kind: handle.view_kind,
-                    resolve_mode: ResolveMode::Usual,
-                    clears: false,
-                    maybe_undefined: handle.maybe_undefined,
-                    unordered: access.unordered,
-                };
-                finish(&mut declared);
-                declared
-            });
+        let suits_role = handle.components == Components::PLAIN || access.role.has_components();
+        if !suits_role || self.graph.resource_of(&handle).is_none() {
+            self.refuse(handle.frame, handle.resource, handle.span);
+            return self;
         }
+        self.graph.structure.uses.push_made(|| {
+            let mut declared = Use {
+                span: handle.span,
+                stages: access.stages,
+                resource: handle.resource,
+                pinned_before: handle.pinned_before,
+                link: handle.components.0,
+                view_format: handle.view_format,
+                role: access.role,
+                effect: access.effect,
+                aspects: handle.aspects,
+                view_kind: handle.view_kind,
+                resolve_mode: ResolveMode::Usual,
+                clears: false,
+                maybe_undefined: handle.maybe_undefined,
+                unordered: access.unordered,
+            };
+            finish(&mut declared);
+            declared
+        });
         self
     }
 
+    /// Records why `push` did not take a handle. It is given only the fields that it needs, so that
+    /// the others can stay in registers.
+    #[cold]
+    fn refuse(&mut self, frame: u32, resource: ResourceId, span: Span) {
+        let handle = Handle { span, ..Handle::whole(frame, resource) };
+        let pass = Some(self.handle().id);
+        if let Some(resource) = self.graph.own(&handle, pass) {
+            let why = "a swizzle is only for sampling, and a plane for sampling or storage; use \
+                       the plain handle here";
+            self.graph.misused(pass, Some(resource), Problem::BadView { why });
+        }
+    }
+
     /// Adds a use.
-    #[inline]
+    #[inline(always)]
     pub fn uses(&mut self, handle: impl Into<Handle>, access: Access) -> &mut Self {
         let linked = matches!(access.role, Role::Raw | Role::Resolve);
         self.push(handle.into(), access, |declared| {

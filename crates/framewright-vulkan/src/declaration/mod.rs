@@ -208,7 +208,7 @@ impl Declaration {
     }
 
     /// Adds a use to the last pass, with those of the acceleration structures that it holds.
-    #[inline]
+    #[inline(always)]
     pub fn add_use(&mut self, handle: Handle, access: Access) {
         add_use(self.graph.edit(), &mut self.structures, handle, access);
     }
@@ -383,7 +383,7 @@ impl Declaration {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn add_use(graph: &mut Graph, structures: &mut Places, handle: Handle, access: Access) {
     graph.last_pass().uses(handle, access);
     if access.role() == Role::Structure {

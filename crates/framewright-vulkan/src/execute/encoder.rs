@@ -15,7 +15,7 @@ use crate::error::{Error, Result};
 use crate::frame::{Callbacks, Frame};
 use crate::gpu::Gpu;
 use crate::memory::Objects;
-use crate::record::{PassHook, Recorder, Scratch, Segment, Worker};
+use crate::record::{Observers, PassHook, Recorder, Scratch, Segment, Worker};
 use crate::reuse::{Chooser, Present, Surroundings};
 
 /// Roughly what a command, a pass or a resource takes in an execution.
@@ -84,6 +84,7 @@ impl Encoder<'_> {
             )?;
         }
 
+        let observers = Observers::new(labels, hook, audit, &scratch.timestamps);
         let surroundings = Surroundings {
             heap_users: frontier.heap_users,
             labels,
@@ -116,7 +117,7 @@ impl Encoder<'_> {
                     });
                     choose_runs(number as usize, declaration, callbacks, bound, scratch)?;
                 }
-                let recorder = Recorder { gpu, declaration, bound, scratch, labels, hook, audit };
+                let recorder = Recorder { gpu, declaration, bound, scratch, observers };
                 for segment in &scratch.segments {
                     recorder.record(segment, |pass| callbacks.call(pass, context))?;
                 }
@@ -144,7 +145,7 @@ impl Encoder<'_> {
             }
             split_passes(gpu, &declaration.graph, &bound.plan, callbacks, workers.count, scratch)?;
             if !scratch.split_passes.is_empty() {
-                let recorder = Recorder { gpu, declaration, bound, scratch, labels, hook, audit };
+                let recorder = Recorder { gpu, declaration, bound, scratch, observers };
                 workers.record(Round::Shares, &recorder, callbacks, context)?;
             }
         }
@@ -153,7 +154,7 @@ impl Encoder<'_> {
                 acquirer.acquire_for(batch, gpu, bound, declaration)?;
                 choose_runs(batch, declaration, callbacks, bound, scratch)?;
             }
-            let recorder = Recorder { gpu, declaration, bound, scratch, labels, hook, audit };
+            let recorder = Recorder { gpu, declaration, bound, scratch, observers };
             for segment in &scratch.segments[scratch.segments_of(batch)] {
                 if segment.worker == Worker::CALLER {
                     recorder.record(segment, |pass| callbacks.call(pass, context))?;
@@ -163,7 +164,7 @@ impl Encoder<'_> {
         if let Some(workers) = workers {
             workers.record(
                 Round::Segments,
-                &Recorder { gpu, declaration, bound, scratch, labels, hook, audit },
+                &Recorder { gpu, declaration, bound, scratch, observers },
                 callbacks,
                 context,
             )?;

@@ -16,12 +16,12 @@ fn placeholder(shape: Shape) -> Resource {
 
 impl<C, E> Frame<'_, C, E> {
     /// Declares a transient image: it lives in the heap, from its first use to its last.
-    #[inline]
+    #[inline(always)]
     pub fn image(&mut self, name: &str, desc: ImageDesc) -> Image {
         if desc.resource.layers == 0 {
-            self.empty_array(name, &desc)
+            self.empty_array(name, desc)
         } else if desc.is_relative() {
-            self.relative_image(name, &desc)
+            self.relative_image(name, desc)
         } else {
             self.declaration.edit().image(name, desc.resource)
         }
@@ -29,14 +29,14 @@ impl<C, E> Frame<'_, C, E> {
 
     /// Vulkan has no image without layers, so this gives none of the layers of one that has some.
     #[cold]
-    fn empty_array(&mut self, name: &str, desc: &ImageDesc) -> Image {
+    fn empty_array(&mut self, name: &str, desc: ImageDesc) -> Image {
         self.image(name, desc.with_fewest_layers()).layers(..0)
     }
 
-    fn relative_image(&mut self, name: &str, desc: &ImageDesc) -> Image {
+    fn relative_image(&mut self, name: &str, desc: ImageDesc) -> Image {
         let resource = desc.resolve(self.reference_extent());
         let image = self.declaration.edit().image(name, resource);
-        self.declaration.viewports.add_relative(image.id(), *desc);
+        self.declaration.viewports.add_relative(image.id(), desc);
         image
     }
 

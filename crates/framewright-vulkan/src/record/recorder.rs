@@ -8,11 +8,11 @@ use framewright_core::{Extent, PassId, Queue, ResourceId, Scope};
 
 use super::clear::poison;
 use super::labels::Labeller;
-use super::pass::{Pass, PassEvent, PassHook};
+use super::observers::{Observers, Timing};
+use super::pass::Pass;
 use super::replay::KeptCommands;
 use super::scratch::{Scratch, Segment};
 use super::share::Share;
-use crate::audit::Script;
 use crate::bound::{self, BoundPlan, Dependency, Op, full_transition, global};
 use crate::config::Labels;
 use crate::declaration::Declaration;
@@ -25,10 +25,7 @@ pub(crate) struct Recorder<'r> {
     pub declaration: &'r Declaration,
     pub bound: &'r BoundPlan,
     pub scratch: &'r Scratch,
-    /// `Off` unless the device can show them.
-    pub labels: Labels,
-    pub hook: Option<&'r PassHook>,
-    pub audit: Option<&'r Script>,
+    pub observers: Observers<'r>,
 }
 
 /// The command buffer that commands go into.
@@ -37,13 +34,6 @@ pub(super) struct Target<'t> {
     pub cmd: vk::CommandBuffer,
     pub queue: Queue,
     pub kept: Option<&'t KeptCommands>,
-}
-
-/// Whether a timestamp may be written at some point.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Timing {
-    Allowed,
-    Forbidden,
 }
 
 /// Ends a rendering scope, on error paths too.
@@ -71,7 +61,7 @@ impl Recorder<'_> {
                 .flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
             // SAFETY: its pool has been reset.
             unsafe { device.begin_command_buffer(cmd, &info) }.called("vkBeginCommandBuffer")?;
-            if self.labels != Labels::Off {
+            if self.observers.labels != Labels::Off {
                 // RenderDoc forgets a command buffer's name whenever it is begun.
                 self.gpu.name(
                     cmd,
@@ -126,28 +116,24 @@ impl Recorder<'_> {
 
     pub(super) fn record_commands<E>(
         &self,
-        Target { cmd, queue, kept }: Target<'_>,
+        target: Target<'_>,
         commands: Range<u32>,
         mut call: impl FnMut(&Pass<'_>) -> Result<(), E>,
     ) -> Result<(), E> {
+        let Target { cmd, queue, kept } = target;
         let (gpu, bound, graph) = (self.gpu, self.bound, &self.declaration.graph);
         let no_area = Extent::default().into();
         let (data, id, share) = (&self.declaration.pass_data, PassId(0), Share::WHOLE);
         let mut pass = Pass { gpu, graph, bound, data, cmd, kept, id, area: no_area, share };
         let labeller = &mut match &gpu.debug {
-            Some(api) if self.labels != Labels::Off => {
-                Some(Labeller::new(api, cmd, self.declaration, bound, self.labels))
+            Some(api) if self.observers.labels != Labels::Off => {
+                Some(Labeller::new(api, cmd, self.declaration, bound, self.observers.labels))
             }
             _ => None,
         };
-        for &op in self.ops(commands) {
-            if let Some(labeller) = labeller {
-                labeller.explain(queue, op);
-            }
-            if let Some(audit) = self.audit {
-                audit.record_before(self, cmd, op);
-            }
-            match op {
+        for op in self.ops(commands) {
+            self.begin_op(target, op, labeller);
+            match *op {
                 Op::Barriers(dependency) => {
                     // SAFETY: the command buffer is recording outside any rendering, and every
                     // object named is bound.
@@ -174,9 +160,7 @@ impl Recorder<'_> {
                     poison(&gpu.device, cmd, bound.objects[id.index()].raw, graph.resource(id))
                 },
             }
-            if let Some(audit) = self.audit {
-                audit.record_after(self, cmd, op);
-            }
+            self.end_op(cmd, op);
         }
         Ok(())
     }
@@ -347,45 +331,5 @@ impl Recorder<'_> {
             .image_memory_barriers(&transitions);
         // SAFETY: the command buffer is recording outside any rendering, and the images are bound.
         unsafe { self.gpu.device.cmd_pipeline_barrier2(cmd, &info) };
-    }
-
-    /// The timestamp comes last, so that it measures neither the label nor the hook.
-    #[inline]
-    pub(super) fn begin_pass(
-        &self,
-        pass: &Pass<'_>,
-        labeller: &mut Option<Labeller<'_>>,
-        timing: Timing,
-    ) {
-        if let Some(labeller) = labeller {
-            labeller.begin_pass(pass.id);
-        }
-        if let Some(hook) = self.hook {
-            hook(PassEvent::Before, pass);
-        }
-        self.write_timestamp(pass, PassEvent::Before, timing);
-    }
-
-    #[inline]
-    pub(super) fn end_pass(
-        &self,
-        pass: &Pass<'_>,
-        labeller: &mut Option<Labeller<'_>>,
-        timing: Timing,
-    ) {
-        self.write_timestamp(pass, PassEvent::After, timing);
-        if let Some(hook) = self.hook {
-            hook(PassEvent::After, pass);
-        }
-        if let Some(labeller) = labeller {
-            labeller.end();
-        }
-    }
-
-    #[inline]
-    fn write_timestamp(&self, pass: &Pass<'_>, event: PassEvent, timing: Timing) {
-        if timing == Timing::Allowed && self.scratch.timestamps.is_on() {
-            self.scratch.timestamps.write(self.gpu, pass.cmd, pass.queue(), pass.id, event);
-        }
     }
 }

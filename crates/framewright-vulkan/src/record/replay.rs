@@ -62,7 +62,7 @@ impl Recorder<'_> {
             let info = vk::CommandBufferBeginInfo::default().inheritance_info(&inheritance);
             // SAFETY: it is new, and no other thread uses its pool.
             unsafe { device.begin_command_buffer(cmd, &info) }.called("vkBeginCommandBuffer")?;
-            if self.labels != Labels::Off {
+            if self.observers.labels != Labels::Off {
                 self.gpu.name(cmd, format_args!("Framewright {queue} kept commands {commands:?}"));
             }
             self.record_commands(Target { cmd, queue, kept: Some(kept) }, commands.clone(), call)?;

@@ -6,8 +6,9 @@ use framewright_core::plan::TileClear;
 use smallvec::SmallVec;
 
 use super::labels::Labeller;
+use super::observers::Timing;
 use super::pass::Pass;
-use super::recorder::{Inside, Recorder, Timing};
+use super::recorder::{Inside, Recorder};
 use crate::bound::Scope;
 use crate::convert::{ToVulkan, clear_value};
 
