@@ -101,7 +101,8 @@ enum QueuesName {
     Single,
     /// Those that are marked for another queue: an engine's default
     Async,
-    /// The compute and transfer passes with the most graphics work to overlap
+    /// The compute and transfer passes, marked or not, that are predicted to shorten the frame, by
+    /// their measured times if there are any
     Auto,
 }
 

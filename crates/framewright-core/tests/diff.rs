@@ -14,9 +14,10 @@ const FRAME: &str = include_str!("every_field.json");
 
 /// The fields that change nothing that runs, the times that change only what a plan shows as
 /// queues, and the two that have no other valid value on their own.
-const EXEMPT: [&str; 9] = [
+const EXEMPT: [&str; 10] = [
     "/name",
     "/source",
+    "/guessed_queues",
     "/passes/expected_ns",
     "/passes/gpu",
     "/passes/gpu/queue",

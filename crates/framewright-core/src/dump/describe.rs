@@ -31,7 +31,7 @@ impl Model {
         };
         let (submissions, barriers) = submissions::describe(&narrator, &edges);
         let mut model = Self {
-            options: reasons::options(&plan.options),
+            options: reasons::options(plan),
             order_reason: narrator.why_this_order(),
             stats: dump.stats(),
             predicted: plan.forecast.as_ref().filter(|forecast| forecast.is_measured).map(

@@ -305,7 +305,7 @@ pub(super) fn why_this_queue(reason: QueueReason) -> Option<&'static str> {
     })
 }
 
-pub(super) fn options(options: &Options) -> String {
+pub(super) fn options(plan: &Plan) -> String {
     let Options {
         schedule,
         queues,
@@ -316,7 +316,8 @@ pub(super) fn options(options: &Options) -> String {
         cull,
         full_barriers,
         poison,
-    } = *options;
+    } = plan.options;
+    let is_measured = plan.forecast.as_ref().is_some_and(|forecast| forecast.is_measured);
     let schedule = match schedule {
         Schedule::Declared => "declared order".into(),
         Schedule::Overlap(Budget::Default) => "overlapped order".into(),
@@ -330,7 +331,8 @@ pub(super) fn options(options: &Options) -> String {
     let queues = match queues {
         Queues::Single => "one queue",
         Queues::Marked => "async queues where marked",
-        Queues::Automatic => "async queues chosen automatically",
+        Queues::Automatic if is_measured => "async queues chosen by measured times",
+        Queues::Automatic => "async queues chosen by guessed times",
     };
     let switches = [
         (!merge_passes, "no merging"),

@@ -32,6 +32,7 @@ impl FrameFile {
         let area = |(&Rect { origin, size }, &outside)| FileArea { origin, size, outside };
         Self {
             options: plan.options,
+            guessed_queues: plan.forecast.as_ref().is_some_and(|forecast| !forecast.is_measured),
             abilities: plan.abilities,
             resources,
             areas: graph.areas.iter().zip(&graph.structure.outsides).map(area).collect(),

@@ -56,6 +56,10 @@ pub struct FrameFile {
     )]
     #[serde(with = "settings::OptionsFields")]
     pub options: Options,
+    /// Its queues were chosen automatically before any pass had been measured, so the times in
+    /// [`FilePass::gpu`] have no say in that choice.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub guessed_queues: bool,
     /// The device to compile it for.
     #[serde(rename = "device", with = "settings::AbilitiesFields")]
     #[serde(
@@ -85,6 +89,7 @@ impl FrameFile {
             name: name.into(),
             source: None,
             options: settings::usual_options(),
+            guessed_queues: false,
             abilities: settings::nominal_abilities(),
             resources: Vec::new(),
             areas: Vec::new(),
@@ -135,7 +140,8 @@ impl FrameFile {
     pub fn device(&self) -> NominalDevice {
         let measured = self.resources.iter().map(|resource| resource.memory.map(Into::into));
         let times = self.passes.iter().filter_map(|pass| {
-            let took = pass.gpu.map(|gpu| gpu.end_ns.saturating_sub(gpu.start_ns));
+            let gpu = pass.gpu.filter(|_| !self.guessed_queues);
+            let took = gpu.map(|gpu| gpu.end_ns.saturating_sub(gpu.start_ns));
             Some((pass.name.as_str(), pass.expected_ns.or(took)?))
         });
         NominalDevice {

@@ -262,3 +262,25 @@ fn a_capture_keeps_what_is_no_part_of_the_plan() {
             .any(|exit| exit.closed_from.as_deref() == Some("upscale"))
     );
 }
+
+#[test]
+fn times_that_are_saved_with_guessed_queues_leave_the_plan_as_it_was() {
+    let mut file = FrameFile::parse(&text_of("deferred_async")).unwrap();
+    file.options.queues = Queues::Automatic;
+    let (graph, plan) = planned(&file.to_json()).unwrap();
+    let timing = |pass| PassTiming {
+        name: graph.pass_name(pass).into(),
+        pass,
+        queue: Queue::Graphics,
+        start_ns: 0,
+        end_ns: 1_000,
+    };
+    let timings: Vec<_> = plan.live().map(timing).collect();
+    let mut captured = FrameFile::capture("", &graph, &plan).with_timings(&timings);
+    assert_eq!(planned(&captured.to_json()).unwrap().1, plan);
+    assert!(dump::Dump::new(&graph, &plan).to_string().contains("chosen by guessed times"));
+
+    captured.guessed_queues = false;
+    let (graph, plan) = planned(&captured.to_json()).unwrap();
+    assert!(dump::Dump::new(&graph, &plan).to_string().contains("chosen by measured times"));
+}
