@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::plan::{Barrier, Hazard};
-use crate::text::Quoted;
+use crate::text::{Quoted, UniqueNames};
 use crate::{Graph, PassId, Plan, ResourceId, Scope};
 
 /// One barrier on one line with no control characters: its resource and range, the hazard, the
@@ -14,12 +14,26 @@ pub struct BarrierText<'a> {
     graph: &'a Graph,
     plan: &'a Plan,
     barrier: &'a Barrier,
+    /// Telling namesakes apart takes all of a frame's names, which only a dump has at hand.
+    names: Option<&'a UniqueNames<'a>>,
 }
 
 impl<'a> BarrierText<'a> {
     /// Words `barrier`, which is one of `plan`'s.
     pub fn new(graph: &'a Graph, plan: &'a Plan, barrier: &'a Barrier) -> Self {
-        Self { graph, plan, barrier }
+        Self { graph, plan, barrier, names: None }
+    }
+
+    pub(super) fn with_names(self, names: &'a UniqueNames<'a>) -> Self {
+        Self { names: Some(names), ..self }
+    }
+
+    fn pass(&self, id: PassId) -> Quoted<'a> {
+        Quoted(self.names.map_or(self.graph.pass_name(id), |names| names.pass(id)))
+    }
+
+    fn resource(&self, id: ResourceId) -> Quoted<'a> {
+        Quoted(self.names.map_or(self.graph.resource_name(id), |names| names.resource(id)))
     }
 
     /// Whether it names an image, and so has layouts.
@@ -39,8 +53,7 @@ impl<'a> BarrierText<'a> {
             .take_while(|pair| Some(pair[0]) == new);
         let others = own.map(|pair| pair[1]).filter(|&old| old != last);
         let names: Vec<_> = std::iter::once(last).chain(others).take(NAMED + 1).collect();
-        let quoted =
-            names.iter().take(NAMED).map(|&id| Quoted(self.graph.resource_name(id)).to_string());
+        let quoted = names.iter().take(NAMED).map(|&id| self.resource(id).to_string());
         quoted
             .chain((names.len() > NAMED).then(|| "others".into()))
             .collect::<Vec<_>>()
@@ -50,10 +63,7 @@ impl<'a> BarrierText<'a> {
     pub(super) fn reason(&self) -> String {
         let Barrier { hazard, after, before, takes_over_from, destination, .. } = *self.barrier;
         let name = |pass: Option<PassId>, none: &str| {
-            pass.map_or_else(
-                || none.to_owned(),
-                |id| format!("pass {}", Quoted(self.graph.pass_name(id))),
-            )
+            pass.map_or_else(|| none.to_owned(), |id| format!("pass {}", self.pass(id)))
         };
         let next = name(before, "what follows the frame");
         let since = after.map_or_else(String::new, |_| format!(" after {}", name(after, "")));
@@ -86,7 +96,7 @@ impl fmt::Display for BarrierText<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Barrier { resource, part, source, destination, layouts, families, hazard, .. } =
             self.barrier;
-        match (resource.map(|id| Quoted(self.graph.resource_name(id))), part) {
+        match (resource.map(|id| self.resource(id)), part) {
             (Some(name), Some(part)) => write!(f, "{name} ({part})")?,
             (Some(name), None) => write!(f, "all memory, for {name}")?,
             (None, _) => f.write_str("all memory")?,

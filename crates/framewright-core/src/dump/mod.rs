@@ -44,8 +44,8 @@ use model::Model;
 /// totals, each submission with its waits, barriers and passes, then culled passes, resources and
 /// advice. Lines name things and don't number them, so two dumps diff well.
 ///
-/// Where passes or resources share a name, the later ones get `#2`, `#3` and so on, except in a
-/// [`BarrierText`].
+/// Where passes or resources share a name, the later ones get `#2`, `#3` and so on. A
+/// [`BarrierText`] on its own has the names as they were given.
 ///
 /// # Panics
 /// Showing it may panic if the plan is of another graph.

@@ -146,7 +146,8 @@ fn barrier_entry(
     &Recording { site, event }: &Recording,
     submission: &SubmissionEntry,
 ) -> BarrierEntry {
-    let (text, names) = (BarrierText::new(narrator.graph, narrator.plan, barrier), &narrator.names);
+    let names = &narrator.names;
+    let text = BarrierText::new(narrator.graph, narrator.plan, barrier).with_names(names);
     let name = |pass: Option<PassId>| pass.map(|id| names.pass(id).to_owned());
     BarrierEntry {
         resource: barrier.resource.map(|id| names.resource(id).into()),

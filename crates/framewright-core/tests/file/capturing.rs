@@ -207,6 +207,8 @@ fn assert_round_trip(graph: &Graph, plan: &Plan) {
     let text = FrameFile::capture("frame", graph, plan).to_json();
     let (graph_again, plan_again) = planned(&text).unwrap();
     assert_eq!(plan_again, *plan);
+    let dump_again = dump::Dump::new(&graph_again, &plan_again).to_string();
+    assert_eq!(dump_again, dump::Dump::new(graph, plan).to_string());
     assert_eq!(FrameFile::capture("frame", &graph_again, &plan_again).to_json(), text);
 }
 
