@@ -450,3 +450,24 @@ fn resources_outside_the_heap_have_a_size() {
         [1920 * 1080 * 4, 1920 * 1080 * 4, 0]
     );
 }
+
+#[test]
+fn a_move_that_an_explicit_order_asks_for_is_not_put_down_to_memory() {
+    let file = FrameFile::parse(
+        r#"{"version": 1, "resources": [], "orders": [["b", "a"]], "passes": [
+            {"name": "a", "side_effects": true}, {"name": "b", "side_effects": true}]}"#,
+    )
+    .unwrap();
+    let (_, text) = dump_of(&file, Options { schedule: Schedule::Memory, ..Options::default() });
+    assert_says(text, &["1 place earlier than declared, for a smaller heap or an explicit order"]);
+}
+
+#[test]
+fn a_pass_with_an_empty_area_is_said_to_be_left_out() {
+    let (graph, plan) = planned(
+        r#"{"version": 1, "resources": [], "areas": [{"size": [0, 8], "outside": "kept"}],
+            "passes": [{"name": "tile", "kind": "raster", "area": 0, "side_effects": true}]}"#,
+        Queues::Single,
+    );
+    assert_says(Dump::new(&graph, &plan), &["the outside kept, so this frame leaves it out"]);
+}

@@ -151,7 +151,10 @@ fn pass(narrator: &Narrator<'_>, id: PassId) -> PassEntry {
             PassKind::Foreign => "foreign",
         },
         reason: narrator.why_it_runs_or_not(id),
-        area: area.map(|(rect, outside)| Area(rect, outside).to_string()),
+        area: area.map(|(rect, outside)| {
+            let fate = if rect.is_empty() { ", so this frame leaves it out" } else { "" };
+            format!("{}{fate}", Area(rect, outside))
+        }),
         uses: narrator.graph.uses_of(id).map(|index| used(narrator, id, index)).collect(),
         ..PassEntry::default()
     }

@@ -33,6 +33,9 @@ impl Narrator<'_> {
                 frees[lifetime.end - 1] += size;
             }
         }
+        // The plan does not keep which of the two moved a pass.
+        let orders_move = self.graph.structure.orders.iter().any(|[first, then]| first > then);
+        let or_order = if orders_move { " or an explicit order" } else { "" };
         let declared: Vec<_> = self.plan.live().collect();
         for (place, &pass) in self.order.iter().enumerate() {
             let declared_place = declared.partition_point(|&other| other < pass);
@@ -43,7 +46,8 @@ impl Narrator<'_> {
             };
             let way = if place < declared_place { "earlier" } else { "later" };
             reasons[place] = Some(format!(
-                "runs {distance} {way} than declared, for a smaller heap; it takes {} and frees {}",
+                "runs {distance} {way} than declared, for a smaller heap{or_order}; it takes {} \
+                 and frees {}",
                 Bytes(takes[place]),
                 Bytes(frees[place]),
             ));

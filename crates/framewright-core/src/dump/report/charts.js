@@ -206,9 +206,9 @@ class Charts {
       svg("path", { class: "peak", d: across(plan.stats.peak_live_bytes) }),
     ];
     const labels = [0, 0.25, 0.5, 0.75, 1].map((share) => this.label(bytes(share * total), y(share * total)));
-    const keys = { "bytes in use": "ink", [`peak live in declared order, ${bytes(plan.stats.peak_live_bytes)}`]: "barrier" };
+    const keys = { "transients in use": "ink", [`peak live in declared order, ${bytes(plan.stats.peak_live_bytes)}`]: "barrier" };
     const memory = plan.blocks.some((block) => block.history) ? "Heap and history" : "Heap";
-    const heading = plan.blocks.length > 1 ? `${memory}: offset in ${plan.blocks.length} stacked blocks` : "Heap: offset against time";
+    const heading = plan.blocks.length > 1 ? `${memory}: offset in ${plan.blocks.length} stacked blocks` : `${memory}: offset against time`;
     const band = this.band({ id: "heap" }, HEIGHT + 2 * TOP, labels, drawing);
     return html("section", {}, this.heading(heading, "heap", keys), band, this.cursor());
   }
