@@ -197,3 +197,14 @@ fn a_changed_value_is_named_with_its_pass() {
         assert!(diff.contains(line), "no {line:?} in:\n{diff}");
     }
 }
+
+#[test]
+fn the_order_of_a_cullable_set_is_no_difference() {
+    let [old, new] = [["a", "b"], ["b", "a"]].map(|names| {
+        let resources = names.map(|name| {
+            json!({"name": name, "kind": "buffer", "size": 4, "life": "tracked", "cullable": "set"})
+        });
+        Frame::parse(&json!({"version": 1, "resources": resources, "passes": []})).unwrap()
+    });
+    assert!(old.diff(&new).is_empty(), "{}", old.diff(&new));
+}

@@ -50,10 +50,10 @@ fn subjects(Dump { graph, plan, .. }: Dump<'_>) -> Vec<(String, Fields)> {
     let mut subjects = vec![("the device".to_owned(), device(&plan.abilities))];
 
     let [entries, exits] = [entries, exits].map(|boundaries| frame.states_by_resource(boundaries));
-    let cullable_sets = graph.cullable_sets();
+    let cullable_sets = frame.cullable_sets();
     for id in graph.resource_ids() {
         let mut fields = frame.resource(id);
-        fields.push(("cullable", or_none(cullable_sets[id].map(|set| frame.resource_name(set)))));
+        fields.push(("cullable", or_none(cullable_sets[id].map(Quoted))));
         let newer = graph.newer_than(id).map(|newer| frame.resource_name(newer));
         fields.push(("previous_of", or_none(newer)));
         fields.push(("entry states", list(&entries[id.index()], "; ")));
@@ -188,6 +188,19 @@ impl Frame<'_> {
             ("lazy", lazy.to_string()),
             ("memory", or_none(needs)),
         ]
+    }
+
+    /// By resource: the least name in its cullable set, which is the same in whatever order the
+    /// members are declared.
+    fn cullable_sets(&self) -> Vec<Option<&str>> {
+        let sets = self.graph.cullable_sets();
+        let mut least = HashMap::<ResourceId, &str>::new();
+        for id in self.graph.resource_ids() {
+            let Some(set) = sets[id] else { continue };
+            let name = self.names.resource(id);
+            least.entry(set).and_modify(|least| *least = name.min(least)).or_insert(name);
+        }
+        sets.into_iter().map(|set| Some(least[&set?])).collect()
     }
 
     fn states_by_resource(&self, boundaries: &[Boundary]) -> Vec<Vec<String>> {
