@@ -52,6 +52,11 @@ fn reword(message: &str) -> String {
         let message = message.replacen("unknown variant", "unknown value", 1);
         return message + &suggestion(found, expected.split('`').skip(1).step_by(2));
     }
+    // Only a schedule has words that take a value.
+    if message.ends_with("expected newtype variant") {
+        let forms = r#"{"overlap": "default"}, {"overlap": {"bytes": 4096}} or {"random": 7}"#;
+        return format!("this word needs a value, as in {forms}");
+    }
     for (integer, most) in [("expected u32", u64::from(u32::MAX)), ("expected u64", u64::MAX)] {
         if let Some(start) = message.strip_suffix(integer) {
             return format!("{start}expected a whole number from 0 to {most}");

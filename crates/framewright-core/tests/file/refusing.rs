@@ -9,6 +9,11 @@ fn a_mistake_is_named_with_its_place() {
     let text = text_of("streaming_msaa");
     let cases: &[(&str, &str, &[&str])] = &[
         (
+            r#""passes""#,
+            r#""options": {"schedule": "overlap"}, "passes""#,
+            &["options.schedule", r#"needs a value, as in {"overlap": "default"}"#],
+        ),
+        (
             r#""size": 1024"#,
             r#""szie": 1024"#,
             &["line 8,", "resources[3].szie", r#"did you mean "size"?"#],
