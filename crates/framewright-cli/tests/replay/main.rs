@@ -386,3 +386,21 @@ fn special_views_are_approximated_or_refused_by_name() {
     let (code, printed) = replay(saved(&frame.to_string()).path(), "");
     assert!(code != Some(0) && printed.contains(r#"it sees a plane of "b""#), "{printed}");
 }
+
+#[test]
+fn multisampled_pixels_read_the_same_whether_passes_are_merged_or_not() {
+    let frame = r#"{"version": 1, "resources": [
+        {"name": "albedo", "kind": "image", "format": "R8G8B8A8_UNORM", "extent": [8, 8],
+         "samples": 4},
+        {"name": "lit", "kind": "image", "format": "R8G8B8A8_UNORM", "extent": [8, 8],
+         "samples": 4, "life": "output"},
+        {"name": "counts", "kind": "buffer", "size": 8192, "life": "imported"}], "passes": [
+        {"name": "gbuffer", "adaptable": true,
+         "uses": [{"resource": "albedo", "as": "color_write"}]},
+        {"name": "light", "adaptable": true, "uses": [
+            {"resource": "albedo", "as": "pixel_read"}, {"resource": "lit", "as": "color_write"},
+            {"resource": "counts", "as": "storage_read_write"}]}]}"#;
+    let file = saved(frame);
+    passes(file.path(), "--frames 2");
+    expect(replay(file.path(), "--frames 1 --tamper gbuffer"), 1, &[r#"in pass "light""#]);
+}

@@ -47,6 +47,8 @@ struct Canvas<'w> {
     blends: bool,
     /// Width, height and layers.
     area: [u32; 3],
+    /// How often the first draw shades each pixel.
+    shadings: u32,
 }
 
 #[derive(Default)]
@@ -89,6 +91,7 @@ impl Generator {
             kept,
             blends,
             area: [width, height, layers],
+            shadings: work.shadings_per_pixel()?,
         };
         if kept {
             canvas.clear_discarded();
@@ -130,10 +133,11 @@ impl Generator {
         let pixels: u64 = canvas.area.into_iter().map(u64::from).product();
         for (number, draw) in draws.into_iter().enumerate() {
             // A small area is drawn several times over, to read large inputs in short loops.
-            let rounds = draw.accessors.fewest_threads().div_ceil(pixels);
+            let a_round = pixels * u64::from(canvas.shadings_of(&draw));
+            let rounds = draw.accessors.fewest_threads().div_ceil(a_round);
             self.bind_draw(
                 canvas,
-                &Draw { threads: rounds * pixels, ..draw },
+                &Draw { threads: rounds * a_round, ..draw },
                 work.seed(("triangle", number)),
             )?;
             // SAFETY: a pipeline for this rendering scope is bound, with all its state.
@@ -245,6 +249,10 @@ impl Canvas<'_> {
         if self.rendering.view_mask == 0 { self.area[2] } else { 1 }
     }
 
+    fn shadings_of(&self, draw: &Draw) -> u32 {
+        if draw.covers { self.shadings } else { 1 }
+    }
+
     /// The pass's use that writes this colour attachment of the rendering scope.
     fn output_for(&self, attachment: usize) -> Option<&Touch<'_>> {
         let location = if self.rendering.remapped {
@@ -334,10 +342,14 @@ impl Canvas<'_> {
         } else {
             "carried * layers + uint(gl_ViewIndex)"
         };
+        let pixel = "(sheet * height + uint(pixel.y)) * width + uint(pixel.x)";
+        let id = match self.shadings_of(draw) {
+            1 => pixel.into(),
+            samples => format!("({pixel}) * {samples}u + uint(gl_SampleID)"),
+        };
         let begin = format!(
             "uint sheet = {sheet};\nivec3 pixel = ivec3(gl_FragCoord.xy, sheet % layers);\n\
-             uint id = (sheet * height + uint(pixel.y)) * width + uint(pixel.x), \
-             hash = stir(seed, id);"
+             uint id = {id}, hash = stir(seed, id);"
         );
         draw.accessors.source(Stages::FRAGMENT_SHADER, &interface, &begin, &end)
     }

@@ -246,10 +246,12 @@ impl Accessors {
             let size = format!("textureSize({name}{})", if samples > 1 { "" } else { ", 0" });
             format!("texelFetch({name}, min(pixel.{}, {size} - 1), n)", view.axes)
         };
-        let read = format!(
-            "for (int n = 0; n < {samples}; n++) hash = stir(hash, {fetch}.{});",
-            view.channels
-        );
+        let each = if samples > 1 && samples == work.shadings_per_pixel()? {
+            "int n = gl_SampleID;".into()
+        } else {
+            format!("for (int n = 0; n < {samples}; n++)")
+        };
+        let read = format!("{each} hash = stir(hash, {fetch}.{});", view.channels);
         self.access(touch, 1, &read, "");
         Ok(())
     }

@@ -80,6 +80,14 @@ impl<'p> Work<'p> {
         self.touches.iter().filter(move |touch| touch.role == role)
     }
 
+    /// How often a covering draw shades each pixel. Drivers differ in that once a shader has a
+    /// multisampled input attachment, so a pass that may get one shades each sample, merged or not.
+    pub fn shadings_per_pixel(&self) -> Result<u32> {
+        let samples = self.pass.rendering()?.samples.as_raw();
+        let mut pixel_reads = self.with_role(Role::PixelRead);
+        Ok(if pixel_reads.any(|touch| touch.resource.samples == samples) { samples } else { 1 })
+    }
+
     /// A number that differs with the frame, the pass and `purpose`, and is the same in both runs.
     pub fn seed(&self, purpose: impl Hash) -> u32 {
         let mut hasher = DefaultHasher::new();
