@@ -404,3 +404,25 @@ fn multisampled_pixels_read_the_same_whether_passes_are_merged_or_not() {
     passes(file.path(), "--frames 2");
     expect(replay(file.path(), "--frames 1 --tamper gbuffer"), 1, &[r#"in pass "light""#]);
 }
+
+#[test]
+fn the_transfers_of_one_pass_may_overlap() {
+    let frame = r#"{"version": 1, "resources": [
+        {"name": "atlas", "kind": "image", "format": "R8_UNORM", "extent": [16, 8],
+         "life": "output"}],
+        "areas": [{"size": [8, 8], "outside": "kept"},
+                  {"origin": [8, 0], "size": [8, 8], "outside": "kept"}], "passes": [
+        {"name": "from nothing", "uses": [
+            {"resource": "atlas", "as": "transfer_read", "area": 0, "maybe_undefined": true},
+            {"resource": "atlas", "as": "transfer_write", "area": 1}]},
+        {"name": "two glyphs", "uses": [
+            {"resource": "atlas", "as": "transfer_write", "area": 0},
+            {"resource": "atlas", "as": "transfer_write", "area": 1}]},
+        {"name": "blit", "uses": [
+            {"resource": "atlas", "as": "transfer_read", "area": 0, "stage": "BLIT"},
+            {"resource": "atlas", "as": "transfer_write", "area": 1, "stage": "BLIT"}]},
+        {"name": "read and clear", "uses": [
+            {"resource": "atlas", "as": "transfer_read"},
+            {"resource": "atlas", "as": "transfer_update", "stage": "CLEAR"}]}]}"#;
+    passes(saved(frame).path(), "--frames 1");
+}

@@ -26,6 +26,11 @@ pub fn transfers_in(stages: Stages, stage: Stages) -> bool {
     stages.intersects(stage | Stages::ALL_TRANSFER)
 }
 
+/// Rectangles of one mip do, once each has grown to the whole of it.
+fn overlap(a: (&Resource, &UsePlan), b: (&Resource, &UsePlan)) -> bool {
+    std::ptr::eq(a.0, b.0) && a.1.part.meets(&b.1.part)
+}
+
 /// The stage of the one blit, resolve or copy that these transfers call for, source first, if no
 /// staging buffer can stand between them.
 pub fn direct_stage(sides: &[(&Resource, &UsePlan)]) -> Option<Stages> {
@@ -34,7 +39,8 @@ pub fn direct_stage(sides: &[(&Resource, &UsePlan)]) -> Option<Stages> {
     let paired = from.effect == Effect::Read
         && to.effect != Effect::Read
         && source.is_image()
-        && target.is_image();
+        && target.is_image()
+        && !overlap(sides[0], sides[1]);
     let same_part = (from_part.0.len(), to_part.0.len(), from_part.1.len())
         == (1, 1, to_part.1.len())
         && from.part.aspects() == to.part.aspects();
@@ -114,6 +120,10 @@ impl Generator {
             targets.iter().map(|touch| staged_bytes(touch)).max(),
         )?;
         for (number, &target) in targets.iter().enumerate() {
+            let earlier = &sides[..sources.len() + number];
+            if earlier.iter().any(|&side| overlap(side, (target.resource, target.filled))) {
+                wait_for_transfers(work);
+            }
             let stages = target.filled.scope.stages;
             let fills = staged.is_none()
                 && !target.resource.is_image()
@@ -299,6 +309,18 @@ impl Generator {
         }
         Ok(())
     }
+}
+
+/// Puts the writes of later transfers behind all earlier transfers.
+fn wait_for_transfers(work: &Work<'_>) {
+    let barrier = [vk::MemoryBarrier2::default()
+        .src_stage_mask(vk::PipelineStageFlags2::ALL_TRANSFER)
+        .src_access_mask(vk::AccessFlags2::TRANSFER_WRITE)
+        .dst_stage_mask(vk::PipelineStageFlags2::ALL_TRANSFER)
+        .dst_access_mask(vk::AccessFlags2::TRANSFER_WRITE)];
+    let info = vk::DependencyInfo::default().memory_barriers(&barrier);
+    // SAFETY: the pass is outside any rendering scope, and every queue has this stage.
+    unsafe { work.pass.device().cmd_pipeline_barrier2(work.pass.cmd(), &info) };
 }
 
 fn is_partial(target: &Touch<'_>) -> bool {
