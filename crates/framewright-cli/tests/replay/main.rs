@@ -356,18 +356,29 @@ fn initial_contents_and_cullable_sets_are_replayed() {
 }
 
 #[test]
-fn special_views_are_approximated_or_refused_by_name() {
+fn special_views_are_approximated_and_named() {
     let image = |name, format| {
         json!({"name": name, "kind": "image", "format": format, "extent": [32, 32],
                "life": "imported"})
     };
-    let mut frame = json!({
+    let frame = json!({
         "version": 1,
         "name": "views",
         "areas": [{"size": [8, 8], "outside": "kept"}],
         "resources": [image("a", "R8G8B8A8_UNORM"), image("b", "R8G8B8A8_UNORM"),
-                      image("rates", "R8_UINT")],
+                      image("video", "G8_B8R8_2PLANE_420_UNORM"),
+                      image("blocks", "BC1_RGB_UNORM_BLOCK"),
+                      {"name": "rates", "kind": "image", "format": "R8_UINT", "extent": [4, 4]},
+                      {"name": "fog", "kind": "image", "format": "R8_UNORM", "extent": [8, 8, 4]}],
         "passes": [
+            {"name": "rate", "uses": [{"resource": "rates", "as": "storage_write"}]},
+            {"name": "fog", "uses": [
+                {"resource": "fog", "as": "color_write", "view": "slices", "layers": [1, 2]}]},
+            {"name": "compress", "uses": [
+                {"resource": "fog", "as": "sampled"},
+                {"resource": "video", "as": "sampled", "plane": 0},
+                {"resource": "video", "as": "sampled", "plane": 1},
+                {"resource": "blocks", "as": "storage_write", "view_format": "R32G32_UINT"}]},
             {"name": "draw", "color_gaps": [0], "uses": [
                 {"resource": "a", "as": "color_read_write"},
                 {"resource": "a", "as": "feedback"},
@@ -378,13 +389,10 @@ fn special_views_are_approximated_or_refused_by_name() {
                 {"resource": "b", "as": "transfer_write", "area": 0}]}],
     });
     let printed = passes(saved(&frame.to_string()).path(), "--frames 2");
-    for note in ["gaps among", "feedback loops", "swizzled", "shading-rate", "rectangles"] {
+    let notes = ["gaps among", "feedback loops", "swizzled", "shading rates", "rectangles"];
+    for note in notes.into_iter().chain(["slices", r#"blocks: "blocks", "video""#, "5 live"]) {
         assert!(printed.contains(note), "{note:?} is not in:\n{printed}");
     }
-    frame["resources"][1]["format"] = json!("G8_B8R8_2PLANE_420_UNORM");
-    frame["passes"][0]["uses"][2]["plane"] = json!(0);
-    let (code, printed) = replay(saved(&frame.to_string()).path(), "");
-    assert!(code != Some(0) && printed.contains(r#"it sees a plane of "b""#), "{printed}");
 }
 
 #[test]

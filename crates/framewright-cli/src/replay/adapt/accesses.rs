@@ -113,7 +113,7 @@ fn simplify_use(
         | Role::Vertex
         | Role::Index
         | Role::Transfer) => role,
-        // `views::simplify` takes these out.
+        // `views::simplify` deals with these.
         role @ (Role::Feedback | Role::ShadingRate | Role::DensityMap) => role,
         // A role that is new to the table ends here too, so that it is never silently not made.
         other => {

@@ -36,9 +36,9 @@ pub fn to_device(frame: Planned, device: &DeviceDesc, scale: Scale) -> Result<(P
     file.abilities = NominalDevice::default().abilities;
     let numbers: Numbers =
         file.resources.iter().map(|resource| resource.name.clone()).zip(0..).collect();
-    views::refuse_unknown(&frame)?;
     accesses::simplify(&mut file, &frame, &mut notes)?;
-    views::simplify(&mut file, &mut notes);
+    views::flatten_formats(&mut file, &frame, &numbers, &mut notes);
+    views::simplify(&mut file, &frame, &mut notes);
     file.resources.iter_mut().for_each(|resource| disown(resource, &mut notes));
     for pass in file.passes.iter().filter(|pass| pass.extended) {
         notes.add("rendering begins without the engine's own structures and flags", &pass.name);

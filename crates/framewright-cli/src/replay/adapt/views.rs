@@ -1,41 +1,56 @@
-//! Takes out the special views and attachments that generated passes don't use.
+//! Replaces the special views and attachments that generated passes don't use.
 
-use anyhow::{Result, bail};
-use framewright_core::file::FrameFile;
+use std::collections::HashSet;
+
+use framewright_core::file::{FileUse, FrameFile, UseKind};
 use framewright_core::*;
 
-use super::Notes;
+use super::{Notes, Numbers};
 use crate::planned::Planned;
 
-/// Refuses the views that have no near equivalent. Without them a pass would see another image.
-pub fn refuse_unknown(Planned { graph, plan, .. }: &Planned) -> Result<()> {
-    for pass in graph.pass_ids() {
-        for index in graph.uses_of(pass) {
-            let declared = &graph.uses()[index];
-            let format = graph.resource(declared.resource).format;
-            let what = if declared.view_kind == ViewKind::Slices {
-                "renders to slices of"
-            } else if declared.components().plane().is_some() {
-                "sees a plane of"
-            } else if plan.uses[index].view_format.holds_blocks_of(format) {
-                "has an uncompressed view of"
-            } else {
-                continue;
-            };
-            let (pass, image) = (graph.pass_name(pass), graph.resource_name(declared.resource));
-            bail!("pass {pass:?} can't be replayed: it {what} {image:?}");
+/// Makes plain images of those that are seen by plane or by block. All of one format change
+/// together, since a history or a copy may need two of them to match.
+pub fn flatten_formats(
+    file: &mut FrameFile,
+    original: &Planned,
+    numbers: &Numbers,
+    notes: &mut Notes,
+) {
+    let Planned { graph, plan, .. } = original;
+    let mut formats = HashSet::new();
+    for (declared, filled) in graph.uses().iter().zip(&plan.uses) {
+        let format = graph.resource(declared.resource).format;
+        if declared.components().plane().is_some() || filled.view_format.holds_blocks_of(format) {
+            formats.insert(format);
         }
     }
-    Ok(())
+    let is_flattened = |number: usize| formats.contains(&graph.resources()[number].format);
+    for (number, resource) in file.resources.iter_mut().enumerate() {
+        if is_flattened(number) {
+            resource.format = Format::from_name("R8G8B8A8_UNORM");
+            notes.add("R8G8B8A8_UNORM stands in for planes and compressed blocks", &resource.name);
+        }
+    }
+    let uses = file.passes.iter_mut().flat_map(|pass| &mut pass.uses);
+    for (used, filled) in uses.zip(&plan.uses) {
+        if is_flattened(numbers[&used.resource]) {
+            used.view_format = None;
+            if used.plane.take().is_some() && filled.effect == Effect::Update {
+                keep_the_rest(used);
+            }
+        }
+    }
 }
 
-pub fn simplify(file: &mut FrameFile, notes: &mut Notes) {
+/// `file` still has the original's uses.
+pub fn simplify(file: &mut FrameFile, original: &Planned, notes: &mut Notes) {
+    let mut filled = original.plan.uses.iter();
     for pass in &mut file.passes {
         let mut note = |text: &str| notes.add(text, &pass.name);
         if !std::mem::take(&mut pass.color_gaps).is_empty() {
             note("gaps among colour attachments are closed");
         }
-        for used in &mut pass.uses {
+        for (used, filled) in pass.uses.iter_mut().zip(&mut filled) {
             if used.swizzle.take().is_some() {
                 note("swizzled views are plain");
             }
@@ -43,19 +58,47 @@ pub fn simplify(file: &mut FrameFile, notes: &mut Notes) {
                 note("transfers of rectangles are made on whole mips");
                 let overwrites = used.kind.effect == Effect::Overwrite;
                 if overwrites && file.areas[area].outside == Outside::Kept {
-                    used.kind.effect = Effect::Update;
-                    used.maybe_undefined = true;
+                    keep_the_rest(used);
                 }
             }
-        }
-        pass.uses.retain(|used| {
-            match used.kind.role {
-                Role::Feedback => note("attachments in feedback loops are not sampled"),
-                Role::ShadingRate => note("shading-rate attachments are left out"),
-                Role::DensityMap => note("density maps are left out"),
-                _ => return true,
+            if used.kind.role == Role::Feedback {
+                note("attachments in feedback loops are not sampled");
+            } else if used.view == ViewKind::Slices {
+                note("fragment shaders access all of a 3D image's mip in place of its slices");
+                *used = in_fragment_shader(used);
+                used.layers = None;
+                if filled.effect == Effect::Update {
+                    keep_the_rest(used);
+                }
+            } else if matches!(used.kind.role, Role::ShadingRate | Role::DensityMap) {
+                // Leaving them out would cull the passes that make them.
+                note("shading rates and density maps are sampled, and have no effect");
+                *used = in_fragment_shader(used);
             }
-            false
-        });
+        }
+        pass.uses.retain(|used| used.kind.role != Role::Feedback);
+        pass.multiview &= pass.uses.iter().any(|used| used.kind.role.is_attachment());
+    }
+}
+
+/// For a write of some part that a plain use can't name, and which may be the first.
+fn keep_the_rest(used: &mut FileUse) {
+    used.kind.effect = Effect::Update;
+    used.maybe_undefined = true;
+}
+
+/// Sampling in place of a read, and storage in place of a write.
+fn in_fragment_shader(used: &FileUse) -> FileUse {
+    let effect = used.kind.effect;
+    let role = if effect == Effect::Read { Role::Sampled } else { Role::Storage };
+    FileUse {
+        resource: used.resource.clone(),
+        kind: UseKind { role, effect },
+        stage: Some(Stages::FRAGMENT_SHADER),
+        mips: used.mips,
+        layers: used.layers,
+        view_format: used.view_format,
+        maybe_undefined: used.maybe_undefined,
+        ..FileUse::default()
     }
 }
