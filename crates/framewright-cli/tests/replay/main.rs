@@ -434,3 +434,41 @@ fn the_transfers_of_one_pass_may_overlap() {
             {"resource": "atlas", "as": "transfer_update", "stage": "CLEAR"}]}]}"#;
     passes(saved(frame).path(), "--frames 1");
 }
+
+#[test]
+fn initial_contents_are_given_to_a_partly_defined_import_and_to_a_history() {
+    let frame = r#"{"version": 1, "resources": [
+        {"name": "pool", "kind": "buffer", "size": 512, "life": "tracked",
+         "enters": [{"bytes": [0, 256]}]},
+        {"name": "sums", "kind": "buffer", "size": 256, "life": "tracked"},
+        {"name": "old sums", "kind": "buffer", "size": 256, "life": "tracked", "enters": [],
+         "previous_of": "sums"}], "passes": [
+        {"name": "load", "if_undefined": true,
+         "uses": [{"resource": "pool", "as": "storage_write", "bytes": [256, 256]}]},
+        {"name": "zero", "if_undefined": true,
+         "uses": [{"resource": "old sums", "as": "storage_write"}]},
+        {"name": "sum", "uses": [{"resource": "pool", "as": "storage_read"},
+                                 {"resource": "old sums", "as": "storage_read"},
+                                 {"resource": "sums", "as": "storage_write"}]}]}"#;
+    let printed = passes(saved(frame).path(), "--lend-history");
+    assert!(printed.contains("3 live passes"), "{printed}");
+}
+
+#[test]
+fn automatic_queues_go_by_the_times_in_the_file() {
+    let buffer = |name| json!({"name": name, "kind": "buffer", "size": 256});
+    let pass = |name, kind, reads: &[&str]| {
+        let reads = reads.iter().map(|name| json!({"resource": name, "as": "storage_read"}));
+        let uses: Vec<_> =
+            reads.chain([json!({"resource": name, "as": "storage_write"})]).collect();
+        json!({"name": name, "kind": kind, "expected_ns": 2_000_000, "uses": uses})
+    };
+    let frame = json!({
+        "version": 1,
+        "resources": [buffer("simulate"), buffer("shadow"), buffer("light")],
+        "passes": [pass("simulate", "compute", &[]), pass("shadow", "raster", &[]),
+                   pass("light", "raster", &["simulate", "shadow"])],
+    });
+    let printed = passes(saved(&frame.to_string()).path(), "--queues auto --no-cull --frames 1");
+    assert!(printed.contains(r#"times choose the compute queue: "simulate""#), "{printed}");
+}

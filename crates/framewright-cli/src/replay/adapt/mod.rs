@@ -33,6 +33,7 @@ pub fn to_device(frame: Planned, device: &DeviceDesc, scale: Scale) -> Result<(P
             );
         }
     }
+    keep_choices(&mut file, &frame.plan, &mut notes);
     file.abilities = NominalDevice::default().abilities;
     let numbers: Numbers =
         file.resources.iter().map(|resource| resource.name.clone()).zip(0..).collect();
@@ -52,6 +53,31 @@ pub fn to_device(frame: Planned, device: &DeviceDesc, scale: Scale) -> Result<(P
     let draft = compiled(file.clone())?;
     formats::replace_missing(&mut file, &draft, &numbers, device, &mut notes)?;
     Ok((compiled(file)?, notes))
+}
+
+/// Writes down what `plan` decided from facts that the replay's runtime won't have.
+fn keep_choices(file: &mut FrameFile, plan: &Plan, notes: &mut Notes) {
+    // Imports and histories are filled beforehand, so no initial contents would be needed.
+    for id in plan.live() {
+        let pass = &mut file.passes[id.index()];
+        if std::mem::take(&mut pass.if_undefined) {
+            notes.add("the initial contents of the saved frame are given in each one", &pass.name);
+        }
+    }
+    // Without the file's times, the runtime would guess, and move other passes.
+    if plan.forecast.as_ref().is_some_and(|forecast| forecast.is_measured) {
+        file.options.queues = Queues::Marked;
+        for step in &plan.steps {
+            for id in &step.passes {
+                let pass = &mut file.passes[id.index()];
+                pass.queue = step.queue;
+                if step.queue != Queue::Graphics {
+                    let queue = step.queue;
+                    notes.add(format!("the file's times choose the {queue} queue"), &pass.name);
+                }
+            }
+        }
+    }
 }
 
 /// Takes out what ties a resource to an engine, its window and its device.
