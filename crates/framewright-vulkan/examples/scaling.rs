@@ -257,6 +257,22 @@ fn resident_resources(bench: &mut Bench<'_>) {
     }
     bench.each("discard", |runtime, index| runtime.discard(images[index]).unwrap());
     bench.each("release_resident", |runtime, index| runtime.release_resident(images[index]));
+
+    // A frame that stays open keeps all that is released from being freed.
+    let Bench { runtime, allocator, times, .. } = bench;
+    images.fill_with(|| runtime.create_resident_image(allocator, "", desc).unwrap());
+    let mut frame: Frame = runtime.frame();
+    // SAFETY: it is abandoned.
+    let open = unsafe { runtime.prepare(&mut frame, allocator).unwrap().record_batches(&mut ()) };
+    timed(times, "replacing a resident image, flush_streams", || {
+        for &old in &images {
+            runtime.release_resident(old);
+            let new = runtime.create_resident_image(allocator, "", desc).unwrap();
+            runtime.stream(new, [0; 64]).unwrap();
+            runtime.flush_streams(allocator).unwrap();
+        }
+    });
+    runtime.abandon(open.unwrap());
 }
 
 fn ranges_of_one_buffer(bench: &mut Bench<'_>) {

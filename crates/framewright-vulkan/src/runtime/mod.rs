@@ -320,6 +320,7 @@ impl Runtime {
             .needs(&typical.resolve(Extent::default()))?
             .map_err(Error::Unsupported)?
             .memory_types;
+        self.free_released(source)?;
         self.resources.heap.reserve(&mut self.resources.objects, source, bytes, memory_types)
     }
 

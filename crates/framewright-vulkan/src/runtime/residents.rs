@@ -67,11 +67,26 @@ impl Runtime {
         }
         let needs = self.plans.planner.needs(&resource)?;
         let needs = needs.map_err(|why| refuse(format!("the device can't create it: {why}")))?;
+        self.free_released(source)?;
         let object = self.resources.objects.create_alone(source, name, &resource, needs)?;
         if self.labels() != Labels::Off {
             self.resources.objects.rename(object, name);
         }
         Ok(self.streams.residents.add(name, resource, object))
+    }
+
+    /// Frees what has been released and is idle, as a level may be replaced with no frame between.
+    /// It neither submits nor waits.
+    pub(super) fn free_released(&mut self, source: &mut dyn MemorySource) -> Result<()> {
+        let objects = &mut self.resources.objects;
+        if self.streams.holds_released() {
+            self.streams.poll(objects)?;
+        }
+        if objects.has_garbage() {
+            self.executions.poll()?;
+            objects.collect(source, self.executions.completed);
+        }
+        Ok(())
     }
 
     /// Hands over the bytes for a resident resource, or for a part of one. They wait until a
@@ -114,10 +129,12 @@ impl Runtime {
     fn flush_with(&mut self, source: &mut dyn MemorySource) -> Result<()> {
         self.device.live()?;
         if self.streams.is_idle() {
-            return Ok(());
+            return self.free_released(source);
         }
         let _span = tracing::debug_span!("framewright::flush_streams").entered();
         self.executions.catch_up()?;
+        self.streams.send_rest()?;
+        self.streams.poll(&mut self.resources.objects)?;
         self.resources.objects.collect(source, self.executions.completed);
         self.streams.flush(&mut Stage {
             objects: &mut self.resources.objects,
@@ -189,8 +206,9 @@ impl Runtime {
     }
 
     /// Gives up all of a resident resource, which no frame recorded from now on may read. It is
-    /// destroyed once its copies and the frames recorded so far are complete. Bytes that still wait
-    /// are never copied, and their tickets become ready in their turn.
+    /// destroyed once its copies and the frames recorded so far are complete, by the next frame,
+    /// flush or new resident resource. Bytes that still wait are never copied, and their tickets
+    /// become ready in their turn.
     pub fn release_resident(&mut self, resource: impl Into<Resident>) {
         self.streams.release(resource.into(), &mut self.resources.objects);
     }

@@ -167,6 +167,11 @@ impl Streams {
         self.ready() == self.last_request
     }
 
+    /// Whether a resource that is released still waits for its copies.
+    pub fn holds_released(&self) -> bool {
+        !self.released.is_empty()
+    }
+
     pub fn staging_bytes(&self) -> u64 {
         self.staging.as_ref().map_or(0, |staging| staging.ring.size())
     }
@@ -180,21 +185,22 @@ impl Streams {
 
     /// Finds out which flushes are complete, and frees what they held.
     pub fn poll(&mut self, objects: &mut Objects) -> Result<()> {
-        self.flushes.poll(&self.gpu)?;
-        if let Some(staging) = &mut self.staging {
-            staging.ring.free_up_to(self.flushes.freed);
-        }
+        let before = self.flushes.completed;
+        let polled = self.flushes.poll(&self.gpu);
         let completed = self.flushes.completed;
-        for (_, object) in self.released.extract_if(.., |(flush, _)| *flush <= completed) {
-            objects.retire(object);
+        if completed > before {
+            if let Some(staging) = &mut self.staging {
+                staging.ring.free_up_to(self.flushes.freed);
+            }
+            for (_, object) in self.released.extract_if(.., |(flush, _)| *flush <= completed) {
+                objects.retire(object);
+            }
         }
-        Ok(())
+        polled
     }
 
-    /// Stages all that there is room for, and submits it.
+    /// Stages all that there is room for, and submits it. The last flush must be wholly sent.
     pub fn flush(&mut self, stage: &mut Stage<'_>) -> Result<()> {
-        self.send_rest()?;
-        self.poll(stage.objects)?;
         if !self.flushes.has_room() {
             return Ok(());
         }

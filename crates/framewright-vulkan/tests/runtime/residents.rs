@@ -399,6 +399,38 @@ fn the_ring_comes_back_once_nothing_is_streamed() {
 }
 
 #[test]
+fn a_level_that_is_unloaded_is_freed_without_a_frame() {
+    const LEVEL: u64 = 4 << 20;
+    let next_calls: [(fn(&mut Rig<'_>), u64); 3] = [
+        (|rig| rig.flush(), 0),
+        (|rig| _ = rig.pool(LEVEL), LEVEL),
+        (|rig| rig.runtime.reserve_heap(rig.allocator, LEVEL).unwrap(), LEVEL),
+    ];
+    for (next_call, added) in next_calls {
+        for is_loaded in [false, true] {
+            on_sim(Profile::three_families(), |rig, sim| {
+                rig.runtime.settings.staging_bytes = 1000;
+                let held = |rig: &Rig<'_>| rig.allocator.generate_report().total_allocated_bytes;
+                let level = rig.pool(LEVEL);
+                let ticket = rig.runtime.stream(level.range(..8), [0; 8]).unwrap();
+                rig.flush();
+                if is_loaded {
+                    rig.until_ready(ticket);
+                    rig.fetch_bytes(Queue::Compute, level.range(..8));
+                }
+                rig.runtime.release_resident(level);
+                rig.flush();
+                assert!(held(rig) >= LEVEL, "the GPU is still using it");
+
+                sim.finish_work();
+                next_call(rig);
+                assert!(held(rig) < added + LEVEL / 2);
+            });
+        }
+    }
+}
+
+#[test]
 fn the_ticket_for_no_bytes_keeps_its_turn() {
     on_sim(Profile::three_families(), |rig, _| {
         let pool = rig.pool(64);

@@ -29,7 +29,7 @@ enum Garbage {
 }
 
 /// How far the GPU has come.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct Progress {
     /// This execution and all before it are complete.
     pub all: Serial,
@@ -58,6 +58,8 @@ pub(super) struct Bin {
     pub objects: usize,
     /// The progress that was last reported.
     reached: Progress,
+    /// The first so many items are not due by that, so that collecting often looks at each once.
+    not_due: usize,
     /// Objects that the engine's own commands may use wait for graphics work of this execution or a
     /// later one.
     graphics_due: Serial,
@@ -73,6 +75,7 @@ impl Bin {
 
     /// Stops waiting for the executions from `serial` on.
     pub fn rewind(&mut self, serial: Serial) {
+        self.not_due = 0;
         for (due, garbage) in &mut self.items {
             let first_used = match garbage {
                 Garbage::Object(object) => object.first_used,
@@ -174,6 +177,7 @@ impl Objects {
             self.garbage.push(Progress::default(), Garbage::Object(object));
         }
         self.garbage.items.extend(rest);
+        self.garbage.not_due = 0;
     }
 
     /// The last execution that was known to be complete at the last [`Objects::collect`].
@@ -182,20 +186,29 @@ impl Objects {
         self.garbage.reached.all
     }
 
+    /// Whether anything waits to be destroyed.
+    pub fn has_garbage(&self) -> bool {
+        !self.garbage.items.is_empty()
+    }
+
     /// Destroys what the GPU is done with.
     #[inline]
     pub fn collect(&mut self, source: &mut dyn MemorySource, progress: Progress) {
-        self.garbage.reached = progress;
+        if self.garbage.reached != progress {
+            self.garbage.reached = progress;
+            self.garbage.not_due = 0;
+        }
         self.collect_again(source);
     }
 
     /// Destroys what has been retired since the last [`Objects::collect`], and was idle by then.
     #[inline]
     pub fn collect_again(&mut self, source: &mut dyn MemorySource) {
-        let Bin { items, reached, .. } = &self.garbage;
-        if items.iter().any(|&(due, _)| reached.has_reached(due)) {
+        let Bin { items, reached, not_due, .. } = &self.garbage;
+        if items[*not_due..].iter().any(|&(due, _)| reached.has_reached(due)) {
             self.destroy_due(source);
         }
+        self.garbage.not_due = self.garbage.items.len();
     }
 
     /// Destroys retired swapchains and their views at once. The queues must be idle.
@@ -209,14 +222,15 @@ impl Objects {
                 _ => {}
             }
         }
+        self.garbage.not_due = 0;
         self.collect_again(source);
     }
 
     #[cold]
     fn destroy_due(&mut self, source: &mut dyn MemorySource) {
-        let reached = self.garbage.reached;
+        let (reached, first) = (self.garbage.reached, std::mem::take(&mut self.garbage.not_due));
         let mut items = std::mem::take(&mut self.garbage.items);
-        for (_, garbage) in items.extract_if(.., |(due, _)| reached.has_reached(*due)) {
+        for (_, garbage) in items.extract_if(first.., |(due, _)| reached.has_reached(*due)) {
             let allocation = match garbage {
                 Garbage::Memory { allocation, .. } => Some(allocation),
                 Garbage::Swapchain(handle, semaphores) => {
