@@ -5,6 +5,7 @@ use std::ops::Range;
 use ash::vk;
 use framewright_core::{Extent, Format, Part, Queue, Resource, Shape};
 
+use super::Route;
 use super::handles::Region;
 use crate::gpu::Gpu;
 
@@ -243,20 +244,13 @@ impl Cursor {
         fits
     }
 
-    /// What the offsets of its pieces in the ring are multiples of. A transfer queue needs 4, and
-    /// any queue a block's size.
-    pub fn alignment(&self) -> u64 {
-        match self {
-            Self::Bytes(_) => 4,
-            Self::Texels(texels) => 4 * texels.format.block_bytes(),
-        }
-    }
-
-    /// The most bytes that aligning can put between its pieces, where the ring does not cut them.
-    pub fn most_padding(&self) -> u64 {
-        match self {
-            Self::Bytes(_) => 0,
-            Self::Texels(texels) => texels.mips.len() as u64 * self.alignment(),
+    /// What the offsets of its pieces in the ring are multiples of. Any queue needs a block's size,
+    /// and only a transfer queue needs 4. So the mips of an update lie with no gaps between them.
+    pub fn alignment(&self, route: Route) -> u64 {
+        match (self, route) {
+            (Self::Bytes(_), _) => 4,
+            (Self::Texels(texels), Route::Background) => 4 * texels.format.block_bytes(),
+            (Self::Texels(texels), Route::Ordered) => texels.format.block_bytes(),
         }
     }
 

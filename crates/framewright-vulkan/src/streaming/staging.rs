@@ -120,9 +120,10 @@ impl Streams {
         let mut least = cursor.smallest_piece();
         if is_first && request.route == Route::Ordered && request.len <= ring.size() {
             // In one flush, so that no frame sees half of the update.
-            least = ring.size().min(request.len + cursor.most_padding());
+            least = request.len;
         }
-        let Some(room) = ring.room(cursor.alignment(), least) else { return Ok(false) };
+        let alignment = cursor.alignment(request.route);
+        let Some(room) = ring.room(alignment, least) else { return Ok(false) };
         let entry = self.residents.get_mut(request.key)?;
         let mapped = objects[staging.object].mapped()?;
 

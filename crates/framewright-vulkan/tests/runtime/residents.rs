@@ -197,6 +197,22 @@ fn a_full_ring_holds_bytes_back_and_never_splits_an_update_that_fits() {
 }
 
 #[test]
+fn an_update_of_several_mips_that_just_fits_the_ring_is_not_split() {
+    const BYTES: usize = 7 * 7 + 3 * 3 + 1;
+    everywhere(|rig| {
+        rig.runtime.settings.staging_bytes = BYTES as u64;
+        let image = rig.texture(ImageDesc::new_2d(vk::Format::R8_UNORM, Extent::new(7, 7)).mips(3));
+        let load = rig.runtime.stream(image, [0; BYTES]).unwrap();
+        rig.until_ready(load);
+        rig.runtime.stream(image, Vec::from_iter(0..BYTES as u8)).unwrap();
+        rig.flush();
+        assert_eq!(rig.runtime.counters().waiting_bytes, 0);
+        let fetched = rig.fetch_mip(image.mip(1), 9);
+        rig.check(fetched, &Vec::from_iter(49..58));
+    });
+}
+
+#[test]
 fn graphics_never_waits_and_nothing_is_compiled_while_assets_come_and_go() {
     on_sim(Profile::three_families(), |rig, sim| {
         sim.set_lag(Some(2));
