@@ -417,7 +417,8 @@ fn the_ring_comes_back_once_nothing_is_streamed() {
 #[test]
 fn a_level_that_is_unloaded_is_freed_without_a_frame() {
     const LEVEL: u64 = 4 << 20;
-    let next_calls: [(fn(&mut Rig<'_>), u64); 3] = [
+    type Call = fn(&mut Rig<'_>);
+    let next_calls: [(Call, u64); 3] = [
         (|rig| rig.flush(), 0),
         (|rig| _ = rig.pool(LEVEL), LEVEL),
         (|rig| rig.runtime.reserve_heap(rig.allocator, LEVEL).unwrap(), LEVEL),
