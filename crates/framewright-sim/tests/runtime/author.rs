@@ -239,7 +239,8 @@ impl Author<'_> {
         let suits = |shape: &Shape| match role {
             _ if !shape.is_image() => true,
             Role::Storage => shape.image_usage().contains(vk::ImageUsageFlags::STORAGE),
-            _ => matches!(role, Role::Sampled | Role::Transfer),
+            Role::Transfer => shape.format != VIDEO || way.scope.stages != S::CLEAR,
+            _ => role == Role::Sampled,
         };
         let fresh = self.dice.shape();
         let Some(item) = self.item(&way, fresh, suits) else { return };

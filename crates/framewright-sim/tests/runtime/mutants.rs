@@ -159,6 +159,9 @@ impl Trial<'_> {
             DiscardContents if self.precedes_skippable => {
                 "margin: contents are kept for a pass that may be skipped"
             }
+            DiscardContents if self.precedes_a_discarded_tile() => {
+                "merge: a discarded tile and the pixels around it have one tag"
+            }
             _ if hazard == Some(Hazard::Explicit) => {
                 "merge: an explicit order is a barrier on everything"
             }
@@ -169,6 +172,18 @@ impl Trial<'_> {
             }
             _ => return None,
         })
+    }
+
+    /// Whether it keeps the rest of an attachment for a pass that discards one tile of it.
+    fn precedes_a_discarded_tile(&self) -> bool {
+        let Some(pass) = self.planned.and_then(|planned| planned.before) else { return false };
+        let step = &self.script.steps[pass.index()];
+        let discards = |used: &Use| {
+            matches!(used.way.form, Form::Color { clears: false } | Form::Depth { clears: false })
+                && used.way.effect == Effect::Overwrite
+                && self.script.items[used.item].name == self.point.name
+        };
+        step.area == Some(Outside::Kept) && step.uses.iter().any(discards)
     }
 
     /// Whether it lies between reads, of which one is by a foreign pass with barriers of its own.

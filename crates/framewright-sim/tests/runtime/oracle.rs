@@ -4,6 +4,7 @@ use framewright_sim::Expect;
 use framewright_vulkan::{Aspects, Effect, Outside};
 
 use crate::script::{Piece, Script, Shape, Step, Use};
+use crate::views::is_of_a_plane;
 use crate::ways::Form;
 
 /// The tag of each cell, where something is promised.
@@ -81,6 +82,7 @@ fn promise(step: &Step, used: &Use, shape: &Shape, contents: &Contents) -> Promi
         }
         _ if clears && step.area.is_some() => Expect::Defined,
         _ if clears => Expect::Cleared,
+        before if is_of_a_plane(shape, way) => expect(before),
         _ if way.effect == Effect::Overwrite && !way.unordered => Expect::Anything,
         before => expect(before),
     };

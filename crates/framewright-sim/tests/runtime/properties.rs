@@ -19,7 +19,7 @@ use crate::imports::Handover;
 use crate::perform::FAILURE;
 use crate::residents::Assets;
 use crate::rig::profiles;
-use crate::script::{Origin, Roster, Script, Use};
+use crate::script::{Origin, Roster, Script, Shape, Use, VIDEO};
 use crate::world::{KeptFrame, Outcome, Run, WayIn, World};
 
 pub fn number_from_env(name: &str) -> Option<u64> {
@@ -103,6 +103,8 @@ impl Tally {
             let has_it = |resource: &&ResourcePlan| resource.object.image_flags.contains(flag);
             self.add(what, plan.resources.iter().filter(has_it).count());
         }
+        let is_video = |resource: &&ResourcePlan| resource.object.format.to_vk() == VIDEO;
+        self.add("video images", plan.resources.iter().filter(is_video).count());
         self.add("barriers", plan.barriers.len());
         self.add("barriers that hand heap bytes on", barriers(Hazard::HandOff));
         self.add("barriers that transfer ownership", barriers(Hazard::Ownership));
@@ -134,7 +136,11 @@ impl Scene {
     fn with_roster(seed: u64, roster: fn(&mut Dice) -> Roster) -> Self {
         let (mut dice, mut profiles) = (Dice(Rng::with_seed(seed)), profiles());
         let profile = profiles.swap_remove((seed % profiles.len() as u64) as usize);
-        Self { world: World::new(profile, roster(&mut dice)), dice, audits: false }
+        let mut roster = roster(&mut dice);
+        if seed.is_multiple_of(5) {
+            roster.imports.push(Shape::image(VIDEO));
+        }
+        Self { world: World::new(profile, roster), dice, audits: false }
     }
 
     fn outsider(&self) -> Option<u32> {

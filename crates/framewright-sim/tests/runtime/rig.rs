@@ -157,6 +157,7 @@ impl Rig {
                 } else {
                     vk::ImageType::TYPE_2D
                 })
+                .flags(shape.image_flags())
                 .format(shape.format)
                 .extent(shape.extent.to_vk())
                 .mip_levels(shape.mips)

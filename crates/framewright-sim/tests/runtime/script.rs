@@ -14,6 +14,8 @@ pub const NEWER_COLOR: vk::Format = vk::Format::A4R4G4B4_UNORM_PACK16;
 pub const DEPTH: vk::Format = vk::Format::D32_SFLOAT;
 pub const DEPTH_STENCIL: vk::Format = vk::Format::D24_UNORM_S8_UINT;
 pub const SCREEN: vk::Format = vk::Format::B8G8R8A8_SRGB;
+/// Only imports have it, and shaders see it by plane.
+pub const VIDEO: vk::Format = vk::Format::G8_B8R8_2PLANE_420_UNORM;
 /// The width and height of the window, and of most images.
 pub const SIDE: u32 = 32;
 /// The origins of render areas of 4x4 pixels. The last overlaps the others.
@@ -108,7 +110,7 @@ impl Shape {
     pub fn image_usage(&self) -> I {
         let color = self.aspects() == Aspects::COLOR;
         let mut usage = I::TRANSFER_SRC | I::TRANSFER_DST | I::SAMPLED;
-        if self.extent.depth == 1 {
+        if self.extent.depth == 1 && self.format != VIDEO {
             usage |= I::INPUT_ATTACHMENT
                 | if color { I::COLOR_ATTACHMENT } else { I::DEPTH_STENCIL_ATTACHMENT };
         }
@@ -117,6 +119,14 @@ impl Shape {
             usage |= I::STORAGE;
         }
         usage
+    }
+
+    /// The create flags that inference can't add to an import.
+    pub fn image_flags(&self) -> vk::ImageCreateFlags {
+        match self.format {
+            VIDEO => vk::ImageCreateFlags::MUTABLE_FORMAT | vk::ImageCreateFlags::EXTENDED_USAGE,
+            _ => vk::ImageCreateFlags::empty(),
+        }
     }
 
     /// With every usage, or else with that left to inference.
@@ -131,6 +141,7 @@ impl Shape {
     /// Adds all but the format and the size.
     pub fn complete(&self, desc: ImageDesc, every_usage: bool) -> ImageDesc {
         let desc = desc.mips(self.mips).layers(self.layers).samples(self.samples);
+        let desc = desc.flags(self.image_flags());
         let desc = if every_usage { desc.usage(self.image_usage()) } else { desc };
         let desc = if self.concurrent { desc.concurrent() } else { desc };
         if self.never_alias { desc.never_alias() } else { desc }

@@ -20,10 +20,17 @@ pub fn attached(image: Image, shape: &Shape, step: usize) -> Image {
     if shape.extent.depth > 1 { image.slice(step as u32 / 2 % SLICES) } else { image }
 }
 
+/// Whether a use sees one plane, so that even a full write keeps the other.
+pub fn is_of_a_plane(shape: &Shape, way: &Way) -> bool {
+    let Form::Named(access) = way.form else { return false };
+    shape.format == VIDEO && matches!(access.role(), Role::Sampled | Role::Storage)
+}
+
 /// The view that a shader takes.
 pub fn seen(image: Image, shape: &Shape, used: &Use) -> Image {
     let Form::Named(access) = used.way.form else { return image };
     match access.role() {
+        role if is_of_a_plane(shape, &used.way) => image.plane(u32::from(role == Role::Sampled)),
         Role::Storage if shape.format == BLOCKS => {
             image.reinterpreted(Format::from_vk(vk::Format::R32G32_UINT))
         }
