@@ -12,6 +12,7 @@ mod plain_allocator;
 mod windows;
 
 use std::mem::ManuallyDrop;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use ash::vk;
 use raw_window_handle::{HasDisplayHandle, HasWindowHandle};
@@ -29,6 +30,13 @@ use crate::config::{DeviceDesc, Settings};
 use crate::error::{Error, Result};
 use crate::runtime::Runtime;
 use crate::swapchain::{Swapchain, SwapchainDesc};
+
+/// Vulkan lets threads create and destroy instances and devices at once, but NVIDIA's Linux driver
+/// can crash if they do, as the tests of one program would.
+fn one_at_a_time() -> MutexGuard<'static, ()> {
+    static TURN: Mutex<()> = Mutex::new(());
+    TURN.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 /// A runtime with all that it needs. It takes the best device that a runtime can use, or the first
 /// whose name holds the text of `FRAMEWRIGHT_DEVICE`, with its async queues and optional features.
@@ -58,6 +66,7 @@ impl Context {
     /// If there is no Vulkan loader, no suitable device, or no validation layer where one is
     /// wanted.
     pub fn new(desc: ContextDesc, settings: Settings) -> Result<Self> {
+        let _turn = one_at_a_time();
         let instance = Instance::new(&desc)?;
         let (desc, capabilities, support) = device::create(&instance, &desc)?;
         // SAFETY: it is called only when nothing made on the device is left.
@@ -155,6 +164,7 @@ impl Drop for Context {
         }
         self.runtime.resources.objects.supply.private = None;
         let surfaces = ash::khr::surface::Instance::new(&self.desc.entry, &self.desc.instance);
+        let turn = one_at_a_time();
         // SAFETY: the queues are idle, and the runtime has destroyed all that it made.
         unsafe {
             self.allocator.destroy();
@@ -163,6 +173,8 @@ impl Drop for Context {
                 surfaces.destroy_surface(surface, None);
             }
             ManuallyDrop::drop(&mut self.instance);
+            // The window is the user's, and may own another context.
+            drop(turn);
             ManuallyDrop::drop(&mut self.window);
         }
     }
