@@ -264,7 +264,7 @@ fn each_part_of_a_streamed_pool_is_initialized_once() {
 
 #[test]
 fn initial_contents_do_not_replace_what_was_written_in_pieces() {
-    on_driver(|rig| {
+    everywhere(|rig| {
         let pool = rig.runtime.create_buffer(BufferDesc::new(256).usage(TRANSFERS));
         let mut life = None;
         for slot in 0..16 {
