@@ -471,3 +471,17 @@ fn a_pass_with_an_empty_area_is_said_to_be_left_out() {
     );
     assert_says(Dump::new(&graph, &plan), &["the outside kept, so this frame leaves it out"]);
 }
+
+#[test]
+fn a_barrier_names_the_poisoning_only_where_there_is_one() {
+    for seed in 0..40 {
+        let file = FrameFile::random(seed, 40, 32);
+        let queues = if seed % 2 == 0 { Queues::Single } else { Queues::Automatic };
+        let (_, plain) = dump_of(&file, Options { queues, ..Options::default() });
+        assert!(!plain.to_string().contains("its poisoning"), "{plain}");
+
+        let (_, text) = dump_of(&file, Options { queues, poison: true, ..Options::default() });
+        assert_says(&text, &["its poisoning takes over", "waits for its poisoning"]);
+        assert!(!text.to_string().contains("what follows the frame takes over"), "{text}");
+    }
+}

@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::plan::{Barrier, Hazard};
 use crate::text::{Quoted, UniqueNames};
-use crate::{Graph, PassId, Plan, ResourceId, Scope};
+use crate::{Graph, Life, PassId, Plan, ResourceId, Scope};
 
 /// One barrier on one line with no control characters: its resource and range, the hazard, the
 /// passes that cause it, whose memory it takes over, and its layouts and masks. Its cost does not
@@ -65,7 +65,14 @@ impl<'a> BarrierText<'a> {
         let name = |pass: Option<PassId>, none: &str| {
             pass.map_or_else(|| none.to_owned(), |id| format!("pass {}", self.pass(id)))
         };
-        let next = name(before, "what follows the frame");
+        // Nothing precedes or follows a transient outside the frame, and poisoning is no pass.
+        let is_transient = |id: ResourceId| self.plan.resources[id].object.life == Life::Transient;
+        let (earlier, later) = if self.barrier.resource.is_some_and(is_transient) {
+            ("its poisoning", "its poisoning")
+        } else {
+            ("earlier work", "what follows the frame")
+        };
+        let next = name(before, later);
         let since = after.map_or_else(String::new, |_| format!(" after {}", name(after, "")));
         let old = takes_over_from
             .map_or_else(|| "an earlier resource".into(), |last| self.earlier_occupants(last));
@@ -74,7 +81,7 @@ impl<'a> BarrierText<'a> {
             | Hazard::WriteAfterRead
             | Hazard::WriteAfterWrite
             | Hazard::Explicit
-            | Hazard::Sequence => format!("{next} waits for {}", name(after, "earlier work")),
+            | Hazard::Sequence => format!("{next} waits for {}", name(after, earlier)),
             Hazard::LayoutChange => format!("{next} needs this layout{since}"),
             Hazard::Ownership if destination == Scope::NONE => {
                 format!("it is released{since} for {next}")
