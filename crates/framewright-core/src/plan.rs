@@ -82,9 +82,14 @@ impl Plan {
             .filter(|id| self.passes[id.index()].kept.is_none())
     }
 
+    /// The forecast, if the queues were chosen by measured times and not by guesses.
+    pub fn measured_forecast(&self) -> Option<&Forecast> {
+        self.forecast.as_ref().filter(|forecast| forecast.is_measured)
+    }
+
     /// The time by which a live pass's queue was chosen, if that was from measurements.
     pub fn expected_ns(&self, pass: PassId) -> Option<u64> {
-        let forecast = self.forecast.as_ref().filter(|forecast| forecast.is_measured)?;
+        let forecast = self.measured_forecast()?;
         self.passes[pass].kept.map(|_| forecast.pass_ns[pass])
     }
 

@@ -34,7 +34,7 @@ impl Model {
             options: reasons::options(plan),
             order_reason: narrator.why_this_order(),
             stats: dump.stats(),
-            predicted: plan.forecast.as_ref().filter(|forecast| forecast.is_measured).map(
+            predicted: plan.measured_forecast().map(
                 |&Forecast { frame_ns, one_queue_ns, .. }| Predicted { frame_ns, one_queue_ns },
             ),
             passes: live_passes(&narrator, timings),

@@ -317,7 +317,7 @@ pub(super) fn options(plan: &Plan) -> String {
         full_barriers,
         poison,
     } = plan.options;
-    let is_measured = plan.forecast.as_ref().is_some_and(|forecast| forecast.is_measured);
+    let is_measured = plan.measured_forecast().is_some();
     let schedule = match schedule {
         Schedule::Declared => "declared order".into(),
         Schedule::Overlap(Budget::Default) => "overlapped order".into(),

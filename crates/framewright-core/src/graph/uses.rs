@@ -51,7 +51,8 @@ pub struct Use {
 }
 
 impl Use {
-    /// For a raw use or a resolve that was declared as a plain [`Access`](super::Access), with nothing to link to.
+    /// For a raw use or a resolve that was declared as a plain [`Access`](super::Access), with
+    /// nothing to link to.
     pub(super) const NO_LINK: u32 = u32::MAX;
 
     /// For a resolve's target, the image that is resolved into it.

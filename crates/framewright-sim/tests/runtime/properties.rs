@@ -61,7 +61,7 @@ impl Tally {
         );
         self.add(
             "frames whose queues were chosen by measured times",
-            plan.forecast.as_ref().is_some_and(|forecast| forecast.is_measured),
+            plan.measured_forecast().is_some(),
         );
         self.add("frames with a cached plan", *from_cache);
         let is_streamed = |resource: &ResourcePlan| resource.object.life == Life::Streamed;

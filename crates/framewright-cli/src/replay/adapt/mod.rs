@@ -38,7 +38,7 @@ pub fn to_device(frame: Planned, device: &DeviceDesc, scale: Scale) -> Result<(P
     let numbers: Numbers =
         file.resources.iter().map(|resource| resource.name.clone()).zip(0..).collect();
     accesses::simplify(&mut file, &frame, &mut notes)?;
-    views::flatten_formats(&mut file, &frame, &numbers, &mut notes);
+    views::flatten_formats(&mut file, &frame, &mut notes);
     views::simplify(&mut file, &frame, &mut notes);
     file.resources.iter_mut().for_each(|resource| disown(resource, &mut notes));
     for pass in file.passes.iter().filter(|pass| pass.extended) {
@@ -65,7 +65,7 @@ fn keep_choices(file: &mut FrameFile, plan: &Plan, notes: &mut Notes) {
         }
     }
     // Without the file's times, the runtime would guess, and move other passes.
-    if plan.forecast.as_ref().is_some_and(|forecast| forecast.is_measured) {
+    if plan.measured_forecast().is_some() {
         file.options.queues = Queues::Marked;
         for step in &plan.steps {
             for id in &step.passes {

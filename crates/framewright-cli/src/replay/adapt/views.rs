@@ -5,17 +5,12 @@ use std::collections::HashSet;
 use framewright_core::file::{FileUse, FrameFile, UseKind};
 use framewright_core::*;
 
-use super::{Notes, Numbers};
+use super::Notes;
 use crate::planned::Planned;
 
 /// Makes plain images of those that are seen by plane or by block. All of one format change
 /// together, since a history or a copy may need two of them to match.
-pub fn flatten_formats(
-    file: &mut FrameFile,
-    original: &Planned,
-    numbers: &Numbers,
-    notes: &mut Notes,
-) {
+pub fn flatten_formats(file: &mut FrameFile, original: &Planned, notes: &mut Notes) {
     let Planned { graph, plan, .. } = original;
     let mut formats = HashSet::new();
     for (declared, filled) in graph.uses().iter().zip(&plan.uses) {
@@ -24,16 +19,16 @@ pub fn flatten_formats(
             formats.insert(format);
         }
     }
-    let is_flattened = |number: usize| formats.contains(&graph.resources()[number].format);
-    for (number, resource) in file.resources.iter_mut().enumerate() {
-        if is_flattened(number) {
+    let is_flattened = |id| formats.contains(&graph.resource(id).format);
+    for (id, resource) in graph.resource_ids().zip(&mut file.resources) {
+        if is_flattened(id) {
             resource.format = Format::from_name("R8G8B8A8_UNORM");
             notes.add("R8G8B8A8_UNORM stands in for planes and compressed blocks", &resource.name);
         }
     }
     let uses = file.passes.iter_mut().flat_map(|pass| &mut pass.uses);
-    for (used, filled) in uses.zip(&plan.uses) {
-        if is_flattened(numbers[&used.resource]) {
+    for ((used, declared), filled) in uses.zip(graph.uses()).zip(&plan.uses) {
+        if is_flattened(declared.resource) {
             used.view_format = None;
             if used.plane.take().is_some() && filled.effect == Effect::Update {
                 keep_the_rest(used);
